@@ -1,0 +1,19 @@
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(MPI 3 REQUIRED COMPONENTS C)
+# 1.10.7 is the first release with H5Pset_file_locking. A parallel build works too, but we use none
+# of its MPI-IO.
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+
+find_library(OPENBLAS_LIBRARY openblas REQUIRED)
+find_path(OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas REQUIRED)
+
+if(ROWBLOCK_LIBDEFLATE)
+  find_library(LIBDEFLATE_LIBRARY deflate)
+  find_path(LIBDEFLATE_INCLUDE_DIR libdeflate.h)
+endif()
+if(ROWBLOCK_LIBDEFLATE AND LIBDEFLATE_LIBRARY AND LIBDEFLATE_INCLUDE_DIR)
+  set(HAVE_LIBDEFLATE ON)
+else()
+  find_package(ZLIB REQUIRED)
+endif()

@@ -1,0 +1,126 @@
+#include "io/file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* Copying a gap this small out of the page cache costs less than another system call. */
+enum { SMALL_GAP_BYTES = 2048, ROWS_PER_CALL = 256 };
+
+int64_t rb_file_offset(const rb_file_matrix *matrix, rb_block block) {
+    return matrix->offset + (block.rows.first * matrix->cols + block.cols.first) * matrix->item_bytes;
+}
+
+static rb_status read_parts(const rb_file_matrix *matrix, struct iovec *parts, int count,
+                            int64_t offset) {
+    while (count > 0) {
+        ssize_t got = preadv(matrix->descriptor, parts, count, offset);
+        if (got < 0 && errno == EINTR) continue;
+        if (got < 0)
+            return rb_fail("cannot read %s: %s; check the disk and the file", matrix->path,
+                           strerror(errno));
+        if (got == 0)
+            return rb_fail("%s ends before its data does: it is truncated, or it changed during "
+                           "the run; copy or write it again",
+                           matrix->path);
+        offset += got;
+        for (; count > 0 && (size_t)got >= parts->iov_len; parts++, count--)
+            got -= (ssize_t)parts->iov_len;
+        if (count > 0) *parts = (struct iovec){(char *)parts->iov_base + got, parts->iov_len - got};
+    }
+    return RB_OK;
+}
+
+rb_status rb_file_read(const rb_file_matrix *matrix, rb_block block, void *into) {
+    if (rb_cells(block) == 0) return RB_OK;
+    int64_t offset = rb_file_offset(matrix, block), pitch = matrix->cols * matrix->item_bytes;
+    int64_t width = block.cols.count * matrix->item_bytes, gap = pitch - width;
+    if (gap == 0)
+        return read_parts(matrix, &(struct iovec){into, width * block.rows.count}, 1, offset);
+
+    char discarded[SMALL_GAP_BYTES];
+    int64_t rows_per_call = gap <= SMALL_GAP_BYTES ? ROWS_PER_CALL : 1;
+    for (int64_t first = 0; first < block.rows.count; first += rows_per_call) {
+        struct iovec parts[2 * ROWS_PER_CALL];
+        int count = 0;
+        for (int64_t row = first; row < rb_min(first + rows_per_call, block.rows.count); row++) {
+            if (row > first) parts[count++] = (struct iovec){discarded, gap};
+            parts[count++] = (struct iovec){(char *)into + row * width, width};
+        }
+        RB_TRY(read_parts(matrix, parts, count, offset + first * pitch));
+    }
+    return RB_OK;
+}
+
+static rb_status write_all(const rb_file_matrix *matrix, const char *from, int64_t bytes,
+                           int64_t offset) {
+    for (int64_t done = 0; done < bytes;) {
+        ssize_t written = pwrite(matrix->descriptor, from + done, bytes - done, offset + done);
+        if (written < 0 && errno == EINTR) continue;
+        if (written == 0) errno = ENOSPC;
+        if (written <= 0) return rb_fail_writing(matrix->path);
+        done += written;
+    }
+    return RB_OK;
+}
+
+rb_status rb_file_write(const rb_file_matrix *matrix, rb_block block, const void *from) {
+    int64_t offset = rb_file_offset(matrix, block), pitch = matrix->cols * matrix->item_bytes;
+    int64_t width = block.cols.count * matrix->item_bytes;
+    if (width == pitch) return write_all(matrix, from, width * block.rows.count, offset);
+    for (int64_t row = 0; row < block.rows.count; row++)
+        RB_TRY(write_all(matrix, (const char *)from + row * width, width, offset + row * pitch));
+    return RB_OK;
+}
+
+bool rb_same_file(const char *path, const char *other_path) {
+    struct stat one, other;
+    return stat(path, &one) == 0 && stat(other_path, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+void rb_folder_of(const char *path, char *folder) {
+    const char *slash = strrchr(path, '/');
+    if (slash)
+        snprintf(folder, PATH_MAX, "%.*s", (int)rb_max(1, slash - path), path);
+    else
+        snprintf(folder, PATH_MAX, ".");
+}
+
+bool rb_same_place(const char *path, const char *other_path) {
+    char folder[PATH_MAX], other_folder[PATH_MAX];
+    rb_folder_of(path, folder);
+    rb_folder_of(other_path, other_folder);
+    return rb_same_file(path, other_path) ||
+           (rb_same_file(folder, other_folder) && strcmp(basename(path), basename(other_path)) == 0);
+}
+
+rb_status rb_file_close(FILE *file, const char *path) {
+    bool failed = ferror(file);
+    return fclose(file) == 0 && !failed ? RB_OK : rb_fail_writing(path);
+}
+
+rb_status rb_check_writable(const char *path) {
+    struct stat found;
+    if (stat(path, &found) == 0) {
+        if (S_ISDIR(found.st_mode)) return rb_fail("%s is a folder; name a file in it", path);
+        return access(path, W_OK) == 0 ? RB_OK : rb_fail_writing(path);
+    }
+    if (errno != ENOENT) return rb_fail_writing(path);
+    char folder[PATH_MAX];
+    rb_folder_of(path, folder);
+    return access(folder, W_OK | X_OK) == 0 ? RB_OK : rb_fail_writing(path);
+}
+
+rb_status rb_fail_writing(const char *path) {
+    const char *remedy = "choose a place where you may write";
+    if (errno == ENOENT) remedy = "create its folder first, where every rank can see it";
+    if (errno == ENOSPC || errno == EDQUOT) remedy = "free some space, or write to another disk";
+    if (errno == EFBIG) remedy = "raise the limit on file size (ulimit -f), or use another disk";
+    if (errno == EIO) remedy = "check the disk";
+    return rb_fail("cannot write %s: %s; %s", path, strerror(errno), remedy);
+}

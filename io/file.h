@@ -1,0 +1,41 @@
+/* Moving blocks of a row-major matrix to and from a file, with no library in between. */
+#ifndef RB_IO_FILE_H
+#define RB_IO_FILE_H
+
+#include "base/span.h"
+#include "base/status.h"
+
+#include <stdio.h>
+
+typedef struct {
+    int descriptor;
+    const char *path; /* for messages */
+    int64_t offset;   /* of the matrix's first entry */
+    int64_t cols, item_bytes;
+} rb_file_matrix;
+
+/* In memory the block is row-major with no gaps. Any number of threads may call these at once. */
+rb_status rb_file_read(const rb_file_matrix *matrix, rb_block block, void *into);
+rb_status rb_file_write(const rb_file_matrix *matrix, rb_block block, const void *from);
+
+/* Where a block's first entry lies in the file. */
+int64_t rb_file_offset(const rb_file_matrix *matrix, rb_block block);
+
+bool rb_same_file(const char *path, const char *other_path);
+
+/* Like rb_same_file(), but also for two names of a file that does not exist yet. */
+bool rb_same_place(const char *path, const char *other_path);
+
+/* Closes a stream, and fails if anything written to it was lost. */
+rb_status rb_file_close(FILE *file, const char *path);
+
+/* Fails unless a file can be written at `path`. Changes nothing. */
+rb_status rb_check_writable(const char *path);
+
+/* Fails with the cause that errno gives, and a remedy to suit it. */
+rb_status rb_fail_writing(const char *path);
+
+/* The folder that holds `path`, in a buffer of PATH_MAX bytes. */
+void rb_folder_of(const char *path, char *folder);
+
+#endif

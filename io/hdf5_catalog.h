@@ -1,0 +1,18 @@
+/* Finding and describing datasets in an open file. Private to io/; call with the library entered. */
+#ifndef RB_IO_HDF5_CATALOG_H
+#define RB_IO_HDF5_CATALOG_H
+
+#include "io/catalog.h"
+#include "io/hdf5_library.h"
+#include "io/source.h"
+
+/* Fills in everything but the entry's name. `label` names the dataset in messages. */
+rb_status rb_hdf5_describe(hid_t dataset, const char *label, rb_entry *entry);
+
+/* The name of the file's only matrix or vector, to be freed by the caller. */
+rb_status rb_hdf5_find(hid_t file, const char *path, rb_find find, char **name);
+
+/* When there is no such dataset, the message says what the file does hold. */
+rb_status rb_hdf5_open_dataset(hid_t file, const char *path, const char *name, hid_t *dataset);
+
+#endif

@@ -1,0 +1,32 @@
+/* An open dataset, and the three ways to read it. Private to io/.
+ *
+ * HDF5 serves one thread at a time, so we go round it where we safely can: contiguous data is read
+ * straight from the file, and deflated chunks are fetched by HDF5 but inflated by the caller. */
+#ifndef RB_IO_HDF5_DATASET_H
+#define RB_IO_HDF5_DATASET_H
+
+#include "io/file.h"
+#include "io/hdf5_library.h"
+#include "io/source.h"
+
+typedef struct {
+    rb_source source; /* first, so that one pointer serves as both */
+    char *path, *name;
+    hid_t file, dataset, native_type;
+    int dimensions;
+    rb_file_matrix contiguous; /* its descriptor is negative for every other layout */
+    rb_shape full_chunk;       /* unlike source.chunk, it may overhang the dataset */
+    int shuffle_at, deflate_at; /* places in the filter pipeline, or -1 */
+} rb_hdf5_dataset;
+
+/* Reads any layout, filter and byte order, through the library, into a row-major view. */
+rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *dataset, rb_block block, rb_view into);
+
+/* Makes the dataset decode its own chunks, if it has only filters that we know. */
+rb_status rb_hdf5_take_over_chunks(rb_hdf5_dataset *dataset, hid_t creation);
+
+/* Makes sure that each file and dataset behind a virtual dataset opens. HDF5 itself would
+ * silently read fill values in place of one that is missing. */
+rb_status rb_hdf5_check_virtual(const rb_hdf5_dataset *dataset, hid_t creation);
+
+#endif

@@ -1,0 +1,13 @@
+/* An HDF5 dataset as a source. */
+#ifndef RB_IO_HDF5_SOURCE_H
+#define RB_IO_HDF5_SOURCE_H
+
+#include "io/source.h"
+
+/* With no `dataset`, takes the file's only matrix or vector. */
+rb_status rb_hdf5_source_open(const char *path, const char *dataset, rb_find find,
+                              rb_source **source);
+
+const char *rb_hdf5_version(void);
+
+#endif

@@ -1,0 +1,71 @@
+#include "io/operand.h"
+
+#include "base/arena.h"
+#include "base/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static rb_shape oriented(rb_operand operand, rb_shape stored) {
+    return operand.turned ? (rb_shape){stored.cols, stored.rows} : stored;
+}
+
+rb_shape rb_operand_shape(rb_operand operand) {
+    return oriented(operand, operand.source->shape);
+}
+
+rb_shape rb_operand_chunk(rb_operand operand) {
+    return oriented(operand, operand.source->chunk);
+}
+
+rb_block rb_operand_stored(rb_operand operand, rb_block block) {
+    return operand.turned ? rb_block_turned(block) : block;
+}
+
+rb_view rb_operand_view(rb_operand operand, void *data, rb_block block) {
+    rb_block stored = rb_operand_stored(operand, block);
+    rb_view view = rb_view_dense(data, operand.source->type, stored.rows.count, stored.cols.count);
+    return operand.turned ? rb_view_turned(view) : view;
+}
+
+/* Small enough to stay in a core's cache between the read and the conversion. */
+static int64_t piece_cells(const rb_source *source, int64_t cells) {
+    return rb_max(rb_min(cells, 16 * RB_KIB), source->chunk.rows * source->chunk.cols);
+}
+
+int64_t rb_operand_reader_bytes(rb_operand operand, int64_t cells) {
+    const rb_source *source = operand.source;
+    return rb_round_up(source->scratch_bytes, RB_ARENA_ALIGNMENT) +
+           piece_cells(source, cells) * rb_type_size(source->type);
+}
+
+static rb_status read_share(rb_operand operand, rb_block block, rb_view into,
+                            const rb_pieces *pieces, rb_span share) {
+    void *scratch;
+    RB_TRY(rb_host_allocate(rb_operand_reader_bytes(operand, rb_cells(block)), &scratch));
+    void *raw = (char *)scratch + rb_round_up(operand.source->scratch_bytes, RB_ARENA_ALIGNMENT);
+    rb_status status = RB_OK;
+    for (int64_t index = share.first; index < rb_end(share) && status == RB_OK; index++) {
+        rb_block stored = rb_piece(pieces, index), piece = rb_operand_stored(operand, stored);
+        status = operand.source->read(operand.source, stored, raw, scratch);
+        if (status == RB_OK)
+            rb_view_widen(rb_view_block(into, rb_block_within(piece, block)),
+                          rb_operand_view(operand, raw, piece));
+    }
+    free(scratch);
+    return status;
+}
+
+rb_status rb_operand_read_doubles(rb_operand operand, rb_block block, rb_view into, int threads) {
+    rb_pieces pieces = rb_pieces_of(rb_operand_stored(operand, block), operand.source->chunk,
+                                    piece_cells(operand.source, rb_cells(block)));
+    int shares = (int)rb_clamp(pieces.count, 1, threads);
+    char failure[RB_MESSAGE_BYTES] = "";
+#pragma omp parallel for num_threads(shares)
+    for (int share = 0; share < shares; share++)
+        if (read_share(operand, block, into, &pieces, rb_share(pieces.count, shares, share))) {
+#pragma omp critical
+            snprintf(failure, sizeof failure, "%s", rb_message());
+        }
+    return failure[0] ? rb_fail("%s", failure) : RB_OK;
+}

@@ -1,0 +1,27 @@
+/* A source as a formula sees it: the stored matrix, or its transpose. */
+#ifndef RB_IO_OPERAND_H
+#define RB_IO_OPERAND_H
+
+#include "io/source.h"
+
+typedef struct {
+    rb_source *source; /* NULL for an operand that is absent */
+    bool turned;
+} rb_operand;
+
+rb_shape rb_operand_shape(rb_operand operand);
+rb_shape rb_operand_chunk(rb_operand operand);
+
+/* Where a block of the operand lies in its source, and the other way round. */
+rb_block rb_operand_stored(rb_operand operand, rb_block block);
+
+/* Memory that holds a block of the operand just as the source stores it. */
+rb_view rb_operand_view(rb_operand operand, void *data, rb_block block);
+
+/* Reads a block as doubles into a row-major view, on up to `threads` threads. */
+rb_status rb_operand_read_doubles(rb_operand operand, rb_block block, rb_view into, int threads);
+
+/* The most that each of those threads allocates, for a block of `cells` entries. */
+int64_t rb_operand_reader_bytes(rb_operand operand, int64_t cells);
+
+#endif

@@ -1,0 +1,166 @@
+#include "io/output.h"
+
+#include "base/text.h"
+#include "io/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+rb_output rb_output_named(const char *path, bool force, bool sync) {
+    rb_output output = {.path = path, .force = force, .sync = sync, .writer = -1, .claim = -1};
+    snprintf(output.partial_path, sizeof output.partial_path, "%s.partial", path);
+    return output;
+}
+
+static rb_status fail_name_taken(const rb_output *output) {
+    return rb_fail("%s already exists; choose another name, or add --force to replace it",
+                   output->path);
+}
+
+rb_status rb_output_check(const rb_output *output) {
+    struct stat found;
+    if (stat(output->path, &found) == 0 && !S_ISREG(found.st_mode))
+        return rb_fail("%s is %s; give -o the name of a regular file", output->path,
+                       S_ISDIR(found.st_mode) ? "a folder" : "a device or a pipe");
+    if (!output->force && lstat(output->path, &found) == 0) return fail_name_taken(output);
+    return rb_check_writable(output->partial_path);
+}
+
+/* The lock dies with its holder, and covers a byte that no data reaches. Where the file system
+ * has no locks, we go without. */
+static bool is_held_by_another(int descriptor) {
+    struct flock lock = {.l_type = F_WRLCK, .l_start = INT64_MAX - 1, .l_len = 1};
+    return fcntl(descriptor, F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES);
+}
+
+/* False if another job renamed the file between our open and our lock. */
+static bool still_has_name(int descriptor, const char *path) {
+    struct stat opened, named;
+    return fstat(descriptor, &opened) == 0 && lstat(path, &named) == 0 &&
+           opened.st_ino == named.st_ino;
+}
+
+static rb_status claim(rb_output *output) {
+    const char *partial = output->partial_path;
+    int descriptor = open(partial, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    bool left_over = descriptor < 0 && errno == EEXIST;
+    if (left_over) descriptor = open(partial, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (descriptor < 0) return rb_fail_writing(partial);
+
+    rb_status status = RB_OK;
+    if (is_held_by_another(descriptor) || !still_has_name(descriptor, partial))
+        status = rb_fail("another job is writing %s; wait for it, or choose another name",
+                         output->path);
+    else if (left_over && !output->force)
+        status = rb_fail("%s is left from a run that did not finish; add --force to start afresh",
+                         partial);
+    if (status == RB_OK)
+        output->claim = descriptor;
+    else
+        close(descriptor);
+    return status;
+}
+
+static int64_t data_bytes(const rb_skeleton *skeleton) {
+    double bytes = 0;
+    for (int i = 0; i < skeleton->dataset_count; i++) {
+        const rb_dataset *dataset = &skeleton->datasets[i];
+        bytes += (double)dataset->shape.rows * (double)dataset->shape.cols *
+                 (double)rb_type_size(dataset->type);
+    }
+    return bytes < 0x1p62 ? (int64_t)bytes : INT64_MAX;
+}
+
+/* HDF5 extends a file sparsely, so to HDF5 any size fits. */
+static rb_status check_space(const rb_output *output, int64_t bytes) {
+    struct statvfs disk;
+    if (fstatvfs(output->claim, &disk) != 0 || disk.f_blocks == 0) return RB_OK; /* unknown */
+    int64_t free_bytes = (int64_t)(disk.f_bavail * disk.f_frsize);
+    if (bytes <= free_bytes) return RB_OK;
+    return rb_fail("%s needs %s, but its disk has only %s of free space; free some, or write to "
+                   "another disk",
+                   output->path, rb_bytes_text(bytes).text, rb_bytes_text(free_bytes).text);
+}
+
+static rb_status reserve_space(const rb_output *output) {
+    struct stat file;
+    if (fstat(output->claim, &file) != 0) return rb_fail_writing(output->partial_path);
+    if (fallocate(output->claim, 0, 0, file.st_size) == 0 || errno == EOPNOTSUPP || errno == ENOSYS)
+        return RB_OK;
+    return rb_fail_writing(output->partial_path);
+}
+
+rb_status rb_output_create(rb_output *output, rb_skeleton *skeleton) {
+    RB_TRY(rb_output_check(output));
+    RB_TRY(claim(output));
+    /* A leftover's space counts as free. */
+    if (ftruncate(output->claim, 0) != 0) return rb_fail_writing(output->partial_path);
+    RB_TRY(check_space(output, data_bytes(skeleton)));
+    RB_TRY(rb_skeleton_create(output->partial_path, skeleton));
+    return reserve_space(output);
+}
+
+rb_status rb_output_open(rb_output *output) {
+    output->writer = open(output->partial_path, O_WRONLY | O_CLOEXEC);
+    return output->writer >= 0 ? RB_OK : rb_fail_writing(output->partial_path);
+}
+
+rb_status rb_output_write(const rb_output *output, const rb_dataset *dataset, rb_block block,
+                          const void *from) {
+    rb_file_matrix matrix = {output->writer, output->partial_path, dataset->offset,
+                             dataset->shape.cols, rb_type_size(dataset->type)};
+    RB_TRY(rb_file_write(&matrix, block, from));
+    /* Starting the disk now leaves less for the last fsync, which also reports any failure. */
+    if (output->sync && block.cols.count == matrix.cols)
+        (void)sync_file_range(output->writer, rb_file_offset(&matrix, block),
+                              rb_cells(block) * matrix.item_bytes, SYNC_FILE_RANGE_WRITE);
+    return RB_OK;
+}
+
+rb_status rb_output_finish(rb_output *output) {
+    if (output->sync && fsync(output->writer) != 0) return rb_fail_writing(output->partial_path);
+    int closed = close(output->writer); /* NFS reports a full disk as late as this */
+    output->writer = -1;
+    return closed == 0 ? RB_OK : rb_fail_writing(output->partial_path);
+}
+
+static int rename_without_replacing(const char *from, const char *to) {
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return 0;
+    if (errno != EINVAL && errno != ENOSYS) return -1;
+    if (access(to, F_OK) != 0) return rename(from, to); /* NFS and Lustre lack the flag */
+    errno = EEXIST;
+    return -1;
+}
+
+static rb_status sync_folder(const char *path) {
+    char folder[PATH_MAX];
+    rb_folder_of(path, folder);
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0) return RB_OK; /* a folder that we may write to but not list */
+    rb_status status = fsync(descriptor) == 0 || errno == EINVAL ? RB_OK : rb_fail_writing(folder);
+    close(descriptor);
+    return status;
+}
+
+rb_status rb_output_commit(rb_output *output) {
+    int renamed = output->force ? rename(output->partial_path, output->path)
+                                : rename_without_replacing(output->partial_path, output->path);
+    if (renamed != 0)
+        return errno == EEXIST ? fail_name_taken(output) : rb_fail_writing(output->path);
+    close(output->claim);
+    output->claim = -1;
+    return output->sync ? sync_folder(output->path) : RB_OK;
+}
+
+void rb_output_close(rb_output *output) {
+    if (output->writer >= 0) close(output->writer);
+    if (output->claim >= 0) {
+        unlink(output->partial_path);
+        close(output->claim);
+    }
+    output->writer = output->claim = -1;
+}

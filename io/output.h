@@ -1,0 +1,43 @@
+/* An output file that is whole or absent: it is written as OUT.partial, and renamed when complete.
+ *
+ * One process, the owner, calls create and then commit. In between, every process that writes,
+ * the owner included, calls open, write and finish. Everyone ends with close. */
+#ifndef RB_IO_OUTPUT_H
+#define RB_IO_OUTPUT_H
+
+#include "io/skeleton.h"
+
+#include <limits.h>
+
+typedef struct {
+    const char *path;
+    char partial_path[PATH_MAX];
+    bool force; /* may replace a file at `path`, and what a dead job left at `partial_path` */
+    bool sync;  /* waits for the disk */
+    int writer; /* descriptors, or -1 */
+    int claim;  /* holds the owner's lock */
+} rb_output;
+
+rb_output rb_output_named(const char *path, bool force, bool sync);
+
+/* Fails if the name is taken or cannot be written. Changes nothing. */
+rb_status rb_output_check(const rb_output *output);
+
+/* Lays the file out and reserves its space, so a disk that is too small fails here. */
+rb_status rb_output_create(rb_output *output, rb_skeleton *skeleton);
+
+rb_status rb_output_open(rb_output *output);
+
+/* `from` is row-major with no gaps. Any number of threads may call this at once. */
+rb_status rb_output_write(const rb_output *output, const rb_dataset *dataset, rb_block block,
+                          const void *from);
+
+/* Returns once this process's writes are safe. */
+rb_status rb_output_finish(rb_output *output);
+
+rb_status rb_output_commit(rb_output *output);
+
+/* In the owner, removes a file that was not committed. */
+void rb_output_close(rb_output *output);
+
+#endif

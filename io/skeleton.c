@@ -1,0 +1,85 @@
+#include "io/skeleton.h"
+
+#include "io/hdf5_library.h"
+
+#define CREATE_TRY(call)                                                                           \
+    do {                                                                                           \
+        if ((call) < 0)                                                                            \
+            return rb_fail("cannot create %s: %s; check the space on its disk and the names of "   \
+                           "its datasets",                                                         \
+                           path, rb_hdf5_cause());                                                 \
+    } while (0)
+
+enum { PAGE_BYTES = 4096 };
+
+static rb_status add_attribute(hid_t file, const char *path, const char *name, hid_t type,
+                               const void *value) {
+    RB_HDF5_HANDLE scalar = H5Screate(H5S_SCALAR);
+    CREATE_TRY(scalar);
+    RB_HDF5_HANDLE attribute = H5Acreate2(file, name, type, scalar, H5P_DEFAULT, H5P_DEFAULT);
+    CREATE_TRY(attribute);
+    CREATE_TRY(H5Awrite(attribute, type, value));
+    return RB_OK;
+}
+
+static rb_status add_attributes(hid_t file, const char *path, const rb_skeleton *skeleton) {
+    const int32_t format = RB_OUTPUT_FORMAT;
+    const char *const version = RB_VERSION;
+    RB_HDF5_HANDLE text = H5Tcopy(H5T_C_S1);
+    CREATE_TRY(text);
+    CREATE_TRY(H5Tset_size(text, H5T_VARIABLE));
+    CREATE_TRY(H5Tset_cset(text, H5T_CSET_UTF8));
+    RB_TRY(add_attribute(file, path, "rowblock_format", H5T_NATIVE_INT32, &format));
+    RB_TRY(add_attribute(file, path, "rowblock_version", text, &version));
+    RB_TRY(add_attribute(file, path, "command", text, &skeleton->command));
+    if (!skeleton->row_offset) return RB_OK;
+    return add_attribute(file, path, "row_offset", H5T_NATIVE_INT64, skeleton->row_offset);
+}
+
+static rb_status add_dataset(hid_t file, const char *path, rb_dataset *dataset) {
+    const hsize_t extents[2] = {dataset->shape.rows, dataset->shape.cols};
+    RB_HDF5_HANDLE space = H5Screate_simple(dataset->is_vector ? 1 : 2, extents, NULL);
+    CREATE_TRY(space);
+    RB_HDF5_HANDLE type = rb_hdf5_native_type(dataset->type);
+    CREATE_TRY(type);
+    RB_HDF5_HANDLE linking = H5Pcreate(H5P_LINK_CREATE);
+    CREATE_TRY(linking);
+    CREATE_TRY(H5Pset_create_intermediate_group(linking, 1));
+    RB_HDF5_HANDLE creation = H5Pcreate(H5P_DATASET_CREATE);
+    CREATE_TRY(creation);
+    CREATE_TRY(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+    CREATE_TRY(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+    RB_HDF5_HANDLE created =
+        H5Dcreate2(file, dataset->name, type, space, linking, creation, H5P_DEFAULT);
+    CREATE_TRY(created);
+    if (extents[0] == 0 || extents[1] == 0) return RB_OK;
+    CREATE_TRY(dataset->offset = (int64_t)H5Dget_offset(created));
+    return RB_OK;
+}
+
+static rb_status create(const char *path, rb_skeleton *skeleton) {
+    RB_HDF5_HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
+    CREATE_TRY(access);
+    CREATE_TRY(H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
+    CREATE_TRY(H5Pset_alignment(access, PAGE_BYTES, PAGE_BYTES));
+    CREATE_TRY(H5Pset_file_locking(access, false, true)); /* the caller holds a lock of its own */
+    hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    CREATE_TRY(file);
+
+    rb_status status = add_attributes(file, path, skeleton);
+    for (int i = 0; i < skeleton->dataset_count && status == RB_OK; i++)
+        status = add_dataset(file, path, &skeleton->datasets[i]);
+    if (status != RB_OK) {
+        rb_hdf5_release(file);
+        return status;
+    }
+    CREATE_TRY(H5Fclose(file)); /* this is when HDF5 writes, so this is where a full disk shows */
+    return RB_OK;
+}
+
+rb_status rb_skeleton_create(const char *path, rb_skeleton *skeleton) {
+    rb_hdf5_enter();
+    rb_status status = create(path, skeleton);
+    rb_hdf5_leave();
+    return status;
+}

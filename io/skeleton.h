@@ -1,0 +1,28 @@
+/* An HDF5 file with its datasets laid out but not filled, so that ranks can write plain bytes. */
+#ifndef RB_IO_SKELETON_H
+#define RB_IO_SKELETON_H
+
+#include "base/span.h"
+#include "base/status.h"
+#include "base/type.h"
+
+enum { RB_OUTPUT_FORMAT = 1 };
+
+typedef struct {
+    const char *name;
+    rb_type type;
+    rb_shape shape;
+    bool is_vector; /* stored with one dimension; `shape` has one column */
+    int64_t offset; /* of its first entry in the file, set when the file is created */
+} rb_dataset;
+
+typedef struct {
+    rb_dataset *datasets;
+    int dataset_count;
+    const char *command;       /* the command line that made the file */
+    const int64_t *row_offset; /* for a file that holds only some rows of a result */
+} rb_skeleton;
+
+rb_status rb_skeleton_create(const char *path, rb_skeleton *skeleton);
+
+#endif

@@ -1,0 +1,40 @@
+#include "io/source.h"
+
+#include "io/hdf5_source.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static bool names_a_file(const char *text, size_t length, rb_address *address) {
+    struct stat found;
+    snprintf(address->path, sizeof address->path, "%.*s", (int)length, text);
+    if (stat(address->path, &found) != 0) return false;
+    if (S_ISREG(found.st_mode)) return true;
+    errno = S_ISDIR(found.st_mode) ? EISDIR : ESPIPE;
+    return false;
+}
+
+rb_status rb_address_parse(const char *argument, rb_address *address) {
+    address->dataset = NULL;
+    if (names_a_file(argument, strlen(argument), address)) return RB_OK;
+    for (const char *colon = strchr(argument, ':'); colon; colon = strchr(colon + 1, ':'))
+        if (names_a_file(argument, colon - argument, address)) {
+            address->dataset = colon[1] ? colon + 1 : NULL;
+            return RB_OK;
+        }
+    if (errno == ESPIPE)
+        return rb_fail("%s is not a regular file; save the data to one first", address->path);
+    return rb_fail("cannot open %s: %s; check the path (an operand is FILE or FILE:DATASET)",
+                   address->path, strerror(errno));
+}
+
+rb_status rb_source_open(const char *argument, rb_find find, rb_source **source) {
+    rb_address address;
+    RB_TRY(rb_address_parse(argument, &address));
+    return rb_hdf5_source_open(address.path, address.dataset, find, source);
+}
+
+void rb_source_close(rb_source *source) {
+    if (source) source->close(source);
+}

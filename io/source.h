@@ -1,0 +1,42 @@
+/* A matrix in a file, read a block at a time. */
+#ifndef RB_IO_SOURCE_H
+#define RB_IO_SOURCE_H
+
+#include "base/status.h"
+#include "base/view.h"
+
+typedef struct rb_source rb_source;
+
+struct rb_source {
+    const char *path;
+    const char *name; /* FILE:DATASET, for messages */
+    rb_type type;
+    rb_shape shape;        /* a 1-D dataset is one column */
+    rb_shape chunk;        /* the unit that the file is read in; 1 x 1 if any block will do */
+    bool compressed;       /* reading costs far more than a copy */
+    int64_t scratch_bytes; /* what one read() needs */
+
+    /* Reads a block in the source's own type, row-major with no gaps. Any number of threads may
+     * call it at once, each with its own scratch memory. */
+    rb_status (*read)(const rb_source *source, rb_block block, void *into, void *scratch);
+    /* Asks the system to fetch the first bytes in the background. */
+    void (*prefetch)(const rb_source *source, int64_t bytes);
+    void (*close)(rb_source *source);
+};
+
+/* What FILE alone should mean. */
+typedef enum { RB_FIND_MATRIX, RB_FIND_VECTOR } rb_find;
+
+/* An argument of the form FILE or FILE:DATASET. */
+typedef struct {
+    char path[4096];
+    const char *dataset; /* points into the argument; NULL for FILE alone */
+} rb_address;
+
+/* Fails unless the argument names a file that exists. */
+rb_status rb_address_parse(const char *argument, rb_address *address);
+
+rb_status rb_source_open(const char *argument, rb_find find, rb_source **source);
+void rb_source_close(rb_source *source); /* accepts NULL */
+
+#endif

@@ -1,0 +1,172 @@
+/* What a kind of processor can do, as one table. Buffers in, buffers out: no files and no MPI.
+ *
+ * Work is queued in lanes, which run side by side. A thread calls start() on a lane, queues work,
+ * and calls finish() to wait for it. The arithmetic entries all use the compute lane.
+ * Every product is c = a * transpose(b): `a` and `b` both have the summed dimension as columns. */
+#ifndef RB_KERNELS_BACKEND_H
+#define RB_KERNELS_BACKEND_H
+
+#include "base/status.h"
+#include "base/sum.h"
+#include "base/view.h"
+#include "kernels/terms.h"
+
+typedef struct rb_backend rb_backend;
+
+typedef enum {
+    RB_LANE_UPLOAD,
+    RB_LANE_COMPUTE,
+    RB_LANE_DOWNLOAD,
+    RB_LANE_EXCHANGE,
+    RB_LANES
+} rb_lane;
+
+/* Rough speeds. They steer the planner and never change a result. */
+typedef struct {
+    double f32, f64, int8; /* operations a second in a large matrix product */
+    double direct_f32, direct_f64; /* the same in the direct kernel */
+    double memory, link;           /* bytes a second, on the device and from the host */
+    double call_seconds;           /* the fixed cost of one step */
+    double edge; /* a product with a side of n entries runs n / (n + edge) times as fast */
+} rb_rates;
+
+typedef struct {
+    int index; /* among the GPUs that this process can see */
+    int major, minor;
+    int64_t memory_bytes;
+    rb_rates rates;
+    char name[96], uuid[48];
+} rb_gpu;
+
+enum { RB_MOST_GPUS = 32 };
+
+typedef struct {
+    int count;
+    rb_gpu gpus[RB_MOST_GPUS];
+} rb_gpu_list;
+
+typedef struct {
+    const rb_backend *backend;
+    int gpu, threads;
+    void *state; /* the back end's own */
+} rb_device;
+
+/* The shape of a thread block; x runs along the columns. */
+typedef struct {
+    int x, y;
+} rb_threads;
+
+enum { RB_MOST_BLOCK_THREADS = 1024 }; /* on every CUDA GPU */
+
+/* to[i][j] = (from[i][j] - row_means[i]) * col_scales[j] * scale, in float64. NULL leaves a part
+ * out. */
+typedef struct {
+    const rb_sum *row_means;
+    const double *col_scales;
+    double scale;
+} rb_adjustment;
+
+#define RB_AS_IS ((rb_adjustment){.scale = 1})
+
+/* One term for each pair of entries, summed in the order of the depth. */
+typedef struct {
+    rb_term term;
+    rb_view a, b; /* depth x rows of c, depth x columns of c; padded to `direct_padding` */
+    rb_view c;
+    bool first, last; /* of the panels that sum into c; the last one turns sums into values */
+    bool lower_only;  /* entries above the diagonal may be skipped */
+    rb_threads block;
+} rb_direct;
+
+/* Memory for mending Euclidean sums that overflowed or underflowed; see arithmetic.h. */
+typedef struct {
+    rb_view carry; /* shaped like c; no data when a single panel is both first and last */
+    uint8_t *a_marks, *b_marks;
+} rb_rescue;
+
+/* Which thread of which block an entry belongs to. */
+typedef struct {
+    rb_threads block, thread;
+    int64_t offset;
+} rb_owner;
+
+struct rb_backend {
+    const char *name;
+    bool is_host; /* its memory is the host's */
+    rb_shape direct_padding;
+
+    /* The device. `device` comes with its first three fields set; close() accepts a failed open. */
+    rb_status (*open)(rb_device *device);
+    rb_status (*close)(rb_device *device);
+    /* Loads the code for products of one type, so that the first real call is like any other. */
+    rb_status (*load_gemm)(rb_device *device, rb_type type);
+    rb_status (*load_kernels)(rb_device *device);
+
+    /* Memory. */
+    rb_status (*free_bytes)(rb_device *device, int64_t *bytes);
+    rb_status (*allocate)(rb_device *device, int64_t bytes, void **memory);
+    rb_status (*release)(rb_device *device, void *memory);
+    rb_status (*pin)(rb_device *device, void *host, int64_t bytes);
+    rb_status (*unpin)(rb_device *device, void *host);
+
+    /* Lanes. finish() tells how long the lane was busy since start(). */
+    rb_status (*start)(rb_device *device, rb_lane lane);
+    rb_status (*finish)(rb_device *device, rb_lane lane, double *seconds);
+    /* Between row-major views, each on the host or the device. The host's side is free to use, or
+     * ready to read, on return. */
+    rb_status (*copy)(rb_device *device, rb_lane lane, rb_view to, rb_view from);
+    void *(*stream)(rb_device *device, rb_lane lane); /* a cudaStream_t, for NCCL */
+
+    /* Brackets a stretch of the calling thread's time for a profiler. NULL if there is none. */
+    void (*push_range)(const char *name);
+    void (*pop_range)(void);
+
+    /* Entry by entry. What is written is always row-major. */
+    /* Any part of `to` that lies beyond `from` is set to zero. */
+    rb_status (*convert)(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
+    rb_status (*mirror)(rb_device *device, rb_view square); /* the lower triangle onto the upper */
+    rb_status (*add_row_sums)(rb_device *device, rb_view from, rb_sum *sums, bool first);
+    /* The largest rb_int8_magnitude(), ready on return. */
+    rb_status (*int8_range)(rb_device *device, rb_view from, int *largest);
+
+    /* Products in c's own type, f32 or f64. */
+    rb_status (*gemm)(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate);
+    rb_status (*naive)(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate,
+                       rb_threads block);
+    rb_status (*direct)(rb_device *device, const rb_direct *call);
+    rb_status (*rescue)(rb_device *device, const rb_direct *call, const rb_rescue *memory);
+
+    /* Products by int8 digits; see digits.h. Sides and strides are multiples of RB_INT8_ALIGNMENT.
+     * `digits` and `sums` stack one matrix for each digit, the least significant on top. */
+    rb_status (*slice)(rb_device *device, rb_view digits, rb_view x, const int64_t *weights);
+    rb_status (*gemm_int8)(rb_device *device, rb_view sums, rb_view a, rb_view b);
+    rb_status (*combine)(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
+                         bool accumulate);
+
+    /* Fills a row-major table, for teaching: who would compute each entry of a matrix. */
+    rb_status (*owners)(rb_device *device, rb_owner *table, rb_shape shape, rb_threads block);
+};
+
+enum { RB_INT8_ALIGNMENT = 16 };
+
+extern const rb_backend rb_backend_cpu;
+rb_rates rb_cpu_rates(int threads);
+const char *rb_cpu_library(void);
+
+/* NULL in a build without CUDA. */
+const rb_backend *rb_backend_cuda(void);
+const char *rb_cuda_library(void);
+
+/* The list is empty where there is no GPU or no driver, and `why_none` says which. A GPU that is
+ * there but does not answer is a failure. */
+rb_status rb_cuda_list_gpus(rb_gpu_list *list, const char **why_none);
+
+/* One copy in a lane of its own, start to finish. */
+static inline rb_status rb_device_copy(rb_device *device, rb_lane lane, rb_view to, rb_view from) {
+    double seconds;
+    RB_TRY(device->backend->start(device, lane));
+    RB_TRY(device->backend->copy(device, lane, to, from));
+    return device->backend->finish(device, lane, &seconds);
+}
+
+#endif

@@ -1,0 +1,141 @@
+/* The CPU as a device. Each call does its work at once, so a lane is only a stopwatch. */
+#include "kernels/cpu/cpu.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    double started[RB_LANES];
+} cpu_state;
+
+static rb_status open_device(rb_device *device) {
+    return rb_host_allocate(sizeof(cpu_state), &device->state);
+}
+
+static rb_status close_device(rb_device *device) {
+    free(device->state);
+    return RB_OK;
+}
+
+static rb_status load_gemm(rb_device *device, rb_type type) {
+    (void)device, (void)type;
+    return RB_OK;
+}
+
+static rb_status load_kernels(rb_device *device) {
+    (void)device;
+    return RB_OK;
+}
+
+static rb_status free_bytes(rb_device *device, int64_t *bytes) {
+    (void)device;
+    *bytes = INT64_MAX; /* the host's share is the only limit */
+    return RB_OK;
+}
+
+static rb_status allocate(rb_device *device, int64_t bytes, void **memory) {
+    RB_TRY(rb_host_allocate(bytes, memory));
+    /* Left to itself, one reader would take all the page faults while the other cores wait. */
+#pragma omp parallel for num_threads(rb_cpu_threads_for(device, bytes / 64))
+    for (int64_t at = 0; at < bytes; at += 2 * RB_MIB) ((volatile char *)*memory)[at] = 0;
+    return RB_OK;
+}
+
+static rb_status release(rb_device *device, void *memory) {
+    (void)device;
+    free(memory);
+    return RB_OK;
+}
+
+static rb_status pin(rb_device *device, void *host, int64_t bytes) {
+    (void)device, (void)host, (void)bytes;
+    return RB_OK;
+}
+
+static rb_status unpin(rb_device *device, void *host) {
+    (void)device, (void)host;
+    return RB_OK;
+}
+
+static rb_status start(rb_device *device, rb_lane lane) {
+    ((cpu_state *)device->state)->started[lane] = rb_now();
+    return RB_OK;
+}
+
+static rb_status finish(rb_device *device, rb_lane lane, double *seconds) {
+    *seconds = rb_now() - ((cpu_state *)device->state)->started[lane];
+    return RB_OK;
+}
+
+static rb_status copy(rb_device *device, rb_lane lane, rb_view to, rb_view from) {
+    (void)device, (void)lane;
+    rb_view_copy(to, from);
+    return RB_OK;
+}
+
+static rb_status direct(rb_device *device, const rb_direct *call) {
+    (call->c.type == RB_F32 ? rb_cpu_direct_f32 : rb_cpu_direct_f64)(call, device->threads);
+    return RB_OK;
+}
+
+static rb_status rescue(rb_device *device, const rb_direct *call, const rb_rescue *memory) {
+    (call->c.type == RB_F32 ? rb_cpu_rescue_f32 : rb_cpu_rescue_f64)(call, memory, device->threads);
+    return RB_OK;
+}
+
+static rb_status owners(rb_device *device, rb_owner *table, rb_shape shape, rb_threads block) {
+    (void)device;
+    for (int row = 0; row < shape.rows; row++)
+        for (int col = 0; col < shape.cols; col++) {
+            int64_t offset = row * shape.cols + col;
+            table[offset] = (rb_owner){
+                {col / block.x, row / block.y}, {col % block.x, row % block.y}, offset};
+        }
+    return RB_OK;
+}
+
+rb_rates rb_cpu_rates(int threads) {
+    return (rb_rates){
+        .f32 = 80e9 * threads,
+        .f64 = 40e9 * threads,
+        .int8 = 20e9 * threads,
+        .direct_f32 = 50e9 * threads,
+        .direct_f64 = 25e9 * threads,
+        .memory = 8e9 * (double)rb_min(threads, 8),
+        .link = 8e9,
+        .call_seconds = 50e-6,
+        .edge = 16 + 2 * threads,
+    };
+}
+
+const rb_backend rb_backend_cpu = {
+    .name = "cpu",
+    .is_host = true,
+    .direct_padding = {1, 1},
+    .open = open_device,
+    .close = close_device,
+    .load_gemm = load_gemm,
+    .load_kernels = load_kernels,
+    .free_bytes = free_bytes,
+    .allocate = allocate,
+    .release = release,
+    .pin = pin,
+    .unpin = unpin,
+    .start = start,
+    .finish = finish,
+    .copy = copy,
+    .convert = rb_cpu_convert,
+    .mirror = rb_cpu_mirror,
+    .add_row_sums = rb_cpu_add_row_sums,
+    .int8_range = rb_cpu_int8_range,
+    .gemm = rb_cpu_gemm,
+    .naive = rb_cpu_naive,
+    .direct = direct,
+    .rescue = rescue,
+    .slice = rb_cpu_slice,
+    .gemm_int8 = rb_cpu_gemm_int8,
+    .combine = rb_cpu_combine,
+    .owners = owners,
+};

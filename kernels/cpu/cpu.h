@@ -1,0 +1,38 @@
+/* The entries of the CPU's table, which backend.h describes. Private to this folder. */
+#ifndef RB_KERNELS_CPU_H
+#define RB_KERNELS_CPU_H
+
+#include "kernels/backend.h"
+
+/* One binary, with the hot loops compiled for each width of vector and picked at start-up. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define RB_VECTORISED __attribute__((target_clones("avx512f", "fma", "default")))
+#else
+#define RB_VECTORISED
+#endif
+
+/* Waking other threads costs more than a small loop does. */
+static inline int rb_cpu_threads_for(const rb_device *device, int64_t cells) {
+    return cells < 64 * RB_KIB ? 1 : device->threads;
+}
+
+rb_status rb_cpu_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
+rb_status rb_cpu_mirror(rb_device *device, rb_view square);
+rb_status rb_cpu_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first);
+
+rb_status rb_cpu_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate);
+rb_status rb_cpu_naive(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate,
+                       rb_threads block);
+
+void rb_cpu_direct_f32(const rb_direct *call, int threads);
+void rb_cpu_direct_f64(const rb_direct *call, int threads);
+void rb_cpu_rescue_f32(const rb_direct *call, const rb_rescue *memory, int threads);
+void rb_cpu_rescue_f64(const rb_direct *call, const rb_rescue *memory, int threads);
+
+rb_status rb_cpu_int8_range(rb_device *device, rb_view from, int *largest);
+rb_status rb_cpu_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights);
+rb_status rb_cpu_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b);
+rb_status rb_cpu_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
+                         bool accumulate);
+
+#endif

@@ -1,0 +1,123 @@
+/* The direct kernel on the CPU. A C file defines `real` and RB_NAMED(), and includes this. */
+#include "kernels/arithmetic.h"
+#include "kernels/cpu/cpu.h"
+
+/* A thread copies a block's operands next to each other, so that they stay in its cache. Within
+ * the block, the sums of a strip stay in registers: four rows, each one cache line wide. */
+enum {
+    BLOCK_ROWS = 128,
+    BLOCK_COLS = 512 / sizeof(real),
+    BLOCK_DEPTH = 64,
+    STRIP_ROWS = 4,
+    STRIP_COLS = 64 / sizeof(real),
+};
+
+typedef struct {
+    _Alignas(64) real a[BLOCK_DEPTH][BLOCK_ROWS];
+    _Alignas(64) real b[BLOCK_DEPTH][BLOCK_COLS];
+    _Alignas(64) real sums[BLOCK_ROWS][BLOCK_COLS];
+} block_memory;
+
+static const real *entry_of(rb_view view, int64_t row, int64_t col) {
+    return (const real *)view.data + row * view.row_stride + col;
+}
+
+/* Fills up the last strip with zeros, since leftovers could be slow subnormal numbers. */
+RB_INLINE void copy_line(real *to, const real *from, int64_t count) {
+    for (int64_t at = 0; at < count; at++) to[at] = from[at];
+    for (int64_t at = count; at % STRIP_COLS != 0; at++) to[at] = 0;
+}
+
+RB_INLINE void add_to_strip(rb_term term, block_memory *memory, int top, int left, int depth) {
+    real sums[STRIP_ROWS][STRIP_COLS];
+    for (int row = 0; row < STRIP_ROWS; row++)
+        for (int col = 0; col < STRIP_COLS; col++)
+            sums[row][col] = memory->sums[top + row][left + col];
+    for (int at = 0; at < depth; at++)
+#pragma GCC unroll 4
+        for (int row = 0; row < STRIP_ROWS; row++)
+#pragma omp simd
+            for (int col = 0; col < STRIP_COLS; col++)
+                sums[row][col] = rb_add_term(term, sums[row][col], memory->a[at][top + row],
+                                             memory->b[at][left + col]);
+    for (int row = 0; row < STRIP_ROWS; row++)
+        for (int col = 0; col < STRIP_COLS; col++)
+            memory->sums[top + row][left + col] = sums[row][col];
+}
+
+RB_INLINE void compute_block_of(rb_term term, const rb_direct *call, rb_block block,
+                                block_memory *memory) {
+    int rows = (int)block.rows.count, cols = (int)block.cols.count;
+    rb_view c = rb_view_block(call->c, block);
+    memset(memory->sums, 0, rb_round_up(rows, STRIP_ROWS) * sizeof memory->sums[0]);
+    for (int row = 0; row < rows && !call->first; row++)
+        copy_line(memory->sums[row], entry_of(c, row, 0), cols);
+
+    for (int64_t first = 0; first < call->a.rows; first += BLOCK_DEPTH) {
+        int depth = (int)rb_min(BLOCK_DEPTH, call->a.rows - first);
+        for (int at = 0; at < depth; at++) {
+            copy_line(memory->a[at], entry_of(call->a, first + at, block.rows.first), rows);
+            copy_line(memory->b[at], entry_of(call->b, first + at, block.cols.first), cols);
+        }
+        for (int left = 0; left < cols; left += STRIP_COLS)
+            for (int top = 0; top < rows; top += STRIP_ROWS)
+                add_to_strip(term, memory, top, left, depth);
+    }
+
+    for (int row = 0; row < rows; row++) {
+        real *sums = memory->sums[row];
+        if (call->last)
+            for (int col = 0; col < cols; col++) sums[col] = rb_finish_sum(term, sums[col]);
+        memcpy((real *)c.data + row * c.row_stride, sums, cols * sizeof(real));
+    }
+}
+
+RB_VECTORISED static void compute_block(const rb_direct *call, rb_block block) {
+    block_memory memory;
+    switch (call->term) {
+#define CASE_FOR(term, name)                                                                       \
+    case term: compute_block_of(term, call, block, &memory); break;
+        RB_FOR_EACH_TERM(CASE_FOR)
+    }
+}
+
+void RB_NAMED(rb_cpu_direct)(const rb_direct *call, int threads) {
+    rb_pieces blocks = rb_pieces_of(rb_block_of((rb_shape){call->c.rows, call->c.cols}),
+                                    (rb_shape){BLOCK_ROWS, BLOCK_COLS}, 1);
+#pragma omp parallel for schedule(dynamic) num_threads(blocks.count > 1 ? threads : 1)
+    for (int64_t index = 0; index < blocks.count; index++) {
+        rb_block block = rb_piece(&blocks, index);
+        if (!call->lower_only || block.cols.first < rb_end(block.rows)) compute_block(call, block);
+    }
+}
+
+/* Returns the marks of all rows together. */
+RB_VECTORISED static int mark_rows(rb_view packed, uint8_t *restrict marks) {
+    memset(marks, 0, packed.cols);
+    for (int64_t at = 0; at < packed.rows; at++) {
+        const real *line = entry_of(packed, at, 0);
+        for (int64_t row = 0; row < packed.cols; row++) marks[row] |= rb_mark_entry(line[row]);
+    }
+    int all = 0;
+    for (int64_t row = 0; row < packed.cols; row++) all |= marks[row];
+    return all;
+}
+
+void RB_NAMED(rb_cpu_rescue)(const rb_direct *call, const rb_rescue *memory, int threads) {
+    rb_view a = call->a, b = call->b, c = call->c;
+    real *carry = memory->carry.data;
+    int any_marks = mark_rows(a, memory->a_marks) | mark_rows(b, memory->b_marks);
+    bool visits_all = carry && (call->first || call->last);
+    if (!any_marks && !visits_all) return;
+#pragma omp parallel for schedule(dynamic, 16) num_threads(threads)
+    for (int64_t row = 0; row < c.rows; row++)
+        for (int64_t col = 0; col < (call->lower_only ? row + 1 : c.cols); col++) {
+            int marks = memory->a_marks[row] | memory->b_marks[col];
+            real unused = 0;
+            if (marks || visits_all)
+                rb_rescue_pair((real *)c.data + rb_view_at(c, row, col),
+                               carry ? carry + row * c.cols + col : &unused, entry_of(a, 0, row),
+                               a.row_stride, entry_of(b, 0, col), b.row_stride, a.rows, marks,
+                               call->first, call->last);
+        }
+}

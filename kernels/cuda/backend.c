@@ -1,0 +1,183 @@
+/* A GPU as a device: its memory, and a stream for each lane. */
+#include "kernels/cuda/cuda.h"
+
+#include "base/clock.h"
+
+#include <nvtx3/nvToolsExt.h>
+#include <stdlib.h>
+
+static const char *remedy_for(cudaError_t error) {
+    switch (error) {
+    case cudaErrorMemoryAllocation: return "lower --memory, or put fewer ranks on each GPU";
+    case cudaErrorInsufficientDriver: return "update the NVIDIA driver, or use --backend cpu";
+    case cudaErrorNoKernelImageForDevice:
+        return "build with this GPU in CMAKE_CUDA_ARCHITECTURES, or use --backend cpu";
+    case cudaErrorDevicesUnavailable:
+        return "the GPU takes one process at a time, so give each rank its own";
+    default: return "check the GPU with nvidia-smi, or use --backend cpu";
+    }
+}
+
+rb_status rb_cuda_check(cudaError_t error, const char *call) {
+    if (error == cudaSuccess) return RB_OK;
+    return rb_fail("CUDA error in %.*s: %s; %s", (int)strcspn(call, "("), call,
+                   cudaGetErrorString(error), remedy_for(error));
+}
+
+static rb_status open_device(rb_device *device) {
+    /* Several threads wait on the GPU at once, perhaps on a single core. */
+    RB_CUDA_TRY(cudaInitDevice(device->gpu, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
+    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    rb_cuda_state *state = device->state = calloc(1, sizeof *state);
+    if (!state) return rb_fail("out of host memory");
+    for (int lane = 0; lane < RB_LANES; lane++)
+        RB_CUDA_TRY(cudaStreamCreateWithFlags(&state->streams[lane], cudaStreamNonBlocking));
+    RB_CUDA_TRY(cudaEventCreate(&state->started));
+    RB_CUDA_TRY(cudaEventCreateWithFlags(&state->finished, cudaEventBlockingSync));
+    RB_CUDA_TRY(cudaMalloc((void **)&state->scan_result, sizeof *state->scan_result));
+    return RB_OK;
+}
+
+static rb_status destroy_state(rb_device *device) {
+    rb_cuda_state *state = rb_cuda(device);
+    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    RB_TRY(rb_cuda_close_blas(device));
+    RB_CUDA_TRY(cudaFree(state->scan_result));
+    if (state->started) RB_CUDA_TRY(cudaEventDestroy(state->started));
+    if (state->finished) RB_CUDA_TRY(cudaEventDestroy(state->finished));
+    for (int lane = 0; lane < RB_LANES; lane++)
+        if (state->streams[lane]) RB_CUDA_TRY(cudaStreamDestroy(state->streams[lane]));
+    return RB_OK;
+}
+
+static rb_status close_device(rb_device *device) {
+    rb_status status = device->state ? destroy_state(device) : RB_OK;
+    free(device->state);
+    return status;
+}
+
+static rb_status load_kernels(rb_device *device) {
+    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    RB_TRY(rb_cuda_load_entrywise());
+    RB_TRY(rb_cuda_load_int8());
+    RB_TRY(rb_cuda_load_direct());
+    return rb_cuda_load_rescue();
+}
+
+static rb_status free_bytes(rb_device *device, int64_t *bytes) {
+    size_t unused, total;
+    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(cudaMemGetInfo(&unused, &total));
+    *bytes = (int64_t)unused;
+    return RB_OK;
+}
+
+static rb_status allocate(rb_device *device, int64_t bytes, void **memory) {
+    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(cudaMalloc(memory, rb_max(bytes, 1)));
+    return RB_OK;
+}
+
+static rb_status release(rb_device *device, void *memory) {
+    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(cudaFree(memory));
+    return RB_OK;
+}
+
+static rb_status pin(rb_device *device, void *host, int64_t bytes) {
+    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(cudaHostRegister(host, bytes, cudaHostRegisterDefault));
+    return RB_OK;
+}
+
+static rb_status unpin(rb_device *device, void *host) {
+    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(cudaHostUnregister(host));
+    return RB_OK;
+}
+
+static rb_status start(rb_device *device, rb_lane lane) {
+    rb_cuda_state *state = rb_cuda(device);
+    /* The current device belongs to the thread, and a new thread starts out on device 0. */
+    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    state->started_at[lane] = rb_now();
+    if (lane == RB_LANE_COMPUTE) RB_CUDA_TRY(cudaEventRecord(state->started, state->streams[lane]));
+    return RB_OK;
+}
+
+/* Copies are short, so their threads poll. The compute thread sleeps, and events keep its time. */
+static rb_status finish(rb_device *device, rb_lane lane, double *seconds) {
+    rb_cuda_state *state = rb_cuda(device);
+    if (lane != RB_LANE_COMPUTE) {
+        RB_CUDA_TRY(cudaStreamSynchronize(state->streams[lane]));
+        *seconds = rb_now() - state->started_at[lane];
+        return RB_OK;
+    }
+    float milliseconds;
+    RB_CUDA_TRY(cudaEventRecord(state->finished, state->streams[lane]));
+    RB_CUDA_TRY(cudaEventSynchronize(state->finished));
+    RB_CUDA_TRY(cudaEventElapsedTime(&milliseconds, state->started, state->finished));
+    *seconds = milliseconds / 1e3;
+    return RB_OK;
+}
+
+static rb_status copy(rb_device *device, rb_lane lane, rb_view to, rb_view from) {
+    cudaStream_t stream = rb_cuda(device)->streams[lane];
+    int64_t size = rb_type_size(to.type);
+    if (to.rows == 1 || (to.row_stride == to.cols && from.row_stride == from.cols))
+        RB_CUDA_TRY(
+            cudaMemcpyAsync(to.data, from.data, rb_view_bytes(to), cudaMemcpyDefault, stream));
+    else
+        RB_CUDA_TRY(cudaMemcpy2DAsync(to.data, to.row_stride * size, from.data,
+                                      from.row_stride * size, to.cols * size, to.rows,
+                                      cudaMemcpyDefault, stream));
+    RB_CUDA_TRY(cudaStreamSynchronize(stream));
+    return RB_OK;
+}
+
+static void *stream(rb_device *device, rb_lane lane) {
+    return rb_cuda(device)->streams[lane];
+}
+
+static void push_range(const char *name) {
+    nvtxRangePushA(name);
+}
+
+static void pop_range(void) {
+    nvtxRangePop();
+}
+
+const rb_backend *rb_backend_cuda(void) {
+    static const rb_backend table = {
+        .name = "cuda",
+        .direct_padding = {RB_CUDA_TILE_DEPTH, RB_CUDA_TILE_SIDE},
+        .open = open_device,
+        .close = close_device,
+        .load_gemm = rb_cuda_load_gemm,
+        .load_kernels = load_kernels,
+        .free_bytes = free_bytes,
+        .allocate = allocate,
+        .release = release,
+        .pin = pin,
+        .unpin = unpin,
+        .start = start,
+        .finish = finish,
+        .copy = copy,
+        .stream = stream,
+        .push_range = push_range,
+        .pop_range = pop_range,
+        .convert = rb_cuda_convert,
+        .mirror = rb_cuda_mirror,
+        .add_row_sums = rb_cuda_add_row_sums,
+        .int8_range = rb_cuda_int8_range,
+        .gemm = rb_cuda_gemm,
+        .naive = rb_cuda_naive,
+        .direct = rb_cuda_direct,
+        .rescue = rb_cuda_rescue,
+        .slice = rb_cuda_slice,
+        .gemm_int8 = rb_cuda_gemm_int8,
+        .combine = rb_cuda_combine,
+        .owners = rb_cuda_owners,
+    };
+    return &table;
+}

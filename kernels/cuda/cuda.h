@@ -1,0 +1,77 @@
+/* What the C and the CUDA files of this folder share. backend.h describes the table's entries. */
+#ifndef RB_KERNELS_CUDA_H
+#define RB_KERNELS_CUDA_H
+
+#include <cublasLt.h>
+#include <cublas_v2.h>
+#include <cuda_runtime_api.h>
+#include <math.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "kernels/backend.h"
+
+enum { RB_CUDA_TILE_SIDE = 128, RB_CUDA_TILE_DEPTH = 16 }; /* of the direct kernel */
+
+typedef struct {
+    cudaStream_t streams[RB_LANES];
+    cudaEvent_t started, finished; /* around the compute lane's work */
+    double started_at[RB_LANES];
+    int *scan_result; /* on the device */
+
+    /* Created on first use, so that jobs without a product never pay for cuBLAS. */
+    cublasHandle_t blas;
+    cublasLtHandle_t blas_lt;
+    void *blas_workspace;
+} rb_cuda_state;
+
+static inline rb_cuda_state *rb_cuda(const rb_device *device) {
+    return (rb_cuda_state *)device->state;
+}
+
+static inline cudaStream_t rb_cuda_compute_stream(const rb_device *device) {
+    return rb_cuda(device)->streams[RB_LANE_COMPUTE];
+}
+
+rb_status rb_cuda_check(cudaError_t error, const char *call);
+#define RB_CUDA_TRY(call) RB_TRY(rb_cuda_check((call), #call))
+
+/* Follows every kernel launch. */
+#define RB_CUDA_LAUNCHED(kernel) rb_cuda_check(cudaGetLastError(), "launching " kernel)
+
+/* CUDA loads a file's kernels when one of them is first needed. These bring that forward. */
+rb_status rb_cuda_load_entrywise(void);
+rb_status rb_cuda_load_int8(void);
+rb_status rb_cuda_load_direct(void);
+rb_status rb_cuda_load_rescue(void);
+
+rb_status rb_cuda_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
+rb_status rb_cuda_mirror(rb_device *device, rb_view square);
+rb_status rb_cuda_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first);
+
+rb_status rb_cuda_load_gemm(rb_device *device, rb_type type);
+rb_status rb_cuda_close_blas(rb_device *device);
+rb_status rb_cuda_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate);
+rb_status rb_cuda_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b);
+
+rb_status rb_cuda_direct(rb_device *device, const rb_direct *call);
+rb_status rb_cuda_rescue(rb_device *device, const rb_direct *call, const rb_rescue *memory);
+
+rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest);
+rb_status rb_cuda_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights);
+rb_status rb_cuda_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
+                          bool accumulate);
+
+rb_status rb_cuda_naive(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate,
+                        rb_threads block);
+rb_status rb_cuda_tiled_any_block(rb_device *device, const rb_direct *call);
+rb_status rb_cuda_owners(rb_device *device, rb_owner *table, rb_shape shape, rb_threads block);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,48 @@
+/* Covering a matrix with thread blocks. Grids have one dimension, since CUDA's second stops at
+ * 65,535 blocks. */
+#ifndef RB_KERNELS_CUDA_LAUNCH_CUH
+#define RB_KERNELS_CUDA_LAUNCH_CUH
+
+#include "kernels/cuda/cuda.h"
+
+/* A matrix cut into rectangles, one for each thread block. */
+struct cover {
+    int height, width;
+    unsigned across, blocks;
+
+    cover(int64_t rows, int64_t cols, int height, int width)
+        : height(height), width(width), across(rb_ceil_div(cols, width)),
+          blocks(across * rb_ceil_div(rows, height)) {}
+
+    __device__ int64_t top() const {
+        return (int64_t)(blockIdx.x / across) * height;
+    }
+
+    __device__ int64_t left() const {
+        return (int64_t)(blockIdx.x % across) * width;
+    }
+};
+
+/* For passes over a matrix: a square patch, with a warp on each of eight rows at a time. */
+constexpr int PATCH = 32, PATCH_WARPS = 8, PATCH_STEPS = PATCH / PATCH_WARPS;
+
+static inline cover patches_of(rb_view view) {
+    return cover(view.rows, view.cols, PATCH, PATCH);
+}
+
+static inline dim3 patch_threads() {
+    return dim3(PATCH, PATCH_WARPS);
+}
+
+static inline __device__ bool holds(const rb_view &view, int64_t row, int64_t col) {
+    return row < view.rows && col < view.cols;
+}
+
+template <typename... Kernels> static rb_status load(Kernels... kernels) {
+    cudaFuncAttributes attributes;
+    const void *const all[] = {(const void *)kernels...};
+    for (const void *kernel : all) RB_CUDA_TRY(cudaFuncGetAttributes(&attributes, kernel));
+    return RB_OK;
+}
+
+#endif

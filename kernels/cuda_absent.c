@@ -1,0 +1,16 @@
+/* Stands in for cuda/ in a build without the CUDA Toolkit. */
+#include "kernels/backend.h"
+
+const rb_backend *rb_backend_cuda(void) {
+    return NULL;
+}
+
+const char *rb_cuda_library(void) {
+    return "no CUDA";
+}
+
+rb_status rb_cuda_list_gpus(rb_gpu_list *list, const char **why_none) {
+    list->count = 0;
+    *why_none = "this rowblock was built without the CUDA Toolkit";
+    return RB_OK;
+}

@@ -1,0 +1,120 @@
+#include "kernels/digits.h"
+#include "kernels/method.h"
+
+/* A product of this many rows fills an H100. Shorter strips waste less along a diagonal. */
+enum { FULL_STRIP_ROWS = 2048 };
+
+typedef struct {
+    rb_view a, b;         /* padded copies, for operands that cannot be used where they lie */
+    rb_view digits, sums; /* of one strip of rows */
+    rb_view multiples, host_multiples;
+} int8_buffers;
+
+static int8_buffers take_buffers(const rb_recipe *recipe, rb_extent extent, rb_arena *arena,
+                                 rb_arena *host) {
+    int64_t rows = rb_round_up(extent.rows, RB_INT8_ALIGNMENT);
+    int64_t cols = rb_round_up(extent.cols, RB_INT8_ALIGNMENT);
+    int64_t depth = rb_round_up(extent.depth, RB_INT8_ALIGNMENT);
+    int64_t stacked = recipe->has_weight_vector
+                          ? rb_max(rows, (int64_t)RB_LIMB_DIGITS * RB_INT8_ALIGNMENT)
+                          : rb_min(rows, FULL_STRIP_ROWS);
+    int8_buffers buffers = {0};
+    buffers.a = rb_arena_view(arena, RB_I8, rows, depth);
+    buffers.b = rb_arena_view(arena, RB_I8, cols, depth);
+    buffers.sums = rb_arena_view(arena, RB_I32, stacked, cols);
+    if (!recipe->has_weight_vector) return buffers;
+    buffers.digits = rb_arena_view(arena, RB_I8, stacked, depth);
+    buffers.multiples = rb_arena_view(arena, RB_I64, 1, depth);
+    buffers.host_multiples = rb_arena_view(host, RB_I64, 1, depth);
+    return buffers;
+}
+
+rb_tile_cost rb_int8_cost(const rb_recipe *recipe, const rb_rates *rates, rb_extent extent) {
+    rb_arena arena = {0}, host = {0};
+    take_buffers(recipe, extent, &arena, &host);
+    double digits = recipe->has_weight_vector ? 7 : 1; /* what ordinary weights need */
+    double rows = (double)extent.rows, cols = (double)extent.cols, depth = (double)extent.depth;
+    double bytes = rows * cols * (8 * digits + 16) + (rows * digits + cols) * depth * 2;
+    return (rb_tile_cost){arena.used, host.used,
+                          rb_product_seconds(rates, rates->int8 / digits, extent, bytes), RB_INT8};
+}
+
+static rb_status largest_entry(rb_device *device, rb_view x, bool size_matters, int *largest) {
+    *largest = 128;
+    if (x.type == RB_I8 && !size_matters) return RB_OK;
+    return device->backend->int8_range(device, x, largest);
+}
+
+/* Points `x` at int8 data that is padded and aligned, copying it to `spare` only if it must. */
+static rb_status make_int8(rb_device *device, rb_view *x, rb_view spare) {
+    rb_view from = *x;
+    int64_t alignment = from.rows | from.cols | from.row_stride | (int64_t)(uintptr_t)from.data;
+    if (rb_type_size(from.type) == 1 && from.col_stride == 1 && alignment % RB_INT8_ALIGNMENT == 0) {
+        x->type = RB_I8; /* the scan found no byte above 127 */
+        return RB_OK;
+    }
+    *x = spare;
+    return device->backend->convert(device, spare, from, RB_AS_IS);
+}
+
+/* c gets one limb of the product. With no `multiples`, `a` is its own single digit. */
+static rb_status multiply(rb_device *device, const rb_tile *tile, const int8_buffers *buffers,
+                          rb_limb limb, const int64_t *multiples, bool accumulate) {
+    const rb_backend *backend = device->backend;
+    int64_t height = rb_min(buffers->sums.rows / limb.digits, FULL_STRIP_ROWS);
+    height = rb_round_down(height, height >= 256 ? 256 : RB_INT8_ALIGNMENT);
+    for (int64_t first = 0; first < tile->a.rows; first += height) {
+        rb_span rows = {first, rb_min(height, tile->a.rows - first)};
+        rb_span cols = {0, tile->diagonal ? rb_end(rows) : tile->b.rows};
+        rb_view a = rb_view_rows(tile->a, rows);
+        if (multiples) {
+            rb_view digits = rb_view_rows(buffers->digits, (rb_span){0, limb.digits * rows.count});
+            RB_TRY(backend->slice(device, digits, a, multiples));
+            a = digits;
+        }
+        rb_view sums = rb_view_dense(buffers->sums.data, RB_I32, a.rows, cols.count);
+        RB_TRY(backend->gemm_int8(device, sums, a, rb_view_rows(tile->b, cols)));
+        rb_block unpadded = {rb_overlap(rows, (rb_span){0, tile->c.rows}),
+                             rb_overlap(cols, (rb_span){0, tile->c.cols})};
+        RB_TRY(backend->combine(device, rb_view_block(tile->c, unpadded), sums, limb.digits,
+                                limb.unit, accumulate));
+    }
+    return RB_OK;
+}
+
+rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+                      const rb_weights *weights, bool *done) {
+    *done = false;
+    int64_t depth = tile.a.cols;
+    int largest_a, largest_b = 0;
+    RB_TRY(largest_entry(device, tile.a, weights->vector, &largest_a));
+    if (largest_a == RB_NOT_INT8) return RB_OK;
+    if (!tile.diagonal) RB_TRY(largest_entry(device, tile.b, false, &largest_b));
+    if (largest_b == RB_NOT_INT8) return RB_OK;
+    rb_slicing slicing = {isfinite(weights->scalar), {{1, weights->scalar}}};
+    if (weights->vector)
+        slicing = rb_slicing_choose(weights->vector, depth, recipe->depth, largest_a,
+                                    rb_unit_roundoff(recipe->result_type));
+    if (slicing.limb_count == 0) return RB_OK;
+    *done = true;
+
+    int8_buffers buffers =
+        take_buffers(recipe, rb_tile_extent(&tile), &tile.workspace, &tile.host_workspace);
+    RB_TRY(make_int8(device, &tile.a, buffers.a));
+    if (tile.diagonal)
+        tile.b = tile.a;
+    else
+        RB_TRY(make_int8(device, &tile.b, buffers.b));
+    if (!weights->vector)
+        return multiply(device, &tile, &buffers, slicing.limbs[0], NULL, !tile.first);
+
+    memset(buffers.host_multiples.data, 0, rb_view_bytes(buffers.host_multiples));
+    for (int limb = 0; limb < slicing.limb_count; limb++) {
+        rb_slicing_quantise(&slicing, limb, weights->vector, depth, buffers.host_multiples.data);
+        RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE, buffers.multiples,
+                                     buffers.host_multiples));
+        RB_TRY(multiply(device, &tile, &buffers, slicing.limbs[limb], buffers.multiples.data,
+                        !tile.first || limb > 0));
+    }
+    return RB_OK;
+}

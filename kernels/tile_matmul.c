@@ -1,0 +1,25 @@
+/* c = a * transpose(b). */
+#include "kernels/method.h"
+
+static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, const rb_rates *rates,
+                         rb_extent extent) {
+    if (recipe->method == RB_TILED)
+        return rb_direct_cost(recipe, backend, rates, extent, RB_PRODUCT, recipe->result_type);
+    return rb_blas_cost(recipe, backend, rates, extent, false);
+}
+
+static rb_status load(const rb_recipe *recipe, rb_device *device) {
+    RB_TRY(device->backend->load_kernels(device));
+    if (recipe->method == RB_TILED || recipe->method == RB_NAIVE) return RB_OK;
+    return device->backend->load_gemm(device, recipe->result_type);
+}
+
+static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_method *method) {
+    *method = recipe->method == RB_AUTO ? RB_BLAS : recipe->method;
+    if (*method == RB_TILED)
+        return rb_direct_run(recipe, device, tile, RB_PRODUCT, recipe->result_type);
+    return rb_blas_run(recipe, device, tile, NULL);
+}
+
+const rb_kernel rb_kernel_matmul = {
+    .flops_per_term = 2, .most_depth = RB_MOST_TILE_SIDE, .cost = cost, .load = load, .run = run};

@@ -1,0 +1,72 @@
+/* c = a * diag(weights - shift) * transpose(b): in int8 digits where a panel allows, else BLAS. */
+#include "kernels/digits.h"
+#include "kernels/method.h"
+
+/* On a CPU the digits are only a plain model of the GPU's, and slower than BLAS. */
+static bool tries_int8(const rb_recipe *recipe, const rb_backend *backend) {
+    if (recipe->centred) return false;
+    return recipe->method == RB_INT8 || (recipe->method == RB_AUTO && !backend->is_host);
+}
+
+static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, const rb_rates *rates,
+                         rb_extent extent) {
+    rb_tile_cost cost = rb_blas_cost(recipe, backend, rates, extent, true);
+    if (tries_int8(recipe, backend)) {
+        rb_tile_cost int8 = rb_int8_cost(recipe, rates, extent);
+        int64_t either_bytes = rb_max(cost.workspace_bytes, int8.workspace_bytes);
+        if (!rb_type_is_float(recipe->a_type)) cost = int8;
+        cost.workspace_bytes = either_bytes;
+        cost.host_workspace_bytes = int8.host_workspace_bytes;
+    }
+    if (recipe->has_weight_vector) {
+        rb_arena weights = {0};
+        rb_arena_view(&weights, RB_F64, 1, extent.depth);
+        cost.workspace_bytes += weights.used;
+        cost.host_workspace_bytes += weights.used;
+    }
+    return cost;
+}
+
+static rb_status load(const rb_recipe *recipe, rb_device *device) {
+    const rb_backend *backend = device->backend;
+    bool int8 = tries_int8(recipe, backend);
+    RB_TRY(backend->load_kernels(device));
+    if (int8) RB_TRY(backend->load_gemm(device, RB_I8));
+    if (int8 && rb_type_size(recipe->a_type) == 1) return RB_OK; /* BLAS is unlikely to run */
+    return backend->load_gemm(device, recipe->result_type);
+}
+
+/* Brings the panel's weights to the host and shifts them. Equal ones become a scalar. */
+static rb_status fetch_weights(const rb_recipe *recipe, rb_device *device, rb_tile *tile,
+                               rb_weights *weights) {
+    *weights = (rb_weights){.scalar = recipe->weight - recipe->shift};
+    if (!recipe->has_weight_vector) return RB_OK;
+    rb_view on_device = rb_arena_view(&tile->workspace, RB_F64, 1, tile->weights.cols);
+    rb_view on_host = rb_arena_view(&tile->host_workspace, RB_F64, 1, tile->weights.cols);
+    RB_TRY(device->backend->convert(device, on_device, tile->weights, RB_AS_IS));
+    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE, on_host, on_device));
+
+    double *vector = on_host.data;
+    bool all_equal = true;
+    for (int64_t at = 0; at < on_host.cols; at++) {
+        vector[at] -= recipe->shift;
+        all_equal = all_equal && vector[at] == vector[0];
+    }
+    *weights = (rb_weights){vector[0], all_equal ? NULL : vector, on_device.data};
+    return RB_OK;
+}
+
+static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_method *method) {
+    rb_weights weights;
+    RB_TRY(fetch_weights(recipe, device, &tile, &weights));
+    /* The two methods reach differently far above the diagonal, and panels may use either. */
+    if (tile.diagonal && tile.first && !tile.last) RB_TRY(rb_fill_zero(device, tile.c));
+    bool done = false;
+    if (tries_int8(recipe, device->backend))
+        RB_TRY(rb_int8_run(recipe, device, tile, &weights, &done));
+    *method = done ? RB_INT8 : RB_BLAS;
+    return done ? RB_OK : rb_blas_run(recipe, device, tile, &weights);
+}
+
+const rb_kernel rb_kernel_outer = {
+    .flops_per_term = 2, .most_depth = RB_MOST_INT8_DEPTH, .cost = cost, .load = load, .run = run};

@@ -1,0 +1,10 @@
+add_library(rb_mpi STATIC binding.c exchange.c host.c placement.c world.c)
+target_link_libraries(rb_mpi PUBLIC rb_base rb_kernels PRIVATE MPI::MPI_C)
+
+if(HAVE_NCCL)
+  target_sources(rb_mpi PRIVATE exchange_nccl.c)
+  target_include_directories(rb_mpi SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+  target_link_libraries(rb_mpi PRIVATE ${NCCL_LIBRARY} CUDA::cudart)
+else()
+  target_sources(rb_mpi PRIVATE exchange_nccl_absent.c)
+endif()

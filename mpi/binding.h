@@ -1,0 +1,27 @@
+/* Which GPU, and how many cores, each rank of a node gets. Plain functions of plain data. */
+#ifndef RB_MPI_BINDING_H
+#define RB_MPI_BINDING_H
+
+#include "kernels/backend.h"
+
+#include <sched.h>
+
+/* From --gpu. Node rank r takes entry r, and the list repeats if it is short. */
+typedef struct {
+    int count;
+    int indices[RB_MOST_GPUS];
+} rb_gpu_request;
+
+/* `visible[r]` is what node rank r can see, at least one GPU; `chosen[r]` gets a place in that
+ * list. GPUs are told apart by UUID, since under Slurm each rank may see its own as device 0.
+ * Without a request, each rank takes the least loaded GPU that it can see, and of those the fastest. */
+rb_status rb_bind_gpus(const rb_gpu_list *visible, int ranks, const rb_gpu_request *request,
+                       int *chosen);
+
+/* The ranks that use the same GPU as `rank`, itself included. */
+int rb_gpu_sharers(const rb_gpu_list *visible, int ranks, const int *chosen, int rank);
+
+/* Each core counts equally for all the ranks that may run on it. At least 1. */
+int rb_fair_threads(const cpu_set_t *allowed, int ranks, int rank);
+
+#endif

@@ -1,0 +1,53 @@
+#include "mpi/exchange.h"
+
+#include "mpi/communicator.h"
+#include "mpi/exchange_nccl.h"
+
+/* MPI counts are int. */
+#define MOST_MESSAGE_BYTES RB_GIB
+
+const char *rb_transport_name(rb_transport transport) {
+    static const char *const names[] = {"auto", "nccl", "mpi"};
+    return names[transport];
+}
+
+rb_status rb_exchange_open(rb_exchange *exchange, rb_transport transport) {
+    exchange->nccl = NULL;
+    bool wants_nccl = transport == RB_TRANSPORT_NCCL && exchange->world->size > 1;
+    return wants_nccl ? rb_nccl()->open(exchange) : RB_OK;
+}
+
+void rb_exchange_close(rb_exchange *exchange) {
+    if (exchange->nccl) rb_nccl()->close(exchange);
+    exchange->nccl = NULL;
+}
+
+rb_status rb_exchange_broadcast(rb_exchange *exchange, rb_view to, void *from_root, int root) {
+    if (exchange->nccl) return rb_nccl()->broadcast(exchange, to, from_root, root);
+    char *host = exchange->world->rank == root ? from_root : exchange->host_buffer;
+    int64_t bytes = rb_view_bytes(to);
+    for (int64_t done = 0; done < bytes; done += MOST_MESSAGE_BYTES)
+        rb_world_broadcast(exchange->world, host + done,
+                           (int)rb_min(MOST_MESSAGE_BYTES, bytes - done), root);
+    return rb_device_copy(exchange->device, RB_LANE_EXCHANGE, to,
+                          rb_view_dense(host, to.type, to.rows, to.cols));
+}
+
+rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root) {
+    if (exchange->nccl) return rb_nccl()->reduce(exchange, tile, root);
+    bool is_root = exchange->world->rank == root;
+    rb_view line = rb_view_dense(tile.data, tile.type, 1, tile.rows * tile.cols);
+    int64_t most = rb_min(exchange->buffer_bytes, MOST_MESSAGE_BYTES) / rb_type_size(tile.type);
+    rb_status status = RB_OK; /* after a failed copy we go on, since the others will */
+    for (int64_t done = 0; done < line.cols; done += most) {
+        rb_view part = rb_view_cols(line, (rb_span){done, rb_min(most, line.cols - done)});
+        rb_view host = rb_view_dense(exchange->host_buffer, tile.type, 1, part.cols);
+        if (status == RB_OK) status = rb_device_copy(exchange->device, RB_LANE_EXCHANGE, host, part);
+        RB_MPI(MPI_Reduce(is_root ? MPI_IN_PLACE : host.data, is_root ? host.data : NULL,
+                          (int)host.cols, tile.type == RB_F32 ? MPI_FLOAT : MPI_DOUBLE, MPI_SUM,
+                          root, MPI_COMM_WORLD));
+        if (status == RB_OK && is_root)
+            status = rb_device_copy(exchange->device, RB_LANE_EXCHANGE, part, host);
+    }
+    return status;
+}

@@ -1,0 +1,36 @@
+/* Moves blocks between the ranks' devices: by NCCL, or by MPI through a pinned host buffer.
+ * Every call is collective, and for the main thread. */
+#ifndef RB_MPI_EXCHANGE_H
+#define RB_MPI_EXCHANGE_H
+
+#include "kernels/backend.h"
+#include "mpi/world.h"
+
+typedef enum { RB_TRANSPORT_AUTO, RB_TRANSPORT_NCCL, RB_TRANSPORT_MPI } rb_transport;
+
+const char *rb_transport_name(rb_transport transport);
+
+/* "NCCL 2.28.3", or NULL in a build without it. */
+const char *rb_nccl_library(void);
+
+typedef struct {
+    const rb_world *world;
+    rb_device *device;
+    void *host_buffer, *device_buffer; /* the caller's */
+    int64_t buffer_bytes;
+    void *nccl; /* a communicator, or NULL for MPI */
+} rb_exchange;
+
+/* The first five fields come set. Close after a failure too. */
+rb_status rb_exchange_open(rb_exchange *exchange, rb_transport transport);
+void rb_exchange_close(rb_exchange *exchange);
+
+/* A failure in these two is this rank's alone, and does not leave the others waiting. */
+
+/* Fills the row-major `to`, which fits the buffers, from the host memory of rank `root`. */
+rb_status rb_exchange_broadcast(rb_exchange *exchange, rb_view to, void *from_root, int root);
+
+/* Adds up every rank's `tile`, which has no gaps, in the tile of rank `root`. */
+rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root);
+
+#endif

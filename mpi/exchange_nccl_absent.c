@@ -1,0 +1,10 @@
+/* Stands in for exchange_nccl.c in a build without NCCL. */
+#include "mpi/exchange_nccl.h"
+
+const char *rb_nccl_library(void) {
+    return NULL;
+}
+
+const rb_nccl_calls *rb_nccl(void) {
+    return NULL;
+}

@@ -1,0 +1,87 @@
+#include "mpi/host.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    char text[PATH_MAX];
+} line;
+
+/* What follows `key` on the first line of a file that holds it; empty if there is none. */
+static line find_in_file(const char *folder, const char *name, const char *key) {
+    line found = {""}, read;
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    if (!file) return found;
+    while (!found.text[0] && fgets(read.text, sizeof read.text, file)) {
+        const char *at = strstr(read.text, key);
+        if (at) at += strlen(key);
+        if (at) snprintf(found.text, sizeof found.text, "%.*s", (int)strcspn(at, "\n"), at);
+    }
+    fclose(file);
+    return found;
+}
+
+/* Gives `otherwise` for NULL, for a word such as "max", and for 0 or -1, which mean no limit. */
+static int64_t positive_number(const char *text, int64_t otherwise) {
+    int64_t value = text ? strtoll(text, NULL, 10) : 0;
+    return value > 0 ? value : otherwise;
+}
+
+static int64_t number_in_file(const char *folder, const char *name, const char *key,
+                              int64_t otherwise) {
+    return positive_number(find_in_file(folder, name, key).text, otherwise);
+}
+
+/* Cached files count against a cgroup, but give way when memory is wanted. */
+static int64_t memory_left_v2(const char *group) {
+    return number_in_file(group, "memory.max", "", INT64_MAX) -
+           number_in_file(group, "memory.stat", "anon ", 0);
+}
+
+static int64_t memory_left_v1(const char *group) {
+    return number_in_file(group, "memory.limit_in_bytes", "", INT64_MAX) -
+           number_in_file(group, "memory.stat", "total_rss ", 0);
+}
+
+static int64_t cores_v2(const char *group) {
+    int64_t quota = number_in_file(group, "cpu.max", "", 0);
+    return quota ? rb_ceil_div(quota, number_in_file(group, "cpu.max", " ", quota)) : INT64_MAX;
+}
+
+/* The tightest limit from this process's cgroup up to the top. `key` leads its line in
+ * /proc/self/cgroup. */
+static int64_t tightest(const char *root, const char *mount, const char *key,
+                        int64_t (*limit_of)(const char *group)) {
+    line own = find_in_file(root, "proc/self/cgroup", key);
+    int64_t limit = INT64_MAX;
+    for (char *end = own.text + strlen(own.text); end; end = strrchr(own.text, '/')) {
+        *end = '\0';
+        char group[2 * PATH_MAX];
+        snprintf(group, sizeof group, "%s/sys/fs/cgroup%s%s", root, mount, own.text);
+        limit = rb_min(limit, limit_of(group));
+    }
+    return limit;
+}
+
+/* Not every site enforces Slurm's grant with a cgroup; some kill the job afterwards. */
+static int64_t slurm_grant(void) {
+    int64_t per_core = positive_number(getenv("SLURM_MEM_PER_CPU"), 0);
+    int64_t cores = positive_number(getenv("SLURM_CPUS_ON_NODE"), 0);
+    int64_t mebibytes = positive_number(getenv("SLURM_MEM_PER_NODE"), per_core * cores);
+    return mebibytes ? mebibytes * RB_MIB : INT64_MAX;
+}
+
+int64_t rb_host_free_bytes(const char *root) {
+    int64_t bytes = number_in_file(root, "proc/meminfo", "MemAvailable:", RB_MIB) * RB_KIB;
+    bytes = rb_min(bytes, tightest(root, "", "0::", memory_left_v2));
+    bytes = rb_min(bytes, tightest(root, "/memory", ":memory:", memory_left_v1));
+    return rb_max(0, rb_min(bytes, slurm_grant()));
+}
+
+int64_t rb_host_core_quota(const char *root) {
+    return tightest(root, "", "0::", cores_v2);
+}

@@ -1,0 +1,45 @@
+/* Gives each rank its device, its threads and its share of memory. */
+#ifndef RB_MPI_PLACEMENT_H
+#define RB_MPI_PLACEMENT_H
+
+#include "mpi/binding.h"
+#include "mpi/world.h"
+
+typedef enum { RB_BACKEND_AUTO, RB_BACKEND_CUDA, RB_BACKEND_CPU } rb_backend_choice;
+
+typedef struct {
+    rb_backend_choice backend;
+    rb_gpu_request gpus;
+    int threads; /* 0 for a fair share */
+} rb_placement_options;
+
+typedef struct {
+    rb_device device;
+    rb_gpu gpu;      /* on the CUDA back end */
+    int gpu_sharers; /* ranks on this rank's GPU */
+    int cores;       /* that this rank may run on */
+    bool any_gpu_shared;
+} rb_placement;
+
+/* Collective. Opens the device, and notes what the user should know about the choice.
+ * Close the placement after a failure too. */
+rb_status rb_placement_open(const rb_world *world, const rb_placement_options *options,
+                            rb_placement *placement);
+void rb_placement_close(rb_placement *placement);
+
+/* Whether NCCL is built in, and each rank has a GPU of its own. */
+bool rb_nccl_suits(const rb_placement *placement);
+
+/* What every rank can count on. It is the same on all of them, so they all make the same plan. */
+typedef struct {
+    const rb_backend *backend;
+    rb_rates rates;
+    int threads;
+    int64_t host_bytes, device_bytes;
+} rb_resources;
+
+/* Collective. `cap` is --memory, or 0 for a fair share of what is free. */
+rb_status rb_placement_resources(const rb_world *world, rb_placement *placement, int64_t cap,
+                                 rb_resources *resources);
+
+#endif

@@ -1,0 +1,155 @@
+#include "mpi/world.h"
+
+#include "base/clock.h"
+#include "base/sum.h"
+#include "mpi/communicator.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool mpi_started;
+static MPI_Comm node_ranks;
+static MPI_Op merge_sums;
+
+void rb_mpi_check(int code, const char *call) {
+    if (code == MPI_SUCCESS) return;
+    char cause[MPI_MAX_ERROR_STRING] = "unknown cause";
+    int length;
+    (void)MPI_Error_string(code, cause, &length);
+    fprintf(stderr, "rowblock: error: %.*s failed: %s; check the network and the other ranks\n",
+            (int)strcspn(call, "("), call, cause);
+    (void)MPI_Abort(MPI_COMM_WORLD, RB_ERROR);
+    _exit(RB_ERROR);
+}
+
+int rb_launcher_rank(void) {
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",    "PMI_RANK",
+                                            "PMI_ID",               "MPIRUN_RANK",  "PALS_RANKID",
+                                            "ALPS_APP_PE",          "SLURM_STEP_ID"};
+    for (int i = 0; i < RB_COUNT(variables); i++) {
+        const char *value = getenv(variables[i]);
+        /* A batch script has SLURM_PROCID too, but only srun's tasks have a step. */
+        if (value && i == RB_COUNT(variables) - 1) value = getenv("SLURM_PROCID");
+        if (value) return (int)strtol(value, NULL, 10);
+    }
+    return -1;
+}
+
+const char *rb_mpi_library(void) {
+    static char name[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    RB_MPI(MPI_Get_library_version(name, &length)); /* allowed before MPI starts */
+    name[strcspn(name, ",\n")] = '\0';
+    return name;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes this signature. */
+static void merge_sums_of(void *theirs, void *mine, int *count, MPI_Datatype *type) {
+    (void)type;
+    rb_sum *sums = mine;
+    for (int i = 0; i < *count; i++) sums[i] = rb_sum_merge(((const rb_sum *)theirs)[i], sums[i]);
+}
+
+rb_world rb_world_start(void) {
+    rb_world world = {.size = 1, .node_size = 1};
+    if (gethostname(world.host, sizeof world.host - 1) != 0) world.host[0] = '?';
+    if (rb_launcher_rank() < 0) return world;
+
+    int threading;
+    RB_MPI(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading));
+    mpi_started = true;
+    RB_MPI(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
+    RB_MPI(MPI_Comm_rank(MPI_COMM_WORLD, &world.rank));
+    RB_MPI(MPI_Comm_size(MPI_COMM_WORLD, &world.size));
+    RB_MPI(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, world.rank, MPI_INFO_NULL,
+                               &node_ranks));
+    RB_MPI(MPI_Comm_rank(node_ranks, &world.node_rank));
+    RB_MPI(MPI_Comm_size(node_ranks, &world.node_size));
+    RB_MPI(MPI_Op_create(merge_sums_of, true, &merge_sums));
+    return world;
+}
+
+void rb_world_end(void) {
+    if (!mpi_started) return;
+    RB_MPI(MPI_Op_free(&merge_sums));
+    RB_MPI(MPI_Comm_free(&node_ranks));
+    RB_MPI(MPI_Finalize());
+}
+
+/* MPI's own waits spin, on a core that this rank's readers and kernels may need. */
+static void wait_politely(MPI_Request *request) {
+    double since = rb_now();
+    for (int done = 0;;) {
+        RB_MPI(MPI_Test(request, &done, MPI_STATUS_IGNORE));
+        if (done) return;
+        double waited = rb_now() - since;
+        if (waited < 300e-6)
+            sched_yield();
+        else
+            rb_sleep(fmin(waited / 16, 1e-3));
+    }
+}
+
+void rb_world_reduce(const rb_world *world, void *values, int count, rb_reduction reduction) {
+    if (world->size == 1) return;
+    const struct {
+        MPI_Datatype type;
+        MPI_Op operation;
+    } kinds[] = {
+        [RB_SUM_INT64] = {MPI_INT64_T, MPI_SUM},
+        [RB_MIN_INT64] = {MPI_INT64_T, MPI_MIN},
+        [RB_MAX_DOUBLE] = {MPI_DOUBLE, MPI_MAX},
+        [RB_SUM_LONG_DOUBLE] = {MPI_LONG_DOUBLE, MPI_SUM},
+        [RB_SUM_TWO_DOUBLES] = {MPI_C_DOUBLE_COMPLEX, merge_sums}, /* the same two doubles */
+    };
+    MPI_Request request;
+    RB_MPI(MPI_Iallreduce(MPI_IN_PLACE, values, count, kinds[reduction].type,
+                          kinds[reduction].operation, MPI_COMM_WORLD, &request));
+    wait_politely(&request);
+}
+
+void rb_world_broadcast(const rb_world *world, void *data, int bytes, int root) {
+    if (world->size > 1) RB_MPI(MPI_Bcast(data, bytes, MPI_BYTE, root, MPI_COMM_WORLD));
+}
+
+static rb_status agree(const rb_world *world, rb_status mine, bool names_the_rank) {
+    if (world->size == 1) return mine;
+    /* The first rank with a failure of its own, and whether all have one. */
+    bool failed = mine != RB_OK && mine != RB_CANCELLED;
+    int64_t least[2] = {failed ? world->rank : world->size, failed};
+    rb_world_reduce(world, least, 2, RB_MIN_INT64);
+    if (least[0] == world->size) return mine;
+
+    struct {
+        rb_status status;
+        char message[RB_MESSAGE_BYTES];
+    } failure = {.status = mine};
+    if (least[0] == world->rank && !least[1] && names_the_rank)
+        rb_set_message("rank %d on %s: %s", world->rank, world->host, rb_message());
+    snprintf(failure.message, sizeof failure.message, "%s", rb_message());
+    rb_world_broadcast(world, &failure, sizeof failure, (int)least[0]);
+    return rb_fail_with(failure.status, "%s", failure.message);
+}
+
+rb_status rb_world_agree(const rb_world *world, rb_status mine) {
+    return agree(world, mine, true);
+}
+
+rb_status rb_world_follow_first(const rb_world *world, rb_status first) {
+    return agree(world, first, false);
+}
+
+rb_status rb_world_gather(const rb_world *world, rb_scope scope, const void *mine, int bytes,
+                          void **all) {
+    void *records = *all = calloc(scope == RB_THIS_NODE ? world->node_size : world->size, bytes);
+    RB_TRY(rb_world_agree(world, records ? RB_OK : rb_fail("out of host memory")));
+    if (world->size > 1)
+        RB_MPI(MPI_Allgather(mine, bytes, MPI_BYTE, records, bytes, MPI_BYTE,
+                             scope == RB_THIS_NODE ? node_ranks : MPI_COMM_WORLD));
+    else if (records)
+        memcpy(records, mine, bytes);
+    return RB_OK;
+}

@@ -1,0 +1,54 @@
+/* The ranks of a job, and the small things that they must agree on.
+ *
+ * Everything here that takes a world is collective, and only the main thread may call it. A failure
+ * of MPI itself prints its message and ends the whole job. */
+#ifndef RB_MPI_WORLD_H
+#define RB_MPI_WORLD_H
+
+#include "base/common.h"
+#include "base/status.h"
+
+typedef struct {
+    int rank, size;
+    int node_rank, node_size; /* among the ranks on this host */
+    char host[72];
+} rb_world;
+
+/* The rank that a launcher gave this process, or -1 without one. It does not start MPI. */
+int rb_launcher_rank(void);
+const char *rb_mpi_library(void);
+
+/* Without a launcher the world is one rank, and MPI never starts: that saves most of a second. */
+rb_world rb_world_start(void);
+void rb_world_end(void);
+
+/* Gives every rank the status and the message of the first rank that failed. Call it after any
+ * step that can fail on one rank alone, so that nobody waits for a rank that has given up. */
+rb_status rb_world_agree(const rb_world *world, rb_status mine);
+
+/* Runs `call` on rank 0 alone, on behalf of all, and gives every rank its outcome. */
+#define RB_ON_FIRST_RANK(world, call)                                                              \
+    rb_world_follow_first(world, (world)->rank == 0 ? (call) : RB_OK)
+
+rb_status rb_world_follow_first(const rb_world *world, rb_status first);
+
+typedef enum {
+    RB_SUM_INT64,
+    RB_MIN_INT64,
+    RB_MAX_DOUBLE,
+    RB_SUM_LONG_DOUBLE,
+    RB_SUM_TWO_DOUBLES /* of rb_sum */
+} rb_reduction;
+
+/* In place, with the result on every rank. A rank that has to wait sleeps, and frees its core. */
+void rb_world_reduce(const rb_world *world, void *values, int count, rb_reduction reduction);
+
+void rb_world_broadcast(const rb_world *world, void *data, int bytes, int root);
+
+typedef enum { RB_ALL_RANKS, RB_THIS_NODE } rb_scope;
+
+/* Gives each rank one record from each rank in its scope, in order. The caller frees `all`. */
+rb_status rb_world_gather(const rb_world *world, rb_scope scope, const void *mine, int bytes,
+                          void **all);
+
+#endif

@@ -1,0 +1,14 @@
+add_library(rb_core STATIC
+  engine/buffers.c engine/dry_run.c engine/forecast.c engine/pipeline.c engine/plan.c
+  engine/planner.c engine/progress.c engine/report.c engine/ring.c engine/run.c engine/schedule.c
+  engine/shared_output.c engine/stage_compute.c engine/stage_load.c engine/stage_store.c
+  engine/timeline.c
+  ops/bench.c ops/gen.c ops/job_setup.c ops/matmul.c ops/outer.c ops/pairwise.c
+  verify/expect.c verify/judge.c verify/verify.c)
+target_link_libraries(rb_core PUBLIC rb_base rb_io rb_kernels rb_mpi PRIVATE OpenMP::OpenMP_C)
+
+add_executable(rowblock
+  cli/command_line.c cli/computing.c cli/main.c cli/options.c cli/values.c
+  cli/bench.c cli/devices.c cli/gen.c cli/info.c cli/layout.c
+  cli/matmul.c cli/outer.c cli/pairwise.c)
+target_link_libraries(rowblock PRIVATE rb_core)

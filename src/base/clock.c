@@ -1,0 +1,18 @@
+#include "base/clock.h"
+
+#include <time.h>
+
+double rb_now(void) {
+    static double origin;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    double seconds = (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+    if (origin == 0) origin = seconds;
+    return seconds - origin;
+}
+
+void rb_sleep(double seconds) {
+    struct timespec time = {.tv_sec = (time_t)seconds};
+    time.tv_nsec = (long)((seconds - (double)time.tv_sec) * 1e9);
+    nanosleep(&time, NULL);
+}

@@ -1,0 +1,19 @@
+#include "base/memory.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+rb_status rb_host_allocate(int64_t bytes, void **memory) {
+    const int64_t huge_page = 2 * RB_MIB;
+    if (posix_memalign(memory, bytes >= huge_page ? huge_page : 4 * RB_KIB, rb_max(bytes, 1))) {
+        *memory = NULL;
+        return rb_fail("cannot allocate %s of host memory; lower --memory, or run fewer ranks on "
+                       "each host",
+                       rb_bytes_text(bytes).text);
+    }
+    /* Only advice: without huge pages the first touch is merely slower. */
+    if (bytes >= huge_page) (void)madvise(*memory, rb_round_down(bytes, huge_page), MADV_HUGEPAGE);
+    return RB_OK;
+}

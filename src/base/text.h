@@ -1,0 +1,39 @@
+/* Numbers and names as people read them. */
+#ifndef RB_BASE_TEXT_H
+#define RB_BASE_TEXT_H
+
+#include "base/common.h"
+#include "base/status.h"
+
+#include <inttypes.h>
+
+/* A short string returned by value, so it can stand in a printf argument list. */
+typedef struct {
+    char text[64];
+} rb_text;
+
+rb_text rb_text_of(const char *format, ...) RB_PRINTF(1);
+rb_text rb_bytes_text(int64_t bytes);                    /* "1.50 GiB" */
+rb_text rb_seconds_text(double seconds);                 /* "12.3 ms", "2 h 05 min" */
+rb_text rb_rate_text(double per_second, const char *of); /* "54.2 TFLOP/s" */
+rb_text rb_count_text(int64_t count, const char *noun);  /* "1 rank", "2 ranks" */
+
+/* Adds to the string in `buffer`, and cuts it short when the buffer is full. */
+void rb_append(char *buffer, size_t capacity, const char *format, ...) RB_PRINTF(3);
+
+/* Replaces control characters, so that a name from a file cannot drive the terminal. */
+void rb_make_printable(char *text);
+
+/* The length of the well-formed UTF-8 character at `text`, or 0 if there is none. */
+int rb_utf8_length(const char *text);
+
+/* Finds the known name nearest to a mistyped one: start with only `typed` set, and offer each. */
+typedef struct {
+    const char *typed;
+    const char *best; /* NULL while nothing is close */
+    int distance;
+} rb_nearest;
+
+void rb_nearest_offer(rb_nearest *nearest, const char *name);
+
+#endif

@@ -1,0 +1,73 @@
+/* The types that a matrix's entries can have, always in this machine's byte order. */
+#ifndef RB_BASE_TYPE_H
+#define RB_BASE_TYPE_H
+
+#include "base/common.h"
+
+#include <string.h>
+
+typedef enum {
+    RB_I8,
+    RB_U8,
+    RB_I16,
+    RB_U16,
+    RB_I32,
+    RB_U32,
+    RB_I64,
+    RB_U64,
+    RB_F16,
+    RB_F32,
+    RB_F64,
+    RB_TYPES
+} rb_type;
+
+const char *rb_type_name(rb_type type);
+
+RB_INLINE bool rb_type_is_float(rb_type type) {
+    return type >= RB_F16;
+}
+
+RB_INLINE int64_t rb_type_size(rb_type type) {
+    return rb_type_is_float(type) ? 2 << (type - RB_F16) : 1 << (type / 2);
+}
+
+/* Half the gap between 1 and the next number of a result type. */
+RB_INLINE double rb_unit_roundoff(rb_type type) {
+    return type == RB_F32 ? 0x1p-24 : 0x1p-53;
+}
+
+RB_INLINE float rb_half_to_float(uint16_t half) {
+    /* Moved into place, a half's bits are a float 2^112 times too small, subnormals included. */
+    uint32_t bits = (uint32_t)(half & 0x7fff) << 13;
+    if ((half & 0x7c00) == 0x7c00) bits |= 0x7f800000;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value * (half & 0x8000 ? -0x1p112F : 0x1p112F);
+}
+
+RB_INLINE double rb_load(const void *data, rb_type type, int64_t at) {
+    switch (type) {
+    case RB_I8: return ((const int8_t *)data)[at];
+    case RB_U8: return ((const uint8_t *)data)[at];
+    case RB_I16: return ((const int16_t *)data)[at];
+    case RB_U16: return ((const uint16_t *)data)[at];
+    case RB_I32: return ((const int32_t *)data)[at];
+    case RB_U32: return ((const uint32_t *)data)[at];
+    case RB_I64: return (double)((const int64_t *)data)[at];
+    case RB_U64: return (double)((const uint64_t *)data)[at];
+    case RB_F16: return rb_half_to_float(((const uint16_t *)data)[at]);
+    case RB_F32: return ((const float *)data)[at];
+    default: return ((const double *)data)[at];
+    }
+}
+
+/* For the types that kernels work in: f32, f64, and i8 where the value is known to fit. */
+RB_INLINE void rb_store(void *data, rb_type type, int64_t at, double value) {
+    switch (type) {
+    case RB_I8: ((int8_t *)data)[at] = (int8_t)value; break;
+    case RB_F32: ((float *)data)[at] = (float)value; break;
+    default: ((double *)data)[at] = value; break;
+    }
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* A subcommand. Each has a file of its own, which parses and calls. */
+#ifndef RB_CLI_COMMAND_H
+#define RB_CLI_COMMAND_H
+
+#include "cli/options.h"
+#include "engine/run.h"
+#include "ops/ops.h"
+
+typedef struct {
+    const rb_world *world;
+    const char *command_line; /* quoted so that a shell would read it back */
+    char **operands;
+    int operand_count;
+} rb_call;
+
+typedef struct {
+    const char *name, *usage, *summary;
+    const char *details, *examples;
+    int least_operands, most_operands;
+    const rb_option *options[4]; /* tables, and then NULL */
+    rb_status (*run)(const rb_call *call); /* collective: all ranks give the same status */
+} rb_command;
+
+extern const rb_command rb_command_matmul, rb_command_outer, rb_command_pairwise, rb_command_gen,
+    rb_command_info, rb_command_devices, rb_command_layout, rb_command_bench;
+
+/* --backend, --gpu, --threads and --quiet. */
+extern const rb_option rb_placement_table[];
+extern rb_placement_options rb_placement_asked;
+
+/* The options of every computing command. */
+extern const rb_option rb_computing_table[];
+extern rb_result_options rb_result_asked;
+extern rb_run_options rb_run_asked;
+
+/* Fails if those options contradict each other, or -o is missing. */
+rb_status rb_check_computing_options(void);
+
+/* Runs a job that each rank has just tried to open, with the outcome `opened`, and closes it. */
+rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened);
+
+#endif

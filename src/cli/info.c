@@ -1,0 +1,86 @@
+#include "cli/command.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "io/catalog.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { CORNER_ROWS = 6, CORNER_COLS = 6 };
+
+static void print_catalog(const rb_catalog *catalog) {
+    int width = (int)strlen("dataset");
+    for (int64_t i = 0; i < catalog->count; i++)
+        width = (int)rb_clamp((int64_t)strlen(catalog->entries[i].name), width, 60);
+    printf("%-*s  %-15s  %-9s  %-22s  %s\n", width, "dataset", "shape", "type", "layout", "filters");
+    for (int64_t i = 0; i < catalog->count; i++) {
+        rb_entry *entry = &catalog->entries[i];
+        rb_make_printable(entry->name);
+        rb_make_printable(entry->filters_text);
+        printf("%-*s  %-15s  %-9s  %-22s  %s\n", width, entry->name, entry->shape_text,
+               entry->type_text, entry->layout_text, entry->filters_text[0] ? entry->filters_text : "none");
+        if (entry->refusal) printf("  not an operand: %s\n", entry->refusal);
+    }
+}
+
+static void print_value(const void *values, rb_type type, int64_t at) {
+    if (type == RB_I64)
+        printf(" %12" PRId64, ((const int64_t *)values)[at]);
+    else if (type == RB_U64)
+        printf(" %12" PRIu64, ((const uint64_t *)values)[at]);
+    else
+        printf(rb_type_is_float(type) ? " %12.6g" : " %12.0f", rb_load(values, type, at));
+}
+
+static rb_status print_corner(const rb_source *source) {
+    rb_shape corner = {rb_min(source->shape.rows, CORNER_ROWS), rb_min(source->shape.cols, CORNER_COLS)};
+    if (corner.rows == 0 || corner.cols == 0) return RB_OK;
+    void *values, *scratch = NULL;
+    rb_status status = rb_host_allocate(corner.rows * corner.cols * rb_type_size(source->type), &values);
+    if (status == RB_OK) status = rb_host_allocate(source->scratch_bytes, &scratch);
+    if (status == RB_OK) status = source->read(source, rb_block_of(corner), values, scratch);
+    if (status == RB_OK) putchar('\n');
+    for (int64_t row = 0; row < corner.rows && status == RB_OK; row++) {
+        for (int64_t col = 0; col < corner.cols; col++)
+            print_value(values, source->type, row * corner.cols + col);
+        puts(corner.cols < source->shape.cols ? " ..." : "");
+    }
+    if (status == RB_OK && corner.rows < source->shape.rows) printf(" %12s\n", "...");
+    free(values);
+    free(scratch);
+    return status;
+}
+
+static rb_status show(const char *argument) {
+    rb_address address;
+    RB_TRY(rb_address_parse(argument, &address));
+    rb_catalog catalog;
+    rb_source *source = NULL;
+    rb_status status = rb_catalog_read(address.path, address.dataset, &catalog);
+    if (status == RB_OK) print_catalog(&catalog);
+    const rb_entry *only = catalog.count == 1 ? catalog.entries : NULL;
+    if (status == RB_OK && only && !only->refusal)
+        status = rb_source_open(argument, only->dimensions == 2 ? RB_FIND_MATRIX : RB_FIND_VECTOR, &source);
+    if (source) status = print_corner(source);
+    rb_source_close(source);
+    rb_catalog_free(&catalog);
+    return status;
+}
+
+static rb_status run(const rb_call *call) {
+    return RB_ON_FIRST_RANK(call->world, show(call->operands[0]));
+}
+
+const rb_command rb_command_info = {
+    .name = "info",
+    .usage = "FILE[:DATASET]",
+    .summary = "list a file's datasets",
+    .details = "Shows each dataset's shape, type, layout and filters. For a single dataset it also\n"
+               "shows a corner of the values.\n",
+    .examples = "  rowblock info in.h5\n"
+                "  rowblock info c.h5:/C\n",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,51 @@
+/* Options as tables, from which both the parser and --help work. */
+#ifndef RB_CLI_OPTIONS_H
+#define RB_CLI_OPTIONS_H
+
+#include "base/common.h"
+#include "base/status.h"
+
+typedef struct rb_option rb_option;
+
+/* Stores `text` in the option's target, or fails with a usage error. `text` is NULL for a flag. */
+typedef rb_status rb_parser(const rb_option *option, const char *text);
+
+struct rb_option {
+    const char *name;  /* "--alpha"; NULL ends a table */
+    const char *value; /* what --help calls its value; NULL for a flag; "a|b" for a choice */
+    rb_parser *parse;
+    void *target;
+    const char *help;
+    bool *given; /* set when the option appears, if not NULL */
+};
+
+rb_parser rb_parse_flag;   /* bool */
+rb_parser rb_parse_path;   /* const char * */
+rb_parser rb_parse_real;   /* double, finite */
+rb_parser rb_parse_count;  /* int, from 1 to about a million */
+rb_parser rb_parse_threads; /* int, from 1 to 1024 */
+rb_parser rb_parse_size;   /* int64_t bytes, from 512M or 8G */
+rb_parser rb_parse_choice; /* an enum or an int: the place of the word in `value` */
+rb_parser rb_parse_method; /* rb_method, one of those in `value` */
+rb_parser rb_parse_block;  /* rb_threads */
+rb_parser rb_parse_gpus;   /* rb_gpu_request */
+rb_parser rb_parse_quiet;  /* no target */
+
+/* Fails with "--name takes <what>, not <text>". */
+rb_status rb_fail_value(const rb_option *option, const char *text, const char *what);
+
+/* Each reads from `*text` and moves it on, or gives false. */
+bool rb_scan_whole(const char **text, int64_t low, int64_t high, int64_t *value);
+bool rb_scan_word(const char **text, const char *word);
+
+/* True if all of `text` is a number. */
+bool rb_is_real(const char *text, double *value);
+
+/* Applies the options among `arguments`, and moves the operands to the front of that array.
+ * `tables` ends with NULL. */
+rb_status rb_options_parse(const rb_option *const *tables, int count, char **arguments,
+                           int *operand_count);
+
+void rb_options_print(const rb_option *const *tables);
+
+#endif

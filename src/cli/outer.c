@@ -1,0 +1,43 @@
+#include "cli/command.h"
+
+static rb_outer_options asked = {.weight = 1};
+
+/* A number is a number even if a file has that name; ./2 names the file. */
+static rb_status parse_weights(const rb_option *option, const char *text) {
+    asked.weights = NULL;
+    if (!rb_is_real(text, &asked.weight)) return rb_parse_path(option, text);
+    return isfinite(asked.weight) ? RB_OK : rb_fail_value(option, text, "a vector or a finite number");
+}
+
+static const rb_option options[] = {
+    {"--weights", "VECTOR|NUMBER", parse_weights, &asked.weights, "w: one for each column, or for all (1)"},
+    {"--shift", "S0", rb_parse_real, &asked.shift, "subtracted from every weight (0)"},
+    {"--init", "V0", rb_parse_path, &asked.init, "a matrix to add; it may be OUT itself, with --force"},
+    {"--transpose", NULL, rb_parse_flag, &asked.transpose, "X is stored as k x n"},
+    {"--center", NULL, rb_parse_flag, &asked.centre, "subtract each row's mean first"},
+    {"--kernel", "auto|blas|int8", rb_parse_method, &asked.method,
+     "on a GPU, auto takes int8 for whole numbers from -128 to 127"},
+    {0},
+};
+
+static rb_status run(const rb_call *call) {
+    RB_TRY(rb_check_computing_options());
+    asked.x = call->operands[0];
+    rb_job job;
+    return rb_compute(call, &job, rb_outer_open(&asked, &rb_result_asked, &job));
+}
+
+const rb_command rb_command_outer = {
+    .name = "outer",
+    .usage = "X -o OUT",
+    .summary = "add up the weighted outer products of a matrix's columns",
+    .details = "Writes V = V0 + X * diag(w - S0) * transpose(X) to OUT:/V, for X of n rows and k\n"
+               "columns. An operand is FILE or FILE:DATASET. V is f64 unless --dtype says otherwise.\n",
+    .examples = "  mpirun -n 4 rowblock outer in.h5:/X --weights in.h5:/w --shift 0.1 -o v.h5\n"
+                "  rowblock outer more.h5:/X --init v.h5 -o v.h5 --force      # accumulate\n"
+                "  rowblock outer in.h5:/X --center --weights 0.001 -o cov.h5 # k = 1001\n",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = {options, rb_computing_table, rb_placement_table},
+    .run = run,
+};

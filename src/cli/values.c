@@ -1,0 +1,147 @@
+/* The kinds of value that options take. */
+#include "cli/options.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "kernels/tile.h"
+#include "mpi/binding.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <strings.h>
+
+rb_status rb_fail_value(const rb_option *option, const char *text, const char *what) {
+    return rb_fail_usage("%s takes %s, not '%s'", option->name, what, text);
+}
+
+bool rb_scan_whole(const char **text, int64_t low, int64_t high, int64_t *value) {
+    char *end;
+    errno = 0;
+    *value = strtoll(*text, &end, 10);
+    if (errno || end == *text || isspace((unsigned char)**text) || *value < low || *value > high)
+        return false;
+    *text = end;
+    return true;
+}
+
+bool rb_scan_word(const char **text, const char *word) {
+    size_t length = strlen(word);
+    if (strncmp(*text, word, length) != 0) return false;
+    *text += length;
+    return true;
+}
+
+bool rb_is_real(const char *text, double *value) {
+    char *end;
+    *value = strtod(text, &end);
+    return end != text && !*end;
+}
+
+rb_status rb_parse_flag(const rb_option *option, const char *text) {
+    (void)text;
+    *(bool *)option->target = true;
+    return RB_OK;
+}
+
+rb_status rb_parse_quiet(const rb_option *option, const char *text) {
+    (void)option, (void)text;
+    rb_log_at_most(RB_LOG_WARNINGS);
+    return RB_OK;
+}
+
+rb_status rb_parse_path(const rb_option *option, const char *text) {
+    *(const char **)option->target = text;
+    return text[0] ? RB_OK : rb_fail_value(option, text, "the name of a file");
+}
+
+rb_status rb_parse_real(const rb_option *option, const char *text) {
+    double *value = option->target;
+    return rb_is_real(text, value) && isfinite(*value) ? RB_OK : rb_fail_value(option, text, "a finite number");
+}
+
+static rb_status parse_up_to(const rb_option *option, const char *text, int most) {
+    const char *rest = text;
+    int64_t count;
+    if (!rb_scan_whole(&rest, 1, most, &count) || *rest)
+        return rb_fail_value(option, text, rb_text_of("a whole number from 1 to %d", most).text);
+    *(int *)option->target = (int)count;
+    return RB_OK;
+}
+
+rb_status rb_parse_count(const rb_option *option, const char *text) {
+    return parse_up_to(option, text, 1 << 20);
+}
+
+rb_status rb_parse_threads(const rb_option *option, const char *text) {
+    return parse_up_to(option, text, 1024);
+}
+
+rb_status rb_parse_size(const rb_option *option, const char *text) {
+    static const char prefixes[] = "KMGT";
+    char *unit;
+    double bytes = strtod(text, &unit);
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (prefix) {
+        bytes = ldexp(bytes, 10 * (int)(prefix - prefixes + 1));
+        unit += 1 + (strcasecmp(unit + 1, "iB") == 0);
+    }
+    if (!(bytes >= 1 && bytes < 0x1p62) || (*unit && strcasecmp(unit, "B") != 0))
+        return rb_fail_value(option, text, "a size such as 512M or 8G");
+    *(int64_t *)option->target = (int64_t)bytes;
+    return RB_OK;
+}
+
+rb_status rb_parse_choice(const rb_option *option, const char *text) {
+    enum { MOST_CHOICES = 32 };
+    rb_text words[MOST_CHOICES];
+    rb_nearest nearest = {.typed = text};
+    const char *rest = option->value;
+    for (int place = 0; *rest && place < MOST_CHOICES; place++) {
+        words[place] = rb_text_of("%.*s", (int)strcspn(rest, "|"), rest);
+        if (strcmp(words[place].text, text) == 0) {
+            *(int *)option->target = place;
+            return RB_OK;
+        }
+        rb_nearest_offer(&nearest, words[place].text);
+        rest += strlen(words[place].text);
+        rest += *rest == '|';
+    }
+    rb_status status = rb_fail_value(option, text, option->value);
+    if (nearest.best) rb_set_message("%s; did you mean %s?", rb_message(), nearest.best);
+    return status;
+}
+
+rb_status rb_parse_method(const rb_option *option, const char *text) {
+    int place;
+    RB_TRY(rb_parse_choice(&(rb_option){option->name, option->value, .target = &place}, text));
+    for (rb_method method = 0; method < RB_METHODS; method++)
+        if (strcmp(rb_method_name(method), text) == 0) *(rb_method *)option->target = method;
+    return RB_OK;
+}
+
+rb_status rb_parse_block(const rb_option *option, const char *text) {
+    const char *rest = text;
+    int64_t x, y;
+    if (!rb_scan_whole(&rest, 1, INT32_MAX, &x) || !rb_scan_word(&rest, ",") ||
+        !rb_scan_whole(&rest, 1, INT32_MAX, &y) || *rest)
+        return rb_fail_value(option, text, "two whole numbers above 0, such as 16,16");
+    if (x * y > RB_MOST_BLOCK_THREADS)
+        return rb_fail_usage("--block %s has %" PRId64 " threads, but a GPU launches at most %d in "
+                             "a block; try 16,16 or 32,32",
+                             text, x * y, RB_MOST_BLOCK_THREADS);
+    *(rb_threads *)option->target = (rb_threads){(int)x, (int)y};
+    return RB_OK;
+}
+
+rb_status rb_parse_gpus(const rb_option *option, const char *text) {
+    rb_gpu_request *request = option->target;
+    const char *rest = text;
+    int64_t index;
+    for (request->count = 0; request->count < RB_MOST_GPUS && rb_scan_whole(&rest, 0, INT32_MAX, &index);) {
+        request->indices[request->count++] = (int)index;
+        if (!*rest) return RB_OK;
+        if (!rb_scan_word(&rest, ",")) break;
+    }
+    return rb_fail_value(option, text, rb_text_of("up to %d device numbers, such as 0,1,3", RB_MOST_GPUS).text);
+}

@@ -1,0 +1,97 @@
+#include "engine/buffers.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    rb_arena device, pinned, host;
+} arenas;
+
+static rb_slots take_slots(rb_arena *arena, int count, int64_t bytes) {
+    int64_t stride = rb_round_up(bytes, RB_ARENA_ALIGNMENT);
+    return (rb_slots){rb_arena_take(arena, count * stride), stride, count};
+}
+
+/* One tile is written while the next is computed, and a mirror image needs a third. */
+static int tile_slots(const rb_plan *plan) {
+    if (plan->job->symmetric) return plan->stripes.parts > 1 ? 3 : 1;
+    return plan->rounds * plan->columns.parts > 1 ? 2 : 1;
+}
+
+static void lay_out(const rb_plan *plan, arenas *from, rb_buffers *buffers) {
+    const rb_job *job = plan->job;
+    int64_t scratch_bytes = 0, item_bytes = rb_type_size(job->recipe.result_type);
+    for (rb_input input = 0; input < RB_INPUTS; input++) {
+        if (plan->holds[input] == RB_HOLD_NONE) continue;
+        rb_shape window = rb_plan_window(plan, input);
+        buffers->windows[input] = take_slots(&from->device, rb_plan_window_slots(plan, input),
+                                             window.rows * window.cols * rb_job_item_bytes(job, input));
+        scratch_bytes = rb_max(scratch_bytes, job->inputs[input].source->scratch_bytes);
+    }
+    buffers->tiles =
+        take_slots(&from->device, tile_slots(plan), plan->tile.rows * plan->tile.cols * item_bytes);
+    buffers->workspace = rb_arena_take(&from->device, plan->tile_cost.workspace_bytes);
+    buffers->host_workspace = rb_arena_take(&from->pinned, plan->tile_cost.host_workspace_bytes);
+
+    buffers->read_pieces =
+        take_slots(&from->pinned, plan->readers * RB_READ_SLOTS, plan->read_piece_bytes);
+    buffers->read_scratch = take_slots(&from->host, plan->readers, scratch_bytes);
+    buffers->write_pieces = take_slots(&from->pinned, RB_WRITE_SLOTS, plan->write_piece_bytes);
+
+    if (plan->ranks > 1) buffers->exchange_host = rb_arena_take(&from->pinned, plan->read_piece_bytes);
+    if (plan->ranks > 1 && !plan->resources.backend->is_host)
+        buffers->exchange_device = rb_arena_take(&from->device, plan->read_piece_bytes);
+    if (job->recipe.centred) {
+        int64_t bytes = (plan->tile.rows + plan->tile.cols) * (int64_t)sizeof(rb_sum);
+        buffers->row_means = rb_arena_take(&from->device, bytes);
+        buffers->host_row_means = rb_arena_take(&from->pinned, bytes);
+    }
+    if (job->init.source)
+        buffers->init_piece = rb_arena_take(&from->host, plan->write_piece_bytes / item_bytes * 8);
+}
+
+static arenas measure(const rb_plan *plan) {
+    arenas sizes = {0};
+    rb_buffers unused;
+    lay_out(plan, &sizes, &unused);
+    return sizes;
+}
+
+void rb_buffers_measure(const rb_plan *plan, int64_t *host_bytes, int64_t *device_bytes) {
+    const rb_job *job = plan->job;
+    arenas sizes = measure(plan);
+    *device_bytes = sizes.device.used;
+    *host_bytes = sizes.pinned.used + sizes.host.used;
+    if (job->init.source) /* its readers allocate for themselves */
+        *host_bytes += plan->readers * rb_operand_reader_bytes(job->init, plan->write_piece_bytes / 4);
+    if (plan->resources.backend->is_host) *host_bytes += *device_bytes;
+}
+
+rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, rb_buffers *buffers) {
+    arenas sizes = measure(plan);
+    *buffers = (rb_buffers){.pinned_bytes = sizes.pinned.used};
+    RB_TRY(device->backend->allocate(device, sizes.device.used, &buffers->device_memory));
+    RB_TRY(rb_host_allocate(sizes.pinned.used, &buffers->pinned_memory));
+    RB_TRY(rb_host_allocate(sizes.host.used, &buffers->host_memory));
+    arenas memory = {{buffers->device_memory, 0}, {buffers->pinned_memory, 0}, {buffers->host_memory, 0}};
+    lay_out(plan, &memory, buffers);
+    return RB_OK;
+}
+
+rb_status rb_buffers_pin(rb_device *device, rb_buffers *buffers) {
+    RB_TRY(device->backend->pin(device, buffers->pinned_memory, buffers->pinned_bytes));
+    buffers->is_pinned = true;
+    return RB_OK;
+}
+
+rb_status rb_buffers_release(rb_device *device, rb_buffers *buffers) {
+    rb_status status = RB_OK;
+    if (buffers->is_pinned) status = device->backend->unpin(device, buffers->pinned_memory);
+    if (buffers->device_memory && status == RB_OK)
+        status = device->backend->release(device, buffers->device_memory);
+    free(buffers->pinned_memory);
+    free(buffers->host_memory);
+    *buffers = (rb_buffers){0};
+    return status;
+}

@@ -1,0 +1,70 @@
+/* A plan, for people. */
+#include "engine/report.h"
+
+#include "base/text.h"
+#include "engine/forecast.h"
+
+#include <stdio.h>
+
+static void print_input(const rb_plan *plan, rb_input input) {
+    static const char *const holds[] = {"streamed in panels", "held a stripe at a time", "held whole"};
+    if (plan->holds[input] == RB_HOLD_NONE) return;
+    printf("input       %s: %s, %.3g passes%s\n", plan->job->inputs[input].source->name,
+           holds[plan->holds[input]], rb_forecast_passes(plan, input),
+           rb_plan_shares(plan, input) ? ", each piece read by one rank and passed on" : "");
+}
+
+static void print_bytes(const char *what, int64_t bytes, int ranks) {
+    printf("%-11s %" PRId64 " bytes (%s; %s a rank)\n", what, bytes, rb_bytes_text(bytes).text,
+           rb_bytes_text(bytes / ranks).text);
+}
+
+static void print_bottleneck(const rb_forecast *forecast) {
+    const char *const names[] = {"reading", "the exchange", "computing", "writing"};
+    const double times[] = {forecast->read, forecast->exchange, forecast->compute, forecast->write};
+    int longest = 0;
+    for (int phase = 1; phase < RB_COUNT(times); phase++)
+        if (times[phase] > times[longest]) longest = phase;
+    printf("bottleneck  likely %s, if the files are as fast as the page cache\n", names[longest]);
+}
+
+static void print_ranks(const rb_plan *plan) {
+    const rb_job *job = plan->job;
+    double all = (double)job->rows.count * (double)job->n * (double)job->k / (job->symmetric ? 2 : 1);
+    printf("\n%5s %12s %25s %25s %8s\n", "rank", "rows", "first stripe", "summed range", "work");
+    for (int rank = 0; rank < plan->ranks; rank++) {
+        rb_rank_share share = rb_plan_share(plan, rank);
+        rb_span first = rb_grid_part(plan->stripes, rank % rb_plan_stripes_at_once(plan));
+        printf("%5d %12" PRId64 " %25s %25s %7.3f%%\n", rank, share.rows,
+               rb_text_of("%" PRId64 ":%" PRId64, first.first, rb_end(first)).text,
+               rb_text_of("%" PRId64 ":%" PRId64, share.depth.first, rb_end(share.depth)).text,
+               100 * share.entries * (double)share.depth.count / fmax(all, 1e-9));
+    }
+}
+
+void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placement *placement) {
+    const rb_job *job = plan->job;
+    char device[160];
+    rb_describe_device(placement, device, sizeof device);
+    printf("job         %s: %" PRId64 " x %" PRId64 " %s, summed over %" PRId64 "%s\n", job->command,
+           job->rows.count, job->n, rb_type_name(job->recipe.result_type), job->k,
+           job->symmetric ? "; one triangle, mirrored" : "");
+    printf("ranks       %d, each with %s and a device like %s\n", plan->ranks,
+           rb_count_text(plan->resources.threads, "thread").text, device);
+    printf("split       %s, over %s\n", rb_split_name(plan->split), rb_transport_name(transport));
+    printf("kernel      %s\n", rb_method_name(plan->tile_cost.method));
+    printf("tiles       up to %" PRId64 " x %" PRId64 ", in %s; %s of up to %" PRId64 " a tile\n",
+           plan->tile.rows, plan->tile.cols, rb_count_text(plan->rounds, "round").text,
+           rb_count_text(plan->panels, "panel").text, plan->tile.depth);
+    printf("memory      %s on the host", rb_bytes_text(plan->host_bytes).text);
+    if (!plan->resources.backend->is_host)
+        printf(" and %s on the GPU", rb_bytes_text(plan->device_bytes).text);
+    printf(", for each rank\n");
+    for (rb_input input = 0; input < RB_INPUTS; input++) print_input(plan, input);
+    rb_traffic traffic = rb_plan_traffic(plan);
+    print_bytes("read", traffic.read, plan->ranks);
+    print_bytes("sent", traffic.sent, plan->ranks);
+    print_bytes("written", traffic.written, plan->ranks);
+    print_bottleneck(&plan->forecast);
+    print_ranks(plan);
+}

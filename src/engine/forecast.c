@@ -1,0 +1,120 @@
+#include "engine/forecast.h"
+
+/* Measured with files in the page cache. Rates are bytes a second. */
+#define READ_RATE_PER_THREAD 3e9
+#define INFLATE_RATE_PER_THREAD 0.4e9
+#define MOST_READ_RATE 30e9
+#define WRITE_RATE 3e9
+#define NETWORK_RATE 5e9
+#define READ_CALL_SECONDS 0.7e-6
+#define WRITE_CALL_SECONDS 1.8e-6
+
+/* Progress and failures are noticed between steps, so longer ones are penalised. */
+#define LONG_STEP_SECONDS 2.0
+
+/* A chunk that straddles a cut is decoded on both sides of it. */
+static double overhang(int64_t chunk, int64_t grain, int64_t part, int64_t whole) {
+    if (part >= whole || grain % chunk == 0) return 1;
+    return (double)rb_min(part + chunk, whole) / (double)part;
+}
+
+static double times_loaded(const rb_plan *plan, rb_input input) {
+    if (plan->holds[input] != RB_HOLD_PANEL) return plan->holds[input] != RB_HOLD_NONE;
+    double rounds = (double)plan->rounds, tiles = (double)plan->columns.parts;
+    if (plan->job->symmetric) tiles = (double)rb_plan_stripes_at_once(plan) * (rounds + 1) / 2;
+    double times = rounds * tiles; /* the weights, for every tile */
+    if (input == RB_A) times = tiles - plan->job->symmetric;
+    if (input == RB_B) times = plan->job->symmetric ? (rounds + 1) / 2 : rounds;
+    return times * rb_plan_loads_per_tile(plan);
+}
+
+double rb_forecast_passes(const rb_plan *plan, rb_input input) {
+    double passes = times_loaded(plan, input);
+    if (passes == 0) return 0;
+    rb_shape chunk = rb_operand_chunk(plan->job->inputs[input]);
+    rb_shape window = rb_plan_window(plan, input);
+    rb_grid rows = input == RB_A ? plan->stripes : plan->columns;
+    return passes *
+           overhang(chunk.rows, rows.grain, window.rows, rb_plan_input_rows(plan, input).count) *
+           overhang(chunk.cols, plan->depths.grain, window.cols, plan->job->k);
+}
+
+/* For each byte of an input, on one rank with all its readers. */
+static double read_seconds_per_byte(const rb_plan *plan, rb_input input) {
+    rb_operand operand = plan->job->inputs[input];
+    if (operand.source->compressed) return 1 / (INFLATE_RATE_PER_THREAD * plan->readers);
+    int64_t rows = input == RB_B ? plan->tile.cols : plan->tile.rows;
+    int64_t width = rb_max(1, operand.turned ? rows : rb_plan_window(plan, input).cols);
+    double item_bytes = (double)rb_job_item_bytes(plan->job, input);
+    double gap_bytes = (double)rb_max(0, operand.source->shape.cols - width) * item_bytes;
+    double per_line = fmin(READ_CALL_SECONDS, gap_bytes / READ_RATE_PER_THREAD);
+    return 1 / fmin(READ_RATE_PER_THREAD * plan->readers, MOST_READ_RATE) +
+           per_line / ((double)width * item_bytes * plan->readers);
+}
+
+/* Fills in the read and the exchange, and returns the part of them that the first tile waits for. */
+static double forecast_loading(const rb_plan *plan, rb_forecast *forecast) {
+    double upload = 0, first_tile = 0, ranks = plan->ranks;
+    const int64_t tile_rows[RB_INPUTS] = {plan->tile.rows, plan->tile.cols, 1};
+    for (rb_input input = 0; input < RB_INPUTS; input++) {
+        if (times_loaded(plan, input) == 0) continue;
+        bool shared = rb_plan_shares(plan, input);
+        double rows = (double)rb_plan_input_rows(plan, input).count;
+        double bytes = rows * (double)plan->job->k * (double)rb_job_item_bytes(plan->job, input);
+        double arriving = bytes * times_loaded(plan, input) / (shared ? 1 : ranks);
+        double read =
+            bytes * rb_forecast_passes(plan, input) / ranks * read_seconds_per_byte(plan, input);
+        double copy = arriving / plan->resources.rates.link;
+        double exchange = shared ? arriving / NETWORK_RATE : 0;
+        forecast->read += read;
+        forecast->exchange += exchange;
+        upload += copy;
+        double own_rows = shared ? rows : rows / (double)rb_plan_stripes_at_once(plan);
+        first_tile += fmax(read, copy + exchange) *
+                      fmin(1, (double)tile_rows[input] / (own_rows * times_loaded(plan, input)));
+    }
+    forecast->read = fmax(forecast->read, upload);
+    return first_tile;
+}
+
+static double tile_write_seconds(const rb_plan *plan) {
+    double rows = (double)plan->tile.rows, item_bytes = (double)rb_type_size(plan->job->recipe.result_type);
+    double calls = plan->tile.cols < plan->job->n ? rows : 1;
+    return rows * (double)plan->tile.cols * item_bytes / WRITE_RATE + calls * WRITE_CALL_SECONDS;
+}
+
+rb_forecast rb_forecast_of(const rb_plan *plan) {
+    rb_forecast forecast = {0};
+    if (plan->rounds == 0) return forecast;
+    const rb_rates *rates = &plan->resources.rates;
+    double first_load = forecast_loading(plan, &forecast);
+
+    double rounds = (double)plan->rounds, panels = (double)plan->panels;
+    double tiles = rounds * (double)plan->columns.parts;
+    double tile_compute =
+        panels * (plan->tile_cost.seconds + (rb_plan_sweeps(plan) - 1) * rates->call_seconds);
+    /* A diagonal tile costs a little more than half of a full one. */
+    double computed = plan->job->symmetric ? tiles / 2 + rounds / 16 : tiles;
+    forecast.compute = computed * tile_compute;
+    double tile_write = tile_write_seconds(plan);
+    forecast.write = tiles * tile_write;
+    if (plan->split == RB_SPLIT_INNER && plan->ranks > 1) {
+        forecast.exchange += computed * tile_write * WRITE_RATE / NETWORK_RATE;
+        forecast.write /= fmin(plan->ranks, computed + 1);
+    }
+
+    /* The first tile fills the pipeline, the last drains it, and the slowest stage sets the pace. */
+    double load = forecast.read + forecast.exchange, all = load + forecast.compute + forecast.write;
+    tile_compute = fmin(tile_compute, forecast.compute);
+    double overlap_in_tile = plan->holds[RB_B] == RB_HOLD_PANEL ? 1 - 1 / panels : 0;
+    double fill = first_load + tile_compute - overlap_in_tile * fmin(first_load, tile_compute);
+    double rest = fmax(fmax(load - first_load, forecast.compute - tile_compute),
+                       forecast.write - tile_write);
+    /* Stages also get in each other's way: a little beside a GPU, and mostly on shared cores. */
+    bool on_host = plan->resources.backend->is_host;
+    double contention = on_host ? 0.8 : 0.05;
+    double allocation = (double)plan->device_bytes / (on_host ? rates->memory : rates->memory / 4);
+    forecast.total = (1 - contention) * (fill + rest + tile_write) + contention * all + allocation;
+    forecast.total *= 1 + fmax(0, plan->tile_cost.seconds - LONG_STEP_SECONDS) / 100;
+    return forecast;
+}

@@ -1,0 +1,205 @@
+/* Starts the stages, and conducts them from the main thread.
+ *
+ * The ranks vote whenever something happens, and several times a second otherwise. An exchange
+ * starts only when all have voted for it, and a failure is just another vote. So no rank is ever
+ * left inside a call that another will never make. */
+#include "engine/stages.h"
+
+#include "engine/progress.h"
+
+#include <stdio.h>
+#include <time.h>
+
+enum { TICK_NANOSECONDS = 100000000, NANOSECONDS = 1000000000, OTHER_STAGES = 4 };
+
+/* Progress travels in a vote as a whole number of these parts. */
+#define PROGRESS_PARTS 1e12
+
+typedef struct {
+    rb_pipeline *pipeline;
+    rb_stage *stage;
+    int number;
+    pthread_t thread;
+} worker;
+
+struct rb_conductor {
+    worker workers[RB_MOST_READERS + OTHER_STAGES];
+    int started;
+
+    pthread_mutex_t lock; /* for what follows */
+    pthread_cond_t news;
+    int finished;
+    rb_status status; /* the first failure on this rank */
+    char message[RB_MESSAGE_BYTES];
+    rb_collective *request;
+    const void *arguments;
+
+    rb_counter requests_served;
+    int64_t requests_made;
+};
+
+static void note_outcome(rb_conductor *conductor, rb_status status, int finished) {
+    pthread_mutex_lock(&conductor->lock);
+    conductor->finished += finished;
+    if (conductor->status == RB_OK && status != RB_OK && status != RB_CANCELLED) {
+        conductor->status = status;
+        snprintf(conductor->message, sizeof conductor->message, "%s", rb_message());
+    }
+    pthread_cond_signal(&conductor->news);
+    pthread_mutex_unlock(&conductor->lock);
+}
+
+static void *work(void *argument) {
+    const worker *self = argument;
+    note_outcome(self->pipeline->conductor, self->stage(self->pipeline, self->number), 1);
+    return NULL;
+}
+
+static rb_status start_stage(rb_pipeline *pipeline, rb_stage *stage, int number) {
+    worker *self = &pipeline->conductor->workers[pipeline->conductor->started];
+    *self = (worker){.pipeline = pipeline, .stage = stage, .number = number};
+    int error = pthread_create(&self->thread, NULL, work, self);
+    if (error)
+        return rb_fail("cannot start a thread: %s; lower --threads, or raise the limit on "
+                       "processes (ulimit -u)",
+                       strerror(error));
+    pipeline->conductor->started++;
+    return RB_OK;
+}
+
+/* Loading the kernels, reading and pinning each take a while, so they start together. */
+static rb_status start_stages(rb_pipeline *pipeline) {
+    RB_TRY(start_stage(pipeline, rb_stage_compute, 0));
+    for (int reader = 0; reader < pipeline->setup.plan->readers; reader++)
+        RB_TRY(start_stage(pipeline, rb_stage_read, reader));
+    RB_TRY(rb_buffers_pin(pipeline->setup.device, &pipeline->buffers));
+    RB_TRY(start_stage(pipeline, rb_stage_load, 0));
+    RB_TRY(start_stage(pipeline, rb_stage_unload, 0));
+    return start_stage(pipeline, rb_stage_write, 0);
+}
+
+rb_status rb_pipeline_together(rb_pipeline *pipeline, rb_collective *call, const void *arguments) {
+    rb_conductor *conductor = pipeline->conductor;
+    pthread_mutex_lock(&conductor->lock);
+    conductor->request = call;
+    conductor->arguments = arguments;
+    pthread_cond_signal(&conductor->news);
+    pthread_mutex_unlock(&conductor->lock);
+    return rb_counter_wait(&conductor->requests_served, ++conductor->requests_made);
+}
+
+static void serve_request(rb_pipeline *pipeline) {
+    rb_conductor *conductor = pipeline->conductor;
+    pthread_mutex_lock(&conductor->lock);
+    rb_collective *call = conductor->request;
+    conductor->request = NULL;
+    pthread_mutex_unlock(&conductor->lock);
+
+    rb_timeline_enter(pipeline->setup.timeline, RB_PHASE_EXCHANGE);
+    rb_status status = call(pipeline, conductor->arguments);
+    if (rb_timeline_leave(pipeline->setup.timeline, RB_PHASE_EXCHANGE, status) == RB_OK)
+        rb_counter_step(&conductor->requests_served);
+    else
+        note_outcome(conductor, status, 0);
+}
+
+enum { VOTE_FAILED, VOTE_FINISHED, VOTE_EXCHANGE, VOTE_PROGRESS, VOTES };
+
+/* Waits until this rank has news, but no longer than a tick. */
+static void prepare_vote(rb_pipeline *pipeline, int64_t *votes) {
+    rb_conductor *conductor = pipeline->conductor;
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += (deadline.tv_nsec + TICK_NANOSECONDS) / NANOSECONDS;
+    deadline.tv_nsec = (deadline.tv_nsec + TICK_NANOSECONDS) % NANOSECONDS;
+
+    pthread_mutex_lock(&conductor->lock);
+    do {
+        votes[VOTE_FAILED] = conductor->status != RB_OK;
+        votes[VOTE_FINISHED] = conductor->finished == conductor->started;
+        votes[VOTE_EXCHANGE] = conductor->request != NULL;
+    } while (!votes[VOTE_FAILED] && !votes[VOTE_FINISHED] && !votes[VOTE_EXCHANGE] &&
+             pthread_cond_timedwait(&conductor->news, &conductor->lock, &deadline) == 0);
+    pthread_mutex_unlock(&conductor->lock);
+
+    const rb_job *job = pipeline->setup.plan->job;
+    double terms = (double)job->rows.count * (double)job->n * (double)job->k / (job->symmetric ? 2 : 1);
+    double bytes = (double)(job->rows.count * job->n * rb_type_size(job->recipe.result_type));
+    /* Computing and writing each count for as much as the model expects them to take. */
+    const rb_forecast *forecast = &pipeline->setup.plan->forecast;
+    double writing = forecast->write / fmax(forecast->read + forecast->compute + forecast->write, 1e-9);
+    double done = (1 - writing) * pipeline->terms_done / fmax(terms, 1) +
+                  writing * (double)pipeline->bytes_written / fmax(bytes, 1);
+    votes[VOTE_PROGRESS] = (int64_t)(done * PROGRESS_PARTS);
+}
+
+/* Returns once all ranks have finished, or any has failed. */
+static void conduct(rb_pipeline *pipeline) {
+    const rb_world *world = pipeline->setup.world;
+    rb_progress progress = rb_progress_start();
+    for (;;) {
+        int64_t votes[VOTES];
+        prepare_vote(pipeline, votes);
+        rb_world_reduce(world, votes, VOTES, RB_SUM_INT64);
+        if (votes[VOTE_FAILED] > 0 || votes[VOTE_FINISHED] == world->size) break;
+        if (votes[VOTE_EXCHANGE] == world->size) serve_request(pipeline);
+        rb_progress_show(&progress, (double)votes[VOTE_PROGRESS] / PROGRESS_PARTS);
+    }
+    rb_progress_end(&progress);
+}
+
+static void connect_stages(rb_pipeline *pipeline) {
+    const rb_buffers *buffers = &pipeline->buffers;
+    for (int64_t reader = 0; reader < pipeline->setup.plan->readers; reader++)
+        pipeline->read_rings[reader] =
+            rb_ring_of((rb_slots){rb_slot(buffers->read_pieces, reader * RB_READ_SLOTS),
+                                  buffers->read_pieces.stride, RB_READ_SLOTS});
+    pipeline->steps_loaded = RB_COUNTER_ZERO;
+    pipeline->steps_computed = RB_COUNTER_ZERO;
+    pipeline->tiles = rb_ring_of(buffers->tiles);
+    pipeline->write_ring = rb_ring_of(buffers->write_pieces);
+}
+
+static void stop_stages(rb_pipeline *pipeline) {
+    rb_conductor *conductor = pipeline->conductor;
+    for (int reader = 0; reader < pipeline->setup.plan->readers; reader++)
+        rb_ring_cancel(&pipeline->read_rings[reader]);
+    rb_counter_cancel(&pipeline->steps_loaded);
+    rb_counter_cancel(&pipeline->steps_computed);
+    rb_counter_cancel(&conductor->requests_served);
+    rb_ring_cancel(&pipeline->tiles);
+    rb_ring_cancel(&pipeline->write_ring);
+    for (int i = 0; i < conductor->started; i++) pthread_join(conductor->workers[i].thread, NULL);
+}
+
+static rb_status run_stages(rb_pipeline *pipeline) {
+    const rb_pipeline_setup *setup = &pipeline->setup;
+    RB_TRY(rb_world_agree(setup->world,
+                          rb_buffers_allocate(setup->plan, setup->device, &pipeline->buffers)));
+    pipeline->exchange = (rb_exchange){.world = setup->world,
+                                       .device = setup->device,
+                                       .host_buffer = pipeline->buffers.exchange_host,
+                                       .device_buffer = pipeline->buffers.exchange_device,
+                                       .buffer_bytes = setup->plan->read_piece_bytes};
+    RB_TRY(rb_exchange_open(&pipeline->exchange, setup->transport));
+    connect_stages(pipeline);
+    note_outcome(pipeline->conductor, start_stages(pipeline), 0);
+    conduct(pipeline);
+    stop_stages(pipeline);
+    return RB_OK;
+}
+
+rb_status rb_pipeline_run(const rb_pipeline_setup *setup, rb_tally *tally) {
+    rb_conductor conductor = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                              .news = PTHREAD_COND_INITIALIZER,
+                              .requests_served = RB_COUNTER_ZERO};
+    rb_pipeline pipeline = {.setup = *setup, .conductor = &conductor};
+    note_outcome(&conductor, run_stages(&pipeline), 0);
+    rb_exchange_close(&pipeline.exchange);
+    note_outcome(&conductor, rb_buffers_release(setup->device, &pipeline.buffers), 0);
+
+    tally->bytes = (rb_traffic){pipeline.bytes_read, pipeline.bytes_sent, pipeline.bytes_written};
+    memcpy(tally->panels_by_method, pipeline.panels_by_method, sizeof tally->panels_by_method);
+    if (conductor.status != RB_OK) rb_set_message("%s", conductor.message);
+    return rb_world_agree(setup->world, conductor.status);
+}

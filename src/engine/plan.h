@@ -1,0 +1,102 @@
+/* How a job is cut up. A plan is plain data and the same on every rank, so a laptop can print and
+ * test the one for 512 ranks.
+ *
+ * The result is cut into stripes of rows, a stripe into tiles, and the summed dimension into
+ * panels. Under the rows split the ranks take one stripe each in every round. Under the inner split
+ * they all work on the same tile, each on its own part of the summed dimension. */
+#ifndef RB_ENGINE_PLAN_H
+#define RB_ENGINE_PLAN_H
+
+#include "engine/job.h"
+#include "mpi/placement.h"
+
+typedef enum { RB_SPLIT_AUTO, RB_SPLIT_ROWS, RB_SPLIT_INNER } rb_split;
+
+const char *rb_split_name(rb_split split);
+
+/* How much of an input stays on the device. */
+typedef enum {
+    RB_HOLD_PANEL,  /* what one step needs */
+    RB_HOLD_STRIPE, /* the rows of the current stripe */
+    RB_HOLD_ALL,    /* everything, loaded as it is first needed */
+    RB_HOLD_NONE,   /* the input is absent, or A is part of a B that is held whole */
+} rb_hold;
+
+/* The modelled seconds of one rank. */
+typedef struct {
+    double read, exchange, compute, write, total;
+} rb_forecast;
+
+typedef struct {
+    const rb_job *job;
+    rb_resources resources;
+    int ranks;
+    rb_split split;
+
+    int64_t rounds, panels;
+    rb_grid stripes, columns; /* the same grid in a symmetric job */
+    rb_grid depths;           /* a part for each rank of an inner split; otherwise one part */
+    rb_extent tile;           /* the largest */
+    rb_hold holds[RB_INPUTS];
+
+    int readers; /* threads */
+    int64_t read_piece_bytes, write_piece_bytes;
+
+    rb_tile_cost tile_cost;
+    int64_t host_bytes, device_bytes; /* on the CPU, the first includes the second */
+    rb_forecast forecast;
+} rb_plan;
+
+/* The plan that the cost model likes best among those that fit. If none fits, the message names
+ * the least memory that would do. */
+rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ranks, rb_split split,
+                       rb_plan *plan);
+
+/* Stripes in one round. */
+static inline int64_t rb_plan_stripes_at_once(const rb_plan *plan) {
+    return plan->split == RB_SPLIT_ROWS ? plan->ranks : 1;
+}
+
+/* A symmetric job stops at the diagonal of its round. */
+static inline int64_t rb_plan_tiles_in_round(const rb_plan *plan, int64_t round) {
+    return plan->job->symmetric ? (round + 1) * rb_plan_stripes_at_once(plan) : plan->columns.parts;
+}
+
+/* A centred job sweeps each tile's panels once for the row means, and once for the product. */
+static inline int rb_plan_sweeps(const rb_plan *plan) {
+    return plan->job->recipe.centred ? 2 : 1;
+}
+
+/* How often a tile loads a panel that is not held. */
+static inline int rb_plan_loads_per_tile(const rb_plan *plan) {
+    return plan->panels > 1 ? rb_plan_sweeps(plan) : 1;
+}
+
+/* Whether one rank reads each piece of the input and passes it to the others. */
+static inline bool rb_plan_shares(const rb_plan *plan, rb_input input) {
+    return rb_plan_stripes_at_once(plan) > 1 && (input != RB_A || plan->holds[input] == RB_HOLD_ALL);
+}
+
+/* The rows of an input that the whole job needs. */
+rb_span rb_plan_input_rows(const rb_plan *plan, rb_input input);
+
+/* The largest block of an input that is held, and how many such blocks are held at once. */
+rb_shape rb_plan_window(const rb_plan *plan, rb_input input);
+int rb_plan_window_slots(const rb_plan *plan, rb_input input);
+
+typedef struct {
+    int64_t read, sent, written;
+} rb_traffic;
+
+/* Exact byte counts, summed over the ranks. */
+rb_traffic rb_plan_traffic(const rb_plan *plan);
+
+typedef struct {
+    int64_t rows; /* of the result, that the rank works on */
+    rb_span depth;
+    double entries; /* that it computes, each over `depth` */
+} rb_rank_share;
+
+rb_rank_share rb_plan_share(const rb_plan *plan, int rank);
+
+#endif

@@ -1,0 +1,195 @@
+/* Chooses a plan: tries a ladder of tile sizes and every way to hold the inputs, and keeps the one
+ * that the cost model likes best. A few thousand candidates take a few milliseconds. */
+#include "engine/plan.h"
+
+#include "base/text.h"
+#include "engine/buffers.h"
+#include "engine/forecast.h"
+
+/* With tiles or pieces smaller than these, a job would never end. */
+enum { LEAST_TILE_SIDE = 32, LEAST_DEPTH = 64, LEAST_PIECE_BYTES = 4096 };
+
+/* Twelve threads fill the memory bus when they only copy. Inflating can use more. */
+enum { MOST_COPYING_READERS = 12 };
+
+/* The rows split sends B to every rank; the inner split sends the result instead. */
+static rb_split choose_split(const rb_job *job, int ranks) {
+    if (!job->is_sum || ranks == 1) return RB_SPLIT_ROWS;
+    double row_of_b = (double)job->k * (double)rb_job_item_bytes(job, RB_B);
+    double column_of_result = (double)(job->rows.count * rb_type_size(job->recipe.result_type));
+    bool too_few_rows = job->rows.count < ranks && job->k >= ranks;
+    return row_of_b > 2 * column_of_result || too_few_rows ? RB_SPLIT_INNER : RB_SPLIT_ROWS;
+}
+
+static void choose_pieces(rb_plan *plan) {
+    const rb_job *job = plan->job;
+    int64_t budget = rb_min(plan->resources.host_bytes, plan->resources.device_bytes);
+    /* A piece that stays in the cache reads fastest, but each exchange has a fixed cost. */
+    int64_t piece = rb_clamp(rb_round_down(budget / 64, LEAST_PIECE_BYTES), LEAST_PIECE_BYTES,
+                             plan->ranks > 1 ? 8 * RB_MIB : 2 * RB_MIB);
+    int64_t result_item = rb_type_size(job->recipe.result_type);
+    int64_t result_bytes = job->rows.count * job->n * result_item;
+    int64_t input_bytes = 0, chunk_bytes = 0, scratch_bytes = 0, most_readers = MOST_COPYING_READERS;
+    for (rb_input input = 0; input < RB_INPUTS; input++) {
+        const rb_source *source = job->inputs[input].source;
+        if (!source) continue;
+        int64_t item = rb_type_size(source->type);
+        input_bytes += source->shape.rows * source->shape.cols * item;
+        chunk_bytes = rb_max(chunk_bytes, source->chunk.rows * source->chunk.cols * item);
+        scratch_bytes = rb_max(scratch_bytes, source->scratch_bytes);
+        if (source->compressed) most_readers = RB_MOST_READERS;
+    }
+    /* Pinning memory takes time, so a small job gets small pieces. */
+    piece = rb_clamp(rb_max(input_bytes, result_bytes) / 8, LEAST_PIECE_BYTES, piece);
+    plan->read_piece_bytes = rb_max(piece, chunk_bytes);
+    plan->write_piece_bytes = piece;
+    if (job->init.source) {
+        rb_shape chunk = job->init.source->chunk;
+        plan->write_piece_bytes = rb_max(piece, chunk.rows * chunk.cols * result_item);
+    }
+    int64_t affordable = budget / 4 / (RB_READ_SLOTS * plan->read_piece_bytes + scratch_bytes);
+    int64_t useful = rb_ceil_div(input_bytes, plan->read_piece_bytes);
+    plan->readers = (int)rb_clamp(rb_min(affordable, useful), 1,
+                                  rb_min(plan->resources.threads, most_readers));
+}
+
+/* Cuts fall on the file's chunks where they can, and else on round numbers that suit the kernels
+ * and leave the parts within a sixteenth of each other. */
+static rb_grid grid_of(rb_span whole, int64_t parts, int64_t chunk) {
+    int64_t size = rb_ceil_div(whole.count, parts), grain = 1;
+    while (grain < 256 && 2 * grain <= size / 16) grain *= 2;
+    if (chunk <= size && grain % chunk != 0) grain = rb_round_up(grain, chunk);
+    return (rb_grid){whole, grain, parts};
+}
+
+/* The chunk that cuts should respect: none, if the input is never cut that way. */
+static rb_shape chunk_to_respect(const rb_plan *plan, rb_input input) {
+    if (plan->holds[input] == RB_HOLD_NONE) return (rb_shape){1, 1};
+    rb_shape chunk = rb_operand_chunk(plan->job->inputs[input]);
+    if (plan->holds[input] == RB_HOLD_ALL) chunk.rows = 1;
+    if (plan->holds[input] != RB_HOLD_PANEL && plan->split == RB_SPLIT_ROWS) chunk.cols = 1;
+    return chunk;
+}
+
+static void cut(rb_plan *plan, int64_t column_parts) {
+    const rb_job *job = plan->job;
+    rb_shape a = chunk_to_respect(plan, RB_A), b = chunk_to_respect(plan, RB_B);
+    int64_t depth_parts = plan->split == RB_SPLIT_INNER ? plan->ranks : 1;
+    plan->stripes = grid_of(job->rows, plan->rounds * rb_plan_stripes_at_once(plan), a.rows);
+    plan->columns = job->symmetric ? plan->stripes : grid_of((rb_span){0, job->n}, column_parts, b.rows);
+    plan->depths = grid_of((rb_span){0, job->k}, depth_parts * plan->panels, rb_max(a.cols, b.cols));
+    plan->depths.parts = depth_parts;
+    rb_grid panels = {rb_grid_part(plan->depths, 0), plan->depths.grain, plan->panels};
+    plan->panels = rb_clamp(rb_ceil_div(panels.whole.count, panels.grain), 1, plan->panels);
+    plan->tile = (rb_extent){rb_grid_part(plan->stripes, 0).count,
+                             rb_grid_part(plan->columns, 0).count, rb_grid_part(panels, 0).count};
+}
+
+static bool kernels_take(const rb_plan *plan) {
+    for (rb_input input = 0; input < RB_INPUTS; input++) {
+        rb_shape window = rb_plan_window(plan, input);
+        int64_t line = plan->job->inputs[input].turned ? window.rows : window.cols;
+        if (line * rb_job_item_bytes(plan->job, input) > INT32_MAX) return false;
+    }
+    return rb_max(plan->tile.rows, plan->tile.cols) <= RB_MOST_TILE_SIDE &&
+           plan->tile.depth <= plan->job->recipe.kernel->most_depth;
+}
+
+static bool fits(rb_plan *plan) {
+    const rb_resources *resources = &plan->resources;
+    const rb_recipe *recipe = &plan->job->recipe;
+    plan->tile_cost = recipe->kernel->cost(recipe, resources->backend, &resources->rates, plan->tile);
+    rb_buffers_measure(plan, &plan->host_bytes, &plan->device_bytes);
+    return plan->host_bytes <= resources->host_bytes && plan->device_bytes <= resources->device_bytes;
+}
+
+/* A real disk is far slower than the model's, so nothing is read twice unless memory forces it. */
+static bool rereads(const rb_plan *plan) {
+    double a = rb_forecast_passes(plan, RB_A), b = rb_forecast_passes(plan, RB_B);
+    return (rb_job_has_one_operand(plan->job) ? a + b : fmax(a, b)) > 1 ||
+           rb_forecast_passes(plan, RB_WEIGHTS) > 1;
+}
+
+typedef struct {
+    rb_plan plan;
+    bool found, rereads;
+} best_plan;
+
+static void consider(rb_plan plan, int64_t column_parts, best_plan *best) {
+    cut(&plan, column_parts);
+    if (!kernels_take(&plan) || !fits(&plan)) return;
+    bool again = rereads(&plan);
+    if (best->found && again && !best->rereads) return;
+    plan.forecast = rb_forecast_of(&plan);
+    if (!best->found || again != best->rereads || plan.forecast.total < best->plan.forecast.total)
+        *best = (best_plan){plan, true, again};
+}
+
+static void consider_holds(rb_plan *plan, int64_t column_parts, best_plan *best) {
+    static const rb_hold for_b[] = {RB_HOLD_ALL, RB_HOLD_PANEL};
+    for (int i = 0; i < RB_COUNT(for_b); i++)
+        for (rb_hold a = RB_HOLD_PANEL; a <= RB_HOLD_NONE; a++) {
+            bool a_lies_in_b = for_b[i] == RB_HOLD_ALL && rb_job_has_one_operand(plan->job);
+            if (a_lies_in_b != (a == RB_HOLD_NONE)) continue;
+            plan->holds[RB_A] = a;
+            plan->holds[RB_B] = for_b[i];
+            plan->holds[RB_WEIGHTS] = plan->job->inputs[RB_WEIGHTS].source ? for_b[i] : RB_HOLD_NONE;
+            consider(*plan, column_parts, best);
+        }
+}
+
+/* The ladder of part counts is 1, 2, 3, 4, 6, 8, 12, ... It ends with 0 once parts are too small. */
+static int64_t next_count(int64_t count, int64_t whole, int64_t least_part) {
+    if (rb_ceil_div(whole, count) <= least_part) return 0;
+    return count & (count - 1) ? count / 3 * 4 : rb_max(2, count / 2 * 3);
+}
+
+static bool search(rb_plan *plan) {
+    const rb_job *job = plan->job;
+    choose_pieces(plan);
+    int64_t rows = rb_ceil_div(job->rows.count, rb_plan_stripes_at_once(plan));
+    int64_t cols = job->symmetric ? 1 : job->n;
+    int64_t depth = rb_ceil_div(job->k, plan->split == RB_SPLIT_INNER ? plan->ranks : 1);
+    best_plan best = {0};
+    rb_plan trial = *plan;
+    for (trial.rounds = 1; trial.rounds; trial.rounds = next_count(trial.rounds, rows, LEAST_TILE_SIDE))
+        for (int64_t parts = 1; parts; parts = next_count(parts, cols, LEAST_TILE_SIDE))
+            for (trial.panels = 1; trial.panels;
+                 trial.panels = next_count(trial.panels, depth, LEAST_DEPTH))
+                consider_holds(&trial, parts, &best);
+    if (best.found) *plan = best.plan;
+    return best.found;
+}
+
+static bool works_with(rb_plan plan, int64_t bytes) {
+    plan.resources.host_bytes = plan.resources.device_bytes = bytes;
+    return search(&plan);
+}
+
+static rb_status refuse(const rb_plan *plan) {
+    int64_t offered = rb_min(plan->resources.host_bytes, plan->resources.device_bytes);
+    int64_t too_little = offered / RB_KIB, enough = rb_max(2 * too_little, 64);
+    while (!works_with(*plan, enough * RB_KIB)) {
+        if (enough > RB_GIB) return rb_fail("no plan fits this job; store the inputs in smaller chunks");
+        too_little = enough;
+        enough *= 2;
+    }
+    while (enough - too_little > 1) {
+        int64_t middle = (enough + too_little) / 2;
+        *(works_with(*plan, middle * RB_KIB) ? &enough : &too_little) = middle;
+    }
+    return rb_fail("%s of memory for each rank is too little for this job; the least that will do "
+                   "is --memory %" PRId64 "K, if that much is free",
+                   rb_bytes_text(offered).text, enough);
+}
+
+rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ranks, rb_split split,
+                       rb_plan *plan) {
+    *plan = (rb_plan){.job = job,
+                      .resources = *resources,
+                      .ranks = ranks,
+                      .split = split == RB_SPLIT_AUTO ? choose_split(job, ranks) : split};
+    if (!search(plan)) return refuse(plan);
+    if (job->rows.count == 0 || job->n == 0) plan->rounds = 0;
+    return RB_OK;
+}

@@ -1,0 +1,45 @@
+#include "engine/progress.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { BAR_WIDTH = 30 };
+
+#define BAR_PERIOD_SECONDS 0.2
+#define FIRST_LINE_SECONDS 5.0
+#define LONGEST_SILENCE_SECONDS 600.0
+
+rb_progress rb_progress_start(void) {
+    bool on_terminal = isatty(STDERR_FILENO);
+    double now = rb_now();
+    return (rb_progress){.on_terminal = on_terminal,
+                         .started = now,
+                         .next_at = now + (on_terminal ? BAR_PERIOD_SECONDS : FIRST_LINE_SECONDS)};
+}
+
+void rb_progress_show(rb_progress *progress, double done) {
+    double now = rb_now(), elapsed = now - progress->started;
+    if (now < progress->next_at || !rb_log_has_notes()) return;
+    done = fmin(done, 0.999); /* the disk may still be catching up */
+    rb_text left = done > 0 ? rb_text_of(", about %s left", rb_seconds_text(ceil(elapsed * (1 - done) / done)).text)
+                            : (rb_text){""};
+    if (!progress->on_terminal) {
+        rb_note("%d%% done after %s%s", (int)(100 * done), rb_seconds_text(elapsed).text, left.text);
+        progress->next_at = now + fmin(elapsed, LONGEST_SILENCE_SECONDS);
+        return;
+    }
+    char bar[BAR_WIDTH + 1] = "";
+    for (int at = 0; at < BAR_WIDTH; at++) bar[at] = at < done * BAR_WIDTH ? '#' : '-';
+    fprintf(stderr, "\r[%s] %2d%%%s\033[K", bar, (int)(100 * done), left.text);
+    progress->bar_drawn = true;
+    progress->next_at = now + BAR_PERIOD_SECONDS;
+}
+
+void rb_progress_end(const rb_progress *progress) {
+    if (progress->bar_drawn) fputs("\r\033[K", stderr);
+}

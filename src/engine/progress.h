@@ -1,0 +1,20 @@
+/* Shows how far a job has come: a bar on a terminal, and sparse plain lines in a log. */
+#ifndef RB_ENGINE_PROGRESS_H
+#define RB_ENGINE_PROGRESS_H
+
+#include "base/common.h"
+
+typedef struct {
+    bool on_terminal, bar_drawn;
+    double started, next_at;
+} rb_progress;
+
+rb_progress rb_progress_start(void);
+
+/* Call it as often as you like; it keeps its own pace. `done` runs from 0 to 1. */
+void rb_progress_show(rb_progress *progress, double done);
+
+/* Clears the bar. */
+void rb_progress_end(const rb_progress *progress);
+
+#endif

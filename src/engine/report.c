@@ -1,0 +1,122 @@
+#include "engine/report.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "io/json.h"
+
+void rb_describe_device(const rb_placement *placement, char *text, size_t capacity) {
+    const rb_gpu *gpu = &placement->gpu;
+    if (placement->device.backend->is_host)
+        snprintf(text, capacity, "cpu");
+    else
+        snprintf(text, capacity, "cuda:%d %s %s", gpu->index, gpu->name, gpu->uuid);
+}
+
+/* Bytes and panels are summed over the ranks; each time is the slowest rank's. */
+static rb_rank_report whole_job(const rb_report *report) {
+    rb_rank_report all = {0};
+    for (int rank = 0; rank < report->plan->ranks; rank++) {
+        const rb_rank_report *one = &report->ranks[rank];
+        all.tally.bytes.read += one->tally.bytes.read;
+        all.tally.bytes.sent += one->tally.bytes.sent;
+        all.tally.bytes.written += one->tally.bytes.written;
+        for (rb_method method = 0; method < RB_METHODS; method++)
+            all.tally.panels_by_method[method] += one->tally.panels_by_method[method];
+        all.seconds = (rb_seconds){
+            fmax(all.seconds.total, one->seconds.total),
+            fmax(all.seconds.startup, one->seconds.startup),
+            fmax(all.seconds.read, one->seconds.read),
+            fmax(all.seconds.compute, one->seconds.compute),
+            fmax(all.seconds.exchange, one->seconds.exchange),
+            fmax(all.seconds.write, one->seconds.write),
+        };
+    }
+    return all;
+}
+
+/* What really ran: "int8", or "blas+int8" if panels differed. */
+static rb_text kernel_text(const rb_plan *plan, const rb_tally *tally) {
+    rb_text names = {""};
+    for (rb_method method = 0; method < RB_METHODS; method++)
+        if (tally->panels_by_method[method] > 0)
+            rb_append(names.text, sizeof names.text, "%s%s", names.text[0] ? "+" : "",
+                      rb_method_name(method));
+    return names.text[0] ? names : rb_text_of("%s", rb_method_name(plan->tile_cost.method));
+}
+
+void rb_report_summarise(const rb_report *report, const char *output_path) {
+    const rb_plan *plan = report->plan;
+    const rb_job *job = plan->job;
+    rb_rank_report all = whole_job(report);
+    const rb_seconds *seconds = &all.seconds;
+    if (job->recipe.method == RB_INT8 && all.tally.panels_by_method[RB_BLAS] > 0)
+        rb_note("int8 stepped aside for BLAS: it needs whole numbers from -128 to 127, finite "
+                "weights of a moderate range, and no --center");
+    rb_note("wrote %s:%s (%" PRId64 " x %" PRId64 " %s, %s) in %s", output_path, job->dataset,
+            job->rows.count, job->n, rb_type_name(job->recipe.result_type),
+            rb_bytes_text(all.tally.bytes.written).text, rb_seconds_text(seconds->total).text);
+
+    const char *const names[] = {"start-up", "reading", "computing", "the exchange", "writing"};
+    const double times[] = {seconds->startup, seconds->read, seconds->compute, seconds->exchange,
+                            seconds->write};
+    int longest = 0;
+    for (int phase = 1; phase < RB_COUNT(times); phase++)
+        if (times[phase] > times[longest]) longest = phase;
+    rb_note("kernel %s on %s (%s), %s; the bottleneck was %s (%s)", kernel_text(plan, &all.tally).text,
+            rb_count_text(plan->ranks, "rank").text, plan->resources.backend->name,
+            rb_rate_text(rb_job_flops(job) / fmax(seconds->compute, 1e-9), "FLOP").text,
+            names[longest], rb_seconds_text(times[longest]).text);
+}
+
+static void write_seconds(FILE *file, const rb_seconds *seconds) {
+    fprintf(file,
+            "\"seconds\": {\"total\": %.9f, \"startup\": %.9f, \"read\": %.9f, \"compute\": %.9f, "
+            "\"exchange\": %.9f, \"write\": %.9f}",
+            seconds->total, seconds->startup, seconds->read, seconds->compute, seconds->exchange,
+            seconds->write);
+}
+
+static void write_rank(FILE *file, const rb_plan *plan, const rb_rank_report *rank) {
+    fputs("    {\"host\": ", file);
+    rb_json_string(file, rank->host);
+    fputs(", \"device\": ", file);
+    rb_json_string(file, rank->device);
+    fprintf(file, ", \"rows\": %" PRId64 ",\n     ", rank->rows);
+    write_seconds(file, &rank->seconds);
+    fprintf(file, ",\n     \"peak_host_bytes\": %" PRId64 ", \"peak_device_bytes\": %" PRId64 "}",
+            plan->host_bytes, plan->resources.backend->is_host ? 0 : plan->device_bytes);
+}
+
+static void write_word(FILE *file, const char *key, const char *word) {
+    fprintf(file, "  \"%s\": \"%s\",\n", key, word);
+}
+
+rb_status rb_report_write(const rb_report *report, const char *path) {
+    const rb_plan *plan = report->plan;
+    const rb_job *job = plan->job;
+    rb_rank_report all = whole_job(report);
+    FILE *file = fopen(path, "we");
+    if (!file) return rb_fail_writing(path);
+    fputs("{\n", file);
+    write_word(file, "version", RB_VERSION);
+    write_word(file, "command", job->command);
+    write_word(file, "backend", plan->resources.backend->name);
+    write_word(file, "kernel", kernel_text(plan, &all.tally).text);
+    write_word(file, "transport", rb_transport_name(report->transport));
+    write_word(file, "split", rb_split_name(plan->split));
+    write_word(file, "dtype", rb_type_name(job->recipe.result_type));
+    fprintf(file, "  \"ranks\": %d,\n  \"threads\": %d,\n", plan->ranks, plan->resources.threads);
+    fprintf(file, "  \"shape\": {\"m\": %" PRId64 ", \"n\": %" PRId64 ", \"k\": %" PRId64 "},\n",
+            job->turned ? job->n : job->rows.count, job->turned ? job->rows.count : job->n, job->k);
+    fprintf(file, "  \"flops\": %.0f,\n", rb_job_flops(job));
+    fprintf(file, "  \"bytes\": {\"read\": %" PRId64 ", \"sent\": %" PRId64 ", \"written\": %" PRId64 "},\n  ",
+            all.tally.bytes.read, all.tally.bytes.sent, all.tally.bytes.written);
+    write_seconds(file, &all.seconds);
+    fputs(",\n  \"resumed_rows\": 0,\n  \"per_rank\": [\n", file);
+    for (int rank = 0; rank < plan->ranks; rank++) {
+        write_rank(file, plan, &report->ranks[rank]);
+        fputs(rank + 1 < plan->ranks ? ",\n" : "\n  ]\n}\n", file);
+    }
+    return rb_file_close(file, path);
+}

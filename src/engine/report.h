@@ -1,0 +1,29 @@
+/* What a run tells people: the plan before, and the summary and the JSON report after. */
+#ifndef RB_ENGINE_REPORT_H
+#define RB_ENGINE_REPORT_H
+
+#include "engine/pipeline.h"
+
+typedef struct {
+    char host[72], device[160];
+    int64_t rows;
+    rb_tally tally;
+    rb_seconds seconds;
+} rb_rank_report;
+
+typedef struct {
+    const rb_plan *plan;
+    rb_transport transport;
+    const rb_rank_report *ranks;
+} rb_report;
+
+/* "cpu", or the GPU's number, name and UUID. */
+void rb_describe_device(const rb_placement *placement, char *text, size_t capacity);
+
+/* For --dry-run, on standard output. */
+void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placement *placement);
+
+void rb_report_summarise(const rb_report *report, const char *output_path);
+rb_status rb_report_write(const rb_report *report, const char *path);
+
+#endif

@@ -1,0 +1,64 @@
+#include "engine/ring.h"
+
+void rb_counter_step(rb_counter *counter) {
+    pthread_mutex_lock(&counter->lock);
+    counter->value++;
+    pthread_cond_broadcast(&counter->grown);
+    pthread_mutex_unlock(&counter->lock);
+}
+
+rb_status rb_counter_wait(rb_counter *counter, int64_t at_least) {
+    pthread_mutex_lock(&counter->lock);
+    while (counter->value < at_least && !counter->cancelled)
+        pthread_cond_wait(&counter->grown, &counter->lock);
+    bool cancelled = counter->cancelled;
+    pthread_mutex_unlock(&counter->lock);
+    return cancelled ? RB_CANCELLED : RB_OK;
+}
+
+void rb_counter_cancel(rb_counter *counter) {
+    pthread_mutex_lock(&counter->lock);
+    counter->cancelled = true;
+    pthread_cond_broadcast(&counter->grown);
+    pthread_mutex_unlock(&counter->lock);
+}
+
+rb_ring rb_ring_of(rb_slots slots) {
+    return (rb_ring){.slots = slots, .filled = RB_COUNTER_ZERO, .emptied = RB_COUNTER_ZERO};
+}
+
+rb_status rb_ring_claim(rb_ring *ring, void **buffer) {
+    *buffer = rb_slot(ring->slots, ring->next_to_fill % ring->slots.count);
+    return rb_counter_wait(&ring->emptied, ring->next_to_fill + 1 - ring->slots.count);
+}
+
+void rb_ring_publish(rb_ring *ring, rb_block block) {
+    ring->blocks[ring->next_to_fill++ % ring->slots.count] = block;
+    rb_counter_step(&ring->filled);
+}
+
+/* An empty block marks the end. */
+rb_status rb_ring_close(rb_ring *ring) {
+    void *buffer;
+    RB_TRY(rb_ring_claim(ring, &buffer));
+    rb_ring_publish(ring, (rb_block){0});
+    return RB_OK;
+}
+
+rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_block *block) {
+    RB_TRY(rb_counter_wait(&ring->filled, ring->next_to_empty + 1));
+    int64_t slot = ring->next_to_empty % ring->slots.count;
+    *block = ring->blocks[slot];
+    *buffer = rb_cells(*block) > 0 ? rb_slot(ring->slots, slot) : NULL;
+    return RB_OK;
+}
+
+void rb_ring_release(rb_ring *ring) {
+    ring->next_to_empty++;
+    rb_counter_step(&ring->emptied);
+}
+
+void rb_ring_cancel(rb_ring *ring) {
+    rb_counter_cancel(&ring->filled);
+    rb_counter_cancel(&ring->emptied);
+}

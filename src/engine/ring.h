@@ -1,0 +1,46 @@
+/* How the pipeline's threads wait for each other. A wait that is cancelled gives RB_CANCELLED. */
+#ifndef RB_ENGINE_RING_H
+#define RB_ENGINE_RING_H
+
+#include "engine/buffers.h"
+
+#include <pthread.h>
+
+/* A number that only grows. */
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_cond_t grown;
+    int64_t value;
+    bool cancelled;
+} rb_counter;
+
+#define RB_COUNTER_ZERO ((rb_counter){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, false})
+
+void rb_counter_step(rb_counter *counter);
+rb_status rb_counter_wait(rb_counter *counter, int64_t at_least);
+void rb_counter_cancel(rb_counter *counter);
+
+enum { RB_MOST_RING_SLOTS = 4 };
+
+/* Buffers that one thread fills and another empties, in order. Each holds a block of a matrix. */
+typedef struct {
+    rb_slots slots;
+    rb_block blocks[RB_MOST_RING_SLOTS];
+    rb_counter filled, emptied;
+    int64_t next_to_fill, next_to_empty; /* each is one thread's own */
+} rb_ring;
+
+rb_ring rb_ring_of(rb_slots slots);
+
+/* For the thread that fills. Claiming again without publishing gives the same buffer. */
+rb_status rb_ring_claim(rb_ring *ring, void **buffer);
+void rb_ring_publish(rb_ring *ring, rb_block block);
+rb_status rb_ring_close(rb_ring *ring);
+
+/* For the thread that empties. `buffer` is NULL once the ring is closed. */
+rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_block *block);
+void rb_ring_release(rb_ring *ring);
+
+void rb_ring_cancel(rb_ring *ring);
+
+#endif

@@ -1,0 +1,137 @@
+#include "engine/run.h"
+
+#include "engine/report.h"
+#include "engine/shared_output.h"
+#include "io/file.h"
+#include "verify/verify.h"
+
+#include <stdlib.h>
+
+/* About what a fast disk delivers while CUDA starts. */
+#define PREFETCH_BYTES (256 * RB_MIB)
+
+/* NCCL takes most of a second to start. MPI moves about this much to a rank in that time. */
+#define NCCL_WORTHWHILE_BYTES (2 * RB_GIB)
+
+typedef struct {
+    const rb_world *world;
+    const rb_job *job;
+    const rb_run_options *options;
+    rb_placement placement;
+    rb_plan plan;
+    rb_transport transport;
+    rb_output output;
+    rb_timeline timeline;
+} run;
+
+static bool is_an_input(const rb_job *job, const char *path) {
+    const rb_source *sources[] = {job->inputs[RB_A].source, job->inputs[RB_B].source,
+                                  job->inputs[RB_WEIGHTS].source, job->init.source};
+    for (int i = 0; i < RB_COUNT(sources); i++)
+        if (sources[i] && rb_same_file(sources[i]->path, path)) return true;
+    return false;
+}
+
+static rb_status check_side_file(const run *self, const char *option, const char *path) {
+    if (!path) return RB_OK;
+    if (is_an_input(self->job, path) || rb_same_place(path, self->output.path) ||
+        rb_same_place(path, self->output.partial_path))
+        return rb_fail("%s %s would overwrite an input or the output; choose another name", option,
+                       path);
+    return rb_check_writable(path);
+}
+
+/* Whatever can be refused is refused before a GPU starts. */
+static rb_status check_paths(const run *self) {
+    RB_TRY(rb_output_check(&self->output));
+    if (is_an_input(self->job, self->output.partial_path))
+        return rb_fail("%s is an input, and the output is built under that name; rename it",
+                       self->output.partial_path);
+    RB_TRY(check_side_file(self, "--report", self->options->report));
+    return check_side_file(self, "--timeline", self->options->timeline);
+}
+
+static rb_status choose_transport(run *self) {
+    bool on_gpus = !self->plan.resources.backend->is_host;
+    self->transport = self->options->transport;
+    if (self->transport == RB_TRANSPORT_NCCL && !on_gpus)
+        return rb_fail("--transport nccl needs GPUs, and this job runs on the CPU; use --transport mpi");
+    if (self->transport == RB_TRANSPORT_NCCL && !rb_nccl_library())
+        return rb_fail("this rowblock was built without NCCL; use --transport mpi, or install NCCL "
+                       "and build again");
+    if (self->transport != RB_TRANSPORT_AUTO) return RB_OK;
+    bool pays = rb_plan_traffic(&self->plan).sent / self->plan.ranks >= NCCL_WORTHWHILE_BYTES;
+    self->transport = pays && rb_nccl_suits(&self->placement) ? RB_TRANSPORT_NCCL : RB_TRANSPORT_MPI;
+    return RB_OK;
+}
+
+static rb_status place_and_plan(run *self) {
+    const rb_run_options *options = self->options;
+    int ranks = options->dry_run_ranks ? options->dry_run_ranks : self->world->size;
+    rb_resources resources;
+    RB_TRY(rb_placement_open(self->world, &options->placement, &self->placement));
+    RB_TRY(rb_placement_resources(self->world, &self->placement, options->memory, &resources));
+    RB_TRY(rb_plan_make(self->job, &resources, ranks, options->split, &self->plan));
+    return choose_transport(self);
+}
+
+static rb_status tell_outcome(run *self, const rb_tally *tally) {
+    const rb_world *world = self->world;
+    rb_rank_report mine = {.rows = rb_plan_share(&self->plan, world->rank).rows,
+                           .tally = *tally,
+                           .seconds = rb_timeline_seconds(&self->timeline)};
+    memcpy(mine.host, world->host, sizeof mine.host);
+    rb_describe_device(&self->placement, mine.device, sizeof mine.device);
+    void *ranks = NULL;
+    rb_status status = rb_world_gather(world, RB_ALL_RANKS, &mine, sizeof mine, &ranks);
+    rb_report report = {&self->plan, self->transport, ranks};
+    if (status == RB_OK) rb_report_summarise(&report, self->output.path);
+    if (status == RB_OK && self->options->report)
+        status = RB_ON_FIRST_RANK(world, rb_report_write(&report, self->options->report));
+    free(ranks);
+    if (status == RB_OK && self->options->timeline)
+        status = rb_timeline_write(&self->timeline, world, self->options->timeline);
+    return status;
+}
+
+static rb_status compute(run *self) {
+    const rb_job *job = self->job;
+    const rb_world *world = self->world;
+    RB_TRY(RB_ON_FIRST_RANK(world, check_paths(self)));
+    for (rb_input input = RB_A; input <= RB_B && world->node_rank == 0; input++)
+        job->inputs[input].source->prefetch(job->inputs[input].source, PREFETCH_BYTES);
+    RB_TRY(place_and_plan(self));
+
+    rb_dataset dataset = {.name = job->dataset,
+                          .type = job->recipe.result_type,
+                          .shape = {job->rows.count, job->n}};
+    rb_skeleton skeleton = {&dataset, 1, self->options->command_line,
+                            job->has_row_range ? &job->rows.first : NULL};
+    RB_TRY(rb_shared_output_create(world, &self->output, &skeleton));
+
+    self->timeline = rb_timeline_of(self->plan.resources.backend, self->options->timeline);
+    rb_pipeline_setup setup = {world,         &self->plan, &self->placement.device, self->transport,
+                               &self->output, &dataset,    &self->timeline};
+    rb_tally tally;
+    RB_TRY(rb_pipeline_run(&setup, &tally));
+    if (self->options->verify)
+        RB_TRY(rb_verify(world, job, self->output.partial_path, &self->plan.resources));
+    RB_TRY(rb_shared_output_commit(world, &self->output));
+    return tell_outcome(self, &tally);
+}
+
+static rb_status dry_run(run *self) {
+    RB_TRY(place_and_plan(self));
+    if (self->world->rank == 0) rb_print_plan(&self->plan, self->transport, &self->placement);
+    return RB_OK;
+}
+
+rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options *options) {
+    run self = {.world = world, .job = job, .options = options};
+    self.output = rb_output_named(options->output ? options->output : "", options->force, !options->no_sync);
+    rb_status status = options->dry_run ? dry_run(&self) : compute(&self);
+    rb_output_close(&self.output);
+    rb_timeline_free(&self.timeline);
+    rb_placement_close(&self.placement);
+    return status;
+}

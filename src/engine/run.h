@@ -1,0 +1,22 @@
+/* A job from start to end: place the ranks, plan, compute, verify, and give the output its name. */
+#ifndef RB_ENGINE_RUN_H
+#define RB_ENGINE_RUN_H
+
+#include "engine/plan.h"
+#include "mpi/exchange.h"
+
+typedef struct {
+    const char *command_line;
+    const char *output, *report, *timeline; /* paths; the last two may be NULL */
+    bool force, no_sync, verify, dry_run;
+    int dry_run_ranks; /* 0 for as many as there are */
+    rb_placement_options placement;
+    int64_t memory; /* 0 for a fair share */
+    rb_split split;
+    rb_transport transport;
+} rb_run_options;
+
+/* Collective, and all ranks get the same status. After a failure the output is as it was before. */
+rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options *options);
+
+#endif

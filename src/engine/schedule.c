@@ -1,0 +1,113 @@
+#include "engine/schedule.h"
+
+rb_schedule rb_schedule_of(const rb_plan *plan, int rank) {
+    rb_schedule schedule = {.plan = plan, .rank = rank};
+    for (rb_input input = 0; input < RB_INPUTS; input++)
+        schedule.windows[input] = (struct rb_window_state){.key = -1, .slot = -1};
+    return schedule;
+}
+
+static rb_span half_of(rb_span span, int half) {
+    return rb_grid_part((rb_grid){span, span.count >= 256 ? 16 : 1, 2}, half);
+}
+
+/* A symmetric job computes the lower triangle. Where two stripes of one round meet, their ranks
+ * take half of the shared square each, so every rank has the same work in every step. */
+static rb_block tile_of(const rb_plan *plan, int64_t stripe, int64_t column) {
+    rb_block tile = {rb_grid_part(plan->stripes, stripe), rb_grid_part(plan->columns, column)};
+    int64_t at_once = rb_plan_stripes_at_once(plan);
+    if (!plan->job->symmetric || stripe / at_once != column / at_once) return tile;
+    if (column < stripe) tile.rows = half_of(tile.rows, 0);
+    if (column > stripe) tile.cols = half_of(tile.cols, 1);
+    return tile;
+}
+
+static rb_span own_depth(const rb_schedule *schedule) {
+    return rb_grid_part(schedule->plan->depths, schedule->rank % schedule->plan->depths.parts);
+}
+
+/* `need` is what the step uses. An input that is held whole is loaded up to row `horizon`, which
+ * is the same on all the ranks that share it. */
+static rb_supply supply(rb_schedule *schedule, rb_input input, rb_block need, int64_t horizon) {
+    const rb_plan *plan = schedule->plan;
+    struct rb_window_state *state = &schedule->windows[input];
+    rb_supply supply = {.holder = input, .window = {need.rows, own_depth(schedule)}};
+    int64_t key = 0, load_to = rb_end(need.rows);
+    if (plan->holds[input] == RB_HOLD_PANEL) {
+        supply.window = need;
+        key = plan->panels > 1 ? schedule->index : schedule->tile_number;
+    } else if (plan->holds[input] == RB_HOLD_STRIPE) {
+        key = schedule->round;
+    } else {
+        supply.window.rows = rb_plan_input_rows(plan, input);
+        load_to = rb_min(rb_round_up(horizon, rb_operand_chunk(plan->job->inputs[input]).rows),
+                         rb_end(supply.window.rows));
+    }
+
+    if (key != state->key) {
+        state->key = key;
+        state->slot = (state->slot + 1) % rb_plan_window_slots(plan, input);
+        state->loaded_to = supply.window.rows.first;
+        supply.free_after = state->used_until[state->slot];
+    }
+    supply.slot = state->slot;
+    supply.fresh = (rb_block){{state->loaded_to, rb_max(0, load_to - state->loaded_to)},
+                              supply.window.cols};
+    state->loaded_to = rb_end(supply.fresh.rows);
+    state->used_until[state->slot] = schedule->index + 1;
+    return supply;
+}
+
+static void find_supplies(rb_schedule *schedule, int64_t stripe, rb_step *step) {
+    const rb_plan *plan = schedule->plan;
+    int64_t last_stripe = (schedule->round + 1) * rb_plan_stripes_at_once(plan) - 1;
+    int64_t round_end = rb_end(rb_grid_part(plan->stripes, last_stripe));
+    rb_block a = {rb_grid_part(plan->stripes, stripe), step->depth};
+    rb_block b = {rb_grid_part(plan->columns, schedule->column), step->depth};
+
+    bool b_holds_a = plan->holds[RB_A] == RB_HOLD_NONE;
+    step->supplies[RB_B] = supply(schedule, RB_B, b, rb_max(rb_end(b.rows), b_holds_a ? round_end : 0));
+    if (b_holds_a || (step->diagonal && plan->holds[RB_A] == RB_HOLD_PANEL)) {
+        step->supplies[RB_A] = step->supplies[RB_B];
+        step->supplies[RB_A].fresh = (rb_block){0};
+    } else {
+        step->supplies[RB_A] = supply(schedule, RB_A, a, round_end);
+    }
+    if (plan->holds[RB_WEIGHTS] != RB_HOLD_NONE)
+        step->supplies[RB_WEIGHTS] = supply(schedule, RB_WEIGHTS, (rb_block){{0, 1}, step->depth}, 1);
+}
+
+static void advance(rb_schedule *schedule) {
+    const rb_plan *plan = schedule->plan;
+    schedule->index++;
+    if (++schedule->panel < plan->panels) return;
+    schedule->panel = 0;
+    if (++schedule->sweep < rb_plan_sweeps(plan)) return;
+    schedule->sweep = 0;
+    schedule->tile_number++;
+    if (++schedule->column < rb_plan_tiles_in_round(plan, schedule->round)) return;
+    schedule->column = 0;
+    schedule->round++;
+}
+
+bool rb_schedule_next(rb_schedule *schedule, rb_step *step) {
+    const rb_plan *plan = schedule->plan;
+    if (schedule->round == plan->rounds) return false;
+    int64_t at_once = rb_plan_stripes_at_once(plan);
+    int64_t stripe = schedule->round * at_once + schedule->rank % at_once;
+    rb_grid panels = {own_depth(schedule), plan->depths.grain, plan->panels};
+    *step = (rb_step){
+        .index = schedule->index,
+        .tile = tile_of(plan, stripe, schedule->column),
+        .depth = rb_grid_part(panels, schedule->panel),
+        .for_means = schedule->sweep + 1 < rb_plan_sweeps(plan),
+        .first = schedule->panel == 0,
+        .last = schedule->panel + 1 == plan->panels,
+        .diagonal = plan->job->symmetric && stripe == schedule->column,
+        .writer = plan->split == RB_SPLIT_ROWS ? schedule->rank
+                                               : (int)(schedule->tile_number % plan->ranks),
+    };
+    find_supplies(schedule, stripe, step);
+    advance(schedule);
+    return true;
+}

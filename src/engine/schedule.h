@@ -1,0 +1,47 @@
+/* A plan as the sequence of steps that one rank takes. Each thread of the pipeline walks a copy of
+ * its own, so threads share no queue of orders: they only tell each other how far they have come. */
+#ifndef RB_ENGINE_SCHEDULE_H
+#define RB_ENGINE_SCHEDULE_H
+
+#include "engine/plan.h"
+
+/* Where a step finds one input, and what must be loaded for it first. Blocks are rows x depth. */
+typedef struct {
+    rb_input holder; /* whose window it is: A may lie in B's */
+    int slot;
+    rb_block window;
+    rb_block fresh;     /* the part of the window to load now; often empty */
+    int64_t free_after; /* the slot is in use until this many steps are done */
+} rb_supply;
+
+/* One panel's contribution to one tile. */
+typedef struct {
+    int64_t index;
+    rb_block tile; /* of the result; empty when the rank only helps with reading */
+    rb_span depth;
+    bool for_means;   /* belongs to the sweep that sums rows */
+    bool first, last; /* of its sweep */
+    bool diagonal;
+    int writer; /* the rank that writes the tile */
+    rb_supply supplies[RB_INPUTS];
+} rb_step;
+
+typedef struct {
+    const rb_plan *plan;
+    int rank;
+    int64_t index, round, column, tile_number, panel;
+    int sweep;
+    struct rb_window_state {
+        int64_t key; /* changes when the window does */
+        int slot;
+        int64_t loaded_to, used_until[2];
+    } windows[RB_INPUTS];
+} rb_schedule;
+
+rb_schedule rb_schedule_of(const rb_plan *plan, int rank);
+
+/* False once there are no more. Every rank gets the same number of steps, and the same loads of
+ * the inputs that are shared. */
+bool rb_schedule_next(rb_schedule *schedule, rb_step *step);
+
+#endif

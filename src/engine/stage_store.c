@@ -1,0 +1,84 @@
+/* The dense sink: from finished tiles on the device to the output file. Each rank writes its own
+ * tiles in place, which is all the gathering that there is. */
+#include "engine/stages.h"
+
+/* piece = alpha * piece + beta * init, in float64 with one last rounding to the result's type. */
+RB_INLINE void combine_as(rb_type type, void *piece, const double *init, int64_t cells,
+                          const rb_job *job) {
+    double alpha = job->alpha, beta = job->beta;
+    for (int64_t at = 0; at < cells; at++) {
+        double value = alpha * rb_load(piece, type, at);
+        rb_store(piece, type, at, init ? value + beta * init[at] : value);
+    }
+}
+
+static rb_status combine(rb_pipeline *pipeline, rb_view piece, rb_block block) {
+    const rb_plan *plan = pipeline->setup.plan;
+    rb_timeline *timeline = pipeline->setup.timeline;
+    rb_operand init = plan->job->init;
+    double *values = pipeline->buffers.init_piece;
+    if (init.source) {
+        rb_view into = rb_view_dense(values, RB_F64, piece.rows, piece.cols);
+        rb_timeline_enter(timeline, RB_PHASE_READ);
+        RB_TRY(rb_timeline_leave(timeline, RB_PHASE_READ,
+                                 rb_operand_read_doubles(init, block, into, plan->readers)));
+        pipeline->bytes_read += rb_cells(block) * rb_type_size(init.source->type);
+    }
+    rb_timeline_enter(timeline, RB_PHASE_COMBINE);
+    if (piece.type == RB_F32)
+        combine_as(RB_F32, piece.data, values, rb_cells(block), plan->job);
+    else
+        combine_as(RB_F64, piece.data, values, rb_cells(block), plan->job);
+    return rb_timeline_leave(timeline, RB_PHASE_COMBINE, RB_OK);
+}
+
+static rb_status unload_tile(rb_pipeline *pipeline, rb_view tile, rb_block place) {
+    const rb_pipeline_setup *setup = &pipeline->setup;
+    const rb_job *job = setup->plan->job;
+    rb_shape grain = job->init.source ? rb_operand_chunk(job->init) : (rb_shape){1, 1};
+    rb_pieces pieces =
+        rb_pieces_of(place, grain, setup->plan->write_piece_bytes / rb_type_size(tile.type));
+    for (int64_t index = 0; index < pieces.count; index++) {
+        rb_block block = rb_piece(&pieces, index);
+        void *memory;
+        RB_TRY(rb_ring_claim(&pipeline->write_ring, &memory));
+        rb_view piece = rb_result_view(pipeline, memory, block);
+        rb_view from = rb_view_block(tile, rb_block_within(block, place));
+        rb_timeline_enter(setup->timeline, RB_PHASE_DOWNLOAD);
+        RB_TRY(rb_timeline_leave(setup->timeline, RB_PHASE_DOWNLOAD,
+                                 rb_device_copy(setup->device, RB_LANE_DOWNLOAD, piece, from)));
+        if (job->init.source || job->alpha != 1) RB_TRY(combine(pipeline, piece, block));
+        rb_ring_publish(&pipeline->write_ring, block);
+    }
+    return RB_OK;
+}
+
+rb_status rb_stage_unload(rb_pipeline *pipeline, int number) {
+    (void)number;
+    for (;;) {
+        void *memory;
+        rb_block place;
+        RB_TRY(rb_ring_take(&pipeline->tiles, &memory, &place));
+        if (!memory) return rb_ring_close(&pipeline->write_ring);
+        RB_TRY(unload_tile(pipeline, rb_result_view(pipeline, memory, place), place));
+        rb_ring_release(&pipeline->tiles);
+    }
+}
+
+rb_status rb_stage_write(rb_pipeline *pipeline, int number) {
+    (void)number;
+    const rb_pipeline_setup *setup = &pipeline->setup;
+    for (;;) {
+        void *memory;
+        rb_block block;
+        RB_TRY(rb_ring_take(&pipeline->write_ring, &memory, &block));
+        rb_timeline_enter(setup->timeline, RB_PHASE_WRITE);
+        if (!memory)
+            return rb_timeline_leave(setup->timeline, RB_PHASE_WRITE, rb_output_finish(setup->output));
+        block.rows.first -= setup->plan->job->rows.first;
+        RB_TRY(rb_timeline_leave(setup->timeline, RB_PHASE_WRITE,
+                                 rb_output_write(setup->output, setup->dataset, block, memory)));
+        pipeline->bytes_written += rb_cells(block) * rb_type_size(setup->dataset->type);
+        rb_ring_release(&pipeline->write_ring);
+    }
+}

@@ -1,0 +1,52 @@
+/* What the stages of the pipeline share. Private to the engine. */
+#ifndef RB_ENGINE_STAGES_H
+#define RB_ENGINE_STAGES_H
+
+#include "engine/pipeline.h"
+#include "engine/ring.h"
+#include "engine/schedule.h"
+
+#include <stdatomic.h>
+
+typedef struct rb_conductor rb_conductor;
+
+typedef struct {
+    rb_pipeline_setup setup;
+    rb_buffers buffers;
+    rb_exchange exchange;
+    rb_conductor *conductor;
+
+    rb_ring read_rings[RB_MOST_READERS];     /* each reader -> loader */
+    rb_counter steps_loaded, steps_computed; /* loader <-> compute */
+    rb_ring tiles;                           /* compute -> unloader */
+    rb_ring write_ring;                      /* unloader -> writer */
+
+    _Atomic int64_t bytes_read, bytes_sent, bytes_written;
+    _Atomic double terms_done;
+    int64_t panels_by_method[RB_METHODS];
+} rb_pipeline;
+
+/* `number` tells the readers apart. */
+typedef rb_status rb_stage(rb_pipeline *pipeline, int number);
+rb_stage rb_stage_read, rb_stage_load, rb_stage_compute, rb_stage_unload, rb_stage_write;
+
+/* Has the main thread run `call` once every rank is ready for it, and waits. Every rank must ask
+ * for the same calls in the same order, so only one stage of a run does. */
+typedef rb_status rb_collective(rb_pipeline *pipeline, const void *arguments);
+rb_status rb_pipeline_together(rb_pipeline *pipeline, rb_collective *call, const void *arguments);
+
+/* A block of an input, on the device. */
+static inline rb_view rb_supply_view(const rb_pipeline *pipeline, const rb_supply *supply,
+                                     rb_block block) {
+    void *memory = rb_slot(pipeline->buffers.windows[supply->holder], supply->slot);
+    rb_operand operand = pipeline->setup.plan->job->inputs[supply->holder];
+    return rb_view_block(rb_operand_view(operand, memory, supply->window),
+                         rb_block_within(block, supply->window));
+}
+
+/* Memory that holds a block of the result. */
+static inline rb_view rb_result_view(const rb_pipeline *pipeline, void *memory, rb_block block) {
+    return rb_view_dense(memory, pipeline->setup.dataset->type, block.rows.count, block.cols.count);
+}
+
+#endif

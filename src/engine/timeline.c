@@ -1,0 +1,123 @@
+#include "engine/timeline.h"
+
+#include "base/clock.h"
+#include "io/file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char *const phase_names[RB_PHASES] = {"read",    "upload",   "exchange", "compute",
+                                                   "combine", "download", "write"};
+
+/* Shorter pauses are not drawn. Past the limit, each phase's last interval just grows. */
+#define LEAST_PAUSE_SECONDS 200e-6
+enum { MOST_INTERVALS = 1 << 18 };
+
+rb_timeline rb_timeline_of(const rb_backend *backend, bool keeps_intervals) {
+    return (rb_timeline){
+        .backend = backend,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .intervals = keeps_intervals ? calloc(MOST_INTERVALS + RB_PHASES, sizeof(rb_interval)) : NULL,
+    };
+}
+
+void rb_timeline_free(rb_timeline *timeline) {
+    free(timeline->intervals);
+    timeline->intervals = NULL;
+}
+
+static rb_stopwatch *wider_stopwatch(rb_timeline *timeline, rb_phase phase) {
+    if (phase == RB_PHASE_READ || phase == RB_PHASE_UPLOAD) return &timeline->reading;
+    if (phase == RB_PHASE_DOWNLOAD || phase == RB_PHASE_WRITE) return &timeline->writing;
+    return NULL;
+}
+
+static void add_worker(rb_stopwatch *stopwatch, double now) {
+    if (stopwatch && stopwatch->workers++ == 0) stopwatch->since = now;
+}
+
+/* True if that was the last one. */
+static bool remove_worker(rb_stopwatch *stopwatch, double now) {
+    if (!stopwatch || --stopwatch->workers > 0) return false;
+    stopwatch->total += now - stopwatch->since;
+    return true;
+}
+
+static void record(rb_timeline *timeline, rb_interval interval) {
+    if (!timeline->intervals) return;
+    int64_t *latest = &timeline->latest[interval.phase];
+    rb_interval *before = *latest ? &timeline->intervals[*latest - 1] : NULL;
+    if (before && (interval.start - before->end < LEAST_PAUSE_SECONDS ||
+                   timeline->interval_count >= MOST_INTERVALS)) {
+        before->end = interval.end;
+        return;
+    }
+    timeline->intervals[timeline->interval_count] = interval;
+    *latest = ++timeline->interval_count;
+}
+
+void rb_timeline_enter(rb_timeline *timeline, rb_phase phase) {
+    if (timeline->backend->push_range) timeline->backend->push_range(phase_names[phase]);
+    pthread_mutex_lock(&timeline->lock);
+    double now = rb_now();
+    add_worker(&timeline->phases[phase], now);
+    add_worker(wider_stopwatch(timeline, phase), now);
+    pthread_mutex_unlock(&timeline->lock);
+}
+
+static void leave(rb_timeline *timeline, rb_phase phase, const double *seconds) {
+    pthread_mutex_lock(&timeline->lock);
+    rb_stopwatch *stopwatch = &timeline->phases[phase];
+    double end = seconds ? stopwatch->since + *seconds : rb_now();
+    if (remove_worker(stopwatch, end)) record(timeline, (rb_interval){phase, stopwatch->since, end});
+    remove_worker(wider_stopwatch(timeline, phase), end);
+    pthread_mutex_unlock(&timeline->lock);
+    if (timeline->backend->pop_range) timeline->backend->pop_range();
+}
+
+rb_status rb_timeline_leave(rb_timeline *timeline, rb_phase phase, rb_status status) {
+    leave(timeline, phase, NULL);
+    return status;
+}
+
+void rb_timeline_leave_after(rb_timeline *timeline, rb_phase phase, double seconds) {
+    leave(timeline, phase, &seconds);
+}
+
+rb_seconds rb_timeline_seconds(const rb_timeline *timeline) {
+    const rb_stopwatch *phases = timeline->phases;
+    return (rb_seconds){
+        .total = rb_now(),
+        .startup = timeline->ready,
+        .read = timeline->reading.total,
+        .compute = phases[RB_PHASE_COMPUTE].total + phases[RB_PHASE_COMBINE].total,
+        .exchange = phases[RB_PHASE_EXCHANGE].total,
+        .write = timeline->writing.total,
+    };
+}
+
+static void write_event(FILE *file, const char *name, int rank, int lane, double start, double end) {
+    fprintf(file, "{\"name\": \"%s\", \"ph\": \"X\", \"pid\": %d, \"tid\": %d, \"ts\": %.0f, \"dur\": %.0f}",
+            name, rank, lane, start * 1e6, (end - start) * 1e6);
+}
+
+static rb_status append_rank(const rb_timeline *timeline, const rb_world *world, const char *path) {
+    if (!timeline->intervals) return rb_fail("out of host memory for the timeline");
+    FILE *file = fopen(path, world->rank == 0 ? "we" : "ae");
+    if (!file) return rb_fail_writing(path);
+    fputs(world->rank == 0 ? "[\n" : ",\n", file);
+    write_event(file, "startup", world->rank, 0, 0, timeline->ready);
+    for (int64_t i = 0; i < timeline->interval_count; i++) {
+        rb_interval at = timeline->intervals[i];
+        fputs(",\n", file);
+        write_event(file, phase_names[at.phase], world->rank, (int)at.phase + 1, at.start, at.end);
+    }
+    if (world->rank + 1 == world->size) fputs("\n]\n", file);
+    return rb_file_close(file, path);
+}
+
+rb_status rb_timeline_write(const rb_timeline *timeline, const rb_world *world, const char *path) {
+    for (int rank = 0; rank < world->size; rank++)
+        RB_TRY(rb_world_agree(world, rank == world->rank ? append_rank(timeline, world, path) : RB_OK));
+    return RB_OK;
+}

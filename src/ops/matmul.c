@@ -1,0 +1,37 @@
+#include "ops/job_setup.h"
+
+static rb_status check_shapes(const rb_job *job) {
+    rb_shape a = rb_operand_shape(job->inputs[RB_A]), b = rb_operand_shape(job->inputs[RB_B]);
+    if (a.cols == b.cols) return RB_OK;
+    return rb_fail("A (%s) is %s and B (%s) is %s, but A's columns must match B's rows; check the "
+                   "order of the operands, --transpose-a and --transpose-b",
+                   job->inputs[RB_A].source->name, rb_shape_text(a).text,
+                   job->inputs[RB_B].source->name, rb_shape_text((rb_shape){b.cols, b.rows}).text);
+}
+
+rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_options *result,
+                         rb_job *job) {
+    *job = rb_job_new("matmul", "/C", &rb_kernel_matmul);
+    job->is_sum = true;
+    job->alpha = options->alpha;
+    job->beta = options->beta;
+    job->recipe.method = options->method;
+    job->recipe.block = options->block;
+    /* The engine wants B with the summed dimension as columns. */
+    RB_TRY(rb_job_open_operands(job, options->a, options->transpose_a, options->b, !options->transpose_b));
+    RB_TRY(check_shapes(job));
+
+    job->turned = options->transpose_output;
+    if (job->turned) { /* the transpose of A B is transpose(B) transpose(A) */
+        rb_operand a = job->inputs[RB_A];
+        job->inputs[RB_A] = job->inputs[RB_B];
+        job->inputs[RB_B] = a;
+    }
+    if (options->init) RB_TRY(rb_operand_open(options->init, job->turned, &job->init));
+    RB_TRY(rb_job_settle(job, result, rb_job_natural_type(job), false));
+    if (job->beta == 0) { /* as in BLAS, even a NaN in C0 is ignored */
+        rb_source_close(job->init.source);
+        job->init.source = NULL;
+    }
+    return RB_OK;
+}

@@ -1,0 +1,51 @@
+/* The operations: each opens its operands, checks that they fit together, and describes a job.
+ * They are local to a rank. Close the job after a failure too. */
+#ifndef RB_OPS_OPS_H
+#define RB_OPS_OPS_H
+
+#include "engine/job.h"
+
+/* What every operation is asked. */
+typedef struct {
+    rb_type dtype; /* RB_TYPES for the operation's default */
+    rb_span rows;  /* a negative count for all; a count past the end is an error */
+    bool rows_to_end;
+} rb_result_options;
+
+typedef struct {
+    const char *a, *b, *init;
+    bool transpose_a, transpose_b, transpose_output;
+    double alpha, beta;
+    rb_method method;
+    rb_threads block;
+} rb_matmul_options;
+
+/* C = alpha * A * B + beta * C0. */
+rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_options *result,
+                         rb_job *job);
+
+typedef struct {
+    const char *x, *init;
+    const char *weights; /* a vector, or NULL for `weight` in every column */
+    double weight, shift;
+    bool transpose, centre;
+    rb_method method;
+} rb_outer_options;
+
+/* V = V0 + X * diag(w - shift) * transpose(X). */
+rb_status rb_outer_open(const rb_outer_options *options, const rb_result_options *result,
+                        rb_job *job);
+
+typedef struct {
+    const char *a, *b; /* with no B, A stands in for it */
+    bool transpose_a, transpose_b;
+    rb_term metric;
+} rb_pairwise_options;
+
+/* D[i][j] = the distance between row i of A and row j of B. */
+rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_options *result,
+                           rb_job *job);
+
+void rb_job_close(rb_job *job);
+
+#endif

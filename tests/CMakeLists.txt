@@ -1,0 +1,22 @@
+foreach(name binding digits host pieces schedule)
+  add_executable(test_${name} unit/test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE rb_core)
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME unit.${name} COMMAND test_${name})
+  set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120)
+endforeach()
+
+# Libraries that the tests preload into the real program, which has no test switches.
+add_library(faults MODULE shims/faults.c)
+target_include_directories(faults SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS} ${MPI_C_INCLUDE_DIRS})
+target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+if(HAVE_CUDA)
+  add_library(four_gpus MODULE shims/four_gpus.c)
+  target_include_directories(four_gpus SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(four_gpus PRIVATE ${CMAKE_DL_LIBS})
+endif()
+
+set(ROWBLOCK_PYTHON python3 CACHE STRING "A Python with the packages in tests/requirements.txt")
+add_test(NAME cli COMMAND ${ROWBLOCK_PYTHON} -m pytest -q -n auto --maxprocesses 8 tests/cli
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(cli PROPERTIES TIMEOUT 1800 ENVIRONMENT ROWBLOCK_BUILD=${PROJECT_BINARY_DIR})

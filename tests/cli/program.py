@@ -1,0 +1,122 @@
+"""Runs the built program as a user would."""
+
+import functools
+import json
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+BUILD = Path(os.environ.get("ROWBLOCK_BUILD", Path(__file__).parents[2] / "build")).resolve()
+BINARY = BUILD / "rowblock"
+DATASETS = {"matmul": "C", "outer": "V", "pairwise": "D"}
+MPI_ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    # One host needs no search for networks, which would take most of each test's time.
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+}
+
+
+@functools.cache
+def has_gpu():
+    """A GPU that is there but fails counts too, so that its tests fail and are not skipped."""
+    shown = subprocess.run([BINARY, "devices"], capture_output=True, text=True, check=False)
+    return "CPU back end" not in shown.stdout
+
+
+@dataclass
+class Result:
+    values: np.ndarray
+    report: dict
+    stderr: str
+
+
+class Program:
+    def __init__(self, folder, backend):
+        self.folder = folder
+        self.backend = backend
+        self.saved = 0
+
+    def save(self, values, **layout):
+        """Writes an array to a file of its own, and gives the operand that names it."""
+        self.saved += 1
+        with h5py.File(self.folder / f"in{self.saved}.h5", "w") as file:
+            file.create_dataset("data", data=values, **layout)
+        return f"in{self.saved}.h5:/data"
+
+    def load(self, name, dataset):
+        with h5py.File(self.folder / name) as file:
+            return file[dataset][...]
+
+    def command(self, *arguments, ranks=1, env=None, shim=None, wrapper=()):
+        settings = dict(env or {})
+        if shim:
+            settings["LD_PRELOAD"] = BUILD / "tests" / f"lib{shim}.so"
+            settings["SHIM_LOG"] = self.folder / "shim.log"
+        launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks]
+        words = [
+            *(launcher if ranks > 1 else []),
+            *wrapper,
+            "env",
+            *(f"{name}={value}" for name, value in settings.items()),
+            BINARY,
+            *(self.save(word) if isinstance(word, np.ndarray) else word for word in arguments),
+        ]
+        return [str(word) for word in words]
+
+    def run(self, *arguments, status=0, **launch):
+        """Arrays among the arguments become operands. The timeout is what catches a hang."""
+        # Two mpiruns that start together can trip over each other's session folder.
+        with tempfile.TemporaryDirectory() as session:
+            done = subprocess.run(
+                self.command(*arguments, **launch),
+                cwd=self.folder,
+                env={**os.environ, **MPI_ENVIRONMENT, "TMPDIR": session},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=240,
+                check=False,
+            )
+        assert done.returncode == status, done.stderr
+        return done
+
+    def compute(self, command, *arguments, verify=True, **launch):
+        """Also runs --verify, so that every test shows that it raises no false alarm."""
+        options = ["-o", "out.h5", "--force", "--no-sync", "--report", "report.json"]
+        options += ["--backend", self.backend, *(["--verify"] if verify else [])]
+        done = self.run(command, *arguments, *options, **launch)
+        report = json.loads((self.folder / "report.json").read_text())
+        assert done.stdout == ""
+        assert (report["backend"], report["ranks"]) == (self.backend, launch.get("ranks", 1))
+        return Result(self.load("out.h5", DATASETS[command]), report, done.stderr)
+
+    def refuse(self, *arguments, status=1, **launch):
+        """Expects exactly one message and no change to any file, and gives the message."""
+        arguments = [self.save(a) if isinstance(a, np.ndarray) else a for a in arguments]
+        before = self.contents()
+        done = self.run(*arguments, status=status, **launch)
+        errors = [line for line in done.stderr.splitlines() if line.startswith("rowblock: error")]
+        assert len(errors) == 1, done.stderr
+        assert "HDF5-DIAG" not in done.stderr
+        assert self.contents() == before
+        return errors[0]
+
+    def contents(self):
+        files = (path for path in self.folder.iterdir() if path.is_file())
+        return {path.name: path.read_bytes() for path in files if path.name != "shim.log"}
+
+    def shim_log(self):
+        """The calls that a shim saw since the last look, as (rank, thread, what, a, b)."""
+        log = self.folder / "shim.log"
+        lines = log.read_text().splitlines() if log.exists() else []
+        log.unlink(missing_ok=True)
+        return [(int(r), int(t), w, int(a), int(b)) for r, t, w, a, b in map(str.split, lines)]

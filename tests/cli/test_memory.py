@@ -1,0 +1,123 @@
+"""--memory, --dry-run, and sizes past 32 bits."""
+
+import re
+import sys
+
+import h5py
+import numpy as np
+import pytest
+from reference import assert_all
+
+# Starts a rank from a small process, so that its peak is its own, and logs that peak.
+MEASURE = """
+import os, sys
+_, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print(usage.ru_maxrss * 1024, file=open("peaks.txt", "a"))
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+def measured(rb, *arguments, **launch):
+    """The result, and the largest resident size of any rank."""
+    result = rb.compute(*arguments, wrapper=[sys.executable, "-S", "-c", MEASURE], **launch)
+    peaks = rb.folder / "peaks.txt"
+    peak = max(map(int, peaks.read_text().split()))
+    peaks.unlink()
+    return result, peak
+
+
+def job(command, file):
+    return {
+        "matmul": ["matmul", f"{file}:A", f"{file}:B", "--transpose-b"],
+        "outer": ["outer", f"{file}:A", "--weights", f"{file}:w", "--center"],
+        "pairwise": ["pairwise", f"{file}:A", f"{file}:B"],
+    }[command]
+
+
+@pytest.mark.parametrize("command", ["matmul", "outer", "pairwise"])
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_cap_of_a_tenth_of_the_operands_holds(rb, command, ranks):
+    rb.run("gen", "tiny.h5", "A=9x9", "B=9x9", "w=9")
+    rb.run("gen", "big.h5", "A=1500x14000", "B=700x14000", "w=14000", "--no-sync")
+    cap = 16 * 2**20
+    options = ["--memory", cap, "--threads", 2]
+    _, baseline = measured(rb, *job(command, "tiny.h5"), *options, ranks=ranks)
+    result, peak = measured(rb, *job(command, "big.h5"), *options, ranks=ranks)
+    (rb.folder / "big.h5").unlink()
+    assert "verified" in result.stderr
+    assert peak - baseline <= 1.1 * cap
+    for rank in result.report["per_rank"]:
+        assert max(rank["peak_host_bytes"], rank["peak_device_bytes"]) <= cap
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_a_hundred_times_the_depth_takes_the_same_memory(rb, ranks):
+    peaks = []
+    for depth in [10**4, 10**6]:
+        rb.run("gen", "in.h5", f"A=100x{depth}:i8:1", f"B={depth}x100:i8:1", "--force", "--no-sync")
+        options = ["--memory", "2M", "--threads", 1]
+        result, peak = measured(rb, "matmul", "in.h5:A", "in.h5:B", *options, ranks=ranks)
+        assert_all(result.values, (100, 100), depth)
+        peaks.append(peak)
+    (rb.folder / "in.h5").unlink()
+    assert abs(peaks[1] - peaks[0]) <= 2 * 2**20
+
+
+@pytest.mark.parametrize("command", ["matmul", "outer", "pairwise"])
+def test_the_least_cap_that_is_named_works_though_one_row_is_larger(rb, command):
+    rb.run("gen", "in.h5", "A=40x50000", "B=35x50000", "w=50000")
+    arguments = [*job(command, "in.h5"), "--backend", rb.backend]
+    message = rb.refuse(*arguments, "-o", "out.h5", "--memory", "1K")
+    least = int(re.search(r"--memory (\d+)K", message)[1])
+    assert least * 1024 < 50000 * 8
+    assert "verified" in rb.compute(*arguments, "--memory", f"{least}K").stderr
+    assert f"{least}K" in rb.refuse(*arguments, "-o", "other.h5", "--memory", f"{least - 1}K")
+
+
+def test_the_default_cap_keeps_to_slurm_s_grant(cpu):
+    cpu.run("gen", "in.h5", "A=1500x1500", "B=1500x1500")
+    report = cpu.compute(*job("matmul", "in.h5"), ranks=2, env={"SLURM_MEM_PER_NODE": 40}).report
+    assert sum(rank["peak_host_bytes"] for rank in report["per_rank"]) <= 40 * 2**20
+
+
+@pytest.mark.parametrize("command", ["matmul", "outer", "pairwise"])
+@pytest.mark.parametrize(("memory", "split"), [("1G", "rows"), ("500K", "rows"), ("500K", "auto")])
+def test_the_dry_run_foresees_the_bytes(rb, command, memory, split):
+    rb.run("gen", "in.h5", "A=300x900", "B=200x900:f32", "w=900")
+    arguments = [*job(command, "in.h5"), "--memory", memory, "--split", split, "--threads", 1]
+    plan = rb.run(*arguments, "--backend", rb.backend, "--dry-run", "--ranks", 3, "-o", "out.h5").stdout
+    assert list(rb.contents()) == ["in.h5"]
+    report = rb.compute(*arguments, ranks=3).report
+    foreseen = re.findall(r"^(read|sent|written) +(\d+) bytes", plan, re.MULTILINE)
+    assert {what: int(count) for what, count in foreseen} == report["bytes"]
+    rows = re.findall(r"^ +\d+ +(\d+) +\d+:\d+", plan, re.MULTILINE)
+    assert list(map(int, rows)) == [rank["rows"] for rank in report["per_rank"]]
+
+
+def test_a_dry_run_for_512_ranks_and_a_million_rows(cpu):
+    with h5py.File(cpu.folder / "x.h5", "w") as file:
+        file.create_dataset("X", (10**6, 10**5), "i1")
+    plan = cpu.run("outer", "x.h5", "--dry-run", "--ranks", 512, "--memory", "8G").stdout
+    shares = list(map(float, re.findall(r"([\d.]+)%$", plan, re.MULTILINE)))
+    assert len(shares) == 512
+    assert max(shares) <= 1.1 * 100 / 512
+
+
+def test_a_result_just_over_two_gibibytes(rb):
+    rb.run("pairwise", np.arange(16385.0)[:, None], "-o", "d.h5", "--no-sync", "--backend", rb.backend)
+    with h5py.File(rb.folder / "d.h5") as file:
+        for row in [0, 8000, 16384]:
+            assert np.array_equal(file["D"][row], np.abs(np.arange(16385) - row))
+    (rb.folder / "d.h5").unlink()
+
+
+def test_an_input_of_more_than_two_billion_entries(rb):
+    """The file is sparse, so only its last rows take room."""
+    rows, early = 2**21 + 5, h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    early.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    with h5py.File(rb.folder / "x.h5", "w") as file:
+        file.create_dataset("X", (rows, 1024), "i1", dcpl=early, fill_time="never")[-3:] = 2
+    values = rb.compute("matmul", "x.h5", np.ones(1024), verify=False, ranks=2).values
+    (rb.folder / "x.h5").unlink()
+    assert values[-3:, 0].tolist() == [2048] * 3
+    assert not values[:-3].any()

@@ -1,0 +1,60 @@
+/* Spoils the program's reads and writes as FAULT says, on the rank that FAULT_RANK names or on all,
+ * and logs each chunk that it fetches. The output must hold f64. */
+#include "next.h"
+
+#include <errno.h>
+#include <hdf5.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/uio.h>
+
+static bool is_due(const char *fault) {
+    const char *asked = getenv("FAULT"), *rank = getenv("FAULT_RANK");
+    return asked && strcmp(asked, fault) == 0 && (!rank || strtol(rank, NULL, 10) == own_rank());
+}
+
+/* HDF5 writes its headers on the main thread; the results come from another. */
+static bool is_worker(void) {
+    return gettid() != getpid();
+}
+
+static int fail_with(int error) {
+    errno = error;
+    return -1;
+}
+
+/* With 64-bit offsets, the headers rename these two as they do the program's calls. */
+ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
+    static atomic_int calls;
+    if (!is_worker()) return NEXT(pwrite64)(descriptor, data, bytes, offset);
+    if (is_due("full-disk")) return fail_with(ENOSPC);
+    if (is_due("slow-disk")) usleep(20000);
+    if (is_due("short-writes") && bytes > 100) bytes = 100;
+    if (calls++ == 0 && bytes >= 64) {
+        double *values = (double *)data;
+        if (is_due("zeros")) memset(values, 0, bytes);
+        if (is_due("one-entry")) values[5] *= 1.001;
+        if (is_due("one-nan")) values[5] = strtod("nan", NULL);
+        if (is_due("shifted")) memmove(values, values + 1, bytes - sizeof *values);
+    }
+    return NEXT(pwrite64)(descriptor, data, bytes, offset);
+}
+
+ssize_t preadv(int descriptor, const struct iovec *parts, int count, off_t offset) {
+    if (is_due("read-error")) return fail_with(EIO);
+    if (is_due("shrunk")) return 0;
+    struct iovec first = {parts->iov_base, parts->iov_len > 100 ? 100 : parts->iov_len};
+    if (is_due("short-reads")) return NEXT(preadv64)(descriptor, &first, 1, offset);
+    return NEXT(preadv64)(descriptor, parts, count, offset);
+}
+
+int fsync(int descriptor) {
+    log_call("fsync", 0, 0);
+    return is_due("sync-error") ? fail_with(EIO) : NEXT(fsync)(descriptor);
+}
+
+herr_t H5Dread_chunk(hid_t dataset, hid_t options, const hsize_t *corner, uint32_t *filters, void *into) {
+    log_call("chunk", (long long)corner[0], (long long)corner[1]);
+    return NEXT(H5Dread_chunk)(dataset, options, corner, filters, into);
+}

@@ -1,0 +1,202 @@
+/* Walks every rank's schedule for made-up jobs, with no files and no arithmetic. */
+#include "check.h"
+
+#include "engine/schedule.h"
+
+typedef struct {
+    rb_source sources[RB_INPUTS];
+    rb_job job;
+} made_up;
+
+static void add_input(made_up *made, rb_input input, rb_shape shape, rb_type type, bool plain) {
+    bool turned = !plain && draw(0, 1);
+    rb_source *source = &made->sources[input];
+    *source = (rb_source){.type = type, .chunk = {1, 1}};
+    source->shape = turned ? (rb_shape){shape.cols, shape.rows} : shape;
+    if (!plain && draw(0, 2) == 0) {
+        source->chunk = (rb_shape){rb_clamp(draw(1, 50), 1, source->shape.rows),
+                                   rb_clamp(draw(1, 50), 1, source->shape.cols)};
+        source->compressed = true;
+    }
+    made->job.inputs[input] = (rb_operand){source, turned};
+}
+
+static void make_up(made_up *made, const rb_kernel *kernel, rb_extent size, bool one_operand, bool plain) {
+    rb_job *job = &made->job;
+    rb_type type = kernel == &rb_kernel_outer ? RB_I8 : RB_F64;
+    *job = (rb_job){.m = size.rows, .n = one_operand ? size.rows : size.cols, .k = size.depth,
+                    .rows = {0, size.rows}, .symmetric = one_operand, .is_sum = kernel != &rb_kernel_pairwise,
+                    .recipe = {kernel, .a_type = type, .b_type = type, .result_type = RB_F64, .depth = size.depth}};
+    add_input(made, RB_A, (rb_shape){job->m, job->k}, type, plain);
+    add_input(made, RB_B, (rb_shape){job->n, job->k}, type, plain);
+    if (one_operand) job->inputs[RB_B] = job->inputs[RB_A];
+    if (kernel != &rb_kernel_outer || plain) return;
+    job->recipe.centred = draw(0, 1);
+    job->recipe.has_weight_vector = draw(0, 1);
+    if (job->recipe.has_weight_vector) add_input(made, RB_WEIGHTS, (rb_shape){1, job->k}, RB_F64, false);
+}
+
+static rb_resources resources_of(int64_t bytes) {
+    return (rb_resources){&rb_backend_cpu, rb_cpu_rates(4), 4, bytes, bytes};
+}
+
+static bool contains(rb_block outer, rb_block inner) {
+    return rb_cells((rb_block){rb_overlap(outer.rows, inner.rows), rb_overlap(outer.cols, inner.cols)}) ==
+           rb_cells(inner);
+}
+
+enum { MOST_SIDE = 200 };
+
+typedef struct {
+    int64_t terms[MOST_SIDE][MOST_SIDE];
+    int writes[MOST_SIDE][MOST_SIDE];
+    rb_traffic bytes;
+} ledger;
+
+typedef struct {
+    rb_block loaded;
+    int64_t used_until;
+} slot_state;
+
+/* What a step reads has been loaded, and nothing is loaded over what a step still needs. */
+static void check_supply(const rb_plan *plan, const rb_step *step, rb_input input, slot_state (*slots)[2]) {
+    const rb_supply *supply = &step->supplies[input];
+    slot_state *slot = &slots[supply->holder][supply->slot];
+    rb_shape room = rb_plan_window(plan, supply->holder);
+    CHECK(supply->slot < rb_plan_window_slots(plan, supply->holder));
+    CHECK(rb_cells(supply->window) <= room.rows * room.cols && contains(supply->window, supply->fresh));
+    if (rb_cells(supply->fresh) > 0 && supply->fresh.rows.first == supply->window.rows.first) {
+        CHECK(supply->free_after >= slot->used_until && supply->free_after <= step->index);
+        slot->loaded = supply->fresh;
+    } else if (rb_cells(supply->fresh) > 0) {
+        CHECK(supply->fresh.rows.first == rb_end(slot->loaded.rows));
+        slot->loaded.rows.count += supply->fresh.rows.count;
+    }
+    const rb_span rows[RB_INPUTS] = {step->tile.rows, step->tile.cols, {0, 1}};
+    if (rb_cells(step->tile) == 0 || step->depth.count == 0) return;
+    CHECK(contains(slot->loaded, (rb_block){rows[input], step->depth}));
+    slot->used_until = step->index + 1;
+}
+
+static void enter_tile(const rb_plan *plan, int rank, const rb_step *step, ledger *book) {
+    bool writes = step->last && step->writer == rank, mirrors = plan->job->symmetric && !step->diagonal;
+    for (int64_t i = step->tile.rows.first; i < rb_end(step->tile.rows); i++)
+        for (int64_t j = step->tile.cols.first; j < rb_end(step->tile.cols); j++) {
+            book->terms[i][j] += step->depth.count;
+            book->writes[i][j] += writes;
+            if (mirrors) book->terms[j][i] += step->depth.count;
+            if (mirrors) book->writes[j][i] += writes;
+        }
+    if (step->last && !writes) book->bytes.sent += rb_cells(step->tile) * 8;
+}
+
+/* Returns a hash of the shared loads, which all ranks must agree on. */
+static uint64_t walk_rank(const rb_plan *plan, int rank, ledger *book) {
+    slot_state slots[RB_INPUTS][2] = {0};
+    uint64_t shared_loads = 0;
+    rb_schedule schedule = rb_schedule_of(plan, rank);
+    for (rb_step step; rb_schedule_next(&schedule, &step);) {
+        const rb_input order[] = {RB_B, RB_A, RB_WEIGHTS};
+        for (int i = 0; i < 2 + plan->job->recipe.has_weight_vector; i++) {
+            check_supply(plan, &step, order[i], slots);
+            rb_block fresh = step.supplies[order[i]].fresh;
+            int64_t bytes = rb_cells(fresh) * rb_job_item_bytes(plan->job, order[i]);
+            bool shared = rb_plan_shares(plan, order[i]);
+            *(shared && rank > 0 ? &book->bytes.sent : &book->bytes.read) += bytes;
+            if (shared && bytes) shared_loads = rb_random(shared_loads + fresh.rows.first, bytes + step.index);
+        }
+        if (!step.for_means) enter_tile(plan, rank, &step, book);
+    }
+    return shared_loads;
+}
+
+static void check_plan(const rb_plan *plan) {
+    static ledger book;
+    memset(&book, 0, sizeof book);
+    uint64_t shared_loads = walk_rank(plan, 0, &book);
+    for (int rank = 1; rank < plan->ranks; rank++) CHECK(walk_rank(plan, rank, &book) == shared_loads);
+    const rb_job *job = plan->job;
+    for (int64_t i = 0; i < job->m; i++)
+        for (int64_t j = 0; j < job->n; j++) {
+            bool wanted = i >= job->rows.first && i < rb_end(job->rows);
+            CHECK(book.writes[i][j] == wanted && book.terms[i][j] == wanted * job->k);
+        }
+    rb_traffic foreseen = rb_plan_traffic(plan);
+    CHECK(foreseen.read == book.bytes.read && foreseen.sent == book.bytes.sent);
+}
+
+static void random_jobs_do_each_term_once(void) {
+    const rb_kernel *const kernels[] = {&rb_kernel_matmul, &rb_kernel_outer, &rb_kernel_pairwise};
+    int holds_seen[RB_HOLD_NONE + 1] = {0}, with_panels = 0;
+    for (int trial = 0; trial < 3000; trial++) {
+        made_up made;
+        int kind = (int)draw(0, 2);
+        int64_t side = draw(0, 3) ? MOST_SIDE : 6;
+        make_up(&made, kernels[kind], (rb_extent){draw(0, side), draw(0, side), draw(0, draw(0, 1) ? 3000 : 9)},
+                kind == 1 || (kind == 2 && draw(0, 1)), false);
+        if (draw(0, 4) == 0) {
+            int64_t first = draw(0, made.job.m);
+            made.job.rows = (rb_span){first, draw(0, made.job.m - first)};
+            made.job.symmetric = false;
+        }
+        rb_resources resources = resources_of(INT64_C(150000) << draw(0, 6));
+        rb_plan plan;
+        if (rb_plan_make(&made.job, &resources, (int)draw(1, 7), (rb_split)draw(0, made.job.is_sum ? 2 : 1), &plan)) {
+            CHECK(strstr(rb_message(), "the least that will do") != NULL);
+            continue;
+        }
+        CHECK(plan.host_bytes <= resources.host_bytes);
+        check_plan(&plan);
+        holds_seen[plan.holds[RB_A]]++;
+        with_panels += plan.panels > 1;
+    }
+    for (int hold = 0; hold <= RB_HOLD_NONE; hold++) CHECK(holds_seen[hold] > 0);
+    CHECK(with_panels > 100);
+}
+
+static double entries_of_rank(const rb_plan *plan, int rank) {
+    double entries = 0;
+    rb_schedule schedule = rb_schedule_of(plan, rank);
+    for (rb_step step; rb_schedule_next(&schedule, &step);)
+        if (step.last) entries += (double)rb_cells(step.tile) / (step.diagonal ? 2 : 1);
+    return entries;
+}
+
+static void symmetric_work_is_shared_evenly(void) {
+    const int64_t sizes[] = {100003, 1000000};
+    for (int i = 0; i < RB_COUNT(sizes); i++)
+        for (int ranks = 2; ranks <= 512; ranks = ranks < 500 ? (int)rb_min(512, ranks * 5 / 3) : 513) {
+            made_up made;
+            make_up(&made, &rb_kernel_outer, (rb_extent){sizes[i], 0, 20000}, true, true);
+            rb_resources resources = resources_of(draw(1, 64) * RB_GIB);
+            rb_plan plan;
+            CHECK(rb_plan_make(&made.job, &resources, ranks, RB_SPLIT_AUTO, &plan) == RB_OK);
+            double mean = (double)sizes[i] * (double)sizes[i] / 2 / ranks;
+            for (int rank = 0; rank < ranks; rank++) {
+                double entries = entries_of_rank(&plan, rank);
+                CHECK(entries <= 1.1 * mean);
+                CHECK(fabs(rb_plan_share(&plan, rank).entries - entries) <= 0.1 * mean);
+            }
+        }
+}
+
+static void memory_to_spare_means_reading_once(void) {
+    for (int trial = 0; trial < 200; trial++) {
+        made_up made;
+        bool one_operand = draw(0, 1);
+        make_up(&made, one_operand ? &rb_kernel_outer : &rb_kernel_matmul,
+                (rb_extent){draw(1, 20000), draw(1, 20000), draw(1, 20000)}, one_operand, true);
+        rb_resources resources = resources_of(64 * RB_GIB);
+        rb_plan plan;
+        CHECK(rb_plan_make(&made.job, &resources, (int)draw(1, 9), RB_SPLIT_AUTO, &plan) == RB_OK);
+        const rb_job *job = &made.job;
+        CHECK(rb_plan_traffic(&plan).read == (one_operand ? job->m : 8 * (job->m + job->n)) * job->k);
+    }
+}
+
+int main(void) {
+    random_jobs_do_each_term_once();
+    symmetric_work_is_shared_evenly();
+    memory_to_spare_means_reading_once();
+    return 0;
+}
