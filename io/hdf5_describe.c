@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 /* Far past any real matrix, and small enough that sizes in bytes cannot overflow. */
@@ -147,10 +148,23 @@ static rb_status refuse_conventions(hid_t dataset, const char *label, rb_entry *
     return RB_OK;
 }
 
+/* JLD and JLD2 name themselves in the file's first line, ahead of HDF5's own header. */
+static rb_status refuse_julia(hid_t dataset, const char *label, rb_entry *entry) {
+    char path[PATH_MAX], start[32] = "";
+    RB_HDF5_TRY(label, H5Fget_name(dataset, path, sizeof path));
+    FILE *file = fopen(path, "re");
+    if (!file) return RB_OK;
+    if (fgets(start, sizeof start, file) && strstr(start, "Julia"))
+        refuse(entry, "it is a Julia array, stored transposed; write it with HDF5.jl");
+    fclose(file);
+    return RB_OK;
+}
+
 rb_status rb_hdf5_describe(hid_t dataset, const char *label, rb_entry *entry) {
     *entry = (rb_entry){.name = entry->name};
     RB_TRY(describe_type(dataset, label, entry));
     RB_TRY(describe_shape(dataset, label, entry));
     RB_TRY(describe_layout(dataset, label, entry));
+    RB_TRY(refuse_julia(dataset, label, entry));
     return refuse_conventions(dataset, label, entry);
 }

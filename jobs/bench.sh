@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Runs the benchmarks of docs/performance.md, each beside its peer. --help lists the groups.
+# The GPU groups need a Python with CuPy and PyTorch, 40 GB on the GPU, and 10 GB in TMPDIR.
+set -euo pipefail
+# shellcheck source=jobs/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+build_rowblock
+find_python "$source_dir/jobs/bench/requirements.txt"
+exec "$python" "$source_dir/jobs/bench/main.py" --binary "$build_dir/rowblock" "$@"

@@ -1,0 +1,60 @@
+"""Whole processes, from a cached file to a closed file, beside the script a user would write."""
+
+import statistics
+import sys
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from pathlib import Path
+
+import h5py
+from harness import Bench, Matrix, Reference, Timing, print_row, product_reference
+
+PEER = Path(__file__).with_name("peer_cupy.py")
+GZIP_CHUNK = (256, 4096)
+
+
+def compare(bench: Bench, work: str, job: str, reference: Reference, reach: float) -> Timing:
+    ours = bench.rowblock(job, reference)
+    peer = [bench.call([sys.executable, PEER, job.split()[0]]) for _ in range(bench.repeats)]
+    bench.check(reference)
+    print_row(work, ours.wall, "h5py and CuPy", statistics.median(peer), reach)
+    print_row("the same", ours.wall, "its start-up and longest phase", ours.floor(), 1 / 1.25)
+    return ours
+
+
+def compare_capped(bench: Bench, job: str, reference: Reference, uncapped: Timing) -> None:
+    capped = bench.rowblock(f"{job} --memory 1G", reference)
+    print_row("the same under --memory 1G", capped.wall, "no cap", uncapped.wall, 1 / 1.3)
+
+
+def store_in_gzip_chunks(path: Path, x: Matrix, weights: Matrix) -> None:
+    """As h5py's default gzip level would, but on all cores."""
+    height, width = GZIP_CHUNK
+    corners = list(product(range(0, x.shape[0], height), range(0, x.shape[1], width)))
+
+    def deflate(corner: tuple[int, int]) -> bytes:
+        top, left = corner
+        return zlib.compress(x[top : top + height, left : left + width].tobytes(), 4)
+
+    with h5py.File(path, "w") as file, ThreadPoolExecutor() as threads:
+        file["w"] = weights
+        stored = file.create_dataset("X", x.shape, x.dtype, chunks=GZIP_CHUNK, compression="gzip")
+        for corner, chunk in zip(corners, threads.map(deflate, corners), strict=True):
+            stored.id.write_direct_chunk(corner, chunk)
+
+
+def matmul(bench: Bench) -> None:
+    data = bench.generate("A=16384x16384", "B=16384x16384")
+    job, reference = "matmul in.h5:A in.h5:B", product_reference(data["A"], data["B"])
+    compare_capped(bench, job, reference, compare(bench, "matmul, f64 16384^3", job, reference, 4))
+
+
+def outer(bench: Bench) -> None:
+    data = bench.generate("X=16384x131072:i8:0..2", "w=131072")
+    x, weights = data["X"], data["w"]
+    job, reference = "outer in.h5:X --weights in.h5:w", product_reference(x, x.T, weights)
+    uncapped = compare(bench, "outer, int8 16384x131072, unequal weights", job, reference, 4)
+    compare_capped(bench, job, reference, uncapped)
+    store_in_gzip_chunks(bench.path("in.h5"), x, weights)
+    compare(bench, "outer, the same X in gzip chunks", job, reference, 6)

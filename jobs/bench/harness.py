@@ -1,0 +1,103 @@
+"""Runs rowblock for a benchmark, checks what it wrote, and prints the table."""
+
+import json
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[Any]
+
+# Gives the exact rows of the result that are asked for, and the error that each entry may have.
+Reference = Callable[[Matrix], tuple[Matrix, Matrix]]
+
+
+@dataclass
+class Timing:
+    """Medians over the repeats."""
+
+    wall: float
+    seconds: dict[str, float]
+
+    def floor(self) -> float:
+        """Start-up plus the longest phase: what perfect overlap would take."""
+        phases = ("read", "compute", "exchange", "write")
+        return self.seconds["startup"] + max(self.seconds[phase] for phase in phases)
+
+
+@dataclass
+class Bench:
+    binary: Path
+    folder: Path
+    repeats: int
+
+    def path(self, name: str) -> Path:
+        return self.folder / name
+
+    def generate(self, *datasets: str) -> dict[str, Matrix]:
+        """Writes in.h5 afresh, and gives its datasets."""
+        self.path("in.h5").unlink(missing_ok=True)
+        self.call([self.binary, "gen", "in.h5", *datasets, "--quiet"])
+        with h5py.File(self.path("in.h5")) as file:
+            return {name: file[name][...] for name in file}
+
+    def call(self, command: Sequence[object]) -> float:
+        """Runs a whole process, with no old output in its way, and gives its time."""
+        self.path("out.h5").unlink(missing_ok=True)
+        started = time.perf_counter()
+        subprocess.run([str(word) for word in command], cwd=self.folder, check=True)
+        return time.perf_counter() - started
+
+    def check(self, reference: Reference) -> None:
+        """Compares sixteen whole rows of out.h5, the first and the last among them."""
+        with h5py.File(self.path("out.h5")) as file:
+            (result,) = file.values()
+            rows = np.linspace(0, len(result) - 1, 16).astype(int)
+            want, allowed = reference(rows)
+            if not (np.abs(result[rows] - want) <= allowed).all():
+                raise SystemExit("the result is wrong, so it has no time")
+
+    def rowblock(self, arguments: str, reference: Reference, backend: str = "cuda") -> Timing:
+        command = [self.binary, *arguments.split(), "--backend", backend, "-o", "out.h5"]
+        command += ["--no-sync", "--quiet", "--report", "report.json"]
+        walls, reports = [], []
+        for _ in range(self.repeats):
+            walls.append(self.call(command))
+            self.check(reference)
+            reports.append(json.loads(self.path("report.json").read_text())["seconds"])
+        seconds = {key: statistics.median(each[key] for each in reports) for key in reports[0]}
+        phases = ", ".join(f"{key} {value:.3f}" for key, value in seconds.items())
+        print(f"    {arguments}: process {statistics.median(walls):.3f}, {phases}", flush=True)
+        return Timing(statistics.median(walls), seconds)
+
+
+def print_row(work: str, ours: float, peer: str, theirs: float, reach: float) -> None:
+    """`reach` is the speed-up to reach; below 1 it allows a slowdown."""
+    verdict = "met" if theirs / ours >= reach else "MISSED"
+    print(
+        f"| {work} | {ours * 1e3:.1f} ms | {peer} | {theirs * 1e3:.1f} ms "
+        f"| {theirs / ours:.2f}x | {reach:.3g}x {verdict} |",
+        flush=True,
+    )
+
+
+def product_reference(a: Matrix, b: Matrix, weights: Matrix | float = 1.0) -> Reference:
+    """For a * diag(weights) * b, with no negative entries. NumPy's own error counts too."""
+    roundoff = np.finfo(a.dtype if a.dtype == np.float32 else np.float64).eps / 2
+    known: list[Matrix] = []
+
+    def reference(rows: Matrix) -> tuple[Matrix, Matrix]:
+        if not known:
+            left = a[rows].astype(np.float64) * weights
+            parts = np.array_split(b, 32, axis=1)
+            known.append(np.hstack([left @ part.astype(np.float64) for part in parts]))
+        return known[0], 2 * (a.shape[1] + 8) * roundoff * known[0]
+
+    return reference

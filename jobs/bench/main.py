@@ -1,0 +1,36 @@
+"""Runs each benchmark beside its peer, and prints the rows of a Markdown table."""
+
+import argparse
+import importlib
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness import Bench
+
+# A group is a function in one of the modules beside this one. Only some need CuPy and PyTorch.
+GPU_GROUPS = ["kernel.outer", "kernel.matmul", "kernel.pairwise", "file.matmul", "file.outer"]
+CPU_GROUPS = ["cpu.matmul"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="jobs/bench.sh", description=__doc__)
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GPU_GROUPS + CPU_GROUPS)}")
+    parser.add_argument("--binary", type=Path, required=True)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    if unknown := set(options.groups) - {*GPU_GROUPS, *CPU_GROUPS}:
+        parser.error(f"unknown group {unknown.pop()}")
+
+    devices = subprocess.check_output([options.binary, "devices"], text=True)
+    available = CPU_GROUPS if "CPU back end" in devices else GPU_GROUPS + CPU_GROUPS
+    print(devices, "| work | rowblock | peer | its time | speed-up | to reach |", sep="\n")
+    with tempfile.TemporaryDirectory(prefix="rowblock-bench-") as folder:
+        bench = Bench(options.binary.resolve(), Path(folder), options.repeats)
+        for group in options.groups or available:
+            module, function = group.split(".")
+            getattr(importlib.import_module(f"{module}_rows"), function)(bench)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Sets up, builds, and runs every test: on the GPU too, where there is one.
+# Arguments go to CTest, and PYTEST_ADDOPTS to pytest. Tests that use public data files look in the
+# folder that ROWBLOCK_TEST_DATA names, and are skipped without it.
+set -euo pipefail
+# shellcheck source=jobs/setup.sh
+source "$(dirname "$0")/../jobs/setup.sh"
+
+if [[ -n ${ROWBLOCK_TEST_DATA:-} ]]; then ROWBLOCK_TEST_DATA=$(realpath "$ROWBLOCK_TEST_DATA"); fi
+find_python "$source_dir/tests/requirements.txt"
+build_rowblock -DROWBLOCK_PYTHON="$python"
+ctest --test-dir "$build_dir" --verbose "$@" | grep -v '^[0-9]*: \(Test\|Working\|Environment\)'
