@@ -12,7 +12,8 @@
 enum { SMALL_GAP_BYTES = 2048, ROWS_PER_CALL = 256 };
 
 int64_t rb_file_offset(const rb_file_matrix *matrix, rb_block block) {
-    return matrix->offset + (block.rows.first * matrix->cols + block.cols.first) * matrix->item_bytes;
+    return matrix->offset +
+           (block.rows.first * matrix->cols + block.cols.first) * matrix->item_bytes;
 }
 
 static rb_status read_parts(const rb_file_matrix *matrix, struct iovec *parts, int count,
@@ -95,8 +96,8 @@ bool rb_same_place(const char *path, const char *other_path) {
     char folder[PATH_MAX], other_folder[PATH_MAX];
     rb_folder_of(path, folder);
     rb_folder_of(other_path, other_folder);
-    return rb_same_file(path, other_path) ||
-           (rb_same_file(folder, other_folder) && strcmp(basename(path), basename(other_path)) == 0);
+    return rb_same_file(path, other_path) || (rb_same_file(folder, other_folder) &&
+                                              strcmp(basename(path), basename(other_path)) == 0);
 }
 
 rb_status rb_file_close(FILE *file, const char *path) {

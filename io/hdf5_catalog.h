@@ -1,4 +1,5 @@
-/* Finding and describing datasets in an open file. Private to io/; call with the library entered. */
+/* Finding and describing datasets in an open file. Private to io/; call with the library entered.
+ */
 #ifndef RB_IO_HDF5_CATALOG_H
 #define RB_IO_HDF5_CATALOG_H
 

@@ -26,10 +26,10 @@ static bool fetch(const rb_hdf5_dataset *self, rb_block place, chunk_buffer *chu
     const hsize_t corner[2] = {place.rows.first, place.cols.first};
     hsize_t bytes = 0;
     rb_hdf5_enter();
-    bool fetched =
-        H5Dget_chunk_storage_size(self->dataset, corner, &bytes) >= 0 && bytes > 0 &&
-        (int64_t)bytes <= self->source.scratch_bytes / 2 &&
-        H5Dread_chunk(self->dataset, H5P_DEFAULT, corner, &chunk->skipped_filters, chunk->data) >= 0;
+    bool fetched = H5Dget_chunk_storage_size(self->dataset, corner, &bytes) >= 0 && bytes > 0 &&
+                   (int64_t)bytes <= self->source.scratch_bytes / 2 &&
+                   H5Dread_chunk(self->dataset, H5P_DEFAULT, corner, &chunk->skipped_filters,
+                                 chunk->data) >= 0;
     rb_hdf5_leave();
     chunk->bytes = (int64_t)bytes;
     return fetched;

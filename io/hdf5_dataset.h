@@ -14,8 +14,8 @@ typedef struct {
     char *path, *name;
     hid_t file, dataset, native_type;
     int dimensions;
-    rb_file_matrix contiguous; /* its descriptor is negative for every other layout */
-    rb_shape full_chunk;       /* unlike source.chunk, it may overhang the dataset */
+    rb_file_matrix contiguous;  /* its descriptor is negative for every other layout */
+    rb_shape full_chunk;        /* unlike source.chunk, it may overhang the dataset */
     int shuffle_at, deflate_at; /* places in the filter pipeline, or -1 */
 } rb_hdf5_dataset;
 

@@ -97,7 +97,8 @@ static rb_status describe_filters(hid_t creation, const char *label, rb_entry *e
     RB_HDF5_TRY(label, filters);
     for (int i = 0; i < filters; i++) {
         char name[32] = "";
-        H5Z_filter_t filter = H5Pget_filter2(creation, i, NULL, NULL, NULL, sizeof name, name, NULL);
+        H5Z_filter_t filter =
+            H5Pget_filter2(creation, i, NULL, NULL, NULL, sizeof name, name, NULL);
         RB_HDF5_TRY(label, filter);
         rb_append(entry->filters_text, sizeof entry->filters_text, "%s%s", i ? ", " : "",
                   name[0] ? name : rb_text_of("filter %d", filter).text);

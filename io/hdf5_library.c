@@ -27,7 +27,8 @@ void rb_hdf5_enter(void) {
     static _Thread_local bool handler_set; /* thread-safe builds keep a handler for each thread */
     pthread_mutex_lock(&library_lock);
     if (handler_set) return;
-    /* HDF5's exit handler crashes on a file that failed to close. Only the first call can succeed. */
+    /* HDF5's exit handler crashes on a file that failed to close. Only the first call can succeed.
+     */
     (void)H5dont_atexit();
     handler_set = H5Eset_auto2(H5E_DEFAULT, remember_cause, NULL) >= 0;
 }
@@ -57,8 +58,8 @@ static rb_status explain_failed_open(const char *path) {
         return rb_fail("%s is not an HDF5 file; save the matrix as HDF5, with h5py for example",
                        path);
     if (strstr(cause, "truncated"))
-        return rb_fail("%s is truncated: it is shorter than its header says; copy or write it again",
-                       path);
+        return rb_fail(
+            "%s is truncated: it is shorter than its header says; copy or write it again", path);
     if (strstr(cause, "already open for write"))
         return rb_fail("%s was never closed by the program that wrote it; if that program has "
                        "ended, run h5clear -s on the file",

@@ -106,7 +106,8 @@ static rb_status note_chunks(rb_hdf5_dataset *self, hid_t creation) {
     source->chunk = (rb_shape){rb_clamp(self->full_chunk.rows, 1, source->shape.rows),
                                rb_clamp(self->full_chunk.cols, 1, source->shape.cols)};
     /* A chunk before and after its filters, whether we hold the two or the library does. */
-    int64_t chunk_bytes = self->full_chunk.rows * self->full_chunk.cols * rb_type_size(source->type);
+    int64_t chunk_bytes =
+        self->full_chunk.rows * self->full_chunk.cols * rb_type_size(source->type);
     source->scratch_bytes = 2 * (chunk_bytes + chunk_bytes / 256 + 64);
     return RB_OK;
 }

@@ -53,8 +53,8 @@ static rb_status claim(rb_output *output) {
 
     rb_status status = RB_OK;
     if (is_held_by_another(descriptor) || !still_has_name(descriptor, partial))
-        status = rb_fail("another job is writing %s; wait for it, or choose another name",
-                         output->path);
+        status =
+            rb_fail("another job is writing %s; wait for it, or choose another name", output->path);
     else if (left_over && !output->force)
         status = rb_fail("%s is left from a run that did not finish; add --force to start afresh",
                          partial);

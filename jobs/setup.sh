@@ -7,6 +7,7 @@
 
 source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_dir=$(realpath -m "${ROWBLOCK_BUILD:-$source_dir/build}")
+read -ra cmake_flags <<<"${ROWBLOCK_CMAKE_FLAGS:-}"
 
 # Open MPI refuses root, which is who runs things in a container.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
@@ -50,13 +51,10 @@ install_build_tools() {
     fi
 }
 
-# Further arguments go to CMake.
 build_rowblock() {
-    local flags
-    read -ra flags <<<"${ROWBLOCK_CMAKE_FLAGS:-}"
     install_build_tools
     say "building in $build_dir"
-    cmake -S "$source_dir" -B "$build_dir" --log-level=WARNING "${flags[@]}" "$@" >&2
+    cmake -S "$source_dir" -B "$build_dir" --log-level=WARNING "${cmake_flags[@]}" >&2
     cmake --build "$build_dir" --parallel "$(nproc)" | { grep -v 'Built target\|Building\|Linking' || true; } >&2
 }
 

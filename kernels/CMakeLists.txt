@@ -7,9 +7,9 @@ target_link_libraries(rb_kernels PUBLIC rb_base PRIVATE OpenMP::OpenMP_C ${OPENB
 
 if(HAVE_CUDA)
   target_sources(rb_kernels PRIVATE
-    cuda/backend.c cuda/gemm.c cuda/gpus.c
+    cuda/backend.c cuda/blas_library.c cuda/gemm.c cuda/gpus.c
     cuda/direct.cu cuda/entrywise.cu cuda/int8.cu cuda/rescue.cu cuda/study.cu)
-  target_link_libraries(rb_kernels PRIVATE CUDA::cudart CUDA::cublas CUDA::cublasLt ${CMAKE_DL_LIBS})
+  target_link_libraries(rb_kernels PRIVATE CUDA::cudart ${CMAKE_DL_LIBS})
 else()
   target_sources(rb_kernels PRIVATE cuda_absent.c)
 endif()

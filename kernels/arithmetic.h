@@ -24,8 +24,22 @@ RB_GENERIC real rb_add_term(rb_term term, real sum, real a, real b) {
     }
 }
 
+RB_GENERIC real rb_root(real sum) {
+#ifdef __CUDA_ARCH__
+    /* sqrtf() branches for each value, so a thread's 64 roots would wait on each other. This is its
+     * Newton step, which rounds correctly from 2^-100 up; smaller sums are rescued anyway. */
+    if constexpr (sizeof(real) == 4) {
+        float inverse;
+        asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(sum));
+        float guess = sum * inverse, root = fmaf(fmaf(-guess, guess, sum), inverse * 0.5F, guess);
+        return isnan(root) ? sum : root; /* 0, infinity and NaN are their own roots */
+    }
+#endif
+    return sqrt(sum);
+}
+
 RB_GENERIC real rb_finish_sum(rb_term term, real sum) {
-    return term == RB_EUCLIDEAN ? sqrt(sum) : sum;
+    return term == RB_EUCLIDEAN ? rb_root(sum) : sum;
 }
 
 /* Rescuing Euclidean distances.

@@ -23,7 +23,7 @@ typedef enum {
 
 /* Rough speeds. They steer the planner and never change a result. */
 typedef struct {
-    double f32, f64, int8; /* operations a second in a large matrix product */
+    double f32, f64, int8;         /* operations a second in a large matrix product */
     double direct_f32, direct_f64; /* the same in the direct kernel */
     double memory, link;           /* bytes a second, on the device and from the host */
     double call_seconds;           /* the fixed cost of one step */
@@ -48,7 +48,8 @@ typedef struct {
 typedef struct {
     const rb_backend *backend;
     int gpu, threads;
-    void *state; /* the back end's own */
+    bool expects_gemm; /* a hint, to load the library early */
+    void *state;       /* the back end's own */
 } rb_device;
 
 /* The shape of a thread block; x runs along the columns. */
@@ -95,7 +96,7 @@ struct rb_backend {
     bool is_host; /* its memory is the host's */
     rb_shape direct_padding;
 
-    /* The device. `device` comes with its first three fields set; close() accepts a failed open. */
+    /* The device. `device` comes with all but its state set; close() accepts a failed open. */
     rb_status (*open)(rb_device *device);
     rb_status (*close)(rb_device *device);
     /* Loads the code for products of one type, so that the first real call is like any other. */

@@ -9,8 +9,8 @@
 #include "base/common.h"
 
 enum {
-    RB_LIMB_DIGITS = 8,       /* what a 64-bit integer holds */
-    RB_MOST_DIGITS = 12,      /* beyond this, BLAS is about as fast on the GPUs that gain least */
+    RB_LIMB_DIGITS = 8,         /* what a 64-bit integer holds */
+    RB_MOST_DIGITS = 12,        /* beyond this, BLAS is about as fast on the GPUs that gain least */
     RB_MOST_INT8_DEPTH = 65536, /* 128 * 128 * this fits an int32 sum */
 };
 

@@ -25,7 +25,8 @@ rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
 
 /* The direct kernel, with sums held in `sum_type`. */
 rb_tile_cost rb_direct_cost(const rb_recipe *recipe, const rb_backend *backend,
-                            const rb_rates *rates, rb_extent extent, rb_term term, rb_type sum_type);
+                            const rb_rates *rates, rb_extent extent, rb_term term,
+                            rb_type sum_type);
 rb_status rb_direct_run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_term term,
                         rb_type sum_type);
 

@@ -15,8 +15,8 @@ static blas_buffers take_buffers(const rb_recipe *recipe, rb_extent extent, bool
     };
     /* An eighth of the depth in doubles takes no more room than all of it in bytes. */
     if (buffers.converts_a || buffers.converts_b)
-        buffers.depth = rb_clamp(rb_round_up(extent.depth / 8, 64), rb_min(extent.depth, 1024),
-                                 extent.depth);
+        buffers.depth =
+            rb_clamp(rb_round_up(extent.depth / 8, 64), rb_min(extent.depth, 1024), extent.depth);
     int64_t row_bytes = buffers.depth * rb_type_size(recipe->result_type);
     if (buffers.converts_a) buffers.a = rb_arena_take(arena, extent.rows * row_bytes);
     if (buffers.converts_b) buffers.b = rb_arena_take(arena, extent.cols * row_bytes);
@@ -32,7 +32,8 @@ rb_tile_cost rb_blas_cost(const rb_recipe *recipe, const rb_backend *backend, co
     double bytes = 2 * calls * (double)(arena.used + extent.rows * extent.cols * item_bytes);
     /* OpenBLAS packs a few hundred entries of each row into buffers of its own. */
     if (backend->is_host)
-        rb_arena_take(&arena, (extent.rows + extent.cols) * rb_min(buffers.depth, 512) * item_bytes);
+        rb_arena_take(&arena,
+                      (extent.rows + extent.cols) * rb_min(buffers.depth, 512) * item_bytes);
     double rate = recipe->result_type == RB_F32 ? rates->f32 : rates->f64;
     bool is_naive = recipe->method == RB_NAIVE;
     return (rb_tile_cost){

@@ -66,6 +66,7 @@ rb_status rb_direct_run(const rb_recipe *recipe, rb_device *device, rb_tile tile
     RB_TRY(backend->convert(device, call.a, rb_view_turned(tile.a), RB_AS_IS));
     RB_TRY(backend->convert(device, call.b, rb_view_turned(tile.b), RB_AS_IS));
     RB_TRY(backend->direct(device, &call));
-    if (needs_rescue(recipe, term, sum_type)) RB_TRY(backend->rescue(device, &call, &buffers.rescue));
+    if (needs_rescue(recipe, term, sum_type))
+        RB_TRY(backend->rescue(device, &call, &buffers.rescue));
     return narrows && tile.last ? backend->convert(device, tile.c, call.c, RB_AS_IS) : RB_OK;
 }

@@ -1,8 +1,9 @@
 #include "kernels/digits.h"
 #include "kernels/method.h"
 
-/* A product of this many rows fills an H100. Shorter strips waste less along a diagonal. */
-enum { FULL_STRIP_ROWS = 2048 };
+/* A strip of this many rows fills an H100, and shorter ones waste less along a diagonal. Past the
+ * largest side, cuBLASLt's own choice of kernel has run at half speed. */
+enum { FULL_STRIP_ROWS = 2048, LARGEST_SIDE = 8192 };
 
 typedef struct {
     rb_view a, b;         /* padded copies, for operands that cannot be used where they lie */
@@ -15,13 +16,14 @@ static int8_buffers take_buffers(const rb_recipe *recipe, rb_extent extent, rb_a
     int64_t rows = rb_round_up(extent.rows, RB_INT8_ALIGNMENT);
     int64_t cols = rb_round_up(extent.cols, RB_INT8_ALIGNMENT);
     int64_t depth = rb_round_up(extent.depth, RB_INT8_ALIGNMENT);
-    int64_t stacked = recipe->has_weight_vector
-                          ? rb_max(rows, (int64_t)RB_LIMB_DIGITS * RB_INT8_ALIGNMENT)
-                          : rb_min(rows, FULL_STRIP_ROWS);
+    int64_t stacked =
+        recipe->has_weight_vector
+            ? rb_clamp(rows, (int64_t)RB_LIMB_DIGITS * RB_INT8_ALIGNMENT, LARGEST_SIDE)
+            : rb_min(rows, FULL_STRIP_ROWS);
     int8_buffers buffers = {0};
     buffers.a = rb_arena_view(arena, RB_I8, rows, depth);
     buffers.b = rb_arena_view(arena, RB_I8, cols, depth);
-    buffers.sums = rb_arena_view(arena, RB_I32, stacked, cols);
+    buffers.sums = rb_arena_view(arena, RB_I32, stacked, rb_min(cols, LARGEST_SIDE));
     if (!recipe->has_weight_vector) return buffers;
     buffers.digits = rb_arena_view(arena, RB_I8, stacked, depth);
     buffers.multiples = rb_arena_view(arena, RB_I64, 1, depth);
@@ -49,7 +51,8 @@ static rb_status largest_entry(rb_device *device, rb_view x, bool size_matters, 
 static rb_status make_int8(rb_device *device, rb_view *x, rb_view spare) {
     rb_view from = *x;
     int64_t alignment = from.rows | from.cols | from.row_stride | (int64_t)(uintptr_t)from.data;
-    if (rb_type_size(from.type) == 1 && from.col_stride == 1 && alignment % RB_INT8_ALIGNMENT == 0) {
+    if (rb_type_size(from.type) == 1 && from.col_stride == 1 &&
+        alignment % RB_INT8_ALIGNMENT == 0) {
         x->type = RB_I8; /* the scan found no byte above 127 */
         return RB_OK;
     }
@@ -57,27 +60,35 @@ static rb_status make_int8(rb_device *device, rb_view *x, rb_view spare) {
     return device->backend->convert(device, spare, from, RB_AS_IS);
 }
 
+/* One strip of c, from that strip's `digits`. Rows and columns include the padding. */
+static rb_status multiply_strip(rb_device *device, const rb_tile *tile, rb_span rows,
+                                rb_view digits, void *sums_memory, rb_limb limb, bool accumulate) {
+    int64_t width = tile->diagonal ? rb_end(rows) : tile->b.rows;
+    for (int64_t first = 0; first < width; first += LARGEST_SIDE) {
+        rb_span cols = {first, rb_min(LARGEST_SIDE, width - first)};
+        rb_view sums = rb_view_dense(sums_memory, RB_I32, digits.rows, cols.count);
+        RB_TRY(device->backend->gemm_int8(device, sums, digits, rb_view_rows(tile->b, cols)));
+        rb_block unpadded = {rb_overlap(rows, (rb_span){0, tile->c.rows}),
+                             rb_overlap(cols, (rb_span){0, tile->c.cols})};
+        RB_TRY(device->backend->combine(device, rb_view_block(tile->c, unpadded), sums, limb.digits,
+                                        limb.unit, accumulate));
+    }
+    return RB_OK;
+}
+
 /* c gets one limb of the product. With no `multiples`, `a` is its own single digit. */
 static rb_status multiply(rb_device *device, const rb_tile *tile, const int8_buffers *buffers,
                           rb_limb limb, const int64_t *multiples, bool accumulate) {
-    const rb_backend *backend = device->backend;
     int64_t height = rb_min(buffers->sums.rows / limb.digits, FULL_STRIP_ROWS);
     height = rb_round_down(height, height >= 256 ? 256 : RB_INT8_ALIGNMENT);
     for (int64_t first = 0; first < tile->a.rows; first += height) {
         rb_span rows = {first, rb_min(height, tile->a.rows - first)};
-        rb_span cols = {0, tile->diagonal ? rb_end(rows) : tile->b.rows};
-        rb_view a = rb_view_rows(tile->a, rows);
+        rb_view a = rb_view_rows(tile->a, rows), digits = a;
         if (multiples) {
-            rb_view digits = rb_view_rows(buffers->digits, (rb_span){0, limb.digits * rows.count});
-            RB_TRY(backend->slice(device, digits, a, multiples));
-            a = digits;
+            digits = rb_view_rows(buffers->digits, (rb_span){0, limb.digits * rows.count});
+            RB_TRY(device->backend->slice(device, digits, a, multiples));
         }
-        rb_view sums = rb_view_dense(buffers->sums.data, RB_I32, a.rows, cols.count);
-        RB_TRY(backend->gemm_int8(device, sums, a, rb_view_rows(tile->b, cols)));
-        rb_block unpadded = {rb_overlap(rows, (rb_span){0, tile->c.rows}),
-                             rb_overlap(cols, (rb_span){0, tile->c.cols})};
-        RB_TRY(backend->combine(device, rb_view_block(tile->c, unpadded), sums, limb.digits,
-                                limb.unit, accumulate));
+        RB_TRY(multiply_strip(device, tile, rows, digits, buffers->sums.data, limb, accumulate));
     }
     return RB_OK;
 }

@@ -26,7 +26,7 @@ typedef struct {
 } rb_recipe;
 
 typedef struct {
-    rb_view a, b; /* rows of c x panel depth, columns of c x panel depth */
+    rb_view a, b;    /* rows of c x panel depth, columns of c x panel depth */
     rb_view weights; /* 1 x panel depth */
     const rb_sum *a_means, *b_means;
     rb_view c;

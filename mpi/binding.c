@@ -30,9 +30,10 @@ static rb_status follow_request(const rb_gpu_list *visible, int ranks,
     for (int rank = 0; rank < ranks; rank++) {
         chosen[rank] = request->indices[rank % request->count];
         if (chosen[rank] >= visible[rank].count)
-            return rb_fail("--gpu asks for device %d, but rank %d of its node sees only %s; devices "
-                           "count from 0, within what CUDA_VISIBLE_DEVICES or Slurm allows",
-                           chosen[rank], rank, rb_count_text(visible[rank].count, "GPU").text);
+            return rb_fail(
+                "--gpu asks for device %d, but rank %d of its node sees only %s; devices "
+                "count from 0, within what CUDA_VISIBLE_DEVICES or Slurm allows",
+                chosen[rank], rank, rb_count_text(visible[rank].count, "GPU").text);
     }
     return RB_OK;
 }
@@ -44,7 +45,8 @@ rb_status rb_bind_gpus(const rb_gpu_list *visible, int ranks, const rb_gpu_reque
     /* Ranks with the fewest choices go first, so that another does not take their only GPU. */
     for (int choices = 1; choices <= RB_MOST_GPUS; choices++)
         for (int rank = 0; rank < ranks; rank++)
-            if (visible[rank].count == choices) chosen[rank] = best_for(rank, visible, ranks, chosen);
+            if (visible[rank].count == choices)
+                chosen[rank] = best_for(rank, visible, ranks, chosen);
     return RB_OK;
 }
 

@@ -14,7 +14,8 @@ typedef struct {
 
 /* `visible[r]` is what node rank r can see, at least one GPU; `chosen[r]` gets a place in that
  * list. GPUs are told apart by UUID, since under Slurm each rank may see its own as device 0.
- * Without a request, each rank takes the least loaded GPU that it can see, and of those the fastest. */
+ * Without a request, each rank takes the least loaded GPU that it can see, and of those the
+ * fastest. */
 rb_status rb_bind_gpus(const rb_gpu_list *visible, int ranks, const rb_gpu_request *request,
                        int *chosen);
 

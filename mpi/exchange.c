@@ -42,7 +42,8 @@ rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root) {
     for (int64_t done = 0; done < line.cols; done += most) {
         rb_view part = rb_view_cols(line, (rb_span){done, rb_min(most, line.cols - done)});
         rb_view host = rb_view_dense(exchange->host_buffer, tile.type, 1, part.cols);
-        if (status == RB_OK) status = rb_device_copy(exchange->device, RB_LANE_EXCHANGE, host, part);
+        if (status == RB_OK)
+            status = rb_device_copy(exchange->device, RB_LANE_EXCHANGE, host, part);
         RB_MPI(MPI_Reduce(is_root ? MPI_IN_PLACE : host.data, is_root ? host.data : NULL,
                           (int)host.cols, tile.type == RB_F32 ? MPI_FLOAT : MPI_DOUBLE, MPI_SUM,
                           root, MPI_COMM_WORLD));

@@ -26,17 +26,20 @@ static rb_status open_nccl(rb_exchange *exchange) {
     ncclUniqueId id = {0};
     /* This also makes the rank's GPU the current one, which is how NCCL learns of it. */
     rb_status status = exchange->device->backend->start(exchange->device, RB_LANE_EXCHANGE);
-    if (status == RB_OK && world->rank == 0) status = check(ncclGetUniqueId(&id), "ncclGetUniqueId");
+    if (status == RB_OK && world->rank == 0)
+        status = check(ncclGetUniqueId(&id), "ncclGetUniqueId");
     RB_TRY(rb_world_agree(world, status));
     rb_world_broadcast(world, &id, sizeof id, 0);
     ncclComm_t communicator = NULL;
-    status = check(ncclCommInitRank(&communicator, world->size, id, world->rank), "ncclCommInitRank");
+    status =
+        check(ncclCommInitRank(&communicator, world->size, id, world->rank), "ncclCommInitRank");
     if (status == RB_OK) exchange->nccl = communicator;
     return rb_world_agree(world, status);
 }
 
 static void close_nccl(rb_exchange *exchange) {
-    /* Nothing is in flight after a good run, and after a bad one only an abort is sure to return. */
+    /* Nothing is in flight after a good run, and after a bad one only an abort is sure to return.
+     */
     (void)ncclCommAbort(exchange->nccl);
 }
 

@@ -32,7 +32,8 @@ static rb_status find_gpus(const rb_placement_options *options, rb_gpu_list *vis
     if (visible->count > 0) return RB_OK;
     const char *expected = expected_gpu();
     if (expected && !rb_backend_cuda() && options->backend == RB_BACKEND_AUTO) {
-        rb_warn("the GPU stays idle, though %s: install the CUDA Toolkit and build again", expected);
+        rb_warn("the GPU stays idle, though %s: install the CUDA Toolkit and build again",
+                expected);
         expected = NULL;
     }
     if (options->gpus.count > 0) expected = "--gpu asks for one";
@@ -75,7 +76,8 @@ static rb_status choose_gpu(const rb_world *world, const rb_placement_options *o
 
     void *node = NULL;
     rb_status status = rb_world_gather(world, RB_THIS_NODE, &visible, sizeof visible, &node);
-    if (status == RB_OK) status = rb_world_agree(world, bind_on_node(world, options, node, placement));
+    if (status == RB_OK)
+        status = rb_world_agree(world, bind_on_node(world, options, node, placement));
     free(node);
     RB_TRY(status);
 
@@ -99,7 +101,8 @@ static rb_status choose_threads(const rb_world *world, int asked, rb_placement *
     rb_status status = rb_world_gather(world, RB_THIS_NODE, &allowed, sizeof allowed, &node);
     if (status == RB_OK) {
         int fair = rb_fair_threads(node, world->node_size, world->node_rank);
-        placement->device.threads = asked ? asked : (int)rb_clamp(quota / world->node_size, 1, fair);
+        placement->device.threads =
+            asked ? asked : (int)rb_clamp(quota / world->node_size, 1, fair);
     }
     free(node);
 
@@ -113,7 +116,8 @@ static rb_status choose_threads(const rb_world *world, int asked, rb_placement *
 
 rb_status rb_placement_open(const rb_world *world, const rb_placement_options *options,
                             rb_placement *placement) {
-    *placement = (rb_placement){.device.backend = &rb_backend_cpu};
+    *placement = (rb_placement){
+        .device = {.backend = &rb_backend_cpu, .expects_gemm = options->expects_gemm}};
     if (options->backend == RB_BACKEND_CPU && options->gpus.count > 0)
         return rb_fail_usage("--gpu and --backend cpu contradict each other; leave one out");
     if (options->backend != RB_BACKEND_CPU) RB_TRY(choose_gpu(world, options, placement));
@@ -125,7 +129,8 @@ void rb_placement_close(rb_placement *placement) {
     char message[RB_MESSAGE_BYTES] = "";
     rb_append(message, sizeof message, "%s", rb_message());
     /* By now the result is safe, or an earlier failure is the one to report. */
-    if (placement->device.backend && placement->device.backend->close(&placement->device) != RB_OK) {
+    if (placement->device.backend &&
+        placement->device.backend->close(&placement->device) != RB_OK) {
         if (!message[0]) rb_warn("%s", rb_message());
         rb_set_message("%s", message);
     }

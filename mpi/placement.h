@@ -11,6 +11,7 @@ typedef struct {
     rb_backend_choice backend;
     rb_gpu_request gpus;
     int threads; /* 0 for a fair share */
+    bool expects_gemm;
 } rb_placement_options;
 
 typedef struct {

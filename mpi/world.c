@@ -26,9 +26,9 @@ void rb_mpi_check(int code, const char *call) {
 }
 
 int rb_launcher_rank(void) {
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",    "PMI_RANK",
-                                            "PMI_ID",               "MPIRUN_RANK",  "PALS_RANKID",
-                                            "ALPS_APP_PE",          "SLURM_STEP_ID"};
+    static const char *const variables[] = {
+        "OMPI_COMM_WORLD_RANK", "PMIX_RANK",   "PMI_RANK",    "PMI_ID",
+        "MPIRUN_RANK",          "PALS_RANKID", "ALPS_APP_PE", "SLURM_STEP_ID"};
     for (int i = 0; i < RB_COUNT(variables); i++) {
         const char *value = getenv(variables[i]);
         /* A batch script has SLURM_PROCID too, but only srun's tasks have a step. */

@@ -8,5 +8,6 @@ source "$(dirname "$0")/../jobs/setup.sh"
 
 if [[ -n ${ROWBLOCK_TEST_DATA:-} ]]; then ROWBLOCK_TEST_DATA=$(realpath "$ROWBLOCK_TEST_DATA"); fi
 find_python "$source_dir/tests/requirements.txt"
-build_rowblock -DROWBLOCK_PYTHON="$python"
+cmake_flags+=(-DROWBLOCK_PYTHON="$python")
+build_rowblock
 ctest --test-dir "$build_dir" --verbose "$@" | grep -v '^[0-9]*: \(Test\|Working\|Environment\)'

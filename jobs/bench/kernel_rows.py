@@ -42,8 +42,12 @@ def gemm_seconds(a: Matrix, b: Matrix) -> float:
 def outer(bench: Bench) -> None:
     data = bench.generate("X=16384x65536:i8:0..2", "w=65536")
     x, peer = data["X"], syrk_seconds(data["X"])
-    for kind, option, weights, reach in [("unequal", "in.h5:w", data["w"], 4), ("equal", 1, 1, 25)]:
-        ours = bench.rowblock(f"outer in.h5:X --weights {option}", product_reference(x, x.T, weights))
+    rows: list[tuple[str, str, Matrix | float, float]]
+    rows = [("unequal", "in.h5:w", data["w"], 4), ("equal", "1", 1, 25)]
+    for kind, option, weights, reach in rows:
+        ours = bench.rowblock(
+            f"outer in.h5:X --weights {option}", product_reference(x, x.T, weights)
+        )
         work = f"outer, int8 16384x65536, {kind} weights"
         print_row(work, ours.seconds["compute"], "cublasDsyrk", peer, reach)
 
@@ -67,7 +71,9 @@ def pairwise(bench: Bench) -> None:
         return want, (128 + 8) * 2.0**-24 * want
 
     for metric, p, reach in [("euclidean", 2, 1.2), ("cityblock", 1, 100)]:
-        ours = bench.rowblock(f"pairwise in.h5:A in.h5:B --metric {metric}", partial(reference, metric))
+        ours = bench.rowblock(
+            f"pairwise in.h5:A in.h5:B --metric {metric}", partial(reference, metric)
+        )
         peer = gpu_seconds(partial(torch.cdist, a, b, p=p), repeats=9 if p == 2 else 1)
         work = f"pairwise {metric}, two f32 32768x128"
         print_row(work, ours.seconds["compute"], "torch.cdist", peer, reach)

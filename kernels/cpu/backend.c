@@ -90,8 +90,8 @@ static rb_status owners(rb_device *device, rb_owner *table, rb_shape shape, rb_t
     for (int row = 0; row < shape.rows; row++)
         for (int col = 0; col < shape.cols; col++) {
             int64_t offset = row * shape.cols + col;
-            table[offset] = (rb_owner){
-                {col / block.x, row / block.y}, {col % block.x, row % block.y}, offset};
+            table[offset] =
+                (rb_owner){{col / block.x, row / block.y}, {col % block.x, row % block.y}, offset};
         }
     return RB_OK;
 }

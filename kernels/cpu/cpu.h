@@ -4,13 +4,6 @@
 
 #include "kernels/backend.h"
 
-/* One binary, with the hot loops compiled for each width of vector and picked at start-up. */
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define RB_VECTORISED __attribute__((target_clones("avx512f", "fma", "default")))
-#else
-#define RB_VECTORISED
-#endif
-
 /* Waking other threads costs more than a small loop does. */
 static inline int rb_cpu_threads_for(const rb_device *device, int64_t cells) {
     return cells < 64 * RB_KIB ? 1 : device->threads;

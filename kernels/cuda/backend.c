@@ -1,5 +1,5 @@
 /* A GPU as a device: its memory, and a stream for each lane. */
-#include "kernels/cuda/cuda.h"
+#include "kernels/cuda/blas_library.h"
 
 #include "base/clock.h"
 
@@ -24,12 +24,19 @@ rb_status rb_cuda_check(cudaError_t error, const char *call) {
                    cudaGetErrorString(error), remedy_for(error));
 }
 
+static void *load_blas_early(void *unused) {
+    (void)rb_cublas_load(); /* the first product reports any failure */
+    return unused;
+}
+
 static rb_status open_device(rb_device *device) {
+    rb_cuda_state *state = device->state = calloc(1, sizeof *state);
+    if (!state) return rb_fail("out of host memory");
+    state->has_blas_loader = device->expects_gemm &&
+                             pthread_create(&state->blas_loader, NULL, load_blas_early, NULL) == 0;
     /* Several threads wait on the GPU at once, perhaps on a single core. */
     RB_CUDA_TRY(cudaInitDevice(device->gpu, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    rb_cuda_state *state = device->state = calloc(1, sizeof *state);
-    if (!state) return rb_fail("out of host memory");
     for (int lane = 0; lane < RB_LANES; lane++)
         RB_CUDA_TRY(cudaStreamCreateWithFlags(&state->streams[lane], cudaStreamNonBlocking));
     RB_CUDA_TRY(cudaEventCreate(&state->started));
@@ -40,6 +47,7 @@ static rb_status open_device(rb_device *device) {
 
 static rb_status destroy_state(rb_device *device) {
     rb_cuda_state *state = rb_cuda(device);
+    if (state->has_blas_loader) pthread_join(state->blas_loader, NULL);
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
     RB_TRY(rb_cuda_close_blas(device));
     RB_CUDA_TRY(cudaFree(state->scan_result));

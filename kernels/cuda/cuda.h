@@ -6,6 +6,7 @@
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
 
 #ifdef __cplusplus
@@ -26,6 +27,8 @@ typedef struct {
     cublasHandle_t blas;
     cublasLtHandle_t blas_lt;
     void *blas_workspace;
+    pthread_t blas_loader;
+    bool has_blas_loader;
 } rb_cuda_state;
 
 static inline rb_cuda_state *rb_cuda(const rb_device *device) {

@@ -53,9 +53,11 @@ template <typename real> struct feeder {
 };
 
 template <rb_term TERM, typename real>
-static __device__ void add_stage(real (&sums)[OWN][OWN], const stage<real> &operands, int y, int x) {
+static __device__ void add_stage(real (&sums)[OWN][OWN], const stage<real> &operands, int y,
+                                 int x) {
     constexpr int WIDTH = pack<real>::WIDTH;
-#pragma unroll
+    /* About a thousand instructions at a stretch ran fastest. */
+#pragma unroll(TERM == RB_PRODUCT ? 16 : 8)
     for (int line = 0; line < stage<real>::DEPTH; line++) {
         pack<real> a[OWN / WIDTH], b[OWN / WIDTH];
 #pragma unroll
@@ -66,13 +68,22 @@ static __device__ void add_stage(real (&sums)[OWN][OWN], const stage<real> &oper
 #pragma unroll
         for (int i = 0; i < OWN; i++)
 #pragma unroll
-            for (int j = 0; j < OWN; j++)
+            for (int step = 0; step < OWN; step++) {
+                /* To and fro, so that each term shares a register with the one before. */
+                int j = i % 2 ? OWN - 1 - step : step;
                 sums[i][j] = rb_add_term(TERM, sums[i][j], a[i / WIDTH].at[i % WIDTH],
                                          b[j / WIDTH].at[j % WIDTH]);
+            }
     }
 }
 
-/* Moves a thread's sums to or from c: in packs if the tile is whole and aligned, else one by one. */
+template <bool STORES, typename T> static __device__ void move(T &own, T &in_memory) {
+    if (STORES) in_memory = own;
+    if (!STORES) own = in_memory;
+}
+
+/* Moves a thread's sums to or from c: in packs if the tile is whole and aligned, else one by one.
+ */
 template <bool STORES, typename real>
 static __device__ void move_sums(real (&sums)[OWN][OWN], const rb_view &c, int64_t top,
                                  int64_t left, int y, int x) {
@@ -82,25 +93,20 @@ static __device__ void move_sums(real (&sums)[OWN][OWN], const rb_view &c, int64
     bool in_packs = rows == SIDE && cols == SIDE && c.row_stride % WIDTH == 0 &&
                     (uintptr_t)corner % sizeof(pack<real>) == 0;
 #pragma unroll
-    for (int i = 0; i < OWN; i++)
+    for (int i = 0; i < OWN; i++) {
+        real *line = corner + own_offset<real>(y, i) * c.row_stride;
+        if (in_packs) {
 #pragma unroll
-        for (int j = 0; j < OWN; j += WIDTH) {
-            int row = own_offset<real>(y, i), col = own_offset<real>(x, j);
-            real *entry = corner + row * c.row_stride + col;
-            pack<real> values;
-            for (int at = 0; at < WIDTH; at++) values.at[at] = sums[i][j + at];
-            if (in_packs) {
-                if (STORES) *(pack<real> *)entry = values;
-                if (!STORES) values = *(pack<real> *)entry;
-            } else {
-                for (int at = 0; at < WIDTH; at++) {
-                    if (row >= rows || col + at >= cols) continue;
-                    if (STORES) entry[at] = values.at[at];
-                    if (!STORES) values.at[at] = entry[at];
-                }
-            }
-            for (int at = 0; at < WIDTH; at++) sums[i][j + at] = values.at[at];
+            for (int j = 0; j < OWN; j += WIDTH)
+                move<STORES>(*(pack<real> *)&sums[i][j],
+                             *(pack<real> *)&line[own_offset<real>(x, j)]);
+        } else if (own_offset<real>(y, i) < rows) {
+#pragma unroll
+            for (int j = 0; j < OWN; j++)
+                if (own_offset<real>(x, j) < cols)
+                    move<STORES>(sums[i][j], line[own_offset<real>(x, j)]);
         }
+    }
 }
 
 /* Two blocks of floats share a multiprocessor, so one computes while the other stores. */
@@ -110,7 +116,9 @@ static __global__ void __launch_bounds__(THREADS, sizeof(real) == 4 ? 2 : 1)
     __shared__ stage<real> stages[STAGES];
     int64_t top = tiles.top(), left = tiles.left();
     if (call.lower_only && left > top) return;
-    int y = threadIdx.x / THREADS_ACROSS, x = threadIdx.x % THREADS_ACROSS;
+    /* A warp covers 4 x 8 threads, so that each of its reads fits one pass of shared memory. */
+    int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+    int y = warp / 2 * 4 + lane / 8, x = warp % 2 * 8 + lane % 8;
     int steps = call.a.rows / stage<real>::DEPTH;
 
     feeder<real> a(call.a, top), b(call.b, left);
@@ -123,7 +131,7 @@ static __global__ void __launch_bounds__(THREADS, sizeof(real) == 4 ? 2 : 1)
     };
     for (int step = 0; step < STAGES - 1; step++) fetch(step);
 
-    real sums[OWN][OWN] = {};
+    alignas(pack<real>) real sums[OWN][OWN] = {};
     if (!call.first) move_sums<false>(sums, call.c, top, left, y, x);
     for (int step = 0; step < steps; step++) {
         __pipeline_wait_prior(STAGES - 2);
@@ -147,7 +155,8 @@ rb_status rb_cuda_load_direct(void) {
 }
 
 rb_status rb_cuda_direct(rb_device *device, const rb_direct *call) {
-    if (call->term == RB_PRODUCT && (call->block.x != THREADS_ACROSS || call->block.y != THREADS_ACROSS))
+    if (call->term == RB_PRODUCT &&
+        (call->block.x != THREADS_ACROSS || call->block.y != THREADS_ACROSS))
         return rb_cuda_tiled_any_block(device, call);
     cover tiles(call->c.rows, call->c.cols, SIDE, SIDE);
     auto kernel = kernels[call->term][call->c.type == RB_F64];

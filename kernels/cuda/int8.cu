@@ -62,7 +62,8 @@ static __global__ void slice(cover strips, rb_view digits, int digit_count, rb_v
     for (int at = 0; at < SLICE_COLS; at++) weight[at] = weights[col + at];
 #pragma unroll 4
     for (int64_t row = strips.top(); row < strips.top() + SLICE_ROWS; row++) {
-        uint64_t factors = __ldg((const uint64_t *)((const int8_t *)x.data + rb_view_at(x, row, col)));
+        uint64_t factors =
+            __ldg((const uint64_t *)((const int8_t *)x.data + rb_view_at(x, row, col)));
         uint64_t values[SLICE_COLS];
 #pragma unroll
         for (int at = 0; at < SLICE_COLS; at++)
@@ -76,26 +77,30 @@ static __global__ void slice(cover strips, rb_view digits, int digit_count, rb_v
     }
 }
 
+template <typename real>
 static __global__ void combine(cover patches, rb_view c, rb_view sums, int64_t digit_stride,
                                int digits, double unit, bool accumulate) {
     int64_t top = patches.top() + threadIdx.y, col = patches.left() + threadIdx.x;
-    double values[PATCH_STEPS]; /* all loads come before the first store, to overlap them */
+    if (col >= c.cols) return;
+    real *entries = (real *)c.data + col;
+    double values[PATCH_STEPS]; /* all loads come before the first store, so that they overlap */
 #pragma unroll
     for (int step = 0; step < PATCH_STEPS; step++) {
-        int64_t row = rb_min(top + step * PATCH_WARPS, c.rows - 1), safe = rb_min(col, c.cols - 1);
-        const int32_t *lowest = (const int32_t *)sums.data + rb_view_at(sums, row, safe);
-        values[step] = rb_join_digits(lowest, digit_stride, digits) * unit;
+        int64_t row = rb_min(top + step * PATCH_WARPS, c.rows - 1);
+        const int32_t *lowest = (const int32_t *)sums.data + row * sums.row_stride + col;
+        double before = accumulate ? entries[row * c.row_stride] : 0;
+        values[step] =
+            (digits == 1 ? *lowest : rb_join_digits(lowest, digit_stride, digits)) * unit + before;
     }
 #pragma unroll
     for (int step = 0; step < PATCH_STEPS; step++) {
         int64_t row = top + step * PATCH_WARPS;
-        if (holds(c, row, col))
-            rb_view_set(c, row, col, values[step] + (accumulate ? rb_view_get(c, row, col) : 0));
+        if (row < c.rows) entries[row * c.row_stride] = values[step];
     }
 }
 
 rb_status rb_cuda_load_int8(void) {
-    return load(scan_any, scan_bytes, slice, combine);
+    return load(scan_any, scan_bytes, slice, combine<float>, combine<double>);
 }
 
 rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest) {
@@ -110,8 +115,8 @@ rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest) {
     }
     cover patches = patches_of(from);
     RB_CUDA_TRY(cudaMemsetAsync(result, 0, sizeof *result, stream));
-    (by_sixteens ? scan_bytes : scan_any)<<<patches.blocks, patch_threads(), 0, stream>>>(
-        patches, from, result);
+    (by_sixteens ? scan_bytes
+                 : scan_any)<<<patches.blocks, patch_threads(), 0, stream>>>(patches, from, result);
     RB_TRY(RB_CUDA_LAUNCHED("scan"));
     RB_CUDA_TRY(cudaMemcpyAsync(largest, result, sizeof *result, cudaMemcpyDeviceToHost, stream));
     RB_CUDA_TRY(cudaStreamSynchronize(stream));
@@ -129,7 +134,8 @@ rb_status rb_cuda_slice(rb_device *device, rb_view digits, rb_view x, const int6
 rb_status rb_cuda_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                           bool accumulate) {
     cover patches = patches_of(c);
-    combine<<<patches.blocks, patch_threads(), 0, rb_cuda_compute_stream(device)>>>(
+    auto kernel = c.type == RB_F32 ? combine<float> : combine<double>;
+    kernel<<<patches.blocks, patch_threads(), 0, rb_cuda_compute_stream(device)>>>(
         patches, c, sums, sums.rows / digits * sums.row_stride, digits, unit, accumulate);
     return RB_CUDA_LAUNCHED("combine");
 }

@@ -3,10 +3,12 @@
 
 /* Each thread says which entry is its own. */
 static __global__ void owners(rb_owner *table, rb_shape shape) {
-    int64_t row = blockIdx.y * blockDim.y + threadIdx.y, col = blockIdx.x * blockDim.x + threadIdx.x;
+    int64_t row = blockIdx.y * blockDim.y + threadIdx.y,
+            col = blockIdx.x * blockDim.x + threadIdx.x;
     if (row >= shape.rows || col >= shape.cols) return;
     int64_t offset = row * shape.cols + col;
-    table[offset] = {{(int)blockIdx.x, (int)blockIdx.y}, {(int)threadIdx.x, (int)threadIdx.y}, offset};
+    table[offset] = {
+        {(int)blockIdx.x, (int)blockIdx.y}, {(int)threadIdx.x, (int)threadIdx.y}, offset};
 }
 
 /* A thread for each entry, which reads its row and its column from global memory. */

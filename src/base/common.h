@@ -12,6 +12,13 @@
 #define RB_INLINE static inline __attribute__((always_inline))
 #endif
 
+/* One binary, with the hot loops compiled for each width of vector and picked at start-up. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define RB_VECTORISED __attribute__((target_clones("avx512f", "fma", "default")))
+#else
+#define RB_VECTORISED
+#endif
+
 #define RB_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
 #define RB_KIB INT64_C(1024)

@@ -21,7 +21,8 @@ enum { RB_MESSAGE_BYTES = 2048 };
         if (rb_tried != RB_OK) return rb_tried;                                                    \
     } while (0)
 
-/* Sets this thread's message: the cause, then the remedy. The arguments may include rb_message(). */
+/* Sets this thread's message: the cause, then the remedy. The arguments may include rb_message().
+ */
 void rb_set_message(const char *format, ...) RB_PRINTF(1);
 const char *rb_message(void);
 

@@ -86,7 +86,8 @@ static int edit_distance(const char *a, const char *b) {
     for (; *a; a++) {
         int diagonal = row[0]++;
         for (int j = 1; j <= length; j++) {
-            int replace = diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]));
+            int replace =
+                diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]));
             diagonal = row[j];
             row[j] = (int)rb_min(replace, rb_min(row[j], row[j - 1]) + 1);
         }

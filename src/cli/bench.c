@@ -27,7 +27,8 @@ typedef struct {
     int count;
 } bench_table;
 
-static rb_status print_row(const bench_table *table, const char *work, rb_bench_case test, rb_method method) {
+static rb_status print_row(const bench_table *table, const char *work, rb_bench_case test,
+                           rb_method method) {
     rb_extent extent = test.extent;
     test.recipe.method = method;
     test.recipe.depth = extent.depth;
@@ -36,20 +37,23 @@ static rb_status print_row(const bench_table *table, const char *work, rb_bench_
     printf("%-48s %-7s", work, rb_method_name(method));
     for (int i = 0; i < table->count; i++) {
         const column *on = &table->columns[i];
-        double seconds = test.recipe.kernel->cost(&test.recipe, on->device->backend, &on->rates, extent).seconds;
+        double seconds =
+            test.recipe.kernel->cost(&test.recipe, on->device->backend, &on->rates, extent).seconds;
         if (on->device->backend->is_host && seconds > PATIENCE_SECONDS) {
             printf(" %24s", "too slow to try");
             continue;
         }
         RB_TRY(rb_bench(&test, on->device, &on->rates, &seconds));
-        printf(" %9s %14s", rb_seconds_text(seconds).text, rb_rate_text(flops / seconds, "FLOP").text);
+        printf(" %9s %14s", rb_seconds_text(seconds).text,
+               rb_rate_text(flops / seconds, "FLOP").text);
     }
     putchar('\n');
     fflush(stdout);
     return RB_OK;
 }
 
-static rb_bench_case case_of(const rb_kernel *kernel, rb_type operands, rb_type result, rb_extent extent) {
+static rb_bench_case case_of(const rb_kernel *kernel, rb_type operands, rb_type result,
+                             rb_extent extent) {
     return (rb_bench_case){.recipe = {.kernel = kernel,
                                       .block = {16, 16},
                                       .a_type = operands,
@@ -74,9 +78,11 @@ static rb_status bench_all(const bench_table *table) {
 
     test = case_of(&rb_kernel_outer, RB_I8, RB_F64, (rb_extent){size, size, 4 * (int64_t)size});
     test.fill = (rb_fill){.kind = RB_FILL_RANGE, .low = 0, .high = 2};
-    RB_TRY(bench_outer(table, rb_text_of("outer i8 %dx%d, equal weights", size, 4 * size).text, test));
+    RB_TRY(
+        bench_outer(table, rb_text_of("outer i8 %dx%d, equal weights", size, 4 * size).text, test));
     test.recipe.has_weight_vector = true;
-    RB_TRY(bench_outer(table, rb_text_of("outer i8 %dx%d, unequal weights", size, 4 * size).text, test));
+    RB_TRY(bench_outer(table, rb_text_of("outer i8 %dx%d, unequal weights", size, 4 * size).text,
+                       test));
 
     for (rb_type type = RB_F32; type <= RB_F64; type++) {
         test = case_of(&rb_kernel_matmul, type, type, (rb_extent){size, size, size});
@@ -88,10 +94,12 @@ static rb_status bench_all(const bench_table *table) {
 
 #define NAME_OF(term, name) name,
     static const char *const metrics[] = {RB_FOR_EACH_METRIC(NAME_OF)};
-    test = case_of(&rb_kernel_pairwise, RB_F32, RB_F32, (rb_extent){2 * (int64_t)size, 2 * (int64_t)size, 128});
+    test = case_of(&rb_kernel_pairwise, RB_F32, RB_F32,
+                   (rb_extent){2 * (int64_t)size, 2 * (int64_t)size, 128});
     for (int metric = 0; metric < RB_COUNT(metrics); metric++) {
         test.recipe.metric = (rb_term)metric;
-        RB_TRY(print_row(table, rb_text_of("pairwise %s, two f32 %dx128", metrics[metric], 2 * size).text,
+        RB_TRY(print_row(table,
+                         rb_text_of("pairwise %s, two f32 %dx128", metrics[metric], 2 * size).text,
                          test, RB_DIRECT));
     }
     return RB_OK;
@@ -99,9 +107,11 @@ static rb_status bench_all(const bench_table *table) {
 
 static rb_status bench_on(rb_placement *placement) {
     rb_device cpu = {.backend = &rb_backend_cpu, .threads = placement->device.threads};
-    bench_table table = {{{&cpu, rb_cpu_rates(cpu.threads)}, {&placement->device, placement->gpu.rates}},
-                   placement->device.backend->is_host ? 1 : 2};
-    printf("Kernel times with the data in place; blas is the vendor's library. Results are checked.\n\n"
+    bench_table table = {
+        {{&cpu, rb_cpu_rates(cpu.threads)}, {&placement->device, placement->gpu.rates}},
+        placement->device.backend->is_host ? 1 : 2};
+    printf("Kernel times with the data in place; blas is the vendor's library. Results are "
+           "checked.\n\n"
            "%-48s %-7s %24s",
            "work", "kernel", rb_text_of("CPU, %s", rb_count_text(cpu.threads, "thread").text).text);
     printf(table.count > 1 ? " %24s\n" : "\n", placement->gpu.name);
@@ -125,8 +135,9 @@ const rb_command rb_command_bench = {
     .name = "bench",
     .usage = "",
     .summary = "time the kernels beside the vendor's library",
-    .details = "Times each kernel on generated data, on the first rank's CPU cores and on its GPU,\n"
-               "side by side. Each time is the median of up to nine runs.\n",
+    .details =
+        "Times each kernel on generated data, on the first rank's CPU cores and on its GPU,\n"
+        "side by side. Each time is the median of up to nine runs.\n",
     .examples = "  rowblock bench\n"
                 "  rowblock bench --size 8192\n",
     .options = {options, rb_placement_table},

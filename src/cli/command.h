@@ -17,7 +17,7 @@ typedef struct {
     const char *name, *usage, *summary;
     const char *details, *examples;
     int least_operands, most_operands;
-    const rb_option *options[4]; /* tables, and then NULL */
+    const rb_option *options[4];           /* tables, and then NULL */
     rb_status (*run)(const rb_call *call); /* collective: all ranks give the same status */
 } rb_command;
 

@@ -15,7 +15,8 @@ static rb_status parse_rows(const rb_option *option, const char *text) {
     rb_result_options *result = option->target;
     const char *rest = text;
     int64_t first = 0;
-    bool valid = (*rest == ':' || rb_scan_whole(&rest, 0, INT64_MAX, &first)) && rb_scan_word(&rest, ":");
+    bool valid =
+        (*rest == ':' || rb_scan_whole(&rest, 0, INT64_MAX, &first)) && rb_scan_word(&rest, ":");
     int64_t end = first;
     result->rows_to_end = !*rest;
     if (!valid || (*rest && !rb_scan_whole(&rest, first, INT64_MAX, &end)) || *rest)
@@ -37,7 +38,8 @@ const rb_option rb_placement_table[] = {
 
 const rb_option rb_computing_table[] = {
     {"-o", "FILE", rb_parse_path, &rb_run_asked.output, "the HDF5 file to write"},
-    {"--force", NULL, rb_parse_flag, &rb_run_asked.force, "replace FILE, once the new one is whole"},
+    {"--force", NULL, rb_parse_flag, &rb_run_asked.force,
+     "replace FILE, once the new one is whole"},
     {"--dtype", "f32|f64", parse_dtype, &rb_result_asked.dtype, "the result's type"},
     {"--rows", "LO:HI", parse_rows, &rb_result_asked, "only these rows of the result, HI left out"},
     {"--verify", NULL, rb_parse_flag, &rb_run_asked.verify,
@@ -50,8 +52,10 @@ const rb_option rb_computing_table[] = {
      "how blocks move between ranks"},
     {"--no-sync", NULL, rb_parse_flag, &rb_run_asked.no_sync, "do not wait for the disk"},
     {"--dry-run", NULL, rb_parse_flag, &rb_run_asked.dry_run, "print the plan and stop"},
-    {"--ranks", "N", rb_parse_count, &rb_run_asked.dry_run_ranks, "with --dry-run: plan for N ranks"},
-    {"--report", "FILE", rb_parse_path, &rb_run_asked.report, "write times and byte counts as JSON"},
+    {"--ranks", "N", rb_parse_count, &rb_run_asked.dry_run_ranks,
+     "with --dry-run: plan for N ranks"},
+    {"--report", "FILE", rb_parse_path, &rb_run_asked.report,
+     "write times and byte counts as JSON"},
     {"--timeline", "FILE", rb_parse_path, &rb_run_asked.timeline,
      "write when each phase ran, as a trace for Perfetto"},
     {0},
@@ -63,13 +67,15 @@ rb_status rb_check_computing_options(void) {
     if (!rb_run_asked.output && !rb_run_asked.dry_run)
         return rb_fail_usage("no output file is named; add -o FILE");
     if (rb_run_asked.transport == RB_TRANSPORT_NCCL && rb_placement_asked.backend == RB_BACKEND_CPU)
-        return rb_fail_usage("--transport nccl needs GPUs, so it contradicts --backend cpu; leave one out");
+        return rb_fail_usage(
+            "--transport nccl needs GPUs, so it contradicts --backend cpu; leave one out");
     return RB_OK;
 }
 
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened) {
     rb_run_asked.command_line = call->command_line;
     rb_run_asked.placement = rb_placement_asked;
+    rb_run_asked.placement.expects_gemm = job->is_sum;
     rb_status status = rb_world_agree(call->world, opened);
     if (status == RB_OK) status = rb_run(call->world, job, &rb_run_asked);
     rb_job_close(job);

@@ -31,8 +31,10 @@ static rb_status run(const rb_call *call) {
     rank_facts mine = {.world = *call->world};
     void *all = NULL;
     rb_status status = rb_placement_open(call->world, &rb_placement_asked, &mine.placement);
-    if (status == RB_OK) status = rb_world_gather(call->world, RB_ALL_RANKS, &mine, sizeof mine, &all);
-    if (status == RB_OK && call->world->rank == 0) print_ranks(all, call->world->size, &mine.placement);
+    if (status == RB_OK)
+        status = rb_world_gather(call->world, RB_ALL_RANKS, &mine, sizeof mine, &all);
+    if (status == RB_OK && call->world->rank == 0)
+        print_ranks(all, call->world->size, &mine.placement);
     free(all);
     rb_placement_close(&mine.placement);
     return status;

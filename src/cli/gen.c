@@ -44,7 +44,8 @@ static rb_status parse_type(const char **rest, rb_type *type) {
     static const rb_type types[] = {RB_F64, RB_F32, RB_I8, RB_U8, RB_I16, RB_U16, RB_I32, RB_I64};
     rb_text word = rb_text_of("%.*s", (int)strcspn(*rest, ":"), *rest);
     int place = 0;
-    RB_TRY(rb_parse_choice(&(rb_option){"TYPE", "f64|f32|i8|u8|i16|u16|i32|i64", .target = &place}, word.text));
+    RB_TRY(rb_parse_choice(&(rb_option){"TYPE", "f64|f32|i8|u8|i16|u16|i32|i64", .target = &place},
+                           word.text));
     *type = types[place];
     *rest += strlen(word.text);
     return RB_OK;
@@ -60,11 +61,14 @@ static rb_status parse_whole_fill(const char *text, rb_type type, rb_fill *fill)
     fill->kind = RB_FILL_RANGE;
     bool valid = rb_scan_whole(&text, low, high, &fill->low);
     fill->high = fill->low;
-    if (valid && rb_scan_word(&text, "..")) valid = rb_scan_whole(&text, fill->low, high, &fill->high);
+    if (valid && rb_scan_word(&text, ".."))
+        valid = rb_scan_whole(&text, fill->low, high, &fill->high);
     if (valid && !*text) return RB_OK;
     if (rb_type_is_float(type))
-        return rb_fail_usage("FILL is uniform, normal, a number, or LO..HI with whole numbers in order");
-    return rb_fail_usage("for %s, FILL is uniform, a whole number, or LO..HI, from %" PRId64 " to %" PRId64,
+        return rb_fail_usage(
+            "FILL is uniform, normal, a number, or LO..HI with whole numbers in order");
+    return rb_fail_usage("for %s, FILL is uniform, a whole number, or LO..HI, from %" PRId64
+                         " to %" PRId64,
                          rb_type_name(type), low, high);
 }
 
@@ -115,9 +119,11 @@ static rb_status run(const rb_call *call) {
     rb_output output = rb_output_named(call->operands[0], force, !no_sync);
     rb_placement_asked.backend = RB_BACKEND_CPU;
     rb_status status = rb_placement_open(call->world, &rb_placement_asked, &placement);
-    if (status == RB_OK) status = rb_gen(call->world, &output, &skeleton, fills, placement.device.threads);
     if (status == RB_OK)
-        rb_note("wrote %s to %s", rb_count_text(skeleton.dataset_count, "dataset").text, output.path);
+        status = rb_gen(call->world, &output, &skeleton, fills, placement.device.threads);
+    if (status == RB_OK)
+        rb_note("wrote %s to %s", rb_count_text(skeleton.dataset_count, "dataset").text,
+                output.path);
     rb_output_close(&output);
     rb_placement_close(&placement);
     return status;

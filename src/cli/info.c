@@ -13,13 +13,15 @@ static void print_catalog(const rb_catalog *catalog) {
     int width = (int)strlen("dataset");
     for (int64_t i = 0; i < catalog->count; i++)
         width = (int)rb_clamp((int64_t)strlen(catalog->entries[i].name), width, 60);
-    printf("%-*s  %-15s  %-9s  %-22s  %s\n", width, "dataset", "shape", "type", "layout", "filters");
+    printf("%-*s  %-15s  %-9s  %-22s  %s\n", width, "dataset", "shape", "type", "layout",
+           "filters");
     for (int64_t i = 0; i < catalog->count; i++) {
         rb_entry *entry = &catalog->entries[i];
         rb_make_printable(entry->name);
         rb_make_printable(entry->filters_text);
         printf("%-*s  %-15s  %-9s  %-22s  %s\n", width, entry->name, entry->shape_text,
-               entry->type_text, entry->layout_text, entry->filters_text[0] ? entry->filters_text : "none");
+               entry->type_text, entry->layout_text,
+               entry->filters_text[0] ? entry->filters_text : "none");
         if (entry->refusal) printf("  not an operand: %s\n", entry->refusal);
     }
 }
@@ -34,10 +36,12 @@ static void print_value(const void *values, rb_type type, int64_t at) {
 }
 
 static rb_status print_corner(const rb_source *source) {
-    rb_shape corner = {rb_min(source->shape.rows, CORNER_ROWS), rb_min(source->shape.cols, CORNER_COLS)};
+    rb_shape corner = {rb_min(source->shape.rows, CORNER_ROWS),
+                       rb_min(source->shape.cols, CORNER_COLS)};
     if (corner.rows == 0 || corner.cols == 0) return RB_OK;
     void *values, *scratch = NULL;
-    rb_status status = rb_host_allocate(corner.rows * corner.cols * rb_type_size(source->type), &values);
+    rb_status status =
+        rb_host_allocate(corner.rows * corner.cols * rb_type_size(source->type), &values);
     if (status == RB_OK) status = rb_host_allocate(source->scratch_bytes, &scratch);
     if (status == RB_OK) status = source->read(source, rb_block_of(corner), values, scratch);
     if (status == RB_OK) putchar('\n');
@@ -61,7 +65,8 @@ static rb_status show(const char *argument) {
     if (status == RB_OK) print_catalog(&catalog);
     const rb_entry *only = catalog.count == 1 ? catalog.entries : NULL;
     if (status == RB_OK && only && !only->refusal)
-        status = rb_source_open(argument, only->dimensions == 2 ? RB_FIND_MATRIX : RB_FIND_VECTOR, &source);
+        status = rb_source_open(argument, only->dimensions == 2 ? RB_FIND_MATRIX : RB_FIND_VECTOR,
+                                &source);
     if (source) status = print_corner(source);
     rb_source_close(source);
     rb_catalog_free(&catalog);
@@ -76,8 +81,9 @@ const rb_command rb_command_info = {
     .name = "info",
     .usage = "FILE[:DATASET]",
     .summary = "list a file's datasets",
-    .details = "Shows each dataset's shape, type, layout and filters. For a single dataset it also\n"
-               "shows a corner of the values.\n",
+    .details =
+        "Shows each dataset's shape, type, layout and filters. For a single dataset it also\n"
+        "shows a corner of the values.\n",
     .examples = "  rowblock info in.h5\n"
                 "  rowblock info c.h5:/C\n",
     .least_operands = 1,

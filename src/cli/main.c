@@ -23,7 +23,8 @@ static rb_status find_command(const char *name, const rb_command **command) {
         if (strcmp(commands[i]->name, name) == 0) return RB_OK;
         rb_nearest_offer(&nearest, commands[i]->name);
     }
-    if (nearest.best) return rb_fail_usage("unknown command %s; did you mean %s?", name, nearest.best);
+    if (nearest.best)
+        return rb_fail_usage("unknown command %s; did you mean %s?", name, nearest.best);
     return rb_fail_usage("unknown %s %s; rowblock --help lists the commands",
                          name[0] == '-' ? "option" : "command", name);
 }
@@ -84,7 +85,8 @@ static rb_status dispatch(rb_call *call, int count, char **arguments) {
     RB_TRY(find_command(arguments[1], &command));
     call->operands = arguments + 2;
     RB_TRY(rb_options_parse(command->options, count - 2, call->operands, &call->operand_count));
-    if (call->operand_count < command->least_operands || call->operand_count > command->most_operands)
+    if (call->operand_count < command->least_operands ||
+        call->operand_count > command->most_operands)
         return rb_fail_usage("too %s operands; the usage is: rowblock %s %s",
                              call->operand_count < command->least_operands ? "few" : "many",
                              command->name, command->usage);

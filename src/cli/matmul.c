@@ -8,7 +8,8 @@ static const rb_option options[] = {
     {"--transpose-b", NULL, rb_parse_flag, &asked.transpose_b, "use the transpose of B"},
     {"--alpha", "X", rb_parse_real, &asked.alpha, "multiplies the product (1)"},
     {"--init", "C0", rb_parse_path, &asked.init, "a matrix to add, with the shape of C"},
-    {"--beta", "X", rb_parse_real, &asked.beta, "multiplies C0 (1); 0 ignores its values", &beta_given},
+    {"--beta", "X", rb_parse_real, &asked.beta, "multiplies C0 (1); 0 ignores its values",
+     &beta_given},
     {"--transpose-output", NULL, rb_parse_flag, &asked.transpose_output,
      "store the transpose, which MATLAB, Julia and R show as C"},
     {"--kernel", "auto|blas|tiled|naive", rb_parse_method, &asked.method,
@@ -20,9 +21,11 @@ static const rb_option options[] = {
 
 static rb_status run(const rb_call *call) {
     RB_TRY(rb_check_computing_options());
-    if (beta_given && !asked.init) return rb_fail_usage("--beta multiplies C0; name one with --init");
+    if (beta_given && !asked.init)
+        return rb_fail_usage("--beta multiplies C0; name one with --init");
     if (block_given && asked.method != RB_TILED && asked.method != RB_NAIVE)
-        return rb_fail_usage("--block applies to our own kernels; add --kernel tiled or --kernel naive");
+        return rb_fail_usage(
+            "--block applies to our own kernels; add --kernel tiled or --kernel naive");
     if (asked.transpose_output && rb_result_asked.rows.count >= 0)
         return rb_fail_usage("--rows does not go with --transpose-output; leave one out");
     asked.a = call->operands[0];
@@ -35,8 +38,9 @@ const rb_command rb_command_matmul = {
     .name = "matmul",
     .usage = "A B -o OUT",
     .summary = "multiply two matrices",
-    .details = "Writes C = alpha * A * B + beta * C0 to OUT:/C. An operand is FILE or FILE:DATASET.\n"
-               "C is f32 when every matrix is f32 or f16, and otherwise f64.\n",
+    .details =
+        "Writes C = alpha * A * B + beta * C0 to OUT:/C. An operand is FILE or FILE:DATASET.\n"
+        "C is f32 when every matrix is f32 or f16, and otherwise f64.\n",
     .examples = "  mpirun -n 4 rowblock matmul in.h5:/A in.h5:/B -o c.h5\n"
                 "  rowblock matmul in.h5:/A in.h5:/A --transpose-a -o gram.h5 --verify\n"
                 "  rowblock matmul in.h5:/A in.h5:/B --kernel tiled --block 32,8 -o c.h5\n",

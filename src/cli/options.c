@@ -9,7 +9,8 @@ static const char *table_name(const char *name) {
     return strcmp(name, "--output") == 0 ? "-o" : name;
 }
 
-static rb_status find_option(const rb_option *const *tables, const char *name, const rb_option **found) {
+static rb_status find_option(const rb_option *const *tables, const char *name,
+                             const rb_option **found) {
     rb_nearest nearest = {.typed = name};
     for (; *tables; tables++)
         for (const rb_option *option = *tables; option->name; option++) {
@@ -17,7 +18,8 @@ static rb_status find_option(const rb_option *const *tables, const char *name, c
             if (strcmp(option->name, table_name(name)) == 0) return RB_OK;
             rb_nearest_offer(&nearest, option->name);
         }
-    if (nearest.best) return rb_fail_usage("unknown option %s; did you mean %s?", name, nearest.best);
+    if (nearest.best)
+        return rb_fail_usage("unknown option %s; did you mean %s?", name, nearest.best);
     return rb_fail_usage("unknown option %s; --help lists the options", name);
 }
 
@@ -27,11 +29,13 @@ static rb_status apply(const rb_option *const *tables, const char *argument, con
     const char *text = argument[length] ? argument + length + 1 : NULL;
     const rb_option *option = NULL;
     RB_TRY(find_option(tables, rb_text_of("%.*s", (int)length, argument).text, &option));
-    if (!option->value && text) return rb_fail_usage("%s takes no value; leave it out", option->name);
+    if (!option->value && text)
+        return rb_fail_usage("%s takes no value; leave it out", option->name);
     if (option->value && !text) {
         /* "-o --force" is a slip, and must not make a file of that name. */
         if (!*next || strncmp(*next, "--", 2) == 0)
-            return rb_fail_usage("%s needs a value: %s %s", option->name, option->name, option->value);
+            return rb_fail_usage("%s needs a value: %s %s", option->name, option->name,
+                                 option->value);
         text = *next;
         *next = NULL;
     }

@@ -6,13 +6,16 @@ static rb_outer_options asked = {.weight = 1};
 static rb_status parse_weights(const rb_option *option, const char *text) {
     asked.weights = NULL;
     if (!rb_is_real(text, &asked.weight)) return rb_parse_path(option, text);
-    return isfinite(asked.weight) ? RB_OK : rb_fail_value(option, text, "a vector or a finite number");
+    return isfinite(asked.weight) ? RB_OK
+                                  : rb_fail_value(option, text, "a vector or a finite number");
 }
 
 static const rb_option options[] = {
-    {"--weights", "VECTOR|NUMBER", parse_weights, &asked.weights, "w: one for each column, or for all (1)"},
+    {"--weights", "VECTOR|NUMBER", parse_weights, &asked.weights,
+     "w: one for each column, or for all (1)"},
     {"--shift", "S0", rb_parse_real, &asked.shift, "subtracted from every weight (0)"},
-    {"--init", "V0", rb_parse_path, &asked.init, "a matrix to add; it may be OUT itself, with --force"},
+    {"--init", "V0", rb_parse_path, &asked.init,
+     "a matrix to add; it may be OUT itself, with --force"},
     {"--transpose", NULL, rb_parse_flag, &asked.transpose, "X is stored as k x n"},
     {"--center", NULL, rb_parse_flag, &asked.centre, "subtract each row's mean first"},
     {"--kernel", "auto|blas|int8", rb_parse_method, &asked.method,
@@ -31,8 +34,9 @@ const rb_command rb_command_outer = {
     .name = "outer",
     .usage = "X -o OUT",
     .summary = "add up the weighted outer products of a matrix's columns",
-    .details = "Writes V = V0 + X * diag(w - S0) * transpose(X) to OUT:/V, for X of n rows and k\n"
-               "columns. An operand is FILE or FILE:DATASET. V is f64 unless --dtype says otherwise.\n",
+    .details =
+        "Writes V = V0 + X * diag(w - S0) * transpose(X) to OUT:/V, for X of n rows and k\n"
+        "columns. An operand is FILE or FILE:DATASET. V is f64 unless --dtype says otherwise.\n",
     .examples = "  mpirun -n 4 rowblock outer in.h5:/X --weights in.h5:/w --shift 0.1 -o v.h5\n"
                 "  rowblock outer more.h5:/X --init v.h5 -o v.h5 --force      # accumulate\n"
                 "  rowblock outer in.h5:/X --center --weights 0.001 -o cov.h5 # k = 1001\n",

@@ -19,8 +19,9 @@ static rb_status run(const rb_call *call) {
     if (asked.transpose_b && !asked.b)
         return rb_fail_usage("--transpose-b needs a second operand; with one, use --transpose-a");
     if (rb_run_asked.split == RB_SPLIT_INNER)
-        return rb_fail_usage("--split inner is for products, since a distance is summed in one fixed "
-                             "order; leave it out");
+        return rb_fail_usage(
+            "--split inner is for products, since a distance is summed in one fixed "
+            "order; leave it out");
     rb_job job;
     return rb_compute(call, &job, rb_pairwise_open(&asked, &rb_result_asked, &job));
 }
@@ -29,9 +30,10 @@ const rb_command rb_command_pairwise = {
     .name = "pairwise",
     .usage = "A [B] -o OUT",
     .summary = "measure the distance between every pair of rows",
-    .details = "Writes the distance from each row of A to each row of B, or of A itself, to OUT:/D.\n"
-               "An operand is FILE or FILE:DATASET. D is f32 when every matrix is f32 or f16, and\n"
-               "otherwise f64.\n",
+    .details =
+        "Writes the distance from each row of A to each row of B, or of A itself, to OUT:/D.\n"
+        "An operand is FILE or FILE:DATASET. D is f32 when every matrix is f32 or f16, and\n"
+        "otherwise f64.\n",
     .examples = "  mpirun -n 4 rowblock pairwise vectors.h5 -o d.h5\n"
                 "  rowblock pairwise in.h5:/query in.h5:/points --metric cityblock -o d.h5\n",
     .least_operands = 1,

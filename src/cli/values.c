@@ -57,7 +57,9 @@ rb_status rb_parse_path(const rb_option *option, const char *text) {
 
 rb_status rb_parse_real(const rb_option *option, const char *text) {
     double *value = option->target;
-    return rb_is_real(text, value) && isfinite(*value) ? RB_OK : rb_fail_value(option, text, "a finite number");
+    return rb_is_real(text, value) && isfinite(*value)
+               ? RB_OK
+               : rb_fail_value(option, text, "a finite number");
 }
 
 static rb_status parse_up_to(const rb_option *option, const char *text, int most) {
@@ -138,10 +140,12 @@ rb_status rb_parse_gpus(const rb_option *option, const char *text) {
     rb_gpu_request *request = option->target;
     const char *rest = text;
     int64_t index;
-    for (request->count = 0; request->count < RB_MOST_GPUS && rb_scan_whole(&rest, 0, INT32_MAX, &index);) {
+    for (request->count = 0;
+         request->count < RB_MOST_GPUS && rb_scan_whole(&rest, 0, INT32_MAX, &index);) {
         request->indices[request->count++] = (int)index;
         if (!*rest) return RB_OK;
         if (!rb_scan_word(&rest, ",")) break;
     }
-    return rb_fail_value(option, text, rb_text_of("up to %d device numbers, such as 0,1,3", RB_MOST_GPUS).text);
+    return rb_fail_value(option, text,
+                         rb_text_of("up to %d device numbers, such as 0,1,3", RB_MOST_GPUS).text);
 }

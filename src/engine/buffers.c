@@ -25,8 +25,9 @@ static void lay_out(const rb_plan *plan, arenas *from, rb_buffers *buffers) {
     for (rb_input input = 0; input < RB_INPUTS; input++) {
         if (plan->holds[input] == RB_HOLD_NONE) continue;
         rb_shape window = rb_plan_window(plan, input);
-        buffers->windows[input] = take_slots(&from->device, rb_plan_window_slots(plan, input),
-                                             window.rows * window.cols * rb_job_item_bytes(job, input));
+        buffers->windows[input] =
+            take_slots(&from->device, rb_plan_window_slots(plan, input),
+                       window.rows * window.cols * rb_job_item_bytes(job, input));
         scratch_bytes = rb_max(scratch_bytes, job->inputs[input].source->scratch_bytes);
     }
     buffers->tiles =
@@ -39,7 +40,8 @@ static void lay_out(const rb_plan *plan, arenas *from, rb_buffers *buffers) {
     buffers->read_scratch = take_slots(&from->host, plan->readers, scratch_bytes);
     buffers->write_pieces = take_slots(&from->pinned, RB_WRITE_SLOTS, plan->write_piece_bytes);
 
-    if (plan->ranks > 1) buffers->exchange_host = rb_arena_take(&from->pinned, plan->read_piece_bytes);
+    if (plan->ranks > 1)
+        buffers->exchange_host = rb_arena_take(&from->pinned, plan->read_piece_bytes);
     if (plan->ranks > 1 && !plan->resources.backend->is_host)
         buffers->exchange_device = rb_arena_take(&from->device, plan->read_piece_bytes);
     if (job->recipe.centred) {
@@ -64,7 +66,8 @@ void rb_buffers_measure(const rb_plan *plan, int64_t *host_bytes, int64_t *devic
     *device_bytes = sizes.device.used;
     *host_bytes = sizes.pinned.used + sizes.host.used;
     if (job->init.source) /* its readers allocate for themselves */
-        *host_bytes += plan->readers * rb_operand_reader_bytes(job->init, plan->write_piece_bytes / 4);
+        *host_bytes +=
+            plan->readers * rb_operand_reader_bytes(job->init, plan->write_piece_bytes / 4);
     if (plan->resources.backend->is_host) *host_bytes += *device_bytes;
 }
 
@@ -74,7 +77,8 @@ rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, rb_buffers
     RB_TRY(device->backend->allocate(device, sizes.device.used, &buffers->device_memory));
     RB_TRY(rb_host_allocate(sizes.pinned.used, &buffers->pinned_memory));
     RB_TRY(rb_host_allocate(sizes.host.used, &buffers->host_memory));
-    arenas memory = {{buffers->device_memory, 0}, {buffers->pinned_memory, 0}, {buffers->host_memory, 0}};
+    arenas memory = {
+        {buffers->device_memory, 0}, {buffers->pinned_memory, 0}, {buffers->host_memory, 0}};
     lay_out(plan, &memory, buffers);
     return RB_OK;
 }

@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 static void print_input(const rb_plan *plan, rb_input input) {
-    static const char *const holds[] = {"streamed in panels", "held a stripe at a time", "held whole"};
+    static const char *const holds[] = {"streamed in panels", "held a stripe at a time",
+                                        "held whole"};
     if (plan->holds[input] == RB_HOLD_NONE) return;
     printf("input       %s: %s, %.3g passes%s\n", plan->job->inputs[input].source->name,
            holds[plan->holds[input]], rb_forecast_passes(plan, input),
@@ -30,7 +31,8 @@ static void print_bottleneck(const rb_forecast *forecast) {
 
 static void print_ranks(const rb_plan *plan) {
     const rb_job *job = plan->job;
-    double all = (double)job->rows.count * (double)job->n * (double)job->k / (job->symmetric ? 2 : 1);
+    double all =
+        (double)job->rows.count * (double)job->n * (double)job->k / (job->symmetric ? 2 : 1);
     printf("\n%5s %12s %25s %25s %8s\n", "rank", "rows", "first stripe", "summed range", "work");
     for (int rank = 0; rank < plan->ranks; rank++) {
         rb_rank_share share = rb_plan_share(plan, rank);
@@ -46,8 +48,8 @@ void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placeme
     const rb_job *job = plan->job;
     char device[160];
     rb_describe_device(placement, device, sizeof device);
-    printf("job         %s: %" PRId64 " x %" PRId64 " %s, summed over %" PRId64 "%s\n", job->command,
-           job->rows.count, job->n, rb_type_name(job->recipe.result_type), job->k,
+    printf("job         %s: %" PRId64 " x %" PRId64 " %s, summed over %" PRId64 "%s\n",
+           job->command, job->rows.count, job->n, rb_type_name(job->recipe.result_type), job->k,
            job->symmetric ? "; one triangle, mirrored" : "");
     printf("ranks       %d, each with %s and a device like %s\n", plan->ranks,
            rb_count_text(plan->resources.threads, "thread").text, device);

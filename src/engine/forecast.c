@@ -52,7 +52,8 @@ static double read_seconds_per_byte(const rb_plan *plan, rb_input input) {
            per_line / ((double)width * item_bytes * plan->readers);
 }
 
-/* Fills in the read and the exchange, and returns the part of them that the first tile waits for. */
+/* Fills in the read and the exchange, and returns the part of them that the first tile waits for.
+ */
 static double forecast_loading(const rb_plan *plan, rb_forecast *forecast) {
     double upload = 0, first_tile = 0, ranks = plan->ranks;
     const int64_t tile_rows[RB_INPUTS] = {plan->tile.rows, plan->tile.cols, 1};
@@ -78,7 +79,8 @@ static double forecast_loading(const rb_plan *plan, rb_forecast *forecast) {
 }
 
 static double tile_write_seconds(const rb_plan *plan) {
-    double rows = (double)plan->tile.rows, item_bytes = (double)rb_type_size(plan->job->recipe.result_type);
+    double rows = (double)plan->tile.rows,
+           item_bytes = (double)rb_type_size(plan->job->recipe.result_type);
     double calls = plan->tile.cols < plan->job->n ? rows : 1;
     return rows * (double)plan->tile.cols * item_bytes / WRITE_RATE + calls * WRITE_CALL_SECONDS;
 }
@@ -103,17 +105,18 @@ rb_forecast rb_forecast_of(const rb_plan *plan) {
         forecast.write /= fmin(plan->ranks, computed + 1);
     }
 
-    /* The first tile fills the pipeline, the last drains it, and the slowest stage sets the pace. */
+    /* The first tile fills the pipeline, the last drains it, and the slowest stage sets the pace.
+     */
     double load = forecast.read + forecast.exchange, all = load + forecast.compute + forecast.write;
     tile_compute = fmin(tile_compute, forecast.compute);
     double overlap_in_tile = plan->holds[RB_B] == RB_HOLD_PANEL ? 1 - 1 / panels : 0;
     double fill = first_load + tile_compute - overlap_in_tile * fmin(first_load, tile_compute);
-    double rest = fmax(fmax(load - first_load, forecast.compute - tile_compute),
-                       forecast.write - tile_write);
+    double rest =
+        fmax(fmax(load - first_load, forecast.compute - tile_compute), forecast.write - tile_write);
     /* Stages also get in each other's way: a little beside a GPU, and mostly on shared cores. */
     bool on_host = plan->resources.backend->is_host;
     double contention = on_host ? 0.8 : 0.05;
-    double allocation = (double)plan->device_bytes / (on_host ? rates->memory : rates->memory / 4);
+    double allocation = (double)plan->device_bytes / rates->memory;
     forecast.total = (1 - contention) * (fill + rest + tile_write) + contention * all + allocation;
     forecast.total *= 1 + fmax(0, plan->tile_cost.seconds - LONG_STEP_SECONDS) / 100;
     return forecast;

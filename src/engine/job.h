@@ -16,11 +16,11 @@ typedef struct {
     rb_recipe recipe;
 
     int64_t m, n, k;
-    rb_span rows;   /* of the result, that this run computes */
+    rb_span rows;       /* of the result, that this run computes */
     bool has_row_range; /* they were asked for with --rows */
-    bool symmetric; /* one triangle is computed, and mirrored */
-    bool is_sum;    /* partial results can be added, so ranks may share out k */
-    bool turned;    /* the result is the transpose of the one that the command describes */
+    bool symmetric;     /* one triangle is computed, and mirrored */
+    bool is_sum;        /* partial results can be added, so ranks may share out k */
+    bool turned;        /* the result is the transpose of the one that the command describes */
 } rb_job;
 
 static inline bool rb_job_has_one_operand(const rb_job *job) {

@@ -123,11 +123,13 @@ static void prepare_vote(rb_pipeline *pipeline, int64_t *votes) {
     pthread_mutex_unlock(&conductor->lock);
 
     const rb_job *job = pipeline->setup.plan->job;
-    double terms = (double)job->rows.count * (double)job->n * (double)job->k / (job->symmetric ? 2 : 1);
+    double terms =
+        (double)job->rows.count * (double)job->n * (double)job->k / (job->symmetric ? 2 : 1);
     double bytes = (double)(job->rows.count * job->n * rb_type_size(job->recipe.result_type));
     /* Computing and writing each count for as much as the model expects them to take. */
     const rb_forecast *forecast = &pipeline->setup.plan->forecast;
-    double writing = forecast->write / fmax(forecast->read + forecast->compute + forecast->write, 1e-9);
+    double writing =
+        forecast->write / fmax(forecast->read + forecast->compute + forecast->write, 1e-9);
     double done = (1 - writing) * pipeline->terms_done / fmax(terms, 1) +
                   writing * (double)pipeline->bytes_written / fmax(bytes, 1);
     votes[VOTE_PROGRESS] = (int64_t)(done * PROGRESS_PARTS);

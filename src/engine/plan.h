@@ -74,7 +74,8 @@ static inline int rb_plan_loads_per_tile(const rb_plan *plan) {
 
 /* Whether one rank reads each piece of the input and passes it to the others. */
 static inline bool rb_plan_shares(const rb_plan *plan, rb_input input) {
-    return rb_plan_stripes_at_once(plan) > 1 && (input != RB_A || plan->holds[input] == RB_HOLD_ALL);
+    return rb_plan_stripes_at_once(plan) > 1 &&
+           (input != RB_A || plan->holds[input] == RB_HOLD_ALL);
 }
 
 /* The rows of an input that the whole job needs. */

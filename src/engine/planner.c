@@ -29,7 +29,8 @@ static void choose_pieces(rb_plan *plan) {
                              plan->ranks > 1 ? 8 * RB_MIB : 2 * RB_MIB);
     int64_t result_item = rb_type_size(job->recipe.result_type);
     int64_t result_bytes = job->rows.count * job->n * result_item;
-    int64_t input_bytes = 0, chunk_bytes = 0, scratch_bytes = 0, most_readers = MOST_COPYING_READERS;
+    int64_t input_bytes = 0, chunk_bytes = 0, scratch_bytes = 0,
+            most_readers = MOST_COPYING_READERS;
     for (rb_input input = 0; input < RB_INPUTS; input++) {
         const rb_source *source = job->inputs[input].source;
         if (!source) continue;
@@ -49,15 +50,15 @@ static void choose_pieces(rb_plan *plan) {
     }
     int64_t affordable = budget / 4 / (RB_READ_SLOTS * plan->read_piece_bytes + scratch_bytes);
     int64_t useful = rb_ceil_div(input_bytes, plan->read_piece_bytes);
-    plan->readers = (int)rb_clamp(rb_min(affordable, useful), 1,
-                                  rb_min(plan->resources.threads, most_readers));
+    plan->readers =
+        (int)rb_clamp(rb_min(affordable, useful), 1, rb_min(plan->resources.threads, most_readers));
 }
 
-/* Cuts fall on the file's chunks where they can, and else on round numbers that suit the kernels
- * and leave the parts within a sixteenth of each other. */
-static rb_grid grid_of(rb_span whole, int64_t parts, int64_t chunk) {
+/* Cuts fall on the file's chunks where they can, and else on round numbers that suit the kernels.
+ * Parts that go to different ranks stay within a sixteenth of each other. */
+static rb_grid grid_of(rb_span whole, int64_t parts, int64_t chunk, bool across_ranks) {
     int64_t size = rb_ceil_div(whole.count, parts), grain = 1;
-    while (grain < 256 && 2 * grain <= size / 16) grain *= 2;
+    while (grain < 256 && 2 * grain <= size / (across_ranks ? 16 : 2)) grain *= 2;
     if (chunk <= size && grain % chunk != 0) grain = rb_round_up(grain, chunk);
     return (rb_grid){whole, grain, parts};
 }
@@ -74,10 +75,12 @@ static rb_shape chunk_to_respect(const rb_plan *plan, rb_input input) {
 static void cut(rb_plan *plan, int64_t column_parts) {
     const rb_job *job = plan->job;
     rb_shape a = chunk_to_respect(plan, RB_A), b = chunk_to_respect(plan, RB_B);
-    int64_t depth_parts = plan->split == RB_SPLIT_INNER ? plan->ranks : 1;
-    plan->stripes = grid_of(job->rows, plan->rounds * rb_plan_stripes_at_once(plan), a.rows);
-    plan->columns = job->symmetric ? plan->stripes : grid_of((rb_span){0, job->n}, column_parts, b.rows);
-    plan->depths = grid_of((rb_span){0, job->k}, depth_parts * plan->panels, rb_max(a.cols, b.cols));
+    int64_t at_once = rb_plan_stripes_at_once(plan), depth_parts = plan->ranks / at_once;
+    plan->stripes = grid_of(job->rows, plan->rounds * at_once, a.rows, at_once > 1);
+    plan->columns =
+        job->symmetric ? plan->stripes : grid_of((rb_span){0, job->n}, column_parts, b.rows, false);
+    plan->depths = grid_of((rb_span){0, job->k}, depth_parts * plan->panels, rb_max(a.cols, b.cols),
+                           depth_parts > 1);
     plan->depths.parts = depth_parts;
     rb_grid panels = {rb_grid_part(plan->depths, 0), plan->depths.grain, plan->panels};
     plan->panels = rb_clamp(rb_ceil_div(panels.whole.count, panels.grain), 1, plan->panels);
@@ -98,9 +101,11 @@ static bool kernels_take(const rb_plan *plan) {
 static bool fits(rb_plan *plan) {
     const rb_resources *resources = &plan->resources;
     const rb_recipe *recipe = &plan->job->recipe;
-    plan->tile_cost = recipe->kernel->cost(recipe, resources->backend, &resources->rates, plan->tile);
+    plan->tile_cost =
+        recipe->kernel->cost(recipe, resources->backend, &resources->rates, plan->tile);
     rb_buffers_measure(plan, &plan->host_bytes, &plan->device_bytes);
-    return plan->host_bytes <= resources->host_bytes && plan->device_bytes <= resources->device_bytes;
+    return plan->host_bytes <= resources->host_bytes &&
+           plan->device_bytes <= resources->device_bytes;
 }
 
 /* A real disk is far slower than the model's, so nothing is read twice unless memory forces it. */
@@ -108,6 +113,12 @@ static bool rereads(const rb_plan *plan) {
     double a = rb_forecast_passes(plan, RB_A), b = rb_forecast_passes(plan, RB_B);
     return (rb_job_has_one_operand(plan->job) ? a + b : fmax(a, b)) > 1 ||
            rb_forecast_passes(plan, RB_WEIGHTS) > 1;
+}
+
+/* Work that hides behind the writing is still not free: the model's disk may be the wrong one, and
+ * others may want the device or the file system. */
+static double score(const rb_plan *plan) {
+    return plan->forecast.total + 3 * plan->forecast.compute + plan->forecast.read / 2;
 }
 
 typedef struct {
@@ -121,7 +132,7 @@ static void consider(rb_plan plan, int64_t column_parts, best_plan *best) {
     bool again = rereads(&plan);
     if (best->found && again && !best->rereads) return;
     plan.forecast = rb_forecast_of(&plan);
-    if (!best->found || again != best->rereads || plan.forecast.total < best->plan.forecast.total)
+    if (!best->found || again != best->rereads || score(&plan) < score(&best->plan))
         *best = (best_plan){plan, true, again};
 }
 
@@ -133,12 +144,14 @@ static void consider_holds(rb_plan *plan, int64_t column_parts, best_plan *best)
             if (a_lies_in_b != (a == RB_HOLD_NONE)) continue;
             plan->holds[RB_A] = a;
             plan->holds[RB_B] = for_b[i];
-            plan->holds[RB_WEIGHTS] = plan->job->inputs[RB_WEIGHTS].source ? for_b[i] : RB_HOLD_NONE;
+            plan->holds[RB_WEIGHTS] =
+                plan->job->inputs[RB_WEIGHTS].source ? for_b[i] : RB_HOLD_NONE;
             consider(*plan, column_parts, best);
         }
 }
 
-/* The ladder of part counts is 1, 2, 3, 4, 6, 8, 12, ... It ends with 0 once parts are too small. */
+/* The ladder of part counts is 1, 2, 3, 4, 6, 8, 12, ... It ends with 0 once parts are too small.
+ */
 static int64_t next_count(int64_t count, int64_t whole, int64_t least_part) {
     if (rb_ceil_div(whole, count) <= least_part) return 0;
     return count & (count - 1) ? count / 3 * 4 : rb_max(2, count / 2 * 3);
@@ -152,7 +165,8 @@ static bool search(rb_plan *plan) {
     int64_t depth = rb_ceil_div(job->k, plan->split == RB_SPLIT_INNER ? plan->ranks : 1);
     best_plan best = {0};
     rb_plan trial = *plan;
-    for (trial.rounds = 1; trial.rounds; trial.rounds = next_count(trial.rounds, rows, LEAST_TILE_SIDE))
+    for (trial.rounds = 1; trial.rounds;
+         trial.rounds = next_count(trial.rounds, rows, LEAST_TILE_SIDE))
         for (int64_t parts = 1; parts; parts = next_count(parts, cols, LEAST_TILE_SIDE))
             for (trial.panels = 1; trial.panels;
                  trial.panels = next_count(trial.panels, depth, LEAST_DEPTH))
@@ -170,7 +184,8 @@ static rb_status refuse(const rb_plan *plan) {
     int64_t offered = rb_min(plan->resources.host_bytes, plan->resources.device_bytes);
     int64_t too_little = offered / RB_KIB, enough = rb_max(2 * too_little, 64);
     while (!works_with(*plan, enough * RB_KIB)) {
-        if (enough > RB_GIB) return rb_fail("no plan fits this job; store the inputs in smaller chunks");
+        if (enough > RB_GIB)
+            return rb_fail("no plan fits this job; store the inputs in smaller chunks");
         too_little = enough;
         enough *= 2;
     }

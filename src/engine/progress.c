@@ -26,10 +26,12 @@ void rb_progress_show(rb_progress *progress, double done) {
     double now = rb_now(), elapsed = now - progress->started;
     if (now < progress->next_at || !rb_log_has_notes()) return;
     done = fmin(done, 0.999); /* the disk may still be catching up */
-    rb_text left = done > 0 ? rb_text_of(", about %s left", rb_seconds_text(ceil(elapsed * (1 - done) / done)).text)
+    rb_text left = done > 0 ? rb_text_of(", about %s left",
+                                         rb_seconds_text(ceil(elapsed * (1 - done) / done)).text)
                             : (rb_text){""};
     if (!progress->on_terminal) {
-        rb_note("%d%% done after %s%s", (int)(100 * done), rb_seconds_text(elapsed).text, left.text);
+        rb_note("%d%% done after %s%s", (int)(100 * done), rb_seconds_text(elapsed).text,
+                left.text);
         progress->next_at = now + fmin(elapsed, LONGEST_SILENCE_SECONDS);
         return;
     }

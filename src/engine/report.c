@@ -63,8 +63,9 @@ void rb_report_summarise(const rb_report *report, const char *output_path) {
     int longest = 0;
     for (int phase = 1; phase < RB_COUNT(times); phase++)
         if (times[phase] > times[longest]) longest = phase;
-    rb_note("kernel %s on %s (%s), %s; the bottleneck was %s (%s)", kernel_text(plan, &all.tally).text,
-            rb_count_text(plan->ranks, "rank").text, plan->resources.backend->name,
+    rb_note("kernel %s on %s (%s), %s; the bottleneck was %s (%s)",
+            kernel_text(plan, &all.tally).text, rb_count_text(plan->ranks, "rank").text,
+            plan->resources.backend->name,
             rb_rate_text(rb_job_flops(job) / fmax(seconds->compute, 1e-9), "FLOP").text,
             names[longest], rb_seconds_text(times[longest]).text);
 }
@@ -110,7 +111,9 @@ rb_status rb_report_write(const rb_report *report, const char *path) {
     fprintf(file, "  \"shape\": {\"m\": %" PRId64 ", \"n\": %" PRId64 ", \"k\": %" PRId64 "},\n",
             job->turned ? job->n : job->rows.count, job->turned ? job->rows.count : job->n, job->k);
     fprintf(file, "  \"flops\": %.0f,\n", rb_job_flops(job));
-    fprintf(file, "  \"bytes\": {\"read\": %" PRId64 ", \"sent\": %" PRId64 ", \"written\": %" PRId64 "},\n  ",
+    fprintf(file,
+            "  \"bytes\": {\"read\": %" PRId64 ", \"sent\": %" PRId64 ", \"written\": %" PRId64
+            "},\n  ",
             all.tally.bytes.read, all.tally.bytes.sent, all.tally.bytes.written);
     write_seconds(file, &all.seconds);
     fputs(",\n  \"resumed_rows\": 0,\n  \"per_rank\": [\n", file);

@@ -14,7 +14,8 @@ typedef struct {
     bool cancelled;
 } rb_counter;
 
-#define RB_COUNTER_ZERO ((rb_counter){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, false})
+#define RB_COUNTER_ZERO                                                                            \
+    ((rb_counter){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, false})
 
 void rb_counter_step(rb_counter *counter);
 rb_status rb_counter_wait(rb_counter *counter, int64_t at_least);

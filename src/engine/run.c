@@ -55,13 +55,15 @@ static rb_status choose_transport(run *self) {
     bool on_gpus = !self->plan.resources.backend->is_host;
     self->transport = self->options->transport;
     if (self->transport == RB_TRANSPORT_NCCL && !on_gpus)
-        return rb_fail("--transport nccl needs GPUs, and this job runs on the CPU; use --transport mpi");
+        return rb_fail(
+            "--transport nccl needs GPUs, and this job runs on the CPU; use --transport mpi");
     if (self->transport == RB_TRANSPORT_NCCL && !rb_nccl_library())
         return rb_fail("this rowblock was built without NCCL; use --transport mpi, or install NCCL "
                        "and build again");
     if (self->transport != RB_TRANSPORT_AUTO) return RB_OK;
     bool pays = rb_plan_traffic(&self->plan).sent / self->plan.ranks >= NCCL_WORTHWHILE_BYTES;
-    self->transport = pays && rb_nccl_suits(&self->placement) ? RB_TRANSPORT_NCCL : RB_TRANSPORT_MPI;
+    self->transport =
+        pays && rb_nccl_suits(&self->placement) ? RB_TRANSPORT_NCCL : RB_TRANSPORT_MPI;
     return RB_OK;
 }
 
@@ -102,9 +104,8 @@ static rb_status compute(run *self) {
         job->inputs[input].source->prefetch(job->inputs[input].source, PREFETCH_BYTES);
     RB_TRY(place_and_plan(self));
 
-    rb_dataset dataset = {.name = job->dataset,
-                          .type = job->recipe.result_type,
-                          .shape = {job->rows.count, job->n}};
+    rb_dataset dataset = {
+        .name = job->dataset, .type = job->recipe.result_type, .shape = {job->rows.count, job->n}};
     rb_skeleton skeleton = {&dataset, 1, self->options->command_line,
                             job->has_row_range ? &job->rows.first : NULL};
     RB_TRY(rb_shared_output_create(world, &self->output, &skeleton));
@@ -128,7 +129,8 @@ static rb_status dry_run(run *self) {
 
 rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options *options) {
     run self = {.world = world, .job = job, .options = options};
-    self.output = rb_output_named(options->output ? options->output : "", options->force, !options->no_sync);
+    self.output =
+        rb_output_named(options->output ? options->output : "", options->force, !options->no_sync);
     rb_status status = options->dry_run ? dry_run(&self) : compute(&self);
     rb_output_close(&self.output);
     rb_timeline_free(&self.timeline);

@@ -51,8 +51,8 @@ static rb_supply supply(rb_schedule *schedule, rb_input input, rb_block need, in
         supply.free_after = state->used_until[state->slot];
     }
     supply.slot = state->slot;
-    supply.fresh = (rb_block){{state->loaded_to, rb_max(0, load_to - state->loaded_to)},
-                              supply.window.cols};
+    supply.fresh =
+        (rb_block){{state->loaded_to, rb_max(0, load_to - state->loaded_to)}, supply.window.cols};
     state->loaded_to = rb_end(supply.fresh.rows);
     state->used_until[state->slot] = schedule->index + 1;
     return supply;
@@ -66,7 +66,8 @@ static void find_supplies(rb_schedule *schedule, int64_t stripe, rb_step *step) 
     rb_block b = {rb_grid_part(plan->columns, schedule->column), step->depth};
 
     bool b_holds_a = plan->holds[RB_A] == RB_HOLD_NONE;
-    step->supplies[RB_B] = supply(schedule, RB_B, b, rb_max(rb_end(b.rows), b_holds_a ? round_end : 0));
+    step->supplies[RB_B] =
+        supply(schedule, RB_B, b, rb_max(rb_end(b.rows), b_holds_a ? round_end : 0));
     if (b_holds_a || (step->diagonal && plan->holds[RB_A] == RB_HOLD_PANEL)) {
         step->supplies[RB_A] = step->supplies[RB_B];
         step->supplies[RB_A].fresh = (rb_block){0};
@@ -74,7 +75,8 @@ static void find_supplies(rb_schedule *schedule, int64_t stripe, rb_step *step) 
         step->supplies[RB_A] = supply(schedule, RB_A, a, round_end);
     }
     if (plan->holds[RB_WEIGHTS] != RB_HOLD_NONE)
-        step->supplies[RB_WEIGHTS] = supply(schedule, RB_WEIGHTS, (rb_block){{0, 1}, step->depth}, 1);
+        step->supplies[RB_WEIGHTS] =
+            supply(schedule, RB_WEIGHTS, (rb_block){{0, 1}, step->depth}, 1);
 }
 
 static void advance(rb_schedule *schedule) {

@@ -1,5 +1,6 @@
 /* A plan as the sequence of steps that one rank takes. Each thread of the pipeline walks a copy of
- * its own, so threads share no queue of orders: they only tell each other how far they have come. */
+ * its own, so threads share no queue of orders: they only tell each other how far they have come.
+ */
 #ifndef RB_ENGINE_SCHEDULE_H
 #define RB_ENGINE_SCHEDULE_H
 

@@ -61,7 +61,8 @@ static rb_status add_to_means(rb_pipeline *pipeline, const rb_step *step) {
 static rb_status run_kernel(rb_pipeline *pipeline, const rb_step *step, rb_view c) {
     const rb_buffers *buffers = &pipeline->buffers;
     const rb_recipe *recipe = &pipeline->setup.plan->job->recipe;
-    if (step->depth.count == 0) return step->first ? rb_fill_zero(pipeline->setup.device, c) : RB_OK;
+    if (step->depth.count == 0)
+        return step->first ? rb_fill_zero(pipeline->setup.device, c) : RB_OK;
     rb_tile tile = {
         .a = panel_of(pipeline, step, RB_A),
         .b = panel_of(pipeline, step, RB_B),
@@ -134,7 +135,8 @@ static rb_status take_step(rb_pipeline *pipeline, const rb_step *step) {
     rb_view c = {0};
     bool has_tile = rb_cells(step->tile) > 0;
     RB_TRY(rb_counter_wait(&pipeline->steps_loaded, step->index + 1));
-    if (has_tile) RB_TRY(step->for_means ? add_to_means(pipeline, step) : add_to_tile(pipeline, step, &c));
+    if (has_tile)
+        RB_TRY(step->for_means ? add_to_means(pipeline, step) : add_to_tile(pipeline, step, &c));
     rb_counter_step(&pipeline->steps_computed);
     return has_tile && step->last && !step->for_means ? deliver(pipeline, step, c) : RB_OK;
 }

@@ -23,8 +23,8 @@ static rb_status walk_supply(piece_walk *walk, const rb_supply *supply) {
     const rb_plan *plan = walk->pipeline->setup.plan;
     int me = walk->pipeline->setup.world->rank;
     input_piece piece = {.supply = supply,
-                   .operand = plan->job->inputs[supply->holder],
-                   .shared = rb_plan_shares(plan, supply->holder)};
+                         .operand = plan->job->inputs[supply->holder],
+                         .shared = rb_plan_shares(plan, supply->holder)};
     const rb_source *source = piece.operand.source;
     rb_pieces pieces = rb_pieces_of(rb_operand_stored(piece.operand, supply->fresh), source->chunk,
                                     plan->read_piece_bytes / rb_type_size(source->type));
@@ -64,7 +64,8 @@ static rb_status read_piece(rb_pipeline *pipeline, const input_piece *piece, int
 }
 
 rb_status rb_stage_read(rb_pipeline *pipeline, int number) {
-    return walk_schedule((piece_walk){.pipeline = pipeline, .reader = number, .visit = read_piece}, NULL);
+    return walk_schedule((piece_walk){.pipeline = pipeline, .reader = number, .visit = read_piece},
+                         NULL);
 }
 
 typedef struct {
@@ -83,13 +84,15 @@ static rb_status broadcast(rb_pipeline *pipeline, const void *arguments) {
 static rb_status upload(rb_pipeline *pipeline, const piece_delivery *piece) {
     rb_view from = rb_view_dense(piece->from, piece->to.type, piece->to.rows, piece->to.cols);
     rb_timeline_enter(pipeline->setup.timeline, RB_PHASE_UPLOAD);
-    return rb_timeline_leave(pipeline->setup.timeline, RB_PHASE_UPLOAD,
-                             rb_device_copy(pipeline->setup.device, RB_LANE_UPLOAD, piece->to, from));
+    return rb_timeline_leave(
+        pipeline->setup.timeline, RB_PHASE_UPLOAD,
+        rb_device_copy(pipeline->setup.device, RB_LANE_UPLOAD, piece->to, from));
 }
 
 static rb_status load_piece(rb_pipeline *pipeline, const input_piece *piece, int unused) {
     (void)unused;
-    rb_view to = rb_supply_view(pipeline, piece->supply, rb_operand_stored(piece->operand, piece->stored));
+    rb_view to =
+        rb_supply_view(pipeline, piece->supply, rb_operand_stored(piece->operand, piece->stored));
     piece_delivery delivery = {piece->operand.turned ? rb_view_turned(to) : to, NULL, piece->rank};
     rb_ring *ring = piece->reader >= 0 ? &pipeline->read_rings[piece->reader] : NULL;
     rb_block taken;
@@ -103,5 +106,6 @@ static rb_status load_piece(rb_pipeline *pipeline, const input_piece *piece, int
 
 rb_status rb_stage_load(rb_pipeline *pipeline, int number) {
     (void)number;
-    return walk_schedule((piece_walk){.pipeline = pipeline, .visit = load_piece}, &pipeline->steps_loaded);
+    return walk_schedule((piece_walk){.pipeline = pipeline, .visit = load_piece},
+                         &pipeline->steps_loaded);
 }

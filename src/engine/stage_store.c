@@ -74,7 +74,8 @@ rb_status rb_stage_write(rb_pipeline *pipeline, int number) {
         RB_TRY(rb_ring_take(&pipeline->write_ring, &memory, &block));
         rb_timeline_enter(setup->timeline, RB_PHASE_WRITE);
         if (!memory)
-            return rb_timeline_leave(setup->timeline, RB_PHASE_WRITE, rb_output_finish(setup->output));
+            return rb_timeline_leave(setup->timeline, RB_PHASE_WRITE,
+                                     rb_output_finish(setup->output));
         block.rows.first -= setup->plan->job->rows.first;
         RB_TRY(rb_timeline_leave(setup->timeline, RB_PHASE_WRITE,
                                  rb_output_write(setup->output, setup->dataset, block, memory)));

@@ -17,7 +17,8 @@ rb_timeline rb_timeline_of(const rb_backend *backend, bool keeps_intervals) {
     return (rb_timeline){
         .backend = backend,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .intervals = keeps_intervals ? calloc(MOST_INTERVALS + RB_PHASES, sizeof(rb_interval)) : NULL,
+        .intervals =
+            keeps_intervals ? calloc(MOST_INTERVALS + RB_PHASES, sizeof(rb_interval)) : NULL,
     };
 }
 
@@ -69,7 +70,8 @@ static void leave(rb_timeline *timeline, rb_phase phase, const double *seconds) 
     pthread_mutex_lock(&timeline->lock);
     rb_stopwatch *stopwatch = &timeline->phases[phase];
     double end = seconds ? stopwatch->since + *seconds : rb_now();
-    if (remove_worker(stopwatch, end)) record(timeline, (rb_interval){phase, stopwatch->since, end});
+    if (remove_worker(stopwatch, end))
+        record(timeline, (rb_interval){phase, stopwatch->since, end});
     remove_worker(wider_stopwatch(timeline, phase), end);
     pthread_mutex_unlock(&timeline->lock);
     if (timeline->backend->pop_range) timeline->backend->pop_range();
@@ -96,9 +98,12 @@ rb_seconds rb_timeline_seconds(const rb_timeline *timeline) {
     };
 }
 
-static void write_event(FILE *file, const char *name, int rank, int lane, double start, double end) {
-    fprintf(file, "{\"name\": \"%s\", \"ph\": \"X\", \"pid\": %d, \"tid\": %d, \"ts\": %.0f, \"dur\": %.0f}",
-            name, rank, lane, start * 1e6, (end - start) * 1e6);
+static void write_event(FILE *file, const char *name, int rank, int lane, double start,
+                        double end) {
+    fprintf(
+        file,
+        "{\"name\": \"%s\", \"ph\": \"X\", \"pid\": %d, \"tid\": %d, \"ts\": %.0f, \"dur\": %.0f}",
+        name, rank, lane, start * 1e6, (end - start) * 1e6);
 }
 
 static rb_status append_rank(const rb_timeline *timeline, const rb_world *world, const char *path) {
@@ -118,6 +123,7 @@ static rb_status append_rank(const rb_timeline *timeline, const rb_world *world,
 
 rb_status rb_timeline_write(const rb_timeline *timeline, const rb_world *world, const char *path) {
     for (int rank = 0; rank < world->size; rank++)
-        RB_TRY(rb_world_agree(world, rank == world->rank ? append_rank(timeline, world, path) : RB_OK));
+        RB_TRY(rb_world_agree(world,
+                              rank == world->rank ? append_rank(timeline, world, path) : RB_OK));
     return RB_OK;
 }

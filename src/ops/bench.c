@@ -14,18 +14,21 @@ typedef struct {
     rb_tile host, device;
 } tiles;
 
-static void take_matrices(const rb_bench_case *test, int64_t workspace_bytes, rb_arena *arena, rb_tile *tile) {
+static void take_matrices(const rb_bench_case *test, int64_t workspace_bytes, rb_arena *arena,
+                          rb_tile *tile) {
     const rb_recipe *recipe = &test->recipe;
     rb_extent extent = test->extent;
     *tile = (rb_tile){.first = true, .last = true, .diagonal = test->symmetric};
     tile->a = rb_arena_view(arena, recipe->a_type, extent.rows, extent.depth);
-    tile->b = test->symmetric ? tile->a : rb_arena_view(arena, recipe->b_type, extent.cols, extent.depth);
+    tile->b =
+        test->symmetric ? tile->a : rb_arena_view(arena, recipe->b_type, extent.cols, extent.depth);
     tile->weights = rb_arena_view(arena, RB_F64, 1, extent.depth);
     tile->c = rb_arena_view(arena, recipe->result_type, extent.rows, extent.cols);
     tile->workspace.memory = rb_arena_take(arena, workspace_bytes);
 }
 
-static rb_status fill(rb_device *device, rb_fill fill, const char *name, rb_view host, rb_view on_device) {
+static rb_status fill(rb_device *device, rb_fill fill, const char *name, rb_view host,
+                      rb_view on_device) {
     fill.key = rb_fill_key(0, name);
     rb_fill_entries(&fill, host.type, 0, host.rows * host.cols, host.data, device->threads);
     return rb_device_copy(device, RB_LANE_UPLOAD, on_device, host);
@@ -38,7 +41,8 @@ static bool entry_is_right(const rb_recipe *recipe, const rb_tile *tile, int64_t
     bool is_squared = is_distance && recipe->metric == RB_EUCLIDEAN;
     for (int64_t at = 0; at < tile->a.cols; at++) {
         long double a = rb_view_get(tile->a, row, at), b = rb_view_get(tile->b, col, at);
-        long double weight = recipe->has_weight_vector ? rb_view_get(tile->weights, 0, at) : recipe->weight;
+        long double weight =
+            recipe->has_weight_vector ? rb_view_get(tile->weights, 0, at) : recipe->weight;
         long double term = is_distance ? fabsl(a - b) : a * b * (weight - recipe->shift);
         if (is_squared) term *= term;
         sum += term;
@@ -62,7 +66,8 @@ static rb_status check(const rb_recipe *recipe, const rb_tile *tile) {
     return RB_OK;
 }
 
-static rb_status run_once(const rb_recipe *recipe, rb_device *device, rb_tile tile, double *seconds) {
+static rb_status run_once(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+                          double *seconds) {
     rb_method method;
     RB_TRY(device->backend->start(device, RB_LANE_COMPUTE));
     RB_TRY(recipe->kernel->run(recipe, device, tile, &method));
@@ -74,10 +79,12 @@ static int by_size(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static rb_status measure(const rb_bench_case *test, rb_device *device, const tiles *on, double *seconds) {
+static rb_status measure(const rb_bench_case *test, rb_device *device, const tiles *on,
+                         double *seconds) {
     RB_TRY(fill(device, test->fill, "A", on->host.a, on->device.a));
     if (!test->symmetric) RB_TRY(fill(device, test->fill, "B", on->host.b, on->device.b));
-    RB_TRY(fill(device, (rb_fill){.kind = RB_FILL_UNIFORM}, "w", on->host.weights, on->device.weights));
+    RB_TRY(fill(device, (rb_fill){.kind = RB_FILL_UNIFORM}, "w", on->host.weights,
+                on->device.weights));
     RB_TRY(rb_fill_zero(device, on->device.c)); /* the last case's result may lie here */
     RB_TRY(run_once(&test->recipe, device, on->device, seconds));
     RB_TRY(rb_device_copy(device, RB_LANE_DOWNLOAD, on->host.c, on->device.c));
@@ -92,7 +99,8 @@ static rb_status measure(const rb_bench_case *test, rb_device *device, const til
     return RB_OK;
 }
 
-rb_status rb_bench(const rb_bench_case *test, rb_device *device, const rb_rates *rates, double *seconds) {
+rb_status rb_bench(const rb_bench_case *test, rb_device *device, const rb_rates *rates,
+                   double *seconds) {
     const rb_backend *backend = device->backend;
     rb_tile_cost cost = test->recipe.kernel->cost(&test->recipe, backend, rates, test->extent);
     rb_arena host = {0}, on_device = {0};
@@ -104,7 +112,8 @@ rb_status rb_bench(const rb_bench_case *test, rb_device *device, const rb_rates 
     rb_status status = rb_host_allocate(host.used, &host_memory);
     if (status == RB_OK) status = backend->allocate(device, on_device.used, &device_memory);
     if (status == RB_OK) {
-        take_matrices(test, cost.host_workspace_bytes, &(rb_arena){.memory = host_memory}, &on.host);
+        take_matrices(test, cost.host_workspace_bytes, &(rb_arena){.memory = host_memory},
+                      &on.host);
         take_matrices(test, cost.workspace_bytes, &(rb_arena){.memory = device_memory}, &on.device);
         on.device.host_workspace = on.host.workspace;
         status = measure(test, device, &on, seconds);

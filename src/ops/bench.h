@@ -13,6 +13,7 @@ typedef struct {
 } rb_bench_case;
 
 /* The median of several runs, after one to warm up. Gives RB_ERROR_VERIFY for a wrong result. */
-rb_status rb_bench(const rb_bench_case *test, rb_device *device, const rb_rates *rates, double *seconds);
+rb_status rb_bench(const rb_bench_case *test, rb_device *device, const rb_rates *rates,
+                   double *seconds);
 
 #endif

@@ -28,7 +28,8 @@ static double real_entry(const rb_fill *fill, rb_type type, uint64_t position) {
     case RB_FILL_UNIFORM: /* rounding to f32 must not reach 1 */
         return type == RB_F32 ? floor(fraction * 0x1p24) * 0x1p-24 : fraction;
     case RB_FILL_NORMAL: /* Box and Muller's transform */
-        return sqrt(-2 * log(1 - fraction)) * cos(2 * M_PI * rb_random_fraction(~fill->key, position));
+        return sqrt(-2 * log(1 - fraction)) *
+               cos(2 * M_PI * rb_random_fraction(~fill->key, position));
     case RB_FILL_RANGE: return (double)whole_entry(fill, position);
     default: return fill->constant;
     }
@@ -54,15 +55,17 @@ void rb_fill_entries(const rb_fill *fill, rb_type type, int64_t first, int64_t c
 }
 
 static rb_status write_share(const rb_world *world, const rb_output *output,
-                             const rb_dataset *dataset, const rb_fill *fill, void *buffer, int threads) {
+                             const rb_dataset *dataset, const rb_fill *fill, void *buffer,
+                             int threads) {
     /* A piece is whole rows or part of one, so its positions follow on from each other. */
     rb_pieces pieces = rb_pieces_of(rb_block_of(dataset->shape), (rb_shape){1, 1},
                                     PIECE_BYTES / rb_type_size(dataset->type));
     rb_span share = rb_share(pieces.count, world->size, world->rank);
     for (int64_t index = share.first; index < rb_end(share); index++) {
         rb_block block = rb_piece(&pieces, index);
-        rb_fill_entries(fill, dataset->type, block.rows.first * dataset->shape.cols + block.cols.first,
-                        rb_cells(block), buffer, threads);
+        rb_fill_entries(fill, dataset->type,
+                        block.rows.first * dataset->shape.cols + block.cols.first, rb_cells(block),
+                        buffer, threads);
         RB_TRY(rb_output_write(output, dataset, block, buffer));
     }
     return RB_OK;

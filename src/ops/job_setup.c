@@ -37,7 +37,8 @@ rb_type rb_job_natural_type(const rb_job *job) {
     const rb_source *matrices[] = {job->inputs[RB_A].source, job->inputs[RB_B].source,
                                    job->init.source};
     for (int i = 0; i < RB_COUNT(matrices); i++)
-        if (matrices[i] && matrices[i]->type != RB_F32 && matrices[i]->type != RB_F16) return RB_F64;
+        if (matrices[i] && matrices[i]->type != RB_F32 && matrices[i]->type != RB_F16)
+            return RB_F64;
     return RB_F32;
 }
 

@@ -18,7 +18,8 @@ rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_optio
     job->recipe.method = options->method;
     job->recipe.block = options->block;
     /* The engine wants B with the summed dimension as columns. */
-    RB_TRY(rb_job_open_operands(job, options->a, options->transpose_a, options->b, !options->transpose_b));
+    RB_TRY(rb_job_open_operands(job, options->a, options->transpose_a, options->b,
+                                !options->transpose_b));
     RB_TRY(check_shapes(job));
 
     job->turned = options->transpose_output;

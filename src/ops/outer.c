@@ -5,15 +5,16 @@ static rb_status open_weights(rb_job *job, const char *argument) {
     RB_TRY(rb_source_open(argument, RB_FIND_VECTOR, &weights->source));
     rb_shape stored = weights->source->shape, x = rb_operand_shape(job->inputs[RB_A]);
     if (stored.rows != 1 && stored.cols != 1)
-        return rb_fail("--weights %s is %s; it must be a vector, with one weight for each column of X",
-                       weights->source->name, rb_shape_text(stored).text);
+        return rb_fail(
+            "--weights %s is %s; it must be a vector, with one weight for each column of X",
+            weights->source->name, rb_shape_text(stored).text);
     weights->turned = stored.rows != 1;
     job->recipe.has_weight_vector = true;
     int64_t count = stored.rows * stored.cols;
     if (count == x.cols) return RB_OK;
-    return rb_fail("--weights %s has %s, but X (%s) has %s; they must match%s", weights->source->name,
-                   rb_count_text(count, "value").text, job->inputs[RB_A].source->name,
-                   rb_count_text(x.cols, "column").text,
+    return rb_fail("--weights %s has %s, but X (%s) has %s; they must match%s",
+                   weights->source->name, rb_count_text(count, "value").text,
+                   job->inputs[RB_A].source->name, rb_count_text(x.cols, "column").text,
                    count == x.rows ? ", and they would with X turned: see --transpose" : "");
 }
 
@@ -25,7 +26,8 @@ rb_status rb_outer_open(const rb_outer_options *options, const rb_result_options
     job->recipe.centred = options->centre;
     job->recipe.weight = options->weight;
     job->recipe.shift = options->shift;
-    RB_TRY(rb_job_open_operands(job, options->x, options->transpose, options->x, options->transpose));
+    RB_TRY(
+        rb_job_open_operands(job, options->x, options->transpose, options->x, options->transpose));
     if (options->weights) RB_TRY(open_weights(job, options->weights));
     if (options->init) RB_TRY(rb_operand_open(options->init, false, &job->init));
     return rb_job_settle(job, result, RB_F64, true);

@@ -3,7 +3,8 @@
 static rb_status check_shapes(const rb_job *job) {
     rb_shape a = rb_operand_shape(job->inputs[RB_A]), b = rb_operand_shape(job->inputs[RB_B]);
     if (a.cols == b.cols) return RB_OK;
-    return rb_fail("A (%s) has %s but B (%s) has %" PRId64 "; rows are compared, so the counts must "
+    return rb_fail("A (%s) has %s but B (%s) has %" PRId64
+                   "; rows are compared, so the counts must "
                    "match: check --transpose-a and --transpose-b",
                    job->inputs[RB_A].source->name, rb_count_text(a.cols, "column").text,
                    job->inputs[RB_B].source->name, b.cols);

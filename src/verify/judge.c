@@ -8,9 +8,10 @@
 #include <stdio.h>
 
 static rb_wide allowed_per_size(const rb_job *job) {
-    /* Our own centring rounds too; long double leaves far less than the last factor. */
-    return ((rb_wide)job->k + 8) * rb_unit_roundoff(job->recipe.result_type) *
-           (job->recipe.centred ? 2 : 1.01L);
+    rb_wide promised = ((rb_wide)job->k + 8) * rb_unit_roundoff(job->recipe.result_type);
+    rb_wide our_own =
+        (rb_wide)(rb_min(job->k, RB_MOST_DOUBLE_TERMS) + 8) * rb_unit_roundoff(RB_F64);
+    return (promised + our_own) * (job->recipe.centred ? 2 : 1.01L); /* our centring rounds too */
 }
 
 static rb_wide allowed_underflow(const rb_job *job) {
@@ -25,15 +26,18 @@ static bool may_overflow(const rb_job *job, rb_wide size, rb_wide init_size) {
 }
 
 static rb_status fail_at(int64_t row, int64_t col, double got, const char *expected) {
-    return rb_fail_with(RB_ERROR_VERIFY, "entry (%" PRId64 ", %" PRId64 ") is %.17g but should be %s",
-                        row, col, got, expected);
+    return rb_fail_with(RB_ERROR_VERIFY,
+                        "entry (%" PRId64 ", %" PRId64 ") is %.17g but should be %s", row, col, got,
+                        expected);
 }
 
 static const rb_reference *reference_for(const rb_region *region, int64_t row, int64_t col) {
     const rb_side *a = &region->sides[RB_A], *b = &region->sides[RB_B];
     for (int line = 0; line < RB_LINES; line++) {
-        if (b->lines[line] == col) return &a->against_lines[(row - a->span.first) * RB_LINES + line];
-        if (a->lines[line] == row) return &b->against_lines[(col - b->span.first) * RB_LINES + line];
+        if (b->lines[line] == col)
+            return &a->against_lines[(row - a->span.first) * RB_LINES + line];
+        if (a->lines[line] == row)
+            return &b->against_lines[(col - b->span.first) * RB_LINES + line];
     }
     return NULL;
 }
@@ -42,16 +46,19 @@ static rb_status judge_entry(const rb_job *job, rb_reference sum, int64_t row, i
                              double got, rb_wide added, rb_verdict *verdict) {
     if (!job->is_sum && job->recipe.metric == RB_EUCLIDEAN) sum.value = sum.size = sqrtl(sum.value);
     if (!isfinite(got) && may_overflow(job, sum.size, fabsl(added))) return RB_OK;
-    rb_wide want = job->alpha * sum.value + added, size = fabs(job->alpha) * sum.size + fabsl(added);
-    rb_wide error = fabsl(got - want), allowed = allowed_per_size(job) * size + allowed_underflow(job);
+    rb_wide want = job->alpha * sum.value + added,
+            size = fabs(job->alpha) * sum.size + fabsl(added);
+    rb_wide error = fabsl(got - want),
+            allowed = allowed_per_size(job) * size + allowed_underflow(job);
     if (!(error <= allowed)) return fail_at(row, col, got, rb_text_of("%.17Lg", want).text);
     if (size > 0) verdict->worst_error = fmax(verdict->worst_error, (double)(error / size));
     verdict->worst_share = fmax(verdict->worst_share, (double)(error / allowed));
     return RB_OK;
 }
 
-static rb_status judge_line(const rb_region *region, int64_t row, rb_span cols, const double *result,
-                            const double *init, rb_row_total *total, rb_verdict *verdict) {
+static rb_status judge_line(const rb_region *region, int64_t row, rb_span cols,
+                            const double *result, const double *init, rb_row_total *total,
+                            rb_verdict *verdict) {
     const rb_job *job = region->job;
     const rb_side *a = &region->sides[RB_A], *b = &region->sides[RB_B];
     bool row_finite = region->weights_finite && a->facts[row - a->span.first].finite;
@@ -69,9 +76,10 @@ static rb_status judge_line(const rb_region *region, int64_t row, rb_span cols, 
         if (!rb_region_is_probed(region)) {
             if (!(got >= 0)) return fail_at(row, col, got, "a distance");
         } else if (isfinite(got)) {
-            total->probed += (got - added) * rb_probe_factor(region, col);
+            total->probed += (got - added) * region->probe[col - b->span.first];
             total->init_size += fabsl(added);
-        } else if (may_overflow(job, region->probe_rows[row - a->span.first].full_size, fabsl(added))) {
+        } else if (may_overflow(job, region->probe_rows[row - a->span.first].full_size,
+                                fabsl(added))) {
             total->unprobeable = true;
         } else {
             return fail_at(row, col, got, "finite");
@@ -108,7 +116,8 @@ rb_status rb_judge_row(const rb_region *region, int64_t row, const rb_row_total 
     if (total->unprobeable || !region->weights_finite || !a->facts[place].finite) return RB_OK;
     const rb_probe_row *expected = &region->probe_rows[place];
     rb_wide cols = region->sides[RB_B].span.count, scale = fabs(job->alpha);
-    rb_wide own_rounding = (cols + job->k) * LDBL_EPSILON * (scale * expected->full_size + total->init_size);
+    rb_wide own_rounding = ((cols + job->k) * LDBL_EPSILON + RB_PROBE_BAND_ROWS * DBL_EPSILON) *
+                           (scale * expected->full_size + total->init_size);
     rb_wide allowed = allowed_per_size(job) * (scale * expected->likely_size + total->init_size) +
                       own_rounding + cols * allowed_underflow(job);
     rb_wide error = fabsl(total->probed - job->alpha * expected->value);

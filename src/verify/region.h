@@ -28,16 +28,19 @@ typedef struct {
     rb_span span; /* of the result's rows for A, and of its columns for B */
     rb_row_facts *facts;
 
-    int64_t lines[RB_LINES];   /* the sampled rows of this operand */
-    double *line_values;       /* RB_LINES x the current depth */
+    int64_t lines[RB_LINES];     /* the sampled rows of this operand */
+    double *line_values;         /* RB_LINES x the current depth */
     rb_reference *against_lines; /* span.count x RB_LINES: each row against the other's lines */
 } rb_side;
 
-/* For one column of B, the sums over its rows: times the probe, and the 1-norm and squared 2-norm. */
+/* For one column of B, the sums over its rows: times the probe, and the 1-norm and squared 2-norm.
+ */
 typedef struct {
     rb_wide probed, norm1, squares;
-    rb_wide likely_norm; /* what errors in proportion to the entries can add up to in the probe */
 } rb_probe_column;
+
+/* What each column of a row is multiplied by: its weight, and then the weighed sums over B. */
+enum { RB_WEIGHT, RB_PROBED, RB_LIKELY_NORM, RB_FULL_NORM, RB_FACTORS };
 
 /* For one row of the result: what the probe should give, and how far off it may be. */
 typedef struct {
@@ -57,9 +60,12 @@ typedef struct {
     rb_side sides[2];
 
     rb_span depth; /* the part in hand */
-    rb_wide *weights;
+    rb_wide *wide_factors[RB_FACTORS];
+    double *double_factors[RB_FACTORS]; /* the same, rounded */
+    bool needs_wide; /* something in this part is so large or small that doubles would not do */
     bool weights_finite;
 
+    double *probe; /* a random number for each column of the region, from 1/2 to 1 in size */
     rb_probe_column *probe_columns;
     rb_probe_row *probe_rows;
 } rb_region;
@@ -68,16 +74,16 @@ static inline bool rb_region_is_probed(const rb_region *region) {
     return region->job->is_sum;
 }
 
-/* `values` are centred rows of one side, from its row `first` on, over the depth in hand. */
-void rb_lines_add(const rb_region *region, rb_input side, rb_view values, int64_t first);
+/* The sums over the depth in hand are made in doubles, which vectorise, unless `needs_wide`.
+ * At most this many terms are added that way before they join a sum in long double. */
+enum { RB_MOST_DOUBLE_TERMS = 2048, RB_PROBE_BAND_ROWS = 64 };
 
-/* For each part of the depth: add all of B, weigh its sums, and then add all of A. */
-void rb_probe_add_b(const rb_region *region, rb_view values, int64_t first);
-void rb_probe_weigh(const rb_region *region);
-void rb_probe_add_a(const rb_region *region, rb_view values, int64_t first);
+void rb_region_set_factor(const rb_region *region, int factor, int64_t at, rb_wide value);
 
-/* A random number for each column of the result, from 1/2 to 1 in size. */
-double rb_probe_factor(const rb_region *region, int64_t col);
+/* `values` are centred rows of one side, from its row `first` on, over the depth in hand.
+ * For each part of the depth: add all of B, weigh its sums, and then add all of A. */
+void rb_expect_add(const rb_region *region, rb_input side, rb_view values, int64_t first);
+void rb_expect_weigh(const rb_region *region);
 
 typedef struct {
     double worst_error; /* over the sum of the terms' sizes */

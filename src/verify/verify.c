@@ -32,13 +32,18 @@ typedef struct {
 static void take_buffers(checker *self, rb_arena *arena) {
     rb_region *region = &self->region;
     int64_t side = self->most_side, depth = self->most_depth;
-#define TAKE(pointer, count) ((pointer) = rb_arena_take(arena, (count) * (int64_t)sizeof *(pointer)))
+#define TAKE(pointer, count)                                                                       \
+    ((pointer) = rb_arena_take(arena, (count) * (int64_t)sizeof *(pointer)))
     for (rb_input input = RB_A; input <= RB_B; input++) {
         TAKE(region->sides[input].facts, side);
         TAKE(region->sides[input].line_values, RB_LINES * depth);
         TAKE(region->sides[input].against_lines, RB_LINES * side);
     }
-    TAKE(region->weights, depth);
+    for (int factor = 0; factor < RB_FACTORS; factor++) {
+        TAKE(region->wide_factors[factor], depth);
+        TAKE(region->double_factors[factor], depth);
+    }
+    TAKE(region->probe, side);
     TAKE(region->probe_columns, depth);
     TAKE(region->probe_rows, side);
     TAKE(self->surveys, side);
@@ -53,13 +58,14 @@ static void choose_sizes(checker *self, const rb_resources *resources) {
     const rb_operand operands[] = {job->inputs[RB_A], job->inputs[RB_B], job->init, self->result};
     int64_t fifth = resources->host_bytes / 5, longest = rb_max(job->rows.count, job->n);
     self->most_side = rb_clamp(rb_min(fifth / 512, longest), 1, 1 << 18);
-    self->most_depth = rb_clamp(rb_min(fifth / 160, job->k), 1, 1 << 13);
+    self->most_depth = rb_clamp(rb_min(fifth / 208, job->k), 1, RB_MOST_DOUBLE_TERMS);
     self->most_cells = rb_clamp(rb_min(fifth / 16, longest * rb_max(longest, job->k)),
-                                rb_max(self->most_depth, self->most_side), 1 << 22);
+                                rb_max(self->most_depth, self->most_side), 1 << 21);
     int64_t reader_bytes = 1;
     for (int i = 0; i < RB_COUNT(operands); i++)
         if (operands[i].source)
-            reader_bytes = rb_max(reader_bytes, rb_operand_reader_bytes(operands[i], self->most_cells));
+            reader_bytes =
+                rb_max(reader_bytes, rb_operand_reader_bytes(operands[i], self->most_cells));
     self->readers = (int)rb_clamp(fifth / reader_bytes, 1, resources->threads);
 }
 
@@ -137,8 +143,10 @@ static rb_status find_facts(checker *self, rb_input input) {
     for (int64_t row = 0; row < rows; row++) {
         rb_wide pivot = side->facts[row].mean.high, offset = self->surveys[row].sum / k;
         double high = (double)(pivot + offset);
+        side->facts[row] = (rb_row_facts){.finite = false};
+        if (self->surveys[row].not_finite != 0) continue;
         side->facts[row] = (rb_row_facts){
-            .finite = self->surveys[row].not_finite == 0,
+            .finite = true,
             .mean = {high, (double)((pivot - high) + offset)},
             .spread = (double)sqrtl(fmaxl(0, self->surveys[row].squares / k - offset * offset)),
         };
@@ -146,20 +154,35 @@ static rb_status find_facts(checker *self, rb_input input) {
     return RB_OK;
 }
 
-/* Rows that are not finite become zeros: their entries are judged apart, and x87 is slow on NaN. */
+/* Whether three such factors, and their sums, could leave the range of a double. */
+RB_INLINE bool is_extreme(double value) {
+    return (fabs(value) > 0x1p250) | ((fabs(value) < 0x1p-250) & (value != 0));
+}
+
+/* A row that is not finite becomes zeros, since its entries are judged apart. Returns whether
+ * anything is extreme. */
+RB_VECTORISED static bool centre_row(double *line, int64_t count, rb_row_facts facts) {
+    int extreme = is_extreme(facts.spread);
+    if (!facts.finite) memset(line, 0, count * sizeof *line);
+    for (int64_t at = 0; at < count; at++) {
+        line[at] = (line[at] - facts.mean.high) - facts.mean.low;
+        extreme |= is_extreme(line[at]);
+    }
+    return extreme;
+}
+
 static rb_status read_centred(checker *self, rb_input input, rb_span rows, double *buffer,
                               rb_view *values) {
-    const rb_region *region = &self->region;
-    const rb_side *side = &region->sides[input];
-    RB_TRY(read_into(self, region->job->inputs[input], (rb_block){rows, region->depth}, buffer, values));
-#pragma omp parallel for num_threads(region->threads)
-    for (int64_t row = 0; row < rows.count; row++) {
-        rb_row_facts facts = side->facts[rows.first + row - side->span.first];
-        if (facts.finite && !region->job->recipe.centred) continue;
-        double *line = buffer + row * values->cols;
-        for (int64_t at = 0; at < values->cols; at++)
-            line[at] = facts.finite ? (line[at] - facts.mean.high) - facts.mean.low : 0;
-    }
+    rb_region *region = &self->region;
+    const rb_row_facts *facts =
+        region->sides[input].facts + (rows.first - region->sides[input].span.first);
+    RB_TRY(read_into(self, region->job->inputs[input], (rb_block){rows, region->depth}, buffer,
+                     values));
+    bool extreme = false;
+#pragma omp parallel for num_threads(region->threads) reduction(| : extreme) if (rows.count > 1)
+    for (int64_t row = 0; row < rows.count; row++)
+        extreme |= centre_row(buffer + row * values->cols, values->cols, facts[row]);
+    region->needs_wide |= extreme;
     return RB_OK;
 }
 
@@ -173,7 +196,9 @@ static rb_status read_weights(checker *self) {
     for (int64_t at = 0; at < region->depth.count; at++) {
         double weight = job->recipe.has_weight_vector ? self->values[at] : job->recipe.weight;
         region->weights_finite &= isfinite(weight) != 0;
-        region->weights[at] = isfinite(weight) ? (rb_wide)weight - job->recipe.shift : 0;
+        rb_region_set_factor(region, RB_WEIGHT, at,
+                             isfinite(weight) ? (rb_wide)weight - job->recipe.shift : 0);
+        region->needs_wide |= is_extreme(region->double_factors[RB_WEIGHT][at]);
     }
     return RB_OK;
 }
@@ -185,9 +210,7 @@ static rb_status add_side(checker *self, rb_input input) {
         rb_span rows = rb_piece(&bands, band).rows;
         rb_view values;
         RB_TRY(read_centred(self, input, rows, self->values, &values));
-        rb_lines_add(region, input, values, rows.first);
-        if (rb_region_is_probed(region))
-            (input == RB_A ? rb_probe_add_a : rb_probe_add_b)(region, values, rows.first);
+        rb_expect_add(region, input, values, rows.first);
     }
     return RB_OK;
 }
@@ -197,6 +220,7 @@ static rb_status expect_own_part(checker *self) {
     rb_pieces depths = own_depths(self);
     for (int64_t part = 0; part < depths.count; part++) {
         region->depth = rb_piece(&depths, part).cols;
+        region->needs_wide = false;
         RB_TRY(read_weights(self));
         rb_view unused;
         for (rb_input input = RB_A; input <= RB_B; input++)
@@ -206,7 +230,7 @@ static rb_status expect_own_part(checker *self) {
                                     &unused));
         memset(region->probe_columns, 0, region->depth.count * sizeof *region->probe_columns);
         RB_TRY(add_side(self, RB_B));
-        rb_probe_weigh(region);
+        rb_expect_weigh(region);
         RB_TRY(add_side(self, RB_A));
     }
     return RB_OK;
@@ -223,12 +247,17 @@ static void choose_lines(rb_side *side, uint64_t key) {
 static rb_status expect(checker *self) {
     rb_region *region = &self->region;
     rb_side *sides = region->sides;
-    int64_t probe_bytes = sides[RB_A].span.count * (int64_t)sizeof *region->probe_rows, line_bytes[2];
+    int64_t probe_bytes = sides[RB_A].span.count * (int64_t)sizeof *region->probe_rows,
+            line_bytes[2];
     for (rb_input input = RB_A; input <= RB_B; input++) {
         RB_TRY(find_facts(self, input));
         choose_lines(&sides[input], rb_random(~region->key, input));
         line_bytes[input] = sides[input].span.count * RB_LINES * (int64_t)sizeof(rb_reference);
         memset(sides[input].against_lines, 0, line_bytes[input]);
+    }
+    for (int64_t col = 0; col < sides[RB_B].span.count; col++) {
+        double fraction = rb_random_fraction(region->key, col);
+        region->probe[col] = fraction < 0.5 ? fraction - 1 : fraction;
     }
     memset(region->probe_rows, 0, probe_bytes);
     region->weights_finite = true;
@@ -246,7 +275,8 @@ static rb_status expect(checker *self) {
 static rb_status judge_own_rows(checker *self) {
     const rb_region *region = &self->region;
     const rb_job *job = region->job;
-    rb_span rows = rb_grid_part((rb_grid){region->sides[RB_A].span, 1, self->world->size}, self->world->rank);
+    rb_span rows =
+        rb_grid_part((rb_grid){region->sides[RB_A].span, 1, self->world->size}, self->world->rank);
     rb_pieces bands = bands_of(self, rows, region->sides[RB_B].span);
     for (int64_t band = 0; band < bands.count; band++) {
         rb_block block = rb_piece(&bands, band), in_file = block;
@@ -278,8 +308,10 @@ static rb_status check_regions(checker *self) {
     return RB_OK;
 }
 
-static rb_status prepare(checker *self, const char *path, const rb_resources *resources, void **memory) {
-    RB_TRY(rb_hdf5_source_open(path, self->region.job->dataset, RB_FIND_MATRIX, &self->result.source));
+static rb_status prepare(checker *self, const char *path, const rb_resources *resources,
+                         void **memory) {
+    RB_TRY(
+        rb_hdf5_source_open(path, self->region.job->dataset, RB_FIND_MATRIX, &self->result.source));
     choose_sizes(self, resources);
     rb_arena size = {0};
     take_buffers(self, &size);
@@ -294,7 +326,8 @@ rb_status rb_verify(const rb_world *world, const rb_job *job, const char *result
     /* A new key for each run, so that no fault can hide from every run in the same place. */
     uint64_t key = rb_random((uint64_t)time(NULL), (uint64_t)(started * 1e9));
     rb_world_broadcast(world, &key, sizeof key, 0);
-    checker self = {.world = world, .region = {.job = job, .threads = resources->threads, .key = key}};
+    checker self = {.world = world,
+                    .region = {.job = job, .threads = resources->threads, .key = key}};
     void *memory = NULL;
     rb_status status = rb_world_agree(world, prepare(&self, result_path, resources, &memory));
     if (status == RB_OK) status = check_regions(&self);

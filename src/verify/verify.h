@@ -1,7 +1,7 @@
 /* --verify: reads a result back and checks it against the inputs.
  *
- * This folder shares no arithmetic with the kernels. It works in long double, by the plain formula,
- * and allows each entry the error that the accuracy promise allows. */
+ * This folder shares no arithmetic with the kernels. It sums by the plain formula, and
+ * allows each entry the error that the accuracy promise allows. */
 #ifndef RB_VERIFY_VERIFY_H
 #define RB_VERIFY_VERIFY_H
 

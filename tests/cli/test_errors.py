@@ -124,7 +124,17 @@ def test_bad_usage_is_said_once_for_all_ranks(files):
 @pytest.mark.parametrize(("split", "rank"), [("rows", 0), ("rows", 2), ("inner", 2)])
 def test_one_failing_rank_stops_all(rb, fault, cause, split, rank):
     (rb.folder / "old.h5").write_text("precious")
-    options = ["--split", split, "--memory", "400K", "--backend", rb.backend, "-o", "old.h5", "--force"]
+    options = [
+        "--split",
+        split,
+        "--memory",
+        "400K",
+        "--backend",
+        rb.backend,
+        "-o",
+        "old.h5",
+        "--force",
+    ]
     launch = {"ranks": 3, "shim": "faults", "env": {"FAULT": fault, "FAULT_RANK": rank}}
     message = rb.refuse("outer", np.ones((300, 300)), *options, **launch)
     assert cause in message

@@ -42,7 +42,12 @@ def test_a_device_that_is_not_there(gpu):
 
 
 def test_only_some_ranks_see_a_gpu(gpu):
-    hide = ["sh", "-c", '[ $OMPI_COMM_WORLD_RANK = 0 ] || export CUDA_VISIBLE_DEVICES=; exec "$@"', "sh"]
+    hide = [
+        "sh",
+        "-c",
+        '[ $OMPI_COMM_WORLD_RANK = 0 ] || export CUDA_VISIBLE_DEVICES=; exec "$@"',
+        "sh",
+    ]
     assert "only 1 of the 2" in gpu.refuse("devices", ranks=2, wrapper=hide)
 
 

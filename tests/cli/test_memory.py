@@ -85,7 +85,9 @@ def test_the_default_cap_keeps_to_slurm_s_grant(cpu):
 def test_the_dry_run_foresees_the_bytes(rb, command, memory, split):
     rb.run("gen", "in.h5", "A=300x900", "B=200x900:f32", "w=900")
     arguments = [*job(command, "in.h5"), "--memory", memory, "--split", split, "--threads", 1]
-    plan = rb.run(*arguments, "--backend", rb.backend, "--dry-run", "--ranks", 3, "-o", "out.h5").stdout
+    plan = rb.run(
+        *arguments, "--backend", rb.backend, "--dry-run", "--ranks", 3, "-o", "out.h5"
+    ).stdout
     assert list(rb.contents()) == ["in.h5"]
     report = rb.compute(*arguments, ranks=3).report
     foreseen = re.findall(r"^(read|sent|written) +(\d+) bytes", plan, re.MULTILINE)
@@ -104,7 +106,9 @@ def test_a_dry_run_for_512_ranks_and_a_million_rows(cpu):
 
 
 def test_a_result_just_over_two_gibibytes(rb):
-    rb.run("pairwise", np.arange(16385.0)[:, None], "-o", "d.h5", "--no-sync", "--backend", rb.backend)
+    rb.run(
+        "pairwise", np.arange(16385.0)[:, None], "-o", "d.h5", "--no-sync", "--backend", rb.backend
+    )
     with h5py.File(rb.folder / "d.h5") as file:
         for row in [0, 8000, 16384]:
             assert np.array_equal(file["D"][row], np.abs(np.arange(16385) - row))

@@ -11,7 +11,9 @@ def read(rb, operand, cols=50, **launch):
     return rb.compute("matmul", operand, np.eye(cols), **launch).values
 
 
-@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"])
+@pytest.mark.parametrize(
+    "dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]
+)
 def test_the_ends_of_every_type(rb, dtype):
     limits = np.finfo(dtype) if dtype[0] == "f" else np.iinfo(dtype)
     small = limits.smallest_subnormal if dtype[0] == "f" else 1
@@ -97,14 +99,19 @@ def test_a_file_alone_means_its_only_vector_for_weights(cpu):
 def test_short_system_calls_are_continued(cpu, fault):
     options = ["--split", "inner"]
     launch = {"ranks": 2, "shim": "faults", "env": {"FAULT": fault}}
-    assert np.array_equal(cpu.compute("matmul", VALUES, np.eye(50), *options, **launch).values, VALUES)
+    assert np.array_equal(
+        cpu.compute("matmul", VALUES, np.eye(50), *options, **launch).values, VALUES
+    )
 
 
 @pytest.mark.parametrize("chunks", [(600, 4), (3, 400), (70, 90)], ids=str)
 @pytest.mark.parametrize(("command", "ranks"), [("outer", 1), ("outer", 3), ("matmul", 3)])
 def test_each_chunk_is_inflated_once(cpu, rng, chunks, command, ranks):
     x = rng.integers(0, 9, (600, 400)).astype("f8")
-    operands = [cpu.save(x, chunks=chunks, compression="gzip"), *([x.T] if command == "matmul" else [])]
+    operands = [
+        cpu.save(x, chunks=chunks, compression="gzip"),
+        *([x.T] if command == "matmul" else []),
+    ]
     values = cpu.compute(command, *operands, ranks=ranks, shim="faults", verify=False).values
     fetched = sorted((row, col) for _, _, what, row, col in cpu.shim_log() if what == "chunk")
     assert fetched == [(i, j) for i in range(0, 600, chunks[0]) for j in range(0, 400, chunks[1])]
@@ -113,8 +120,13 @@ def test_each_chunk_is_inflated_once(cpu, rng, chunks, command, ranks):
 
 @pytest.mark.parametrize(
     ("name", "dataset"),
-    [("heat_diabetes.h5", "x"), ("pytables_smpl_f64be.h5", "TestArray"), ("pytables_float.h5", "float16"),
-     ("anndataR_example.h5ad", "layers/dense_counts"), ("jhdf_compressed.hdf5", "float/float64")],
+    [
+        ("heat_diabetes.h5", "x"),
+        ("pytables_smpl_f64be.h5", "TestArray"),
+        ("pytables_float.h5", "float16"),
+        ("anndataR_example.h5ad", "layers/dense_counts"),
+        ("jhdf_compressed.hdf5", "float/float64"),
+    ],
 )
 def test_files_from_other_programs(cpu, public_data, name, dataset):
     want = cpu.load(public_data / "hdf5" / name, dataset)

@@ -158,7 +158,11 @@ def test_nan_and_infinity_spread(rb, kernel):
     x = np.array([[1.0, 0, 2], [1, 1, 1], [0, 3, 1]])
     spoilt = x.copy()
     spoilt[1, 1] = np.nan
-    for matrix, weights in [(spoilt, np.ones(3)), (x, np.array([np.inf, 1, 2])), (x, np.full(3, np.inf))]:
+    for matrix, weights in [
+        (spoilt, np.ones(3)),
+        (x, np.array([np.inf, 1, 2])),
+        (x, np.full(3, np.inf)),
+    ]:
         with np.errstate(invalid="ignore"):
             want = (matrix[:, None, :] * matrix[None, :, :] * weights).sum(axis=2)
         result = rb.compute("outer", matrix, "--weights", weights, "--kernel", kernel)

@@ -17,7 +17,7 @@ SLOW = {"shim": "faults", "env": {"FAULT": "slow-disk"}}
 
 
 def test_attributes_and_format(cpu):
-    name = "it's \"é\"\n$(x).h5"
+    name = 'it\'s "é"\n$(x).h5'
     arguments = ["outer", cpu.save(np.ones((3, 2))), "-o", name]
     cpu.run(*arguments)
     with h5py.File(cpu.folder / name) as file:
@@ -34,7 +34,9 @@ def test_attributes_and_format(cpu):
     assert sorted(cpu.contents()) == sorted(["in1.h5", name])
 
 
-@pytest.mark.parametrize(("text", "rows"), [("3:47", slice(3, 47)), ("40:", slice(40, 50)), (":0", slice(0, 0))])
+@pytest.mark.parametrize(
+    ("text", "rows"), [("3:47", slice(3, 47)), ("40:", slice(40, 50)), (":0", slice(0, 0))]
+)
 def test_a_range_of_rows(rb, rng, text, rows):
     x, init = rng.normal(size=(50, 7)), rng.normal(size=(50, 50))
     result = rb.compute("outer", x, "--init", init, "--rows", text, ranks=2)
@@ -87,7 +89,15 @@ def test_the_timeline_shows_phases_overlapping(rb):
         spans = {}
         for event in (event for event in events if event["pid"] == rank):
             spans.setdefault(event["name"], []).append((event["ts"], event["ts"] + event["dur"]))
-        assert set(spans) == {"startup", "read", "upload", "exchange", "compute", "download", "write"}
+        assert set(spans) == {
+            "startup",
+            "read",
+            "upload",
+            "exchange",
+            "compute",
+            "download",
+            "write",
+        }
         assert spans["write"][0][0] < spans["read"][-1][0] < spans["compute"][-1][1]
 
 
@@ -110,7 +120,9 @@ def slow_job(cpu, rows):
 
 def test_a_terminal_gets_a_bar(cpu):
     screen, terminal = pty.openpty()
-    subprocess.run(cpu.command(*slow_job(cpu, 60), **SLOW), cwd=cpu.folder, stderr=terminal, check=True)
+    subprocess.run(
+        cpu.command(*slow_job(cpu, 60), **SLOW), cwd=cpu.folder, stderr=terminal, check=True
+    )
     shown = os.read(screen, 65536).decode()
     assert re.search(r"\r\[#+-+\] +\d+%, about .* left", shown)
     assert "\r\x1b[Krowblock: wrote" in shown

@@ -42,7 +42,12 @@ def test_matmul(rb, seed):
     (m, n, k), rows, options, ranks = random_run(rng)
     a, b, init = (random_matrix(rng, shape) for shape in [(m, k), (k, n), (m, n)])
     options += ["--split", rng.choice(["rows", "inner"]), "--alpha", 3, "--beta", -2]
-    options += ["--kernel", rng.choice(["auto", "tiled", "naive"]), "--init", *stored(rb, rng, init)]
+    options += [
+        "--kernel",
+        rng.choice(["auto", "tiled", "naive"]),
+        "--init",
+        *stored(rb, rng, init),
+    ]
     operands = stored(rb, rng, a, "--transpose-a") + stored(rb, rng, b, "--transpose-b")
     values = rb.compute("matmul", *operands, *options, ranks=ranks).values
     assert_product(values, a[rows], b, 3, -2 * init[rows].astype(float))

@@ -47,7 +47,9 @@ def test_gen_fills(cpu):
 
 
 def test_info(cpu):
-    operand = cpu.save(np.arange(400, dtype="i2").reshape(20, 20), chunks=(5, 4), compression="gzip")
+    operand = cpu.save(
+        np.arange(400, dtype="i2").reshape(20, 20), chunks=(5, 4), compression="gzip"
+    )
     shown = cpu.run("info", operand, ranks=2).stdout
     assert len(re.findall(r"/data +20x20 +i16 +chunks of 5x4 +deflate", shown)) == 1
     assert re.search(r"^ +20 +21 +22 +23 +24 +25 \.\.\.$", shown, re.MULTILINE)
@@ -56,10 +58,14 @@ def test_info(cpu):
 
 
 def test_devices(rb):
-    done = rb.run("devices", "--backend", rb.backend, *(["--gpu", 0] * (rb.backend == "cuda")), ranks=3)
+    done = rb.run(
+        "devices", "--backend", rb.backend, *(["--gpu", 0] * (rb.backend == "cuda")), ranks=3
+    )
     lines = done.stdout.splitlines()
     assert [line.split()[:2] for line in lines] == [["rank", str(rank)] for rank in range(3)]
-    facts = "CPU back end" if rb.backend == "cpu" else r"GPU-[-0-9a-f]{36}, .* capability .* by 3 ranks"
+    facts = (
+        "CPU back end" if rb.backend == "cpu" else r"GPU-[-0-9a-f]{36}, .* capability .* by 3 ranks"
+    )
     assert all(re.search(facts + r"; \d+ cores?, .* transport mpi", line) for line in lines)
 
 
@@ -99,4 +105,11 @@ def test_help_needs_neither_mpi_nor_a_gpu(cpu, command):
 
 
 def test_version_is_said_once(cpu):
-    assert len(re.findall(r"^rowblock \d+\.\d+\.\d+$", cpu.run("--version", ranks=2).stdout, re.MULTILINE)) == 1
+    assert (
+        len(
+            re.findall(
+                r"^rowblock \d+\.\d+\.\d+$", cpu.run("--version", ranks=2).stdout, re.MULTILINE
+            )
+        )
+        == 1
+    )

@@ -54,7 +54,8 @@ int fsync(int descriptor) {
     return is_due("sync-error") ? fail_with(EIO) : NEXT(fsync)(descriptor);
 }
 
-herr_t H5Dread_chunk(hid_t dataset, hid_t options, const hsize_t *corner, uint32_t *filters, void *into) {
+herr_t H5Dread_chunk(hid_t dataset, hid_t options, const hsize_t *corner, uint32_t *filters,
+                     void *into) {
     log_call("chunk", (long long)corner[0], (long long)corner[1]);
     return NEXT(H5Dread_chunk)(dataset, options, corner, filters, into);
 }

@@ -1,5 +1,6 @@
 /* Presents GPU 0 as four cards, of which card 2 is the fastest, and logs the card that is current
- * on the calling thread for each call that does work. As in CUDA, a new thread starts on device 0. */
+ * on the calling thread for each call that does work. As in CUDA, a new thread starts on device 0.
+ */
 #include "next.h"
 
 #include <cublasLt.h>
@@ -37,7 +38,8 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *card, int device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device) {
-    return is_valid(device) ? NEXT(cudaDeviceGetAttribute)(value, attribute, 0) : cudaErrorInvalidDevice;
+    return is_valid(device) ? NEXT(cudaDeviceGetAttribute)(value, attribute, 0)
+                            : cudaErrorInvalidDevice;
 }
 
 cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned flags) {

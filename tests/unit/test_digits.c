@@ -17,7 +17,8 @@ static rb_slicing choose(int64_t total_depth, int largest_x) {
 static bool has_digits(int64_t value, int digits) {
     uint64_t bytes = rb_signed_digits(value);
     exact sum = 0;
-    for (int digit = digits - 1; digit >= 0; digit--) sum = sum * 256 + (int8_t)(bytes >> 8 * digit);
+    for (int digit = digits - 1; digit >= 0; digit--)
+        sum = sum * 256 + (int8_t)(bytes >> 8 * digit);
     return sum == value;
 }
 
@@ -42,7 +43,8 @@ static void random_weights_keep_the_bound(void) {
     for (int trial = 0; trial < 400; trial++) {
         int spread = (int)draw(0, 50), offset = (int)draw(-300, 300), largest_x = (int)draw(1, 128);
         for (int at = 0; at < DEPTH; at++)
-            weights[at] = ldexp(1 + draw_fraction(), offset + (int)draw(0, spread)) * (double)draw(-1, 1);
+            weights[at] =
+                ldexp(1 + draw_fraction(), offset + (int)draw(0, spread)) * (double)draw(-1, 1);
         int64_t total_depth = DEPTH * draw(1, 64);
         rb_slicing slicing = choose(total_depth, largest_x);
         with_limbs[slicing.limb_count]++;
@@ -82,7 +84,8 @@ static void digit_sums_join_again(void) {
         for (int digit = digits - 1; digit >= 0; digit--) {
             /* Half the time, cancel what stands so far. */
             bool cancels = draw(0, 1) && total > -(1 << 22) && total < (1 << 22);
-            sums[digit] = (int32_t)(cancels ? -total * 256 + draw(-9, 9) : draw(INT32_MIN, INT32_MAX) >> draw(0, 30));
+            sums[digit] = (int32_t)(cancels ? -total * 256 + draw(-9, 9)
+                                            : draw(INT32_MIN, INT32_MAX) >> draw(0, 30));
             total = total * 256 + sums[digit];
         }
         double joined = rb_join_digits(sums, 1, digits), size = fabs((double)total);

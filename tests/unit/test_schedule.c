@@ -21,19 +21,26 @@ static void add_input(made_up *made, rb_input input, rb_shape shape, rb_type typ
     made->job.inputs[input] = (rb_operand){source, turned};
 }
 
-static void make_up(made_up *made, const rb_kernel *kernel, rb_extent size, bool one_operand, bool plain) {
+static void make_up(made_up *made, const rb_kernel *kernel, rb_extent size, bool one_operand,
+                    bool plain) {
     rb_job *job = &made->job;
     rb_type type = kernel == &rb_kernel_outer ? RB_I8 : RB_F64;
-    *job = (rb_job){.m = size.rows, .n = one_operand ? size.rows : size.cols, .k = size.depth,
-                    .rows = {0, size.rows}, .symmetric = one_operand, .is_sum = kernel != &rb_kernel_pairwise,
-                    .recipe = {kernel, .a_type = type, .b_type = type, .result_type = RB_F64, .depth = size.depth}};
+    *job = (rb_job){.m = size.rows,
+                    .n = one_operand ? size.rows : size.cols,
+                    .k = size.depth,
+                    .rows = {0, size.rows},
+                    .symmetric = one_operand,
+                    .is_sum = kernel != &rb_kernel_pairwise,
+                    .recipe = {kernel, .a_type = type, .b_type = type, .result_type = RB_F64,
+                               .depth = size.depth}};
     add_input(made, RB_A, (rb_shape){job->m, job->k}, type, plain);
     add_input(made, RB_B, (rb_shape){job->n, job->k}, type, plain);
     if (one_operand) job->inputs[RB_B] = job->inputs[RB_A];
     if (kernel != &rb_kernel_outer || plain) return;
     job->recipe.centred = draw(0, 1);
     job->recipe.has_weight_vector = draw(0, 1);
-    if (job->recipe.has_weight_vector) add_input(made, RB_WEIGHTS, (rb_shape){1, job->k}, RB_F64, false);
+    if (job->recipe.has_weight_vector)
+        add_input(made, RB_WEIGHTS, (rb_shape){1, job->k}, RB_F64, false);
 }
 
 static rb_resources resources_of(int64_t bytes) {
@@ -41,8 +48,8 @@ static rb_resources resources_of(int64_t bytes) {
 }
 
 static bool contains(rb_block outer, rb_block inner) {
-    return rb_cells((rb_block){rb_overlap(outer.rows, inner.rows), rb_overlap(outer.cols, inner.cols)}) ==
-           rb_cells(inner);
+    return rb_cells((rb_block){rb_overlap(outer.rows, inner.rows),
+                               rb_overlap(outer.cols, inner.cols)}) == rb_cells(inner);
 }
 
 enum { MOST_SIDE = 200 };
@@ -59,12 +66,14 @@ typedef struct {
 } slot_state;
 
 /* What a step reads has been loaded, and nothing is loaded over what a step still needs. */
-static void check_supply(const rb_plan *plan, const rb_step *step, rb_input input, slot_state (*slots)[2]) {
+static void check_supply(const rb_plan *plan, const rb_step *step, rb_input input,
+                         slot_state (*slots)[2]) {
     const rb_supply *supply = &step->supplies[input];
     slot_state *slot = &slots[supply->holder][supply->slot];
     rb_shape room = rb_plan_window(plan, supply->holder);
     CHECK(supply->slot < rb_plan_window_slots(plan, supply->holder));
-    CHECK(rb_cells(supply->window) <= room.rows * room.cols && contains(supply->window, supply->fresh));
+    CHECK(rb_cells(supply->window) <= room.rows * room.cols &&
+          contains(supply->window, supply->fresh));
     if (rb_cells(supply->fresh) > 0 && supply->fresh.rows.first == supply->window.rows.first) {
         CHECK(supply->free_after >= slot->used_until && supply->free_after <= step->index);
         slot->loaded = supply->fresh;
@@ -79,7 +88,8 @@ static void check_supply(const rb_plan *plan, const rb_step *step, rb_input inpu
 }
 
 static void enter_tile(const rb_plan *plan, int rank, const rb_step *step, ledger *book) {
-    bool writes = step->last && step->writer == rank, mirrors = plan->job->symmetric && !step->diagonal;
+    bool writes = step->last && step->writer == rank,
+         mirrors = plan->job->symmetric && !step->diagonal;
     for (int64_t i = step->tile.rows.first; i < rb_end(step->tile.rows); i++)
         for (int64_t j = step->tile.cols.first; j < rb_end(step->tile.cols); j++) {
             book->terms[i][j] += step->depth.count;
@@ -103,7 +113,8 @@ static uint64_t walk_rank(const rb_plan *plan, int rank, ledger *book) {
             int64_t bytes = rb_cells(fresh) * rb_job_item_bytes(plan->job, order[i]);
             bool shared = rb_plan_shares(plan, order[i]);
             *(shared && rank > 0 ? &book->bytes.sent : &book->bytes.read) += bytes;
-            if (shared && bytes) shared_loads = rb_random(shared_loads + fresh.rows.first, bytes + step.index);
+            if (shared && bytes)
+                shared_loads = rb_random(shared_loads + fresh.rows.first, bytes + step.index);
         }
         if (!step.for_means) enter_tile(plan, rank, &step, book);
     }
@@ -114,7 +125,8 @@ static void check_plan(const rb_plan *plan) {
     static ledger book;
     memset(&book, 0, sizeof book);
     uint64_t shared_loads = walk_rank(plan, 0, &book);
-    for (int rank = 1; rank < plan->ranks; rank++) CHECK(walk_rank(plan, rank, &book) == shared_loads);
+    for (int rank = 1; rank < plan->ranks; rank++)
+        CHECK(walk_rank(plan, rank, &book) == shared_loads);
     const rb_job *job = plan->job;
     for (int64_t i = 0; i < job->m; i++)
         for (int64_t j = 0; j < job->n; j++) {
@@ -132,7 +144,8 @@ static void random_jobs_do_each_term_once(void) {
         made_up made;
         int kind = (int)draw(0, 2);
         int64_t side = draw(0, 3) ? MOST_SIDE : 6;
-        make_up(&made, kernels[kind], (rb_extent){draw(0, side), draw(0, side), draw(0, draw(0, 1) ? 3000 : 9)},
+        make_up(&made, kernels[kind],
+                (rb_extent){draw(0, side), draw(0, side), draw(0, draw(0, 1) ? 3000 : 9)},
                 kind == 1 || (kind == 2 && draw(0, 1)), false);
         if (draw(0, 4) == 0) {
             int64_t first = draw(0, made.job.m);
@@ -141,7 +154,8 @@ static void random_jobs_do_each_term_once(void) {
         }
         rb_resources resources = resources_of(INT64_C(150000) << draw(0, 6));
         rb_plan plan;
-        if (rb_plan_make(&made.job, &resources, (int)draw(1, 7), (rb_split)draw(0, made.job.is_sum ? 2 : 1), &plan)) {
+        if (rb_plan_make(&made.job, &resources, (int)draw(1, 7),
+                         (rb_split)draw(0, made.job.is_sum ? 2 : 1), &plan)) {
             CHECK(strstr(rb_message(), "the least that will do") != NULL);
             continue;
         }
@@ -165,7 +179,8 @@ static double entries_of_rank(const rb_plan *plan, int rank) {
 static void symmetric_work_is_shared_evenly(void) {
     const int64_t sizes[] = {100003, 1000000};
     for (int i = 0; i < RB_COUNT(sizes); i++)
-        for (int ranks = 2; ranks <= 512; ranks = ranks < 500 ? (int)rb_min(512, ranks * 5 / 3) : 513) {
+        for (int ranks = 2; ranks <= 512;
+             ranks = ranks < 500 ? (int)rb_min(512, ranks * 5 / 3) : 513) {
             made_up made;
             make_up(&made, &rb_kernel_outer, (rb_extent){sizes[i], 0, 20000}, true, true);
             rb_resources resources = resources_of(draw(1, 64) * RB_GIB);
@@ -190,7 +205,8 @@ static void memory_to_spare_means_reading_once(void) {
         rb_plan plan;
         CHECK(rb_plan_make(&made.job, &resources, (int)draw(1, 9), RB_SPLIT_AUTO, &plan) == RB_OK);
         const rb_job *job = &made.job;
-        CHECK(rb_plan_traffic(&plan).read == (one_operand ? job->m : 8 * (job->m + job->n)) * job->k);
+        CHECK(rb_plan_traffic(&plan).read ==
+              (one_operand ? job->m : 8 * (job->m + job->n)) * job->k);
     }
 }
 
