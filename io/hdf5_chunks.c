@@ -66,11 +66,12 @@ static bool decode(const rb_hdf5_dataset *self, int64_t cells, chunk_buffer *chu
 
 /* Reads `part`, which lies within one chunk. */
 static rb_status read_part(const rb_hdf5_dataset *self, rb_block part, rb_view into,
-                           char *scratch) {
+                           void *scratch) {
     rb_shape size = self->full_chunk;
     rb_block place = {{rb_round_down(part.rows.first, size.rows), size.rows},
                       {rb_round_down(part.cols.first, size.cols), size.cols}};
-    chunk_buffer chunk = {.data = scratch, .spare = scratch + self->source.scratch_bytes / 2};
+    chunk_buffer chunk = {.data = scratch,
+                          .spare = (char *)scratch + self->source.scratch_bytes / 2};
     if (!fetch(self, place, &chunk)) return rb_hdf5_read_by_library(self, part, into);
     if (!decode(self, rb_cells(place), &chunk))
         return rb_fail("%s is damaged: its chunk at row %" PRId64 ", column %" PRId64

@@ -51,12 +51,16 @@ static rb_status read_contiguous(const rb_source *source, rb_block block, void *
 }
 
 static void prefetch(const rb_source *source, int64_t bytes) {
-    const rb_file_matrix *matrix = &((const rb_hdf5_dataset *)source)->contiguous;
-    if (matrix->descriptor < 0) return;
-    bytes = rb_min(bytes, source->shape.rows * source->shape.cols * matrix->item_bytes);
+    const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
+    /* Other layouts have no one place, but a large dataset is most of its file. */
+    int64_t offset = self->contiguous.descriptor >= 0 ? self->contiguous.offset : 0;
+    bytes = rb_min(bytes, source->shape.rows * source->shape.cols * rb_type_size(source->type));
+    int descriptor = open(self->path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return;
     /* Only advice, and Linux heeds no more than a few megabytes of it at a time. */
     for (int64_t done = 0; done < bytes; done += RB_MIB)
-        (void)posix_fadvise(matrix->descriptor, matrix->offset + done, RB_MIB, POSIX_FADV_WILLNEED);
+        (void)posix_fadvise(descriptor, offset + done, RB_MIB, POSIX_FADV_WILLNEED);
+    close(descriptor);
 }
 
 static void close_dataset(rb_source *source) {

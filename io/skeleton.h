@@ -10,8 +10,8 @@ enum { RB_OUTPUT_FORMAT = 1 };
 
 typedef struct {
     const char *name;
-    rb_type type;
     rb_shape shape;
+    rb_type type;
     bool is_vector; /* stored with one dimension; `shape` has one column */
     int64_t offset; /* of its first entry in the file, set when the file is created */
 } rb_dataset;

@@ -1,4 +1,4 @@
-"""The CPU back end's compute time, beside NumPy on the same cores."""
+"""What needs no GPU: the CPU back end beside NumPy on the same cores, and the planner."""
 
 import statistics
 import subprocess
@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import h5py
 from harness import Bench, print_row, product_reference
 
 PEER = Path(__file__).with_name("peer_numpy.py")
@@ -31,3 +32,11 @@ def matmul(bench: Bench) -> None:
         theirs.append(seconds)
     work, peer = "matmul on the CPU, f64 4096^3", f"NumPy on {library}"
     print_row(work, statistics.median(ours), peer, statistics.median(theirs), 1)
+
+
+def plan(bench: Bench) -> None:
+    with h5py.File(bench.path("in.h5"), "w") as file:
+        file.create_dataset("X", (10**6, 10**5), "i1")
+    command = [bench.binary, "outer", "in.h5", "--dry-run", "--ranks", 512, "--quiet"]
+    seconds = statistics.median(bench.call(command) for _ in range(bench.repeats))
+    print_row("--dry-run, a million rows on 512 ranks", seconds, "one second", 1, 1)

@@ -58,3 +58,14 @@ def outer(bench: Bench) -> None:
     compare_capped(bench, job, reference, uncapped)
     store_in_gzip_chunks(bench.path("in.h5"), x, weights)
     compare(bench, "outer, the same X in gzip chunks", job, reference, 6)
+
+
+def growth(bench: Bench) -> None:
+    """Ten times the rows, under one cap, should take ten times as long at most."""
+    timings = []
+    for rows in (8192, 81920):
+        data = bench.generate(f"A={rows}x8192:f32", "B=8192x8192:f32")
+        reference = product_reference(data["A"], data["B"])
+        timings.append(bench.rowblock("matmul in.h5:A in.h5:B --memory 512M", reference).seconds)
+    small, large = (seconds["total"] - seconds["startup"] for seconds in timings)
+    print_row("matmul, f32 81920x8192x8192, less start-up", large, "ten of 8192^3", 10 * small, 1)

@@ -52,7 +52,8 @@ class Bench:
         """Runs a whole process, with no old output in its way, and gives its time."""
         self.path("out.h5").unlink(missing_ok=True)
         started = time.perf_counter()
-        subprocess.run([str(word) for word in command], cwd=self.folder, check=True)
+        words = [str(word) for word in command]
+        subprocess.run(words, cwd=self.folder, stdout=subprocess.DEVNULL, check=True)
         return time.perf_counter() - started
 
     def check(self, reference: Reference) -> None:

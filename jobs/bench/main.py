@@ -9,8 +9,15 @@ from pathlib import Path
 from harness import Bench
 
 # A group is a function in one of the modules beside this one. Only some need CuPy and PyTorch.
-GPU_GROUPS = ["kernel.outer", "kernel.matmul", "kernel.pairwise", "file.matmul", "file.outer"]
-CPU_GROUPS = ["cpu.matmul"]
+GPU_GROUPS = [
+    "kernel.outer",
+    "kernel.matmul",
+    "kernel.pairwise",
+    "file.matmul",
+    "file.outer",
+    "file.growth",
+]
+CPU_GROUPS = ["cpu.matmul", "cpu.plan"]
 
 
 def main() -> None:

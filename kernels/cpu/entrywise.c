@@ -31,10 +31,9 @@ RB_INLINE void narrow_as(rb_type type, rb_view to, const double *values) {
 }
 
 static void convert_patch(rb_view to, rb_view from, rb_block patch, rb_adjustment adjustment) {
-    double values[PATCH_CELLS];
+    double values[PATCH_CELLS] = {0};
     rb_block inside = {rb_overlap(patch.rows, (rb_span){0, from.rows}),
                        rb_overlap(patch.cols, (rb_span){0, from.cols})};
-    if (rb_cells(inside) < rb_cells(patch)) memset(values, 0, sizeof values);
     if (rb_cells(inside) > 0) {
         rb_view wide = {values, RB_F64, inside.rows.count, inside.cols.count, PATCH_COLS, 1};
         rb_view_widen(wide, rb_view_block(from, inside));

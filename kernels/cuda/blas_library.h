@@ -16,8 +16,6 @@
     X(cublasLtCreate)                                                                              \
     X(cublasLtDestroy)                                                                             \
     X(cublasLtMatmul)                                                                              \
-    X(cublasLtMatmulAlgoGetHeuristic)                                                              \
-    X(cublasLtMatmulPreferenceInit_internal)                                                       \
     X(cublasLtMatmulDescInit_internal)                                                             \
     X(cublasLtMatmulDescSetAttribute)                                                              \
     X(cublasLtMatrixLayoutInit_internal)

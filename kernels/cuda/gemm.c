@@ -54,76 +54,50 @@ rb_status rb_cuda_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool 
     return RB_OK;
 }
 
-/* A product in cuBLASLt's terms. */
-typedef struct {
-    cublasLtMatmulDescOpaque_t product;
-    cublasLtMatrixLayoutOpaque_t a, b, c;
-} description;
-
-static rb_status describe_matrix(cublasLtMatrixLayout_t layout, rb_view view) {
-    static const cudaDataType types[RB_TYPES] = {
-        [RB_I8] = CUDA_R_8I, [RB_I32] = CUDA_R_32I, [RB_F32] = CUDA_R_32F, [RB_F64] = CUDA_R_64F};
-    BLAS_TRY(cublasLtMatrixLayoutInit_internal(layout, sizeof *layout, types[view.type], view.cols,
-                                               view.rows, view.row_stride));
+static rb_status describe(cublasLtMatrixLayout_t layout, rb_view view) {
+    cudaDataType type = view.type == RB_I8 ? CUDA_R_8I : CUDA_R_32I;
+    BLAS_TRY(cublasLtMatrixLayoutInit_internal(layout, sizeof *layout, type, view.cols, view.rows,
+                                               view.row_stride));
     return RB_OK;
-}
-
-/* All three are row-major, which is the only way that the tensor cores take int8. */
-static rb_status describe(description *all, rb_view c, rb_view a, rb_view b) {
-    static const struct {
-        cublasComputeType_t sums;
-        cudaDataType scale;
-    } types[RB_TYPES] = {[RB_I32] = {CUBLAS_COMPUTE_32I, CUDA_R_32I},
-                         [RB_F32] = {CUBLAS_COMPUTE_32F, CUDA_R_32F},
-                         [RB_F64] = {CUBLAS_COMPUTE_64F, CUDA_R_64F}};
-    const cublasOperation_t turn = CUBLAS_OP_T;
-    BLAS_TRY(cublasLtMatmulDescInit_internal(&all->product, sizeof all->product, types[c.type].sums,
-                                             types[c.type].scale));
-    BLAS_TRY(cublasLtMatmulDescSetAttribute(&all->product, CUBLASLT_MATMUL_DESC_TRANSA, &turn,
-                                            sizeof turn));
-    RB_TRY(describe_matrix(&all->a, a));
-    RB_TRY(describe_matrix(&all->b, b));
-    return describe_matrix(&all->c, c);
 }
 
 rb_status rb_cuda_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b) {
     RB_TRY(open_blas(device));
     rb_cuda_state *state = rb_cuda(device);
-    description all;
-    RB_TRY(describe(&all, sums, a, b));
-    BLAS_TRY(cublasLtMatmul(state->blas_lt, &all.product, &(int32_t){1}, b.data, &all.b, a.data,
-                            &all.a, &(int32_t){0}, sums.data, &all.c, sums.data, &all.c, NULL,
-                            state->blas_workspace, WORKSPACE_BYTES,
+    const cublasOperation_t turn = CUBLAS_OP_T; /* the tensor cores take int8 in no other layout */
+    cublasLtMatmulDescOpaque_t product;
+    BLAS_TRY(
+        cublasLtMatmulDescInit_internal(&product, sizeof product, CUBLAS_COMPUTE_32I, CUDA_R_32I));
+    BLAS_TRY(
+        cublasLtMatmulDescSetAttribute(&product, CUBLASLT_MATMUL_DESC_TRANSA, &turn, sizeof turn));
+    cublasLtMatrixLayoutOpaque_t a_layout, b_layout, sums_layout;
+    RB_TRY(describe(&a_layout, a));
+    RB_TRY(describe(&b_layout, b));
+    RB_TRY(describe(&sums_layout, sums));
+    BLAS_TRY(cublasLtMatmul(state->blas_lt, &product, &(int32_t){1}, b.data, &b_layout, a.data,
+                            &a_layout, &(int32_t){0}, sums.data, &sums_layout, sums.data,
+                            &sums_layout, NULL, state->blas_workspace, WORKSPACE_BYTES,
                             rb_cuda_compute_stream(device)));
     return RB_OK;
 }
 
-/* cuBLAS loads a family of kernels when it first considers them, which takes up to 150 ms. A small
- * real product loads what all calls share, and a question about a large one loads the rest. */
-enum { REHEARSAL_SIDE = 512, LARGE_SIDE = 8192 };
+/* cuBLAS loads a family of kernels when it first needs one, which takes up to 150 ms. This product
+ * is just large enough to need the family that large ones use, and takes under a millisecond. */
+enum { REHEARSAL_SIDE = 2048, REHEARSAL_ROW_BYTES = 16384 };
 
 static rb_status rehearse(rb_device *device, rb_view x, rb_view c) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
+    rb_view turned = rb_view_turned(rb_view_dense(x.data, x.type, x.cols, x.rows));
     RB_CUDA_TRY(cudaMemsetAsync(x.data, 0, rb_view_bytes(x), stream));
     RB_TRY(x.type == RB_I8 ? rb_cuda_gemm_int8(device, c, x, x)
-                           : rb_cuda_gemm(device, c, x, rb_view_turned(x), false));
+                           : rb_cuda_gemm(device, c, x, turned, false));
     RB_CUDA_TRY(cudaStreamSynchronize(stream));
-
-    x = rb_view_dense(NULL, x.type, LARGE_SIDE, LARGE_SIDE);
-    description all;
-    RB_TRY(describe(&all, rb_view_dense(NULL, c.type, LARGE_SIDE, LARGE_SIDE), x, x));
-    cublasLtMatmulPreferenceOpaque_t preference;
-    BLAS_TRY(cublasLtMatmulPreferenceInit_internal(&preference, sizeof preference));
-    cublasLtMatmulHeuristicResult_t best;
-    int found;
-    BLAS_TRY(cublasLtMatmulAlgoGetHeuristic(rb_cuda(device)->blas_lt, &all.product, &all.b, &all.a,
-                                            &all.c, &all.c, &preference, 1, &best, &found));
     return RB_OK;
 }
 
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type) {
-    rb_view x = rb_view_dense(NULL, type, REHEARSAL_SIDE, REHEARSAL_SIDE), c = x;
-    if (type == RB_I8) c.type = RB_I32;
+    rb_view x = rb_view_dense(NULL, type, REHEARSAL_SIDE, REHEARSAL_ROW_BYTES / rb_type_size(type));
+    rb_view c = rb_view_dense(NULL, type == RB_I8 ? RB_I32 : type, REHEARSAL_SIDE, REHEARSAL_SIDE);
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
     RB_CUDA_TRY(cudaMalloc(&x.data, rb_view_bytes(x) + rb_view_bytes(c)));
     c.data = (char *)x.data + rb_view_bytes(x);

@@ -19,7 +19,7 @@
 #define RB_VECTORISED
 #endif
 
-#define RB_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+#define RB_COUNT(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 
 #define RB_KIB INT64_C(1024)
 #define RB_MIB (1024 * RB_KIB)

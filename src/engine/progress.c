@@ -6,6 +6,9 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { BAR_WIDTH = 30 };
@@ -14,8 +17,21 @@ enum { BAR_WIDTH = 30 };
 #define FIRST_LINE_SECONDS 5.0
 #define LONGEST_SILENCE_SECONDS 600.0
 
+/* Under mpirun our standard error is a pipe, and what counts is where mpirun passes it on to. */
+static bool reaches_a_terminal(void) {
+    if (isatty(STDERR_FILENO)) return true;
+    struct stat own;
+    if (!getenv("OMPI_COMM_WORLD_RANK") || fstat(STDERR_FILENO, &own) != 0 ||
+        !S_ISFIFO(own.st_mode))
+        return false;
+    char target[64] = "";
+    if (readlink(rb_text_of("/proc/%d/fd/2", getppid()).text, target, sizeof target - 1) < 0)
+        return false;
+    return strstr(target, "/dev/pts/") == target || strstr(target, "/dev/tty") == target;
+}
+
 rb_progress rb_progress_start(void) {
-    bool on_terminal = isatty(STDERR_FILENO);
+    bool on_terminal = reaches_a_terminal();
     double now = rb_now();
     return (rb_progress){.on_terminal = on_terminal,
                          .started = now,

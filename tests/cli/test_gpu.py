@@ -106,3 +106,15 @@ def test_a_result_of_more_than_two_billion_entries(gpu):
         for row in [*range(0, 46400, 97), 46399]:
             assert np.array_equal(file["D"][row], np.abs(x - row))
     (gpu.folder / "d.h5").unlink()
+
+
+def test_a_held_block_of_more_than_two_billion_entries(gpu):
+    gpu.run("gen", "x.h5", "X=17000x130000:i8:0..2", "w=130000:f64:-999..999", "--no-sync")
+    job = ["outer", "x.h5:X", "--weights", "x.h5:w", "--backend", "cuda"]
+    assert "x.h5:/X: held whole" in gpu.run(*job, "--dry-run").stdout
+    gpu.run(*job, "-o", "v.h5", "--no-sync", "--verify")
+    with h5py.File(gpu.folder / "x.h5") as file, h5py.File(gpu.folder / "v.h5") as result:
+        last = file["X"][-50:].astype(float)
+        assert np.array_equal(result["V"][-50:, -50:], (last * file["w"][...]) @ last.T)
+    for name in ["x.h5", "v.h5"]:
+        (gpu.folder / name).unlink()

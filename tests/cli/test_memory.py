@@ -63,6 +63,14 @@ def test_a_hundred_times_the_depth_takes_the_same_memory(rb, ranks):
     assert abs(peaks[1] - peaks[0]) <= 2 * 2**20
 
 
+def test_ten_times_the_rows_take_the_same_memory(rb):
+    peaks = []
+    for rows in [10_000, 100_000]:
+        rb.run("gen", "in.h5", f"A={rows}x100", "B=100x100", "--force", "--no-sync")
+        peaks.append(measured(rb, *job("pairwise", "in.h5"), "--memory", "4M", "--threads", 1)[1])
+    assert abs(peaks[1] - peaks[0]) <= 2 * 2**20
+
+
 @pytest.mark.parametrize("command", ["matmul", "outer", "pairwise"])
 def test_the_least_cap_that_is_named_works_though_one_row_is_larger(rb, command):
     rb.run("gen", "in.h5", "A=40x50000", "B=35x50000", "w=50000")

@@ -11,6 +11,7 @@ import time
 import h5py
 import numpy as np
 import pytest
+from program import MPI_ENVIRONMENT
 from reference import assert_outer
 
 SLOW = {"shim": "faults", "env": {"FAULT": "slow-disk"}}
@@ -118,11 +119,12 @@ def slow_job(cpu, rows):
     return ["matmul", *operands, "-o", "c.h5", "--memory", "256K", "--backend", "cpu"]
 
 
-def test_a_terminal_gets_a_bar(cpu):
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_terminal_gets_a_bar(cpu, ranks):
     screen, terminal = pty.openpty()
-    subprocess.run(
-        cpu.command(*slow_job(cpu, 60), **SLOW), cwd=cpu.folder, stderr=terminal, check=True
-    )
+    command = cpu.command(*slow_job(cpu, 100), ranks=ranks, **SLOW)
+    env = {**os.environ, **MPI_ENVIRONMENT}
+    subprocess.run(command, cwd=cpu.folder, env=env, stderr=terminal, check=True)
     shown = os.read(screen, 65536).decode()
     assert re.search(r"\r\[#+-+\] +\d+%, about .* left", shown)
     assert "\r\x1b[Krowblock: wrote" in shown
