@@ -25,8 +25,12 @@ rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *dataset, rb_block block
 /* Makes the dataset decode its own chunks, if it has only filters that we know. */
 rb_status rb_hdf5_take_over_chunks(rb_hdf5_dataset *dataset, hid_t creation);
 
-/* Makes sure that each file and dataset behind a virtual dataset opens. HDF5 itself would
- * silently read fill values in place of one that is missing. */
-rb_status rb_hdf5_check_virtual(const rb_hdf5_dataset *dataset, hid_t creation);
+/* Takes the chunks of `creation` as the unit of reading, unless it has larger ones already. */
+rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation);
+
+/* For data that lies in other files. Where one is missing or short, HDF5 itself would silently
+ * read fill values. A virtual dataset also takes on its parts' chunks. */
+rb_status rb_hdf5_check_virtual(rb_hdf5_dataset *dataset, hid_t creation);
+rb_status rb_hdf5_check_external(const rb_hdf5_dataset *dataset, hid_t creation, int64_t bytes);
 
 #endif

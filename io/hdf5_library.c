@@ -71,9 +71,19 @@ static rb_status explain_failed_open(const char *path) {
     return rb_hdf5_damaged(path);
 }
 
+/* Left to grow with a large index of chunks, HDF5's cache would break any cap on memory. */
+static rb_status limit_metadata_cache(hid_t file, const char *path) {
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    RB_HDF5_TRY(path, H5Fget_mdc_config(file, &cache));
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = cache.max_size = 64 * RB_KIB;
+    RB_HDF5_TRY(path, H5Fset_mdc_config(file, &cache));
+    return RB_OK;
+}
+
 rb_status rb_hdf5_open_file(const char *path, hid_t *file) {
     *file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    return *file >= 0 ? RB_OK : explain_failed_open(path);
+    return *file >= 0 ? limit_metadata_cache(*file, path) : explain_failed_open(path);
 }
 
 static hid_t native_half(void) {

@@ -38,10 +38,24 @@ rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *dataset, rb_block block
     return status;
 }
 
+/* H5Dread holds several kilobytes for each chunk that one call touches. */
+enum { CHUNKS_PER_CALL = 32 };
+
 static rb_status read_any(const rb_source *source, rb_block block, void *into, void *scratch) {
     (void)scratch;
-    rb_view view = rb_view_dense(into, source->type, block.rows.count, block.cols.count);
-    return rb_hdf5_read_by_library((const rb_hdf5_dataset *)source, block, view);
+    rb_view all = rb_view_dense(into, source->type, block.rows.count, block.cols.count);
+    rb_shape chunk = source->chunk, grain = {rb_end(block.rows), rb_end(block.cols)};
+    if (source->scratch_bytes > 0) { /* it has chunks */
+        int64_t across = rb_clamp(rb_ceil_div(block.cols.count, chunk.cols), 1, CHUNKS_PER_CALL);
+        grain = (rb_shape){CHUNKS_PER_CALL / across * chunk.rows, across * chunk.cols};
+    }
+    rb_pieces parts = rb_pieces_of(block, grain, 1);
+    for (int64_t index = 0; index < parts.count; index++) {
+        rb_block part = rb_piece(&parts, index);
+        RB_TRY(rb_hdf5_read_by_library((const rb_hdf5_dataset *)source, part,
+                                       rb_view_block(all, rb_block_within(part, block))));
+    }
+    return RB_OK;
 }
 
 static rb_status read_contiguous(const rb_source *source, rb_block block, void *into,
@@ -82,9 +96,9 @@ static rb_status take_over_contiguous(rb_hdf5_dataset *self, hid_t creation) {
     int64_t bytes = source->shape.rows * source->shape.cols * item_bytes;
     int external_files = H5Pget_external_count(creation);
     RB_HDF5_TRY(self->name, external_files);
+    if (external_files) return rb_hdf5_check_external(self, creation, bytes);
     /* The size comes first: behind a user block, unallocated storage has an offset all the same. */
-    if (external_files || bytes == 0 || (int64_t)H5Dget_storage_size(self->dataset) != bytes)
-        return RB_OK;
+    if (bytes == 0 || (int64_t)H5Dget_storage_size(self->dataset) != bytes) return RB_OK;
     haddr_t offset = H5Dget_offset(self->dataset);
     if (offset == HADDR_UNDEF) return RB_OK;
 
@@ -99,12 +113,14 @@ static rb_status take_over_contiguous(rb_hdf5_dataset *self, hid_t creation) {
     return RB_OK;
 }
 
-static rb_status note_chunks(rb_hdf5_dataset *self, hid_t creation) {
+rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation) {
     rb_source *source = &self->source;
     hsize_t extents[2] = {1, 1};
     int filters = H5Pget_nfilters(creation);
     RB_HDF5_TRY(self->name, filters);
     RB_HDF5_TRY(self->name, H5Pget_chunk(creation, 2, extents));
+    if (extents[0] * extents[1] < (hsize_t)(self->full_chunk.rows * self->full_chunk.cols))
+        return RB_OK;
     self->full_chunk = (rb_shape){(int64_t)extents[0], (int64_t)extents[1]};
     source->compressed = filters > 0;
     source->chunk = (rb_shape){rb_clamp(self->full_chunk.rows, 1, source->shape.rows),
@@ -127,7 +143,7 @@ static rb_status choose_reader(rb_hdf5_dataset *self) {
     switch (H5Pget_layout(creation)) {
     case H5D_CONTIGUOUS: return is_native ? take_over_contiguous(self, creation) : RB_OK;
     case H5D_CHUNKED:
-        RB_TRY(note_chunks(self, creation));
+        RB_TRY(rb_hdf5_note_chunks(self, creation));
         return is_native ? rb_hdf5_take_over_chunks(self, creation) : RB_OK;
     case H5D_VIRTUAL: return rb_hdf5_check_virtual(self, creation);
     case H5D_COMPACT: return RB_OK;

@@ -1,5 +1,6 @@
 #include "io/output.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "io/file.h"
 
@@ -153,7 +154,10 @@ rb_status rb_output_commit(rb_output *output) {
         return errno == EEXIST ? fail_name_taken(output) : rb_fail_writing(output->path);
     close(output->claim);
     output->claim = -1;
-    return output->sync ? sync_folder(output->path) : RB_OK;
+    if (output->sync && sync_folder(output->path) != RB_OK)
+        rb_warn("%s is complete, but a power cut could undo its new name: %s", output->path,
+                rb_message());
+    return RB_OK;
 }
 
 void rb_output_close(rb_output *output) {

@@ -35,6 +35,7 @@ rb_status rb_output_write(const rb_output *output, const rb_dataset *dataset, rb
 /* Returns once this process's writes are safe. */
 rb_status rb_output_finish(rb_output *output);
 
+/* Fails only if the file did not take its name. */
 rb_status rb_output_commit(rb_output *output);
 
 /* In the owner, removes a file that was not committed. */

@@ -148,8 +148,6 @@ struct rb_backend {
     rb_status (*owners)(rb_device *device, rb_owner *table, rb_shape shape, rb_threads block);
 };
 
-enum { RB_INT8_ALIGNMENT = 16 };
-
 extern const rb_backend rb_backend_cpu;
 rb_rates rb_cpu_rates(int threads);
 const char *rb_cpu_library(void);

@@ -87,4 +87,5 @@ void rb_slicing_quantise(const rb_slicing *slicing, int limb, const double *weig
         double rest = weights[at] - (double)high * slicing->limbs[0].unit;
         multiples[at] = limb + 1 < slicing->limb_count ? high : llrint(rest * per_unit);
     }
+    for (int64_t at = count; at % RB_INT8_ALIGNMENT != 0; at++) multiples[at] = 0;
 }

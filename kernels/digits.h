@@ -9,6 +9,7 @@
 #include "base/common.h"
 
 enum {
+    RB_INT8_ALIGNMENT = 16,     /* of every side and stride, for the tensor cores */
     RB_LIMB_DIGITS = 8,         /* what a 64-bit integer holds */
     RB_MOST_DIGITS = 12,        /* beyond this, BLAS is about as fast on the GPUs that gain least */
     RB_MOST_INT8_DEPTH = 65536, /* 128 * 128 * this fits an int32 sum */
@@ -30,7 +31,7 @@ typedef struct {
 rb_slicing rb_slicing_choose(const double *weights, int64_t count, int64_t total_depth,
                              int largest_x, double unit_roundoff);
 
-/* Each weight's part in one limb, as a multiple of that limb's unit. */
+/* Each weight's part in one limb, as a multiple of that limb's unit; padded with zeros. */
 void rb_slicing_quantise(const rb_slicing *slicing, int limb, const double *weights, int64_t count,
                          int64_t *multiples);
 

@@ -119,10 +119,8 @@ rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
     if (!weights->vector)
         return multiply(device, &tile, &buffers, slicing.limbs[0], NULL, !tile.first);
 
-    int64_t *multiples = buffers.host_multiples.data;
-    for (int64_t at = depth; at < buffers.host_multiples.cols; at++) multiples[at] = 0;
     for (int limb = 0; limb < slicing.limb_count; limb++) {
-        rb_slicing_quantise(&slicing, limb, weights->vector, depth, multiples);
+        rb_slicing_quantise(&slicing, limb, weights->vector, depth, buffers.host_multiples.data);
         RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE, buffers.multiples,
                                      buffers.host_multiples));
         RB_TRY(multiply(device, &tile, &buffers, slicing.limbs[limb], buffers.multiples.data,

@@ -51,6 +51,7 @@ static rb_status bind_on_node(const rb_world *world, const rb_placement_options 
     if (status == RB_OK) {
         placement->gpu = node[me].gpus[chosen[me]];
         placement->gpu_sharers = rb_gpu_sharers(node, world->node_size, chosen, me);
+        placement->visible_gpus = options->gpus.count ? options->gpus.count : node[me].count;
         placement->device.backend = rb_backend_cuda();
         placement->device.gpu = placement->gpu.index;
     }
@@ -118,6 +119,7 @@ rb_status rb_placement_open(const rb_world *world, const rb_placement_options *o
                             rb_placement *placement) {
     *placement = (rb_placement){
         .device = {.backend = &rb_backend_cpu, .expects_gemm = options->expects_gemm}};
+    placement->node_ranks = world->node_size;
     if (options->backend == RB_BACKEND_CPU && options->gpus.count > 0)
         return rb_fail_usage("--gpu and --backend cpu contradict each other; leave one out");
     if (options->backend != RB_BACKEND_CPU) RB_TRY(choose_gpu(world, options, placement));
@@ -137,6 +139,17 @@ void rb_placement_close(rb_placement *placement) {
     placement->device.backend = NULL;
 }
 
+void rb_placement_imagine(rb_placement *placement, const rb_placement_options *options, int ranks) {
+    const int always_plausible = 8; /* people test with more ranks than cores */
+    int cores = placement->device.threads * placement->node_ranks, gpus = placement->visible_gpus;
+    bool on_this_host = ranks <= rb_max(always_plausible, sysconf(_SC_NPROCESSORS_ONLN));
+    placement->node_ranks = on_this_host ? ranks : (int)rb_max(gpus, 1);
+    placement->gpu_sharers = gpus ? (int)rb_ceil_div(placement->node_ranks, gpus) : 0;
+    placement->any_gpu_shared = placement->gpu_sharers > 1;
+    if (!options->threads)
+        placement->device.threads = (int)rb_max(1, cores / placement->node_ranks);
+}
+
 bool rb_nccl_suits(const rb_placement *placement) {
     return !placement->device.backend->is_host && !placement->any_gpu_shared && rb_nccl_library();
 }
@@ -151,7 +164,7 @@ rb_status rb_placement_resources(const rb_world *world, rb_placement *placement,
     rb_device *device = &placement->device;
     int64_t device_free = 0;
     RB_TRY(rb_world_agree(world, device->backend->free_bytes(device, &device_free)));
-    int64_t host = fair_share(rb_host_free_bytes(""), world->node_size);
+    int64_t host = fair_share(rb_host_free_bytes(""), placement->node_ranks);
     int64_t least[] = {host, fair_share(device_free, (int)rb_max(1, placement->gpu_sharers)),
                        device->threads};
     rb_world_reduce(world, least, RB_COUNT(least), RB_MIN_INT64);

@@ -19,6 +19,7 @@ typedef struct {
     rb_gpu gpu;      /* on the CUDA back end */
     int gpu_sharers; /* ranks on this rank's GPU */
     int cores;       /* that this rank may run on */
+    int node_ranks, visible_gpus;
     bool any_gpu_shared;
 } rb_placement;
 
@@ -27,6 +28,10 @@ typedef struct {
 rb_status rb_placement_open(const rb_world *world, const rb_placement_options *options,
                             rb_placement *placement);
 void rb_placement_close(rb_placement *placement);
+
+/* For a dry run: changes the shares to those of a job of `ranks` ranks. They run on this host if it
+ * could plausibly hold them, and otherwise on hosts like it, with one rank for each GPU. */
+void rb_placement_imagine(rb_placement *placement, const rb_placement_options *options, int ranks);
 
 /* Whether NCCL is built in, and each rank has a GPU of its own. */
 bool rb_nccl_suits(const rb_placement *placement);

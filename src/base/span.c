@@ -28,6 +28,13 @@ rb_span rb_grid_part(rb_grid grid, int64_t part) {
     return (rb_span){grid.whole.first + first, end - first};
 }
 
+int64_t rb_grid_every(rb_grid grid, int64_t first, int64_t step) {
+    int64_t grains = rb_ceil_div(grid.whole.count, grid.grain), spare = grains % grid.parts;
+    int64_t own = grains / grid.parts * (grid.parts / step) + (spare + step - 1 - first) / step;
+    bool has_short_grain = grains > 0 && (rb_min(grains, grid.parts) - 1) % step == first;
+    return own * grid.grain - (has_short_grain ? grains * grid.grain - grid.whole.count : 0);
+}
+
 rb_span rb_share(int64_t rows, int ranks, int rank) {
     return rb_grid_part((rb_grid){{0, rows}, 1, ranks}, rank);
 }

@@ -40,6 +40,9 @@ typedef struct {
 
 rb_span rb_grid_part(rb_grid grid, int64_t part);
 
+/* The total size of parts `first`, first + step, and so on. `step` divides the number of parts. */
+int64_t rb_grid_every(rb_grid grid, int64_t first, int64_t step);
+
 /* The rows that fall to one rank when they are shared out evenly. Owning none is normal. */
 rb_span rb_share(int64_t rows, int ranks, int rank);
 

@@ -66,6 +66,9 @@ rb_status rb_check_computing_options(void) {
         return rb_fail_usage("--ranks goes with --dry-run; to run on N ranks, use mpirun -n N");
     if (!rb_run_asked.output && !rb_run_asked.dry_run)
         return rb_fail_usage("no output file is named; add -o FILE");
+    if (rb_run_asked.output && strstr(rb_run_asked.output, ".h5:"))
+        return rb_fail_usage("-o takes a file and no dataset, since the result has a fixed name; "
+                             "leave out the colon and what follows");
     if (rb_run_asked.transport == RB_TRANSPORT_NCCL && rb_placement_asked.backend == RB_BACKEND_CPU)
         return rb_fail_usage(
             "--transport nccl needs GPUs, so it contradicts --backend cpu; leave one out");

@@ -9,10 +9,10 @@
 static void print_input(const rb_plan *plan, rb_input input) {
     static const char *const holds[] = {"streamed in panels", "held a stripe at a time",
                                         "held whole"};
-    if (plan->holds[input] == RB_HOLD_NONE) return;
-    printf("input       %s: %s, %.3g passes%s\n", plan->job->inputs[input].source->name,
+    if (rb_forecast_passes(plan, input) == 0) return;
+    printf("input       %s: %s; passes: %.3g%s\n", plan->job->inputs[input].source->name,
            holds[plan->holds[input]], rb_forecast_passes(plan, input),
-           rb_plan_shares(plan, input) ? ", each piece read by one rank and passed on" : "");
+           rb_plan_shares(plan, input) ? "; each piece read by one rank and passed on" : "");
 }
 
 static void print_bytes(const char *what, int64_t bytes, int ranks) {
@@ -51,7 +51,8 @@ void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placeme
     printf("job         %s: %" PRId64 " x %" PRId64 " %s, summed over %" PRId64 "%s\n",
            job->command, job->rows.count, job->n, rb_type_name(job->recipe.result_type), job->k,
            job->symmetric ? "; one triangle, mirrored" : "");
-    printf("ranks       %d, each with %s and a device like %s\n", plan->ranks,
+    printf("ranks       %d, %d to a host like this one, each with %s and a device like %s\n",
+           plan->ranks, placement->node_ranks,
            rb_count_text(plan->resources.threads, "thread").text, device);
     printf("split       %s, over %s\n", rb_split_name(plan->split), rb_transport_name(transport));
     printf("kernel      %s\n", rb_method_name(plan->tile_cost.method));

@@ -30,25 +30,34 @@ int rb_plan_window_slots(const rb_plan *plan, rb_input input) {
     return hold == RB_HOLD_PANEL || (hold == RB_HOLD_STRIPE && plan->rounds > 1) ? 2 : 1;
 }
 
-/* Rows of an input that are loaded in one round, summed over its stripes and counting repeats. */
+/* Rows of an input that one round of a symmetric job loads, counting repeats. */
 static int64_t panel_rows_loaded(const rb_plan *plan, rb_input input, int64_t round) {
     int64_t at_once = rb_plan_stripes_at_once(plan), tiles = rb_plan_tiles_in_round(plan, round);
     if (input == RB_WEIGHTS) return tiles;
     if (input == RB_B) return rb_end(rb_grid_part(plan->columns, tiles - 1));
     int64_t rows = rb_end(rb_grid_part(plan->stripes, (round + 1) * at_once - 1)) -
                    rb_grid_part(plan->stripes, round * at_once).first;
-    return rows * (tiles - plan->job->symmetric); /* on the diagonal, A is B */
+    return rows * (tiles - 1); /* on the diagonal, A is B */
 }
 
-static int64_t bytes_read(const rb_plan *plan, rb_input input) {
+/* In a double, which is exact for any job that can finish, and does not overflow for the others. */
+static double bytes_read(const rb_plan *plan, rb_input input) {
     if (plan->holds[input] == RB_HOLD_NONE || plan->rounds == 0) return 0;
-    int64_t rows = rb_plan_input_rows(plan, input).count;
-    if (plan->holds[input] == RB_HOLD_PANEL) {
+    double rows = (double)rb_plan_input_rows(plan, input).count;
+    if (plan->holds[input] == RB_HOLD_PANEL && plan->job->symmetric) {
         rows = 0;
         for (int64_t round = 0; round < plan->rounds; round++)
-            rows += panel_rows_loaded(plan, input, round) * rb_plan_loads_per_tile(plan);
+            rows += (double)panel_rows_loaded(plan, input, round);
+    } else if (plan->holds[input] == RB_HOLD_PANEL) {
+        if (input != RB_A) rows *= (double)plan->rounds;
+        if (input != RB_B) rows *= (double)plan->columns.parts;
     }
-    return rows * plan->job->k * rb_job_item_bytes(plan->job, input);
+    if (plan->holds[input] == RB_HOLD_PANEL) rows *= rb_plan_loads_per_tile(plan);
+    return rows * (double)(plan->job->k * rb_job_item_bytes(plan->job, input));
+}
+
+static int64_t whole_bytes(double bytes) {
+    return bytes < 0x1p63 ? (int64_t)bytes : INT64_MAX;
 }
 
 static int64_t cells_in_tiles(const rb_plan *plan) {
@@ -64,30 +73,31 @@ static int64_t cells_in_tiles(const rb_plan *plan) {
 rb_traffic rb_plan_traffic(const rb_plan *plan) {
     const rb_job *job = plan->job;
     int64_t cells = job->rows.count * job->n, item_bytes = rb_type_size(job->recipe.result_type);
-    rb_traffic traffic = {.written = cells * item_bytes};
+    double read = job->init.source ? (double)(cells * rb_type_size(job->init.source->type)) : 0;
+    double shared = plan->split == RB_SPLIT_INNER ? (double)(cells_in_tiles(plan) * item_bytes) : 0;
     for (rb_input input = 0; input < RB_INPUTS; input++) {
-        int64_t bytes = bytes_read(plan, input);
-        traffic.read += bytes;
-        if (rb_plan_shares(plan, input)) traffic.sent += bytes * (plan->ranks - 1);
+        double bytes = bytes_read(plan, input);
+        read += bytes;
+        if (rb_plan_shares(plan, input)) shared += bytes;
     }
-    if (job->init.source) traffic.read += cells * rb_type_size(job->init.source->type);
-    if (plan->split == RB_SPLIT_INNER)
-        traffic.sent += cells_in_tiles(plan) * item_bytes * (plan->ranks - 1);
-    return traffic;
+    return (rb_traffic){whole_bytes(read), whole_bytes(shared * (plan->ranks - 1)),
+                        cells * item_bytes};
 }
 
 rb_rank_share rb_plan_share(const rb_plan *plan, int rank) {
     int64_t at_once = rb_plan_stripes_at_once(plan);
     rb_rank_share share = {.depth = rb_grid_part(plan->depths, rank % plan->depths.parts)};
-    for (int64_t round = 0; round < plan->rounds; round++) {
-        int64_t rows = rb_grid_part(plan->stripes, round * at_once + rank % at_once).count;
-        double cols = (double)plan->job->n;
-        if (plan->job->symmetric) /* all the columns before the round's own, and half of those */
-            cols = (double)(rb_grid_part(plan->stripes, round * at_once).first +
-                            rb_end(rb_grid_part(plan->stripes, (round + 1) * at_once - 1))) /
-                   2;
-        share.rows += rows;
-        share.entries += (double)rows * cols;
+    if (plan->rounds == 0) return share;
+    share.rows = rb_grid_every(plan->stripes, rank % at_once, at_once);
+    share.entries = (double)share.rows * (double)plan->job->n;
+    if (!plan->job->symmetric) return share;
+    share.entries = 0;
+    for (int64_t first = 0; first < plan->stripes.parts; first += at_once) {
+        /* All the columns before the round's own, and half of those. */
+        int64_t twice_cols = rb_grid_part(plan->stripes, first).first +
+                             rb_end(rb_grid_part(plan->stripes, first + at_once - 1));
+        share.entries += (double)rb_grid_part(plan->stripes, first + rank % at_once).count *
+                         (double)twice_cols / 2;
     }
     return share;
 }

@@ -63,6 +63,11 @@ static rb_grid grid_of(rb_span whole, int64_t parts, int64_t chunk, bool across_
     return (rb_grid){whole, grain, parts};
 }
 
+static bool is_uneven(rb_grid grid) {
+    return (double)rb_grid_part(grid, 0).count * (double)grid.parts >
+           1.07 * (double)grid.whole.count;
+}
+
 /* The chunk that cuts should respect: none, if the input is never cut that way. */
 static rb_shape chunk_to_respect(const rb_plan *plan, rb_input input) {
     if (plan->holds[input] == RB_HOLD_NONE) return (rb_shape){1, 1};
@@ -77,6 +82,9 @@ static void cut(rb_plan *plan, int64_t column_parts) {
     rb_shape a = chunk_to_respect(plan, RB_A), b = chunk_to_respect(plan, RB_B);
     int64_t at_once = rb_plan_stripes_at_once(plan), depth_parts = plan->ranks / at_once;
     plan->stripes = grid_of(job->rows, plan->rounds * at_once, a.rows, at_once > 1);
+    if (at_once > 1 &&
+        is_uneven(plan->stripes)) /* then it is cheaper to decode edge chunks twice */
+        plan->stripes = grid_of(job->rows, plan->rounds * at_once, 1, true);
     plan->columns =
         job->symmetric ? plan->stripes : grid_of((rb_span){0, job->n}, column_parts, b.rows, false);
     plan->depths = grid_of((rb_span){0, job->k}, depth_parts * plan->panels, rb_max(a.cols, b.cols),

@@ -1,8 +1,9 @@
 #include "engine/run.h"
 
+#include "base/log.h"
+#include "engine/paths.h"
 #include "engine/report.h"
 #include "engine/shared_output.h"
-#include "io/file.h"
 #include "verify/verify.h"
 
 #include <stdlib.h>
@@ -23,33 +24,6 @@ typedef struct {
     rb_output output;
     rb_timeline timeline;
 } run;
-
-static bool is_an_input(const rb_job *job, const char *path) {
-    const rb_source *sources[] = {job->inputs[RB_A].source, job->inputs[RB_B].source,
-                                  job->inputs[RB_WEIGHTS].source, job->init.source};
-    for (int i = 0; i < RB_COUNT(sources); i++)
-        if (sources[i] && rb_same_file(sources[i]->path, path)) return true;
-    return false;
-}
-
-static rb_status check_side_file(const run *self, const char *option, const char *path) {
-    if (!path) return RB_OK;
-    if (is_an_input(self->job, path) || rb_same_place(path, self->output.path) ||
-        rb_same_place(path, self->output.partial_path))
-        return rb_fail("%s %s would overwrite an input or the output; choose another name", option,
-                       path);
-    return rb_check_writable(path);
-}
-
-/* Whatever can be refused is refused before a GPU starts. */
-static rb_status check_paths(const run *self) {
-    RB_TRY(rb_output_check(&self->output));
-    if (is_an_input(self->job, self->output.partial_path))
-        return rb_fail("%s is an input, and the output is built under that name; rename it",
-                       self->output.partial_path);
-    RB_TRY(check_side_file(self, "--report", self->options->report));
-    return check_side_file(self, "--timeline", self->options->timeline);
-}
 
 static rb_status choose_transport(run *self) {
     bool on_gpus = !self->plan.resources.backend->is_host;
@@ -72,6 +46,8 @@ static rb_status place_and_plan(run *self) {
     int ranks = options->dry_run_ranks ? options->dry_run_ranks : self->world->size;
     rb_resources resources;
     RB_TRY(rb_placement_open(self->world, &options->placement, &self->placement));
+    if (ranks != self->world->size)
+        rb_placement_imagine(&self->placement, &options->placement, ranks);
     RB_TRY(rb_placement_resources(self->world, &self->placement, options->memory, &resources));
     RB_TRY(rb_plan_make(self->job, &resources, ranks, options->split, &self->plan));
     return choose_transport(self);
@@ -99,7 +75,7 @@ static rb_status tell_outcome(run *self, const rb_tally *tally) {
 static rb_status compute(run *self) {
     const rb_job *job = self->job;
     const rb_world *world = self->world;
-    RB_TRY(RB_ON_FIRST_RANK(world, check_paths(self)));
+    RB_TRY(RB_ON_FIRST_RANK(world, rb_check_paths(job, self->options, &self->output)));
     for (rb_input input = RB_A; input <= RB_B && world->node_rank == 0; input++)
         job->inputs[input].source->prefetch(job->inputs[input].source, PREFETCH_BYTES);
     RB_TRY(place_and_plan(self));
@@ -118,7 +94,10 @@ static rb_status compute(run *self) {
     if (self->options->verify)
         RB_TRY(rb_verify(world, job, self->output.partial_path, &self->plan.resources));
     RB_TRY(rb_shared_output_commit(world, &self->output));
-    return tell_outcome(self, &tally);
+    /* OUT is whole now. To call the run a failure would invite a script to accumulate twice. */
+    if (tell_outcome(self, &tally) != RB_OK)
+        rb_warn("the result is complete, but: %s", rb_message());
+    return RB_OK;
 }
 
 static rb_status dry_run(run *self) {

@@ -7,10 +7,10 @@
 #include <float.h>
 #include <stdio.h>
 
-static rb_wide allowed_per_size(const rb_job *job) {
+static rb_wide allowed_per_size(const rb_region *region) {
+    const rb_job *job = region->job;
     rb_wide promised = ((rb_wide)job->k + 8) * rb_unit_roundoff(job->recipe.result_type);
-    rb_wide our_own =
-        (rb_wide)(rb_min(job->k, RB_MOST_DOUBLE_TERMS) + 8) * rb_unit_roundoff(RB_F64);
+    rb_wide our_own = (rb_wide)(region->most_depth + 8) * rb_unit_roundoff(RB_F64);
     return (promised + our_own) * (job->recipe.centred ? 2 : 1.01L); /* our centring rounds too */
 }
 
@@ -42,14 +42,15 @@ static const rb_reference *reference_for(const rb_region *region, int64_t row, i
     return NULL;
 }
 
-static rb_status judge_entry(const rb_job *job, rb_reference sum, int64_t row, int64_t col,
+static rb_status judge_entry(const rb_region *region, rb_reference sum, int64_t row, int64_t col,
                              double got, rb_wide added, rb_verdict *verdict) {
+    const rb_job *job = region->job;
     if (!job->is_sum && job->recipe.metric == RB_EUCLIDEAN) sum.value = sum.size = sqrtl(sum.value);
     if (!isfinite(got) && may_overflow(job, sum.size, fabsl(added))) return RB_OK;
     rb_wide want = job->alpha * sum.value + added,
             size = fabs(job->alpha) * sum.size + fabsl(added);
     rb_wide error = fabsl(got - want),
-            allowed = allowed_per_size(job) * size + allowed_underflow(job);
+            allowed = allowed_per_size(region) * size + allowed_underflow(job);
     if (!(error <= allowed)) return fail_at(row, col, got, rb_text_of("%.17Lg", want).text);
     if (size > 0) verdict->worst_error = fmax(verdict->worst_error, (double)(error / size));
     verdict->worst_share = fmax(verdict->worst_share, (double)(error / allowed));
@@ -72,7 +73,7 @@ static rb_status judge_line(const rb_region *region, int64_t row, rb_span cols,
             continue;
         }
         const rb_reference *reference = reference_for(region, row, col);
-        if (reference) RB_TRY(judge_entry(job, *reference, row, col, got, added, verdict));
+        if (reference) RB_TRY(judge_entry(region, *reference, row, col, got, added, verdict));
         if (!rb_region_is_probed(region)) {
             if (!(got >= 0)) return fail_at(row, col, got, "a distance");
         } else if (isfinite(got)) {
@@ -118,8 +119,9 @@ rb_status rb_judge_row(const rb_region *region, int64_t row, const rb_row_total 
     rb_wide cols = region->sides[RB_B].span.count, scale = fabs(job->alpha);
     rb_wide own_rounding = ((cols + job->k) * LDBL_EPSILON + RB_PROBE_BAND_ROWS * DBL_EPSILON) *
                            (scale * expected->full_size + total->init_size);
-    rb_wide allowed = allowed_per_size(job) * (scale * expected->likely_size + total->init_size) +
-                      own_rounding + cols * allowed_underflow(job);
+    rb_wide allowed =
+        allowed_per_size(region) * (scale * expected->likely_size + total->init_size) +
+        own_rounding + cols * allowed_underflow(job);
     rb_wide error = fabsl(total->probed - job->alpha * expected->value);
     if (error <= allowed) return RB_OK;
     return rb_fail_with(RB_ERROR_VERIFY,

@@ -59,7 +59,9 @@ typedef struct {
     uint64_t key; /* of this run's random numbers */
     rb_side sides[2];
 
-    rb_span depth; /* the part in hand */
+    /* The part in hand. Its sums are made in doubles, which vectorise, unless `needs_wide`. */
+    rb_span depth;
+    int64_t most_depth;
     rb_wide *wide_factors[RB_FACTORS];
     double *double_factors[RB_FACTORS]; /* the same, rounded */
     bool needs_wide; /* something in this part is so large or small that doubles would not do */
@@ -74,9 +76,8 @@ static inline bool rb_region_is_probed(const rb_region *region) {
     return region->job->is_sum;
 }
 
-/* The sums over the depth in hand are made in doubles, which vectorise, unless `needs_wide`.
- * At most this many terms are added that way before they join a sum in long double. */
-enum { RB_MOST_DOUBLE_TERMS = 2048, RB_PROBE_BAND_ROWS = 64 };
+/* The rows of B whose probe is summed in doubles, before it joins a sum in long double. */
+enum { RB_PROBE_BAND_ROWS = 64 };
 
 void rb_region_set_factor(const rb_region *region, int factor, int64_t at, rb_wide value);
 

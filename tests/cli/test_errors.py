@@ -40,6 +40,8 @@ BAD_INPUT = [
     ("outer in.h5:/A --weights in.h5:/B", "must be a vector"),
     ("outer in.h5:/A --report in.h5", "would overwrite"),
     ("outer in.h5:/A --report ./old.h5", "would overwrite"),
+    ("outer in.h5:/A --report cut.h5", "would overwrite a data file"),
+    ("outer in.h5:/A --report r.json --timeline ./r.json", "would overwrite the report"),
     ("outer in.h5:/A --report nowhere/r.json", "create its folder"),
 ]
 
@@ -54,6 +56,8 @@ def test_bad_input(files, arguments, cause, ranks):
     ("output", "cause"),
     [
         ("old.h5", "--force"),
+        ("in.h5", "would be lost"),
+        ("in.h5 --force", "would be lost"),
         ("nowhere/v.h5", "create its folder"),
         ("old.h5/v.h5", "Not a directory"),
         (". --force", "folder"),
@@ -72,6 +76,7 @@ BAD_USAGE = [
     ("outer a", "-o FILE"),
     ("outer a -o", "needs a value"),
     ("outer a -o --force", "needs a value"),
+    ("outer a -o c.h5:/V", "no dataset"),
     ("outer a -o c --centre", "did you mean --center?"),
     ("outer a -o c --force=yes", "takes no value"),
     ("outer a -o c --shift 0,1", "a finite number"),

@@ -63,6 +63,36 @@ def test_a_hundred_times_the_depth_takes_the_same_memory(rb, ranks):
     assert abs(peaks[1] - peaks[0]) <= 2 * 2**20
 
 
+@pytest.mark.parametrize("layout", [{}, {"fletcher32": True}], ids=str)
+def test_the_cap_holds_for_a_great_many_chunks(cpu, layout):
+    peaks = []
+    for rows in [10, 100_000]:
+        x = cpu.save(np.ones((rows, 8), "i1"), chunks=(1, 8), **layout)
+        result, peak = measured(cpu, "matmul", x, np.ones(8), "--memory", "8M")
+        assert_all(result.values, (rows, 1), 8)
+        peaks.append(peak)
+    assert peaks[1] - peaks[0] <= 1.1 * 8 * 2**20
+
+
+def test_the_chunks_behind_a_virtual_dataset_count(cpu):
+    cpu.save(np.ones((1000, 1000)), chunks=(1000, 1000), compression="gzip")
+    virtual = h5py.VirtualLayout((1000, 1000), "f8")
+    virtual[:] = h5py.VirtualSource("in1.h5", "data", (1000, 1000))
+    with h5py.File(cpu.folder / "v.h5", "w") as file:
+        file.create_virtual_dataset("x", virtual)
+    assert "too little" in cpu.refuse("outer", "v.h5", "-o", "out.h5", "--memory", "8M")
+    assert_all(cpu.compute("outer", "v.h5", "--memory", "64M").values, (1000, 1000), 1000)
+
+
+def test_a_dry_run_shares_this_host_among_a_few_ranks(cpu):
+    with h5py.File(cpu.folder / "x.h5", "w") as file:
+        file.create_dataset("X", (40000, 40000), "f8")
+    arguments = ["outer", "x.h5", "--dry-run", "--backend", "cpu"]
+    grant = {"SLURM_MEM_PER_NODE": 2000}  # so that the free memory does not drift
+    imagined = cpu.run(*arguments, "--ranks", 4, env=grant).stdout
+    assert imagined == cpu.run(*arguments, ranks=4, env=grant).stdout
+
+
 def test_ten_times_the_rows_take_the_same_memory(rb):
     peaks = []
     for rows in [10_000, 100_000]:

@@ -76,6 +76,8 @@ def test_compact_external_linked_and_virtual_data(cpu):
         file["soft"] = h5py.SoftLink("/compact")
     for name in ["compact", "external", "virtual", "linked", "soft"]:
         assert np.array_equal(read(cpu, f"all.h5:/{name}"), VALUES), name
+    (cpu.folder / "raw.bin").write_bytes(VALUES[:-1].tobytes())
+    assert "truncated" in cpu.refuse("pairwise", "all.h5:/external", "-o", "d.h5")
     (cpu.folder / "in1.h5").unlink()
     assert "in1.h5" in cpu.refuse("pairwise", "all.h5:/virtual", "-o", "d.h5")
 

@@ -158,3 +158,9 @@ def test_a_rank_pinned_to_one_core_is_noticed(cpu):
     for binding, noticed in [("hwthread", True), ("none", False)]:
         done = cpu.run(*job, wrapper=shlex.split(f"mpirun -n 1 --bind-to {binding}"))
         assert ("--bind-to none" in done.stderr) == noticed
+
+
+def test_a_run_whose_output_took_its_name_has_not_failed(cpu):
+    done = cpu.run("outer", np.ones((3, 2)), "-o", "v.h5", "--report", "/dev/full")
+    assert "warning: the result is complete" in done.stderr
+    assert (cpu.load("v.h5", "V") == 2).all()

@@ -1,5 +1,7 @@
 """--verify against results that are spoilt on their way to the disk."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -40,3 +42,17 @@ def test_a_nan_in_the_input_does_not_blind_it(cpu, rng):
 def test_overflow_and_underflow_raise_no_alarm(cpu, rng, scale):
     x = rng.normal(size=(30, 20)) * scale
     assert "verified" in cpu.compute("matmul", x, x.T.copy()).stderr
+
+
+@pytest.mark.parametrize("chunks", [(300, 4), (1, 6000), (70, 90)], ids=str)
+def test_it_follows_the_chunks(cpu, rng, chunks):
+    x = cpu.save(rng.normal(size=(300, 6000)).astype("f4"), chunks=chunks, compression="gzip")
+    cpu.compute("matmul", x, np.ones((6000, 2)), "--memory", "32M", shim="faults")
+    fetches = Counter((row, col) for _, _, what, row, col in cpu.shim_log() if what == "chunk")
+    assert max(fetches.values()) <= 4  # the job, the first pass, the lines and the sums
+
+
+def test_inputs_beyond_float32_are_named_as_the_cause(cpu):
+    a, b = np.full((3, 3), 1e50), np.full((3, 3), 1e-30)
+    options = ["--dtype", "f32", "--verify", "-o", "c.h5"]
+    assert "--dtype f64" in cpu.refuse("matmul", a, b, *options, status=3)

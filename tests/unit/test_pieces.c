@@ -14,6 +14,12 @@ static void parts_tile_their_span(void) {
         CHECK(next == rb_end(grid.whole) || (next - grid.whole.first) % grid.grain == 0);
     }
     CHECK(next == rb_end(grid.whole));
+
+    int64_t step = draw(1, 6), first = draw(0, step - 1), total = 0;
+    grid.parts *= step;
+    for (int64_t index = first; index < grid.parts; index += step)
+        total += rb_grid_part(grid, index).count;
+    CHECK(rb_grid_every(grid, first, step) == total);
 }
 
 static void pieces_cover_a_block_and_split_no_chunk(void) {

@@ -183,6 +183,7 @@ static void symmetric_work_is_shared_evenly(void) {
              ranks = ranks < 500 ? (int)rb_min(512, ranks * 5 / 3) : 513) {
             made_up made;
             make_up(&made, &rb_kernel_outer, (rb_extent){sizes[i], 0, 20000}, true, true);
+            if (draw(0, 1)) made.sources[RB_A].chunk = (rb_shape){391, 782}; /* as h5py chooses */
             rb_resources resources = resources_of(draw(1, 64) * RB_GIB);
             rb_plan plan;
             CHECK(rb_plan_make(&made.job, &resources, ranks, RB_SPLIT_AUTO, &plan) == RB_OK);

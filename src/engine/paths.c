@@ -1,0 +1,63 @@
+#include "engine/paths.h"
+
+#include "io/catalog.h"
+#include "io/file.h"
+
+#include <sys/stat.h>
+
+static bool is_an_input(const rb_job *job, const char *path) {
+    const rb_source *sources[] = {job->inputs[RB_A].source, job->inputs[RB_B].source,
+                                  job->inputs[RB_WEIGHTS].source, job->init.source};
+    for (int i = 0; i < RB_COUNT(sources); i++)
+        if (sources[i] && rb_same_file(sources[i]->path, path)) return true;
+    return false;
+}
+
+/* Updating one matrix in place is a normal thing to ask. Expecting -o to add a dataset to the input
+ * file is a normal mistake, and --force would then wipe all the others. */
+static rb_status check_replacing_input(const char *path) {
+    rb_catalog catalog;
+    rb_status status = rb_catalog_read(path, NULL, &catalog);
+    if (status == RB_OK && catalog.count > 1)
+        status = rb_fail("%s is an input, and -o replaces a whole file, so its datasets would be "
+                         "lost; choose another name",
+                         path);
+    rb_catalog_free(&catalog);
+    return status;
+}
+
+/* An input may draw on files that we never see named: through links, or as its storage. */
+static bool holds_binary_data(const char *path) {
+    struct stat found;
+    FILE *file = stat(path, &found) == 0 && S_ISREG(found.st_mode) ? fopen(path, "re") : NULL;
+    if (!file) return false;
+    unsigned char start[1024];
+    size_t length = fread(start, 1, sizeof start, file);
+    fclose(file);
+    for (size_t at = 0; at < length; at++)
+        if (start[at] < '\t') return true;
+    return false;
+}
+
+static rb_status check_side_file(const rb_output *output, const char *option, const char *path) {
+    if (!path) return RB_OK;
+    if (rb_same_place(path, output->path) || rb_same_place(path, output->partial_path))
+        return rb_fail("%s %s would overwrite the output; choose another name", option, path);
+    if (holds_binary_data(path))
+        return rb_fail("%s %s would overwrite a data file; choose another name", option, path);
+    return rb_check_writable(path);
+}
+
+rb_status rb_check_paths(const rb_job *job, const rb_run_options *options,
+                         const rb_output *output) {
+    if (is_an_input(job, output->path)) RB_TRY(check_replacing_input(output->path));
+    RB_TRY(rb_output_check(output));
+    if (is_an_input(job, output->partial_path))
+        return rb_fail("%s is an input, and the output is built under that name; rename it",
+                       output->partial_path);
+    if (options->report && options->timeline && rb_same_place(options->report, options->timeline))
+        return rb_fail("--timeline %s would overwrite the report; choose another name",
+                       options->timeline);
+    RB_TRY(check_side_file(output, "--report", options->report));
+    return check_side_file(output, "--timeline", options->timeline);
+}
