@@ -119,7 +119,7 @@ rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation) {
     int filters = H5Pget_nfilters(creation);
     RB_HDF5_TRY(self->name, filters);
     RB_HDF5_TRY(self->name, H5Pget_chunk(creation, 2, extents));
-    if (extents[0] * extents[1] < (hsize_t)(self->full_chunk.rows * self->full_chunk.cols))
+    if ((int64_t)extents[0] * (int64_t)extents[1] < self->full_chunk.rows * self->full_chunk.cols)
         return RB_OK;
     self->full_chunk = (rb_shape){(int64_t)extents[0], (int64_t)extents[1]};
     source->compressed = filters > 0;
