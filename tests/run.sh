@@ -10,4 +10,4 @@ if [[ -n ${ROWBLOCK_TEST_DATA:-} ]]; then ROWBLOCK_TEST_DATA=$(realpath "$ROWBLO
 find_python "$source_dir/tests/requirements.txt"
 cmake_flags+=(-DROWBLOCK_PYTHON="$python")
 build_rowblock
-ctest --test-dir "$build_dir" --verbose "$@" | grep -v '^[0-9]*: \(Test\|Working\|Environment\)'
+ctest --test-dir "$build_dir" --verbose "$@" | grep --line-buffered -v '^[0-9]*: \(Test\|Working\|Environment\)'

@@ -11,12 +11,17 @@ import h5py
 from harness import Bench, Matrix, Reference, Timing, print_row, product_reference
 
 PEER = Path(__file__).with_name("peer_cupy.py")
+PEER_PATIENCE_SECONDS = 30
+GENOTYPES = ("X=16384x131072:i8:0..2", "w=131072")
+OUTER = "outer in.h5:X --weights in.h5:w"
 GZIP_CHUNK = (256, 4096)
 
 
 def compare(bench: Bench, work: str, job: str, reference: Reference, reach: float) -> Timing:
     ours = bench.rowblock(job, reference)
-    peer = [bench.call([sys.executable, PEER, job.split()[0]]) for _ in range(bench.repeats)]
+    peer: list[float] = []
+    while len(peer) < bench.repeats and sum(peer) < PEER_PATIENCE_SECONDS:
+        peer.append(bench.call([sys.executable, PEER, job.split()[0]]))
     bench.check(reference)
     print_row(work, ours.wall, "h5py and CuPy", statistics.median(peer), reach)
     print_row("the same", ours.wall, "its start-up and longest phase", ours.floor(), 1 / 1.25)
@@ -51,13 +56,17 @@ def matmul(bench: Bench) -> None:
 
 
 def outer(bench: Bench) -> None:
-    data = bench.generate("X=16384x131072:i8:0..2", "w=131072")
-    x, weights = data["X"], data["w"]
-    job, reference = "outer in.h5:X --weights in.h5:w", product_reference(x, x.T, weights)
-    uncapped = compare(bench, "outer, int8 16384x131072, unequal weights", job, reference, 4)
-    compare_capped(bench, job, reference, uncapped)
-    store_in_gzip_chunks(bench.path("in.h5"), x, weights)
-    compare(bench, "outer, the same X in gzip chunks", job, reference, 6)
+    data = bench.generate(*GENOTYPES)
+    reference = product_reference(data["X"], data["X"].T, data["w"])
+    uncapped = compare(bench, "outer, int8 16384x131072, unequal weights", OUTER, reference, 4)
+    compare_capped(bench, OUTER, reference, uncapped)
+
+
+def gzip(bench: Bench) -> None:
+    data = bench.generate(*GENOTYPES)
+    store_in_gzip_chunks(bench.path("in.h5"), data["X"], data["w"])
+    reference = product_reference(data["X"], data["X"].T, data["w"])
+    compare(bench, "outer, the same X in gzip chunks", OUTER, reference, 6)
 
 
 def growth(bench: Bench) -> None:

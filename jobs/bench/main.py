@@ -15,6 +15,7 @@ GPU_GROUPS = [
     "kernel.pairwise",
     "file.matmul",
     "file.outer",
+    "file.gzip",
     "file.growth",
 ]
 CPU_GROUPS = ["cpu.matmul", "cpu.plan"]

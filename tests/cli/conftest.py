@@ -8,6 +8,23 @@ from program import Program, has_gpu
 needs_gpu = pytest.mark.skipif(not has_gpu(), reason="there is no GPU")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "on_gpu(name=values): the cases that also run on the GPU")
+
+
+def pytest_collection_modifyitems(items):
+    """A GPU starts one process at a time, in a third of a second. So a test of the engine, which
+    both back ends share, may keep most of its cases for the CPU."""
+
+    def is_wanted(item):
+        marker = item.get_closest_marker("on_gpu")
+        if not marker or item.callspec.params["rb"] == "cpu":
+            return True
+        return all(item.callspec.params[name] in values for name, values in marker.kwargs.items())
+
+    items[:] = filter(is_wanted, items)
+
+
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
 def rb(request, tmp_path):
     """The program, on each back end in turn."""

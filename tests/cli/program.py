@@ -14,13 +14,16 @@ import numpy as np
 BUILD = Path(os.environ.get("ROWBLOCK_BUILD", Path(__file__).parents[2] / "build")).resolve()
 BINARY = BUILD / "rowblock"
 DATASETS = {"matmul": "C", "outer": "V", "pairwise": "D"}
-MPI_ENVIRONMENT = {
+ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     # One host needs no search for networks, which would take most of each test's time.
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # Idle threads that spin would take cores from the tests beside this one.
+    "OMP_WAIT_POLICY": "passive",
+    "OPENBLAS_THREAD_TIMEOUT": "4",
 }
 
 
@@ -78,7 +81,7 @@ class Program:
             done = subprocess.run(
                 self.command(*arguments, **launch),
                 cwd=self.folder,
-                env={**os.environ, **MPI_ENVIRONMENT, "TMPDIR": session},
+                env={**os.environ, **ENVIRONMENT, "TMPDIR": session},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,
@@ -93,7 +96,8 @@ class Program:
         """Also runs --verify, so that every test shows that it raises no false alarm."""
         options = ["-o", "out.h5", "--force", "--no-sync", "--report", "report.json"]
         options += ["--backend", self.backend, *(["--verify"] if verify else [])]
-        done = self.run(command, *arguments, *options, **launch)
+        # Tests run side by side, so none should take every core. A later --threads overrides this.
+        done = self.run(command, "--threads", 2, *arguments, *options, **launch)
         report = json.loads((self.folder / "report.json").read_text())
         assert done.stdout == ""
         assert (report["backend"], report["ranks"]) == (self.backend, launch.get("ranks", 1))

@@ -127,6 +127,7 @@ def test_bad_usage_is_said_once_for_all_ranks(files):
     ],
 )
 @pytest.mark.parametrize(("split", "rank"), [("rows", 0), ("rows", 2), ("inner", 2)])
+@pytest.mark.on_gpu(fault=["full-disk", "read-error"], split=["rows"], rank=[2])
 def test_one_failing_rank_stops_all(rb, fault, cause, split, rank):
     (rb.folder / "old.h5").write_text("precious")
     options = [

@@ -10,6 +10,7 @@ KERNELS = ["blas", "tiled", "naive"]
     ("m", "k", "n", "ranks"),
     [(3, 3, 3, 1), (3, 3, 3, 4), (17, 17, 17, 2), (257, 129, 131, 1), (257, 129, 131, 3)],
 )
+@pytest.mark.on_gpu(ranks=[1, 2, 4])
 def test_ones_times_twos(rb, kernel, m, k, n, ranks):
     a, b = np.ones((m, k)), np.full((k, n), 2.0)
     result = rb.compute("matmul", a, b, "--kernel", kernel, ranks=ranks)
@@ -34,6 +35,7 @@ def test_float32_is_not_rounded_to_tf32(rb, side, ranks):
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize(("split", "ranks"), [("rows", 1), ("rows", 2), ("inner", 3)])
+@pytest.mark.on_gpu(ranks=[1, 3])
 def test_random_matrices(rb, rng, kernel, dtype, split, ranks):
     a, b = rng.normal(size=(300, 77)).astype(dtype), rng.normal(size=(77, 260)).astype(dtype)
     result = rb.compute("matmul", a, b, "--kernel", kernel, "--split", split, ranks=ranks)
@@ -52,6 +54,7 @@ def test_any_block_shape(rb, rng, kernel, block):
 @pytest.mark.parametrize("turn_a", [False, True])
 @pytest.mark.parametrize("turn_b", [False, True])
 @pytest.mark.parametrize("turn_c", [False, True])
+@pytest.mark.on_gpu(turn_c=[False])
 def test_transposes_with_alpha_and_beta(rb, rng, turn_a, turn_b, turn_c):
     a, b, init = rng.normal(size=(45, 31)), rng.normal(size=(31, 70)), rng.normal(size=(45, 70))
     flags = {"--transpose-a": turn_a, "--transpose-b": turn_b, "--transpose-output": turn_c}
@@ -83,6 +86,7 @@ def test_nan_and_infinity_spread(rb, kernel):
 
 @pytest.mark.parametrize(("m", "k", "n"), [(5, 0, 3), (0, 4, 3), (3, 4, 0), (1, 1, 1), (1, 999, 1)])
 @pytest.mark.parametrize(("split", "ranks"), [("rows", 1), ("inner", 2)])
+@pytest.mark.on_gpu(ranks=[1])
 def test_empty_and_thin_shapes(rb, m, k, n, split, ranks):
     result = rb.compute("matmul", np.ones((m, k)), np.ones((k, n)), "--split", split, ranks=ranks)
     assert_all(result.values, (m, n), k)

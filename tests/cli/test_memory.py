@@ -102,6 +102,7 @@ def test_ten_times_the_rows_take_the_same_memory(rb):
 
 
 @pytest.mark.parametrize("command", ["matmul", "outer", "pairwise"])
+@pytest.mark.on_gpu(command=["outer"])
 def test_the_least_cap_that_is_named_works_though_one_row_is_larger(rb, command):
     rb.run("gen", "in.h5", "A=40x50000", "B=35x50000", "w=50000")
     arguments = [*job(command, "in.h5"), "--backend", rb.backend]
@@ -120,6 +121,7 @@ def test_the_default_cap_keeps_to_slurm_s_grant(cpu):
 
 @pytest.mark.parametrize("command", ["matmul", "outer", "pairwise"])
 @pytest.mark.parametrize(("memory", "split"), [("1G", "rows"), ("500K", "rows"), ("500K", "auto")])
+@pytest.mark.on_gpu(memory=["500K"], split=["rows"])
 def test_the_dry_run_foresees_the_bytes(rb, command, memory, split):
     rb.run("gen", "in.h5", "A=300x900", "B=200x900:f32", "w=900")
     arguments = [*job(command, "in.h5"), "--memory", memory, "--split", split, "--threads", 1]

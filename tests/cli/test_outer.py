@@ -24,6 +24,7 @@ def test_the_manual_s_example_equals_the_triple_loop(rb, ranks):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize(("rows", "ranks"), [(2, 1), (2, 2), (2, 3), (140, 2)])
+@pytest.mark.on_gpu(kernel=["int8"])
 def test_shifted_weights_and_accumulating_in_place(rb, kernel, rows, ranks):
     x = rb.save(padded(np.array([[1, 2, 3], [4, 5, 6]]), rows))
     options = ["--weights", rb.save([0.0, 1, 3]), "--shift", 1, "--kernel", kernel]
@@ -52,6 +53,7 @@ def test_sums_do_not_wrap_in_int32(rb):
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("split", ["rows", "inner"])
 @pytest.mark.parametrize("shape", [(10, 20), (700, 90)])
+@pytest.mark.on_gpu(split=["rows"])
 def test_symmetric_bit_for_bit(rb, rng, kernel, split, shape):
     x = rng.integers(-128, 128, shape) if kernel == "int8" else rng.normal(size=shape)
     weights = rng.normal(size=shape[1])

@@ -11,7 +11,7 @@ import time
 import h5py
 import numpy as np
 import pytest
-from program import MPI_ENVIRONMENT
+from program import ENVIRONMENT
 from reference import assert_outer
 
 SLOW = {"shim": "faults", "env": {"FAULT": "slow-disk"}}
@@ -38,6 +38,7 @@ def test_attributes_and_format(cpu):
 @pytest.mark.parametrize(
     ("text", "rows"), [("3:47", slice(3, 47)), ("40:", slice(40, 50)), (":0", slice(0, 0))]
 )
+@pytest.mark.on_gpu(text=["3:47"])
 def test_a_range_of_rows(rb, rng, text, rows):
     x, init = rng.normal(size=(50, 7)), rng.normal(size=(50, 50))
     result = rb.compute("outer", x, "--init", init, "--rows", text, ranks=2)
@@ -123,7 +124,7 @@ def slow_job(cpu, rows):
 def test_a_terminal_gets_a_bar(cpu, ranks):
     screen, terminal = pty.openpty()
     command = cpu.command(*slow_job(cpu, 100), ranks=ranks, **SLOW)
-    env = {**os.environ, **MPI_ENVIRONMENT}
+    env = {**os.environ, **ENVIRONMENT}
     subprocess.run(command, cwd=cpu.folder, env=env, stderr=terminal, check=True)
     shown = os.read(screen, 65536).decode()
     assert re.search(r"\r\[#+-+\] +\d+%, about .* left", shown)

@@ -10,6 +10,7 @@ METRICS = ["euclidean", "cityblock"]
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("ranks", [1, 2, 3])
+@pytest.mark.on_gpu(ranks=[1, 3])
 def test_against_scipy(rb, rng, metric, dtype, ranks):
     a, b = rng.normal(size=(300, 37)).astype(dtype), rng.normal(size=(260, 37)).astype(dtype)
     values = rb.compute("pairwise", a, b, "--metric", metric, ranks=ranks).values
@@ -91,6 +92,7 @@ def test_nan_and_infinity(rb, metric):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("ranks", [1, 2, 3])
+@pytest.mark.on_gpu(metric=["euclidean"])
 def test_published_iris_distances(rb, public_data, metric, ranks):
     with h5py.File(public_data / "hdf5/heat_iris.h5") as file:
         iris = file["data"][...]

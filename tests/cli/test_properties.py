@@ -37,6 +37,7 @@ def random_run(rng):
 
 
 @pytest.mark.parametrize("seed", range(20))
+@pytest.mark.on_gpu(seed=range(7))
 def test_matmul(rb, seed):
     rng = np.random.default_rng([1, seed])
     (m, n, k), rows, options, ranks = random_run(rng)
@@ -54,6 +55,7 @@ def test_matmul(rb, seed):
 
 
 @pytest.mark.parametrize("seed", range(30))
+@pytest.mark.on_gpu(seed=range(12))
 def test_outer(rb, seed):
     rng = np.random.default_rng([2, seed])
     (m, _, k), rows, options, ranks = random_run(rng)
@@ -67,6 +69,7 @@ def test_outer(rb, seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
+@pytest.mark.on_gpu(seed=range(7))
 def test_pairwise(rb, seed):
     rng = np.random.default_rng([3, seed])
     (m, n, k), rows, options, ranks = random_run(rng)
