@@ -3,7 +3,13 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(MPI 3 REQUIRED COMPONENTS C)
 # 1.10.7 is the first release with H5Pset_file_locking. A parallel build works too, but we use none
 # of its MPI-IO.
-find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+find_package(HDF5 1.10.7 QUIET COMPONENTS C)
+if(NOT HDF5_FOUND) # Debian ships the serial h5cc even where only a parallel library is installed
+  unset(HDF5_C_COMPILER_EXECUTABLE CACHE)
+  unset(HDF5_C_COMPILER_EXECUTABLE)
+  set(HDF5_PREFER_PARALLEL ON)
+  find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+endif()
 
 find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 find_path(OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas REQUIRED)

@@ -2,9 +2,8 @@ add_library(rb_io STATIC
   file.c json.c operand.c output.c skeleton.c source.c
   hdf5_catalog.c hdf5_chunks.c hdf5_describe.c hdf5_library.c hdf5_parts.c hdf5_source.c)
 target_link_libraries(rb_io PUBLIC rb_base PRIVATE HDF5::HDF5 OpenMP::OpenMP_C)
-if(HDF5_IS_PARALLEL) # its headers include mpi.h
-  target_link_libraries(rb_io PRIVATE MPI::MPI_C)
-endif()
+# We call no MPI here, but the headers of a parallel HDF5 include mpi.h.
+target_include_directories(rb_io SYSTEM PRIVATE ${MPI_C_INCLUDE_DIRS})
 
 if(HAVE_LIBDEFLATE)
   target_sources(rb_io PRIVATE inflate_libdeflate.c)
