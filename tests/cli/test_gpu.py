@@ -110,7 +110,7 @@ def test_a_result_of_more_than_two_billion_entries(gpu):
 
 def test_a_held_block_of_more_than_two_billion_entries(gpu):
     gpu.run("gen", "x.h5", "X=17000x130000:i8:0..2", "w=130000:f64:-999..999", "--no-sync")
-    job = ["outer", "x.h5:X", "--weights", "x.h5:w", "--backend", "cuda"]
+    job = ["outer", "x.h5:X", "--weights", "x.h5:w", "--rows", "16900:", "--backend", "cuda"]
     assert "x.h5:/X: held whole" in gpu.run(*job, "--dry-run").stdout
     gpu.run(*job, "-o", "v.h5", "--no-sync", "--verify")
     with h5py.File(gpu.folder / "x.h5") as file, h5py.File(gpu.folder / "v.h5") as result:
