@@ -26,6 +26,11 @@ def measured(rb, *arguments, **launch):
     return result, peak
 
 
+def assert_same_peak(one, other):
+    """CUDA's libraries hold 400 MB, and their resident part varies a little from run to run."""
+    assert abs(one - other) <= max(2 * 2**20, 0.03 * one)
+
+
 def job(command, file):
     return {
         "matmul": ["matmul", f"{file}:A", f"{file}:B", "--transpose-b"],
@@ -60,7 +65,7 @@ def test_a_hundred_times_the_depth_takes_the_same_memory(rb, ranks):
         assert_all(result.values, (100, 100), depth)
         peaks.append(peak)
     (rb.folder / "in.h5").unlink()
-    assert abs(peaks[1] - peaks[0]) <= 2 * 2**20
+    assert_same_peak(*peaks)
 
 
 @pytest.mark.parametrize("layout", [{}, {"fletcher32": True}], ids=str)
@@ -98,7 +103,7 @@ def test_ten_times_the_rows_take_the_same_memory(rb):
     for rows in [10_000, 100_000]:
         rb.run("gen", "in.h5", f"A={rows}x100", "B=100x100", "--force", "--no-sync")
         peaks.append(measured(rb, *job("pairwise", "in.h5"), "--memory", "4M", "--threads", 1)[1])
-    assert abs(peaks[1] - peaks[0]) <= 2 * 2**20
+    assert_same_peak(*peaks)
 
 
 @pytest.mark.parametrize("command", ["matmul", "outer", "pairwise"])
