@@ -1,6 +1,7 @@
 """gen, info, devices, layout, bench, --help and --version."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -113,3 +114,14 @@ def test_version_is_said_once(cpu):
         )
         == 1
     )
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/usage.md"])
+def test_the_manual_s_examples_run(cpu, page):
+    text = (Path(__file__).parents[2] / page).read_text()
+    pattern = r"^(?:\$ |mpirun -n (2) --bind-to none |)rowblock (\w+ .*)$"
+    examples = re.findall(pattern, text, re.MULTILINE)
+    assert len(examples) >= 4
+    for ranks, arguments in examples:
+        shown = cpu.run(*arguments.split(), ranks=int(ranks or 1)).stdout
+        assert shown in text
