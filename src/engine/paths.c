@@ -39,11 +39,12 @@ static bool holds_binary_data(const char *path) {
     return false;
 }
 
-static rb_status check_side_file(const rb_output *output, const char *option, const char *path) {
+static rb_status check_side_file(const rb_job *job, const rb_output *output, const char *option,
+                                 const char *path) {
     if (!path) return RB_OK;
     if (rb_same_place(path, output->path) || rb_same_place(path, output->partial_path))
         return rb_fail("%s %s would overwrite the output; choose another name", option, path);
-    if (holds_binary_data(path))
+    if (is_an_input(job, path) || holds_binary_data(path))
         return rb_fail("%s %s would overwrite a data file; choose another name", option, path);
     return rb_check_writable(path);
 }
@@ -58,6 +59,6 @@ rb_status rb_check_paths(const rb_job *job, const rb_run_options *options,
     if (options->report && options->timeline && rb_same_place(options->report, options->timeline))
         return rb_fail("--timeline %s would overwrite the report; choose another name",
                        options->timeline);
-    RB_TRY(check_side_file(output, "--report", options->report));
-    return check_side_file(output, "--timeline", options->timeline);
+    RB_TRY(check_side_file(job, output, "--report", options->report));
+    return check_side_file(job, output, "--timeline", options->timeline);
 }

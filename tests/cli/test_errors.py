@@ -178,3 +178,12 @@ def test_a_gpu_that_was_asked_for_or_granted_is_never_skipped(files):
         if not has_gpu():
             assert "Slurm granted" in files.refuse(*job, env={"SLURM_JOB_GPUS": 0})
     assert "running on the CPU" in files.run(*job, env=hidden).stderr
+
+
+@pytest.mark.parametrize("option", ["--report", "--timeline"])
+def test_an_input_that_starts_as_text_is_not_overwritten(cpu, option):
+    with h5py.File(cpu.folder / "in.h5", "w", userblock_size=2048) as file:
+        file["x"] = np.ones((2, 2))
+    with open(cpu.folder / "in.h5", "r+b") as file:
+        file.write(b"A long note on the data.".ljust(2048))
+    assert "would overwrite" in cpu.refuse("outer", "in.h5", "-o", "v.h5", option, "in.h5")
