@@ -30,9 +30,7 @@ static void print_bottleneck(const rb_forecast *forecast) {
 }
 
 static void print_ranks(const rb_plan *plan) {
-    const rb_job *job = plan->job;
-    double all =
-        (double)job->rows.count * (double)job->n * (double)job->k / (job->symmetric ? 2 : 1);
+    double all = rb_job_terms(plan->job);
     printf("\n%5s %12s %25s %25s %8s\n", "rank", "rows", "first stripe", "summed range", "work");
     for (int rank = 0; rank < plan->ranks; rank++) {
         rb_rank_share share = rb_plan_share(plan, rank);

@@ -56,7 +56,6 @@ static double read_seconds_per_byte(const rb_plan *plan, rb_input input) {
  */
 static double forecast_loading(const rb_plan *plan, rb_forecast *forecast) {
     double upload = 0, first_tile = 0, ranks = plan->ranks;
-    const int64_t tile_rows[RB_INPUTS] = {plan->tile.rows, plan->tile.cols, 1};
     for (rb_input input = 0; input < RB_INPUTS; input++) {
         if (times_loaded(plan, input) == 0) continue;
         bool shared = rb_plan_shares(plan, input);
@@ -71,8 +70,9 @@ static double forecast_loading(const rb_plan *plan, rb_forecast *forecast) {
         forecast->exchange += exchange;
         upload += copy;
         double own_rows = shared ? rows : rows / (double)rb_plan_stripes_at_once(plan);
-        first_tile += fmax(read, copy + exchange) *
-                      fmin(1, (double)tile_rows[input] / (own_rows * times_loaded(plan, input)));
+        first_tile +=
+            fmax(read, copy + exchange) * fmin(1, (double)rb_plan_tile_rows(plan, input) /
+                                                      (own_rows * times_loaded(plan, input)));
     }
     forecast->read = fmax(forecast->read, upload);
     return first_tile;

@@ -33,6 +33,11 @@ static inline int64_t rb_job_item_bytes(const rb_job *job, rb_input input) {
     return source ? rb_type_size(source->type) : 0;
 }
 
+/* The work that ranks share, with a triangle counted as exactly half. */
+static inline double rb_job_terms(const rb_job *job) {
+    return (double)job->rows.count * (double)job->n * (double)job->k / (job->symmetric ? 2 : 1);
+}
+
 /* Entries that are computed, times the operations that each takes. */
 static inline double rb_job_flops(const rb_job *job) {
     double entries = (double)job->rows.count * (double)job->n;

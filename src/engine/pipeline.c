@@ -123,8 +123,7 @@ static void prepare_vote(rb_pipeline *pipeline, int64_t *votes) {
     pthread_mutex_unlock(&conductor->lock);
 
     const rb_job *job = pipeline->setup.plan->job;
-    double terms =
-        (double)job->rows.count * (double)job->n * (double)job->k / (job->symmetric ? 2 : 1);
+    double terms = rb_job_terms(job);
     double bytes = (double)(job->rows.count * job->n * rb_type_size(job->recipe.result_type));
     /* Computing and writing each count for as much as the model expects them to take. */
     const rb_forecast *forecast = &pipeline->setup.plan->forecast;

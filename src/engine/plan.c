@@ -12,11 +12,10 @@ rb_span rb_plan_input_rows(const rb_plan *plan, rb_input input) {
 }
 
 rb_shape rb_plan_window(const rb_plan *plan, rb_input input) {
-    const int64_t tile_rows[RB_INPUTS] = {plan->tile.rows, plan->tile.cols, 1};
     int64_t all_depth = rb_grid_part(plan->depths, 0).count;
     switch (plan->holds[input]) {
-    case RB_HOLD_PANEL: return (rb_shape){tile_rows[input], plan->tile.depth};
-    case RB_HOLD_STRIPE: return (rb_shape){tile_rows[input], all_depth};
+    case RB_HOLD_PANEL: return (rb_shape){rb_plan_tile_rows(plan, input), plan->tile.depth};
+    case RB_HOLD_STRIPE: return (rb_shape){rb_plan_tile_rows(plan, input), all_depth};
     case RB_HOLD_ALL: return (rb_shape){rb_plan_input_rows(plan, input).count, all_depth};
     default: return (rb_shape){0, 0};
     }

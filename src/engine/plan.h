@@ -78,6 +78,12 @@ static inline bool rb_plan_shares(const rb_plan *plan, rb_input input) {
            (input != RB_A || plan->holds[input] == RB_HOLD_ALL);
 }
 
+/* The rows of an input that the largest tile needs. */
+static inline int64_t rb_plan_tile_rows(const rb_plan *plan, rb_input input) {
+    const int64_t rows[RB_INPUTS] = {plan->tile.rows, plan->tile.cols, 1};
+    return rows[input];
+}
+
 /* The rows of an input that the whole job needs. */
 rb_span rb_plan_input_rows(const rb_plan *plan, rb_input input);
 

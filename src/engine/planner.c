@@ -82,8 +82,8 @@ static void cut(rb_plan *plan, int64_t column_parts) {
     rb_shape a = chunk_to_respect(plan, RB_A), b = chunk_to_respect(plan, RB_B);
     int64_t at_once = rb_plan_stripes_at_once(plan), depth_parts = plan->ranks / at_once;
     plan->stripes = grid_of(job->rows, plan->rounds * at_once, a.rows, at_once > 1);
-    if (at_once > 1 &&
-        is_uneven(plan->stripes)) /* then it is cheaper to decode edge chunks twice */
+    /* Decoding the edge chunks twice is cheaper than waiting for one busy rank. */
+    if (at_once > 1 && is_uneven(plan->stripes))
         plan->stripes = grid_of(job->rows, plan->rounds * at_once, 1, true);
     plan->columns =
         job->symmetric ? plan->stripes : grid_of((rb_span){0, job->n}, column_parts, b.rows, false);
@@ -158,8 +158,7 @@ static void consider_holds(rb_plan *plan, int64_t column_parts, best_plan *best)
         }
 }
 
-/* The ladder of part counts is 1, 2, 3, 4, 6, 8, 12, ... It ends with 0 once parts are too small.
- */
+/* The ladder of part counts is 1, 2, 3, 4, 6, 8, 12, ... and 0 once parts are too small. */
 static int64_t next_count(int64_t count, int64_t whole, int64_t least_part) {
     if (rb_ceil_div(whole, count) <= least_part) return 0;
     return count & (count - 1) ? count / 3 * 4 : rb_max(2, count / 2 * 3);
