@@ -9,8 +9,8 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE> _FILE_OFFSET_BITS=6
 # Tables leave their optional last fields out. No contraction: the code spells out each FMA that it
 # wants, so that a distance's bits do not depend on how a loop was vectorised.
 set(c_flags -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-            -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
-set(cuda_flags -Xcompiler=-Wall,-Wextra -lineinfo)
+            -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno -fno-trapping-math)
+set(cuda_flags -Xcompiler=-Wall,-Wextra -lineinfo -fmad=false)
 if(ROWBLOCK_WERROR)
   list(APPEND c_flags -Werror)
   list(APPEND cuda_flags -Werror=all-warnings -Xcompiler=-Werror)

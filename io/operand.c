@@ -25,6 +25,7 @@ rb_block rb_operand_stored(rb_operand operand, rb_block block) {
 rb_view rb_operand_view(rb_operand operand, void *data, rb_block block) {
     rb_block stored = rb_operand_stored(operand, block);
     rb_view view = rb_view_dense(data, operand.source->type, stored.rows.count, stored.cols.count);
+    if (operand.as_bits) view.type = RB_F64;
     return operand.turned ? rb_view_turned(view) : view;
 }
 

@@ -7,6 +7,7 @@
 typedef struct {
     rb_source *source; /* NULL for an operand that is absent */
     bool turned;
+    bool as_bits; /* 64-bit integers are taken for doubles as they are, which loses nothing */
 } rb_operand;
 
 rb_shape rb_operand_shape(rb_operand operand);

@@ -95,11 +95,15 @@ static rb_status reserve_space(const rb_output *output) {
     return rb_fail_writing(output->partial_path);
 }
 
-rb_status rb_output_create(rb_output *output, rb_skeleton *skeleton) {
+rb_status rb_output_claim(rb_output *output) {
     RB_TRY(rb_output_check(output));
     RB_TRY(claim(output));
     /* A leftover's space counts as free. */
-    if (ftruncate(output->claim, 0) != 0) return rb_fail_writing(output->partial_path);
+    return ftruncate(output->claim, 0) == 0 ? RB_OK : rb_fail_writing(output->partial_path);
+}
+
+rb_status rb_output_create(rb_output *output, rb_skeleton *skeleton) {
+    if (output->claim < 0) RB_TRY(rb_output_claim(output));
     RB_TRY(check_space(output, data_bytes(skeleton)));
     RB_TRY(rb_skeleton_create(output->partial_path, skeleton));
     return reserve_space(output);

@@ -23,6 +23,9 @@ rb_output rb_output_named(const char *path, bool force, bool sync);
 /* Fails if the name is taken or cannot be written. Changes nothing. */
 rb_status rb_output_check(const rb_output *output);
 
+/* Takes the name from other jobs, for an owner that cannot lay the file out yet. */
+rb_status rb_output_claim(rb_output *output);
+
 /* Lays the file out and reserves its space, so a disk that is too small fails here. */
 rb_status rb_output_create(rb_output *output, rb_skeleton *skeleton);
 

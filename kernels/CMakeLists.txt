@@ -1,14 +1,16 @@
 add_library(rb_kernels STATIC
-  digits.c method_blas.c method_direct.c method_int8.c
+  digits.c method_blas.c method_direct.c method_filter.c method_int8.c method_patches.c
   tile.c tile_matmul.c tile_outer.c tile_pairwise.c
-  cpu/backend.c cpu/direct_f32.c cpu/direct_f64.c cpu/entrywise.c cpu/gemm.c cpu/int8.c)
+  cpu/backend.c cpu/direct_f32.c cpu/direct_f64.c cpu/entrywise.c cpu/filter.c cpu/gemm.c
+  cpu/int8.c cpu/keep.c cpu/rows.c)
 target_include_directories(rb_kernels SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIR})
 target_link_libraries(rb_kernels PUBLIC rb_base PRIVATE OpenMP::OpenMP_C ${OPENBLAS_LIBRARY})
 
 if(HAVE_CUDA)
   target_sources(rb_kernels PRIVATE
     cuda/backend.c cuda/blas_library.c cuda/gemm.c cuda/gpus.c
-    cuda/direct.cu cuda/entrywise.cu cuda/int8.cu cuda/rescue.cu cuda/study.cu)
+    cuda/direct.cu cuda/entrywise.cu cuda/int8.cu cuda/pairs.cu cuda/rescue.cu cuda/rows.cu
+    cuda/sift.cu cuda/study.cu cuda/survivors.cu cuda/top.cu)
   target_link_libraries(rb_kernels PRIVATE CUDA::cudart ${CMAKE_DL_LIBS})
 else()
   target_sources(rb_kernels PRIVATE cuda_absent.c)

@@ -9,9 +9,10 @@
 #include "base/status.h"
 #include "base/sum.h"
 #include "base/view.h"
-#include "kernels/terms.h"
+#include "kernels/row_facts.h"
 
 typedef struct rb_backend rb_backend;
+typedef struct rb_search_table rb_search_table; /* search.h */
 
 typedef enum {
     RB_LANE_UPLOAD,
@@ -25,6 +26,7 @@ typedef enum {
 typedef struct {
     double f32, f64, int8;         /* operations a second in a large matrix product */
     double direct_f32, direct_f64; /* the same in the direct kernel */
+    double filter;                 /* and in the filter; 0 if the device has none */
     double memory, link;           /* bytes a second, on the device and from the host */
     double call_seconds;           /* the fixed cost of one step */
     double edge; /* a product with a side of n entries runs n / (n + edge) times as fast */
@@ -65,21 +67,36 @@ typedef struct {
     const rb_sum *row_means;
     const double *col_scales;
     double scale;
+
+    /* Before that, entries are prepared for a metric. There are facts for each row of `from`, or
+     * for each column if it is turned. */
+    rb_preparation preparation;
+    const rb_row_facts *facts;
+    bool is_turned;
 } rb_adjustment;
 
 #define RB_AS_IS ((rb_adjustment){.scale = 1})
 
-/* One term for each pair of entries, summed in the order of the depth. */
+/* A metric, and what its steps and its finish may read. */
 typedef struct {
-    rb_term term;
+    rb_metric metric;
+    double p;
+    int64_t depth; /* of all the panels together */
+    const rb_row_facts *a_facts, *b_facts;
+} rb_formula;
+
+/* One step for each pair of entries, in the order of the depth. */
+typedef struct {
+    rb_formula formula;
     rb_view a, b; /* depth x rows of c, depth x columns of c; padded to `direct_padding` */
     rb_view c;
+    rb_view others;   /* like c, for a metric's second sums; no data if there is only one panel */
     bool first, last; /* of the panels that sum into c; the last one turns sums into values */
     bool lower_only;  /* entries above the diagonal may be skipped */
-    rb_threads block;
+    rb_threads block; /* zeros for the tuned one */
 } rb_direct;
 
-/* Memory for mending Euclidean sums that overflowed or underflowed; see arithmetic.h. */
+/* Memory for mending Euclidean sums that overflowed or underflowed; see rescue.h. */
 typedef struct {
     rb_view carry; /* shaped like c; no data when a single panel is both first and last */
     uint8_t *a_marks, *b_marks;
@@ -95,6 +112,7 @@ struct rb_backend {
     const char *name;
     bool is_host; /* its memory is the host's */
     rb_shape direct_padding;
+    const rb_search_table *search;
 
     /* The device. `device` comes with all but its state set; close() accepts a failed open. */
     rb_status (*open)(rb_device *device);
@@ -102,6 +120,7 @@ struct rb_backend {
     /* Loads the code for products of one type, so that the first real call is like any other. */
     rb_status (*load_gemm)(rb_device *device, rb_type type);
     rb_status (*load_kernels)(rb_device *device);
+    rb_status (*load_metric)(rb_device *device, rb_metric metric, rb_type sum_type);
 
     /* Memory. */
     rb_status (*free_bytes)(rb_device *device, int64_t *bytes);
@@ -129,6 +148,12 @@ struct rb_backend {
     rb_status (*add_row_sums)(rb_device *device, rb_view from, rb_sum *sums, bool first);
     /* The largest rb_int8_magnitude(), ready on return. */
     rb_status (*int8_range)(rb_device *device, rb_view from, int *largest);
+
+    /* Rows, made ready for a metric. */
+    rb_status (*survey)(rb_device *device, const rb_survey *survey);
+    rb_status (*add_squares)(rb_device *device, rb_view rows, rb_row_facts *facts, bool first);
+    /* Column i of the f64 `to` becomes the words of row i, and any part beyond them zeros. */
+    rb_status (*pack_words)(rb_device *device, rb_view to, rb_view rows);
 
     /* Products in c's own type, f32 or f64. */
     rb_status (*gemm)(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate);

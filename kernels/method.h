@@ -25,9 +25,42 @@ rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
 
 /* The direct kernel, with sums held in `sum_type`. */
 rb_tile_cost rb_direct_cost(const rb_recipe *recipe, const rb_backend *backend,
-                            const rb_rates *rates, rb_extent extent, rb_term term,
-                            rb_type sum_type);
-rb_status rb_direct_run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_term term,
-                        rb_type sum_type);
+                            const rb_rates *rates, rb_extent extent, rb_type sum_type);
+rb_status rb_direct_survey(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+                           rb_type sum_type);
+rb_status rb_direct_run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_type sum_type);
+
+rb_type rb_distance_sum_type(const rb_recipe *recipe);
+
+static inline rb_adjustment rb_preparing(rb_metric metric, const rb_row_facts *facts,
+                                         bool is_turned) {
+    return (rb_adjustment){.scale = 1,
+                           .preparation = rb_metric_preparation(metric),
+                           .facts = facts,
+                           .is_turned = is_turned};
+}
+
+/* Some rows of a tile, no more than a patch has. */
+typedef struct {
+    rb_view a;
+    rb_span rows;            /* of the result, among which they lie */
+    const int32_t *gathered; /* on the device: which of `rows` they are; NULL for all */
+} rb_band;
+
+/* A search by the direct kernel, a patch at a time. */
+rb_shape rb_patch_shape(const rb_recipe *recipe, const rb_backend *backend, rb_extent largest);
+rb_tile_cost rb_patches_cost(const rb_recipe *recipe, const rb_backend *backend,
+                             const rb_rates *rates, rb_extent largest);
+rb_status rb_patches_survey(const rb_recipe *recipe, rb_device *device, const rb_search *search);
+rb_status rb_patches_search(const rb_recipe *recipe, rb_device *device, const rb_search *search);
+rb_status rb_patches_search_band(const rb_recipe *recipe, rb_device *device,
+                                 const rb_search *search, rb_band band);
+
+/* A search by the filter. */
+bool rb_filter_suits(const rb_recipe *recipe, const rb_rates *rates, rb_extent largest);
+rb_tile_cost rb_filter_cost(const rb_recipe *recipe, const rb_backend *backend,
+                            const rb_rates *rates, rb_extent largest);
+rb_status rb_filter_search(const rb_recipe *recipe, rb_device *device, const rb_search *search,
+                           rb_methods *methods);
 
 #endif

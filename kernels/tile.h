@@ -4,9 +4,19 @@
 #define RB_KERNELS_TILE_H
 
 #include "base/arena.h"
-#include "kernels/backend.h"
+#include "kernels/search.h"
 
-typedef enum { RB_AUTO, RB_BLAS, RB_INT8, RB_TILED, RB_NAIVE, RB_DIRECT, RB_METHODS } rb_method;
+typedef enum {
+    RB_AUTO,
+    RB_BLAS,
+    RB_INT8,
+    RB_TILED,
+    RB_NAIVE,
+    RB_DIRECT,
+    RB_FILTER,
+    RB_METHODS
+} rb_method;
+typedef unsigned rb_methods; /* a bit for each */
 
 const char *rb_method_name(rb_method method);
 
@@ -22,7 +32,9 @@ typedef struct {
 
     bool centred, has_weight_vector; /* outer */
     double weight, shift;
-    rb_term metric; /* pairwise */
+    rb_metric metric; /* pairwise, and RB_DOT for RB_TILED */
+    double p;
+    rb_keep keep;
 } rb_recipe;
 
 typedef struct {
@@ -40,6 +52,29 @@ typedef struct {
     int64_t rows, cols, depth;
 } rb_extent;
 
+/* Where a search leaves its values. */
+typedef struct rb_sink rb_sink;
+struct rb_sink {
+    rb_status (*take)(rb_sink *sink, const rb_offers *offers);
+    /* Hears of the pairs whose work has just been queued. It may wait for the device, or fail. */
+    rb_status (*pace)(rb_sink *sink, double pairs);
+    const rb_neighbour *bounds; /* under --top, those of the tile's rows; else NULL */
+};
+
+/* A tile that is searched, and never stored: its `c` has a shape, but no data. */
+typedef struct {
+    rb_tile tile;
+    rb_block place;  /* in the result */
+    bool surveys;    /* this panel is only to be surveyed */
+    bool has_last_b; /* `b` is what it was in the call before */
+    rb_sink *sink;
+
+    /* What the plan counted on. */
+    rb_extent largest;
+    rb_method method;
+    const rb_rates *rates;
+} rb_search;
+
 typedef struct {
     int64_t workspace_bytes, host_workspace_bytes;
     double seconds;
@@ -55,7 +90,15 @@ struct rb_kernel {
     rb_status (*load)(const rb_recipe *recipe, rb_device *device);
     /* Queues the work on the compute lane, and tells which method it chose. */
     rb_status (*run)(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_method *method);
+
+    /* For pairwise. A tile of several panels may need them all surveyed before the first is run. */
+    rb_status (*survey)(const rb_recipe *recipe, rb_device *device, rb_tile tile);
+    rb_status (*search)(const rb_recipe *recipe, rb_device *device, const rb_search *search,
+                        rb_methods *methods);
 };
+
+/* Whether a search of a tile on the diagonal computes only half of it. */
+bool rb_patches_mirror(const rb_recipe *recipe);
 
 extern const rb_kernel rb_kernel_matmul, rb_kernel_outer, rb_kernel_pairwise;
 

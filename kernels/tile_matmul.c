@@ -4,20 +4,21 @@
 static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, const rb_rates *rates,
                          rb_extent extent) {
     if (recipe->method == RB_TILED)
-        return rb_direct_cost(recipe, backend, rates, extent, RB_PRODUCT, recipe->result_type);
+        return rb_direct_cost(recipe, backend, rates, extent, recipe->result_type);
     return rb_blas_cost(recipe, backend, rates, extent, false);
 }
 
 static rb_status load(const rb_recipe *recipe, rb_device *device) {
     RB_TRY(device->backend->load_kernels(device));
-    if (recipe->method == RB_TILED || recipe->method == RB_NAIVE) return RB_OK;
+    if (recipe->method == RB_NAIVE) return RB_OK;
+    if (recipe->method == RB_TILED)
+        return device->backend->load_metric(device, recipe->metric, recipe->result_type);
     return device->backend->load_gemm(device, recipe->result_type);
 }
 
 static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_method *method) {
     *method = recipe->method == RB_AUTO ? RB_BLAS : recipe->method;
-    if (*method == RB_TILED)
-        return rb_direct_run(recipe, device, tile, RB_PRODUCT, recipe->result_type);
+    if (*method == RB_TILED) return rb_direct_run(recipe, device, tile, recipe->result_type);
     return rb_blas_run(recipe, device, tile, NULL);
 }
 

@@ -1,10 +1,13 @@
 add_library(rb_core STATIC
-  engine/buffers.c engine/dry_run.c engine/forecast.c engine/paths.c engine/pipeline.c
-  engine/plan.c engine/planner.c engine/progress.c engine/report.c engine/ring.c engine/run.c
-  engine/schedule.c engine/shared_output.c engine/stage_compute.c engine/stage_load.c
-  engine/stage_store.c engine/timeline.c
+  engine/buffers.c engine/dry_run.c engine/flaws.c engine/forecast.c engine/pair_list.c
+  engine/paths.c engine/pipeline.c engine/plan.c engine/planner.c engine/progress.c
+  engine/report.c engine/result.c engine/ring.c engine/run.c engine/schedule.c
+  engine/shared_output.c engine/stage_compute.c engine/stage_load.c engine/stage_means.c
+  engine/stage_search.c engine/stage_store.c engine/timeline.c
   ops/bench.c ops/gen.c ops/job_setup.c ops/matmul.c ops/outer.c ops/pairwise.c
-  verify/checker.c verify/expect.c verify/facts.c verify/judge.c verify/verify.c)
+  verify/reading.c verify/verify.c
+  verify/checker.c verify/expect.c verify/facts.c verify/judge.c verify/product.c
+  verify/distances.c verify/list_file.c verify/lists.c verify/measurer.c verify/plain.c)
 target_link_libraries(rb_core PUBLIC rb_base rb_io rb_kernels rb_mpi PRIVATE OpenMP::OpenMP_C)
 
 add_executable(rowblock

@@ -1,13 +1,17 @@
-"""What needs no GPU: the CPU back end beside NumPy on the same cores, and the planner."""
+"""What needs no GPU: the CPU back end beside NumPy, SciPy and scikit-learn on the same cores, and the planner."""
 
 import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import h5py
-from harness import Bench, print_row, product_reference
+from harness import Bench, Check, Matrix, matrix_check, print_row, product_check
+from neighbours import top_check
+from scipy.spatial.distance import cdist
 
 PEER = Path(__file__).with_name("peer_numpy.py")
 
@@ -24,14 +28,49 @@ def numpy_seconds() -> tuple[float, str]:
 
 def matmul(bench: Bench) -> None:
     data = bench.generate("A=4096x4096", "B=4096x4096")
-    reference, once = product_reference(data["A"], data["B"]), replace(bench, repeats=1)
+    check, once = product_check(data["A"], data["B"]), replace(bench, repeats=1)
     ours, theirs = [], []
     for _ in range(3 * bench.repeats):  # by turns, since a CPU's speed drifts
-        ours.append(once.rowblock("matmul in.h5:A in.h5:B", reference, "cpu").seconds["compute"])
+        ours.append(once.rowblock("matmul in.h5:A in.h5:B", check, "cpu").seconds["compute"])
         seconds, library = numpy_seconds()
         theirs.append(seconds)
     work, peer = "matmul on the CPU, f64 4096^3", f"NumPy on {library}"
     print_row(work, statistics.median(ours), peer, statistics.median(theirs), 1)
+
+
+def by_turns(
+    bench: Bench, arguments: str, check: Check, peer: Callable[[], object]
+) -> tuple[float, float]:
+    """Median times of rowblock's compute phase, and of the peer."""
+    ours, theirs, once = [], [], replace(bench, repeats=1)
+    for _ in range(bench.repeats):
+        ours.append(once.rowblock(arguments, check, "cpu").seconds["compute"])
+        started = time.perf_counter()
+        peer()
+        theirs.append(time.perf_counter() - started)
+    return statistics.median(ours), statistics.median(theirs)
+
+
+def cityblock(bench: Bench) -> None:
+    a, b = bench.generate("A=8192x128:f64:normal", "B=8192x128:f64:normal").values()
+
+    def reference(rows: Matrix) -> tuple[Matrix, Matrix]:
+        want = cdist(a[rows], b, "cityblock")
+        return want, 2 * (128 + 8) * 2.0**-53 * want
+
+    job = "pairwise in.h5:A in.h5:B --metric cityblock --threads 1"
+    ours, theirs = by_turns(bench, job, matrix_check(reference), lambda: cdist(a, b, "cityblock"))
+    print_row("cityblock on one CPU thread, two f64 8192x128", ours, "SciPy cdist", theirs, 3)
+
+
+def top(bench: Bench) -> None:
+    from sklearn.neighbors import NearestNeighbors  # noqa: PLC0415 (only this group needs it)
+
+    a, b = bench.generate("A=32768x128:f32:normal", "B=32768x128:f32:normal").values()
+    peer = NearestNeighbors(n_neighbors=10, algorithm="brute").fit(b)
+    job = "pairwise in.h5:A in.h5:B --top 10"
+    ours, theirs = by_turns(bench, job, top_check(a, b, "euclidean"), lambda: peer.kneighbors(a))
+    print_row("--top 10 on the CPU, two f32 32768x128", ours, "scikit-learn", theirs, 1.2)
 
 
 def plan(bench: Bench) -> None:

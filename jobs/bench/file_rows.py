@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 import h5py
-from harness import Bench, Matrix, Reference, Timing, print_row, product_reference
+from harness import Bench, Matrix, Reference, Timing, print_row, product_check
 
 PEER = Path(__file__).with_name("peer_cupy.py")
 PEER_PATIENCE_SECONDS = 30
@@ -18,18 +18,18 @@ GZIP_CHUNK = (256, 4096)
 
 
 def compare(bench: Bench, work: str, job: str, reference: Reference, reach: float) -> Timing:
-    ours = bench.rowblock(job, reference)
+    ours = bench.rowblock(job, check)
     peer: list[float] = []
     while len(peer) < bench.repeats and sum(peer) < PEER_PATIENCE_SECONDS:
         peer.append(bench.call([sys.executable, PEER, job.split()[0]]))
-    bench.check(reference)
+    bench.check(check)
     print_row(work, ours.wall, "h5py and CuPy", statistics.median(peer), reach)
     print_row("the same", ours.wall, "its start-up and longest phase", ours.floor(), 1 / 1.25)
     return ours
 
 
 def compare_capped(bench: Bench, job: str, reference: Reference, uncapped: Timing) -> None:
-    capped = bench.rowblock(f"{job} --memory 1G", reference)
+    capped = bench.rowblock(f"{job} --memory 1G", check)
     print_row("the same under --memory 1G", capped.wall, "no cap", uncapped.wall, 1 / 1.3)
 
 
@@ -51,22 +51,22 @@ def store_in_gzip_chunks(path: Path, x: Matrix, weights: Matrix) -> None:
 
 def matmul(bench: Bench) -> None:
     data = bench.generate("A=16384x16384", "B=16384x16384")
-    job, reference = "matmul in.h5:A in.h5:B", product_reference(data["A"], data["B"])
-    compare_capped(bench, job, reference, compare(bench, "matmul, f64 16384^3", job, reference, 4))
+    job, check = "matmul in.h5:A in.h5:B", product_check(data["A"], data["B"])
+    compare_capped(bench, job, check, compare(bench, "matmul, f64 16384^3", job, check, 4))
 
 
 def outer(bench: Bench) -> None:
     data = bench.generate(*GENOTYPES)
-    reference = product_reference(data["X"], data["X"].T, data["w"])
-    uncapped = compare(bench, "outer, int8 16384x131072, unequal weights", OUTER, reference, 4)
-    compare_capped(bench, OUTER, reference, uncapped)
+    check = product_check(data["X"], data["X"].T, data["w"])
+    uncapped = compare(bench, "outer, int8 16384x131072, unequal weights", OUTER, check, 4)
+    compare_capped(bench, OUTER, check, uncapped)
 
 
 def gzip(bench: Bench) -> None:
     data = bench.generate(*GENOTYPES)
     store_in_gzip_chunks(bench.path("in.h5"), data["X"], data["w"])
-    reference = product_reference(data["X"], data["X"].T, data["w"])
-    compare(bench, "outer, the same X in gzip chunks", OUTER, reference, 6)
+    check = product_check(data["X"], data["X"].T, data["w"])
+    compare(bench, "outer, the same X in gzip chunks", OUTER, check, 6)
 
 
 def growth(bench: Bench) -> None:
@@ -74,7 +74,7 @@ def growth(bench: Bench) -> None:
     timings = []
     for rows in (8192, 81920):
         data = bench.generate(f"A={rows}x8192:f32", "B=8192x8192:f32")
-        reference = product_reference(data["A"], data["B"])
-        timings.append(bench.rowblock("matmul in.h5:A in.h5:B --memory 512M", reference).seconds)
+        check = product_check(data["A"], data["B"])
+        timings.append(bench.rowblock("matmul in.h5:A in.h5:B --memory 512M", check).seconds)
     small, large = (seconds["total"] - seconds["startup"] for seconds in timings)
     print_row("matmul, f32 81920x8192x8192, less start-up", large, "ten of 8192^3", 10 * small, 1)

@@ -18,6 +18,9 @@ Matrix = NDArray[Any]
 # Gives the exact rows of the result that are asked for, and the error that each entry may have.
 Reference = Callable[[Matrix], tuple[Matrix, Matrix]]
 
+# Ends the benchmarks unless the open result is right.
+Check = Callable[[h5py.File], None]
+
 
 @dataclass
 class Timing:
@@ -56,23 +59,19 @@ class Bench:
         subprocess.run(words, cwd=self.folder, stdout=subprocess.DEVNULL, check=True)
         return time.perf_counter() - started
 
-    def check(self, reference: Reference) -> None:
-        """Compares sixteen whole rows of out.h5, the first and the last among them."""
+    def check(self, check: Check) -> None:
         with h5py.File(self.path("out.h5")) as file:
-            (result,) = file.values()
-            rows = np.linspace(0, len(result) - 1, 16).astype(int)
-            want, allowed = reference(rows)
-            if not (np.abs(result[rows] - want) <= allowed).all():
-                raise SystemExit("the result is wrong, so it has no time")
+            check(file)
 
-    def rowblock(self, arguments: str, reference: Reference, backend: str = "cuda") -> Timing:
+    def rowblock(self, arguments: str, check: Check, backend: str = "cuda") -> Timing:
         command = [self.binary, *arguments.split(), "--backend", backend, "-o", "out.h5"]
         command += ["--no-sync", "--quiet", "--report", "report.json"]
         walls, reports = [], []
         for _ in range(self.repeats):
             walls.append(self.call(command))
-            self.check(reference)
-            reports.append(json.loads(self.path("report.json").read_text())["seconds"])
+            self.check(check)
+            report = json.loads(self.path("report.json").read_text())
+            reports.append(report["seconds"])
         seconds = {key: statistics.median(each[key] for each in reports) for key in reports[0]}
         phases = ", ".join(f"{key} {value:.3f}" for key, value in seconds.items())
         print(f"    {arguments}: process {statistics.median(walls):.3f}, {phases}", flush=True)
@@ -89,7 +88,27 @@ def print_row(work: str, ours: float, peer: str, theirs: float, reach: float) ->
     )
 
 
-def product_reference(a: Matrix, b: Matrix, weights: Matrix | float = 1.0) -> Reference:
+def demand(is_right: bool | np.bool_) -> None:
+    if not is_right:
+        raise SystemExit("the result is wrong, so it has no time")
+
+
+def sampled_rows(count: int) -> Matrix:
+    """Sixteen, the first and the last among them."""
+    return np.linspace(0, count - 1, 16).astype(int)
+
+
+def matrix_check(reference: Reference) -> Check:
+    def check(file: h5py.File) -> None:
+        (result,) = file.values()
+        rows = sampled_rows(len(result))
+        want, allowed = reference(rows)
+        demand((np.abs(result[rows] - want) <= allowed).all())
+
+    return check
+
+
+def product_check(a: Matrix, b: Matrix, weights: Matrix | float = 1.0) -> Check:
     """For a * diag(weights) * b, with no negative entries. NumPy's own error counts too."""
     roundoff = np.finfo(a.dtype if a.dtype == np.float32 else np.float64).eps / 2
     known: list[Matrix] = []
@@ -101,4 +120,4 @@ def product_reference(a: Matrix, b: Matrix, weights: Matrix | float = 1.0) -> Re
             known.append(np.hstack([left @ part.astype(np.float64) for part in parts]))
         return known[0], 2 * (a.shape[1] + 8) * roundoff * known[0]
 
-    return reference
+    return matrix_check(reference)

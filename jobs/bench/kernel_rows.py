@@ -7,7 +7,7 @@ from functools import partial
 import cupy
 import numpy as np
 import torch
-from harness import Bench, Matrix, print_row, product_reference
+from harness import Bench, Matrix, matrix_check, print_row, product_check
 from scipy.spatial.distance import cdist
 
 
@@ -46,7 +46,7 @@ def outer(bench: Bench) -> None:
     rows = [("unequal", "in.h5:w", data["w"], 4), ("equal", "1", 1, 25)]
     for kind, option, weights, reach in rows:
         ours = bench.rowblock(
-            f"outer in.h5:X --weights {option}", product_reference(x, x.T, weights)
+            f"outer in.h5:X --weights {option}", product_check(x, x.T, weights)
         )
         work = f"outer, int8 16384x65536, {kind} weights"
         print_row(work, ours.seconds["compute"], "cublasDsyrk", peer, reach)
@@ -56,8 +56,8 @@ def matmul(bench: Bench) -> None:
     rows = [("blas", "f64", 16384, 0.95), ("blas", "f32", 16384, 0.95), ("tiled", "f32", 8192, 0.6)]
     for kernel, dtype, n, reach in rows:
         data = bench.generate(f"A={n}x{n}:{dtype}", f"B={n}x{n}:{dtype}")
-        reference = product_reference(data["A"], data["B"])
-        ours = bench.rowblock(f"matmul in.h5:A in.h5:B --kernel {kernel}", reference)
+        check = product_check(data["A"], data["B"])
+        ours = bench.rowblock(f"matmul in.h5:A in.h5:B --kernel {kernel}", check)
         work, peer = f"matmul --kernel {kernel}, {dtype} {n}^3", gemm_seconds(data["A"], data["B"])
         print_row(work, ours.seconds["compute"], "one cuBLAS call", peer, reach)
 
@@ -72,7 +72,7 @@ def pairwise(bench: Bench) -> None:
 
     for metric, p, reach in [("euclidean", 2, 1.2), ("cityblock", 1, 100)]:
         ours = bench.rowblock(
-            f"pairwise in.h5:A in.h5:B --metric {metric}", partial(reference, metric)
+            f"pairwise in.h5:A in.h5:B --metric {metric}", matrix_check(partial(reference, metric))
         )
         peer = gpu_seconds(partial(torch.cdist, a, b, p=p), repeats=9 if p == 2 else 1)
         work = f"pairwise {metric}, two f32 32768x128"

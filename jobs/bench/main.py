@@ -13,12 +13,17 @@ GPU_GROUPS = [
     "kernel.outer",
     "kernel.matmul",
     "kernel.pairwise",
+    "search.top",
+    "search.cosine",
+    "search.within",
+    "search.byte_rows",
+    "search.unfiltered",
     "file.matmul",
     "file.outer",
     "file.gzip",
     "file.growth",
 ]
-CPU_GROUPS = ["cpu.matmul", "cpu.plan"]
+CPU_GROUPS = ["cpu.matmul", "cpu.cityblock", "cpu.top", "cpu.plan"]
 
 
 def main() -> None:

@@ -29,6 +29,11 @@ static rb_status load_kernels(rb_device *device) {
     return RB_OK;
 }
 
+static rb_status load_metric(rb_device *device, rb_metric metric, rb_type sum_type) {
+    (void)device, (void)metric, (void)sum_type;
+    return RB_OK;
+}
+
 static rb_status free_bytes(rb_device *device, int64_t *bytes) {
     (void)device;
     *bytes = INT64_MAX; /* the host's share is the only limit */
@@ -85,6 +90,12 @@ static rb_status rescue(rb_device *device, const rb_direct *call, const rb_rescu
     return RB_OK;
 }
 
+static rb_status refine(rb_device *device, const rb_filter *filter) {
+    (filter->a.exact.type == RB_F32 ? rb_cpu_refine_f32 : rb_cpu_refine_f64)(filter,
+                                                                             device->threads);
+    return RB_OK;
+}
+
 static rb_status owners(rb_device *device, rb_owner *table, rb_shape shape, rb_threads block) {
     (void)device;
     for (int row = 0; row < shape.rows; row++)
@@ -103,6 +114,7 @@ rb_rates rb_cpu_rates(int threads) {
         .int8 = 20e9 * threads,
         .direct_f32 = 50e9 * threads,
         .direct_f64 = 25e9 * threads,
+        .filter = 70e9 * threads,
         .memory = 8e9 * (double)rb_min(threads, 8),
         .link = 8e9,
         .call_seconds = 50e-6,
@@ -110,14 +122,34 @@ rb_rates rb_cpu_rates(int threads) {
     };
 }
 
+static const rb_search_table search = {
+    .patch = {1024, 4096},
+    .rough_type = RB_F32,
+    .rough_padding = {1, 1, 4},
+    .load = load_kernels,
+    .gather = rb_cpu_gather,
+    .clear_top = rb_cpu_clear_top,
+    .offer = rb_cpu_offer,
+    .sort_top = rb_cpu_sort_top,
+    .list_top = rb_cpu_list_top,
+    .count_pairs = rb_cpu_count_pairs,
+    .list_pairs = rb_cpu_list_pairs,
+    .round_rows = rb_cpu_round_rows,
+    .sift = rb_cpu_sift,
+    .prune = rb_cpu_prune,
+    .refine = refine,
+};
+
 const rb_backend rb_backend_cpu = {
     .name = "cpu",
     .is_host = true,
     .direct_padding = {1, 1},
+    .search = &search,
     .open = open_device,
     .close = close_device,
     .load_gemm = load_gemm,
     .load_kernels = load_kernels,
+    .load_metric = load_metric,
     .free_bytes = free_bytes,
     .allocate = allocate,
     .release = release,
@@ -130,6 +162,9 @@ const rb_backend rb_backend_cpu = {
     .mirror = rb_cpu_mirror,
     .add_row_sums = rb_cpu_add_row_sums,
     .int8_range = rb_cpu_int8_range,
+    .survey = rb_cpu_survey,
+    .add_squares = rb_cpu_add_squares,
+    .pack_words = rb_cpu_pack_words,
     .gemm = rb_cpu_gemm,
     .naive = rb_cpu_naive,
     .direct = direct,

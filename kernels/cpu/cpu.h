@@ -2,7 +2,7 @@
 #ifndef RB_KERNELS_CPU_H
 #define RB_KERNELS_CPU_H
 
-#include "kernels/backend.h"
+#include "kernels/search.h"
 
 /* Waking other threads costs more than a small loop does. */
 static inline int rb_cpu_threads_for(const rb_device *device, int64_t cells) {
@@ -12,6 +12,11 @@ static inline int rb_cpu_threads_for(const rb_device *device, int64_t cells) {
 rb_status rb_cpu_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
 rb_status rb_cpu_mirror(rb_device *device, rb_view square);
 rb_status rb_cpu_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first);
+
+rb_status rb_cpu_survey(rb_device *device, const rb_survey *survey);
+rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, rb_row_facts *facts, bool first);
+rb_status rb_cpu_pack_words(rb_device *device, rb_view to, rb_view rows);
+rb_status rb_cpu_gather(rb_device *device, rb_view to, rb_view from, const int32_t *rows);
 
 rb_status rb_cpu_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate);
 rb_status rb_cpu_naive(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate,
@@ -27,5 +32,20 @@ rb_status rb_cpu_slice(rb_device *device, rb_view digits, rb_view x, const int64
 rb_status rb_cpu_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b);
 rb_status rb_cpu_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                          bool accumulate);
+
+rb_status rb_cpu_clear_top(rb_device *device, const rb_top *top);
+rb_status rb_cpu_offer(rb_device *device, const rb_top *top, const rb_offers *offers);
+rb_status rb_cpu_sort_top(rb_device *device, const rb_top *top);
+rb_status rb_cpu_list_top(rb_device *device, const rb_top *top, rb_view to, int64_t first_place);
+
+rb_status rb_cpu_count_pairs(rb_device *device, const rb_offers *offers, int64_t *counts);
+rb_status rb_cpu_list_pairs(rb_device *device, const rb_offers *offers, const int64_t *starts,
+                            rb_span window, rb_pair *pairs);
+
+rb_status rb_cpu_round_rows(rb_device *device, const rb_filter *filter, bool of_b);
+rb_status rb_cpu_sift(rb_device *device, const rb_filter *filter, rb_span places);
+rb_status rb_cpu_prune(rb_device *device, const rb_filter *filter);
+void rb_cpu_refine_f32(const rb_filter *filter, int threads);
+void rb_cpu_refine_f64(const rb_filter *filter, int threads);
 
 #endif

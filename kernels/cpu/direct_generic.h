@@ -1,6 +1,7 @@
 /* The direct kernel on the CPU. A C file defines `real` and RB_NAMED(), and includes this. */
-#include "kernels/arithmetic.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/formulas.h"
+#include "kernels/rescue.h"
 
 /* A thread copies a block's operands next to each other, so that they stay in its cache. Within
  * the block, the sums of a strip stay in registers: four rows, each one cache line wide. */
@@ -16,6 +17,8 @@ typedef struct {
     _Alignas(64) real a[BLOCK_DEPTH][BLOCK_ROWS];
     _Alignas(64) real b[BLOCK_DEPTH][BLOCK_COLS];
     _Alignas(64) real sums[BLOCK_ROWS][BLOCK_COLS];
+    _Alignas(64) real others[BLOCK_ROWS][BLOCK_COLS];     /* only under RB_TWO_SUMS */
+    _Alignas(64) real parameters[BLOCK_ROWS][BLOCK_COLS]; /* only under RB_PAIR_SCALE */
 } block_memory;
 
 static const real *entry_of(rb_view view, int64_t row, int64_t col) {
@@ -28,58 +31,96 @@ RB_INLINE void copy_line(real *to, const real *from, int64_t count) {
     for (int64_t at = count; at % STRIP_COLS != 0; at++) to[at] = 0;
 }
 
-RB_INLINE void add_to_strip(rb_term term, block_memory *memory, int top, int left, int depth) {
-    real sums[STRIP_ROWS][STRIP_COLS];
-    for (int row = 0; row < STRIP_ROWS; row++)
-        for (int col = 0; col < STRIP_COLS; col++)
-            sums[row][col] = memory->sums[top + row][left + col];
+RB_INLINE void add_to_strip(rb_metric metric, real p, block_memory *memory, int top, int left,
+                            int depth) {
+    bool has_others = rb_metric_has(metric, RB_TWO_SUMS);
+    real sums[STRIP_ROWS][STRIP_COLS], others[STRIP_ROWS][STRIP_COLS];
+    for (int row = 0; row < STRIP_ROWS; row++) {
+        memcpy(sums[row], &memory->sums[top + row][left], sizeof sums[row]);
+        if (has_others) memcpy(others[row], &memory->others[top + row][left], sizeof others[row]);
+    }
     for (int at = 0; at < depth; at++)
 #pragma GCC unroll 4
         for (int row = 0; row < STRIP_ROWS; row++)
 #pragma omp simd
             for (int col = 0; col < STRIP_COLS; col++)
-                sums[row][col] = rb_add_term(term, sums[row][col], memory->a[at][top + row],
-                                             memory->b[at][left + col]);
-    for (int row = 0; row < STRIP_ROWS; row++)
-        for (int col = 0; col < STRIP_COLS; col++)
-            memory->sums[top + row][left + col] = sums[row][col];
+                sums[row][col] = rb_step_sum(metric, sums[row][col], &others[row][col],
+                                             memory->a[at][top + row], memory->b[at][left + col],
+                                             rb_metric_has(metric, RB_PAIR_SCALE)
+                                                 ? memory->parameters[top + row][left + col]
+                                                 : p);
+    for (int row = 0; row < STRIP_ROWS; row++) {
+        memcpy(&memory->sums[top + row][left], sums[row], sizeof sums[row]);
+        if (has_others) memcpy(&memory->others[top + row][left], others[row], sizeof others[row]);
+    }
 }
 
-RB_INLINE void compute_block_of(rb_term term, const rb_direct *call, rb_block block,
-                                block_memory *memory) {
+static void load_sums(real (*sums)[BLOCK_COLS], rb_view from, rb_block block, bool first) {
+    memset(sums, 0, rb_round_up(block.rows.count, STRIP_ROWS) * sizeof *sums);
+    for (int64_t row = 0; row < block.rows.count && !first; row++)
+        copy_line(sums[row], entry_of(from, block.rows.first + row, block.cols.first),
+                  block.cols.count);
+}
+
+static void store_sums(real (*sums)[BLOCK_COLS], rb_view to, rb_block block) {
+    for (int64_t row = 0; row < block.rows.count; row++)
+        memcpy((real *)entry_of(to, block.rows.first + row, block.cols.first), sums[row],
+               block.cols.count * sizeof(real));
+}
+
+static void find_parameters(const rb_formula *formula, rb_block block, block_memory *memory) {
+    memset(memory->parameters, 0, sizeof memory->parameters);
+    for (int64_t row = 0; row < block.rows.count; row++)
+        for (int64_t col = 0; col < block.cols.count; col++)
+            memory->parameters[row][col] = (real)rb_step_parameter(
+                formula->metric, formula->p, &formula->a_facts[block.rows.first + row],
+                &formula->b_facts[block.cols.first + col]);
+}
+
+RB_INLINE void finish_block(rb_metric metric, rb_formula formula, rb_block block,
+                            block_memory *memory) {
+    for (int64_t row = 0; row < block.rows.count; row++)
+#pragma omp simd
+        for (int64_t col = 0; col < block.cols.count; col++)
+            memory->sums[row][col] = rb_finish_sum(
+                metric, memory->sums[row][col],
+                rb_metric_has(metric, RB_TWO_SUMS) ? memory->others[row][col] : 0, formula.p,
+                (real)formula.depth, &formula.a_facts[block.rows.first + row],
+                &formula.b_facts[block.cols.first + col]);
+}
+
+RB_INLINE void compute_block_of(rb_metric metric, const rb_direct *call, rb_block block) {
+    block_memory memory;
     int rows = (int)block.rows.count, cols = (int)block.cols.count;
-    rb_view c = rb_view_block(call->c, block);
-    memset(memory->sums, 0, rb_round_up(rows, STRIP_ROWS) * sizeof memory->sums[0]);
-    for (int row = 0; row < rows && !call->first; row++)
-        copy_line(memory->sums[row], entry_of(c, row, 0), cols);
+    bool has_others = rb_metric_has(metric, RB_TWO_SUMS);
+    load_sums(memory.sums, call->c, block, call->first);
+    if (has_others) load_sums(memory.others, call->others, block, call->first);
+    if (rb_metric_has(metric, RB_PAIR_SCALE)) find_parameters(&call->formula, block, &memory);
 
     for (int64_t first = 0; first < call->a.rows; first += BLOCK_DEPTH) {
         int depth = (int)rb_min(BLOCK_DEPTH, call->a.rows - first);
         for (int at = 0; at < depth; at++) {
-            copy_line(memory->a[at], entry_of(call->a, first + at, block.rows.first), rows);
-            copy_line(memory->b[at], entry_of(call->b, first + at, block.cols.first), cols);
+            copy_line(memory.a[at], entry_of(call->a, first + at, block.rows.first), rows);
+            copy_line(memory.b[at], entry_of(call->b, first + at, block.cols.first), cols);
         }
         for (int left = 0; left < cols; left += STRIP_COLS)
             for (int top = 0; top < rows; top += STRIP_ROWS)
-                add_to_strip(term, memory, top, left, depth);
+                add_to_strip(metric, (real)call->formula.p, &memory, top, left, depth);
     }
 
-    for (int row = 0; row < rows; row++) {
-        real *sums = memory->sums[row];
-        if (call->last)
-            for (int col = 0; col < cols; col++) sums[col] = rb_finish_sum(term, sums[col]);
-        memcpy((real *)c.data + row * c.row_stride, sums, cols * sizeof(real));
-    }
+    if (call->last) finish_block(metric, call->formula, block, &memory);
+    if (has_others && !call->last) store_sums(memory.others, call->others, block);
+    store_sums(memory.sums, call->c, block);
 }
 
-RB_VECTORISED static void compute_block(const rb_direct *call, rb_block block) {
-    block_memory memory;
-    switch (call->term) {
-#define CASE_FOR(term, name)                                                                       \
-    case term: compute_block_of(term, call, block, &memory); break;
-        RB_FOR_EACH_TERM(CASE_FOR)
+#define DEFINE_FOR(metric, ...)                                                                    \
+    RB_VECTORISED static void compute_##metric(const rb_direct *call, rb_block block) {            \
+        compute_block_of(metric, call, block);                                                     \
     }
-}
+RB_FOR_EACH_METRIC(DEFINE_FOR)
+
+#define NAME_FOR(metric, ...) compute_##metric,
+static void (*const compute_block[])(const rb_direct *, rb_block) = {RB_FOR_EACH_METRIC(NAME_FOR)};
 
 void RB_NAMED(rb_cpu_direct)(const rb_direct *call, int threads) {
     rb_pieces blocks = rb_pieces_of(rb_block_of((rb_shape){call->c.rows, call->c.cols}),
@@ -87,7 +128,8 @@ void RB_NAMED(rb_cpu_direct)(const rb_direct *call, int threads) {
 #pragma omp parallel for schedule(dynamic) num_threads(blocks.count > 1 ? threads : 1)
     for (int64_t index = 0; index < blocks.count; index++) {
         rb_block block = rb_piece(&blocks, index);
-        if (!call->lower_only || block.cols.first < rb_end(block.rows)) compute_block(call, block);
+        if (!call->lower_only || block.cols.first < rb_end(block.rows))
+            compute_block[call->formula.metric](call, block);
     }
 }
 

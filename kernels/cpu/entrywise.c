@@ -8,7 +8,18 @@ static rb_pieces patches_of(rb_view view) {
                         (rb_shape){PATCH_ROWS, PATCH_COLS}, 1);
 }
 
+static void prepare(rb_view values, rb_block place, rb_adjustment adjustment) {
+    for (int64_t row = 0; row < values.rows; row++) {
+        double *line = (double *)values.data + row * values.row_stride;
+        for (int64_t col = 0; col < values.cols; col++) {
+            int64_t owner = adjustment.is_turned ? place.cols.first + col : place.rows.first + row;
+            line[col] = rb_prepared(adjustment.preparation, &adjustment.facts[owner], line[col]);
+        }
+    }
+}
+
 static void adjust(rb_view values, rb_block place, rb_adjustment adjustment) {
+    if (adjustment.preparation != RB_AS_STORED) prepare(values, place, adjustment);
     for (int64_t row = 0; row < values.rows; row++) {
         double *line = (double *)values.data + row * values.row_stride;
         if (adjustment.row_means) {

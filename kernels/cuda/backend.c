@@ -67,9 +67,22 @@ static rb_status close_device(rb_device *device) {
 static rb_status load_kernels(rb_device *device) {
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
     RB_TRY(rb_cuda_load_entrywise());
-    RB_TRY(rb_cuda_load_int8());
-    RB_TRY(rb_cuda_load_direct());
+    return rb_cuda_load_int8();
+}
+
+static rb_status load_metric(rb_device *device, rb_metric metric, rb_type sum_type) {
+    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    RB_TRY(rb_cuda_load_rows());
+    RB_TRY(rb_cuda_load_direct(metric, sum_type));
     return rb_cuda_load_rescue();
+}
+
+static rb_status load_search(rb_device *device) {
+    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    RB_TRY(rb_cuda_load_top());
+    RB_TRY(rb_cuda_load_pairs());
+    RB_TRY(rb_cuda_load_sift());
+    return rb_cuda_load_survivors();
 }
 
 static rb_status free_bytes(rb_device *device, int64_t *bytes) {
@@ -155,14 +168,35 @@ static void pop_range(void) {
     nvtxRangePop();
 }
 
+static const rb_search_table search = {
+    .patch = {8192, 16384},
+    .rough_type = RB_F16,
+    .takes_bytes = true,
+    .rough_padding = {RB_CUDA_SIFT_ROWS, RB_CUDA_SIFT_COLS, RB_CUDA_SIFT_BYTES},
+    .load = load_search,
+    .gather = rb_cuda_gather,
+    .clear_top = rb_cuda_clear_top,
+    .offer = rb_cuda_offer,
+    .sort_top = rb_cuda_sort_top,
+    .list_top = rb_cuda_list_top,
+    .count_pairs = rb_cuda_count_pairs,
+    .list_pairs = rb_cuda_list_pairs,
+    .round_rows = rb_cuda_round_rows,
+    .sift = rb_cuda_sift,
+    .prune = rb_cuda_prune,
+    .refine = rb_cuda_refine,
+};
+
 const rb_backend *rb_backend_cuda(void) {
     static const rb_backend table = {
         .name = "cuda",
         .direct_padding = {RB_CUDA_TILE_DEPTH, RB_CUDA_TILE_SIDE},
+        .search = &search,
         .open = open_device,
         .close = close_device,
         .load_gemm = rb_cuda_load_gemm,
         .load_kernels = load_kernels,
+        .load_metric = load_metric,
         .free_bytes = free_bytes,
         .allocate = allocate,
         .release = release,
@@ -178,6 +212,9 @@ const rb_backend *rb_backend_cuda(void) {
         .mirror = rb_cuda_mirror,
         .add_row_sums = rb_cuda_add_row_sums,
         .int8_range = rb_cuda_int8_range,
+        .survey = rb_cuda_survey,
+        .add_squares = rb_cuda_add_squares,
+        .pack_words = rb_cuda_pack_words,
         .gemm = rb_cuda_gemm,
         .naive = rb_cuda_naive,
         .direct = rb_cuda_direct,

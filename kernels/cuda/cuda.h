@@ -5,6 +5,7 @@
 #include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
+#include <float.h>
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
@@ -13,9 +14,10 @@
 extern "C" {
 #endif
 
-#include "kernels/backend.h"
+#include "kernels/search.h"
 
 enum { RB_CUDA_TILE_SIDE = 128, RB_CUDA_TILE_DEPTH = 16 }; /* of the direct kernel */
+enum { RB_CUDA_SIFT_ROWS = 256, RB_CUDA_SIFT_COLS = 128, RB_CUDA_SIFT_BYTES = 64 };
 
 typedef struct {
     cudaStream_t streams[RB_LANES];
@@ -48,12 +50,22 @@ rb_status rb_cuda_check(cudaError_t error, const char *call);
 /* CUDA loads a file's kernels when one of them is first needed. These bring that forward. */
 rb_status rb_cuda_load_entrywise(void);
 rb_status rb_cuda_load_int8(void);
-rb_status rb_cuda_load_direct(void);
+rb_status rb_cuda_load_direct(rb_metric metric, rb_type sum_type);
 rb_status rb_cuda_load_rescue(void);
+rb_status rb_cuda_load_rows(void);
+rb_status rb_cuda_load_top(void);
+rb_status rb_cuda_load_pairs(void);
+rb_status rb_cuda_load_sift(void);
+rb_status rb_cuda_load_survivors(void);
 
 rb_status rb_cuda_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
 rb_status rb_cuda_mirror(rb_device *device, rb_view square);
 rb_status rb_cuda_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first);
+
+rb_status rb_cuda_survey(rb_device *device, const rb_survey *survey);
+rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, rb_row_facts *facts, bool first);
+rb_status rb_cuda_pack_words(rb_device *device, rb_view to, rb_view rows);
+rb_status rb_cuda_gather(rb_device *device, rb_view to, rb_view from, const int32_t *rows);
 
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type);
 rb_status rb_cuda_close_blas(rb_device *device);
@@ -62,6 +74,20 @@ rb_status rb_cuda_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view 
 
 rb_status rb_cuda_direct(rb_device *device, const rb_direct *call);
 rb_status rb_cuda_rescue(rb_device *device, const rb_direct *call, const rb_rescue *memory);
+
+rb_status rb_cuda_clear_top(rb_device *device, const rb_top *top);
+rb_status rb_cuda_offer(rb_device *device, const rb_top *top, const rb_offers *offers);
+rb_status rb_cuda_sort_top(rb_device *device, const rb_top *top);
+rb_status rb_cuda_list_top(rb_device *device, const rb_top *top, rb_view to, int64_t first_place);
+
+rb_status rb_cuda_count_pairs(rb_device *device, const rb_offers *offers, int64_t *counts);
+rb_status rb_cuda_list_pairs(rb_device *device, const rb_offers *offers, const int64_t *starts,
+                             rb_span window, rb_pair *pairs);
+
+rb_status rb_cuda_round_rows(rb_device *device, const rb_filter *filter, bool of_b);
+rb_status rb_cuda_sift(rb_device *device, const rb_filter *filter, rb_span places);
+rb_status rb_cuda_prune(rb_device *device, const rb_filter *filter);
+rb_status rb_cuda_refine(rb_device *device, const rb_filter *filter);
 
 rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest);
 rb_status rb_cuda_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights);

@@ -1,29 +1,30 @@
-/* The direct kernel: every distance, and `matmul --kernel tiled`.
+/* The direct kernel: every metric, and `matmul --kernel tiled`.
  *
  * A block of 16 x 16 threads owns a 128 x 128 tile, and a thread keeps 8 x 8 sums in registers, so
- * sixteen numbers from shared memory feed 64 terms. The operands come padded and with the depth as
- * rows, so the main loop has no bounds checks and every access is 16 bytes wide. */
+ * sixteen numbers from shared memory feed 64 steps. A metric that needs more registers for a pair
+ * gets half that side. The operands come padded and with the depth as rows, so the main loop has no
+ * bounds checks and every access is 16 bytes wide. */
 #include "kernels/cuda/launch.cuh"
 
-#include "kernels/arithmetic.h"
+#include "kernels/formulas.h"
 
 #include <cuda_pipeline_primitives.h>
 
-constexpr int SIDE = RB_CUDA_TILE_SIDE, THREADS_ACROSS = 16, THREADS = 256;
-constexpr int OWN = SIDE / THREADS_ACROSS; /* rows, and columns, of a thread */
-constexpr int STAGES = 3;                  /* of operands on their way to shared memory */
+constexpr int THREADS_ACROSS = 16, THREADS = 256;
+constexpr int STAGES = 3; /* of operands on their way to shared memory */
 
-template <typename real> struct alignas(16) pack {
-    static constexpr int WIDTH = 16 / sizeof(real);
-    real at[WIDTH];
-};
+/* The rows, and the columns, of a thread. */
+RB_CONSTANT int own_side(rb_metric metric) {
+    return RB_CUDA_TILE_SIDE / THREADS_ACROSS /
+           (rb_metric_has(metric, RB_TWO_SUMS | RB_COSTLY) + 1);
+}
 
-template <typename real> struct stage {
-    static constexpr int DEPTH = 64 / sizeof(real), PACKS = SIDE / pack<real>::WIDTH;
+template <typename real, int OWN> struct stage {
+    static constexpr int DEPTH = 64 / sizeof(real);
+    static constexpr int PACKS = THREADS_ACROSS * OWN / pack<real>::WIDTH;
     pack<real> a[DEPTH][PACKS], b[DEPTH][PACKS];
+    static_assert(RB_CUDA_TILE_DEPTH % DEPTH == 0);
 };
-
-static_assert(RB_CUDA_TILE_DEPTH % stage<float>::DEPTH == 0);
 
 /* A thread's rows, and its columns, are packs spread evenly over the tile. That way neighbouring
  * threads read neighbouring packs, with no bank conflict. */
@@ -33,8 +34,8 @@ template <typename real> static __device__ int own_offset(int thread, int index)
 }
 
 /* Walks down one packed operand, a stage at a time. */
-template <typename real> struct feeder {
-    static constexpr int DEPTH = stage<real>::DEPTH, PACKS = stage<real>::PACKS;
+template <typename real, int OWN> struct feeder {
+    static constexpr int DEPTH = stage<real, OWN>::DEPTH, PACKS = stage<real, OWN>::PACKS;
     static constexpr int LINES = THREADS / PACKS; /* that the block copies at once */
     const pack<real> *next;
     int64_t stride;
@@ -52,13 +53,19 @@ template <typename real> struct feeder {
     }
 };
 
-template <rb_term TERM, typename real>
-static __device__ void add_stage(real (&sums)[OWN][OWN], const stage<real> &operands, int y,
+/* A thread's pairs. What a metric does not use never takes a register. */
+template <typename real, int OWN> struct pairs {
+    alignas(pack<real>) real sums[OWN][OWN], others[OWN][OWN];
+    real parameters[OWN][OWN];
+};
+
+template <rb_metric METRIC, typename real, int OWN>
+static __device__ void add_stage(pairs<real, OWN> &own, const stage<real, OWN> &operands, int y,
                                  int x) {
     constexpr int WIDTH = pack<real>::WIDTH;
     /* About a thousand instructions at a stretch ran fastest. */
-#pragma unroll(TERM == RB_PRODUCT ? 16 : 8)
-    for (int line = 0; line < stage<real>::DEPTH; line++) {
+#pragma unroll(METRIC == RB_DOT ? 16 : rb_metric_has(METRIC, RB_COSTLY) ? 1 : 8)
+    for (int line = 0; line < stage<real, OWN>::DEPTH; line++) {
         pack<real> a[OWN / WIDTH], b[OWN / WIDTH];
 #pragma unroll
         for (int index = 0; index < OWN / WIDTH; index++) {
@@ -69,10 +76,11 @@ static __device__ void add_stage(real (&sums)[OWN][OWN], const stage<real> &oper
         for (int i = 0; i < OWN; i++)
 #pragma unroll
             for (int step = 0; step < OWN; step++) {
-                /* To and fro, so that each term shares a register with the one before. */
+                /* To and fro, so that each step shares a register with the one before. */
                 int j = i % 2 ? OWN - 1 - step : step;
-                sums[i][j] = rb_add_term(TERM, sums[i][j], a[i / WIDTH].at[i % WIDTH],
-                                         b[j / WIDTH].at[j % WIDTH]);
+                own.sums[i][j] = rb_step_sum(METRIC, own.sums[i][j], &own.others[i][j],
+                                             a[i / WIDTH].at[i % WIDTH], b[j / WIDTH].at[j % WIDTH],
+                                             own.parameters[i][j]);
             }
     }
 }
@@ -84,10 +92,10 @@ template <bool STORES, typename T> static __device__ void move(T &own, T &in_mem
 
 /* Moves a thread's sums to or from c: in packs if the tile is whole and aligned, else one by one.
  */
-template <bool STORES, typename real>
+template <bool STORES, typename real, int OWN>
 static __device__ void move_sums(real (&sums)[OWN][OWN], const rb_view &c, int64_t top,
                                  int64_t left, int y, int x) {
-    constexpr int WIDTH = pack<real>::WIDTH;
+    constexpr int WIDTH = pack<real>::WIDTH, SIDE = THREADS_ACROSS * OWN;
     real *corner = (real *)c.data + rb_view_at(c, top, left);
     int rows = rb_min(SIDE, c.rows - top), cols = rb_min(SIDE, c.cols - left);
     bool in_packs = rows == SIDE && cols == SIDE && c.row_stride % WIDTH == 0 &&
@@ -110,18 +118,20 @@ static __device__ void move_sums(real (&sums)[OWN][OWN], const rb_view &c, int64
 }
 
 /* Two blocks of floats share a multiprocessor, so one computes while the other stores. */
-template <rb_term TERM, typename real>
+template <rb_metric METRIC, typename real>
 static __global__ void __launch_bounds__(THREADS, sizeof(real) == 4 ? 2 : 1)
     direct(cover tiles, rb_direct call) {
-    __shared__ stage<real> stages[STAGES];
+    constexpr int OWN = own_side(METRIC);
+    constexpr bool HAS_OTHERS = rb_metric_has(METRIC, RB_TWO_SUMS);
+    __shared__ stage<real, OWN> stages[STAGES];
     int64_t top = tiles.top(), left = tiles.left();
     if (call.lower_only && left > top) return;
     /* A warp covers 4 x 8 threads, so that each of its reads fits one pass of shared memory. */
     int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
     int y = warp / 2 * 4 + lane / 8, x = warp % 2 * 8 + lane % 8;
-    int steps = call.a.rows / stage<real>::DEPTH;
+    int steps = call.a.rows / stage<real, OWN>::DEPTH;
 
-    feeder<real> a(call.a, top), b(call.b, left);
+    feeder<real, OWN> a(call.a, top), b(call.b, left);
     auto fetch = [&](int step) {
         if (step < steps) {
             a.fetch(stages[step % STAGES].a);
@@ -131,35 +141,47 @@ static __global__ void __launch_bounds__(THREADS, sizeof(real) == 4 ? 2 : 1)
     };
     for (int step = 0; step < STAGES - 1; step++) fetch(step);
 
-    alignas(pack<real>) real sums[OWN][OWN] = {};
-    if (!call.first) move_sums<false>(sums, call.c, top, left, y, x);
+    const rb_formula &formula = call.formula;
+    auto a_facts = [&](int i) { return &formula.a_facts[top + own_offset<real>(y, i)]; };
+    auto b_facts = [&](int j) { return &formula.b_facts[left + own_offset<real>(x, j)]; };
+    pairs<real, OWN> own = {};
+#pragma unroll
+    for (int at = 0; at < OWN * OWN; at++)
+        own.parameters[at / OWN][at % OWN] =
+            rb_step_parameter(METRIC, formula.p, a_facts(at / OWN), b_facts(at % OWN));
+    if (!call.first) move_sums<false>(own.sums, call.c, top, left, y, x);
+    if (HAS_OTHERS && !call.first) move_sums<false>(own.others, call.others, top, left, y, x);
     for (int step = 0; step < steps; step++) {
         __pipeline_wait_prior(STAGES - 2);
         __syncthreads(); /* this stage has arrived, and everyone has left the one before */
         fetch(step + STAGES - 1);
-        add_stage<TERM>(sums, stages[step % STAGES], y, x);
+        add_stage<METRIC>(own, stages[step % STAGES], y, x);
     }
     if (call.last)
 #pragma unroll
-        for (int at = 0; at < OWN * OWN; at++)
-            sums[at / OWN][at % OWN] = rb_finish_sum(TERM, sums[at / OWN][at % OWN]);
-    move_sums<true>(sums, call.c, top, left, y, x);
+        for (int at = 0; at < OWN * OWN; at++) {
+            int i = at / OWN, j = at % OWN;
+            own.sums[i][j] = rb_finish_sum(METRIC, own.sums[i][j], own.others[i][j], formula.p,
+                                           (real)formula.depth, a_facts(i), b_facts(j));
+        }
+    if (HAS_OTHERS && !call.last) move_sums<true>(own.others, call.others, top, left, y, x);
+    move_sums<true>(own.sums, call.c, top, left, y, x);
 }
 
-#define KERNELS_FOR(term, name) {direct<term, float>, direct<term, double>},
-static void (*const kernels[][2])(cover, rb_direct) = {RB_FOR_EACH_TERM(KERNELS_FOR)};
+#define KERNELS_FOR(metric, ...) {direct<metric, float>, direct<metric, double>},
+static void (*const kernels[][2])(cover, rb_direct) = {RB_FOR_EACH_METRIC(KERNELS_FOR)};
 
-rb_status rb_cuda_load_direct(void) {
-    for (auto &pair : kernels) RB_TRY(load(pair[0], pair[1]));
-    return RB_OK;
+rb_status rb_cuda_load_direct(rb_metric metric, rb_type sum_type) {
+    return load(kernels[metric][sum_type == RB_F64]);
 }
 
 rb_status rb_cuda_direct(rb_device *device, const rb_direct *call) {
-    if (call->term == RB_PRODUCT &&
-        (call->block.x != THREADS_ACROSS || call->block.y != THREADS_ACROSS))
+    rb_threads block = call->block;
+    if (block.x != 0 && (block.x != THREADS_ACROSS || block.y != THREADS_ACROSS))
         return rb_cuda_tiled_any_block(device, call);
-    cover tiles(call->c.rows, call->c.cols, SIDE, SIDE);
-    auto kernel = kernels[call->term][call->c.type == RB_F64];
+    int side = THREADS_ACROSS * own_side(call->formula.metric);
+    cover tiles(call->c.rows, call->c.cols, side, side);
+    auto kernel = kernels[call->formula.metric][call->c.type == RB_F64];
     kernel<<<tiles.blocks, THREADS, 0, rb_cuda_compute_stream(device)>>>(tiles, *call);
     return RB_CUDA_LAUNCHED("direct");
 }

@@ -34,6 +34,9 @@ static __global__ void convert(cover patches, rb_view to, rb_view from, rb_adjus
         int64_t row = patches.top() + threadIdx.y + step * PATCH_WARPS;
         double value = values[step];
         if (holds(from, row, col)) {
+            if (adjustment.preparation != RB_AS_STORED)
+                value = rb_prepared(adjustment.preparation,
+                                    &adjustment.facts[adjustment.is_turned ? col : row], value);
             if (const rb_sum *means = adjustment.row_means)
                 value = (value - means[row].high) - means[row].low;
             value *= scale;

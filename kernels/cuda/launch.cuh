@@ -38,6 +38,23 @@ static inline __device__ bool holds(const rb_view &view, int64_t row, int64_t co
     return row < view.rows && col < view.cols;
 }
 
+/* For a thread for each of `count` things, in blocks of LINE_THREADS. */
+constexpr int LINE_THREADS = 128;
+
+static inline unsigned blocks_for(int64_t count) {
+    return rb_max(1, rb_ceil_div(count, LINE_THREADS));
+}
+
+static inline __device__ int64_t thread_number() {
+    return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+/* As much as one instruction loads. */
+template <typename real> struct alignas(16) pack {
+    static constexpr int WIDTH = 16 / sizeof(real);
+    real at[WIDTH];
+};
+
 template <typename... Kernels> static rb_status load(Kernels... kernels) {
     cudaFuncAttributes attributes;
     const void *const all[] = {(const void *)kernels...};

@@ -1,7 +1,7 @@
-/* Mends Euclidean distances whose sums overflowed or underflowed; arithmetic.h explains how. */
+/* Mends Euclidean distances whose sums overflowed or underflowed; rescue.h explains how. */
 #include "kernels/cuda/launch.cuh"
 
-#include "kernels/arithmetic.h"
+#include "kernels/rescue.h"
 
 constexpr int SIDE = RB_CUDA_TILE_SIDE;
 

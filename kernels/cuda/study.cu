@@ -20,8 +20,8 @@ static __global__ void __launch_bounds__(RB_MOST_BLOCK_THREADS)
     real *entry = (real *)c.data + rb_view_at(c, row, col);
     real sum = accumulate ? *entry : 0;
     for (int64_t at = 0; at < a.cols; at++)
-        sum += ((const real *)a.data)[rb_view_at(a, row, at)] *
-               ((const real *)b.data)[rb_view_at(b, col, at)];
+        sum = fma(((const real *)a.data)[rb_view_at(a, row, at)],
+                  ((const real *)b.data)[rb_view_at(b, col, at)], sum);
     *entry = sum;
 }
 
@@ -54,8 +54,9 @@ static __global__ void __launch_bounds__(RB_MOST_BLOCK_THREADS)
         for (int line = 0; line < lines; line++)
             for (int i = 0; i < OWN; i++)
                 for (int j = 0; j < OWN; j++)
-                    sums[i][j] += a[line * tiles.height + i * blockDim.y + threadIdx.y] *
-                                  b[line * tiles.width + j * blockDim.x + threadIdx.x];
+                    sums[i][j] =
+                        fma(a[line * tiles.height + i * blockDim.y + threadIdx.y],
+                            b[line * tiles.width + j * blockDim.x + threadIdx.x], sums[i][j]);
         __syncthreads();
     }
     for (int i = 0; i < OWN; i++)

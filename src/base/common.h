@@ -8,8 +8,10 @@
 
 #ifdef __CUDACC__
 #define RB_INLINE static __host__ __device__ __forceinline__
+#define RB_CONSTANT RB_INLINE constexpr /* may also choose among a kernel's templates */
 #else
 #define RB_INLINE static inline __attribute__((always_inline))
+#define RB_CONSTANT RB_INLINE
 #endif
 
 /* One binary, with the hot loops compiled for each width of vector and picked at start-up. */

@@ -59,7 +59,8 @@ static rb_bench_case case_of(const rb_kernel *kernel, rb_type operands, rb_type 
                                       .a_type = operands,
                                       .b_type = operands,
                                       .result_type = result,
-                                      .weight = 1},
+                                      .weight = 1,
+                                      .metric = RB_DOT},
                            .extent = extent,
                            .symmetric = kernel == &rb_kernel_outer};
 }
@@ -92,15 +93,14 @@ static rb_status bench_all(const bench_table *table) {
         if (size <= MOST_SIZE / 4) RB_TRY(print_row(table, "", test, RB_NAIVE));
     }
 
-#define NAME_OF(term, name) name,
-    static const char *const metrics[] = {RB_FOR_EACH_METRIC(NAME_OF)};
     test = case_of(&rb_kernel_pairwise, RB_F32, RB_F32,
                    (rb_extent){2 * (int64_t)size, 2 * (int64_t)size, 128});
-    for (int metric = 0; metric < RB_COUNT(metrics); metric++) {
-        test.recipe.metric = (rb_term)metric;
-        RB_TRY(print_row(table,
-                         rb_text_of("pairwise %s, two f32 %dx128", metrics[metric], 2 * size).text,
-                         test, RB_DIRECT));
+    test.recipe.p = 3;
+    for (rb_metric metric = 0; metric < RB_METRICS; metric++) {
+        if (metric == RB_BITS || metric == RB_HAVERSINE) continue; /* they take other data */
+        test.recipe.metric = metric;
+        rb_text work = rb_text_of("pairwise %s, two f32 %dx128", rb_metric_name(metric), 2 * size);
+        RB_TRY(print_row(table, work.text, test, RB_DIRECT));
     }
     return RB_OK;
 }

@@ -34,7 +34,7 @@ extern rb_result_options rb_result_asked;
 extern rb_run_options rb_run_asked;
 
 /* Fails if those options contradict each other, or -o is missing. */
-rb_status rb_check_computing_options(void);
+rb_status rb_check_computing_options(bool needs_output);
 
 /* Runs a job that each rank has just tried to open, with the outcome `opened`, and closes it. */
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened);

@@ -61,10 +61,10 @@ const rb_option rb_computing_table[] = {
     {0},
 };
 
-rb_status rb_check_computing_options(void) {
+rb_status rb_check_computing_options(bool needs_output) {
     if (rb_run_asked.dry_run_ranks && !rb_run_asked.dry_run)
         return rb_fail_usage("--ranks goes with --dry-run; to run on N ranks, use mpirun -n N");
-    if (!rb_run_asked.output && !rb_run_asked.dry_run)
+    if (needs_output && !rb_run_asked.output && !rb_run_asked.dry_run)
         return rb_fail_usage("no output file is named; add -o FILE");
     if (rb_run_asked.output && strstr(rb_run_asked.output, ".h5:"))
         return rb_fail_usage("-o takes a file and no dataset, since the result has a fixed name; "

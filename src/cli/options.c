@@ -62,11 +62,24 @@ rb_status rb_options_parse(const rb_option *const *tables, int count, char **arg
     return RB_OK;
 }
 
+/* A long list of choices goes on over several lines. Returns the width of the last. */
+static int print_name(const rb_option *option) {
+    const int indent = printf("  %s ", option->name), most_width = 96;
+    int width = indent;
+    for (const char *rest = option->value; rest && *rest;) {
+        int length = (int)strcspn(rest + 1, "|") + 1;
+        if (width + length > most_width) width = printf("\n%*s", indent, "") - 1;
+        width += printf("%.*s", length, rest);
+        rest += length;
+    }
+    return width;
+}
+
 void rb_options_print(const rb_option *const *tables) {
     const int column = 26;
     for (; *tables; tables++)
         for (const rb_option *option = *tables; option->name; option++) {
-            int width = printf("  %s %s", option->name, option->value ? option->value : "");
+            int width = print_name(option);
             if (width >= column) {
                 putchar('\n');
                 width = 0;

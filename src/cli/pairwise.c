@@ -1,27 +1,77 @@
 #include "cli/command.h"
 
-static rb_pairwise_options asked;
+#include "base/log.h"
 
-#define CHOICE(term, name) "|" name
+static rb_pairwise_options asked = {.p = 2};
+static bool has_p, is_condensed, has_within;
+
+#define CHOICE(metric, name, ...) "|" name
 static const char metrics[] = RB_FOR_EACH_METRIC(CHOICE);
+
+static rb_status parse_p(const rb_option *option, const char *text) {
+    double *p = option->target;
+    return rb_is_real(text, p) && *p > 0 ? RB_OK
+                                         : rb_fail_value(option, text, "a number above 0, or inf");
+}
+
+static rb_status parse_top(const rb_option *option, const char *text) {
+    const char *rest = text;
+    return rb_scan_whole(&rest, 1, INT64_MAX, option->target) && !*rest
+               ? RB_OK
+               : rb_fail_value(option, text, "a whole number of neighbours, at least 1");
+}
+
+static rb_status parse_radius(const rb_option *option, const char *text) {
+    double *radius = option->target;
+    return rb_is_real(text, radius) && !isnan(*radius)
+               ? RB_OK
+               : rb_fail_value(option, text, "a radius that is a number, and no NaN");
+}
 
 static const rb_option options[] = {
     {"--metric", &metrics[1], rb_parse_choice, &asked.metric, "as in SciPy (euclidean)"},
+    {"--p", "P", parse_p, &asked.p, "the power of minkowski: above 0, or inf (2)", &has_p},
+    {"--condensed", NULL, rb_parse_flag, &is_condensed, "only the pairs i < j, as SciPy's pdist"},
+    {"--top", "K", parse_top, &asked.top, "each row's K nearest, to /index and /distance"},
+    {"--within", "R", parse_radius, &asked.within,
+     "the pairs no farther than R, to /pairs and /distance", &has_within},
+    {"--count", NULL, rb_parse_flag, &asked.count, "with --within: print only how many there are"},
+    {"--kernel", "auto|direct|filter", rb_parse_method, &asked.method,
+     "how --top and --within search; the answer is the same"},
     {"--transpose-a", NULL, rb_parse_flag, &asked.transpose_a, "compare the columns of A"},
     {"--transpose-b", NULL, rb_parse_flag, &asked.transpose_b, "compare the columns of B"},
     {0},
 };
 
+static rb_status choose_mode(void) {
+    if (is_condensed + (asked.top > 0) + has_within > 1)
+        return rb_fail_usage("--condensed, --top and --within exclude each other; choose one");
+    if (asked.count && !has_within)
+        return rb_fail_usage("--count counts the pairs within a distance; add --within R");
+    if (is_condensed && asked.b)
+        return rb_fail_usage("--condensed is for one operand; leave it out, or leave out B");
+    if (is_condensed && rb_result_asked.rows.count >= 0)
+        return rb_fail_usage("--condensed has no rows to choose from; leave out --rows");
+    if (is_condensed) asked.mode = RB_KEEP_CONDENSED;
+    if (asked.top > 0) asked.mode = RB_KEEP_TOP;
+    if (has_within) asked.mode = RB_KEEP_WITHIN;
+    return RB_OK;
+}
+
 static rb_status run(const rb_call *call) {
-    RB_TRY(rb_check_computing_options());
     asked.a = call->operands[0];
     asked.b = call->operand_count > 1 ? call->operands[1] : NULL;
+    RB_TRY(choose_mode());
+    RB_TRY(rb_check_computing_options(!asked.count));
+    if (has_p && asked.metric != RB_MINKOWSKI)
+        return rb_fail_usage("--p is the power of --metric minkowski; add that, or leave it out");
     if (asked.transpose_b && !asked.b)
         return rb_fail_usage("--transpose-b needs a second operand; with one, use --transpose-a");
     if (rb_run_asked.split == RB_SPLIT_INNER)
-        return rb_fail_usage(
-            "--split inner is for products, since a distance is summed in one fixed "
-            "order; leave it out");
+        return rb_fail_usage("--split inner is for products, since a distance is summed in one "
+                             "fixed order; leave it out");
+    if (asked.count && rb_run_asked.output)
+        rb_warn("--count only prints a number, so %s is not written", rb_run_asked.output);
     rb_job job;
     return rb_compute(call, &job, rb_pairwise_open(&asked, &rb_result_asked, &job));
 }
@@ -29,13 +79,16 @@ static rb_status run(const rb_call *call) {
 const rb_command rb_command_pairwise = {
     .name = "pairwise",
     .usage = "A [B] -o OUT",
-    .summary = "measure the distance between every pair of rows",
+    .summary = "measure distances between rows, or find the nearest",
     .details =
-        "Writes the distance from each row of A to each row of B, or of A itself, to OUT:/D.\n"
-        "An operand is FILE or FILE:DATASET. D is f32 when every matrix is f32 or f16, and\n"
-        "otherwise f64.\n",
-    .examples = "  mpirun -n 4 rowblock pairwise vectors.h5 -o d.h5\n"
-                "  rowblock pairwise in.h5:/query in.h5:/points --metric cityblock -o d.h5\n",
+        "Compares each row of A with each row of B, or of A itself. Writes all the distances to\n"
+        "OUT:/D, or only the nearest; those are exact, and no list is cut short. An operand is\n"
+        "FILE or FILE:DATASET. Distances are f32 when every matrix is f32 or f16, and otherwise\n"
+        "f64. dot is a similarity, so there the largest values are the nearest.\n",
+    .examples =
+        "  mpirun -n 4 rowblock pairwise vectors.h5 -o d.h5\n"
+        "  rowblock pairwise in.h5:/query in.h5:/points --metric cosine --top 10 -o near.h5\n"
+        "  rowblock pairwise hashes.h5 --metric bits --within 3 --count\n",
     .least_operands = 1,
     .most_operands = 2,
     .options = {options, rb_computing_table, rb_placement_table},

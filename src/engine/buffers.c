@@ -1,6 +1,8 @@
 #include "engine/buffers.h"
 
 #include "base/memory.h"
+#include "engine/flaws.h"
+#include "engine/pair_list.h"
 
 #include <stdlib.h>
 
@@ -19,6 +21,39 @@ static int tile_slots(const rb_plan *plan) {
     return plan->rounds * plan->columns.parts > 1 ? 2 : 1;
 }
 
+static void lay_out_top(const rb_plan *plan, rb_arena *device, rb_buffers *buffers) {
+    int64_t rows = plan->tile.rows;
+    rb_top *top = &buffers->top;
+    top->keep = plan->job->recipe.keep;
+    top->capacity = top->keep.top;
+    /* A GPU lets a list grow well past its size, and then cuts it down. */
+    if (!plan->resources.backend->is_host) top->capacity += rb_max(top->keep.top, 64) + 32;
+    top->lists = rb_arena_take(device, rows * top->capacity * (int64_t)sizeof *top->lists);
+    top->counts = rb_arena_take(device, rows * (int64_t)sizeof *top->counts);
+    top->bounds = rb_arena_take(device, rows * (int64_t)sizeof *top->bounds);
+    buffers->tiles = take_slots(device, 2, rows * rb_plan_places_at_once(plan) * 8);
+}
+
+static void lay_out_sink(const rb_plan *plan, arenas *from, rb_buffers *buffers) {
+    const rb_job *job = plan->job;
+    if (job->recipe.keep.mode == RB_KEEP_TOP) {
+        lay_out_top(plan, &from->device, buffers);
+    } else if (job->recipe.keep.mode == RB_KEEP_WITHIN) {
+        int64_t pairs = job->counts_only ? 0 : rb_plan_pairs_at_once(plan);
+        buffers->tiles = take_slots(&from->device, 2, pairs * (int64_t)sizeof(rb_pair));
+        buffers->counts = rb_arena_take(&from->device, (plan->tile.rows + 1) * 8);
+        buffers->host_counts = rb_arena_take(&from->pinned, (plan->tile.rows + 1) * 8);
+    } else {
+        int64_t bytes = plan->tile.rows * plan->tile.cols * rb_type_size(job->recipe.result_type);
+        buffers->tiles = take_slots(&from->device, tile_slots(plan), bytes);
+    }
+    for (rb_input input = RB_A; input <= RB_B; input++)
+        if (rb_flaws_are_sought(job, input))
+            buffers->flaw_facts[input] = rb_arena_take(
+                &from->device, rb_plan_tile_rows(plan, input) * (int64_t)sizeof(rb_row_facts));
+    buffers->flaws = rb_arena_take(&from->device, 2 * sizeof *buffers->flaws);
+}
+
 static void lay_out(const rb_plan *plan, arenas *from, rb_buffers *buffers) {
     const rb_job *job = plan->job;
     int64_t scratch_bytes = 0, item_bytes = rb_type_size(job->recipe.result_type);
@@ -30,8 +65,7 @@ static void lay_out(const rb_plan *plan, arenas *from, rb_buffers *buffers) {
                        window.rows * window.cols * rb_job_item_bytes(job, input));
         scratch_bytes = rb_max(scratch_bytes, job->inputs[input].source->scratch_bytes);
     }
-    buffers->tiles =
-        take_slots(&from->device, tile_slots(plan), plan->tile.rows * plan->tile.cols * item_bytes);
+    lay_out_sink(plan, from, buffers);
     buffers->workspace = rb_arena_take(&from->device, plan->tile_cost.workspace_bytes);
     buffers->host_workspace = rb_arena_take(&from->pinned, plan->tile_cost.host_workspace_bytes);
 
@@ -68,6 +102,7 @@ void rb_buffers_measure(const rb_plan *plan, int64_t *host_bytes, int64_t *devic
     if (job->init.source) /* its readers allocate for themselves */
         *host_bytes +=
             plan->readers * rb_operand_reader_bytes(job->init, plan->write_piece_bytes / 4);
+    if (rb_job_lists_pairs(job)) *host_bytes += rb_pair_list_bytes(plan);
     if (plan->resources.backend->is_host) *host_bytes += *device_bytes;
 }
 

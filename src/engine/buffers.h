@@ -22,11 +22,16 @@ typedef struct {
     rb_slots windows[RB_INPUTS], tiles;
     void *workspace, *exchange_device;
     rb_sum *row_means; /* of A's rows, then of B's */
+    rb_top top;
+    int64_t *counts; /* of pairs, for each row of a stripe and one more */
+    rb_row_facts *flaw_facts[2];
+    rb_flaw_tally *flaws; /* of A and of B */
 
     /* Pinned, on the host. */
     rb_slots read_pieces, write_pieces; /* RB_READ_SLOTS for each reader, and RB_WRITE_SLOTS */
     void *host_workspace, *exchange_host;
     rb_sum *host_row_means;
+    int64_t *host_counts;
 
     /* On the host. */
     rb_slots read_scratch;

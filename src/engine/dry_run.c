@@ -29,6 +29,19 @@ static void print_bottleneck(const rb_forecast *forecast) {
     printf("bottleneck  likely %s, if the files are as fast as the page cache\n", names[longest]);
 }
 
+static void print_result(const rb_plan *plan) {
+    rb_result result = rb_result_of(plan->job, 1);
+    char datasets[256];
+    rb_describe_result(&result, datasets, sizeof datasets);
+    if (rb_job_lists_pairs(plan->job)) {
+        printf("written     %" PRId64 " bytes for each pair that is found\n",
+               rb_result_bytes(&result));
+        return;
+    }
+    printf("result      %s\n", plan->job->counts_only ? "a count" : datasets);
+    print_bytes("written", rb_result_bytes(&result), plan->ranks);
+}
+
 static void print_ranks(const rb_plan *plan) {
     double all = rb_job_terms(plan->job);
     printf("\n%5s %12s %25s %25s %8s\n", "rank", "rows", "first stripe", "summed range", "work");
@@ -48,7 +61,9 @@ void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placeme
     rb_describe_device(placement, device, sizeof device);
     printf("job         %s: %" PRId64 " x %" PRId64 " %s, summed over %" PRId64 "%s\n",
            job->command, job->rows.count, job->n, rb_type_name(job->recipe.result_type), job->k,
-           job->symmetric ? "; one triangle, mirrored" : "");
+           job->symmetric         ? "; one triangle, mirrored"
+           : rb_job_is_upper(job) ? "; one triangle"
+                                  : "");
     printf("ranks       %d, %d to a host like this one, each with %s and a device like %s\n",
            plan->ranks, placement->node_ranks,
            rb_count_text(plan->resources.threads, "thread").text, device);
@@ -65,7 +80,7 @@ void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placeme
     rb_traffic traffic = rb_plan_traffic(plan);
     print_bytes("read", traffic.read, plan->ranks);
     print_bytes("sent", traffic.sent, plan->ranks);
-    print_bytes("written", traffic.written, plan->ranks);
+    print_result(plan);
     print_bottleneck(&plan->forecast);
     print_ranks(plan);
 }

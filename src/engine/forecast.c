@@ -81,8 +81,25 @@ static double forecast_loading(const rb_plan *plan, rb_forecast *forecast) {
 static double tile_write_seconds(const rb_plan *plan) {
     double rows = (double)plan->tile.rows,
            item_bytes = (double)rb_type_size(plan->job->recipe.result_type);
+    if (rb_keep_searches(plan->job->recipe.keep)) /* a stripe's lists, shared among its tiles */
+        return rows * (double)plan->job->places * (item_bytes + 8) / WRITE_RATE /
+               (double)plan->columns.parts;
     double calls = plan->tile.cols < plan->job->n ? rows : 1;
     return rows * (double)plan->tile.cols * item_bytes / WRITE_RATE + calls * WRITE_CALL_SECONDS;
+}
+
+/* How many whole tiles the busiest rank's work comes to. */
+static double tiles_computed(const rb_plan *plan) {
+    const rb_job *job = plan->job;
+    double rounds = (double)plan->rounds, tiles = rounds * (double)plan->columns.parts;
+    /* A diagonal tile costs a little more than half of a full one. */
+    if (job->symmetric) return tiles / 2 + rounds / 16;
+    /* Also for the filter, so that the direct kernel finds a plan that suits it if it steps in. */
+    if (rb_patches_mirror(&job->recipe) && rb_plan_has_diagonal(plan) && plan->panels == 1)
+        return tiles - rounds * 7 / 16;
+    if (!rb_job_is_upper(job)) return tiles;
+    double skipped = (double)job->rows.first + (double)job->rows.count * (1 - 1 / rounds) / 2;
+    return tiles * (1 - skipped / (double)rb_max(job->n, 1));
 }
 
 rb_forecast rb_forecast_of(const rb_plan *plan) {
@@ -95,12 +112,12 @@ rb_forecast rb_forecast_of(const rb_plan *plan) {
     double tiles = rounds * (double)plan->columns.parts;
     double tile_compute =
         panels * (plan->tile_cost.seconds + (rb_plan_sweeps(plan) - 1) * rates->call_seconds);
-    /* A diagonal tile costs a little more than half of a full one. */
-    double computed = plan->job->symmetric ? tiles / 2 + rounds / 16 : tiles;
+    double computed = tiles_computed(plan);
     forecast.compute = computed * tile_compute;
     double tile_write = tile_write_seconds(plan);
-    forecast.write = tiles * tile_write;
-    if (plan->split == RB_SPLIT_INNER && plan->ranks > 1) {
+    forecast.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;
+    if (rb_keep_searches(plan->job->recipe.keep)) tile_write *= (double)plan->columns.parts;
+    if (rb_plan_sums_across_ranks(plan)) {
         forecast.exchange += computed * tile_write * WRITE_RATE / NETWORK_RATE;
         forecast.write /= fmin(plan->ranks, computed + 1);
     }

@@ -21,7 +21,26 @@ typedef struct {
     bool symmetric;     /* one triangle is computed, and mirrored */
     bool is_sum;        /* partial results can be added, so ranks may share out k */
     bool turned;        /* the result is the transpose of the one that the command describes */
+
+    int64_t places;   /* in a row's list under --top */
+    bool counts_only; /* pairs are counted, and nothing is written */
 } rb_job;
+
+enum { RB_SAMPLED_ROWS = 4 };
+
+/* What one rank found under --count. */
+typedef struct {
+    int64_t rows, pairs;
+    int64_t sampled_rows[RB_SAMPLED_ROWS], sampled_pairs[RB_SAMPLED_ROWS]; /* for --verify */
+} rb_pair_count;
+
+static inline bool rb_job_is_upper(const rb_job *job) {
+    return rb_keep_is_upper(job->recipe.keep);
+}
+
+static inline bool rb_job_lists_pairs(const rb_job *job) {
+    return job->recipe.keep.mode == RB_KEEP_WITHIN && !job->counts_only;
+}
 
 static inline bool rb_job_has_one_operand(const rb_job *job) {
     const rb_operand *inputs = job->inputs;
@@ -33,15 +52,21 @@ static inline int64_t rb_job_item_bytes(const rb_job *job, rb_input input) {
     return source ? rb_type_size(source->type) : 0;
 }
 
-/* The work that ranks share, with a triangle counted as exactly half. */
+/* The entries that some whole rows of the result need, with a mirrored triangle as exactly half. */
+static inline double rb_job_entries(const rb_job *job, rb_span rows) {
+    double width = (double)job->n / (job->symmetric ? 2 : 1);
+    if (rb_job_is_upper(job)) width -= (double)rows.first + (double)(rows.count + 1) / 2;
+    return (double)rows.count * width;
+}
+
+/* The work that ranks share. */
 static inline double rb_job_terms(const rb_job *job) {
-    return (double)job->rows.count * (double)job->n * (double)job->k / (job->symmetric ? 2 : 1);
+    return rb_job_entries(job, job->rows) * (double)job->k;
 }
 
 /* Entries that are computed, times the operations that each takes. */
 static inline double rb_job_flops(const rb_job *job) {
-    double entries = (double)job->rows.count * (double)job->n;
-    if (job->symmetric) entries = (entries + (double)job->n) / 2;
+    double entries = rb_job_entries(job, job->rows) + (job->symmetric ? (double)job->n / 2 : 0);
     return entries * (double)job->k * job->recipe.kernel->flops_per_term;
 }
 

@@ -49,13 +49,18 @@ static rb_status check_side_file(const rb_job *job, const rb_output *output, con
     return rb_check_writable(path);
 }
 
-rb_status rb_check_paths(const rb_job *job, const rb_run_options *options,
-                         const rb_output *output) {
+static rb_status check_output(const rb_job *job, const rb_output *output) {
     if (is_an_input(job, output->path)) RB_TRY(check_replacing_input(output->path));
     RB_TRY(rb_output_check(output));
     if (is_an_input(job, output->partial_path))
         return rb_fail("%s is an input, and the output is built under that name; rename it",
                        output->partial_path);
+    return RB_OK;
+}
+
+rb_status rb_check_paths(const rb_job *job, const rb_run_options *options,
+                         const rb_output *output) {
+    if (!job->counts_only) RB_TRY(check_output(job, output));
     if (options->report && options->timeline && rb_same_place(options->report, options->timeline))
         return rb_fail("--timeline %s would overwrite the report; choose another name",
                        options->timeline);

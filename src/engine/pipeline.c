@@ -124,7 +124,7 @@ static void prepare_vote(rb_pipeline *pipeline, int64_t *votes) {
 
     const rb_job *job = pipeline->setup.plan->job;
     double terms = rb_job_terms(job);
-    double bytes = (double)(job->rows.count * job->n * rb_type_size(job->recipe.result_type));
+    double bytes = (double)rb_job_result_bytes(job);
     /* Computing and writing each count for as much as the model expects them to take. */
     const rb_forecast *forecast = &pipeline->setup.plan->forecast;
     double writing =
@@ -199,8 +199,8 @@ rb_status rb_pipeline_run(const rb_pipeline_setup *setup, rb_tally *tally) {
     rb_exchange_close(&pipeline.exchange);
     note_outcome(&conductor, rb_buffers_release(setup->device, &pipeline.buffers), 0);
 
+    *tally = pipeline.tally;
     tally->bytes = (rb_traffic){pipeline.bytes_read, pipeline.bytes_sent, pipeline.bytes_written};
-    memcpy(tally->panels_by_method, pipeline.panels_by_method, sizeof tally->panels_by_method);
     if (conductor.status != RB_OK) rb_set_message("%s", conductor.message);
     return rb_world_agree(setup->world, conductor.status);
 }

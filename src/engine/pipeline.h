@@ -6,9 +6,7 @@
 #ifndef RB_ENGINE_PIPELINE_H
 #define RB_ENGINE_PIPELINE_H
 
-#include "engine/plan.h"
-#include "engine/timeline.h"
-#include "io/output.h"
+#include "engine/pair_list.h"
 #include "mpi/exchange.h"
 
 typedef struct {
@@ -16,15 +14,20 @@ typedef struct {
     const rb_plan *plan;
     rb_device *device;
     rb_transport transport;
-    rb_output *output; /* open; the pipeline finishes it */
-    const rb_dataset *dataset;
     rb_timeline *timeline;
+
+    /* Where the result goes: to one of these, or under --count to neither. */
+    rb_output *output; /* open; the pipeline finishes it */
+    const rb_result *result;
+    rb_pair_list *pair_list;
 } rb_pipeline_setup;
 
 /* What one rank did. */
 typedef struct {
     rb_traffic bytes;
-    int64_t panels_by_method[RB_METHODS];
+    rb_methods methods; /* that ran */
+    rb_pair_count count;
+    rb_flaw_tally flaws[2];
 } rb_tally;
 
 /* Collective: a failure on any rank stops them all, with the same status. */

@@ -1,9 +1,25 @@
 /* What follows from a plan. planner.c chooses one. */
 #include "engine/plan.h"
 
+#include "engine/result.h"
+
 const char *rb_split_name(rb_split split) {
     static const char *const names[] = {"auto", "rows", "inner"};
     return names[split];
+}
+
+rb_span rb_plan_tiles_in_round(const rb_plan *plan, int64_t round) {
+    int64_t at_once = rb_plan_stripes_at_once(plan), low = 0, parts = plan->columns.parts;
+    if (plan->job->symmetric) return (rb_span){0, (round + 1) * at_once};
+    int64_t top = rb_grid_part(plan->stripes, round * at_once).first;
+    for (int64_t high = rb_job_is_upper(plan->job) ? parts - 1 : 0; low < high;) {
+        int64_t middle = (low + high) / 2;
+        if (rb_end(rb_grid_part(plan->columns, middle)) > top)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return (rb_span){low, parts - low};
 }
 
 rb_span rb_plan_input_rows(const rb_plan *plan, rb_input input) {
@@ -29,21 +45,25 @@ int rb_plan_window_slots(const rb_plan *plan, rb_input input) {
     return hold == RB_HOLD_PANEL || (hold == RB_HOLD_STRIPE && plan->rounds > 1) ? 2 : 1;
 }
 
-/* Rows of an input that one round of a symmetric job loads, counting repeats. */
+/* Rows of an input that one round of a triangle loads, counting repeats. */
 static int64_t panel_rows_loaded(const rb_plan *plan, rb_input input, int64_t round) {
-    int64_t at_once = rb_plan_stripes_at_once(plan), tiles = rb_plan_tiles_in_round(plan, round);
-    if (input == RB_WEIGHTS) return tiles;
-    if (input == RB_B) return rb_end(rb_grid_part(plan->columns, tiles - 1));
+    int64_t at_once = rb_plan_stripes_at_once(plan);
+    rb_span tiles = rb_plan_tiles_in_round(plan, round);
+    if (input == RB_WEIGHTS) return tiles.count;
+    if (input == RB_B)
+        return rb_end(rb_grid_part(plan->columns, rb_end(tiles) - 1)) -
+               rb_grid_part(plan->columns, tiles.first).first;
     int64_t rows = rb_end(rb_grid_part(plan->stripes, (round + 1) * at_once - 1)) -
                    rb_grid_part(plan->stripes, round * at_once).first;
-    return rows * (tiles - 1); /* on the diagonal, A is B */
+    return rows * (tiles.count - plan->job->symmetric); /* on the diagonal, A is B */
 }
 
 /* In a double, which is exact for any job that can finish, and does not overflow for the others. */
 static double bytes_read(const rb_plan *plan, rb_input input) {
     if (plan->holds[input] == RB_HOLD_NONE || plan->rounds == 0) return 0;
     double rows = (double)rb_plan_input_rows(plan, input).count;
-    if (plan->holds[input] == RB_HOLD_PANEL && plan->job->symmetric) {
+    if (plan->holds[input] == RB_HOLD_PANEL &&
+        (plan->job->symmetric || rb_job_is_upper(plan->job))) {
         rows = 0;
         for (int64_t round = 0; round < plan->rounds; round++)
             rows += (double)panel_rows_loaded(plan, input, round);
@@ -71,8 +91,9 @@ static int64_t cells_in_tiles(const rb_plan *plan) {
 
 rb_traffic rb_plan_traffic(const rb_plan *plan) {
     const rb_job *job = plan->job;
-    int64_t cells = job->rows.count * job->n, item_bytes = rb_type_size(job->recipe.result_type);
-    double read = job->init.source ? (double)(cells * rb_type_size(job->init.source->type)) : 0;
+    int64_t item_bytes = rb_type_size(job->recipe.result_type);
+    int64_t init_bytes = job->init.source ? rb_type_size(job->init.source->type) : 0;
+    double read = (double)(init_bytes * job->rows.count * job->n);
     double shared = plan->split == RB_SPLIT_INNER ? (double)(cells_in_tiles(plan) * item_bytes) : 0;
     for (rb_input input = 0; input < RB_INPUTS; input++) {
         double bytes = bytes_read(plan, input);
@@ -80,7 +101,7 @@ rb_traffic rb_plan_traffic(const rb_plan *plan) {
         if (rb_plan_shares(plan, input)) shared += bytes;
     }
     return (rb_traffic){whole_bytes(read), whole_bytes(shared * (plan->ranks - 1)),
-                        cells * item_bytes};
+                        rb_job_result_bytes(job)};
 }
 
 rb_rank_share rb_plan_share(const rb_plan *plan, int rank) {
@@ -89,14 +110,15 @@ rb_rank_share rb_plan_share(const rb_plan *plan, int rank) {
     if (plan->rounds == 0) return share;
     share.rows = rb_grid_every(plan->stripes, rank % at_once, at_once);
     share.entries = (double)share.rows * (double)plan->job->n;
-    if (!plan->job->symmetric) return share;
+    if (!plan->job->symmetric && !rb_job_is_upper(plan->job)) return share;
     share.entries = 0;
     for (int64_t first = 0; first < plan->stripes.parts; first += at_once) {
+        rb_span own = rb_grid_part(plan->stripes, first + rank % at_once);
         /* All the columns before the round's own, and half of those. */
         int64_t twice_cols = rb_grid_part(plan->stripes, first).first +
                              rb_end(rb_grid_part(plan->stripes, first + at_once - 1));
-        share.entries += (double)rb_grid_part(plan->stripes, first + rank % at_once).count *
-                         (double)twice_cols / 2;
+        share.entries += plan->job->symmetric ? (double)own.count * (double)twice_cols / 2
+                                              : rb_job_entries(plan->job, own);
     }
     return share;
 }

@@ -57,14 +57,31 @@ static inline int64_t rb_plan_stripes_at_once(const rb_plan *plan) {
     return plan->split == RB_SPLIT_ROWS ? plan->ranks : 1;
 }
 
-/* A symmetric job stops at the diagonal of its round. */
-static inline int64_t rb_plan_tiles_in_round(const rb_plan *plan, int64_t round) {
-    return plan->job->symmetric ? (round + 1) * rb_plan_stripes_at_once(plan) : plan->columns.parts;
+static inline bool rb_plan_sums_across_ranks(const rb_plan *plan) {
+    return plan->split == RB_SPLIT_INNER && plan->ranks > 1;
 }
 
-/* A centred job sweeps each tile's panels once for the row means, and once for the product. */
+/* The columns of tiles that a round visits. A triangle starts or stops at the round's diagonal. */
+rb_span rb_plan_tiles_in_round(const rb_plan *plan, int64_t round);
+
+/* Some jobs sweep each tile's panels once to survey the rows, and once more to use them. */
 static inline int rb_plan_sweeps(const rb_plan *plan) {
-    return plan->job->recipe.centred ? 2 : 1;
+    const rb_recipe *recipe = &plan->job->recipe;
+    return recipe->centred || (rb_metric_surveys(recipe->metric) && plan->panels > 1) ? 2 : 1;
+}
+
+/* Whether each stripe has a tile with its own rows as columns. */
+static inline bool rb_plan_has_diagonal(const rb_plan *plan) {
+    return memcmp(&plan->stripes, &plan->columns, sizeof plan->stripes) == 0;
+}
+
+/* What one parcel holds of a search's result: places in each of a stripe's lists, or pairs. */
+static inline int64_t rb_plan_places_at_once(const rb_plan *plan) {
+    return rb_min(plan->job->places, rb_max(plan->job->recipe.keep.top, 256));
+}
+
+static inline int64_t rb_plan_pairs_at_once(const rb_plan *plan) {
+    return rb_clamp(plan->tile.rows * plan->tile.cols / 16, 256, 2 * RB_MIB);
 }
 
 /* How often a tile loads a panel that is not held. */
@@ -95,7 +112,7 @@ typedef struct {
     int64_t read, sent, written;
 } rb_traffic;
 
-/* Exact byte counts, summed over the ranks. */
+/* Exact byte counts, summed over the ranks. They leave out a list of pairs. */
 rb_traffic rb_plan_traffic(const rb_plan *plan);
 
 typedef struct {

@@ -5,12 +5,16 @@
 #include "base/text.h"
 #include "engine/buffers.h"
 #include "engine/forecast.h"
+#include "engine/result.h"
 
 /* With tiles or pieces smaller than these, a job would never end. */
 enum { LEAST_TILE_SIDE = 32, LEAST_DEPTH = 64, LEAST_PIECE_BYTES = 4096 };
 
 /* Twelve threads fill the memory bus when they only copy. Inflating can use more. */
 enum { MOST_COPYING_READERS = 12 };
+
+/* In place of a number of parts: the columns are cut where the rows are. */
+enum { LIKE_STRIPES = 0 };
 
 /* The rows split sends B to every rank; the inner split sends the result instead. */
 static rb_split choose_split(const rb_job *job, int ranks) {
@@ -28,7 +32,9 @@ static void choose_pieces(rb_plan *plan) {
     int64_t piece = rb_clamp(rb_round_down(budget / 64, LEAST_PIECE_BYTES), LEAST_PIECE_BYTES,
                              plan->ranks > 1 ? 8 * RB_MIB : 2 * RB_MIB);
     int64_t result_item = rb_type_size(job->recipe.result_type);
-    int64_t result_bytes = job->rows.count * job->n * result_item;
+    int64_t result_bytes = rb_job_result_bytes(job);
+    if (rb_job_lists_pairs(job)) /* as if one pair in a dozen were listed */
+        result_bytes = (int64_t)fmin(2 * rb_job_entries(job, job->rows), 0x1p40);
     int64_t input_bytes = 0, chunk_bytes = 0, scratch_bytes = 0,
             most_readers = MOST_COPYING_READERS;
     for (rb_input input = 0; input < RB_INPUTS; input++) {
@@ -85,8 +91,9 @@ static void cut(rb_plan *plan, int64_t column_parts) {
     /* Decoding the edge chunks twice is cheaper than waiting for one busy rank. */
     if (at_once > 1 && is_uneven(plan->stripes))
         plan->stripes = grid_of(job->rows, plan->rounds * at_once, 1, true);
-    plan->columns =
-        job->symmetric ? plan->stripes : grid_of((rb_span){0, job->n}, column_parts, b.rows, false);
+    plan->columns = column_parts == LIKE_STRIPES
+                        ? plan->stripes
+                        : grid_of((rb_span){0, job->n}, column_parts, b.rows, false);
     plan->depths = grid_of((rb_span){0, job->k}, depth_parts * plan->panels, rb_max(a.cols, b.cols),
                            depth_parts > 1);
     plan->depths.parts = depth_parts;
@@ -164,20 +171,28 @@ static int64_t next_count(int64_t count, int64_t whole, int64_t least_part) {
     return count & (count - 1) ? count / 3 * 4 : rb_max(2, count / 2 * 3);
 }
 
+static void consider_panels(rb_plan *plan, int64_t column_parts, best_plan *best) {
+    int64_t depth = rb_ceil_div(plan->job->k, plan->split == RB_SPLIT_INNER ? plan->ranks : 1);
+    for (plan->panels = 1; plan->panels;
+         plan->panels = next_count(plan->panels, depth, LEAST_DEPTH))
+        consider_holds(plan, column_parts, best);
+}
+
 static bool search(rb_plan *plan) {
     const rb_job *job = plan->job;
     choose_pieces(plan);
     int64_t rows = rb_ceil_div(job->rows.count, rb_plan_stripes_at_once(plan));
-    int64_t cols = job->symmetric ? 1 : job->n;
-    int64_t depth = rb_ceil_div(job->k, plan->split == RB_SPLIT_INNER ? plan->ranks : 1);
+    int64_t least_rows = job->recipe.keep.top > 64 ? 1 : LEAST_TILE_SIDE; /* lists can be long */
+    bool mirrors = rb_patches_mirror(&job->recipe) && job->rows.count == job->m;
     best_plan best = {0};
     rb_plan trial = *plan;
     for (trial.rounds = 1; trial.rounds;
-         trial.rounds = next_count(trial.rounds, rows, LEAST_TILE_SIDE))
-        for (int64_t parts = 1; parts; parts = next_count(parts, cols, LEAST_TILE_SIDE))
-            for (trial.panels = 1; trial.panels;
-                 trial.panels = next_count(trial.panels, depth, LEAST_DEPTH))
-                consider_holds(&trial, parts, &best);
+         trial.rounds = next_count(trial.rounds, rows, least_rows)) {
+        if (job->symmetric || mirrors) consider_panels(&trial, LIKE_STRIPES, &best);
+        for (int64_t parts = 1; parts && !job->symmetric;
+             parts = next_count(parts, job->n, LEAST_TILE_SIDE))
+            consider_panels(&trial, parts, &best);
+    }
     if (best.found) *plan = best.plan;
     return best.found;
 }
@@ -212,6 +227,6 @@ rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ran
                       .ranks = ranks,
                       .split = split == RB_SPLIT_AUTO ? choose_split(job, ranks) : split};
     if (!search(plan)) return refuse(plan);
-    if (job->rows.count == 0 || job->n == 0) plan->rounds = 0;
+    if (job->rows.count == 0 || (job->n == 0 && job->places == 0)) plan->rounds = 0;
     return RB_OK;
 }

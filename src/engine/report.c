@@ -13,7 +13,7 @@ void rb_describe_device(const rb_placement *placement, char *text, size_t capaci
         snprintf(text, capacity, "cuda:%d %s %s", gpu->index, gpu->name, gpu->uuid);
 }
 
-/* Bytes and panels are summed over the ranks; each time is the slowest rank's. */
+/* Bytes and counts are summed over the ranks; each time is the slowest rank's. */
 static rb_rank_report whole_job(const rb_report *report) {
     rb_rank_report all = {0};
     for (int rank = 0; rank < report->plan->ranks; rank++) {
@@ -21,8 +21,8 @@ static rb_rank_report whole_job(const rb_report *report) {
         all.tally.bytes.read += one->tally.bytes.read;
         all.tally.bytes.sent += one->tally.bytes.sent;
         all.tally.bytes.written += one->tally.bytes.written;
-        for (rb_method method = 0; method < RB_METHODS; method++)
-            all.tally.panels_by_method[method] += one->tally.panels_by_method[method];
+        all.tally.methods |= one->tally.methods;
+        all.tally.count.pairs += one->tally.count.pairs;
         all.seconds = (rb_seconds){
             fmax(all.seconds.total, one->seconds.total),
             fmax(all.seconds.startup, one->seconds.startup),
@@ -39,23 +39,44 @@ static rb_rank_report whole_job(const rb_report *report) {
 static rb_text kernel_text(const rb_plan *plan, const rb_tally *tally) {
     rb_text names = {""};
     for (rb_method method = 0; method < RB_METHODS; method++)
-        if (tally->panels_by_method[method] > 0)
+        if (tally->methods & 1U << method)
             rb_append(names.text, sizeof names.text, "%s%s", names.text[0] ? "+" : "",
                       rb_method_name(method));
     return names.text[0] ? names : rb_text_of("%s", rb_method_name(plan->tile_cost.method));
 }
 
-void rb_report_summarise(const rb_report *report, const char *output_path) {
+void rb_describe_result(const rb_result *result, char *text, size_t capacity) {
+    text[0] = '\0';
+    for (int at = result->count - 1; at >= 0; at--) {
+        const rb_dataset *dataset = &result->datasets[at];
+        rb_text cols =
+            dataset->is_vector ? (rb_text){""} : rb_text_of(" x %" PRId64, dataset->shape.cols);
+        rb_append(text, capacity, "%s%s (%" PRId64 "%s %s)", text[0] ? " and " : "", dataset->name,
+                  dataset->shape.rows, cols.text, rb_type_name(dataset->type));
+    }
+}
+
+void rb_report_summarise(const rb_report *report, const char *output_path,
+                         const rb_result *result) {
     const rb_plan *plan = report->plan;
     const rb_job *job = plan->job;
     rb_rank_report all = whole_job(report);
     const rb_seconds *seconds = &all.seconds;
-    if (job->recipe.method == RB_INT8 && all.tally.panels_by_method[RB_BLAS] > 0)
+    if (job->recipe.method == RB_INT8 && all.tally.methods & 1U << RB_BLAS)
         rb_note("int8 stepped aside for BLAS: it needs whole numbers from -128 to 127, finite "
                 "weights of a moderate range, and no --center");
-    rb_note("wrote %s:%s (%" PRId64 " x %" PRId64 " %s, %s) in %s", output_path, job->dataset,
-            job->rows.count, job->n, rb_type_name(job->recipe.result_type),
-            rb_bytes_text(all.tally.bytes.written).text, rb_seconds_text(seconds->total).text);
+    if (job->recipe.method == RB_FILTER && all.tally.methods & 1U << RB_DIRECT)
+        rb_note(
+            "the filter stepped aside for the direct kernel: it needs whole rows in memory, and "
+            "distances that stand out from the rounding of the rows' norms");
+    char datasets[256];
+    rb_describe_result(result, datasets, sizeof datasets);
+    if (job->counts_only)
+        rb_note("counted %s in %s", rb_count_text(all.tally.count.pairs, "pair").text,
+                rb_seconds_text(seconds->total).text);
+    else
+        rb_note("wrote %s:%s, %s, in %s", output_path, datasets,
+                rb_bytes_text(all.tally.bytes.written).text, rb_seconds_text(seconds->total).text);
 
     const char *const names[] = {"start-up", "reading", "computing", "the exchange", "writing"};
     const double times[] = {seconds->startup, seconds->read, seconds->compute, seconds->exchange,

@@ -23,7 +23,10 @@ void rb_describe_device(const rb_placement *placement, char *text, size_t capaci
 /* For --dry-run, on standard output. */
 void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placement *placement);
 
-void rb_report_summarise(const rb_report *report, const char *output_path);
+void rb_report_summarise(const rb_report *report, const char *output_path, const rb_result *result);
+
+/* "/D (3 x 4 f32)", and so on for each dataset. */
+void rb_describe_result(const rb_result *result, char *text, size_t capacity);
 rb_status rb_report_write(const rb_report *report, const char *path);
 
 #endif

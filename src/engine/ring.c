@@ -32,8 +32,8 @@ rb_status rb_ring_claim(rb_ring *ring, void **buffer) {
     return rb_counter_wait(&ring->emptied, ring->next_to_fill + 1 - ring->slots.count);
 }
 
-void rb_ring_publish(rb_ring *ring, rb_block block) {
-    ring->blocks[ring->next_to_fill++ % ring->slots.count] = block;
+void rb_ring_publish(rb_ring *ring, rb_parcel parcel) {
+    ring->parcels[ring->next_to_fill++ % ring->slots.count] = parcel;
     rb_counter_step(&ring->filled);
 }
 
@@ -41,15 +41,15 @@ void rb_ring_publish(rb_ring *ring, rb_block block) {
 rb_status rb_ring_close(rb_ring *ring) {
     void *buffer;
     RB_TRY(rb_ring_claim(ring, &buffer));
-    rb_ring_publish(ring, (rb_block){0});
+    rb_ring_publish(ring, (rb_parcel){0});
     return RB_OK;
 }
 
-rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_block *block) {
+rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_parcel *parcel) {
     RB_TRY(rb_counter_wait(&ring->filled, ring->next_to_empty + 1));
     int64_t slot = ring->next_to_empty % ring->slots.count;
-    *block = ring->blocks[slot];
-    *buffer = rb_cells(*block) > 0 ? rb_slot(ring->slots, slot) : NULL;
+    *parcel = ring->parcels[slot];
+    *buffer = rb_cells(parcel->block) > 0 ? rb_slot(ring->slots, slot) : NULL;
     return RB_OK;
 }
 

@@ -3,6 +3,7 @@
 #define RB_ENGINE_RING_H
 
 #include "engine/buffers.h"
+#include "io/skeleton.h"
 
 #include <pthread.h>
 
@@ -23,10 +24,16 @@ void rb_counter_cancel(rb_counter *counter);
 
 enum { RB_MOST_RING_SLOTS = 4 };
 
-/* Buffers that one thread fills and another empties, in order. Each holds a block of a matrix. */
+/* What a buffer holds: a block of a dataset, or else of an input, or pairs for a list. */
+typedef struct {
+    rb_block block;
+    const rb_dataset *dataset;
+} rb_parcel;
+
+/* Buffers that one thread fills and another empties, in order. */
 typedef struct {
     rb_slots slots;
-    rb_block blocks[RB_MOST_RING_SLOTS];
+    rb_parcel parcels[RB_MOST_RING_SLOTS];
     rb_counter filled, emptied;
     int64_t next_to_fill, next_to_empty; /* each is one thread's own */
 } rb_ring;
@@ -35,11 +42,11 @@ rb_ring rb_ring_of(rb_slots slots);
 
 /* For the thread that fills. Claiming again without publishing gives the same buffer. */
 rb_status rb_ring_claim(rb_ring *ring, void **buffer);
-void rb_ring_publish(rb_ring *ring, rb_block block);
+void rb_ring_publish(rb_ring *ring, rb_parcel parcel);
 rb_status rb_ring_close(rb_ring *ring);
 
 /* For the thread that empties. `buffer` is NULL once the ring is closed. */
-rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_block *block);
+rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_parcel *parcel);
 void rb_ring_release(rb_ring *ring);
 
 void rb_ring_cancel(rb_ring *ring);

@@ -1,11 +1,13 @@
 #include "engine/run.h"
 
 #include "base/log.h"
+#include "engine/flaws.h"
 #include "engine/paths.h"
 #include "engine/report.h"
 #include "engine/shared_output.h"
 #include "verify/verify.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* About what a fast disk delivers while CUDA starts. */
@@ -22,6 +24,8 @@ typedef struct {
     rb_plan plan;
     rb_transport transport;
     rb_output output;
+    rb_result result;
+    rb_pair_list pair_list;
     rb_timeline timeline;
 } run;
 
@@ -63,13 +67,52 @@ static rb_status tell_outcome(run *self, const rb_tally *tally) {
     void *ranks = NULL;
     rb_status status = rb_world_gather(world, RB_ALL_RANKS, &mine, sizeof mine, &ranks);
     rb_report report = {&self->plan, self->transport, ranks};
-    if (status == RB_OK) rb_report_summarise(&report, self->output.path);
+    if (status == RB_OK) rb_report_summarise(&report, self->output.path, &self->result);
     if (status == RB_OK && self->options->report)
         status = RB_ON_FIRST_RANK(world, rb_report_write(&report, self->options->report));
     free(ranks);
     if (status == RB_OK && self->options->timeline)
         status = rb_timeline_write(&self->timeline, world, self->options->timeline);
     return status;
+}
+
+static rb_status create_output(run *self, int64_t pairs) {
+    const rb_job *job = self->job;
+    self->result = rb_result_of(job, pairs);
+    rb_skeleton skeleton = {self->result.datasets, self->result.count, self->options->command_line,
+                            job->has_row_range ? &job->rows.first : NULL};
+    return rb_shared_output_create(self->world, &self->output, &skeleton);
+}
+
+static rb_status compute_pair_list(run *self, rb_pipeline_setup *setup, rb_tally *tally) {
+    const rb_world *world = self->world;
+    rb_pair_list *list = setup->pair_list = &self->pair_list;
+    *list = (rb_pair_list){&self->plan, &self->timeline, world->rank};
+    RB_TRY(RB_ON_FIRST_RANK(world, rb_output_claim(&self->output)));
+    RB_TRY(rb_world_agree(world, rb_pair_list_open(list, &self->output)));
+    RB_TRY(rb_pipeline_run(setup, tally));
+    RB_TRY(create_output(self, rb_pair_list_measure(list, world)));
+    return rb_world_agree(
+        world, rb_pair_list_write(list, &self->output, &self->result, &tally->bytes.written));
+}
+
+static rb_status compute_result(run *self, rb_tally *tally) {
+    self->timeline = rb_timeline_of(self->plan.resources.backend, self->options->timeline);
+    rb_pipeline_setup setup = {self->world, &self->plan, &self->placement.device, self->transport,
+                               &self->timeline};
+    if (rb_job_lists_pairs(self->job)) return compute_pair_list(self, &setup, tally);
+    if (!self->job->counts_only) {
+        RB_TRY(create_output(self, 0));
+        setup.output = &self->output;
+        setup.result = &self->result;
+    }
+    return rb_pipeline_run(&setup, tally);
+}
+
+static rb_status print_count(const rb_world *world, int64_t pairs) {
+    rb_world_reduce(world, &pairs, 1, RB_SUM_INT64);
+    bool is_lost = world->rank == 0 && (printf("%" PRId64 "\n", pairs) < 0 || fflush(stdout) != 0);
+    return RB_ON_FIRST_RANK(world, is_lost ? rb_fail_writing("the standard output") : RB_OK);
 }
 
 static rb_status compute(run *self) {
@@ -80,20 +123,15 @@ static rb_status compute(run *self) {
         job->inputs[input].source->prefetch(job->inputs[input].source, PREFETCH_BYTES);
     RB_TRY(place_and_plan(self));
 
-    rb_dataset dataset = {
-        .name = job->dataset, .type = job->recipe.result_type, .shape = {job->rows.count, job->n}};
-    rb_skeleton skeleton = {&dataset, 1, self->options->command_line,
-                            job->has_row_range ? &job->rows.first : NULL};
-    RB_TRY(rb_shared_output_create(world, &self->output, &skeleton));
-
-    self->timeline = rb_timeline_of(self->plan.resources.backend, self->options->timeline);
-    rb_pipeline_setup setup = {world,         &self->plan, &self->placement.device, self->transport,
-                               &self->output, &dataset,    &self->timeline};
     rb_tally tally;
-    RB_TRY(rb_pipeline_run(&setup, &tally));
+    RB_TRY(compute_result(self, &tally));
+    rb_pair_list_close(&self->pair_list); /* --verify needs the memory */
+    rb_flaws_warn(world, job, tally.flaws);
     if (self->options->verify)
-        RB_TRY(rb_verify(world, job, self->output.partial_path, &self->plan.resources));
-    RB_TRY(rb_shared_output_commit(world, &self->output));
+        RB_TRY(
+            rb_verify(world, job, self->output.partial_path, &tally.count, &self->plan.resources));
+    RB_TRY(job->counts_only ? print_count(world, tally.count.pairs)
+                            : rb_shared_output_commit(world, &self->output));
     /* OUT is whole now. To call the run a failure would invite a script to accumulate twice. */
     if (tell_outcome(self, &tally) != RB_OK)
         rb_warn("the result is complete, but: %s", rb_message());
@@ -111,6 +149,7 @@ rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options 
     self.output =
         rb_output_named(options->output ? options->output : "", options->force, !options->no_sync);
     rb_status status = options->dry_run ? dry_run(&self) : compute(&self);
+    rb_pair_list_close(&self.pair_list);
     rb_output_close(&self.output);
     rb_timeline_free(&self.timeline);
     rb_placement_close(&self.placement);

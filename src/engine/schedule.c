@@ -1,9 +1,16 @@
 #include "engine/schedule.h"
 
+static void start_round(rb_schedule *schedule) {
+    if (schedule->round == schedule->plan->rounds) return;
+    schedule->columns = rb_plan_tiles_in_round(schedule->plan, schedule->round);
+    schedule->column = schedule->columns.first;
+}
+
 rb_schedule rb_schedule_of(const rb_plan *plan, int rank) {
     rb_schedule schedule = {.plan = plan, .rank = rank};
     for (rb_input input = 0; input < RB_INPUTS; input++)
         schedule.windows[input] = (struct rb_window_state){.key = -1, .slot = -1};
+    start_round(&schedule);
     return schedule;
 }
 
@@ -12,10 +19,13 @@ static rb_span half_of(rb_span span, int half) {
 }
 
 /* A symmetric job computes the lower triangle. Where two stripes of one round meet, their ranks
- * take half of the shared square each, so every rank has the same work in every step. */
+ * take half of the shared square each, so every rank has the same work in every step.
+ * A job that needs only the upper triangle leaves out the columns that hold none of it. */
 static rb_block tile_of(const rb_plan *plan, int64_t stripe, int64_t column) {
     rb_block tile = {rb_grid_part(plan->stripes, stripe), rb_grid_part(plan->columns, column)};
     int64_t at_once = rb_plan_stripes_at_once(plan);
+    if (rb_job_is_upper(plan->job))
+        tile.cols = rb_overlap(tile.cols, (rb_span){tile.rows.first + 1, plan->job->n});
     if (!plan->job->symmetric || stripe / at_once != column / at_once) return tile;
     if (column < stripe) tile.rows = half_of(tile.rows, 0);
     if (column > stripe) tile.cols = half_of(tile.cols, 1);
@@ -58,12 +68,11 @@ static rb_supply supply(rb_schedule *schedule, rb_input input, rb_block need, in
     return supply;
 }
 
-static void find_supplies(rb_schedule *schedule, int64_t stripe, rb_step *step) {
+static void find_supplies(rb_schedule *schedule, rb_step *step) {
     const rb_plan *plan = schedule->plan;
     int64_t last_stripe = (schedule->round + 1) * rb_plan_stripes_at_once(plan) - 1;
     int64_t round_end = rb_end(rb_grid_part(plan->stripes, last_stripe));
-    rb_block a = {rb_grid_part(plan->stripes, stripe), step->depth};
-    rb_block b = {rb_grid_part(plan->columns, schedule->column), step->depth};
+    rb_block a = {step->stripe, step->depth}, b = {step->column, step->depth};
 
     bool b_holds_a = plan->holds[RB_A] == RB_HOLD_NONE;
     step->supplies[RB_B] =
@@ -87,9 +96,9 @@ static void advance(rb_schedule *schedule) {
     if (++schedule->sweep < rb_plan_sweeps(plan)) return;
     schedule->sweep = 0;
     schedule->tile_number++;
-    if (++schedule->column < rb_plan_tiles_in_round(plan, schedule->round)) return;
-    schedule->column = 0;
+    if (++schedule->column < rb_end(schedule->columns)) return;
     schedule->round++;
+    start_round(schedule);
 }
 
 bool rb_schedule_next(rb_schedule *schedule, rb_step *step) {
@@ -101,15 +110,19 @@ bool rb_schedule_next(rb_schedule *schedule, rb_step *step) {
     *step = (rb_step){
         .index = schedule->index,
         .tile = tile_of(plan, stripe, schedule->column),
+        .stripe = rb_grid_part(plan->stripes, stripe),
+        .column = rb_grid_part(plan->columns, schedule->column),
+        .in_first_tile = schedule->column == schedule->columns.first,
+        .in_last_tile = schedule->column + 1 == rb_end(schedule->columns),
         .depth = rb_grid_part(panels, schedule->panel),
-        .for_means = schedule->sweep + 1 < rb_plan_sweeps(plan),
+        .surveys = schedule->sweep + 1 < rb_plan_sweeps(plan),
         .first = schedule->panel == 0,
         .last = schedule->panel + 1 == plan->panels,
         .diagonal = plan->job->symmetric && stripe == schedule->column,
         .writer = plan->split == RB_SPLIT_ROWS ? schedule->rank
                                                : (int)(schedule->tile_number % plan->ranks),
     };
-    find_supplies(schedule, stripe, step);
+    find_supplies(schedule, step);
     advance(schedule);
     return true;
 }

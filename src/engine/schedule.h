@@ -18,9 +18,11 @@ typedef struct {
 /* One panel's contribution to one tile. */
 typedef struct {
     int64_t index;
-    rb_block tile; /* of the result; empty when the rank only helps with reading */
+    rb_block tile;          /* of the result; empty when the rank only helps with reading */
+    rb_span stripe, column; /* that it was cut from */
+    bool in_first_tile, in_last_tile; /* of the stripe */
     rb_span depth;
-    bool for_means;   /* belongs to the sweep that sums rows */
+    bool surveys;     /* belongs to the sweep that only looks the rows over */
     bool first, last; /* of its sweep */
     bool diagonal;
     int writer; /* the rank that writes the tile */
@@ -31,6 +33,7 @@ typedef struct {
     const rb_plan *plan;
     int rank;
     int64_t index, round, column, tile_number, panel;
+    rb_span columns; /* of this round */
     int sweep;
     struct rb_window_state {
         int64_t key; /* changes when the window does */

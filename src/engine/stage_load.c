@@ -59,7 +59,7 @@ static rb_status read_piece(rb_pipeline *pipeline, const input_piece *piece, int
     RB_TRY(rb_timeline_leave(pipeline->setup.timeline, RB_PHASE_READ,
                              source->read(source, piece->stored, buffer, scratch)));
     pipeline->bytes_read += rb_cells(piece->stored) * rb_type_size(source->type);
-    rb_ring_publish(ring, piece->stored);
+    rb_ring_publish(ring, (rb_parcel){piece->stored});
     return RB_OK;
 }
 
@@ -95,7 +95,7 @@ static rb_status load_piece(rb_pipeline *pipeline, const input_piece *piece, int
         rb_supply_view(pipeline, piece->supply, rb_operand_stored(piece->operand, piece->stored));
     piece_delivery delivery = {piece->operand.turned ? rb_view_turned(to) : to, NULL, piece->rank};
     rb_ring *ring = piece->reader >= 0 ? &pipeline->read_rings[piece->reader] : NULL;
-    rb_block taken;
+    rb_parcel taken;
     if (ring) RB_TRY(rb_ring_take(ring, &delivery.from, &taken));
     RB_TRY(rb_counter_wait(&pipeline->steps_computed, piece->supply->free_after));
     RB_TRY(piece->shared ? rb_pipeline_together(pipeline, broadcast, &delivery)

@@ -1,5 +1,5 @@
-/* The dense sink: from finished tiles on the device to the output file. Each rank writes its own
- * tiles in place, which is all the gathering that there is. */
+/* From finished parcels on the device to the output file. Each rank writes its own in place, which
+ * is all the gathering that there is. */
 #include "engine/stages.h"
 
 /* piece = alpha * piece + beta * init, in float64 with one last rounding to the result's type. */
@@ -32,7 +32,8 @@ static rb_status combine(rb_pipeline *pipeline, rb_view piece, rb_block block) {
     return rb_timeline_leave(timeline, RB_PHASE_COMBINE, RB_OK);
 }
 
-static rb_status unload_tile(rb_pipeline *pipeline, rb_view tile, rb_block place) {
+static rb_status unload_tile(rb_pipeline *pipeline, rb_view tile, rb_parcel parcel) {
+    rb_block place = parcel.block;
     const rb_pipeline_setup *setup = &pipeline->setup;
     const rb_job *job = setup->plan->job;
     rb_shape grain = job->init.source ? rb_operand_chunk(job->init) : (rb_shape){1, 1};
@@ -42,13 +43,14 @@ static rb_status unload_tile(rb_pipeline *pipeline, rb_view tile, rb_block place
         rb_block block = rb_piece(&pieces, index);
         void *memory;
         RB_TRY(rb_ring_claim(&pipeline->write_ring, &memory));
-        rb_view piece = rb_result_view(pipeline, memory, block);
+        parcel.block = block;
+        rb_view piece = rb_parcel_view(parcel, memory);
         rb_view from = rb_view_block(tile, rb_block_within(block, place));
         rb_timeline_enter(setup->timeline, RB_PHASE_DOWNLOAD);
         RB_TRY(rb_timeline_leave(setup->timeline, RB_PHASE_DOWNLOAD,
                                  rb_device_copy(setup->device, RB_LANE_DOWNLOAD, piece, from)));
         if (job->init.source || job->alpha != 1) RB_TRY(combine(pipeline, piece, block));
-        rb_ring_publish(&pipeline->write_ring, block);
+        rb_ring_publish(&pipeline->write_ring, parcel);
     }
     return RB_OK;
 }
@@ -57,29 +59,63 @@ rb_status rb_stage_unload(rb_pipeline *pipeline, int number) {
     (void)number;
     for (;;) {
         void *memory;
-        rb_block place;
-        RB_TRY(rb_ring_take(&pipeline->tiles, &memory, &place));
+        rb_parcel parcel;
+        RB_TRY(rb_ring_take(&pipeline->tiles, &memory, &parcel));
         if (!memory) return rb_ring_close(&pipeline->write_ring);
-        RB_TRY(unload_tile(pipeline, rb_result_view(pipeline, memory, place), place));
+        RB_TRY(unload_tile(pipeline, rb_parcel_view(parcel, memory), parcel));
         rb_ring_release(&pipeline->tiles);
     }
 }
 
+/* The part of each row that lies above the diagonal goes to its place in one long line. */
+static rb_status write_condensed(rb_pipeline *pipeline, rb_parcel parcel, void *memory) {
+    int64_t n = pipeline->setup.plan->job->n;
+    rb_block block = parcel.block;
+    rb_dataset line = *parcel.dataset;
+    line.shape = (rb_shape){1, line.shape.rows};
+    for (int64_t row = block.rows.first; row < rb_end(block.rows); row++) {
+        rb_span cols = rb_overlap(block.cols, (rb_span){row + 1, n});
+        if (cols.count == 0) break;
+        rb_view part = rb_view_block(rb_parcel_view(parcel, memory),
+                                     rb_block_within((rb_block){{row, 1}, cols}, block));
+        rb_block place = {{0, 1}, {rb_condensed_place(n, row, cols.first), cols.count}};
+        RB_TRY(rb_output_write(pipeline->setup.output, &line, place, part.data));
+        pipeline->bytes_written += rb_view_bytes(part);
+    }
+    return RB_OK;
+}
+
+static rb_status write_block(rb_pipeline *pipeline, rb_parcel parcel, void *memory) {
+    const rb_job *job = pipeline->setup.plan->job;
+    if (job->recipe.keep.mode == RB_KEEP_CONDENSED)
+        return write_condensed(pipeline, parcel, memory);
+    parcel.block.rows.first -= job->rows.first;
+    RB_TRY(rb_output_write(pipeline->setup.output, parcel.dataset, parcel.block, memory));
+    pipeline->bytes_written += rb_view_bytes(rb_parcel_view(parcel, memory));
+    return RB_OK;
+}
+
+/* With no `memory`, there is nothing more to write. */
+static rb_status write_parcel(rb_pipeline *pipeline, rb_parcel parcel, void *memory) {
+    const rb_pipeline_setup *setup = &pipeline->setup;
+    if (setup->pair_list)
+        return memory ? rb_pair_list_add(setup->pair_list, memory, parcel.block.rows.count)
+                      : rb_pair_list_end(setup->pair_list);
+    if (!setup->output) return RB_OK;
+    rb_timeline_enter(setup->timeline, RB_PHASE_WRITE);
+    return rb_timeline_leave(setup->timeline, RB_PHASE_WRITE,
+                             memory ? write_block(pipeline, parcel, memory)
+                                    : rb_output_finish(setup->output));
+}
+
 rb_status rb_stage_write(rb_pipeline *pipeline, int number) {
     (void)number;
-    const rb_pipeline_setup *setup = &pipeline->setup;
     for (;;) {
         void *memory;
-        rb_block block;
-        RB_TRY(rb_ring_take(&pipeline->write_ring, &memory, &block));
-        rb_timeline_enter(setup->timeline, RB_PHASE_WRITE);
-        if (!memory)
-            return rb_timeline_leave(setup->timeline, RB_PHASE_WRITE,
-                                     rb_output_finish(setup->output));
-        block.rows.first -= setup->plan->job->rows.first;
-        RB_TRY(rb_timeline_leave(setup->timeline, RB_PHASE_WRITE,
-                                 rb_output_write(setup->output, setup->dataset, block, memory)));
-        pipeline->bytes_written += rb_cells(block) * rb_type_size(setup->dataset->type);
+        rb_parcel parcel;
+        RB_TRY(rb_ring_take(&pipeline->write_ring, &memory, &parcel));
+        RB_TRY(write_parcel(pipeline, parcel, memory));
+        if (!memory) return RB_OK;
         rb_ring_release(&pipeline->write_ring);
     }
 }

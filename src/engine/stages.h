@@ -23,7 +23,7 @@ typedef struct {
 
     _Atomic int64_t bytes_read, bytes_sent, bytes_written;
     _Atomic double terms_done;
-    int64_t panels_by_method[RB_METHODS];
+    rb_tally tally; /* the compute stage's part */
 } rb_pipeline;
 
 /* `number` tells the readers apart. */
@@ -44,9 +44,15 @@ static inline rb_view rb_supply_view(const rb_pipeline *pipeline, const rb_suppl
                          rb_block_within(block, supply->window));
 }
 
-/* Memory that holds a block of the result. */
-static inline rb_view rb_result_view(const rb_pipeline *pipeline, void *memory, rb_block block) {
-    return rb_view_dense(memory, pipeline->setup.dataset->type, block.rows.count, block.cols.count);
+/* Pairs travel as rows of 64-bit words. */
+static inline rb_parcel rb_parcel_of_pairs(int64_t count) {
+    return (rb_parcel){{{0, count}, {0, sizeof(rb_pair) / sizeof(int64_t)}}};
+}
+
+/* Memory that holds a part of the result. */
+static inline rb_view rb_parcel_view(rb_parcel parcel, void *memory) {
+    return rb_view_dense(memory, parcel.dataset ? parcel.dataset->type : RB_I64,
+                         parcel.block.rows.count, parcel.block.cols.count);
 }
 
 #endif

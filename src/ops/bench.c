@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "verify/verify.h"
 
 #include <stdlib.h>
 
@@ -37,18 +38,18 @@ static rb_status fill(rb_device *device, rb_fill fill, const char *name, rb_view
 /* The obvious loop, for one entry. */
 static bool entry_is_right(const rb_recipe *recipe, const rb_tile *tile, int64_t row, int64_t col) {
     long double sum = 0, size = 0;
-    bool is_distance = recipe->kernel == &rb_kernel_pairwise;
-    bool is_squared = is_distance && recipe->metric == RB_EUCLIDEAN;
+    if (recipe->kernel == &rb_kernel_pairwise)
+        return rb_distance_is_right(recipe, rb_view_rows(tile->a, (rb_span){row, 1}),
+                                    rb_view_rows(tile->b, (rb_span){col, 1}),
+                                    rb_view_get(tile->c, row, col));
     for (int64_t at = 0; at < tile->a.cols; at++) {
         long double a = rb_view_get(tile->a, row, at), b = rb_view_get(tile->b, col, at);
         long double weight =
             recipe->has_weight_vector ? rb_view_get(tile->weights, 0, at) : recipe->weight;
-        long double term = is_distance ? fabsl(a - b) : a * b * (weight - recipe->shift);
-        if (is_squared) term *= term;
+        long double term = a * b * (weight - recipe->shift);
         sum += term;
         size += fabsl(term);
     }
-    if (is_squared) sum = size = sqrtl(sum);
     return fabsl(rb_view_get(tile->c, row, col) - sum) <=
            (tile->a.cols + 8) * size * rb_unit_roundoff(tile->c.type);
 }

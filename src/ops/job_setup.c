@@ -5,7 +5,7 @@ rb_job rb_job_new(const char *command, const char *dataset, const rb_kernel *ker
                     .dataset = dataset,
                     .alpha = 1,
                     .beta = 1,
-                    .recipe = {.kernel = kernel, .weight = 1}};
+                    .recipe = {.kernel = kernel, .weight = 1, .metric = RB_DOT}};
 }
 
 rb_text rb_shape_text(rb_shape shape) {
@@ -63,9 +63,10 @@ rb_status rb_job_settle(rb_job *job, const rb_result_options *result, rb_type de
     RB_TRY(choose_rows(job, result));
     job->symmetric = symmetric && job->rows.count == job->m;
 
-    if ((double)job->rows.count * (double)job->n > 0x1p56)
+    int64_t width = rb_keep_searches(job->recipe.keep) ? job->places : job->n;
+    if ((double)job->rows.count * (double)width > 0x1p56)
         return rb_fail("the result would be %s, which no disk holds; compute a part with --rows",
-                       rb_shape_text((rb_shape){job->rows.count, job->n}).text);
+                       rb_shape_text((rb_shape){job->rows.count, width}).text);
     if (!job->init.source) return RB_OK;
     rb_shape init = rb_operand_shape(job->init);
     if (init.rows == job->m && init.cols == job->n) return RB_OK;

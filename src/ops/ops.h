@@ -39,10 +39,16 @@ rb_status rb_outer_open(const rb_outer_options *options, const rb_result_options
 typedef struct {
     const char *a, *b; /* with no B, A stands in for it */
     bool transpose_a, transpose_b;
-    rb_term metric;
+    rb_metric metric;
+    double p;
+    rb_keep_mode mode;
+    int64_t top;
+    double within;
+    bool count;
+    rb_method method;
 } rb_pairwise_options;
 
-/* D[i][j] = the distance between row i of A and row j of B. */
+/* D[i][j] = the distance between row i of A and row j of B; or the part of D that is kept. */
 rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_options *result,
                            rb_job *job);
 

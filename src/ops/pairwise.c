@@ -3,20 +3,80 @@
 static rb_status check_shapes(const rb_job *job) {
     rb_shape a = rb_operand_shape(job->inputs[RB_A]), b = rb_operand_shape(job->inputs[RB_B]);
     if (a.cols == b.cols) return RB_OK;
-    return rb_fail("A (%s) has %s but B (%s) has %" PRId64
-                   "; rows are compared, so the counts must "
-                   "match: check --transpose-a and --transpose-b",
+    return rb_fail("A (%s) has %s but B (%s) has %" PRId64 "; rows are compared, so the counts "
+                   "must match: check --transpose-a and --transpose-b",
                    job->inputs[RB_A].source->name, rb_count_text(a.cols, "column").text,
                    job->inputs[RB_B].source->name, b.cols);
+}
+
+static rb_status check_words(const rb_job *job) {
+    const rb_source *a = job->inputs[RB_A].source, *b = job->inputs[RB_B].source;
+    const rb_source *floats = rb_type_is_float(a->type) ? a : b;
+    if (rb_type_is_float(floats->type))
+        return rb_fail("bits compares the stored bits of integers, but %s holds floats (%s); "
+                       "--metric hamming counts the columns that differ",
+                       floats->name, rb_type_name(floats->type));
+    if (rb_type_size(a->type) == rb_type_size(b->type)) return RB_OK;
+    return rb_fail("bits compares integers at their stored width, but %s is %s and %s is %s; store "
+                   "both in one type",
+                   a->name, rb_type_name(a->type), b->name, rb_type_name(b->type));
+}
+
+static rb_status check_metric(const rb_job *job) {
+    rb_metric metric = job->recipe.metric;
+    const char *name = job->inputs[RB_A].source->name;
+    rb_shape shape = rb_operand_shape(job->inputs[RB_A]);
+    if (metric == RB_BITS) return check_words(job);
+    if (metric == RB_HAVERSINE && shape.cols != 2)
+        return rb_fail("haversine needs two columns, latitude and longitude in radians, but %s has "
+                       "%" PRId64 "%s",
+                       name, shape.cols, shape.rows == 2 ? "; try --transpose-a" : "");
+    bool divides = rb_metric_preparation(metric) != RB_AS_STORED || metric == RB_HAMMING;
+    if (shape.cols == 0 && divides)
+        return rb_fail("%s has no columns, so %s has nothing to compare; check --transpose-a", name,
+                       rb_metric_name(metric));
+    return RB_OK;
+}
+
+/* Three of Minkowski's distances have faster kernels. From p = 2^60 on, nothing but the largest
+ * difference shows in a double. */
+static rb_metric simplest_metric(rb_metric metric, double p) {
+    if (metric != RB_MINKOWSKI) return metric;
+    if (p == 1) return RB_CITYBLOCK;
+    if (p == 2) return RB_EUCLIDEAN;
+    return p >= 0x1p60 ? RB_CHEBYSHEV : RB_MINKOWSKI;
+}
+
+static rb_status choose_method(rb_job *job, rb_method method) {
+    job->recipe.method = method;
+    bool suits =
+        rb_keep_searches(job->recipe.keep) && rb_metric_has(job->recipe.metric, RB_FILTERS);
+    if (method != RB_FILTER || suits) return RB_OK;
+    return rb_fail_usage("--kernel filter is for --top and --within under euclidean, sqeuclidean, "
+                         "cosine, correlation and dot; leave it out");
 }
 
 rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_options *result,
                            rb_job *job) {
     *job = rb_job_new("pairwise", "/D", &rb_kernel_pairwise);
-    job->recipe.metric = options->metric;
+    rb_recipe *recipe = &job->recipe;
+    recipe->metric = simplest_metric(options->metric, options->p);
+    recipe->p = options->p;
+    recipe->keep = (rb_keep){.mode = options->mode,
+                             .sign = rb_metric_has(recipe->metric, RB_SIMILARITY) ? -1 : 1,
+                             .one_operand = !options->b};
+    job->places = options->top;
+    job->counts_only = options->count;
+    RB_TRY(choose_method(job, options->method));
     RB_TRY(rb_job_open_operands(job, options->a, options->transpose_a,
                                 options->b ? options->b : options->a,
                                 options->b ? options->transpose_b : options->transpose_a));
     RB_TRY(check_shapes(job));
-    return rb_job_settle(job, result, rb_job_natural_type(job), rb_job_has_one_operand(job));
+    RB_TRY(check_metric(job));
+    RB_TRY(rb_job_settle(job, result, rb_job_natural_type(job),
+                         options->mode == RB_KEEP_ALL && rb_job_has_one_operand(job)));
+    recipe->keep.top = rb_min(options->top, job->n);
+    double within = recipe->result_type == RB_F32 ? (float)options->within : options->within;
+    recipe->keep.limit = recipe->keep.sign * within;
+    return RB_OK;
 }

@@ -1,8 +1,7 @@
-/* A check's memory, and how it reads the matrices through it. Private to this folder. */
+/* The memory of a product's check. Private to this folder. */
 #ifndef RB_VERIFY_CHECKER_H
 #define RB_VERIFY_CHECKER_H
 
-#include "mpi/placement.h"
 #include "verify/region.h"
 
 /* Sums over a row, about its first entry, so that a large offset does not cancel. */
@@ -16,9 +15,7 @@ typedef struct {
     rb_operand result;
     rb_verdict verdict;
 
-    int64_t most_side, most_cells;
-    int64_t depth_grain;
-    int readers;
+    rb_reading reading;
     void *memory;
     double *values, *init_values; /* most_cells each */
     rb_row_survey *surveys;
@@ -31,13 +28,6 @@ void rb_checker_close(rb_checker *self);
 
 /* This rank's part of the depth, as the columns of pieces that the buffers hold. */
 rb_pieces rb_checker_depths(const rb_checker *self);
-
-/* A block of an operand in bands of whole lines, which the buffers hold. */
-rb_pieces rb_checker_bands(const rb_checker *self, rb_operand operand, rb_span rows, rb_span cols);
-
-/* Reads a block into `buffer`, and points `values` at it. */
-rb_status rb_checker_read(const rb_checker *self, rb_operand operand, rb_block block,
-                          double *buffer, rb_view *values);
 
 /* Collective, for anything that is made of rb_wide alone. */
 void rb_checker_sum_over_ranks(const rb_checker *self, void *sums, int64_t bytes);

@@ -1,4 +1,4 @@
-/* What the result should be: a few whole rows and columns, and, for a product, its product with a
+/* What the result should be: a few whole rows and columns, and its product with a
  * random vector (Freivalds's check), which sees every entry at the cost of reading it. */
 #include "verify/region.h"
 
@@ -42,8 +42,7 @@ static void add_row(const rb_region *region, rb_input side, const double *values
         own->against_lines[place * RB_LINES + line].value += part.value;
         own->against_lines[place * RB_LINES + line].size += part.size;
     }
-    if (side == RB_A && rb_region_is_probed(region))
-        CALL(probe_row, values, spread, &region->probe_rows[place]);
+    if (side == RB_A) CALL(probe_row, values, spread, &region->probe_rows[place]);
 }
 
 void rb_expect_add(const rb_region *region, rb_input side, rb_view values, int64_t first) {
@@ -51,7 +50,7 @@ void rb_expect_add(const rb_region *region, rb_input side, rb_view values, int64
 #pragma omp parallel for num_threads(region->threads)
     for (int64_t row = 0; row < values.rows; row++)
         add_row(region, side, row_of(values, row), place + row);
-    if (side != RB_B || !rb_region_is_probed(region)) return;
+    if (side != RB_B) return;
 #pragma omp parallel for num_threads(region->threads)
     for (int64_t left = 0; left < values.cols; left += PATCH_COLS)
         for (int64_t top = 0; top < values.rows; top += RB_PROBE_BAND_ROWS) {

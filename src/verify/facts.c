@@ -28,17 +28,18 @@ static rb_status survey_own_part(rb_checker *self, rb_input input) {
     rb_view values;
     if (!job->recipe.centred && !rb_type_is_float(operand.source->type)) return RB_OK;
     if (job->recipe.centred && job->k > 0) {
-        RB_TRY(
-            rb_checker_read(self, operand, (rb_block){side->span, {0, 1}}, self->values, &values));
+        RB_TRY(rb_reading_read(&self->reading, operand, (rb_block){side->span, {0, 1}},
+                               self->values, &values));
         for (int64_t row = 0; row < values.rows; row++)
             side->facts[row].mean.high = isfinite(self->values[row]) ? self->values[row] : 0;
     }
     rb_pieces depths = rb_checker_depths(self);
     for (int64_t part = 0; part < depths.count; part++) {
-        rb_pieces bands = rb_checker_bands(self, operand, side->span, rb_piece(&depths, part).cols);
+        rb_pieces bands =
+            rb_reading_bands(&self->reading, operand, side->span, rb_piece(&depths, part).cols);
         for (int64_t band = 0; band < bands.count; band++) {
             rb_block block = rb_piece(&bands, band);
-            RB_TRY(rb_checker_read(self, operand, block, self->values, &values));
+            RB_TRY(rb_reading_read(&self->reading, operand, block, self->values, &values));
             survey_band(self, side, values, block.rows.first);
         }
     }
@@ -55,9 +56,9 @@ rb_status rb_checker_find_facts(rb_checker *self, rb_input input) {
     for (int64_t row = 0; row < rows; row++) {
         rb_wide pivot = side->facts[row].mean.high, offset = self->surveys[row].sum / k;
         double high = (double)(pivot + offset);
-        side->facts[row] = (rb_row_facts){.finite = false};
+        side->facts[row] = (rb_row_summary){.finite = false};
         if (self->surveys[row].not_finite != 0) continue;
-        side->facts[row] = (rb_row_facts){
+        side->facts[row] = (rb_row_summary){
             .finite = true,
             .mean = {high, (double)((pivot - high) + offset)},
             .spread = (double)sqrtl(fmaxl(0, self->surveys[row].squares / k - offset * offset)),

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 
-#include <float.h>
 #include <stdio.h>
 
 static rb_wide allowed_per_size(const rb_region *region) {
@@ -15,20 +14,14 @@ static rb_wide allowed_per_size(const rb_region *region) {
 }
 
 static rb_wide allowed_underflow(const rb_job *job) {
-    rb_wide smallest = job->recipe.result_type == RB_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
+    rb_wide smallest = rb_smallest_of(job->recipe.result_type);
     return ((rb_wide)job->k + 2) * smallest * (1 + fabs(job->alpha));
 }
 
 /* `size` is before alpha, which may scale a sum up to infinity or come too late to save it. */
 static bool may_overflow(const rb_job *job, rb_wide size, rb_wide init_size) {
-    rb_wide largest = job->recipe.result_type == RB_F32 ? FLT_MAX : DBL_MAX;
+    rb_wide largest = rb_largest_of(job->recipe.result_type);
     return size * fmax(1, fabs(job->alpha)) + init_size > largest / 2;
-}
-
-static rb_status fail_at(int64_t row, int64_t col, double got, const char *expected) {
-    return rb_fail_with(RB_ERROR_VERIFY,
-                        "entry (%" PRId64 ", %" PRId64 ") is %.17g but should be %s", row, col, got,
-                        expected);
 }
 
 static const rb_reference *reference_for(const rb_region *region, int64_t row, int64_t col) {
@@ -45,15 +38,13 @@ static const rb_reference *reference_for(const rb_region *region, int64_t row, i
 static rb_status judge_entry(const rb_region *region, rb_reference sum, int64_t row, int64_t col,
                              double got, rb_wide added, rb_verdict *verdict) {
     const rb_job *job = region->job;
-    if (!job->is_sum && job->recipe.metric == RB_EUCLIDEAN) sum.value = sum.size = sqrtl(sum.value);
     if (!isfinite(got) && may_overflow(job, sum.size, fabsl(added))) return RB_OK;
     rb_wide want = job->alpha * sum.value + added,
             size = fabs(job->alpha) * sum.size + fabsl(added);
     rb_wide error = fabsl(got - want),
             allowed = allowed_per_size(region) * size + allowed_underflow(job);
-    if (!(error <= allowed)) return fail_at(row, col, got, rb_text_of("%.17Lg", want).text);
-    if (size > 0) verdict->worst_error = fmax(verdict->worst_error, (double)(error / size));
-    verdict->worst_share = fmax(verdict->worst_share, (double)(error / allowed));
+    if (!(error <= allowed)) return rb_fail_entry(row, col, got, rb_text_of("%.17Lg", want).text);
+    rb_verdict_add(verdict, error, size, allowed);
     return RB_OK;
 }
 
@@ -68,22 +59,21 @@ static rb_status judge_line(const rb_region *region, int64_t row, rb_span cols,
         rb_wide added = init ? (rb_wide)job->beta * init[col - cols.first] : 0;
         bool operands_finite = row_finite && b->facts[col - b->span.first].finite;
         if (!operands_finite || !isfinite(added)) {
-            if (isfinite(got)) return fail_at(row, col, got, "NaN or infinite, as its inputs are");
+            if (isfinite(got))
+                return rb_fail_entry(row, col, got, "NaN or infinite, as its inputs are");
             total->unprobeable |= operands_finite;
             continue;
         }
         const rb_reference *reference = reference_for(region, row, col);
         if (reference) RB_TRY(judge_entry(region, *reference, row, col, got, added, verdict));
-        if (!rb_region_is_probed(region)) {
-            if (!(got >= 0)) return fail_at(row, col, got, "a distance");
-        } else if (isfinite(got)) {
+        if (isfinite(got)) {
             total->probed += (got - added) * region->probe[col - b->span.first];
             total->init_size += fabsl(added);
         } else if (may_overflow(job, region->probe_rows[row - a->span.first].full_size,
                                 fabsl(added))) {
             total->unprobeable = true;
         } else {
-            return fail_at(row, col, got, "finite");
+            return rb_fail_entry(row, col, got, "finite");
         }
     }
     return RB_OK;

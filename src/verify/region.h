@@ -1,4 +1,4 @@
-/* The check of one rectangle of the result, which is all of it unless memory is short.
+/* The check of one rectangle of a product, which is all of it unless memory is short.
  * Private to this folder.
  *
  * Everything that a check expects is a sum over the depth. So each rank sums over its own part of
@@ -6,9 +6,7 @@
 #ifndef RB_VERIFY_REGION_H
 #define RB_VERIFY_REGION_H
 
-#include "engine/job.h"
-
-typedef long double rb_wide;
+#include "verify/checks.h"
 
 /* A sum, and the sum of its terms' sizes, by which the error that it may have is measured. */
 typedef struct {
@@ -20,13 +18,11 @@ typedef struct {
     bool finite;
     rb_sum mean;   /* under --center; else 0 */
     double spread; /* the standard deviation, which is no less than the mean absolute one */
-} rb_row_facts;
-
-enum { RB_LINES = 4 }; /* rows, and columns, whose every entry is recomputed */
+} rb_row_summary;
 
 typedef struct {
     rb_span span; /* of the result's rows for A, and of its columns for B */
-    rb_row_facts *facts;
+    rb_row_summary *facts;
 
     int64_t lines[RB_LINES];     /* the sampled rows of this operand */
     double *line_values;         /* RB_LINES x the current depth */
@@ -72,10 +68,6 @@ typedef struct {
     rb_probe_row *probe_rows;
 } rb_region;
 
-static inline bool rb_region_is_probed(const rb_region *region) {
-    return region->job->is_sum;
-}
-
 /* The rows of B whose probe is summed in doubles, before it joins a sum in long double. */
 enum { RB_PROBE_BAND_ROWS = 64 };
 
@@ -85,11 +77,6 @@ void rb_region_set_factor(const rb_region *region, int factor, int64_t at, rb_wi
  * For each part of the depth: add all of B, weigh its sums, and then add all of A. */
 void rb_expect_add(const rb_region *region, rb_input side, rb_view values, int64_t first);
 void rb_expect_weigh(const rb_region *region);
-
-typedef struct {
-    double worst_error; /* over the sum of the terms' sizes */
-    double worst_share; /* of the error that is allowed */
-} rb_verdict;
 
 /* Judges a block of the result, and adds it to `totals`, which has an entry for each of its rows.
  * `init` has no data if the job has none. */

@@ -6,21 +6,12 @@ RB_VECTORISED static rb_reference NAMED(sum_pair)(const rb_region *region, const
     const real *weights = FACTORS[RB_WEIGHT];
     int64_t depth = region->depth.count;
     real value = 0, size = 0;
-    if (region->job->is_sum) {
 #pragma omp simd reduction(+ : value, size)
-        for (int64_t at = 0; at < depth; at++) {
-            value += weights[at] * x[at] * y[at];
-            size += fabs(weights[at]) * (fabs(x[at]) + x_spread) * (fabs(y[at]) + y_spread);
-        }
-        return (rb_reference){value, size};
-    }
-    bool squares = region->job->recipe.metric == RB_EUCLIDEAN;
-#pragma omp simd reduction(+ : value)
     for (int64_t at = 0; at < depth; at++) {
-        real difference = fabs((real)x[at] - y[at]);
-        value += difference * (squares ? difference : 1);
+        value += weights[at] * x[at] * y[at];
+        size += fabs(weights[at]) * (fabs(x[at]) + x_spread) * (fabs(y[at]) + y_spread);
     }
-    return (rb_reference){value, value};
+    return (rb_reference){value, size};
 }
 
 /* A band of B's rows, over at most PATCH_COLS columns. `place` is its first row's in the region. */
@@ -28,7 +19,7 @@ RB_VECTORISED static void NAMED(probe_patch)(const rb_region *region, rb_view va
                                              rb_probe_column *columns) {
     real probed[PATCH_COLS] = {0}, norm1[PATCH_COLS] = {0}, squares[PATCH_COLS] = {0};
     for (int64_t row = 0; row < values.rows; row++) {
-        rb_row_facts facts = region->sides[RB_B].facts[place + row];
+        rb_row_summary facts = region->sides[RB_B].facts[place + row];
         real factor = region->probe[place + row];
         const double *line = row_of(values, row);
         for (int64_t at = 0; at < values.cols; at++) {

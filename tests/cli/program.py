@@ -39,6 +39,7 @@ class Result:
     values: np.ndarray
     report: dict
     stderr: str
+    indices: np.ndarray | None = None  # /index or /pairs
 
 
 class Program:
@@ -101,7 +102,21 @@ class Program:
         report = json.loads((self.folder / "report.json").read_text())
         assert done.stdout == ""
         assert (report["backend"], report["ranks"]) == (self.backend, launch.get("ranks", 1))
+        for option, indices in {"--top": "index", "--within": "pairs"}.items():
+            if any(isinstance(word, str) and word == option for word in arguments):
+                distances, indices = self.load("out.h5", "distance"), self.load("out.h5", indices)
+                return Result(distances, report, done.stderr, indices)
         return Result(self.load("out.h5", DATASETS[command]), report, done.stderr)
+
+    def count(self, *arguments, **launch):
+        """What pairwise --count prints, which must be one number and leave no file."""
+        arguments = [self.save(a) if isinstance(a, np.ndarray) else a for a in arguments]
+        before = set(self.folder.iterdir())
+        options = ["--count", "--verify", "--backend", self.backend, "--threads", 2]
+        printed = self.run("pairwise", *arguments, *options, **launch).stdout
+        assert set(self.folder.iterdir()) == before
+        assert printed == f"{int(printed)}\n"
+        return int(printed)
 
     def refuse(self, *arguments, status=1, **launch):
         """Expects exactly one message and no change to any file, and gives the message."""

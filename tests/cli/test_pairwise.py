@@ -1,8 +1,10 @@
+"""The matrix of distances, whole and condensed. test_metrics.py has each metric's values."""
+
 import h5py
 import numpy as np
 import pytest
 from reference import assert_distances, assert_same_bits, assert_within, wide
-from scipy.spatial.distance import cdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 
 METRICS = ["euclidean", "cityblock"]
 
@@ -90,9 +92,9 @@ def test_nan_and_infinity(rb, metric):
     np.testing.assert_array_equal(rb.compute("pairwise", x, "--metric", metric).values, want)
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", [*METRICS, "cosine"])
 @pytest.mark.parametrize("ranks", [1, 2, 3])
-@pytest.mark.on_gpu(metric=["euclidean"])
+@pytest.mark.on_gpu(metric=["euclidean", "cosine"], ranks=[1, 3])
 def test_published_iris_distances(rb, public_data, metric, ranks):
     with h5py.File(public_data / "hdf5/heat_iris.h5") as file:
         iris = file["data"][...]
@@ -100,7 +102,22 @@ def test_published_iris_distances(rb, public_data, metric, ranks):
     values = rb.compute("pairwise", original, iris, "--metric", metric, ranks=ranks).values
     published = np.loadtxt(public_data / f"answers/pdist-{metric}-ml-iris.txt")
     np.testing.assert_allclose(values, squareform(published), atol=1e-6, equal_nan=False)
-    assert np.array_equal(values == 0, (iris[:, None] == iris).all(axis=2))
+    assert (values[(iris[:, None] == iris).all(axis=2)] == 0).all()
+    condensed = rb.compute("pairwise", original, "--metric", metric, "--condensed", ranks=ranks)
+    assert_same_bits(condensed.values, squareform(values))
+
+
+@pytest.mark.parametrize(
+    ("rows", "ranks", "memory"),
+    [(0, 1, "1G"), (1, 2, "1G"), (2, 3, "1G"), (5, 6, "1G"), (700, 1, "1G"), (700, 3, "300K")],
+)
+@pytest.mark.on_gpu(rows=[700])
+def test_condensed_is_pdist(rb, rng, rows, ranks, memory):
+    x = rng.integers(-99, 99, size=(rows, 90)).astype("i1")
+    options = ["--condensed", "--metric", "cityblock", "--memory", memory]
+    result = rb.compute("pairwise", x, *options, ranks=ranks)
+    assert_same_bits(result.values, pdist(x, "cityblock") if rows else np.zeros(0))
+    assert result.report["bytes"]["written"] == result.values.nbytes
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

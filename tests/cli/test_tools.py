@@ -93,7 +93,7 @@ def test_bench_puts_the_cpu_and_the_gpu_side_by_side(rb):
     lines = rb.run("bench", "--size", 150, "--backend", rb.backend).stdout.splitlines()
     first = next(at for at, line in enumerate(lines) if line.startswith("outer i32 600x100"))
     columns = 1 + (rb.backend == "cuda")
-    assert [line.count("FLOP/s") for line in lines[first:]] == [columns] * 14
+    assert [line.count("FLOP/s") for line in lines[first:]] == [columns] * 26
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])

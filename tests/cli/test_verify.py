@@ -56,3 +56,23 @@ def test_inputs_beyond_float32_are_named_as_the_cause(cpu):
     a, b = np.full((3, 3), 1e50), np.full((3, 3), 1e-30)
     options = ["--dtype", "f32", "--verify", "-o", "c.h5"]
     assert "--dtype f64" in cpu.refuse("matmul", a, b, *options, status=3)
+
+
+@pytest.mark.parametrize("mode", ["--top 199", "--within 99", "--condensed"])
+@pytest.mark.parametrize("fault", ["zeros", "one-nan", "shifted"])
+def test_spoilt_lists_never_take_their_name(cpu, rng, mode, fault):
+    job = ["pairwise", rng.normal(size=(200, 50)), *mode.split()]
+    assert "--verify failed" in spoil(cpu, job, fault)
+
+
+@pytest.mark.parametrize(
+    ("mode", "words"),
+    [("--top 3", "is missing"), ("--within 1", "is missing"), ("--within 1 --count", "counted")],
+)
+def test_a_missed_neighbour_is_noticed(cpu, rng, mode, words):
+    """One entry of B is misread, and so its row is missed by all, whose nearest it is."""
+    a, b = np.zeros((50, 8)), rng.random((50, 8)) + 1
+    b[0] = 0
+    launch = {"shim": "faults", "env": {"FAULT": "misread"}}
+    options = [*mode.split(), "--backend", "cpu", "--verify", "--threads", 1, "-o", "near.h5"]
+    assert words in cpu.refuse("pairwise", a, b, *options, status=3, **launch)

@@ -46,7 +46,12 @@ ssize_t preadv(int descriptor, const struct iovec *parts, int count, off_t offse
     if (is_due("shrunk")) return 0;
     struct iovec first = {parts->iov_base, parts->iov_len > 100 ? 100 : parts->iov_len};
     if (is_due("short-reads")) return NEXT(preadv64)(descriptor, &first, 1, offset);
-    return NEXT(preadv64)(descriptor, parts, count, offset);
+    ssize_t got = NEXT(preadv64)(descriptor, parts, count, offset);
+    /* A row of zeros that has a row of others behind it. */
+    double *values = parts->iov_base;
+    if (is_due("misread") && is_worker() && got >= 128 && values[0] == 0 && values[8] != 0)
+        values[0] = 1e9;
+    return got;
 }
 
 int fsync(int descriptor) {

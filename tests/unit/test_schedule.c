@@ -116,7 +116,7 @@ static uint64_t walk_rank(const rb_plan *plan, int rank, ledger *book) {
             if (shared && bytes)
                 shared_loads = rb_random(shared_loads + fresh.rows.first, bytes + step.index);
         }
-        if (!step.for_means) enter_tile(plan, rank, &step, book);
+        if (!step.surveys) enter_tile(plan, rank, &step, book);
     }
     return shared_loads;
 }

@@ -1,56 +1,15 @@
-/* The direct kernel's arithmetic for one pair of rows, shared by the CPU and the GPU.
- *
- * CUDA gets templates. A C file defines the type `real` before it includes this. Each operation is
- * spelt out, FMAs included, so that a pair's bits do not depend on where in a tile it falls. */
-#ifndef RB_KERNELS_ARITHMETIC_H
-#define RB_KERNELS_ARITHMETIC_H
-
-#include "base/common.h"
-#include "kernels/terms.h"
-
-#ifdef __CUDACC__
-#define RB_GENERIC template <typename real> RB_INLINE
-#else
-#include <tgmath.h>
-#define RB_GENERIC RB_INLINE
-#endif
-
-/* A pair of zeros must leave the sum as it is: operands are padded with them. */
-RB_GENERIC real rb_add_term(rb_term term, real sum, real a, real b) {
-    switch (term) {
-    case RB_EUCLIDEAN: return fma(a - b, a - b, sum);
-    case RB_CITYBLOCK: return sum + fabs(a - b);
-    default: return fma(a, b, sum);
-    }
-}
-
-RB_GENERIC real rb_root(real sum) {
-#ifdef __CUDA_ARCH__
-    /* sqrtf() branches for each value, so a thread's 64 roots would wait on each other. This is its
-     * Newton step, which rounds correctly from 2^-100 up; smaller sums are rescued anyway. */
-    if constexpr (sizeof(real) == 4) {
-        float inverse;
-        asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(sum));
-        float guess = sum * inverse, root = fmaf(fmaf(-guess, guess, sum), inverse * 0.5F, guess);
-        return isnan(root) ? sum : root; /* 0, infinity and NaN are their own roots */
-    }
-#endif
-    return sqrt(sum);
-}
-
-RB_GENERIC real rb_finish_sum(rb_term term, real sum) {
-    return term == RB_EUCLIDEAN ? rb_root(sum) : sum;
-}
-
-/* Rescuing Euclidean distances.
+/* Rescuing Euclidean distances, on the CPU and the GPU.
  *
  * A sum of squares overflows or underflows long before its root does. Ordinary data pays nothing
  * for that: rows that hold extreme entries are marked, and only their pairs get a second, scaled
  * sum, the carry. It sums the huge differences, scaled down, beside which the rest is lost in
  * rounding. Until it meets one it sums the tiny differences, scaled up and negated. The carry
  * replaces a distance that came out infinite or tiny, and depends on nothing but the two rows. */
+#ifndef RB_KERNELS_RESCUE_H
+#define RB_KERNELS_RESCUE_H
 
-#define RB_BY_WIDTH(f32, f64) ((real)(sizeof(real) == 4 ? (f32) : (f64)))
+#include "kernels/real.h"
+
 #define RB_HUGE_DIFFERENCE RB_BY_WIDTH(0x1p32, 0x1p400)
 #define RB_TINY_DIFFERENCE RB_BY_WIDTH(0x1p-50, 0x1p-450)
 #define RB_TINY_ENTRY RB_BY_WIDTH(0x1p-26, 0x1p-397) /* larger ones cannot differ by so little */

@@ -1,0 +1,42 @@
+/* Sorts more records than memory holds, in a scratch file that has no name and dies with us.
+ * A record begins with two int64 keys. Records arrive in batches that are sorted already. */
+#ifndef RB_IO_RUNS_H
+#define RB_IO_RUNS_H
+
+#include "io/file.h"
+
+/* Runs merge as digits carry in base RB_FAN_IN, so there are never more than this. */
+enum { RB_FAN_IN = 16, RB_MOST_RUNS = 16 * RB_FAN_IN };
+
+typedef struct {
+    rb_file_matrix file; /* a row for each record */
+    int64_t end;         /* of all that was ever written */
+    int64_t last_keys[2];
+    char *buffer;
+    int64_t buffer_records;
+
+    int count;
+    struct rb_run {
+        rb_span records;
+        int level; /* merges that made it */
+    } runs[RB_MOST_RUNS];
+} rb_runs;
+
+/* The file lies beside `path`, which also stands for it in messages. The caller's buffer holds
+ * RB_FAN_IN + 1 records or more. Close after a failure too. */
+rb_status rb_runs_open(rb_runs *self, const char *path, int64_t record_bytes, void *buffer,
+                       int64_t buffer_bytes);
+void rb_runs_close(rb_runs *self);
+
+/* Call rb_runs_tidy() after each. It is apart only so that it can be timed apart. */
+rb_status rb_runs_add(rb_runs *self, const void *records, int64_t count);
+rb_status rb_runs_tidy(rb_runs *self);
+
+/* Merges all that was added since the last call, and tells where it lies. */
+rb_status rb_runs_finish(rb_runs *self, rb_span *sorted);
+rb_status rb_runs_read(const rb_runs *self, rb_span records, void *into);
+
+/* Gives their disk space back, where the file system can. */
+void rb_runs_discard(const rb_runs *self, rb_span records);
+
+#endif

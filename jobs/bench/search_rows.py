@@ -1,0 +1,98 @@
+"""--top and --within: the report's compute time, beside PyTorch with its data on the GPU."""
+
+import time
+from collections.abc import Callable
+
+import h5py
+import torch
+from harness import Bench, Check, Matrix, print_row
+from neighbours import top_check, within_check
+
+# The peer's scores are computed 4 GiB at a time.
+BLOCK_CELLS = 2**30
+
+Keep = Callable[[torch.Tensor, torch.Tensor], object]
+
+
+def torch_seconds(a: Matrix, b: Matrix, keep: Keep, *, normalise: bool = False) -> float:
+    """Blocked addmm without TF32. `keep` gets |b|^2 - 2 a.b, and a's rows. One block warms up."""
+    torch.backends.cuda.matmul.allow_tf32 = False
+    left, right = (torch.from_numpy(x).cuda().float() for x in (a, b))
+    height = BLOCK_CELLS // len(b)
+
+    def search(rows: torch.Tensor, others: torch.Tensor) -> float:
+        started = time.perf_counter()
+        if normalise:
+            rows, others = (torch.nn.functional.normalize(x) for x in (rows, others))
+        squares = others.square().sum(dim=1)
+        for block in rows.split(height):
+            keep(torch.addmm(squares, block, others.T, alpha=-2), block)
+        torch.cuda.synchronize()
+        return time.perf_counter() - started
+
+    search(left[:height], right)
+    seconds = search(left, right)
+    torch.cuda.empty_cache()
+    return seconds
+
+
+def nearest(count: int) -> Keep:
+    return lambda scores, _: scores.topk(count, largest=False)
+
+
+def generate(bench: Bench, shape: str) -> tuple[Matrix, Matrix]:
+    data = bench.generate(f"A={shape}", f"B={shape}")
+    return data["A"], data["B"]
+
+
+def our_seconds(bench: Bench, options: str, check: Check) -> float:
+    return bench.rowblock(f"pairwise in.h5:A in.h5:B {options}", check).seconds["compute"]
+
+
+def top(bench: Bench) -> None:
+    a, b = generate(bench, "262144x128:f32:normal")
+    ours = our_seconds(bench, "--top 10", top_check(a, b, "euclidean"))
+    print_row("--top 10, two f32 262144x128", ours, "PyTorch", torch_seconds(a, b, nearest(10)), 8)
+
+
+def cosine(bench: Bench) -> None:
+    a, b = generate(bench, "262144x768:f32:normal")
+    ours = our_seconds(bench, "--top 100 --metric cosine", top_check(a, b, "cosine"))
+    peer = torch_seconds(a, b, nearest(100), normalise=True)
+    print_row("--top 100 --metric cosine, two f32 262144x768", ours, "PyTorch", peer, 5)
+
+
+def within(bench: Bench) -> None:
+    a, b = generate(bench, "262144x128:f32:normal")
+    radius = 12.15
+
+    def keep(scores: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        return (scores <= radius**2 - rows.square().sum(dim=1, keepdim=True)).nonzero()
+
+    ours = our_seconds(bench, f"--within {radius}", within_check(a, b, radius))
+    print_row("--within 12.15, two f32 262144x128", ours, "PyTorch", torch_seconds(a, b, keep), 8)
+
+
+def byte_rows(bench: Bench) -> None:
+    a, b = generate(bench, "1000000x128:u8:0..255")
+    ours = our_seconds(bench, "--top 10", top_check(a, b, "euclidean"))
+    print_row("--top 10, two u8 1000000x128", ours, "PyTorch", torch_seconds(a, b, nearest(10)), 8)
+
+
+def unfiltered(bench: Bench) -> None:
+    """Data that the filter cannot narrow down, where trying should cost little."""
+    a, b = generate(bench, "131072x128:f32:normal")
+    cases = {"far from the origin": (a + 1000, b + 1000), "all ties": (0 * a + 1, 0 * b + 1)}
+    for name, (left, right) in cases.items():
+        with h5py.File(bench.path("in.h5"), "w") as file:
+            file["A"], file["B"] = left, right
+        checks = {"--top 10": top_check(left, right, "euclidean")}
+        if name != "all ties":
+            checks["--within 12.15"] = within_check(left, right, 12.15)
+        for mode, check in checks.items():
+            ours, direct = (
+                our_seconds(bench, f"{mode} --kernel {kernel}", check)
+                for kernel in ("auto", "direct")
+            )
+            work = f"{mode}, two f32 131072x128, {name}"
+            print_row(work, ours, "--kernel direct", direct, 1 / 1.3)

@@ -1,0 +1,145 @@
+/* Keeps the nearest of the offered values, or those within a limit. A full list of neighbours is a
+ * heap with the farthest at its root. */
+#include "kernels/cpu/cpu.h"
+
+/* Most values are far from being kept, so a stretch of them is dismissed at once. */
+enum { STRETCH = 64 };
+
+RB_VECTORISED static bool any_key_reaches(rb_view values, int64_t line, rb_span stretch,
+                                          double sign, double limit) {
+    int64_t first = rb_view_at(values, line, stretch.first);
+    int reaches = 0;
+    if (values.type == RB_F32)
+        for (int64_t at = first; at < first + stretch.count; at++)
+            reaches |= (float)sign * ((const float *)values.data)[at] <= (float)limit;
+    else
+        for (int64_t at = first; at < first + stretch.count; at++)
+            reaches |= sign * ((const double *)values.data)[at] <= limit;
+    return reaches;
+}
+
+/* Puts `entry` into the hole at `at`, or below it. */
+static void sink(rb_neighbour *heap, int64_t count, int64_t at, rb_neighbour entry) {
+    for (int64_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && rb_is_nearer(heap[child], heap[child + 1]);
+        if (!rb_is_nearer(entry, heap[child])) break;
+        heap[at] = heap[child];
+    }
+    heap[at] = entry;
+}
+
+static void make_heap(rb_neighbour *list, int64_t count) {
+    for (int64_t at = count / 2 - 1; at >= 0; at--) sink(list, count, at, list[at]);
+}
+
+static void add_neighbour(const rb_top *top, int64_t row, rb_neighbour entry) {
+    rb_neighbour *list = top->lists + row * top->capacity;
+    int64_t *count = &top->counts[row];
+    if (*count == top->keep.top) {
+        sink(list, *count, 0, entry);
+    } else {
+        list[(*count)++] = entry;
+        if (*count < top->keep.top) return;
+        make_heap(list, *count);
+    }
+    top->bounds[row] = list[0];
+}
+
+rb_status rb_cpu_clear_top(rb_device *device, const rb_top *top) {
+    (void)device;
+    for (int64_t row = 0; row < top->rows.count; row++) {
+        top->counts[row] = 0;
+        top->bounds[row] = rb_no_neighbour();
+    }
+    return RB_OK;
+}
+
+static void offer_line(const rb_top *top, const rb_offers *offers, int64_t line) {
+    int64_t row = offers->block.rows.first + rb_offered_row(offers, line);
+    int64_t count = rb_offered_count(offers, line), stretches = rb_ceil_div(count, STRETCH);
+    const rb_neighbour *bound = &top->bounds[row - top->rows.first];
+    for (int64_t turn = 0, step = rb_scattering_step(stretches); turn < stretches; turn++) {
+        int64_t first = turn * step % stretches * STRETCH;
+        rb_span stretch = {first, rb_min(STRETCH, count - first)};
+        if (!any_key_reaches(offers->values, line, stretch, top->keep.sign, bound->key)) continue;
+        for (int64_t at = first; at < rb_end(stretch); at++) {
+            rb_neighbour entry = {top->keep.sign * rb_view_get(offers->values, line, at),
+                                  rb_offered_col(offers, line, at)};
+            if (rb_is_nearer(entry, *bound) && rb_keep_admits(top->keep, row, entry.index))
+                add_neighbour(top, row - top->rows.first, entry);
+        }
+    }
+}
+
+static int threads_for(const rb_device *device, const rb_offers *offers) {
+    return rb_cpu_threads_for(device, offers->values.rows * offers->values.cols);
+}
+
+rb_status rb_cpu_offer(rb_device *device, const rb_top *top, const rb_offers *offers) {
+#pragma omp parallel for schedule(dynamic, 8) num_threads(threads_for(device, offers))
+    for (int64_t line = 0; line < offers->values.rows; line++) offer_line(top, offers, line);
+    return RB_OK;
+}
+
+rb_status rb_cpu_sort_top(rb_device *device, const rb_top *top) {
+    int threads = rb_cpu_threads_for(device, top->rows.count * top->keep.top);
+#pragma omp parallel for num_threads(threads)
+    for (int64_t row = 0; row < top->rows.count; row++) {
+        rb_neighbour *list = top->lists + row * top->capacity;
+        make_heap(list, top->counts[row]);
+        for (int64_t last = top->counts[row] - 1; last > 0; last--) {
+            rb_neighbour farthest = list[0];
+            sink(list, last, 0, list[last]);
+            list[last] = farthest;
+        }
+    }
+    return RB_OK;
+}
+
+rb_status rb_cpu_list_top(rb_device *device, const rb_top *top, rb_view to, int64_t first_place) {
+    int threads = rb_cpu_threads_for(device, to.rows * to.cols);
+#pragma omp parallel for num_threads(threads)
+    for (int64_t row = 0; row < to.rows; row++)
+        for (int64_t col = 0; col < to.cols; col++) rb_list_place(top, to, row, col, first_place);
+    return RB_OK;
+}
+
+/* Numbers a line's pairs from `number` on, lists those in `window`, and returns the next number. */
+static int64_t walk_pairs(const rb_offers *offers, int64_t line, int64_t number, rb_span window,
+                          rb_pair *pairs) {
+    rb_keep keep = offers->keep;
+    int64_t row = offers->block.rows.first + rb_offered_row(offers, line);
+    int64_t count = rb_offered_count(offers, line);
+    for (int64_t first = 0; first < count; first += STRETCH) {
+        rb_span stretch = {first, rb_min(STRETCH, count - first)};
+        if (!any_key_reaches(offers->values, line, stretch, keep.sign, keep.limit)) continue;
+        for (int64_t at = first; at < rb_end(stretch); at++) {
+            rb_pair pair = {row, rb_offered_col(offers, line, at),
+                            rb_view_get(offers->values, line, at)};
+            if (!(keep.sign * pair.value <= keep.limit && rb_keep_admits(keep, row, pair.col)))
+                continue;
+            if (pairs && number >= window.first && number < rb_end(window))
+                pairs[number - window.first] = pair;
+            number++;
+        }
+    }
+    return number;
+}
+
+rb_status rb_cpu_count_pairs(rb_device *device, const rb_offers *offers, int64_t *counts) {
+#pragma omp parallel for schedule(dynamic, 8) num_threads(threads_for(device, offers))
+    for (int64_t line = 0; line < offers->values.rows; line++)
+        counts[rb_offered_row(offers, line)] += walk_pairs(offers, line, 0, (rb_span){0}, NULL);
+    return RB_OK;
+}
+
+rb_status rb_cpu_list_pairs(rb_device *device, const rb_offers *offers, const int64_t *starts,
+                            rb_span window, rb_pair *pairs) {
+#pragma omp parallel for schedule(dynamic, 8) num_threads(threads_for(device, offers))
+    for (int64_t line = 0; line < offers->values.rows; line++) {
+        const int64_t *start = &starts[rb_offered_row(offers, line)];
+        if (rb_max(start[0], window.first) < rb_min(start[1], rb_end(window)))
+            walk_pairs(offers, line, start[0], window, pairs);
+    }
+    return RB_OK;
+}

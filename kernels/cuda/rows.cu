@@ -1,0 +1,71 @@
+/* Passes along each row of an operand. A thread has a row to itself, since the order counts. */
+#include "kernels/cuda/launch.cuh"
+
+/* Small blocks spread a few thousand rows over all the multiprocessors. */
+constexpr int ROW_THREADS = 32;
+
+static __global__ void survey_rows(rb_survey survey) {
+    int64_t row = thread_number();
+    if (row >= survey.panel.rows) return;
+    rb_flaw flaw = rb_survey_row(&survey, row);
+    if (flaw == RB_FLAWS) return;
+    atomicAdd(&survey.tally->rows[flaw], 1);
+    atomicMax(&survey.tally->first_complement[flaw], ~(unsigned long long)(survey.first_row + row));
+}
+
+template <typename real>
+static __global__ void add_squares(rb_view rows, rb_row_facts *facts, bool first) {
+    int64_t row = thread_number();
+    if (row >= rows.rows) return;
+    real sum = first ? 0 : facts[row].squares;
+#pragma unroll 16
+    for (int64_t col = 0; col < rows.cols; col++) {
+        real entry = ((const real *)rows.data)[rb_view_at(rows, row, col)];
+        sum = fma(entry, entry, sum);
+    }
+    facts[row].squares = sum;
+}
+
+static __global__ void pack_words(rb_view to, rb_view rows) {
+    int64_t word = thread_number() / to.cols, row = thread_number() % to.cols;
+    if (word < to.rows)
+        ((uint64_t *)to.data)[rb_view_at(to, word, row)] =
+            row < rows.rows ? rb_row_word(rows, row, word) : 0;
+}
+
+static __global__ void gather(rb_view to, rb_view from, const int32_t *rows) {
+    int64_t row = thread_number() / to.cols, col = thread_number() % to.cols;
+    int64_t size = rb_type_size(to.type);
+    if (row < to.rows)
+        memcpy((char *)to.data + rb_view_at(to, row, col) * size,
+               (const char *)from.data + rb_view_at(from, rows[row], col) * size, size);
+}
+
+rb_status rb_cuda_load_rows(void) {
+    return load(survey_rows, add_squares<float>, add_squares<double>, pack_words, gather);
+}
+
+rb_status rb_cuda_survey(rb_device *device, const rb_survey *survey) {
+    unsigned blocks = rb_ceil_div(survey->panel.rows, ROW_THREADS);
+    survey_rows<<<blocks, ROW_THREADS, 0, rb_cuda_compute_stream(device)>>>(*survey);
+    return RB_CUDA_LAUNCHED("survey_rows");
+}
+
+rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, rb_row_facts *facts, bool first) {
+    auto kernel = rows.type == RB_F32 ? add_squares<float> : add_squares<double>;
+    unsigned blocks = rb_ceil_div(rows.rows, ROW_THREADS);
+    kernel<<<blocks, ROW_THREADS, 0, rb_cuda_compute_stream(device)>>>(rows, facts, first);
+    return RB_CUDA_LAUNCHED("add_squares");
+}
+
+rb_status rb_cuda_pack_words(rb_device *device, rb_view to, rb_view rows) {
+    pack_words<<<blocks_for(to.rows * to.cols), LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(
+        to, rows);
+    return RB_CUDA_LAUNCHED("pack_words");
+}
+
+rb_status rb_cuda_gather(rb_device *device, rb_view to, rb_view from, const int32_t *rows) {
+    gather<<<blocks_for(to.rows * to.cols), LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(
+        to, from, rows);
+    return RB_CUDA_LAUNCHED("gather");
+}

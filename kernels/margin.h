@@ -1,0 +1,101 @@
+/* The filter's arithmetic, shared by the CPU and the GPU. docs/filter.md derives it.
+ *
+ * Rows are multiplied by a gain, and rounded. A pair's score is the product of the rounded rows,
+ * plus the column's offset. If it is below the row's threshold, the pair cannot be kept. */
+#ifndef RB_KERNELS_MARGIN_H
+#define RB_KERNELS_MARGIN_H
+
+#include "kernels/keep.h"
+#include "kernels/row_facts.h"
+
+#include <float.h>
+
+/* Up to here the proof's second-order terms are negligible, and bytes cannot overflow an int32. */
+enum { RB_MOST_FILTER_DEPTH = 16384 };
+
+/* The score of a column that is too large to round. No finite threshold is as high. */
+#define RB_WILD_OFFSET 0x1p100F
+
+typedef struct {
+    rb_metric metric;
+    bool is_exact;          /* rows are bytes, and are multiplied as they are */
+    double relative, floor; /* a row's margin is relative * |row|^2 / 2 + floor */
+    double range;           /* norms from 1 / range to range neither overflow nor underflow */
+    double gain;            /* of the rows that do not get one of their own */
+} rb_margin;
+
+RB_INLINE rb_margin rb_margin_of(rb_metric metric, rb_type rough_type, rb_type result_type,
+                                 int64_t depth) {
+    bool is_exact = !rb_type_is_float(rough_type);
+    double roundoff = is_exact ? 0 : rough_type == RB_F16 ? 0x1p-11 : 0x1p-24;
+    double terms = (double)depth + 16;
+    rb_margin margin = {metric,
+                        is_exact,
+                        2.5 * roundoff + terms * 0x1p-21,
+                        is_exact ? 1 : terms * roundoff * roundoff * 0x1p-13,
+                        result_type == RB_F32 ? 0x1p40 : 0x1p400,
+                        1};
+    return margin;
+}
+
+RB_INLINE bool rb_margin_normalises(rb_metric metric) {
+    return rb_metric_preparation(metric) != RB_AS_STORED;
+}
+
+typedef struct {
+    double gain; /* 0 if the row is not rounded, but stored as zeros */
+    double half_square, margin;
+    bool is_void; /* all its values are NaN */
+} rb_rough_row;
+
+RB_INLINE rb_rough_row rb_rough_row_of(rb_margin margin, double squares, bool of_b) {
+    bool normalises = rb_margin_normalises(margin.metric), is_dot = margin.metric == RB_DOT;
+    bool has_own_gain = normalises || (is_dot && !of_b && !margin.is_exact);
+    rb_rough_row row = {has_own_gain ? 1 / sqrt(squares) : margin.gain, 0, 0, false};
+    double square = squares * row.gain * row.gain;
+    row.is_void = isnan(squares) || (normalises && isnan(square));
+    bool fits = margin.is_exact || normalises ||
+                (square <= 0x1p30 && row.gain <= margin.range && row.gain >= 1 / margin.range);
+    if (row.is_void || !fits) {
+        row.gain = 0;
+        row.margin = row.is_void ? 0 : INFINITY;
+        return row;
+    }
+    row.half_square = is_dot ? 0 : square / 2;
+    row.margin = margin.relative * square / 2 + margin.floor;
+    return row;
+}
+
+RB_INLINE float rb_column_offset(rb_rough_row column) {
+    if (column.is_void) return -INFINITY;
+    return column.gain == 0 ? RB_WILD_OFFSET : (float)(column.margin - column.half_square);
+}
+
+/* Rounded down, and finite: +infinity is for rows that take nothing more. */
+RB_INLINE float rb_threshold_below(double score) {
+    score = fmax(fmin(score, (double)RB_WILD_OFFSET / 2), (double)-FLT_MAX / 2);
+    return (float)(score - fabs(score) * 0x1p-22);
+}
+
+/* No pair whose key is at most `key` scores less. */
+RB_INLINE float rb_threshold_for_key(rb_margin margin, rb_rough_row row, double key) {
+    if (row.is_void) return INFINITY;
+    if (row.gain == 0) return rb_threshold_below(-INFINITY);
+    double level = key;
+    if (margin.metric == RB_EUCLIDEAN) level = (key * row.gain) * (key * row.gain) / 2;
+    if (margin.metric == RB_SQEUCLIDEAN) level = key * row.gain * row.gain / 2;
+    if (margin.metric == RB_DOT) level = key * row.gain * margin.gain;
+    return rb_threshold_below(row.half_square - row.margin - level);
+}
+
+/* A survivor's score, less all that its column's margin may have flattered it. */
+RB_INLINE float rb_least_score(float score, float column_margin) {
+    return score - 2 * column_margin;
+}
+
+/* No pair that is as near as a survivor with that least score scores less. */
+RB_INLINE float rb_threshold_for_survivor(float least_score, float row_margin) {
+    return rb_threshold_below((double)least_score - 2 * (double)row_margin);
+}
+
+#endif

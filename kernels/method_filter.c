@@ -1,0 +1,232 @@
+/* Searches a tile with the filter. Rows that it cannot narrow down go to the direct kernel. */
+#include "kernels/method.h"
+
+/* The typical norm is judged from this many rows. */
+enum { SAMPLED_ROWS = 64 };
+
+/* One call keeps the device for about this long at most, so that a run can stop. */
+#define BURST_SECONDS 0.2
+
+static rb_type rough_type(const rb_recipe *recipe, const rb_search_table *table) {
+    bool is_bytes = rb_type_size(recipe->a_type) == 1 && recipe->a_type == recipe->b_type;
+    return is_bytes && table->takes_bytes && !rb_margin_normalises(recipe->metric)
+               ? recipe->a_type
+               : table->rough_type;
+}
+
+/* A survivor costs a few dozen times what a pair does in the direct kernel, so a row may have about
+ * one in a hundred. */
+static int64_t line_length(const rb_recipe *recipe, int64_t cols) {
+    int64_t top = recipe->keep.mode == RB_KEEP_TOP ? recipe->keep.top + 1 : 0;
+    int64_t spare = rb_clamp(cols / 128, 128, top ? 512 : 2048);
+    return rb_round_up(rb_min(4 * top + spare, cols), 32);
+}
+
+static rb_filter_side take_side(const rb_recipe *recipe, const rb_search_table *table, int64_t rows,
+                                int64_t row_padding, rb_arena *arena) {
+    rb_type sum_type = rb_distance_sum_type(recipe), type = rough_type(recipe, table);
+    int64_t padded = rb_round_up(rows, row_padding);
+    int64_t width = rb_round_up(recipe->depth, table->rough_padding.row_bytes / rb_type_size(type));
+    rb_filter_side side;
+    side.exact = rb_arena_view(arena, sum_type, rows, rb_round_up(recipe->depth, 4));
+    side.facts = rb_arena_take(arena, rows * (int64_t)sizeof *side.facts);
+    side.rough = rb_arena_view(arena, type, padded, width);
+    side.margins = rb_arena_take(arena, padded * (int64_t)sizeof *side.margins);
+    side.levels = rb_arena_take(arena, padded * (int64_t)sizeof *side.levels);
+    return side;
+}
+
+typedef struct {
+    rb_filter filter;
+    rb_view gathered; /* a band of rows that overflowed */
+    int32_t *gathered_rows;
+
+    /* On the host. */
+    double *gain, *samples;
+    int32_t *counts;
+} filter_buffers;
+
+/* B comes first, where it stays from one tile to the next. */
+static filter_buffers take_buffers(const rb_recipe *recipe, const rb_backend *backend,
+                                   rb_extent extent, rb_extent largest, rb_arena *arena,
+                                   rb_arena *host) {
+    const rb_search_table *table = backend->search;
+    filter_buffers buffers = {0};
+    rb_filter *filter = &buffers.filter;
+    filter->b = take_side(recipe, table, extent.cols, table->rough_padding.b_rows, arena);
+    filter->a = take_side(recipe, table, extent.rows, table->rough_padding.a_rows, arena);
+    int64_t length = line_length(recipe, largest.cols), bytes = extent.rows * length * 4;
+    filter->values = rb_arena_view(arena, recipe->result_type, extent.rows, length);
+    filter->counts = rb_arena_take(arena, filter->a.rough.rows * 4);
+    filter->columns = rb_arena_take(arena, bytes);
+    filter->scores = rb_arena_take(arena, bytes);
+    filter->least_scores = rb_arena_take(arena, bytes);
+
+    int64_t height = rb_patch_shape(recipe, backend, largest).rows;
+    buffers.gathered = rb_arena_view(arena, recipe->a_type, height, recipe->depth);
+    buffers.gathered_rows = rb_arena_take(arena, height * 4);
+    buffers.gain = rb_arena_take(host, sizeof *buffers.gain);
+    buffers.samples = rb_arena_take(host, SAMPLED_ROWS * sizeof *buffers.samples);
+    buffers.counts = rb_arena_take(host, extent.rows * 4);
+    return buffers;
+}
+
+bool rb_filter_suits(const rb_recipe *recipe, const rb_rates *rates, rb_extent largest) {
+    return rb_metric_has(recipe->metric, RB_FILTERS) && rates->filter > 0 &&
+           largest.depth == recipe->depth && recipe->depth >= 1 &&
+           recipe->depth <= RB_MOST_FILTER_DEPTH;
+}
+
+rb_tile_cost rb_filter_cost(const rb_recipe *recipe, const rb_backend *backend,
+                            const rb_rates *rates, rb_extent largest) {
+    rb_arena arena = {0}, host = {0};
+    rb_filter filter = take_buffers(recipe, backend, largest, largest, &arena, &host).filter;
+    double operands = (double)(rb_view_bytes(filter.a.exact) + rb_view_bytes(filter.b.exact));
+    double survivors = (double)rb_min(2 * recipe->keep.top, largest.cols);
+    double refined = survivors * (double)(rb_view_bytes(filter.a.exact) + 1024 * largest.rows);
+    rb_tile_cost direct = rb_patches_cost(recipe, backend, rates, largest);
+    double seconds = rb_product_seconds(rates, rates->filter, largest, 12 * operands + 2 * refined);
+    /* Lines that hold much of a tile save nothing. */
+    double held = (double)filter.values.cols / (double)rb_max(largest.cols, 1);
+    return (rb_tile_cost){
+        .workspace_bytes = arena.used + direct.workspace_bytes,
+        .host_workspace_bytes = host.used,
+        .seconds = seconds + 2 * rates->call_seconds + held * direct.seconds,
+        .method = RB_FILTER,
+    };
+}
+
+static rb_status make_exact(const rb_recipe *recipe, rb_device *device, rb_filter_side *side,
+                            rb_view rows) {
+    const rb_backend *backend = device->backend;
+    rb_survey survey = {recipe->metric, rows, side->facts, true, true, recipe->depth};
+    if (rb_metric_surveys(recipe->metric)) RB_TRY(backend->survey(device, &survey));
+    RB_TRY(backend->convert(device, side->exact, rows,
+                            rb_preparing(recipe->metric, side->facts, false)));
+    return backend->add_squares(device, side->exact, side->facts, true);
+}
+
+/* Brings the geometric mean of B's norms near to 1, which a few odd rows do not disturb. Any gain
+ * gives the right answer. 0 means that the data is too large or too small for the filter. */
+static rb_status choose_gain(rb_device *device, const filter_buffers *buffers) {
+    const rb_filter *filter = &buffers->filter;
+    *buffers->gain = 1;
+    if (filter->margin.is_exact || rb_margin_normalises(filter->margin.metric)) return RB_OK;
+    int64_t rows = filter->b.exact.rows, count = rb_min(rows, SAMPLED_ROWS);
+    int64_t stride = rows / count * (int64_t)(sizeof(rb_row_facts) / sizeof(double));
+    rb_view squares = {&filter->b.facts->squares, RB_F64, count, 1, stride, 1};
+    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE,
+                                 rb_view_dense(buffers->samples, RB_F64, count, 1), squares));
+    int exponents = 0, usable = 0;
+    for (int64_t at = 0; at < count; at++)
+        if (isnormal(buffers->samples[at])) {
+            exponents += ilogb(buffers->samples[at]);
+            usable++;
+        }
+    double gain = usable ? ldexp(1, -exponents / usable / 2) : 0;
+    *buffers->gain = gain <= filter->margin.range && gain >= 1 / filter->margin.range ? gain : 0;
+    return RB_OK;
+}
+
+/* Under --top the stretches of B double, and each raises the thresholds for the next. So a row
+ * meets about `top` new survivors in each. */
+static rb_status sift_all(rb_device *device, const rb_filter *filter, const rb_search *search) {
+    const rb_search_table *table = device->backend->search;
+    int64_t cols = filter->block.cols.count, rows = filter->block.rows.count;
+    double burst = BURST_SECONDS * search->rates->filter / 2 / (double)rows /
+                   (double)(filter->a.rough.cols + 64);
+    int64_t widest = rb_round_up((int64_t)fmin(burst, (double)cols) + 1, 512);
+    bool prunes = filter->keep.mode == RB_KEEP_TOP;
+    int64_t prune_at = prunes ? rb_round_up(2 * rb_filter_keeps(filter), 128) : cols;
+    for (int64_t first = 0; first < cols;) {
+        rb_span places = {first, rb_min(widest, rb_min(prune_at, cols) - first)};
+        RB_TRY(table->sift(device, filter, places));
+        first = rb_end(places);
+        if (prunes && (first == prune_at || first == cols)) {
+            RB_TRY(table->prune(device, filter));
+            prune_at *= 2;
+        }
+        RB_TRY(search->sink->pace(search->sink, (double)rows * (double)places.count));
+    }
+    return RB_OK;
+}
+
+/* Replaces the host's copy of the counts with the numbers of the rows that overflowed. */
+static rb_status find_overflowed(rb_device *device, const filter_buffers *buffers, int64_t *found) {
+    const rb_filter *filter = &buffers->filter;
+    int64_t rows = filter->block.rows.count;
+    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE,
+                                 rb_view_dense(buffers->counts, RB_I32, 1, rows),
+                                 rb_view_dense(filter->counts, RB_I32, 1, rows)));
+    *found = 0;
+    for (int32_t row = 0; row < rows; row++)
+        if (buffers->counts[row] > filter->values.cols) buffers->counts[(*found)++] = row;
+    return RB_OK;
+}
+
+static rb_status search_overflowed(const rb_recipe *recipe, rb_device *device,
+                                   const rb_search *search, const filter_buffers *buffers,
+                                   int64_t found) {
+    for (int64_t first = 0; first < found; first += buffers->gathered.rows) {
+        int64_t count = rb_min(buffers->gathered.rows, found - first);
+        int32_t *rows = buffers->counts + first;
+        rb_span span = {rows[0], rows[count - 1] - rows[0] + 1};
+        for (int64_t at = 0; at < count; at++) rows[at] -= (int32_t)span.first;
+        RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE,
+                                     rb_view_dense(buffers->gathered_rows, RB_I32, 1, count),
+                                     rb_view_dense(rows, RB_I32, 1, count)));
+        rb_band band = {rb_view_rows(buffers->gathered, (rb_span){0, count}),
+                        {search->place.rows.first + span.first, span.count},
+                        buffers->gathered_rows};
+        RB_TRY(device->backend->search->gather(device, band.a, rb_view_rows(search->tile.a, span),
+                                               band.gathered));
+        RB_TRY(rb_patches_search_band(recipe, device, search, band));
+    }
+    return RB_OK;
+}
+
+/* `overflowed` is the number of rows that are left to the direct kernel. */
+static rb_status find_survivors(const rb_recipe *recipe, rb_device *device, const rb_search *search,
+                                filter_buffers *buffers, int64_t *overflowed) {
+    const rb_search_table *table = device->backend->search;
+    rb_filter *filter = &buffers->filter;
+    filter->keep = recipe->keep;
+    filter->margin =
+        rb_margin_of(recipe->metric, filter->a.rough.type, recipe->result_type, recipe->depth);
+    filter->block = search->place;
+    filter->bounds = search->sink->bounds;
+    filter->step = filter->bounds ? rb_scattering_step(search->place.cols.count) : 1;
+    if (!search->has_last_b) {
+        RB_TRY(make_exact(recipe, device, &filter->b, search->tile.b));
+        RB_TRY(choose_gain(device, buffers));
+    }
+    filter->margin.gain = *buffers->gain;
+    *overflowed = search->place.rows.count;
+    if (filter->margin.gain == 0) return RB_OK;
+    if (!search->has_last_b) RB_TRY(table->round_rows(device, filter, true));
+    RB_TRY(make_exact(recipe, device, &filter->a, search->tile.a));
+    RB_TRY(table->round_rows(device, filter, false));
+    RB_TRY(sift_all(device, filter, search));
+    return find_overflowed(device, buffers, overflowed);
+}
+
+rb_status rb_filter_search(const rb_recipe *recipe, rb_device *device, const rb_search *search,
+                           rb_methods *methods) {
+    rb_search rest = *search; /* the direct kernel gets what is left of the workspace */
+    filter_buffers buffers =
+        take_buffers(recipe, device->backend, rb_tile_extent(&search->tile), search->largest,
+                     &rest.tile.workspace, &rest.tile.host_workspace);
+    const rb_filter *filter = &buffers.filter;
+    int64_t overflowed;
+    RB_TRY(find_survivors(recipe, device, search, &buffers, &overflowed));
+    *methods = overflowed > 0 ? 1 << RB_DIRECT : 0;
+    /* On a whole tile the direct kernel can use the symmetry. */
+    if (2 * overflowed > search->place.rows.count) return rb_patches_search(recipe, device, &rest);
+
+    *methods |= 1 << RB_FILTER;
+    RB_TRY(device->backend->search->refine(device, filter));
+    rb_offers offers = {recipe->keep, filter->values,  search->place,
+                        NULL,         filter->columns, filter->counts};
+    RB_TRY(search->sink->take(search->sink, &offers));
+    return search_overflowed(recipe, device, &rest, &buffers, overflowed);
+}

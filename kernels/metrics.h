@@ -1,0 +1,96 @@
+/* The metrics. One row of this table defines a metric for the CPU and the GPU, in every mode. */
+#ifndef RB_KERNELS_METRICS_H
+#define RB_KERNELS_METRICS_H
+
+#include "base/common.h"
+
+/* What is done to a row before it is compared; row_facts.h does it. */
+typedef enum {
+    RB_AS_STORED,
+    RB_SCALED,    /* by a power of two, so that its squares neither overflow nor underflow */
+    RB_CENTRED,   /* scaled, less its mean */
+    RB_AS_SHARES, /* divided by its sum */
+    RB_AS_TRUTHS, /* 1 for anything but 0 */
+    RB_AS_WORDS,  /* its stored bytes, side by side in words as wide as a sum */
+    RB_AS_PLACE,  /* a latitude and a longitude, kept in the row's facts */
+} rb_preparation;
+
+enum {
+    RB_TWO_SUMS = 1,   /* the step also keeps `*other` */
+    RB_COSTLY = 2,     /* the step or the finish takes dozens of instructions */
+    RB_SQUARES = 4,    /* the finish reads the facts' `squares` */
+    RB_PAIR_SCALE = 8, /* the step's `p` is a factor that keeps this pair's sums in range */
+    RB_COUNTS = 16,    /* infinity is a value like any other */
+    RB_SIMILARITY = 32,
+    RB_FILTERS = 64, /* margin.h can bound it by a product */
+};
+
+/* X(enumerator, name, preparation, traits, step, finish)
+ *
+ * The step gives the new `sum` from the old one, the entries `a` and `b`, and `p`. Two zeros must
+ * leave it as it is, since operands are padded with them. The finish gives the value from `sum`,
+ * `other`, `p`, the `depth`, and the rows' facts `x` and `y`. Longer formulas are in formulas.h. */
+/* clang-format off */
+#define RB_FOR_EACH_METRIC(X)                                                                      \
+    X(RB_EUCLIDEAN, "euclidean", RB_AS_STORED, RB_FILTERS,                                         \
+      fma(a - b, a - b, sum), rb_root(sum))                                                        \
+    X(RB_SQEUCLIDEAN, "sqeuclidean", RB_AS_STORED, RB_FILTERS,                                     \
+      fma(a - b, a - b, sum), sum)                                                                 \
+    X(RB_CITYBLOCK, "cityblock", RB_AS_STORED, 0,                                                  \
+      sum + fabs(a - b), sum)                                                                      \
+    X(RB_CHEBYSHEV, "chebyshev", RB_AS_STORED, RB_SQUARES,                                         \
+      rb_larger(sum, fabs(a - b)), rb_unless_nan(sum, x, y))                                       \
+    X(RB_MINKOWSKI, "minkowski", RB_AS_STORED, RB_TWO_SUMS | RB_COSTLY,                            \
+      rb_add_power(sum, other, fabs(a - b), p), rb_minkowski(sum, other, p))                       \
+    X(RB_COSINE, "cosine", RB_SCALED, RB_SQUARES | RB_FILTERS,                                     \
+      fma(a, b, sum), rb_cosine(sum, x, y))                                                        \
+    X(RB_CORRELATION, "correlation", RB_CENTRED, RB_SQUARES | RB_FILTERS,                          \
+      fma(a, b, sum), rb_cosine(sum, x, y))                                                        \
+    X(RB_CANBERRA, "canberra", RB_AS_STORED, RB_COSTLY,                                            \
+      sum + rb_relative_difference(a, b), sum)                                                     \
+    X(RB_BRAYCURTIS, "braycurtis", RB_AS_STORED, RB_TWO_SUMS | RB_PAIR_SCALE,                      \
+      (*other += fabs(p * a + p * b), sum + fabs(p * a - p * b)), rb_ratio(sum, other))            \
+    X(RB_JENSENSHANNON, "jensenshannon", RB_AS_SHARES, RB_COSTLY,                                  \
+      sum + rb_divergence(a, b), sqrt(sum / 4))                                                    \
+    X(RB_HAMMING, "hamming", RB_AS_STORED, RB_SQUARES | RB_COUNTS,                                 \
+      sum + (real)(a != b), rb_unless_nan(sum / depth, x, y))                                      \
+    X(RB_JACCARD, "jaccard", RB_AS_TRUTHS, RB_SQUARES | RB_COUNTS,                                 \
+      fma(a, b, sum), rb_mismatch(sum, sum, x, y))                                                 \
+    X(RB_DICE, "dice", RB_AS_TRUTHS, RB_SQUARES | RB_COUNTS,                                       \
+      fma(a, b, sum), rb_mismatch(sum, 2 * sum, x, y))                                             \
+    X(RB_HAVERSINE, "haversine", RB_AS_PLACE, RB_COSTLY,                                           \
+      sum, (real)rb_haversine(x->place, y->place))                                                 \
+    X(RB_BITS, "bits", RB_AS_WORDS, 0,                                                             \
+      rb_add_differing_bits(sum, a, b), (real)rb_word_of(sum))                                     \
+    X(RB_DOT, "dot", RB_AS_STORED, RB_SIMILARITY | RB_FILTERS,                                     \
+      fma(a, b, sum), sum + 0 /* which turns -0 into 0, padded or not */)
+/* clang-format on */
+
+#define RB_METRIC_ENUMERATOR(metric, ...) metric,
+typedef enum { RB_FOR_EACH_METRIC(RB_METRIC_ENUMERATOR) RB_METRICS } rb_metric;
+
+static inline const char *rb_metric_name(rb_metric metric) {
+#define RB_METRIC_NAME(metric, name, ...) name,
+    static const char *const names[] = {RB_FOR_EACH_METRIC(RB_METRIC_NAME)};
+    return names[metric];
+}
+
+RB_CONSTANT rb_preparation rb_metric_preparation(rb_metric metric) {
+#define RB_METRIC_PREPARATION(which, name, preparation, ...) metric == (which) ? (preparation):
+    return RB_FOR_EACH_METRIC(RB_METRIC_PREPARATION) RB_AS_STORED;
+}
+
+/* Whether it has any of `traits`. */
+RB_CONSTANT bool rb_metric_has(rb_metric metric, int traits) {
+#define RB_METRIC_TRAITS(which, name, preparation, own, ...) (metric == (which) ? (own) : 0) |
+    return (RB_FOR_EACH_METRIC(RB_METRIC_TRAITS) 0) & traits;
+}
+
+/* Whether rows are looked over from end to end before their first entries are compared. */
+RB_CONSTANT bool rb_metric_surveys(rb_metric metric) {
+    rb_preparation preparation = rb_metric_preparation(metric);
+    return preparation == RB_SCALED || preparation == RB_CENTRED || preparation == RB_AS_SHARES ||
+           preparation == RB_AS_PLACE || rb_metric_has(metric, RB_PAIR_SCALE);
+}
+
+#endif

@@ -1,0 +1,139 @@
+/* What a metric needs to know about a whole row, shared by the CPU and the GPU. One thread walks a
+ * row from left to right, so the facts have the same bits however the row is cut into panels. */
+#ifndef RB_KERNELS_ROW_FACTS_H
+#define RB_KERNELS_ROW_FACTS_H
+
+#include "base/sum.h"
+#include "base/view.h"
+#include "kernels/metrics.h"
+
+typedef struct {
+    double latitude, longitude, cosine; /* the last is the latitude's */
+} rb_place;
+
+enum {
+    RB_SEEN_NAN = 1,
+    RB_SEEN_INFINITY = 2,
+    RB_SEEN_NEGATIVE = 4,
+    RB_SEEN_NON_ZERO = 8,
+    RB_SEEN_CHANGE = 16, /* an entry that differs from the first */
+};
+
+typedef struct {
+    double scale; /* a power of two that brings the largest entry to between 1 and 2 */
+    union {
+        rb_sum sum; /* of the scaled entries; under RB_CENTRED it ends as their mean */
+        rb_place place;
+    };
+    double first_entry;
+    double squares; /* of the prepared entries, summed just as the kernel sums a pair */
+    int seen;
+} rb_row_facts;
+
+RB_INLINE void rb_survey_entry(rb_row_facts *facts, double entry, bool sums) {
+    facts->seen |= (isnan(entry) ? RB_SEEN_NAN : 0) | (isinf(entry) ? RB_SEEN_INFINITY : 0) |
+                   (entry < 0 ? RB_SEEN_NEGATIVE : 0) | (entry != 0 ? RB_SEEN_NON_ZERO : 0) |
+                   (entry != facts->first_entry ? RB_SEEN_CHANGE : 0);
+    if (fabs(entry) * facts->scale >= 2 && isfinite(entry)) {
+        double scale = ldexp(1.0, -ilogb(entry)), change = scale / facts->scale;
+        facts->sum.high *= change;
+        facts->sum.low *= change;
+        facts->scale = scale;
+    }
+    if (sums) facts->sum = rb_sum_add(facts->sum, entry * facts->scale);
+}
+
+/* Why a row's values may be NaN, or wrong. */
+typedef enum {
+    RB_FLAW_NAN,
+    RB_FLAW_INFINITY,
+    RB_FLAW_NEGATIVE,
+    RB_FLAW_ZERO,
+    RB_FLAW_CONSTANT,
+    RB_FLAW_LATITUDE,
+    RB_FLAWS /* none */
+} rb_flaw;
+
+RB_INLINE rb_flaw rb_row_flaw(rb_metric metric, const rb_row_facts *facts) {
+    rb_preparation preparation = rb_metric_preparation(metric);
+    int seen = facts->seen;
+    if (seen & RB_SEEN_NAN) return RB_FLAW_NAN;
+    if ((seen & RB_SEEN_INFINITY) && !rb_metric_has(metric, RB_COUNTS)) return RB_FLAW_INFINITY;
+    if (preparation == RB_AS_SHARES && (seen & RB_SEEN_NEGATIVE)) return RB_FLAW_NEGATIVE;
+    if ((preparation == RB_SCALED || preparation == RB_AS_SHARES) && !(seen & RB_SEEN_NON_ZERO))
+        return RB_FLAW_ZERO;
+    if (preparation == RB_CENTRED && !(seen & RB_SEEN_CHANGE)) return RB_FLAW_CONSTANT;
+    return preparation == RB_AS_PLACE && fabs(facts->place.latitude) > 1.571 ? RB_FLAW_LATITUDE
+                                                                             : RB_FLAWS;
+}
+
+/* For each flaw, how many rows have it, and the complement of the first one's number. That way a
+ * tally starts out as zeros. */
+typedef struct {
+    unsigned long long rows[RB_FLAWS], first_complement[RB_FLAWS];
+} rb_flaw_tally;
+
+/* One panel of some rows. */
+typedef struct {
+    rb_metric metric;
+    rb_view panel;
+    rb_row_facts *facts;
+    bool first, last;     /* of the rows' panels */
+    int64_t depth;        /* of them all */
+    rb_flaw_tally *tally; /* on the device; NULL for none */
+    int64_t first_row;    /* as the tally should number it */
+} rb_survey;
+
+/* Returns the flaw to enter in the tally. */
+RB_INLINE rb_flaw rb_survey_row(const rb_survey *survey, int64_t row) {
+    rb_preparation preparation = rb_metric_preparation(survey->metric);
+    rb_view panel = survey->panel;
+    rb_row_facts facts = survey->facts[row];
+    if (survey->first) {
+        memset(&facts, 0, sizeof facts);
+        facts.scale = 0x1p1022;
+        facts.first_entry = panel.cols > 0 ? rb_view_get(panel, row, 0) : 0;
+    }
+    bool sums = preparation == RB_CENTRED || preparation == RB_AS_SHARES;
+    for (int64_t col = 0; col < panel.cols; col++)
+        rb_survey_entry(&facts, rb_view_get(panel, row, col), sums);
+
+    if (preparation == RB_AS_PLACE) { /* two columns are never cut apart */
+        facts.place.latitude = facts.first_entry;
+        facts.place.longitude = rb_view_get(panel, row, 1);
+        facts.place.cosine = cos(facts.first_entry);
+    }
+    if (preparation == RB_CENTRED && survey->last)
+        facts.sum = rb_sum_mean(facts.sum, (double)survey->depth);
+    survey->facts[row] = facts;
+    return survey->tally && survey->last ? rb_row_flaw(survey->metric, &facts) : RB_FLAWS;
+}
+
+/* An entry as the kernel takes it. A row that the metric cannot measure ends in 0 / 0, or NaN. */
+RB_INLINE double rb_prepared(rb_preparation preparation, const rb_row_facts *facts, double entry) {
+    switch (preparation) {
+    case RB_SCALED: return entry * facts->scale;
+    case RB_CENTRED:
+        if (!(facts->seen & RB_SEEN_CHANGE)) return 0;
+        return (entry * facts->scale - facts->sum.high) - facts->sum.low;
+    case RB_AS_SHARES:
+        return entry < 0 ? NAN : entry * facts->scale / (facts->sum.high + facts->sum.low);
+    case RB_AS_TRUTHS: return isnan(entry) ? entry : (double)(entry != 0);
+    default: return entry;
+    }
+}
+
+/* Word number `word` of a row under RB_AS_WORDS. Past the row's end the bits are zeros. */
+RB_INLINE uint64_t rb_row_word(rb_view rows, int64_t row, int64_t word) {
+    int64_t size = rb_type_size(rows.type), per_word = 8 / size;
+    uint64_t bits = 0;
+    for (int64_t at = 0; at < rb_min(per_word, rows.cols - word * per_word); at++) {
+        const uint8_t *entry =
+            (const uint8_t *)rows.data + rb_view_at(rows, row, word * per_word + at) * size;
+        for (int64_t byte = 0; byte < size; byte++)
+            bits |= (uint64_t)entry[byte] << 8 * (at * size + byte);
+    }
+    return bits;
+}
+
+#endif

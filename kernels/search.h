@@ -1,0 +1,99 @@
+/* The part of a back end's table that serves --top and --within. All of it uses the compute lane.
+ */
+#ifndef RB_KERNELS_SEARCH_H
+#define RB_KERNELS_SEARCH_H
+
+#include "kernels/backend.h"
+#include "kernels/margin.h"
+
+/* One operand of the filter. All but `exact` and `facts` have an entry for each padded row. */
+typedef struct {
+    rb_view exact; /* prepared as for the direct kernel, but row by row */
+    rb_row_facts *facts;
+    rb_view rough;
+    float *margins;
+    float *levels; /* A's thresholds, or B's offsets */
+} rb_filter_side;
+
+/* Finds the few pairs of a tile that may be kept, from products of rounded rows. */
+typedef struct {
+    rb_keep keep;
+    rb_margin margin;
+    rb_block block; /* of the result */
+    rb_filter_side a, b;
+    int64_t step; /* rough row p of B is row p * step, modulo their number; p is its place */
+    const rb_neighbour *bounds; /* under --top, for each row */
+
+    /* The survivors: a line for each row. A count past the line's length means that the row has
+     * overflowed, and is left to the direct kernel. */
+    rb_view values;
+    int32_t *counts;
+    int32_t *columns; /* places, until they are refined */
+    float *scores, *least_scores;
+} rb_filter;
+
+/* How many survivors set a row's threshold under --top. One of them may be the row itself. */
+RB_INLINE int64_t rb_filter_keeps(const rb_filter *filter) {
+    return filter->keep.top + filter->keep.one_operand;
+}
+
+RB_INLINE int64_t rb_filter_column(const rb_filter *filter, int64_t place) {
+    return place * filter->step % filter->block.cols.count;
+}
+
+/* Fills in the entries of one rough row, but for the row itself. Returns the gain to round it with,
+ * and in `source` the exact row. */
+RB_INLINE double rb_filter_enter_row(const rb_filter *filter, bool of_b, int64_t place,
+                                     int64_t *source) {
+    const rb_filter_side *side = of_b ? &filter->b : &filter->a;
+    bool is_padding = place >= side->exact.rows;
+    *source = is_padding ? 0 : of_b ? rb_filter_column(filter, place) : place;
+    rb_rough_row row =
+        rb_rough_row_of(filter->margin, is_padding ? NAN : side->facts[*source].squares, of_b);
+    side->margins[place] = (float)row.margin;
+    if (of_b) {
+        side->levels[place] = rb_column_offset(row);
+    } else {
+        double key = filter->bounds && !is_padding ? filter->bounds[place].key : filter->keep.limit;
+        side->levels[place] = rb_threshold_for_key(filter->margin, row, key);
+        filter->counts[place] = 0;
+    }
+    return row.gain;
+}
+
+struct rb_search_table {
+    rb_shape patch;     /* the most that the direct kernel computes before it is searched */
+    rb_type rough_type; /* what the filter rounds to */
+    bool takes_bytes;   /* it multiplies i8 and u8 as they are */
+    struct {
+        int64_t a_rows, b_rows, row_bytes;
+    } rough_padding;
+
+    rb_status (*load)(rb_device *device);
+    /* Row i of `to` becomes row rows[i] of `from`, which has the same type. */
+    rb_status (*gather)(rb_device *device, rb_view to, rb_view from, const int32_t *rows);
+
+    /* --top. The offers' rows lie among the lists'. */
+    rb_status (*clear_top)(rb_device *device, const rb_top *top);
+    rb_status (*offer)(rb_device *device, const rb_top *top, const rb_offers *offers);
+    rb_status (*sort_top)(rb_device *device, const rb_top *top);
+    rb_status (*list_top)(rb_device *device, const rb_top *top, rb_view to, int64_t first_place);
+
+    /* --within. `counts` and `starts` have an entry for each row of the offers' block. Counts are
+     * added to. One more start marks the end. Pairs are numbered on from their row's start, and
+     * those in `window` are listed. */
+    rb_status (*count_pairs)(rb_device *device, const rb_offers *offers, int64_t *counts);
+    rb_status (*list_pairs)(rb_device *device, const rb_offers *offers, const int64_t *starts,
+                            rb_span window, rb_pair *pairs);
+
+    /* The filter. Rounding A's rows also sets their thresholds, and empties their lines. */
+    rb_status (*round_rows)(rb_device *device, const rb_filter *filter, bool of_b);
+    /* Adds the pairs that reach their thresholds. `places` starts on a multiple of the padding. */
+    rb_status (*sift)(rb_device *device, const rb_filter *filter, rb_span places);
+    /* Under --top: raises the thresholds as the survivors allow, and drops those now below. */
+    rb_status (*prune)(rb_device *device, const rb_filter *filter);
+    /* Gives the survivors their columns, and the very values that the direct kernel would. */
+    rb_status (*refine)(rb_device *device, const rb_filter *filter);
+};
+
+#endif

@@ -1,0 +1,49 @@
+#include "engine/flaws.h"
+
+#include "base/log.h"
+#include "base/text.h"
+
+bool rb_flaws_are_sought(const rb_job *job, rb_input input) {
+    if (job->recipe.kernel != &rb_kernel_pairwise) return false;
+    bool has_all_rows = job->rows.count == job->m;
+    if (rb_job_has_one_operand(job) && has_all_rows != (input == RB_A)) return false;
+    return rb_type_is_float(job->inputs[input].source->type) ||
+           rb_metric_surveys(job->recipe.metric);
+}
+
+static void warn(const rb_job *job, rb_input input, rb_flaw flaw, int64_t rows, int64_t first) {
+    static const char *const findings[RB_FLAWS] = {
+        [RB_FLAW_NAN] = "with NaN",
+        [RB_FLAW_INFINITY] = "with an infinite value",
+        [RB_FLAW_NEGATIVE] = "with a negative value",
+        [RB_FLAW_ZERO] = "of zeros",
+        [RB_FLAW_CONSTANT] = "whose values are all equal",
+        [RB_FLAW_LATITUDE] = "with a latitude beyond a pole",
+    };
+    rb_text which = rb_text_of("%s %" PRId64, rows > 1 ? "the first is row" : "row", first);
+    char outcome[160] = "";
+    if (flaw == RB_FLAW_LATITUDE)
+        rb_append(outcome, sizeof outcome, "haversine takes latitude, then longitude, in radians");
+    else
+        rb_append(outcome, sizeof outcome, "%s %s NaN for such a row%s",
+                  rb_metric_name(job->recipe.metric),
+                  flaw == RB_FLAW_INFINITY ? "can give" : "gives",
+                  rb_keep_searches(job->recipe.keep) ? ", and a NaN is never listed" : "");
+    rb_warn("%s has %s %s (%s); %s", job->inputs[input].source->name,
+            rb_count_text(rows, "row").text, findings[flaw], which.text, outcome);
+}
+
+void rb_flaws_warn(const rb_world *world, const rb_job *job, const rb_flaw_tally *tallies) {
+    for (rb_input input = RB_A; input <= RB_B; input++) {
+        if (!rb_flaws_are_sought(job, input)) continue;
+        int64_t rows[RB_FLAWS], firsts[RB_FLAWS];
+        for (rb_flaw flaw = 0; flaw < RB_FLAWS; flaw++) {
+            rows[flaw] = (int64_t)tallies[input].rows[flaw];
+            firsts[flaw] = rows[flaw] ? (int64_t)~tallies[input].first_complement[flaw] : INT64_MAX;
+        }
+        rb_world_reduce(world, rows, RB_FLAWS, RB_SUM_INT64);
+        rb_world_reduce(world, firsts, RB_FLAWS, RB_MIN_INT64);
+        for (rb_flaw flaw = 0; flaw < RB_FLAWS; flaw++)
+            if (rows[flaw] > 0) warn(job, input, flaw, rows[flaw], firsts[flaw]);
+    }
+}

@@ -1,0 +1,14 @@
+/* The warnings about rows that a metric cannot measure. */
+#ifndef RB_ENGINE_FLAWS_H
+#define RB_ENGINE_FLAWS_H
+
+#include "engine/job.h"
+#include "mpi/world.h"
+
+/* Whether the rows of A or B are to be looked over. One operand is looked over once. */
+bool rb_flaws_are_sought(const rb_job *job, rb_input input);
+
+/* Collective. `tallies` are this rank's, for A and for B. */
+void rb_flaws_warn(const rb_world *world, const rb_job *job, const rb_flaw_tally *tallies);
+
+#endif

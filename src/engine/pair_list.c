@@ -1,0 +1,117 @@
+#include "engine/pair_list.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+static int64_t buffer_bytes(const rb_plan *plan) {
+    return 4 * plan->write_piece_bytes;
+}
+
+static void *take_buffers(rb_pair_list *list, rb_arena *arena) {
+    const rb_plan *plan = list->plan;
+    list->sorted = rb_arena_take(arena, plan->rounds * (int64_t)sizeof *list->sorted);
+    list->starts = rb_arena_take(arena, plan->stripes.parts * (int64_t)sizeof *list->starts);
+    return rb_arena_take(arena, buffer_bytes(plan));
+}
+
+int64_t rb_pair_list_bytes(const rb_plan *plan) {
+    rb_arena size = {0};
+    take_buffers(&(rb_pair_list){.plan = plan}, &size);
+    return size.used;
+}
+
+rb_status rb_pair_list_open(rb_pair_list *list, const rb_output *output) {
+    RB_TRY(rb_host_allocate(rb_pair_list_bytes(list->plan), &list->memory));
+    void *buffer = take_buffers(list, &(rb_arena){.memory = list->memory});
+    return rb_runs_open(&list->runs, output->partial_path, sizeof(rb_pair), buffer,
+                        buffer_bytes(list->plan));
+}
+
+void rb_pair_list_close(rb_pair_list *list) {
+    rb_runs_close(&list->runs);
+    free(list->memory);
+    list->memory = NULL;
+}
+
+static int64_t stripe_in(const rb_pair_list *list, int64_t round) {
+    return round * list->plan->ranks + list->rank;
+}
+
+static rb_status finish_stripes_before(rb_pair_list *list, int64_t row) {
+    const rb_plan *plan = list->plan;
+    for (; list->round < plan->rounds; list->round++) {
+        if (rb_end(rb_grid_part(plan->stripes, stripe_in(list, list->round))) > row) break;
+        rb_timeline_enter(list->timeline, RB_PHASE_COMBINE);
+        RB_TRY(rb_timeline_leave(list->timeline, RB_PHASE_COMBINE,
+                                 rb_runs_finish(&list->runs, &list->sorted[list->round])));
+    }
+    return RB_OK;
+}
+
+rb_status rb_pair_list_add(rb_pair_list *list, const rb_pair *pairs, int64_t count) {
+    rb_timeline *timeline = list->timeline;
+    RB_TRY(finish_stripes_before(list, pairs->row));
+    rb_timeline_enter(timeline, RB_PHASE_WRITE);
+    RB_TRY(rb_timeline_leave(timeline, RB_PHASE_WRITE, rb_runs_add(&list->runs, pairs, count)));
+    rb_timeline_enter(timeline, RB_PHASE_COMBINE);
+    return rb_timeline_leave(timeline, RB_PHASE_COMBINE, rb_runs_tidy(&list->runs));
+}
+
+rb_status rb_pair_list_end(rb_pair_list *list) {
+    return finish_stripes_before(list, INT64_MAX);
+}
+
+int64_t rb_pair_list_measure(rb_pair_list *list, const rb_world *world) {
+    int64_t stripes = list->plan->stripes.parts, length = 0;
+    memset(list->starts, 0, stripes * sizeof *list->starts);
+    for (int64_t round = 0; round < list->plan->rounds; round++)
+        list->starts[stripe_in(list, round)] = list->sorted[round].count;
+    rb_world_reduce(world, list->starts, (int)stripes, RB_SUM_INT64);
+    for (int64_t stripe = 0; stripe < stripes; stripe++) {
+        int64_t count = list->starts[stripe];
+        list->starts[stripe] = length;
+        length += count;
+    }
+    return length;
+}
+
+/* The buffer's first half takes the pairs, and its second half the two datasets' parts of them. */
+static rb_status copy_pairs(const rb_pair_list *list, rb_span from, int64_t to,
+                            const rb_output *output, const rb_result *result) {
+    const rb_dataset *datasets = result->datasets;
+    rb_pair *pairs = (rb_pair *)list->runs.buffer;
+    int64_t(*indices)[2] = (void *)(pairs + from.count);
+    void *values = indices + from.count;
+    RB_TRY(rb_runs_read(&list->runs, from, pairs));
+    for (int64_t at = 0; at < from.count; at++) {
+        indices[at][0] = pairs[at].row;
+        indices[at][1] = pairs[at].col;
+        rb_store(values, datasets[RB_VALUES].type, at, pairs[at].value);
+    }
+    rb_span rows = {to, from.count};
+    RB_TRY(rb_output_write(output, &datasets[RB_INDICES], (rb_block){rows, {0, 2}}, indices));
+    return rb_output_write(output, &datasets[RB_VALUES], (rb_block){rows, {0, 1}}, values);
+}
+
+static rb_status copy_stripes(const rb_pair_list *list, rb_output *output, const rb_result *result,
+                              int64_t *bytes_written) {
+    int64_t most = list->runs.buffer_records / 2;
+    rb_result one_pair = rb_result_of(list->plan->job, 1);
+    for (int64_t round = 0; round < list->plan->rounds; round++) {
+        rb_span sorted = list->sorted[round];
+        int64_t start = list->starts[stripe_in(list, round)];
+        for (int64_t done = 0; done < sorted.count; done += most)
+            RB_TRY(copy_pairs(list, rb_overlap((rb_span){sorted.first + done, most}, sorted),
+                              start + done, output, result));
+        *bytes_written += sorted.count * rb_result_bytes(&one_pair);
+    }
+    return rb_output_finish(output);
+}
+
+rb_status rb_pair_list_write(const rb_pair_list *list, rb_output *output, const rb_result *result,
+                             int64_t *bytes_written) {
+    rb_timeline_enter(list->timeline, RB_PHASE_WRITE);
+    return rb_timeline_leave(list->timeline, RB_PHASE_WRITE,
+                             copy_stripes(list, output, result, bytes_written));
+}

@@ -1,0 +1,31 @@
+#include "engine/result.h"
+
+rb_result rb_result_of(const rb_job *job, int64_t pairs) {
+    rb_type type = job->recipe.result_type;
+    rb_shape lists = {job->rows.count, job->places};
+    if (job->counts_only) return (rb_result){0};
+    switch (job->recipe.keep.mode) {
+    case RB_KEEP_TOP:
+        return (rb_result){{{"/distance", lists, type}, {"/index", lists, RB_I64}}, 2};
+    case RB_KEEP_WITHIN:
+        return (rb_result){
+            {{"/distance", {pairs, 1}, type, .is_vector = true}, {"/pairs", {pairs, 2}, RB_I64}},
+            2};
+    case RB_KEEP_CONDENSED:
+        return (rb_result){
+            {{job->dataset, {job->n * (job->n - 1) / 2, 1}, type, .is_vector = true}}, 1};
+    default: return (rb_result){{{job->dataset, {job->rows.count, job->n}, type}}, 1};
+    }
+}
+
+int64_t rb_result_bytes(const rb_result *result) {
+    int64_t bytes = 0;
+    for (const rb_dataset *each = result->datasets; each < result->datasets + result->count; each++)
+        bytes += each->shape.rows * each->shape.cols * rb_type_size(each->type);
+    return bytes;
+}
+
+int64_t rb_job_result_bytes(const rb_job *job) {
+    rb_result result = rb_result_of(job, 0);
+    return rb_result_bytes(&result);
+}

@@ -1,0 +1,29 @@
+/* What a job leaves in its output file. */
+#ifndef RB_ENGINE_RESULT_H
+#define RB_ENGINE_RESULT_H
+
+#include "engine/job.h"
+#include "io/skeleton.h"
+
+/* The places of the datasets. A search says where, and then how far. */
+enum { RB_VALUES, RB_INDICES, RB_MOST_DATASETS };
+
+typedef struct {
+    rb_dataset datasets[RB_MOST_DATASETS];
+    int count;
+} rb_result;
+
+/* `pairs` is the length of a list, which only the run can tell. */
+rb_result rb_result_of(const rb_job *job, int64_t pairs);
+
+int64_t rb_result_bytes(const rb_result *result);
+
+/* As far as it is known before the run: 0 for a list. */
+int64_t rb_job_result_bytes(const rb_job *job);
+
+/* Where the pair lies in a condensed matrix of `n` rows, for row < col. */
+static inline int64_t rb_condensed_place(int64_t n, int64_t row, int64_t col) {
+    return row * n - row * (row + 1) / 2 + (col - row - 1);
+}
+
+#endif

@@ -1,0 +1,199 @@
+/* The compute stage of --top and --within: from offers on the device to parcels on the device. */
+#include "engine/compute.h"
+
+#include "base/clock.h"
+#include "base/random.h"
+
+/* The device is waited for this often, which is when progress shows and a failure is noticed. */
+#define PACE_SECONDS 0.1
+
+static const rb_job *job_of(const rb_searcher *self) {
+    return self->pipeline->setup.plan->job;
+}
+
+static rb_device *device_of(const rb_searcher *self) {
+    return self->pipeline->setup.device;
+}
+
+static rb_top top_of(const rb_searcher *self) {
+    rb_top top = self->pipeline->buffers.top;
+    top.rows = self->stripe;
+    return top;
+}
+
+/* Gives the parcel's memory with the work started, once a slot is free. */
+static rb_status start_parcel(rb_pipeline *pipeline, void **memory) {
+    RB_TRY(rb_ring_claim(&pipeline->tiles, memory));
+    return rb_start_work(pipeline);
+}
+
+static rb_status finish_parcel(rb_pipeline *pipeline, rb_parcel parcel) {
+    RB_TRY(rb_finish_work(pipeline));
+    rb_ring_publish(&pipeline->tiles, parcel);
+    return RB_OK;
+}
+
+static rb_status take_neighbours(rb_sink *sink, const rb_offers *offers) {
+    const rb_searcher *self = (rb_searcher *)sink;
+    rb_top top = top_of(self);
+    return device_of(self)->backend->search->offer(device_of(self), &top, offers);
+}
+
+static rb_status send_neighbours(const rb_searcher *self) {
+    rb_pipeline *pipeline = self->pipeline;
+    rb_device *device = device_of(self);
+    rb_top top = top_of(self);
+    RB_TRY(rb_start_work(pipeline));
+    RB_TRY(device->backend->search->sort_top(device, &top));
+    RB_TRY(rb_finish_work(pipeline));
+    rb_span all = {0, job_of(self)->places};
+    int64_t width = rb_plan_places_at_once(pipeline->setup.plan);
+    for (int64_t first = 0; first < all.count; first += width)
+        for (int dataset = 0; dataset < RB_MOST_DATASETS; dataset++) {
+            rb_parcel parcel = {{top.rows, rb_overlap((rb_span){first, width}, all)},
+                                &pipeline->setup.result->datasets[dataset]};
+            void *memory;
+            RB_TRY(start_parcel(pipeline, &memory));
+            RB_TRY(device->backend->search->list_top(device, &top, rb_parcel_view(parcel, memory),
+                                                     first));
+            RB_TRY(finish_parcel(pipeline, parcel));
+        }
+    return RB_OK;
+}
+
+static rb_view counts_view(int64_t *counts, int64_t rows) {
+    return rb_view_dense(counts, RB_I64, 1, rows);
+}
+
+static rb_status clear_counts(const rb_searcher *self, int64_t rows) {
+    return rb_fill_zero(device_of(self),
+                        rb_view_dense(self->pipeline->buffers.counts, RB_F64, 1, rows));
+}
+
+static rb_status fetch_counts(const rb_searcher *self, int64_t rows) {
+    const rb_buffers *buffers = &self->pipeline->buffers;
+    return device_of(self)->backend->copy(device_of(self), RB_LANE_COMPUTE,
+                                          counts_view(buffers->host_counts, rows),
+                                          counts_view(buffers->counts, rows));
+}
+
+static rb_status take_counts(rb_sink *sink, const rb_offers *offers) {
+    const rb_searcher *self = (rb_searcher *)sink;
+    int64_t *counts =
+        self->pipeline->buffers.counts + (offers->block.rows.first - self->stripe.first);
+    return device_of(self)->backend->search->count_pairs(device_of(self), offers, counts);
+}
+
+/* Also keeps the counts of a few rows for --verify, drawn evenly from all of this rank's. */
+static rb_status sum_counts(const rb_searcher *self) {
+    rb_pair_count *count = &self->pipeline->tally.count;
+    const int64_t *counts = self->pipeline->buffers.host_counts;
+    RB_TRY(rb_start_work(self->pipeline));
+    RB_TRY(fetch_counts(self, self->stripe.count));
+    for (int64_t row = 0; row < self->stripe.count; row++) count->pairs += counts[row];
+    count->rows += self->stripe.count;
+    for (int sample = 0; sample < RB_SAMPLED_ROWS; sample++) {
+        int64_t row = (int64_t)(rb_random((uint64_t)(rb_now() * 1e9), sample) % count->rows);
+        if (row >= self->stripe.count) continue;
+        count->sampled_rows[sample] = self->stripe.first + row;
+        count->sampled_pairs[sample] = counts[row];
+    }
+    return rb_finish_work(self->pipeline);
+}
+
+static rb_status take_pairs(rb_sink *sink, const rb_offers *offers) {
+    const rb_searcher *self = (rb_searcher *)sink;
+    rb_pipeline *pipeline = self->pipeline;
+    rb_device *device = device_of(self);
+    int64_t rows = offers->block.rows.count, pairs = 0;
+    int64_t *starts = pipeline->buffers.host_counts, *on_device = pipeline->buffers.counts;
+    RB_TRY(clear_counts(self, rows + 1));
+    RB_TRY(device->backend->search->count_pairs(device, offers, on_device));
+    RB_TRY(fetch_counts(self, rows + 1));
+    for (int64_t row = 0; row <= rows; row++) {
+        int64_t count = starts[row];
+        starts[row] = pairs;
+        pairs += count;
+    }
+    if (pairs == 0) return RB_OK;
+    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE, counts_view(on_device, rows + 1),
+                                 counts_view(starts, rows + 1)));
+    RB_TRY(rb_finish_work(pipeline));
+    int64_t batch = rb_plan_pairs_at_once(pipeline->setup.plan);
+    for (int64_t first = 0; first < pairs; first += batch) {
+        rb_span window = {first, rb_min(batch, pairs - first)};
+        void *memory;
+        RB_TRY(start_parcel(pipeline, &memory));
+        RB_TRY(device->backend->search->list_pairs(device, offers, on_device, window, memory));
+        RB_TRY(finish_parcel(pipeline, rb_parcel_of_pairs(window.count)));
+    }
+    return rb_start_work(pipeline);
+}
+
+static rb_status pace(rb_sink *sink, double pairs) {
+    rb_searcher *self = (rb_searcher *)sink;
+    rb_pipeline *pipeline = self->pipeline;
+    const rb_plan *plan = pipeline->setup.plan;
+    /* The direct kernel's pace, since the filter may have left the tile to it. */
+    double terms = (self->unpaced_pairs += pairs) * (double)(plan->tile.depth + 16);
+    if (terms < PACE_SECONDS * plan->resources.rates.direct_f32 / 4) return RB_OK;
+    RB_TRY(rb_finish_work(pipeline));
+    double done = fmin(self->unpaced_pairs, self->step_pairs);
+    pipeline->terms_done = pipeline->terms_done + done * (double)plan->tile.depth;
+    self->step_pairs -= done;
+    self->unpaced_pairs = 0;
+    RB_TRY(rb_counter_wait(&pipeline->steps_computed, 0)); /* only to hear of a cancellation */
+    return rb_start_work(pipeline);
+}
+
+rb_searcher rb_searcher_of(rb_pipeline *pipeline) {
+    const rb_job *job = pipeline->setup.plan->job;
+    rb_searcher self = {{job->counts_only ? take_counts : take_pairs, pace}, pipeline};
+    if (job->recipe.keep.mode == RB_KEEP_TOP)
+        self.sink = (rb_sink){take_neighbours, pace, pipeline->buffers.top.bounds};
+    return self;
+}
+
+static rb_status search_tile(rb_searcher *self, const rb_step *step) {
+    rb_pipeline *pipeline = self->pipeline;
+    const rb_plan *plan = pipeline->setup.plan;
+    const rb_recipe *recipe = &plan->job->recipe;
+    rb_span cols = step->tile.cols;
+    rb_search search = {
+        .tile = rb_step_tile(pipeline, step),
+        .place = step->tile,
+        .surveys = step->surveys,
+        .has_last_b = cols.first == self->last_cols.first && cols.count == self->last_cols.count,
+        .sink = &self->sink,
+        .largest = plan->tile,
+        .method = plan->tile_cost.method,
+        .rates = &plan->resources.rates,
+    };
+    self->last_cols = cols;
+    self->step_pairs = step->surveys ? 0 : rb_step_entries(plan->job, step);
+    double terms = pipeline->terms_done + self->step_pairs * (double)step->depth.count;
+    rb_methods methods;
+    RB_TRY(recipe->kernel->search(recipe, device_of(self), &search, &methods));
+    pipeline->tally.methods |= methods;
+    pipeline->terms_done = terms;
+    self->unpaced_pairs = 0;
+    return RB_OK;
+}
+
+rb_status rb_searcher_take_step(rb_searcher *self, const rb_step *step) {
+    const rb_job *job = job_of(self);
+    bool ranks = job->recipe.keep.mode == RB_KEEP_TOP;
+    self->stripe = step->stripe;
+    if (step->stripe.count == 0) return RB_OK;
+    RB_TRY(rb_start_work(self->pipeline));
+    if (step->in_first_tile && step->first) {
+        rb_top top = top_of(self);
+        RB_TRY(ranks ? device_of(self)->backend->search->clear_top(device_of(self), &top)
+                     : clear_counts(self, step->stripe.count));
+    }
+    if (rb_cells(step->tile) > 0) RB_TRY(search_tile(self, step));
+    RB_TRY(rb_finish_work(self->pipeline));
+    if (!step->in_last_tile || !step->last || step->surveys) return RB_OK;
+    if (ranks) return send_neighbours(self);
+    return job->counts_only ? sum_counts(self) : RB_OK;
+}

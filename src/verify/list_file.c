@@ -1,0 +1,118 @@
+#include "verify/list_file.h"
+
+#include "base/text.h"
+#include "engine/result.h"
+#include "io/hdf5_source.h"
+
+rb_status rb_list_file_open(rb_list_file *self, const rb_check *check) {
+    *self = (rb_list_file){check->job};
+    rb_result result = rb_result_of(check->job, 0);
+    RB_TRY(rb_hdf5_source_open(check->path, result.datasets[RB_INDICES].name, RB_FIND_MATRIX,
+                               &self->indices.source));
+    RB_TRY(rb_hdf5_source_open(check->path, result.datasets[RB_VALUES].name, RB_FIND_MATRIX,
+                               &self->values.source));
+    self->length = rb_cells(rb_block_of(self->values.source->shape));
+    return RB_OK;
+}
+
+void rb_list_file_close(rb_list_file *self) {
+    rb_source_close(self->indices.source);
+    rb_source_close(self->values.source);
+}
+
+static rb_status read_block(rb_operand operand, rb_block block, double *into) {
+    return rb_operand_read_doubles(
+        operand, block, rb_view_dense(into, RB_F64, block.rows.count, block.cols.count), 1);
+}
+
+/* An index that is out of range stays so. */
+static int64_t whole(double index) {
+    return (int64_t)fmax(fmin(index, 0x1p62), -2);
+}
+
+rb_status rb_list_file_read(const rb_list_file *self, rb_span *span, rb_pair *pairs) {
+    double indices[2 * RB_MOST_READ_PAIRS], values[RB_MOST_READ_PAIRS];
+    int64_t width = self->values.source->shape.cols,
+            count = rb_min(span->count, RB_MOST_READ_PAIRS);
+    rb_block block = {{span->first / width, count / width}, {span->first % width, width}};
+    if (block.cols.first > 0 || count < width)
+        block = (rb_block){{block.rows.first, 1},
+                           {block.cols.first, rb_min(count, width - block.cols.first)}};
+    span->count = rb_cells(block);
+    RB_TRY(read_block(self->values, block, values));
+    bool has_rows = self->job->recipe.keep.mode == RB_KEEP_WITHIN;
+    if (has_rows) block.cols.count = 2;
+    RB_TRY(read_block(self->indices, block, indices));
+    for (int64_t at = 0; at < span->count; at++)
+        pairs[at] = has_rows
+                        ? (rb_pair){whole(indices[2 * at]), whole(indices[2 * at + 1]), values[at]}
+                        : (rb_pair){self->job->rows.first + (span->first + at) / width,
+                                    whole(indices[at]), values[at]};
+    return RB_OK;
+}
+
+static rb_status find_first_from(const rb_list_file *self, int64_t row, int64_t col,
+                                 int64_t *place) {
+    *place = 0;
+    for (int64_t end = self->length; *place < end;) {
+        rb_span middle = {(*place + end) / 2, 1};
+        rb_pair pair = {0};
+        RB_TRY(rb_list_file_read(self, &middle, &pair));
+        if (pair.row < row || (pair.row == row && pair.col < col))
+            *place = middle.first + 1;
+        else
+            end = middle.first;
+    }
+    return RB_OK;
+}
+
+rb_status rb_list_file_find(const rb_list_file *self, int64_t row, rb_span cols, rb_span *found) {
+    const rb_job *job = self->job;
+    *found = (rb_span){(row - job->rows.first) * job->places, job->places};
+    if (job->recipe.keep.mode == RB_KEEP_TOP) return RB_OK;
+    int64_t end;
+    RB_TRY(find_first_from(self, row, cols.first, &found->first));
+    RB_TRY(find_first_from(self, row, rb_end(cols), &end));
+    found->count = end - found->first;
+    return RB_OK;
+}
+
+static bool is_padding(rb_keep keep, rb_pair pair) {
+    return keep.mode == RB_KEEP_TOP && pair.col == -1 && pair.value * keep.sign == INFINITY;
+}
+
+static bool is_in_range(const rb_job *job, rb_pair pair) {
+    rb_keep keep = job->recipe.keep;
+    if (is_padding(keep, pair)) return true;
+    if (pair.row < job->rows.first || pair.row >= rb_end(job->rows)) return false;
+    if (pair.col < 0 || pair.col >= job->n || (keep.one_operand && pair.col == pair.row))
+        return false;
+    if (keep.sign > 0 && pair.value < 0) return false;
+    if (keep.mode == RB_KEEP_TOP) return !isnan(pair.value);
+    return pair.value * keep.sign <= keep.limit && (!keep.one_operand || pair.col > pair.row);
+}
+
+static bool follows(rb_keep keep, rb_pair before, rb_pair pair) {
+    if (before.row != pair.row) return before.row < pair.row;
+    if (keep.mode == RB_KEEP_WITHIN) return before.col < pair.col;
+    if (is_padding(keep, before) || is_padding(keep, pair)) return is_padding(keep, pair);
+    return before.value == pair.value ? before.col < pair.col
+                                      : before.value * keep.sign < pair.value * keep.sign;
+}
+
+rb_status rb_list_file_check_order(const rb_list_file *self, rb_span span) {
+    rb_pair pairs[RB_MOST_READ_PAIRS], before = {.row = -1};
+    for (rb_span part = {rb_max(span.first - 1, 0)}; part.first < rb_end(span);
+         part.first += part.count) {
+        part.count = rb_end(span) - part.first;
+        RB_TRY(rb_list_file_read(self, &part, pairs));
+        for (int64_t at = 0; at < part.count; before = pairs[at++])
+            if (!is_in_range(self->job, pairs[at]) ||
+                !follows(self->job->recipe.keep, before, pairs[at]))
+                return rb_fail_with(RB_ERROR_VERIFY,
+                                    "the pair (%" PRId64 ", %" PRId64 ") at %.17g is out of range, "
+                                    "or out of order",
+                                    pairs[at].row, pairs[at].col, pairs[at].value);
+    }
+    return RB_OK;
+}

@@ -1,0 +1,143 @@
+/* Checks --top, --within and --count. A few rows are measured against all of B: what is listed for
+ * them must be right, and what is not must be no nearer than rounding can explain. */
+#include "verify/list_file.h"
+#include "verify/measurer.h"
+
+#include "base/random.h"
+#include "base/text.h"
+
+typedef struct {
+    double limit;   /* the key of the radius, or of the last neighbour */
+    bool takes_all; /* every number belongs in the list */
+    int64_t surely_in, perhaps_in;
+} line_state;
+
+typedef struct {
+    rb_measurer measurer;
+    rb_list_file file; /* not open under --count */
+    line_state lines[RB_LINES];
+    rb_verdict *verdict;
+} list_check;
+
+/* Most rows of a short list have no pairs, so two of the lines are drawn from the list itself. */
+static rb_status choose_lines(const list_check *self, const rb_check *check, int64_t *lines) {
+    uint64_t key = rb_random(check->key, check->world->rank);
+    rb_choose_lines(check->job->rows, key, lines);
+    if (check->job->counts_only)
+        memcpy(lines, check->count->sampled_rows, RB_LINES * sizeof *lines);
+    for (int line = 0; line < RB_LINES && self->file.length > 0; line += 2) {
+        rb_span place = {(int64_t)(rb_random(~key, line) % self->file.length), 1};
+        rb_pair pair;
+        RB_TRY(rb_list_file_read(&self->file, &place, &pair));
+        lines[line] = rb_clamp(pair.row, check->job->rows.first, rb_end(check->job->rows) - 1);
+    }
+    return RB_OK;
+}
+
+static rb_status find_limit(list_check *self, int line) {
+    rb_keep keep = self->measurer.job->recipe.keep;
+    self->lines[line] = (line_state){keep.limit, keep.limit == INFINITY};
+    if (keep.mode != RB_KEEP_TOP) return RB_OK;
+    rb_span places;
+    rb_pair last;
+    RB_TRY(rb_list_file_find(&self->file, self->measurer.lines[RB_A].numbers[line], (rb_span){0},
+                             &places));
+    RB_TRY(rb_list_file_read(&self->file, &(rb_span){rb_end(places) - 1, 1}, &last));
+    self->lines[line] = (line_state){last.value * keep.sign, last.col < 0};
+    return RB_OK;
+}
+
+/* Sets `listed` to the values that the list gives a row for `cols`, and to NaN where it has none.
+ */
+static rb_status fetch_listed(const list_check *self, int64_t row, rb_span cols, double *listed) {
+    for (int64_t at = 0; at < cols.count; at++) listed[at] = NAN;
+    if (self->measurer.job->counts_only) return RB_OK;
+    rb_pair pairs[RB_MOST_READ_PAIRS];
+    rb_span found;
+    RB_TRY(rb_list_file_find(&self->file, row, cols, &found));
+    for (rb_span part = found; part.first < rb_end(found); part.first += part.count) {
+        part.count = rb_end(found) - part.first;
+        RB_TRY(rb_list_file_read(&self->file, &part, pairs));
+        for (const rb_pair *pair = pairs; pair < pairs + part.count; pair++) {
+            if (pair->col < cols.first || pair->col >= rb_end(cols)) continue;
+            if (!isnan(listed[pair->col - cols.first]))
+                return rb_fail_entry(row, pair->col, pair->value, "listed only once");
+            listed[pair->col - cols.first] = pair->value;
+        }
+    }
+    return RB_OK;
+}
+
+static rb_status judge_line(list_check *self, int line) {
+    const rb_measurer *measurer = &self->measurer;
+    const rb_job *job = measurer->job;
+    rb_keep keep = job->recipe.keep;
+    line_state *state = &self->lines[line];
+    rb_span cols = measurer->sides[RB_B].span;
+    int64_t row = measurer->lines[RB_A].numbers[line];
+    rb_wide largest = rb_largest_of(job->recipe.result_type);
+    RB_TRY(fetch_listed(self, row, cols, measurer->spare));
+    for (int64_t col = cols.first; col < rb_end(cols); col++) {
+        if (keep.one_operand && (keep.mode == RB_KEEP_TOP ? col == row : col <= row)) continue;
+        rb_plain_value want = rb_measurer_value(measurer, RB_B, col, line);
+        rb_wide key = want.value * keep.sign;
+        bool is_number = want.kind == RB_IS_NUMBER;
+        bool is_in =
+            is_number && (state->takes_all || key + want.allowed < fminl(state->limit, largest));
+        state->surely_in += is_in;
+        state->perhaps_in +=
+            is_number ? !(key - want.allowed > state->limit) : want.kind == RB_IS_OPEN;
+        double got = measurer->spare[col - cols.first];
+        if (!isnan(got))
+            RB_TRY(rb_plain_judge(job, want, row, col, got, self->verdict));
+        else if (is_in && !job->counts_only)
+            return rb_fail_with(RB_ERROR_VERIFY,
+                                "the pair (%" PRId64 ", %" PRId64 ") at %.17Lg is missing", row,
+                                col, want.value);
+    }
+    return RB_OK;
+}
+
+static rb_status judge_counts(const list_check *self, const rb_pair_count *count) {
+    for (int line = 0; line < RB_LINES; line++) {
+        const line_state *state = &self->lines[line];
+        int64_t counted = count->sampled_pairs[line];
+        if (counted < state->surely_in || counted > state->perhaps_in)
+            return rb_fail_with(RB_ERROR_VERIFY,
+                                "row %" PRId64 " counted %s, but has %" PRId64 " to %" PRId64,
+                                count->sampled_rows[line], rb_count_text(counted, "pair").text,
+                                state->surely_in, state->perhaps_in);
+    }
+    return RB_OK;
+}
+
+static rb_status check_lines(list_check *self, const rb_check *check) {
+    const rb_job *job = check->job;
+    rb_measurer *measurer = &self->measurer;
+    if (!job->counts_only) {
+        RB_TRY(rb_list_file_open(&self->file, check));
+        RB_TRY(rb_list_file_check_order(
+            &self->file, rb_share(self->file.length, check->world->size, check->world->rank)));
+    }
+    if ((job->counts_only ? check->count->rows : job->rows.count) == 0) return RB_OK;
+    int64_t lines[RB_LINES], side = measurer->reading.most_side;
+    RB_TRY(choose_lines(self, check, lines));
+    RB_TRY(rb_measurer_take_lines(measurer, RB_A, lines));
+    for (int line = 0; line < RB_LINES; line++) RB_TRY(find_limit(self, line));
+    for (int64_t first = 0; first < job->n; first += side) {
+        RB_TRY(
+            rb_measurer_take_side(measurer, RB_B, (rb_span){first, rb_min(side, job->n - first)}));
+        RB_TRY(rb_measurer_measure(measurer, RB_B));
+        for (int line = 0; line < RB_LINES; line++) RB_TRY(judge_line(self, line));
+    }
+    return job->counts_only ? judge_counts(self, check->count) : RB_OK;
+}
+
+rb_status rb_check_lists(const rb_check *check, rb_verdict *verdict) {
+    list_check self = {.verdict = verdict};
+    rb_status status = rb_measurer_open(&self.measurer, check);
+    if (status == RB_OK) status = check_lines(&self, check);
+    rb_list_file_close(&self.file);
+    rb_measurer_close(&self.measurer);
+    return status;
+}
