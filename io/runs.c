@@ -84,6 +84,17 @@ static cursor *find_least(cursor *runs, int count, const char **rival) {
     return least;
 }
 
+/* How many of a run's next `most` records come before `rival`. The first one does. */
+static int64_t lead_of(const char *next, int64_t most, int64_t size, const char *rival) {
+    int64_t lead = rival ? 1 : most, stride = 1;
+    for (bool gallops = true; stride > 0; stride = gallops ? 2 * stride : stride / 2) {
+        bool leads = lead + stride <= most && precedes(next + (lead + stride - 1) * size, rival);
+        lead += leads ? stride : 0;
+        gallops &= leads;
+    }
+    return lead;
+}
+
 static rb_status merge_newest(rb_runs *self, int count) {
     struct rb_run *merged = &self->runs[self->count - count];
     int64_t size = self->file.item_bytes, room = self->buffer_records / (count + 1);
@@ -96,11 +107,11 @@ static rb_status merge_newest(rb_runs *self, int count) {
     }
     const char *rival;
     for (cursor *least; (least = find_least(runs, count, &rival));) {
-        do {
-            memcpy(out + waiting++ * size, least->next, size);
-            least->next += size;
-        } while (waiting < room && least->next < least->end &&
-                 (!rival || precedes(least->next, rival)));
+        int64_t most = rb_min(room - waiting, (least->end - least->next) / size);
+        int64_t lead = lead_of(least->next, most, size, rival);
+        memcpy(out + waiting * size, least->next, lead * size);
+        least->next += lead * size;
+        waiting += lead;
         if (least->next == least->end) RB_TRY(refill(self, least, room));
         if (waiting < room) continue;
         RB_TRY(append(self, out, waiting));

@@ -21,7 +21,8 @@ RB_GENERIC real rb_add_power(real sum, real *largest, real difference, real p) {
     real unit = p < 1 ? 1 : *largest;
     bool is_new_unit = (p >= 1) & (difference > unit);
     real ratio = (is_new_unit ? unit : difference) / (is_new_unit ? difference : unit);
-    real power = rb_power(difference == unit ? 1 : ratio, p);
+    real power = rb_power(ratio, p);
+    power = difference == unit ? 1 : power; /* also for 0 / 0, and for two infinities */
     *largest = is_new_unit ? difference : unit;
     return is_new_unit ? fma(sum, power, (real)1) : sum + power;
 }

@@ -19,22 +19,29 @@ enum { RB_MOST_FILTER_DEPTH = 16384 };
 typedef struct {
     rb_metric metric;
     bool is_exact;          /* rows are bytes, and are multiplied as they are */
+    int parts;              /* products for each term */
     double relative, floor; /* a row's margin is relative * |row|^2 / 2 + floor */
     double range;           /* norms from 1 / range to range neither overflow nor underflow */
     double gain;            /* of the rows that do not get one of their own */
 } rb_margin;
 
+/* Short rows leave the tensor cores idle, and have close neighbours. So each entry becomes two
+ * halves, and a term three products: high * high, high * low and low * high. */
+RB_INLINE int rb_rough_parts(rb_type rough_type, int64_t depth) {
+    return rough_type == RB_F16 && depth <= 21 ? 3 : 1;
+}
+
 RB_INLINE rb_margin rb_margin_of(rb_metric metric, rb_type rough_type, rb_type result_type,
                                  int64_t depth) {
-    bool is_exact = !rb_type_is_float(rough_type);
-    double roundoff = is_exact ? 0 : rough_type == RB_F16 ? 0x1p-11 : 0x1p-24;
-    double terms = (double)depth + 16;
-    rb_margin margin = {metric,
-                        is_exact,
-                        2.5 * roundoff + terms * 0x1p-21,
-                        is_exact ? 1 : terms * roundoff * roundoff * 0x1p-13,
-                        result_type == RB_F32 ? 0x1p40 : 0x1p400,
+    int parts = rb_rough_parts(rough_type, depth);
+    double terms = (double)(parts * depth + 16);
+    rb_margin margin = {metric, !rb_type_is_float(rough_type),
+                        parts,  terms * 0x1p-21,
+                        1,      result_type == RB_F32 ? 0x1p40 : 0x1p400,
                         1};
+    if (rough_type == RB_F32) margin.relative += 0x1p-22, margin.floor = terms * 0x1p-61;
+    if (rough_type == RB_F16) margin.relative += parts == 1 ? 0x1.4p-10 : 0x1p-18;
+    if (rough_type == RB_F16) margin.floor = terms * (parts == 1 ? 0x1p-35 : 0x1p-31);
     return margin;
 }
 

@@ -14,11 +14,11 @@ static rb_type rough_type(const rb_recipe *recipe, const rb_search_table *table)
                : table->rough_type;
 }
 
-/* A survivor costs a few dozen times what a pair does in the direct kernel, so a row may have about
- * one in a hundred. */
-static int64_t line_length(const rb_recipe *recipe, int64_t cols) {
+/* A row may have as many survivors as cost less than the direct kernel would. Under --top so many
+ * are rare, and the room is better spent on more rows. */
+static int64_t line_length(const rb_recipe *recipe, const rb_search_table *table, int64_t cols) {
     int64_t top = recipe->keep.mode == RB_KEEP_TOP ? recipe->keep.top + 1 : 0;
-    int64_t spare = rb_clamp(cols / 128, 128, top ? 512 : 2048);
+    int64_t spare = rb_clamp(cols / table->survivor_cost / (top ? 4 : 1), 128, top ? 512 : 8192);
     return rb_round_up(rb_min(4 * top + spare, cols), 32);
 }
 
@@ -26,7 +26,8 @@ static rb_filter_side take_side(const rb_recipe *recipe, const rb_search_table *
                                 int64_t row_padding, rb_arena *arena) {
     rb_type sum_type = rb_distance_sum_type(recipe), type = rough_type(recipe, table);
     int64_t padded = rb_round_up(rows, row_padding);
-    int64_t width = rb_round_up(recipe->depth, table->rough_padding.row_bytes / rb_type_size(type));
+    int64_t width = rb_round_up(recipe->depth * rb_rough_parts(type, recipe->depth),
+                                table->rough_padding.row_bytes / rb_type_size(type));
     rb_filter_side side;
     side.exact = rb_arena_view(arena, sum_type, rows, rb_round_up(recipe->depth, 4));
     side.facts = rb_arena_take(arena, rows * (int64_t)sizeof *side.facts);
@@ -55,12 +56,14 @@ static filter_buffers take_buffers(const rb_recipe *recipe, const rb_backend *ba
     rb_filter *filter = &buffers.filter;
     filter->b = take_side(recipe, table, extent.cols, table->rough_padding.b_rows, arena);
     filter->a = take_side(recipe, table, extent.rows, table->rough_padding.a_rows, arena);
-    int64_t length = line_length(recipe, largest.cols), bytes = extent.rows * length * 4;
+    int64_t length = line_length(recipe, table, largest.cols), bytes = extent.rows * length * 4;
     filter->values = rb_arena_view(arena, recipe->result_type, extent.rows, length);
     filter->counts = rb_arena_take(arena, filter->a.rough.rows * 4);
     filter->columns = rb_arena_take(arena, bytes);
-    filter->scores = rb_arena_take(arena, bytes);
-    filter->least_scores = rb_arena_take(arena, bytes);
+    if (recipe->keep.mode == RB_KEEP_TOP) {
+        filter->scores = rb_arena_take(arena, bytes);
+        filter->least_scores = rb_arena_take(arena, bytes);
+    }
 
     int64_t height = rb_patch_shape(recipe, backend, largest).rows;
     buffers.gathered = rb_arena_view(arena, recipe->a_type, height, recipe->depth);
@@ -91,7 +94,8 @@ rb_tile_cost rb_filter_cost(const rb_recipe *recipe, const rb_backend *backend,
     return (rb_tile_cost){
         .workspace_bytes = arena.used + direct.workspace_bytes,
         .host_workspace_bytes = host.used,
-        .seconds = seconds + 2 * rates->call_seconds + held * direct.seconds,
+        .seconds = seconds + 2 * rates->call_seconds + held * held * direct.seconds,
+        .b_seconds = 12 * (double)rb_view_bytes(filter.b.exact) / rates->memory,
         .method = RB_FILTER,
     };
 }

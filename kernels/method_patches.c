@@ -15,7 +15,7 @@ rb_shape rb_patch_shape(const rb_recipe *recipe, const rb_backend *backend, rb_e
  * about as much as a few dozen cheap steps. */
 bool rb_patches_mirror(const rb_recipe *recipe) {
     return recipe->keep.mode == RB_KEEP_TOP && recipe->keep.one_operand &&
-           (recipe->depth >= 48 || rb_metric_has(recipe->metric, RB_COSTLY));
+           (recipe->depth >= 64 || rb_metric_has(recipe->metric, RB_COSTLY));
 }
 
 typedef struct {

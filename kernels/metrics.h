@@ -76,14 +76,18 @@ static inline const char *rb_metric_name(rb_metric metric) {
 }
 
 RB_CONSTANT rb_preparation rb_metric_preparation(rb_metric metric) {
-#define RB_METRIC_PREPARATION(which, name, preparation, ...) metric == (which) ? (preparation):
-    return RB_FOR_EACH_METRIC(RB_METRIC_PREPARATION) RB_AS_STORED;
+#define RB_METRIC_PREPARATION(which, name, preparation, ...)                                       \
+    if (metric == (which)) return preparation;
+    RB_FOR_EACH_METRIC(RB_METRIC_PREPARATION)
+    return RB_AS_STORED;
 }
 
 /* Whether it has any of `traits`. */
 RB_CONSTANT bool rb_metric_has(rb_metric metric, int traits) {
-#define RB_METRIC_TRAITS(which, name, preparation, own, ...) (metric == (which) ? (own) : 0) |
-    return (RB_FOR_EACH_METRIC(RB_METRIC_TRAITS) 0) & traits;
+#define RB_METRIC_TRAITS(which, name, preparation, own, ...)                                       \
+    if (metric == (which)) return (own)&traits;
+    RB_FOR_EACH_METRIC(RB_METRIC_TRAITS)
+    return false;
 }
 
 /* Whether rows are looked over from end to end before their first entries are compared. */

@@ -28,8 +28,8 @@ typedef struct {
      * overflowed, and is left to the direct kernel. */
     rb_view values;
     int32_t *counts;
-    int32_t *columns; /* places, until they are refined */
-    float *scores, *least_scores;
+    int32_t *columns;             /* places, until they are refined */
+    float *scores, *least_scores; /* only under --top */
 } rb_filter;
 
 /* How many survivors set a row's threshold under --top. One of them may be the row itself. */
@@ -65,6 +65,7 @@ struct rb_search_table {
     rb_shape patch;     /* the most that the direct kernel computes before it is searched */
     rb_type rough_type; /* what the filter rounds to */
     bool takes_bytes;   /* it multiplies i8 and u8 as they are */
+    int survivor_cost;  /* in pairs of the direct kernel */
     struct {
         int64_t a_rows, b_rows, row_bytes;
     } rough_padding;

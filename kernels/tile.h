@@ -78,6 +78,7 @@ typedef struct {
 typedef struct {
     int64_t workspace_bytes, host_workspace_bytes;
     double seconds;
+    double b_seconds; /* the part of them that is saved when `b` is as it was */
     rb_method method; /* the one most likely to run */
 } rb_tile_cost;
 

@@ -1,4 +1,4 @@
-foreach(name binding digits host pieces schedule)
+foreach(name binding digits host pieces runs schedule)
   add_executable(test_${name} unit/test_${name}.c)
   target_link_libraries(test_${name} PRIVATE rb_core)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

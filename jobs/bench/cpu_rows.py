@@ -1,4 +1,4 @@
-"""What needs no GPU: the CPU back end beside NumPy, SciPy and scikit-learn on the same cores, and the planner."""
+"""What needs no GPU: the CPU back end beside its peers on the same cores, and the planner."""
 
 import statistics
 import subprocess
@@ -12,6 +12,7 @@ import h5py
 from harness import Bench, Check, Matrix, matrix_check, print_row, product_check
 from neighbours import top_check
 from scipy.spatial.distance import cdist
+from sklearn.neighbors import NearestNeighbors
 
 PEER = Path(__file__).with_name("peer_numpy.py")
 
@@ -64,8 +65,6 @@ def cityblock(bench: Bench) -> None:
 
 
 def top(bench: Bench) -> None:
-    from sklearn.neighbors import NearestNeighbors  # noqa: PLC0415 (only this group needs it)
-
     a, b = bench.generate("A=32768x128:f32:normal", "B=32768x128:f32:normal").values()
     peer = NearestNeighbors(n_neighbors=10, algorithm="brute").fit(b)
     job = "pairwise in.h5:A in.h5:B --top 10"

@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 import h5py
-from harness import Bench, Matrix, Reference, Timing, print_row, product_check
+from harness import Bench, Check, Matrix, Timing, print_row, product_check
 
 PEER = Path(__file__).with_name("peer_cupy.py")
 PEER_PATIENCE_SECONDS = 30
@@ -17,7 +17,7 @@ OUTER = "outer in.h5:X --weights in.h5:w"
 GZIP_CHUNK = (256, 4096)
 
 
-def compare(bench: Bench, work: str, job: str, reference: Reference, reach: float) -> Timing:
+def compare(bench: Bench, work: str, job: str, check: Check, reach: float) -> Timing:
     ours = bench.rowblock(job, check)
     peer: list[float] = []
     while len(peer) < bench.repeats and sum(peer) < PEER_PATIENCE_SECONDS:
@@ -28,7 +28,7 @@ def compare(bench: Bench, work: str, job: str, reference: Reference, reach: floa
     return ours
 
 
-def compare_capped(bench: Bench, job: str, reference: Reference, uncapped: Timing) -> None:
+def compare_capped(bench: Bench, job: str, check: Check, uncapped: Timing) -> None:
     capped = bench.rowblock(f"{job} --memory 1G", check)
     print_row("the same under --memory 1G", capped.wall, "no cap", uncapped.wall, 1 / 1.3)
 

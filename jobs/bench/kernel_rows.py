@@ -45,9 +45,7 @@ def outer(bench: Bench) -> None:
     rows: list[tuple[str, str, Matrix | float, float]]
     rows = [("unequal", "in.h5:w", data["w"], 4), ("equal", "1", 1, 25)]
     for kind, option, weights, reach in rows:
-        ours = bench.rowblock(
-            f"outer in.h5:X --weights {option}", product_check(x, x.T, weights)
-        )
+        ours = bench.rowblock(f"outer in.h5:X --weights {option}", product_check(x, x.T, weights))
         work = f"outer, int8 16384x65536, {kind} weights"
         print_row(work, ours.seconds["compute"], "cublasDsyrk", peer, reach)
 

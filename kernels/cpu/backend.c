@@ -125,6 +125,7 @@ rb_rates rb_cpu_rates(int threads) {
 static const rb_search_table search = {
     .patch = {1024, 4096},
     .rough_type = RB_F32,
+    .survivor_cost = 128,
     .rough_padding = {1, 1, 4},
     .load = load_kernels,
     .gather = rb_cpu_gather,
@@ -143,7 +144,7 @@ static const rb_search_table search = {
 const rb_backend rb_backend_cpu = {
     .name = "cpu",
     .is_host = true,
-    .direct_padding = {1, 1},
+    .direct_padding = {RB_CPU_DEPTH_PADDING, 1},
     .search = &search,
     .open = open_device,
     .close = close_device,

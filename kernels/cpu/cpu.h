@@ -4,9 +4,15 @@
 
 #include "kernels/search.h"
 
+enum { RB_CPU_DEPTH_PADDING = 4 }; /* of the direct kernel */
+
 /* Waking other threads costs more than a small loop does. */
 static inline int rb_cpu_threads_for(const rb_device *device, int64_t cells) {
     return cells < 64 * RB_KIB ? 1 : device->threads;
+}
+
+static inline int rb_cpu_threads_on(const rb_device *device, rb_view view) {
+    return rb_cpu_threads_for(device, view.rows * view.cols);
 }
 
 rb_status rb_cpu_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);

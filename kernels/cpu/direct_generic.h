@@ -4,7 +4,7 @@
 #include "kernels/rescue.h"
 
 /* A thread copies a block's operands next to each other, so that they stay in its cache. Within
- * the block, the sums of a strip stay in registers: four rows, each one cache line wide. */
+ * the block it works on a strip at a time: four rows, each one cache line wide. */
 enum {
     BLOCK_ROWS = 128,
     BLOCK_COLS = 512 / sizeof(real),
@@ -13,9 +13,10 @@ enum {
     STRIP_COLS = 64 / sizeof(real),
 };
 
+/* With lines a power of two long, a column would crowd into a few of the cache's sets. */
 typedef struct {
-    _Alignas(64) real a[BLOCK_DEPTH][BLOCK_ROWS];
-    _Alignas(64) real b[BLOCK_DEPTH][BLOCK_COLS];
+    _Alignas(64) real a[BLOCK_DEPTH][BLOCK_ROWS + STRIP_COLS];
+    _Alignas(64) real b[BLOCK_DEPTH][BLOCK_COLS + STRIP_COLS];
     _Alignas(64) real sums[BLOCK_ROWS][BLOCK_COLS];
     _Alignas(64) real others[BLOCK_ROWS][BLOCK_COLS];     /* only under RB_TWO_SUMS */
     _Alignas(64) real parameters[BLOCK_ROWS][BLOCK_COLS]; /* only under RB_PAIR_SCALE */
@@ -31,28 +32,32 @@ RB_INLINE void copy_line(real *to, const real *from, int64_t count) {
     for (int64_t at = count; at % STRIP_COLS != 0; at++) to[at] = 0;
 }
 
+/* That a sum takes between its trips to memory. */
+RB_INLINE int steps_at_once(rb_metric metric) {
+    return rb_metric_has(metric, RB_COSTLY) ? 1 : RB_CPU_DEPTH_PADDING;
+}
+
+RB_INLINE void add_to_pair(rb_metric metric, real p, block_memory *memory, int row, int col,
+                           int first) {
+    bool has_other = rb_metric_has(metric, RB_TWO_SUMS);
+    real sum = memory->sums[row][col], other = has_other ? memory->others[row][col] : 0;
+    if (rb_metric_has(metric, RB_PAIR_SCALE)) p = memory->parameters[row][col];
+#pragma GCC unroll 4
+    for (int at = 0; at < steps_at_once(metric); at++)
+        sum = rb_step_sum(metric, sum, &other, memory->a[first + at][row],
+                          memory->b[first + at][col], p);
+    memory->sums[row][col] = sum;
+    if (has_other) memory->others[row][col] = other;
+}
+
 RB_INLINE void add_to_strip(rb_metric metric, real p, block_memory *memory, int top, int left,
                             int depth) {
-    bool has_others = rb_metric_has(metric, RB_TWO_SUMS);
-    real sums[STRIP_ROWS][STRIP_COLS], others[STRIP_ROWS][STRIP_COLS];
-    for (int row = 0; row < STRIP_ROWS; row++) {
-        memcpy(sums[row], &memory->sums[top + row][left], sizeof sums[row]);
-        if (has_others) memcpy(others[row], &memory->others[top + row][left], sizeof others[row]);
-    }
-    for (int at = 0; at < depth; at++)
+    for (int at = 0; at < depth; at += steps_at_once(metric))
 #pragma GCC unroll 4
         for (int row = 0; row < STRIP_ROWS; row++)
 #pragma omp simd
             for (int col = 0; col < STRIP_COLS; col++)
-                sums[row][col] = rb_step_sum(metric, sums[row][col], &others[row][col],
-                                             memory->a[at][top + row], memory->b[at][left + col],
-                                             rb_metric_has(metric, RB_PAIR_SCALE)
-                                                 ? memory->parameters[top + row][left + col]
-                                                 : p);
-    for (int row = 0; row < STRIP_ROWS; row++) {
-        memcpy(&memory->sums[top + row][left], sums[row], sizeof sums[row]);
-        if (has_others) memcpy(&memory->others[top + row][left], others[row], sizeof others[row]);
-    }
+                add_to_pair(metric, p, memory, top + row, left + col, at);
 }
 
 static void load_sums(real (*sums)[BLOCK_COLS], rb_view from, rb_block block, bool first) {

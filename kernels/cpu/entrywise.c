@@ -60,7 +60,7 @@ static void convert_patch(rb_view to, rb_view from, rb_block patch, rb_adjustmen
 
 rb_status rb_cpu_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment) {
     rb_pieces patches = patches_of(to);
-#pragma omp parallel for num_threads(rb_cpu_threads_for(device, to.rows *to.cols))
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, to))
     for (int64_t index = 0; index < patches.count; index++)
         convert_patch(to, from, rb_piece(&patches, index), adjustment);
     return RB_OK;
@@ -68,8 +68,7 @@ rb_status rb_cpu_convert(rb_device *device, rb_view to, rb_view from, rb_adjustm
 
 rb_status rb_cpu_mirror(rb_device *device, rb_view square) {
     rb_pieces patches = patches_of(square);
-#pragma omp parallel for schedule(dynamic, 16)                                                     \
-    num_threads(rb_cpu_threads_for(device, square.rows *square.cols))
+#pragma omp parallel for schedule(dynamic, 16) num_threads(rb_cpu_threads_on(device, square))
     for (int64_t index = 0; index < patches.count; index++) {
         rb_block patch = rb_piece(&patches, index);
         for (int64_t j = patch.cols.first; j < rb_end(patch.cols); j++)
@@ -81,7 +80,7 @@ rb_status rb_cpu_mirror(rb_device *device, rb_view square) {
 
 rb_status rb_cpu_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first) {
     if (first) memset(sums, 0, from.rows * sizeof *sums);
-#pragma omp parallel for num_threads(rb_cpu_threads_for(device, from.rows *from.cols))
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, from))
     for (int64_t top = 0; top < from.rows; top += PATCH_ROWS)
         for (int64_t left = 0; left < from.cols; left += PATCH_COLS)
             for (int64_t row = top; row < rb_min(top + PATCH_ROWS, from.rows); row++) {

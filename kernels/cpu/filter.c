@@ -9,8 +9,7 @@ enum { BLOCK_ROWS = 256, BLOCK_COLS = 512, STRETCH = 64 };
 rb_status rb_cpu_round_rows(rb_device *device, const rb_filter *filter, bool of_b) {
     const rb_filter_side *side = of_b ? &filter->b : &filter->a;
     rb_view rough = side->rough;
-    int threads = rb_cpu_threads_for(device, rough.rows * rough.cols);
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, rough))
     for (int64_t place = 0; place < rough.rows; place++) {
         int64_t source;
         double gain = rb_filter_enter_row(filter, of_b, place, &source);
@@ -40,6 +39,7 @@ static void add_survivor(const rb_filter *filter, int64_t row, int64_t place, fl
     }
     int64_t at = rb_view_at(filter->values, row, filter->counts[row]++);
     filter->columns[at] = (int32_t)place;
+    if (!filter->scores) return;
     filter->scores[at] = score;
     filter->least_scores[at] = rb_least_score(score, filter->b.margins[place]);
 }

@@ -6,9 +6,7 @@
 rb_status rb_cpu_int8_range(rb_device *device, rb_view from, int *largest) {
     if (!rb_view_is_row_major(from)) from = rb_view_turned(from);
     int most = 0;
-#pragma omp parallel for reduction(max                                                             \
-                                   : most)                                                         \
-    num_threads(rb_cpu_threads_for(device, from.rows *from.cols))
+#pragma omp parallel for reduction(max : most) num_threads(rb_cpu_threads_on(device, from))
     for (int64_t row = 0; row < from.rows; row++)
         for (int64_t col = 0; col < from.cols; col++)
             most = (int)rb_max(most, rb_int8_magnitude(rb_view_get(from, row, col)));
@@ -18,7 +16,7 @@ rb_status rb_cpu_int8_range(rb_device *device, rb_view from, int *largest) {
 
 rb_status rb_cpu_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights) {
     int8_t *out = digits.data;
-#pragma omp parallel for num_threads(rb_cpu_threads_for(device, digits.rows *digits.cols))
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, digits))
     for (int64_t row = 0; row < x.rows; row++)
         for (int64_t col = 0; col < x.cols; col++) {
             int8_t factor = ((const int8_t *)x.data)[rb_view_at(x, row, col)];
@@ -49,7 +47,7 @@ rb_status rb_cpu_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b
 rb_status rb_cpu_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                          bool accumulate) {
     int64_t stride = sums.rows / digits * sums.row_stride;
-#pragma omp parallel for num_threads(rb_cpu_threads_for(device, c.rows *c.cols))
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, c))
     for (int64_t row = 0; row < c.rows; row++)
         for (int64_t col = 0; col < c.cols; col++) {
             const int32_t *lowest = (const int32_t *)sums.data + rb_view_at(sums, row, col);

@@ -71,19 +71,14 @@ static void offer_line(const rb_top *top, const rb_offers *offers, int64_t line)
     }
 }
 
-static int threads_for(const rb_device *device, const rb_offers *offers) {
-    return rb_cpu_threads_for(device, offers->values.rows * offers->values.cols);
-}
-
 rb_status rb_cpu_offer(rb_device *device, const rb_top *top, const rb_offers *offers) {
-#pragma omp parallel for schedule(dynamic, 8) num_threads(threads_for(device, offers))
+#pragma omp parallel for schedule(dynamic, 8) num_threads(rb_cpu_threads_on(device, offers->values))
     for (int64_t line = 0; line < offers->values.rows; line++) offer_line(top, offers, line);
     return RB_OK;
 }
 
 rb_status rb_cpu_sort_top(rb_device *device, const rb_top *top) {
-    int threads = rb_cpu_threads_for(device, top->rows.count * top->keep.top);
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(rb_cpu_threads_for(device, top->rows.count * top->capacity))
     for (int64_t row = 0; row < top->rows.count; row++) {
         rb_neighbour *list = top->lists + row * top->capacity;
         make_heap(list, top->counts[row]);
@@ -97,8 +92,7 @@ rb_status rb_cpu_sort_top(rb_device *device, const rb_top *top) {
 }
 
 rb_status rb_cpu_list_top(rb_device *device, const rb_top *top, rb_view to, int64_t first_place) {
-    int threads = rb_cpu_threads_for(device, to.rows * to.cols);
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, to))
     for (int64_t row = 0; row < to.rows; row++)
         for (int64_t col = 0; col < to.cols; col++) rb_list_place(top, to, row, col, first_place);
     return RB_OK;
@@ -127,7 +121,7 @@ static int64_t walk_pairs(const rb_offers *offers, int64_t line, int64_t number,
 }
 
 rb_status rb_cpu_count_pairs(rb_device *device, const rb_offers *offers, int64_t *counts) {
-#pragma omp parallel for schedule(dynamic, 8) num_threads(threads_for(device, offers))
+#pragma omp parallel for schedule(dynamic, 8) num_threads(rb_cpu_threads_on(device, offers->values))
     for (int64_t line = 0; line < offers->values.rows; line++)
         counts[rb_offered_row(offers, line)] += walk_pairs(offers, line, 0, (rb_span){0}, NULL);
     return RB_OK;
@@ -135,7 +129,7 @@ rb_status rb_cpu_count_pairs(rb_device *device, const rb_offers *offers, int64_t
 
 rb_status rb_cpu_list_pairs(rb_device *device, const rb_offers *offers, const int64_t *starts,
                             rb_span window, rb_pair *pairs) {
-#pragma omp parallel for schedule(dynamic, 8) num_threads(threads_for(device, offers))
+#pragma omp parallel for schedule(dynamic, 8) num_threads(rb_cpu_threads_on(device, offers->values))
     for (int64_t line = 0; line < offers->values.rows; line++) {
         const int64_t *start = &starts[rb_offered_row(offers, line)];
         if (rb_max(start[0], window.first) < rb_min(start[1], rb_end(window)))

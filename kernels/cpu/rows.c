@@ -11,8 +11,7 @@ static void enter_flaw(rb_flaw_tally *tally, rb_flaw flaw, int64_t row) {
 }
 
 rb_status rb_cpu_survey(rb_device *device, const rb_survey *survey) {
-    int threads = rb_cpu_threads_for(device, survey->panel.rows * survey->panel.cols);
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, survey->panel))
     for (int64_t row = 0; row < survey->panel.rows; row++) {
         rb_flaw flaw = rb_survey_row(survey, row);
         if (flaw != RB_FLAWS) enter_flaw(survey->tally, flaw, survey->first_row + row);
@@ -36,8 +35,7 @@ RB_VECTORISED static void add_squares_of(rb_view rows, rb_row_facts *facts, bool
 }
 
 rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, rb_row_facts *facts, bool first) {
-    int threads = rb_cpu_threads_for(device, rows.rows * rows.cols);
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, rows))
     for (int64_t top = 0; top < rows.rows; top += SIDE_BY_SIDE)
         add_squares_of(rb_view_rows(rows, (rb_span){top, rb_min(SIDE_BY_SIDE, rows.rows - top)}),
                        facts + top, first);
@@ -45,8 +43,7 @@ rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, rb_row_facts *fact
 }
 
 rb_status rb_cpu_pack_words(rb_device *device, rb_view to, rb_view rows) {
-    int threads = rb_cpu_threads_for(device, rows.rows * rows.cols);
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, rows))
     for (int64_t row = 0; row < to.cols; row++)
         for (int64_t word = 0; word < to.rows; word++) {
             uint64_t bits = row < rows.rows ? rb_row_word(rows, row, word) : 0;
@@ -56,9 +53,8 @@ rb_status rb_cpu_pack_words(rb_device *device, rb_view to, rb_view rows) {
 }
 
 rb_status rb_cpu_gather(rb_device *device, rb_view to, rb_view from, const int32_t *rows) {
-    int threads = rb_cpu_threads_for(device, to.rows * to.cols);
     int64_t size = rb_type_size(to.type);
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, to))
     for (int64_t row = 0; row < to.rows; row++)
         for (int64_t col = 0; col < to.cols; col++)
             memcpy((char *)to.data + rb_view_at(to, row, col) * size,

@@ -172,6 +172,7 @@ static const rb_search_table search = {
     .patch = {8192, 16384},
     .rough_type = RB_F16,
     .takes_bytes = true,
+    .survivor_cost = 32,
     .rough_padding = {RB_CUDA_SIFT_ROWS, RB_CUDA_SIFT_COLS, RB_CUDA_SIFT_BYTES},
     .load = load_search,
     .gather = rb_cuda_gather,

@@ -17,7 +17,7 @@ extern "C" {
 #include "kernels/search.h"
 
 enum { RB_CUDA_TILE_SIDE = 128, RB_CUDA_TILE_DEPTH = 16 }; /* of the direct kernel */
-enum { RB_CUDA_SIFT_ROWS = 256, RB_CUDA_SIFT_COLS = 128, RB_CUDA_SIFT_BYTES = 64 };
+enum { RB_CUDA_SIFT_ROWS = 128, RB_CUDA_SIFT_COLS = 128, RB_CUDA_SIFT_BYTES = 64 };
 
 typedef struct {
     cudaStream_t streams[RB_LANES];

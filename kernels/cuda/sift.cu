@@ -16,7 +16,7 @@ constexpr int OWN_ROWS = 8, OWN_COLS = 16; /* a lane's scores */
 constexpr int STAGES = 4, STAGE_BYTES = (ROWS + COLS) * BYTES;
 
 /* Neighbouring blocks cover this many bands of rows, so that their operands share the L2 cache. */
-constexpr int BANDS_TOGETHER = 16;
+constexpr int BANDS_TOGETHER = 32;
 
 /* Where a 16-byte chunk of a row lies in a stage. Any eight rows in a row get different banks. */
 static __device__ unsigned stage_offset(int row, int chunk) {
@@ -124,6 +124,7 @@ static __device__ __forceinline__ void store(const rb_filter &filter, int64_t to
     }
     int64_t index = rb_view_at(filter.values, row, at);
     filter.columns[index] = place;
+    if (!filter.scores) return;
     filter.scores[index] = found.score;
     filter.least_scores[index] = rb_least_score(found.score, margin);
 }
@@ -181,8 +182,9 @@ struct runs {
     rb_span places;
 };
 
+/* Two blocks share a multiprocessor, so one multiplies while the other searches. */
 template <rb_type TYPE>
-static __global__ void __launch_bounds__(THREADS, 256 / THREADS)
+static __global__ void __launch_bounds__(THREADS, 2)
     sift(const __grid_constant__ rb_filter filter, runs all) {
     extern __shared__ __align__(128) char stages[];
     __shared__ queue queues[WARPS];
@@ -264,7 +266,7 @@ rb_status rb_cuda_sift(rb_device *device, const rb_filter *filter, rb_span place
     /* Long runs hide a block's start, but there should be several blocks for each multiprocessor.
      */
     int64_t bands = filter->a.rough.rows / ROWS, tiles = rb_ceil_div(places.count, COLS);
-    int64_t tiles_each = rb_clamp(bands * tiles / 2048, 1, 32);
+    int64_t tiles_each = rb_clamp(bands * tiles / 4096, 1, 32);
     runs all = {(int)bands, (int)rb_ceil_div(tiles, tiles_each), (int)tiles_each, places};
     auto kernel = kernel_for(filter->a.rough.type);
     RB_CUDA_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,

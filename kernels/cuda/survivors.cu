@@ -10,10 +10,14 @@ static __global__ void round_rows(const __grid_constant__ rb_filter filter, bool
     int64_t place = warp_number(), source;
     if (place >= side.rough.rows) return;
     double gain = rb_filter_enter_row(&filter, of_b, place, &source);
-    for (int64_t col = lane_number(); col < side.rough.cols; col += LANES) {
+    int parts = filter.margin.parts;
+    for (int slot = lane_number(); slot < side.rough.cols; slot += LANES) {
+        int col = parts == 1 ? slot : slot / parts;
         bool is_zero = gain == 0 || col >= side.exact.cols;
         double entry = is_zero ? 0 : gain * rb_view_get(side.exact, source, col);
-        int64_t at = rb_view_at(side.rough, place, col);
+        bool is_low = slot - col * parts == (of_b ? 1 : 2);
+        if (is_low) entry -= __half2float(__double2half(entry));
+        int64_t at = rb_view_at(side.rough, place, slot);
         if (side.rough.type == RB_F16)
             ((half *)side.rough.data)[at] = __double2half(entry);
         else

@@ -15,10 +15,12 @@
 #endif
 
 /* One binary, with the hot loops compiled for each width of vector and picked at start-up. */
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define RB_VECTORISED __attribute__((target_clones("avx512f", "fma", "default")))
-#else
+#if !defined(__x86_64__) || defined(__clang__) || defined(__SANITIZE_THREAD__)
 #define RB_VECTORISED
+#elif __GNUC__ >= 12
+#define RB_VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define RB_VECTORISED __attribute__((target_clones("avx512f", "fma", "default")))
 #endif
 
 #define RB_COUNT(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))

@@ -9,6 +9,9 @@
 #define READ_CALL_SECONDS 0.7e-6
 #define WRITE_CALL_SECONDS 1.8e-6
 
+/* A guess, which makes a plan leave time for writing a list. */
+#define LIKELY_PAIRS_PER_ROW 64.0
+
 /* Progress and failures are noticed between steps, so longer ones are penalised. */
 #define LONG_STEP_SECONDS 2.0
 
@@ -81,9 +84,10 @@ static double forecast_loading(const rb_plan *plan, rb_forecast *forecast) {
 static double tile_write_seconds(const rb_plan *plan) {
     double rows = (double)plan->tile.rows,
            item_bytes = (double)rb_type_size(plan->job->recipe.result_type);
+    double places =
+        rb_job_lists_pairs(plan->job) ? LIKELY_PAIRS_PER_ROW : (double)plan->job->places;
     if (rb_keep_searches(plan->job->recipe.keep)) /* a stripe's lists, shared among its tiles */
-        return rows * (double)plan->job->places * (item_bytes + 8) / WRITE_RATE /
-               (double)plan->columns.parts;
+        return rows * places * (item_bytes + 8) / WRITE_RATE / (double)plan->columns.parts;
     double calls = plan->tile.cols < plan->job->n ? rows : 1;
     return rows * (double)plan->tile.cols * item_bytes / WRITE_RATE + calls * WRITE_CALL_SECONDS;
 }
@@ -114,6 +118,8 @@ rb_forecast rb_forecast_of(const rb_plan *plan) {
         panels * (plan->tile_cost.seconds + (rb_plan_sweeps(plan) - 1) * rates->call_seconds);
     double computed = tiles_computed(plan);
     forecast.compute = computed * tile_compute;
+    if (plan->columns.parts == 1 && !rb_job_is_upper(plan->job))
+        forecast.compute -= (rounds - 1) * plan->tile_cost.b_seconds;
     double tile_write = tile_write_seconds(plan);
     forecast.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;
     if (rb_keep_searches(plan->job->recipe.keep)) tile_write *= (double)plan->columns.parts;

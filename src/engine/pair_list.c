@@ -35,7 +35,7 @@ void rb_pair_list_close(rb_pair_list *list) {
 }
 
 static int64_t stripe_in(const rb_pair_list *list, int64_t round) {
-    return round * list->plan->ranks + list->rank;
+    return rb_plan_stripe(list->plan, round, list->rank);
 }
 
 static rb_status finish_stripes_before(rb_pair_list *list, int64_t row) {

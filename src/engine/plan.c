@@ -111,9 +111,10 @@ rb_rank_share rb_plan_share(const rb_plan *plan, int rank) {
     share.rows = rb_grid_every(plan->stripes, rank % at_once, at_once);
     share.entries = (double)share.rows * (double)plan->job->n;
     if (!plan->job->symmetric && !rb_job_is_upper(plan->job)) return share;
-    share.entries = 0;
+    share = (rb_rank_share){.depth = share.depth};
     for (int64_t first = 0; first < plan->stripes.parts; first += at_once) {
-        rb_span own = rb_grid_part(plan->stripes, first + rank % at_once);
+        rb_span own = rb_grid_part(plan->stripes, rb_plan_stripe(plan, first / at_once, rank));
+        share.rows += own.count;
         /* All the columns before the round's own, and half of those. */
         int64_t twice_cols = rb_grid_part(plan->stripes, first).first +
                              rb_end(rb_grid_part(plan->stripes, first + at_once - 1));

@@ -57,6 +57,13 @@ static inline int64_t rb_plan_stripes_at_once(const rb_plan *plan) {
     return plan->split == RB_SPLIT_ROWS ? plan->ranks : 1;
 }
 
+/* The stripes of an upper triangle get shorter, so the ranks take them to and fro. */
+static inline int64_t rb_plan_stripe(const rb_plan *plan, int64_t round, int rank) {
+    int64_t at_once = rb_plan_stripes_at_once(plan), place = rank % at_once;
+    return round * at_once +
+           (rb_job_is_upper(plan->job) && round % 2 ? at_once - 1 - place : place);
+}
+
 static inline bool rb_plan_sums_across_ranks(const rb_plan *plan) {
     return plan->split == RB_SPLIT_INNER && plan->ranks > 1;
 }

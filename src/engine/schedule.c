@@ -104,8 +104,7 @@ static void advance(rb_schedule *schedule) {
 bool rb_schedule_next(rb_schedule *schedule, rb_step *step) {
     const rb_plan *plan = schedule->plan;
     if (schedule->round == plan->rounds) return false;
-    int64_t at_once = rb_plan_stripes_at_once(plan);
-    int64_t stripe = schedule->round * at_once + schedule->rank % at_once;
+    int64_t stripe = rb_plan_stripe(plan, schedule->round, schedule->rank);
     rb_grid panels = {own_depth(schedule), plan->depths.grain, plan->panels};
     *step = (rb_step){
         .index = schedule->index,

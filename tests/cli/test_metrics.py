@@ -113,12 +113,16 @@ def test_jaccard_of_zero_rows(rb, rows, ranks):
 
 
 @pytest.mark.parametrize("metric", [*SCALE_FREE, "minkowski --p 3", "minkowski --p 300"])
-@pytest.mark.parametrize(("dtype", "exponent"), [("f4", 120), ("f4", -110), ("f8", 1016), ("f8", -1000)])
+@pytest.mark.parametrize(
+    ("dtype", "exponent"), [("f4", 120), ("f4", -110), ("f8", 1016), ("f8", -1000)]
+)
 @pytest.mark.on_gpu(exponent=[120], metric=["correlation", "braycurtis", "minkowski --p 300"])
 def test_the_ends_of_the_range(rb, rng, metric, dtype, exponent):
     x = rng.uniform(0.01, 1, (20, 300)).astype(dtype)
     headroom = 7 if metric in SCALE_FREE else 0  # up to where a sum of two entries overflows
-    values = rb.compute("pairwise", np.ldexp(x, exponent + headroom + 1), *options_for(metric)).values
+    values = rb.compute(
+        "pairwise", np.ldexp(x, exponent + headroom + 1), *options_for(metric)
+    ).values
     if metric not in SCALE_FREE:
         values = np.ldexp(values, -exponent - 1)
     assert_close(values, expected(x, x, metric), metric, 300)
@@ -163,7 +167,9 @@ def test_a_long_count_does_not_stall_in_float32(cpu):
     ],
 )
 def test_bad_input_names_its_cause(cpu, arguments, status, words):
-    message = cpu.refuse("pairwise", np.ones((4, 3)), *arguments.split(), "-o", "d.h5", status=status)
+    message = cpu.refuse(
+        "pairwise", np.ones((4, 3)), *arguments.split(), "-o", "d.h5", status=status
+    )
     assert all(word in message for word in words), message
 
 

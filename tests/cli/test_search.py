@@ -33,7 +33,9 @@ def test_top_with_duplicates(rb, padding, ranks):
 @pytest.mark.on_gpu(ranks=[1])
 def test_ties_go_to_the_lowest_index(rb, padding, ranks):
     b = padded([1, -1, 1, -1], padding)
-    result = rb.compute("pairwise", np.zeros((1, 1)), b, "--top", 3, *kernel_for(padding), ranks=ranks)
+    result = rb.compute(
+        "pairwise", np.zeros((1, 1)), b, "--top", 3, *kernel_for(padding), ranks=ranks
+    )
     assert result.indices.tolist() == [[0, 1, 2]]
 
 
@@ -75,7 +77,9 @@ def test_any_k(rb, ranks):
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 @pytest.mark.on_gpu(ranks=[2])
 def test_a_list_far_larger_than_memory(rb, ranks):
-    result = rb.compute("pairwise", np.ones((3000, 2)), "--within", 0, "--memory", "1M", ranks=ranks)
+    result = rb.compute(
+        "pairwise", np.ones((3000, 2)), "--within", 0, "--memory", "1M", ranks=ranks
+    )
     assert np.array_equal(result.indices, np.transpose(np.triu_indices(3000, 1)))
     assert result.values.shape == (4498500,)
     assert not result.values.any()
@@ -136,7 +140,7 @@ def test_every_metric_searches(rb, rng, metric):
 
 def test_one_operand_uses_the_symmetry(rb, rng):
     """A GPU's patches are larger, and it takes more rows to have several."""
-    x = rng.integers(0, 9, (900 if rb.backend == "cpu" else 4500, 50)).astype("u1")
+    x = rng.integers(0, 9, (900 if rb.backend == "cpu" else 4500, 70)).astype("u1")
     result = rb.compute("pairwise", x, "--metric", "cityblock", "--top", 40)
     assert_top(result, cdist(x, x, "cityblock"), 40, one_operand=True)
 

@@ -7,7 +7,7 @@ from distances import FILTERED, assert_pairs, assert_top, pairs_within
 
 def clustered(rng, shape):
     centres = rng.normal(size=(7, shape[1]))
-    return centres[np.sort(rng.integers(0, 7, shape[0]))] + 0.1 * rng.normal(size=shape)
+    return centres[np.sort(rng.integers(0, 7, shape[0]))] + rng.normal(size=shape) / 2
 
 
 def duplicated(rng, shape):
@@ -26,7 +26,9 @@ def spoilt(rng, shape):
 def halfway(rng, shape):
     """Entries that float16 rounds by as much as it can, and often all one way."""
     ways = rng.choice([0.999, 1.001], (shape[0], 1))
-    return rng.choice([-1, 1], shape, p=[0.02, 0.98]) * (1 + 2.0**-11 * ways + 2.0**-10 * rng.integers(0, 2, shape))
+    return rng.choice([-1, 1], shape, p=[0.02, 0.98]) * (
+        1 + 2.0**-11 * ways + 2.0**-10 * rng.integers(0, 2, shape)
+    )
 
 
 KINDS = {
@@ -36,7 +38,9 @@ KINDS = {
     "offset": lambda rng, shape: rng.normal(size=shape) + rng.choice([10, 1000]),
     "tiny": lambda rng, shape: rng.normal(size=shape) * rng.choice([1e-11, 1e-22, 1e-42]),
     "huge": lambda rng, shape: rng.normal(size=shape) * rng.choice([1e10, 1e19, 1e37]),
-    "uneven": lambda rng, shape: rng.normal(size=shape) * np.exp(4 * rng.normal(size=(shape[0], 1))),
+    "uneven": lambda rng, shape: (
+        rng.normal(size=shape) * np.exp(4 * rng.normal(size=(shape[0], 1)))
+    ),
     "sorted": lambda rng, shape: np.cumsum(rng.random(shape), axis=0),
     "spoilt": spoilt,
     "halfway": halfway,
@@ -104,3 +108,11 @@ def test_the_filter_runs_where_it_helps(rb, rng, kind, metric, kernel):
     result = rb.compute("pairwise", *job, "--top", 10, "--kernel", "filter")
     assert_top(result, rb.compute("pairwise", *job).values, 10, metric)
     assert result.report["kernel"] == kernel
+
+
+def test_the_filter_tells_close_points_apart(rb, rng):
+    x = (rng.random((20000, 2)) + 1).astype("f4")
+    job = [rb.save(x[::50]), rb.save(x)]
+    result = rb.compute("pairwise", *job, "--top", 3, "--kernel", "filter")
+    assert_top(result, rb.compute("pairwise", *job).values, 3)
+    assert result.report["kernel"] == "filter"

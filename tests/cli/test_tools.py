@@ -116,7 +116,7 @@ def test_version_is_said_once(cpu):
     )
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/pairwise.md"])
 def test_the_manual_s_examples_run(cpu, page):
     text = (Path(__file__).parents[2] / page).read_text()
     pattern = r"^(?:\$ |mpirun -n (2) --bind-to none |)rowblock (\w+ .*)$"

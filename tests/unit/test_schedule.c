@@ -43,6 +43,16 @@ static void make_up(made_up *made, const rb_kernel *kernel, rb_extent size, bool
         add_input(made, RB_WEIGHTS, (rb_shape){1, job->k}, RB_F64, false);
 }
 
+static void keep_less(rb_job *job) {
+    rb_keep *keep = &job->recipe.keep;
+    *keep = (rb_keep){(rb_keep_mode)draw(RB_KEEP_TOP, RB_KEEP_WITHIN), 1,
+                      .one_operand = rb_job_has_one_operand(job)};
+    job->recipe.metric = draw(0, 1) ? RB_EUCLIDEAN : RB_CORRELATION;
+    job->symmetric = false;
+    job->places = keep->mode == RB_KEEP_TOP ? draw(1, 300) : 0;
+    keep->top = rb_min(job->places, job->n);
+}
+
 static rb_resources resources_of(int64_t bytes) {
     return (rb_resources){&rb_backend_cpu, rb_cpu_rates(4), 4, bytes, bytes};
 }
@@ -131,6 +141,7 @@ static void check_plan(const rb_plan *plan) {
     for (int64_t i = 0; i < job->m; i++)
         for (int64_t j = 0; j < job->n; j++) {
             bool wanted = i >= job->rows.first && i < rb_end(job->rows);
+            if (rb_job_is_upper(job) && j <= i) continue; /* some are computed in passing */
             CHECK(book.writes[i][j] == wanted && book.terms[i][j] == wanted * job->k);
         }
     rb_traffic foreseen = rb_plan_traffic(plan);
@@ -152,6 +163,7 @@ static void random_jobs_do_each_term_once(void) {
             made.job.rows = (rb_span){first, draw(0, made.job.m - first)};
             made.job.symmetric = false;
         }
+        if (kind == 2 && draw(0, 1)) keep_less(&made.job);
         rb_resources resources = resources_of(INT64_C(150000) << draw(0, 6));
         rb_plan plan;
         if (rb_plan_make(&made.job, &resources, (int)draw(1, 7),
@@ -196,6 +208,19 @@ static void symmetric_work_is_shared_evenly(void) {
         }
 }
 
+static void an_upper_triangle_is_shared_evenly(void) {
+    for (int ranks = 2; ranks <= 64; ranks *= 2) {
+        made_up made;
+        make_up(&made, &rb_kernel_pairwise, (rb_extent){2000000, 0, 128}, true, true);
+        made.job.recipe.keep = (rb_keep){RB_KEEP_WITHIN, 1, .one_operand = true};
+        made.job.symmetric = false;
+        rb_resources resources = resources_of(32 * RB_GIB);
+        rb_plan plan;
+        CHECK(rb_plan_make(&made.job, &resources, ranks, RB_SPLIT_AUTO, &plan) == RB_OK);
+        CHECK(entries_of_rank(&plan, 0) <= 1.1 * rb_job_entries(&made.job, made.job.rows) / ranks);
+    }
+}
+
 static void memory_to_spare_means_reading_once(void) {
     for (int trial = 0; trial < 200; trial++) {
         made_up made;
@@ -214,6 +239,7 @@ static void memory_to_spare_means_reading_once(void) {
 int main(void) {
     random_jobs_do_each_term_once();
     symmetric_work_is_shared_evenly();
+    an_upper_triangle_is_shared_evenly();
     memory_to_spare_means_reading_once();
     return 0;
 }
