@@ -15,6 +15,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Flags.cmake)
 
 add_subdirectory(src/base)

@@ -1,6 +1,7 @@
 #include "io/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,6 +11,20 @@
 
 /* Copying a gap this small out of the page cache costs less than another system call. */
 enum { SMALL_GAP_BYTES = 2048, ROWS_PER_CALL = 256 };
+
+rb_status rb_file_open(const char *path, int *descriptor, int64_t *bytes) {
+    *descriptor =
+        open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe would wait for a writer */
+    if (*descriptor < 0)
+        return rb_fail("cannot open %s: %s; check the path", path, strerror(errno));
+    struct stat found;
+    if (fstat(*descriptor, &found) == 0 && S_ISREG(found.st_mode)) {
+        *bytes = found.st_size;
+        return RB_OK;
+    }
+    close(*descriptor);
+    return rb_fail("%s is not a regular file; save it to one first", path);
+}
 
 int64_t rb_file_offset(const rb_file_matrix *matrix, rb_block block) {
     return matrix->offset +

@@ -14,6 +14,9 @@ typedef struct {
     int64_t cols, item_bytes;
 } rb_file_matrix;
 
+/* Opens a regular file for reading. */
+rb_status rb_file_open(const char *path, int *descriptor, int64_t *bytes);
+
 /* In memory the block is row-major with no gaps. Any number of threads may call these at once. */
 rb_status rb_file_read(const rb_file_matrix *matrix, rb_block block, void *into);
 rb_status rb_file_write(const rb_file_matrix *matrix, rb_block block, const void *from);

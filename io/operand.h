@@ -10,6 +10,12 @@ typedef struct {
     bool as_bits; /* 64-bit integers are taken for doubles as they are, which loses nothing */
 } rb_operand;
 
+/* The operand, read as bits if a double cannot hold its values. */
+static inline rb_operand rb_operand_exact(rb_operand operand) {
+    operand.as_bits = operand.source->type == RB_I64 || operand.source->type == RB_U64;
+    return operand;
+}
+
 rb_shape rb_operand_shape(rb_operand operand);
 rb_shape rb_operand_chunk(rb_operand operand);
 

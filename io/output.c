@@ -109,6 +109,13 @@ rb_status rb_output_create(rb_output *output, rb_skeleton *skeleton) {
     return reserve_space(output);
 }
 
+rb_status rb_output_create_bare(rb_output *output, int64_t bytes) {
+    RB_TRY(rb_output_claim(output));
+    RB_TRY(check_space(output, bytes));
+    if (ftruncate(output->claim, bytes) != 0) return rb_fail_writing(output->partial_path);
+    return bytes > 0 ? reserve_space(output) : RB_OK;
+}
+
 rb_status rb_output_open(rb_output *output) {
     output->writer = open(output->partial_path, O_WRONLY | O_CLOEXEC);
     return output->writer >= 0 ? RB_OK : rb_fail_writing(output->partial_path);

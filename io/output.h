@@ -29,6 +29,9 @@ rb_status rb_output_claim(rb_output *output);
 /* Lays the file out and reserves its space, so a disk that is too small fails here. */
 rb_status rb_output_create(rb_output *output, rb_skeleton *skeleton);
 
+/* The same for a file that is not HDF5. */
+rb_status rb_output_create_bare(rb_output *output, int64_t bytes);
+
 rb_status rb_output_open(rb_output *output);
 
 /* `from` is row-major with no gaps. Any number of threads may call this at once. */

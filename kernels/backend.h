@@ -13,6 +13,7 @@
 
 typedef struct rb_backend rb_backend;
 typedef struct rb_search_table rb_search_table; /* search.h */
+typedef struct rb_join_table rb_join_table;     /* join.h */
 
 typedef enum {
     RB_LANE_UPLOAD,
@@ -113,6 +114,7 @@ struct rb_backend {
     bool is_host; /* its memory is the host's */
     rb_shape direct_padding;
     const rb_search_table *search;
+    const rb_join_table *join;
 
     /* The device. `device` comes with all but its state set; close() accepts a failed open. */
     rb_status (*open)(rb_device *device);

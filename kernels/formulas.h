@@ -2,6 +2,7 @@
 #ifndef RB_KERNELS_FORMULAS_H
 #define RB_KERNELS_FORMULAS_H
 
+#include "base/operations.h"
 #include "kernels/real.h"
 #include "kernels/row_facts.h"
 
@@ -70,12 +71,7 @@ RB_INLINE double rb_haversine(rb_place x, rb_place y) {
 
 /* The sum is a count, held in the bits of a `real`. */
 RB_GENERIC real rb_add_differing_bits(real sum, real a, real b) {
-    uint64_t differing = rb_word_of(a) ^ rb_word_of(b);
-#ifdef __CUDA_ARCH__
-    rb_set_word(&sum, rb_word_of(sum) + __popcll(differing));
-#else
-    rb_set_word(&sum, rb_word_of(sum) + __builtin_popcountll(differing));
-#endif
+    rb_set_word(&sum, rb_word_of(sum) + rb_count_ones(rb_word_of(a) ^ rb_word_of(b)));
     return sum;
 }
 

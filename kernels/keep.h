@@ -7,7 +7,13 @@
 
 #include <math.h>
 
-typedef enum { RB_KEEP_ALL, RB_KEEP_CONDENSED, RB_KEEP_TOP, RB_KEEP_WITHIN } rb_keep_mode;
+typedef enum {
+    RB_KEEP_ALL,
+    RB_KEEP_CONDENSED,
+    RB_KEEP_TOP,
+    RB_KEEP_WITHIN,
+    RB_KEEP_RULE
+} rb_keep_mode;
 
 /* Values are ranked by their keys, the smallest first. */
 typedef struct {
@@ -18,9 +24,14 @@ typedef struct {
     bool one_operand; /* a row is not its own neighbour, and a pair is listed once */
 } rb_keep;
 
+/* Whether the result is pairs, as many as there turn out to be. */
+RB_INLINE bool rb_keep_finds_pairs(rb_keep keep) {
+    return keep.mode == RB_KEEP_WITHIN || keep.mode == RB_KEEP_RULE;
+}
+
 /* Whether most values are thrown away on the device. */
 RB_INLINE bool rb_keep_searches(rb_keep keep) {
-    return keep.mode == RB_KEEP_TOP || keep.mode == RB_KEEP_WITHIN;
+    return keep.mode == RB_KEEP_TOP || rb_keep_finds_pairs(keep);
 }
 
 /* Whether only the values above the diagonal count. */

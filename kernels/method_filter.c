@@ -4,9 +4,6 @@
 /* The typical norm is judged from this many rows. */
 enum { SAMPLED_ROWS = 64 };
 
-/* One call keeps the device for about this long at most, so that a run can stop. */
-#define BURST_SECONDS 0.2
-
 static rb_type rough_type(const rb_recipe *recipe, const rb_search_table *table) {
     bool is_bytes = rb_type_size(recipe->a_type) == 1 && recipe->a_type == recipe->b_type;
     return is_bytes && table->takes_bytes && !rb_margin_normalises(recipe->metric)
@@ -137,7 +134,7 @@ static rb_status choose_gain(rb_device *device, const filter_buffers *buffers) {
 static rb_status sift_all(rb_device *device, const rb_filter *filter, const rb_search *search) {
     const rb_search_table *table = device->backend->search;
     int64_t cols = filter->block.cols.count, rows = filter->block.rows.count;
-    double burst = BURST_SECONDS * search->rates->filter / 2 / (double)rows /
+    double burst = RB_BURST_SECONDS * search->rates->filter / 2 / (double)rows /
                    (double)(filter->a.rough.cols + 64);
     int64_t widest = rb_round_up((int64_t)fmin(burst, (double)cols) + 1, 512);
     bool prunes = filter->keep.mode == RB_KEEP_TOP;
@@ -231,6 +228,6 @@ rb_status rb_filter_search(const rb_recipe *recipe, rb_device *device, const rb_
     RB_TRY(device->backend->search->refine(device, filter));
     rb_offers offers = {recipe->keep, filter->values,  search->place,
                         NULL,         filter->columns, filter->counts};
-    RB_TRY(search->sink->take(search->sink, &offers));
+    RB_TRY(search->sink->take(search->sink, (rb_findings){&offers}));
     return search_overflowed(recipe, device, &rest, &buffers, overflowed);
 }

@@ -86,13 +86,13 @@ static rb_status search_patch(const patch_walk *walk, rb_band band, rb_span cols
     rb_tile patch = patch_of(walk, band.a, cols);
     RB_TRY(rb_direct_run(recipe, walk->device, patch, rb_distance_sum_type(recipe)));
     rb_offers offers = {recipe->keep, patch.c, {band.rows, cols}, band.gathered};
-    if (patch.last) RB_TRY(sink->take(sink, &offers));
+    if (patch.last) RB_TRY(sink->take(sink, (rb_findings){&offers}));
     if (mirrors) {
         offers.values = rb_view_dense(walk->buffers.image, patch.c.type, cols.count, band.a.rows);
         offers.block = rb_block_turned(offers.block);
         RB_TRY(walk->device->backend->convert(walk->device, offers.values, rb_view_turned(patch.c),
                                               RB_AS_IS));
-        RB_TRY(sink->take(sink, &offers));
+        RB_TRY(sink->take(sink, (rb_findings){&offers}));
     }
     double pairs = (double)band.a.rows * (double)cols.count;
     return sink->pace(sink, mirrors ? 2 * pairs : pairs);

@@ -1,8 +1,8 @@
 #include "kernels/tile.h"
 
 const char *rb_method_name(rb_method method) {
-    static const char *const names[RB_METHODS] = {"auto",  "blas",   "int8",  "tiled",
-                                                  "naive", "direct", "filter"};
+    static const char *const names[RB_METHODS] = {"auto",  "blas",   "int8",   "tiled",
+                                                  "naive", "direct", "filter", "join"};
     return names[method];
 }
 

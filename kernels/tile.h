@@ -4,6 +4,7 @@
 #define RB_KERNELS_TILE_H
 
 #include "base/arena.h"
+#include "kernels/join.h"
 #include "kernels/search.h"
 
 typedef enum {
@@ -14,6 +15,7 @@ typedef enum {
     RB_NAIVE,
     RB_DIRECT,
     RB_FILTER,
+    RB_JOIN,
     RB_METHODS
 } rb_method;
 typedef unsigned rb_methods; /* a bit for each */
@@ -35,6 +37,7 @@ typedef struct {
     rb_metric metric; /* pairwise, and RB_DOT for RB_TILED */
     double p;
     rb_keep keep;
+    const rb_rule *rule;
 } rb_recipe;
 
 typedef struct {
@@ -52,10 +55,19 @@ typedef struct {
     int64_t rows, cols, depth;
 } rb_extent;
 
-/* Where a search leaves its values. */
+/* One of these: values to choose from, or a rule to run. */
+typedef struct {
+    const rb_offers *offers;
+    const rb_join *join;
+} rb_findings;
+
+/* One call of a search keeps the device for about this long at most, so that a run can stop. */
+#define RB_BURST_SECONDS 0.2
+
+/* Where a search leaves what it finds. */
 typedef struct rb_sink rb_sink;
 struct rb_sink {
-    rb_status (*take)(rb_sink *sink, const rb_offers *offers);
+    rb_status (*take)(rb_sink *sink, rb_findings findings);
     /* Hears of the pairs whose work has just been queued. It may wait for the device, or fail. */
     rb_status (*pace)(rb_sink *sink, double pairs);
     const rb_neighbour *bounds; /* under --top, those of the tile's rows; else NULL */
@@ -66,6 +78,7 @@ typedef struct {
     rb_tile tile;
     rb_block place;  /* in the result */
     bool surveys;    /* this panel is only to be surveyed */
+    bool is_first;   /* of this rank's calls */
     bool has_last_b; /* `b` is what it was in the call before */
     rb_sink *sink;
 
@@ -101,7 +114,7 @@ struct rb_kernel {
 /* Whether a search of a tile on the diagonal computes only half of it. */
 bool rb_patches_mirror(const rb_recipe *recipe);
 
-extern const rb_kernel rb_kernel_matmul, rb_kernel_outer, rb_kernel_pairwise;
+extern const rb_kernel rb_kernel_matmul, rb_kernel_outer, rb_kernel_pairwise, rb_kernel_rule;
 
 /* BLAS takes sides as int, and cuBLAS has been wrong where a row passed 2 GiB. */
 #define RB_MOST_TILE_SIDE (INT64_C(1) << 24)

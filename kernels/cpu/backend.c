@@ -146,6 +146,7 @@ const rb_backend rb_backend_cpu = {
     .is_host = true,
     .direct_padding = {RB_CPU_DEPTH_PADDING, 1},
     .search = &search,
+    .join = &rb_cpu_join,
     .open = open_device,
     .close = close_device,
     .load_gemm = load_gemm,

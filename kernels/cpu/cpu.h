@@ -54,4 +54,6 @@ rb_status rb_cpu_prune(rb_device *device, const rb_filter *filter);
 void rb_cpu_refine_f32(const rb_filter *filter, int threads);
 void rb_cpu_refine_f64(const rb_filter *filter, int threads);
 
+extern const rb_join_table rb_cpu_join;
+
 #endif

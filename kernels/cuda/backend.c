@@ -193,6 +193,7 @@ const rb_backend *rb_backend_cuda(void) {
         .name = "cuda",
         .direct_padding = {RB_CUDA_TILE_DEPTH, RB_CUDA_TILE_SIDE},
         .search = &search,
+        .join = &rb_cuda_join,
         .open = open_device,
         .close = close_device,
         .load_gemm = rb_cuda_load_gemm,

@@ -1,9 +1,9 @@
-/* cuBLAS, loaded on demand. Linking to it would add a tenth of a second to every start, --help and
- * CPU runs included; this way a job that needs it loads it while its GPU starts. */
+/* cuBLAS, which a job that needs it loads while its GPU starts. */
 #ifndef RB_KERNELS_CUDA_BLAS_LIBRARY_H
 #define RB_KERNELS_CUDA_BLAS_LIBRARY_H
 
 #include "kernels/cuda/cuda.h"
+#include "kernels/cuda/library.h"
 
 #define RB_FOR_EACH_CUBLAS_CALL(X)                                                                 \
     X(cublasCreate)                                                                                \
@@ -20,9 +20,8 @@
     X(cublasLtMatmulDescSetAttribute)                                                              \
     X(cublasLtMatrixLayoutInit_internal)
 
-#define RB_CUBLAS_POINTER(name) __typeof__(name) *(name);
 typedef struct {
-    RB_FOR_EACH_CUBLAS_CALL(RB_CUBLAS_POINTER)
+    RB_FOR_EACH_CUBLAS_CALL(RB_LIBRARY_POINTER)
 } rb_cublas_calls;
 
 /* Valid once rb_cublas_load() has succeeded. */

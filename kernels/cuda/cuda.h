@@ -14,16 +14,20 @@
 extern "C" {
 #endif
 
+#include "kernels/join.h"
 #include "kernels/search.h"
 
 enum { RB_CUDA_TILE_SIDE = 128, RB_CUDA_TILE_DEPTH = 16 }; /* of the direct kernel */
 enum { RB_CUDA_SIFT_ROWS = 128, RB_CUDA_SIFT_COLS = 128, RB_CUDA_SIFT_BYTES = 64 };
+
+enum { RB_CUDA_RULE_KERNELS = 3 };
 
 typedef struct {
     cudaStream_t streams[RB_LANES];
     cudaEvent_t started, finished; /* around the compute lane's work */
     double started_at[RB_LANES];
     int *scan_result; /* on the device */
+    cudaFunction_t rule_kernels[RB_CUDA_RULE_KERNELS];
 
     /* Created on first use, so that jobs without a product never pay for cuBLAS. */
     cublasHandle_t blas;
@@ -88,6 +92,11 @@ rb_status rb_cuda_round_rows(rb_device *device, const rb_filter *filter, bool of
 rb_status rb_cuda_sift(rb_device *device, const rb_filter *filter, rb_span places);
 rb_status rb_cuda_prune(rb_device *device, const rb_filter *filter);
 rb_status rb_cuda_refine(rb_device *device, const rb_filter *filter);
+
+extern const rb_join_table rb_cuda_join;
+int64_t rb_cuda_bucket_bytes(int64_t rows);
+rb_status rb_cuda_load_buckets(rb_device *device);
+rb_status rb_cuda_sort_buckets(rb_device *device, const rb_join *join);
 
 rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest);
 rb_status rb_cuda_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights);

@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static rb_log_level log_level = RB_LOG_EVERYTHING;
 
@@ -42,5 +43,10 @@ void rb_warn(const char *format, ...) {
 void rb_log_error(const char *message) {
     char text[RB_MESSAGE_BYTES];
     snprintf(text, sizeof text, "%s", message);
-    say(RB_LOG_WARNINGS, "error: ", text);
+    char *rest = text;
+    say(RB_LOG_WARNINGS, "error: ", strsep(&rest, RB_NEXT_LINE));
+    for (char *line; log_level >= RB_LOG_WARNINGS && (line = strsep(&rest, RB_NEXT_LINE));) {
+        rb_make_printable(line);
+        fprintf(stderr, "    %s\n", line);
+    }
 }

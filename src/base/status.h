@@ -13,6 +13,9 @@ typedef enum {
 
 enum { RB_MESSAGE_BYTES = 2048 };
 
+/* In a message, this starts an indented line. A newline from a user's text never does. */
+#define RB_NEXT_LINE "\x1e"
+
 #define RB_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 #define RB_TRY(call)                                                                               \

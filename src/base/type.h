@@ -27,6 +27,10 @@ RB_INLINE bool rb_type_is_float(rb_type type) {
     return type >= RB_F16;
 }
 
+RB_INLINE bool rb_type_is_signed(rb_type type) {
+    return rb_type_is_float(type) || type % 2 == 0;
+}
+
 RB_INLINE int64_t rb_type_size(rb_type type) {
     return rb_type_is_float(type) ? 2 << (type - RB_F16) : 1 << (type / 2);
 }
@@ -45,6 +49,9 @@ RB_INLINE float rb_half_to_float(uint16_t half) {
     return value * (half & 0x8000 ? -0x1p112F : 0x1p112F);
 }
 
+/* The nearest half, with ties to even. */
+uint16_t rb_half_of(double value);
+
 RB_INLINE double rb_load(const void *data, rb_type type, int64_t at) {
     switch (type) {
     case RB_I8: return ((const int8_t *)data)[at];
@@ -58,6 +65,28 @@ RB_INLINE double rb_load(const void *data, rb_type type, int64_t at) {
     case RB_F16: return rb_half_to_float(((const uint16_t *)data)[at]);
     case RB_F32: return ((const float *)data)[at];
     default: return ((const double *)data)[at];
+    }
+}
+
+/* These two are for integer types, and wrap round. */
+RB_INLINE int64_t rb_load_whole(const void *data, rb_type type, int64_t at) {
+    switch (type) {
+    case RB_I8: return ((const int8_t *)data)[at];
+    case RB_U8: return ((const uint8_t *)data)[at];
+    case RB_I16: return ((const int16_t *)data)[at];
+    case RB_U16: return ((const uint16_t *)data)[at];
+    case RB_I32: return ((const int32_t *)data)[at];
+    case RB_U32: return ((const uint32_t *)data)[at];
+    default: return ((const int64_t *)data)[at];
+    }
+}
+
+RB_INLINE void rb_store_whole(void *data, rb_type type, int64_t at, int64_t value) {
+    switch (rb_type_size(type)) {
+    case 1: ((uint8_t *)data)[at] = (uint8_t)value; break;
+    case 2: ((uint16_t *)data)[at] = (uint16_t)value; break;
+    case 4: ((uint32_t *)data)[at] = (uint32_t)value; break;
+    default: ((int64_t *)data)[at] = value; break;
     }
 }
 

@@ -21,8 +21,9 @@ typedef struct {
     rb_status (*run)(const rb_call *call); /* collective: all ranks give the same status */
 } rb_command;
 
-extern const rb_command rb_command_matmul, rb_command_outer, rb_command_pairwise, rb_command_gen,
-    rb_command_info, rb_command_devices, rb_command_layout, rb_command_bench;
+extern const rb_command rb_command_matmul, rb_command_outer, rb_command_pairwise, rb_command_import,
+    rb_command_export, rb_command_gen, rb_command_info, rb_command_devices, rb_command_layout,
+    rb_command_bench;
 
 /* --backend, --gpu, --threads and --quiet. */
 extern const rb_option rb_placement_table[];
@@ -33,8 +34,14 @@ extern const rb_option rb_computing_table[];
 extern rb_result_options rb_result_asked;
 extern rb_run_options rb_run_asked;
 
-/* Fails if those options contradict each other, or -o is missing. */
-rb_status rb_check_computing_options(bool needs_output);
+/* -o, --force, --no-sync and --quiet, for import and export. They too land in rb_run_asked. */
+extern const rb_option rb_converting_table[];
+
+rb_status rb_check_output_named(void);
+
+/* Fails if the options contradict each other, or lack something. */
+enum { RB_ONLY_COUNTS = 1, RB_EMITS_RECORDS = 2 };
+rb_status rb_check_computing_options(int exceptions);
 
 /* Runs a job that each rank has just tried to open, with the outcome `opened`, and closes it. */
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened);

@@ -6,9 +6,8 @@ rb_result_options rb_result_asked = {.dtype = RB_TYPES, .rows.count = -1};
 rb_run_options rb_run_asked;
 
 static rb_status parse_dtype(const rb_option *option, const char *text) {
-    RB_TRY(rb_parse_choice(option, text));
-    *(rb_type *)option->target += RB_F32;
-    return RB_OK;
+    return rb_parse_type(&(rb_option){option->name, RB_TYPE_CHOICES, .target = option->target},
+                         text);
 }
 
 static rb_status parse_rows(const rb_option *option, const char *text) {
@@ -40,7 +39,8 @@ const rb_option rb_computing_table[] = {
     {"-o", "FILE", rb_parse_path, &rb_run_asked.output, "the HDF5 file to write"},
     {"--force", NULL, rb_parse_flag, &rb_run_asked.force,
      "replace FILE, once the new one is whole"},
-    {"--dtype", "f32|f64", parse_dtype, &rb_result_asked.dtype, "the result's type"},
+    {"--dtype", "f32|f64", parse_dtype, &rb_result_asked.dtype,
+     "the result's type; a rule's records may be integers"},
     {"--rows", "LO:HI", parse_rows, &rb_result_asked, "only these rows of the result, HI left out"},
     {"--verify", NULL, rb_parse_flag, &rb_run_asked.verify,
      "check the result before it takes its name"},
@@ -61,11 +61,26 @@ const rb_option rb_computing_table[] = {
     {0},
 };
 
-rb_status rb_check_computing_options(bool needs_output) {
+const rb_option rb_converting_table[] = {
+    {"-o", "FILE", rb_parse_path, &rb_run_asked.output, "the file to write"},
+    {"--force", NULL, rb_parse_flag, &rb_run_asked.force,
+     "replace FILE, once the new one is whole"},
+    {"--no-sync", NULL, rb_parse_flag, &rb_run_asked.no_sync, "do not wait for the disk"},
+    {"--quiet", NULL, rb_parse_quiet, NULL, "print only errors and warnings"},
+    {0},
+};
+
+rb_status rb_check_output_named(void) {
+    return rb_run_asked.output ? RB_OK : rb_fail_usage("no output file is named; add -o FILE");
+}
+
+rb_status rb_check_computing_options(int exceptions) {
+    rb_type dtype = rb_result_asked.dtype;
+    if (!rb_type_is_float(dtype) && !(exceptions & RB_EMITS_RECORDS))
+        return rb_fail_usage("--dtype takes f32|f64 here, not '%s'", rb_type_name(dtype));
     if (rb_run_asked.dry_run_ranks && !rb_run_asked.dry_run)
         return rb_fail_usage("--ranks goes with --dry-run; to run on N ranks, use mpirun -n N");
-    if (needs_output && !rb_run_asked.output && !rb_run_asked.dry_run)
-        return rb_fail_usage("no output file is named; add -o FILE");
+    if (!(exceptions & RB_ONLY_COUNTS) && !rb_run_asked.dry_run) RB_TRY(rb_check_output_named());
     if (rb_run_asked.output && strstr(rb_run_asked.output, ".h5:"))
         return rb_fail_usage("-o takes a file and no dataset, since the result has a fixed name; "
                              "leave out the colon and what follows");

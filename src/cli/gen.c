@@ -41,12 +41,8 @@ static rb_status parse_shape(const char **rest, rb_dataset *dataset) {
 }
 
 static rb_status parse_type(const char **rest, rb_type *type) {
-    static const rb_type types[] = {RB_F64, RB_F32, RB_I8, RB_U8, RB_I16, RB_U16, RB_I32, RB_I64};
     rb_text word = rb_text_of("%.*s", (int)strcspn(*rest, ":"), *rest);
-    int place = 0;
-    RB_TRY(rb_parse_choice(&(rb_option){"TYPE", "f64|f32|i8|u8|i16|u16|i32|i64", .target = &place},
-                           word.text));
-    *type = types[place];
+    RB_TRY(rb_parse_type(&(rb_option){"TYPE", RB_TYPE_CHOICES, .target = type}, word.text));
     *rest += strlen(word.text);
     return RB_OK;
 }
@@ -54,7 +50,7 @@ static rb_status parse_type(const char **rest, rb_type *type) {
 static rb_status parse_whole_fill(const char *text, rb_type type, rb_fill *fill) {
     int64_t high = INT64_MAX, low = INT64_MIN;
     if (type != RB_I64 && !rb_type_is_float(type)) {
-        bool is_signed = rb_type_name(type)[0] == 'i';
+        bool is_signed = rb_type_is_signed(type);
         high = (INT64_C(1) << (8 * rb_type_size(type) - is_signed)) - 1;
         low = is_signed ? -high - 1 : 0;
     }

@@ -20,7 +20,7 @@ static const rb_option options[] = {
 };
 
 static rb_status run(const rb_call *call) {
-    RB_TRY(rb_check_computing_options(true));
+    RB_TRY(rb_check_computing_options(0));
     if (beta_given && !asked.init)
         return rb_fail_usage("--beta multiplies C0; name one with --init");
     if (block_given && asked.method != RB_TILED && asked.method != RB_NAIVE)

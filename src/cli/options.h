@@ -27,9 +27,12 @@ rb_parser rb_parse_threads; /* int, from 1 to 1024 */
 rb_parser rb_parse_size;    /* int64_t bytes, from 512M or 8G */
 rb_parser rb_parse_choice;  /* an enum or an int: the place of the word in `value` */
 rb_parser rb_parse_method;  /* rb_method, one of those in `value` */
+rb_parser rb_parse_type;    /* rb_type, one of those in `value` */
 rb_parser rb_parse_block;   /* rb_threads */
 rb_parser rb_parse_gpus;    /* rb_gpu_request */
 rb_parser rb_parse_quiet;   /* no target */
+
+#define RB_TYPE_CHOICES "f64|f32|i8|u8|i16|u16|i32|i64"
 
 /* Fails with "--name takes <what>, not <text>". */
 rb_status rb_fail_value(const rb_option *option, const char *text, const char *what);

@@ -24,7 +24,7 @@ static const rb_option options[] = {
 };
 
 static rb_status run(const rb_call *call) {
-    RB_TRY(rb_check_computing_options(true));
+    RB_TRY(rb_check_computing_options(0));
     asked.x = call->operands[0];
     rb_job job;
     return rb_compute(call, &job, rb_outer_open(&asked, &rb_result_asked, &job));

@@ -3,7 +3,7 @@
 #include "base/log.h"
 
 static rb_pairwise_options asked = {.p = 2};
-static bool has_p, is_condensed, has_within;
+static bool has_metric, has_p, is_condensed, has_within;
 
 #define CHOICE(metric, name, ...) "|" name
 static const char metrics[] = RB_FOR_EACH_METRIC(CHOICE);
@@ -28,26 +28,43 @@ static rb_status parse_radius(const rb_option *option, const char *text) {
                : rb_fail_value(option, text, "a radius that is a number, and no NaN");
 }
 
+static rb_status parse_text(const rb_option *option, const char *text) {
+    const char **target = option->target;
+    if (*target) return rb_fail_usage("%s is given twice; join the two with &&", option->name);
+    *target = text;
+    return RB_OK;
+}
+
 static const rb_option options[] = {
-    {"--metric", &metrics[1], rb_parse_choice, &asked.metric, "as in SciPy (euclidean)"},
+    {"--metric", &metrics[1], rb_parse_choice, &asked.metric, "as in SciPy (euclidean)",
+     &has_metric},
     {"--p", "P", parse_p, &asked.p, "the power of minkowski: above 0, or inf (2)", &has_p},
     {"--condensed", NULL, rb_parse_flag, &is_condensed, "only the pairs i < j, as SciPy's pdist"},
     {"--top", "K", parse_top, &asked.top, "each row's K nearest, to /index and /distance"},
     {"--within", "R", parse_radius, &asked.within,
      "the pairs no farther than R, to /pairs and /distance", &has_within},
-    {"--count", NULL, rb_parse_flag, &asked.count, "with --within: print only how many there are"},
+    {"--rule", "FILE", rb_parse_path, &asked.rule,
+     "the pairs that a rule keeps, to /pairs and /records"},
+    {"--where", "EXPR", parse_text, &asked.where, "a rule of one keep line, such as 'a[0] < b[0]'"},
+    {"--count", NULL, rb_parse_flag, &asked.count, "print only how many pairs there are"},
     {"--kernel", "auto|direct|filter", rb_parse_method, &asked.method,
-     "how --top and --within search; the answer is the same"},
+     "direct tests every pair, with no filter or join; the answer is the same"},
     {"--transpose-a", NULL, rb_parse_flag, &asked.transpose_a, "compare the columns of A"},
     {"--transpose-b", NULL, rb_parse_flag, &asked.transpose_b, "compare the columns of B"},
     {0},
 };
 
 static rb_status choose_mode(void) {
-    if (is_condensed + (asked.top > 0) + has_within > 1)
-        return rb_fail_usage("--condensed, --top and --within exclude each other; choose one");
-    if (asked.count && !has_within)
-        return rb_fail_usage("--count counts the pairs within a distance; add --within R");
+    bool has_rule = asked.rule || asked.where;
+    if (is_condensed + (asked.top > 0) + has_within + !!asked.rule + !!asked.where > 1)
+        return rb_fail_usage(
+            "--condensed, --top, --within, --rule and --where exclude each other; choose one");
+    if (asked.count && !has_within && !has_rule)
+        return rb_fail_usage("--count counts the pairs of --within, --rule or --where; add one");
+    if (has_rule && (has_metric || asked.method == RB_FILTER))
+        return rb_fail_usage("a rule measures no distance, so %s does not apply; leave it out",
+                             has_metric ? "--metric" : "--kernel filter");
+    if (has_rule) asked.mode = RB_KEEP_RULE;
     if (is_condensed && asked.b)
         return rb_fail_usage("--condensed is for one operand; leave it out, or leave out B");
     if (is_condensed && rb_result_asked.rows.count >= 0)
@@ -62,7 +79,9 @@ static rb_status run(const rb_call *call) {
     asked.a = call->operands[0];
     asked.b = call->operand_count > 1 ? call->operands[1] : NULL;
     RB_TRY(choose_mode());
-    RB_TRY(rb_check_computing_options(!asked.count));
+    bool has_rule = asked.mode == RB_KEEP_RULE;
+    RB_TRY(rb_check_computing_options((asked.count ? RB_ONLY_COUNTS : 0) |
+                                      (has_rule ? RB_EMITS_RECORDS : 0)));
     if (has_p && asked.metric != RB_MINKOWSKI)
         return rb_fail_usage("--p is the power of --metric minkowski; add that, or leave it out");
     if (asked.transpose_b && !asked.b)
@@ -73,13 +92,14 @@ static rb_status run(const rb_call *call) {
     if (asked.count && rb_run_asked.output)
         rb_warn("--count only prints a number, so %s is not written", rb_run_asked.output);
     rb_job job;
-    return rb_compute(call, &job, rb_pairwise_open(&asked, &rb_result_asked, &job));
+    return rb_compute(call, &job,
+                      (has_rule ? rb_rule_open : rb_pairwise_open)(&asked, &rb_result_asked, &job));
 }
 
 const rb_command rb_command_pairwise = {
     .name = "pairwise",
     .usage = "A [B] -o OUT",
-    .summary = "measure distances between rows, or find the nearest",
+    .summary = "measure distances between rows, find the nearest, or test pairs by a rule",
     .details =
         "Compares each row of A with each row of B, or of A itself. Writes all the distances to\n"
         "OUT:/D, or only the nearest; those are exact, and no list is cut short. An operand is\n"
@@ -88,7 +108,8 @@ const rb_command rb_command_pairwise = {
     .examples =
         "  mpirun -n 4 rowblock pairwise vectors.h5 -o d.h5\n"
         "  rowblock pairwise in.h5:/query in.h5:/points --metric cosine --top 10 -o near.h5\n"
-        "  rowblock pairwise hashes.h5 --metric bits --within 3 --count\n",
+        "  rowblock pairwise hashes.h5 --metric bits --within 3 --count\n"
+        "  rowblock pairwise blocks.h5 --where 'a[7] == b[9] && i != j' -o fits.h5\n",
     .least_operands = 1,
     .most_operands = 2,
     .options = {options, rb_computing_table, rb_placement_table},

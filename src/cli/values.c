@@ -122,6 +122,14 @@ rb_status rb_parse_method(const rb_option *option, const char *text) {
     return RB_OK;
 }
 
+rb_status rb_parse_type(const rb_option *option, const char *text) {
+    int place;
+    RB_TRY(rb_parse_choice(&(rb_option){option->name, option->value, .target = &place}, text));
+    for (rb_type type = 0; type < RB_TYPES; type++)
+        if (strcmp(rb_type_name(type), text) == 0) *(rb_type *)option->target = type;
+    return RB_OK;
+}
+
 rb_status rb_parse_block(const rb_option *option, const char *text) {
     const char *rest = text;
     int64_t x, y;

@@ -38,9 +38,9 @@ static void lay_out_sink(const rb_plan *plan, arenas *from, rb_buffers *buffers)
     const rb_job *job = plan->job;
     if (job->recipe.keep.mode == RB_KEEP_TOP) {
         lay_out_top(plan, &from->device, buffers);
-    } else if (job->recipe.keep.mode == RB_KEEP_WITHIN) {
+    } else if (rb_keep_finds_pairs(job->recipe.keep)) {
         int64_t pairs = job->counts_only ? 0 : rb_plan_pairs_at_once(plan);
-        buffers->tiles = take_slots(&from->device, 2, pairs * (int64_t)sizeof(rb_pair));
+        buffers->tiles = take_slots(&from->device, 2, pairs * rb_wide_record_bytes(job));
         buffers->counts = rb_arena_take(&from->device, (plan->tile.rows + 1) * 8);
         buffers->host_counts = rb_arena_take(&from->pinned, (plan->tile.rows + 1) * 8);
     } else {

@@ -16,7 +16,7 @@ double rb_step_entries(const rb_job *job, const rb_step *step);
 
 rb_status rb_add_to_means(rb_pipeline *pipeline, const rb_step *step);
 
-/* The sink of --top and --within. It keeps a stripe's lists, or counts, from step to step. */
+/* The sink of a search. It keeps a stripe's lists, or counts, from step to step. */
 typedef struct {
     rb_sink sink;
     rb_pipeline *pipeline;

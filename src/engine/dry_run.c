@@ -59,16 +59,21 @@ void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placeme
     const rb_job *job = plan->job;
     char device[160];
     rb_describe_device(placement, device, sizeof device);
-    printf("job         %s: %" PRId64 " x %" PRId64 " %s, summed over %" PRId64 "%s\n",
-           job->command, job->rows.count, job->n, rb_type_name(job->recipe.result_type), job->k,
-           job->symmetric         ? "; one triangle, mirrored"
-           : rb_job_is_upper(job) ? "; one triangle"
-                                  : "");
+    if (job->recipe.rule)
+        printf("job         %s: a rule on %" PRId64 " x %" PRId64 " pairs\n", job->command,
+               job->rows.count, job->n);
+    else
+        printf("job         %s: %" PRId64 " x %" PRId64 " %s, summed over %" PRId64 "%s\n",
+               job->command, job->rows.count, job->n, rb_type_name(job->recipe.result_type), job->k,
+               job->symmetric         ? "; one triangle, mirrored"
+               : rb_job_is_upper(job) ? "; one triangle"
+                                      : "");
     printf("ranks       %d, %d to a host like this one, each with %s and a device like %s\n",
            plan->ranks, placement->node_ranks,
            rb_count_text(plan->resources.threads, "thread").text, device);
     printf("split       %s, over %s\n", rb_split_name(plan->split), rb_transport_name(transport));
     printf("kernel      %s\n", rb_method_name(plan->tile_cost.method));
+    if (job->recipe.rule) printf("join key    %s\n", rb_join_key_text(job));
     printf("tiles       up to %" PRId64 " x %" PRId64 ", in %s; %s of up to %" PRId64 " a tile\n",
            plan->tile.rows, plan->tile.cols, rb_count_text(plan->rounds, "round").text,
            rb_count_text(plan->panels, "panel").text, plan->tile.depth);

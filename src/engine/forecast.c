@@ -87,7 +87,8 @@ static double tile_write_seconds(const rb_plan *plan) {
     double places =
         rb_job_lists_pairs(plan->job) ? LIKELY_PAIRS_PER_ROW : (double)plan->job->places;
     if (rb_keep_searches(plan->job->recipe.keep)) /* a stripe's lists, shared among its tiles */
-        return rows * places * (item_bytes + 8) / WRITE_RATE / (double)plan->columns.parts;
+        return rows * places * (double)rb_record_bytes(plan->job) / WRITE_RATE /
+               (double)plan->columns.parts;
     double calls = plan->tile.cols < plan->job->n ? rows : 1;
     return rows * (double)plan->tile.cols * item_bytes / WRITE_RATE + calls * WRITE_CALL_SECONDS;
 }

@@ -24,6 +24,8 @@ typedef struct {
 
     int64_t places;   /* in a row's list under --top */
     bool counts_only; /* pairs are counted, and nothing is written */
+    rb_rule rule;     /* what the recipe points at, if it has one */
+    const char *rule_path;
 } rb_job;
 
 enum { RB_SAMPLED_ROWS = 4 };
@@ -39,12 +41,17 @@ static inline bool rb_job_is_upper(const rb_job *job) {
 }
 
 static inline bool rb_job_lists_pairs(const rb_job *job) {
-    return job->recipe.keep.mode == RB_KEEP_WITHIN && !job->counts_only;
+    return rb_keep_finds_pairs(job->recipe.keep) && !job->counts_only;
 }
 
 static inline bool rb_job_has_one_operand(const rb_job *job) {
     const rb_operand *inputs = job->inputs;
     return inputs[RB_A].source == inputs[RB_B].source && inputs[RB_A].turned == inputs[RB_B].turned;
+}
+
+/* It is k, except that a rule's narrower operand has fewer columns. */
+static inline int64_t rb_job_width(const rb_job *job, rb_input input) {
+    return rb_operand_shape(job->inputs[input]).cols;
 }
 
 static inline int64_t rb_job_item_bytes(const rb_job *job, rb_input input) {

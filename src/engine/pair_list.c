@@ -24,7 +24,7 @@ int64_t rb_pair_list_bytes(const rb_plan *plan) {
 rb_status rb_pair_list_open(rb_pair_list *list, const rb_output *output) {
     RB_TRY(rb_host_allocate(rb_pair_list_bytes(list->plan), &list->memory));
     void *buffer = take_buffers(list, &(rb_arena){.memory = list->memory});
-    return rb_runs_open(&list->runs, output->partial_path, sizeof(rb_pair), buffer,
+    return rb_runs_open(&list->runs, output->partial_path, rb_record_bytes(list->plan->job), buffer,
                         buffer_bytes(list->plan));
 }
 
@@ -49,11 +49,11 @@ static rb_status finish_stripes_before(rb_pair_list *list, int64_t row) {
     return RB_OK;
 }
 
-rb_status rb_pair_list_add(rb_pair_list *list, const rb_pair *pairs, int64_t count) {
+rb_status rb_pair_list_add(rb_pair_list *list, const void *records, int64_t count) {
     rb_timeline *timeline = list->timeline;
-    RB_TRY(finish_stripes_before(list, pairs->row));
+    RB_TRY(finish_stripes_before(list, *(const int64_t *)records));
     rb_timeline_enter(timeline, RB_PHASE_WRITE);
-    RB_TRY(rb_timeline_leave(timeline, RB_PHASE_WRITE, rb_runs_add(&list->runs, pairs, count)));
+    RB_TRY(rb_timeline_leave(timeline, RB_PHASE_WRITE, rb_runs_add(&list->runs, records, count)));
     rb_timeline_enter(timeline, RB_PHASE_COMBINE);
     return rb_timeline_leave(timeline, RB_PHASE_COMBINE, rb_runs_tidy(&list->runs));
 }
@@ -76,35 +76,36 @@ int64_t rb_pair_list_measure(rb_pair_list *list, const rb_world *world) {
     return length;
 }
 
-/* The buffer's first half takes the pairs, and its second half the two datasets' parts of them. */
+/* The buffer's second half takes the records, and its first half the two datasets' parts of them.
+ */
 static rb_status copy_pairs(const rb_pair_list *list, rb_span from, int64_t to,
                             const rb_output *output, const rb_result *result) {
-    const rb_dataset *datasets = result->datasets;
-    rb_pair *pairs = (rb_pair *)list->runs.buffer;
-    int64_t(*indices)[2] = (void *)(pairs + from.count);
-    void *values = indices + from.count;
-    RB_TRY(rb_runs_read(&list->runs, from, pairs));
-    for (int64_t at = 0; at < from.count; at++) {
-        indices[at][0] = pairs[at].row;
-        indices[at][1] = pairs[at].col;
-        rb_store(values, datasets[RB_VALUES].type, at, pairs[at].value);
+    int64_t size = list->runs.file.item_bytes, value_bytes = size - RB_PAIR_BYTES;
+    char *parts[] = {list->runs.buffer, list->runs.buffer + from.count * RB_PAIR_BYTES};
+    char *records = list->runs.buffer + from.count * size;
+    RB_TRY(rb_runs_read(&list->runs, from, records));
+    for (int64_t at = 0; at < from.count; at++, records += size) {
+        memcpy(parts[RB_INDICES] + at * RB_PAIR_BYTES, records, RB_PAIR_BYTES);
+        memcpy(parts[RB_VALUES] + at * value_bytes, records + RB_PAIR_BYTES, value_bytes);
     }
-    rb_span rows = {to, from.count};
-    RB_TRY(rb_output_write(output, &datasets[RB_INDICES], (rb_block){rows, {0, 2}}, indices));
-    return rb_output_write(output, &datasets[RB_VALUES], (rb_block){rows, {0, 1}}, values);
+    for (int part = 0; part < result->count && part < RB_COUNT(parts); part++) {
+        const rb_dataset *dataset = &result->datasets[part];
+        RB_TRY(rb_output_write(
+            output, dataset, (rb_block){{to, from.count}, {0, dataset->shape.cols}}, parts[part]));
+    }
+    return RB_OK;
 }
 
 static rb_status copy_stripes(const rb_pair_list *list, rb_output *output, const rb_result *result,
                               int64_t *bytes_written) {
     int64_t most = list->runs.buffer_records / 2;
-    rb_result one_pair = rb_result_of(list->plan->job, 1);
     for (int64_t round = 0; round < list->plan->rounds; round++) {
         rb_span sorted = list->sorted[round];
         int64_t start = list->starts[stripe_in(list, round)];
         for (int64_t done = 0; done < sorted.count; done += most)
             RB_TRY(copy_pairs(list, rb_overlap((rb_span){sorted.first + done, most}, sorted),
                               start + done, output, result));
-        *bytes_written += sorted.count * rb_result_bytes(&one_pair);
+        *bytes_written += sorted.count * list->runs.file.item_bytes;
     }
     return rb_output_finish(output);
 }

@@ -27,8 +27,8 @@ int64_t rb_pair_list_bytes(const rb_plan *plan);
 rb_status rb_pair_list_open(rb_pair_list *list, const rb_output *output);
 void rb_pair_list_close(rb_pair_list *list);
 
-/* A batch is sorted and lies in one stripe, and stripes come in order. */
-rb_status rb_pair_list_add(rb_pair_list *list, const rb_pair *pairs, int64_t count);
+/* A batch of narrow records is sorted and lies in one stripe, and stripes come in order. */
+rb_status rb_pair_list_add(rb_pair_list *list, const void *records, int64_t count);
 rb_status rb_pair_list_end(rb_pair_list *list);
 
 /* Collective. Gives the length of the whole list. */

@@ -10,7 +10,7 @@ static bool is_an_input(const rb_job *job, const char *path) {
                                   job->inputs[RB_WEIGHTS].source, job->init.source};
     for (int i = 0; i < RB_COUNT(sources); i++)
         if (sources[i] && rb_same_file(sources[i]->path, path)) return true;
-    return false;
+    return job->rule_path && rb_same_file(job->rule_path, path);
 }
 
 /* Updating one matrix in place is a normal thing to ask. Expecting -o to add a dataset to the input
@@ -50,6 +50,8 @@ static rb_status check_side_file(const rb_job *job, const rb_output *output, con
 }
 
 static rb_status check_output(const rb_job *job, const rb_output *output) {
+    if (job->rule_path && rb_same_file(job->rule_path, output->path))
+        return rb_fail("-o %s would replace the rule; choose another name", output->path);
     if (is_an_input(job, output->path)) RB_TRY(check_replacing_input(output->path));
     RB_TRY(rb_output_check(output));
     if (is_an_input(job, output->partial_path))

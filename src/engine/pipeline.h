@@ -25,7 +25,8 @@ typedef struct {
 /* What one rank did. */
 typedef struct {
     rb_traffic bytes;
-    rb_methods methods; /* that ran */
+    rb_methods methods;  /* that ran */
+    double load_seconds; /* for the kernels, which includes compiling a rule */
     rb_pair_count count;
     rb_flaw_tally flaws[2];
 } rb_tally;

@@ -28,12 +28,14 @@ rb_span rb_plan_input_rows(const rb_plan *plan, rb_input input) {
 }
 
 rb_shape rb_plan_window(const rb_plan *plan, rb_input input) {
-    int64_t all_depth = rb_grid_part(plan->depths, 0).count;
+    if (plan->holds[input] == RB_HOLD_NONE) return (rb_shape){0, 0};
+    int64_t width = rb_job_width(plan->job, input);
+    int64_t all_depth = rb_min(rb_grid_part(plan->depths, 0).count, width);
     switch (plan->holds[input]) {
-    case RB_HOLD_PANEL: return (rb_shape){rb_plan_tile_rows(plan, input), plan->tile.depth};
+    case RB_HOLD_PANEL:
+        return (rb_shape){rb_plan_tile_rows(plan, input), rb_min(plan->tile.depth, width)};
     case RB_HOLD_STRIPE: return (rb_shape){rb_plan_tile_rows(plan, input), all_depth};
-    case RB_HOLD_ALL: return (rb_shape){rb_plan_input_rows(plan, input).count, all_depth};
-    default: return (rb_shape){0, 0};
+    default: return (rb_shape){rb_plan_input_rows(plan, input).count, all_depth};
     }
 }
 
@@ -72,7 +74,7 @@ static double bytes_read(const rb_plan *plan, rb_input input) {
         if (input != RB_B) rows *= (double)plan->columns.parts;
     }
     if (plan->holds[input] == RB_HOLD_PANEL) rows *= rb_plan_loads_per_tile(plan);
-    return rows * (double)(plan->job->k * rb_job_item_bytes(plan->job, input));
+    return rows * (double)(rb_job_width(plan->job, input) * rb_job_item_bytes(plan->job, input));
 }
 
 static int64_t whole_bytes(double bytes) {

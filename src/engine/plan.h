@@ -7,7 +7,7 @@
 #ifndef RB_ENGINE_PLAN_H
 #define RB_ENGINE_PLAN_H
 
-#include "engine/job.h"
+#include "engine/records.h"
 #include "mpi/placement.h"
 
 typedef enum { RB_SPLIT_AUTO, RB_SPLIT_ROWS, RB_SPLIT_INNER } rb_split;
@@ -88,7 +88,8 @@ static inline int64_t rb_plan_places_at_once(const rb_plan *plan) {
 }
 
 static inline int64_t rb_plan_pairs_at_once(const rb_plan *plan) {
-    return rb_clamp(plan->tile.rows * plan->tile.cols / 16, 256, 2 * RB_MIB);
+    int64_t bytes = rb_clamp(plan->tile.rows * plan->tile.cols, 8 * RB_KIB, 48 * RB_MIB);
+    return rb_ceil_div(bytes, rb_wide_record_bytes(plan->job));
 }
 
 /* How often a tile loads a panel that is not held. */

@@ -50,6 +50,8 @@ static void choose_pieces(rb_plan *plan) {
     piece = rb_clamp(rb_max(input_bytes, result_bytes) / 8, LEAST_PIECE_BYTES, piece);
     plan->read_piece_bytes = rb_max(piece, chunk_bytes);
     plan->write_piece_bytes = piece;
+    if (rb_job_lists_pairs(job))
+        plan->write_piece_bytes = rb_max(piece, 8 * rb_wide_record_bytes(job));
     if (job->init.source) {
         rb_shape chunk = job->init.source->chunk;
         plan->write_piece_bytes = rb_max(piece, chunk.rows * chunk.cols * result_item);
@@ -109,6 +111,7 @@ static bool kernels_take(const rb_plan *plan) {
         int64_t line = plan->job->inputs[input].turned ? window.rows : window.cols;
         if (line * rb_job_item_bytes(plan->job, input) > INT32_MAX) return false;
     }
+    if (plan->job->recipe.rule && plan->panels > 1) return false; /* it takes whole rows */
     return rb_max(plan->tile.rows, plan->tile.cols) <= RB_MOST_TILE_SIDE &&
            plan->tile.depth <= plan->job->recipe.kernel->most_depth;
 }

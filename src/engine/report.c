@@ -22,6 +22,7 @@ static rb_rank_report whole_job(const rb_report *report) {
         all.tally.bytes.sent += one->tally.bytes.sent;
         all.tally.bytes.written += one->tally.bytes.written;
         all.tally.methods |= one->tally.methods;
+        all.tally.load_seconds = fmax(all.tally.load_seconds, one->tally.load_seconds);
         all.tally.count.pairs += one->tally.count.pairs;
         all.seconds = (rb_seconds){
             fmax(all.seconds.total, one->seconds.total),
@@ -47,13 +48,17 @@ static rb_text kernel_text(const rb_plan *plan, const rb_tally *tally) {
 
 void rb_describe_result(const rb_result *result, char *text, size_t capacity) {
     text[0] = '\0';
-    for (int at = result->count - 1; at >= 0; at--) {
+    for (int at = 0; at < result->count; at++) {
         const rb_dataset *dataset = &result->datasets[at];
         rb_text cols =
             dataset->is_vector ? (rb_text){""} : rb_text_of(" x %" PRId64, dataset->shape.cols);
         rb_append(text, capacity, "%s%s (%" PRId64 "%s %s)", text[0] ? " and " : "", dataset->name,
                   dataset->shape.rows, cols.text, rb_type_name(dataset->type));
     }
+}
+
+const char *rb_join_key_text(const rb_job *job) {
+    return job->rule.key_text[0] ? job->rule.key_text : "none, so every pair is tested";
 }
 
 void rb_report_summarise(const rb_report *report, const char *output_path,
@@ -69,6 +74,9 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
         rb_note(
             "the filter stepped aside for the direct kernel: it needs whole rows in memory, and "
             "distances that stand out from the rounding of the rows' norms");
+    if (job->recipe.rule)
+        rb_note("join key: %s; the rule was compiled in %s", rb_join_key_text(job),
+                rb_seconds_text(all.tally.load_seconds).text);
     char datasets[256];
     rb_describe_result(result, datasets, sizeof datasets);
     if (job->counts_only)
@@ -84,11 +92,12 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
     int longest = 0;
     for (int phase = 1; phase < RB_COUNT(times); phase++)
         if (times[phase] > times[longest]) longest = phase;
-    rb_note("kernel %s on %s (%s), %s; the bottleneck was %s (%s)",
-            kernel_text(plan, &all.tally).text, rb_count_text(plan->ranks, "rank").text,
-            plan->resources.backend->name,
-            rb_rate_text(rb_job_flops(job) / fmax(seconds->compute, 1e-9), "FLOP").text,
-            names[longest], rb_seconds_text(times[longest]).text);
+    double work = job->recipe.rule ? rb_job_entries(job, job->rows) : rb_job_flops(job);
+    rb_note(
+        "kernel %s on %s (%s), %s; the bottleneck was %s (%s)", kernel_text(plan, &all.tally).text,
+        rb_count_text(plan->ranks, "rank").text, plan->resources.backend->name,
+        rb_rate_text(work / fmax(seconds->compute, 1e-9), job->recipe.rule ? "pairs" : "FLOP").text,
+        names[longest], rb_seconds_text(times[longest]).text);
 }
 
 static void write_seconds(FILE *file, const rb_seconds *seconds) {
@@ -137,6 +146,11 @@ rb_status rb_report_write(const rb_report *report, const char *path) {
             "},\n  ",
             all.tally.bytes.read, all.tally.bytes.sent, all.tally.bytes.written);
     write_seconds(file, &all.seconds);
+    if (job->recipe.rule) {
+        fputs(",\n  \"rule\": {\"key\": ", file);
+        rb_json_string(file, job->rule.key_text);
+        fprintf(file, ", \"compile_seconds\": %.9f}", all.tally.load_seconds);
+    }
     fputs(",\n  \"resumed_rows\": 0,\n  \"per_rank\": [\n", file);
     for (int rank = 0; rank < plan->ranks; rank++) {
         write_rank(file, plan, &report->ranks[rank]);

@@ -20,6 +20,8 @@ typedef struct {
 /* "cpu", or the GPU's number, name and UUID. */
 void rb_describe_device(const rb_placement *placement, char *text, size_t capacity);
 
+const char *rb_join_key_text(const rb_job *job);
+
 /* For --dry-run, on standard output. */
 void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placement *placement);
 

@@ -3,14 +3,16 @@
 rb_result rb_result_of(const rb_job *job, int64_t pairs) {
     rb_type type = job->recipe.result_type;
     rb_shape lists = {job->rows.count, job->places};
+    rb_dataset pair_list = {"/pairs", {pairs, 2}, RB_I64};
     if (job->counts_only) return (rb_result){0};
     switch (job->recipe.keep.mode) {
     case RB_KEEP_TOP:
-        return (rb_result){{{"/distance", lists, type}, {"/index", lists, RB_I64}}, 2};
+        return (rb_result){{{"/index", lists, RB_I64}, {"/distance", lists, type}}, 2};
     case RB_KEEP_WITHIN:
-        return (rb_result){
-            {{"/distance", {pairs, 1}, type, .is_vector = true}, {"/pairs", {pairs, 2}, RB_I64}},
-            2};
+        return (rb_result){{pair_list, {"/distance", {pairs, 1}, type, .is_vector = true}}, 2};
+    case RB_KEEP_RULE:
+        return (rb_result){{pair_list, {job->dataset, {pairs, job->rule.emitted_count}, type}},
+                           1 + (job->rule.emitted_count > 0)};
     case RB_KEEP_CONDENSED:
         return (rb_result){
             {{job->dataset, {job->n * (job->n - 1) / 2, 1}, type, .is_vector = true}}, 1};

@@ -5,8 +5,8 @@
 #include "engine/job.h"
 #include "io/skeleton.h"
 
-/* The places of the datasets. A search says where, and then how far. */
-enum { RB_VALUES, RB_INDICES, RB_MOST_DATASETS };
+/* The places of a search's datasets. */
+enum { RB_INDICES, RB_VALUES, RB_MOST_DATASETS };
 
 typedef struct {
     rb_dataset datasets[RB_MOST_DATASETS];

@@ -54,6 +54,8 @@ static rb_supply supply(rb_schedule *schedule, rb_input input, rb_block need, in
                          rb_end(supply.window.rows));
     }
 
+    supply.window.cols =
+        rb_overlap(supply.window.cols, (rb_span){0, rb_job_width(plan->job, input)});
     if (key != state->key) {
         state->key = key;
         state->slot = (state->slot + 1) % rb_plan_window_slots(plan, input);

@@ -20,7 +20,9 @@ rb_status rb_finish_work(rb_pipeline *pipeline) {
 
 static rb_view panel_of(const rb_pipeline *pipeline, const rb_step *step, rb_input input) {
     const rb_span rows[RB_INPUTS] = {step->tile.rows, step->tile.cols, {0, 1}};
-    return rb_supply_view(pipeline, &step->supplies[input], (rb_block){rows[input], step->depth});
+    const rb_supply *supply = &step->supplies[input];
+    return rb_supply_view(pipeline, supply,
+                          (rb_block){rows[input], rb_overlap(step->depth, supply->window.cols)});
 }
 
 rb_tile rb_step_tile(const rb_pipeline *pipeline, const rb_step *step) {
@@ -94,7 +96,7 @@ static rb_status run_kernel(rb_pipeline *pipeline, const rb_step *step, rb_view 
 }
 
 static rb_parcel parcel_of(const rb_pipeline *pipeline, rb_block block) {
-    return (rb_parcel){block, &pipeline->setup.result->datasets[RB_VALUES]};
+    return (rb_parcel){block, &pipeline->setup.result->datasets[0]};
 }
 
 typedef struct {
@@ -166,7 +168,9 @@ rb_status rb_stage_compute(rb_pipeline *pipeline, int number) {
     int64_t bytes = sizeof pipeline->tally.flaws;
     rb_view flaws = rb_view_dense(pipeline->tally.flaws, RB_U8, 1, bytes);
     rb_view on_device = rb_view_dense(pipeline->buffers.flaws, RB_U8, 1, bytes);
+    double started = rb_now();
     RB_TRY(recipe->kernel->load(recipe, setup->device)); /* the readers are already at work */
+    pipeline->tally.load_seconds = rb_now() - started;
     RB_TRY(rb_device_copy(setup->device, RB_LANE_COMPUTE, on_device, flaws));
     setup->timeline->ready = rb_now();
 

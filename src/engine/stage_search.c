@@ -1,4 +1,4 @@
-/* The compute stage of --top and --within: from offers on the device to parcels on the device. */
+/* The compute stage of a search: from its findings on the device to parcels on the device. */
 #include "engine/compute.h"
 
 #include "base/clock.h"
@@ -33,10 +33,10 @@ static rb_status finish_parcel(rb_pipeline *pipeline, rb_parcel parcel) {
     return RB_OK;
 }
 
-static rb_status take_neighbours(rb_sink *sink, const rb_offers *offers) {
+static rb_status take_neighbours(rb_sink *sink, rb_findings findings) {
     const rb_searcher *self = (rb_searcher *)sink;
     rb_top top = top_of(self);
-    return device_of(self)->backend->search->offer(device_of(self), &top, offers);
+    return device_of(self)->backend->search->offer(device_of(self), &top, findings.offers);
 }
 
 static rb_status send_neighbours(const rb_searcher *self) {
@@ -77,11 +77,27 @@ static rb_status fetch_counts(const rb_searcher *self, int64_t rows) {
                                           counts_view(buffers->counts, rows));
 }
 
-static rb_status take_counts(rb_sink *sink, const rb_offers *offers) {
+static rb_span rows_of(rb_findings findings) {
+    return (findings.join ? findings.join->block : findings.offers->block).rows;
+}
+
+static rb_status count_pairs(rb_device *device, rb_findings findings, int64_t *counts) {
+    return findings.join ? device->backend->join->count_pairs(device, findings.join, counts)
+                         : device->backend->search->count_pairs(device, findings.offers, counts);
+}
+
+static rb_status list_pairs(rb_device *device, rb_findings findings, const int64_t *starts,
+                            rb_span window, void *pairs) {
+    const rb_backend *backend = device->backend;
+    return findings.join
+               ? backend->join->list_pairs(device, findings.join, starts, window, pairs)
+               : backend->search->list_pairs(device, findings.offers, starts, window, pairs);
+}
+
+static rb_status take_counts(rb_sink *sink, rb_findings findings) {
     const rb_searcher *self = (rb_searcher *)sink;
-    int64_t *counts =
-        self->pipeline->buffers.counts + (offers->block.rows.first - self->stripe.first);
-    return device_of(self)->backend->search->count_pairs(device_of(self), offers, counts);
+    int64_t first = rows_of(findings).first - self->stripe.first;
+    return count_pairs(device_of(self), findings, self->pipeline->buffers.counts + first);
 }
 
 /* Also keeps the counts of a few rows for --verify, drawn evenly from all of this rank's. */
@@ -101,14 +117,14 @@ static rb_status sum_counts(const rb_searcher *self) {
     return rb_finish_work(self->pipeline);
 }
 
-static rb_status take_pairs(rb_sink *sink, const rb_offers *offers) {
+static rb_status take_pairs(rb_sink *sink, rb_findings findings) {
     const rb_searcher *self = (rb_searcher *)sink;
     rb_pipeline *pipeline = self->pipeline;
     rb_device *device = device_of(self);
-    int64_t rows = offers->block.rows.count, pairs = 0;
+    int64_t rows = rows_of(findings).count, pairs = 0;
     int64_t *starts = pipeline->buffers.host_counts, *on_device = pipeline->buffers.counts;
     RB_TRY(clear_counts(self, rows + 1));
-    RB_TRY(device->backend->search->count_pairs(device, offers, on_device));
+    RB_TRY(count_pairs(device, findings, on_device));
     RB_TRY(fetch_counts(self, rows + 1));
     for (int64_t row = 0; row <= rows; row++) {
         int64_t count = starts[row];
@@ -124,8 +140,8 @@ static rb_status take_pairs(rb_sink *sink, const rb_offers *offers) {
         rb_span window = {first, rb_min(batch, pairs - first)};
         void *memory;
         RB_TRY(start_parcel(pipeline, &memory));
-        RB_TRY(device->backend->search->list_pairs(device, offers, on_device, window, memory));
-        RB_TRY(finish_parcel(pipeline, rb_parcel_of_pairs(window.count)));
+        RB_TRY(list_pairs(device, findings, on_device, window, memory));
+        RB_TRY(finish_parcel(pipeline, rb_parcel_of_pairs(job_of(self), window.count)));
     }
     return rb_start_work(pipeline);
 }
@@ -163,6 +179,7 @@ static rb_status search_tile(rb_searcher *self, const rb_step *step) {
         .tile = rb_step_tile(pipeline, step),
         .place = step->tile,
         .surveys = step->surveys,
+        .is_first = self->last_cols.count == 0,
         .has_last_b = cols.first == self->last_cols.first && cols.count == self->last_cols.count,
         .sink = &self->sink,
         .largest = plan->tile,

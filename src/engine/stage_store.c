@@ -32,6 +32,14 @@ static rb_status combine(rb_pipeline *pipeline, rb_view piece, rb_block block) {
     return rb_timeline_leave(timeline, RB_PHASE_COMBINE, RB_OK);
 }
 
+static rb_status narrow(rb_pipeline *pipeline, rb_view records) {
+    rb_timeline *timeline = pipeline->setup.timeline;
+    rb_timeline_enter(timeline, RB_PHASE_COMBINE);
+    return rb_timeline_leave(
+        timeline, RB_PHASE_COMBINE,
+        rb_narrow_records(pipeline->setup.plan->job, records.data, records.rows));
+}
+
 static rb_status unload_tile(rb_pipeline *pipeline, rb_view tile, rb_parcel parcel) {
     rb_block place = parcel.block;
     const rb_pipeline_setup *setup = &pipeline->setup;
@@ -50,6 +58,7 @@ static rb_status unload_tile(rb_pipeline *pipeline, rb_view tile, rb_parcel parc
         RB_TRY(rb_timeline_leave(setup->timeline, RB_PHASE_DOWNLOAD,
                                  rb_device_copy(setup->device, RB_LANE_DOWNLOAD, piece, from)));
         if (job->init.source || job->alpha != 1) RB_TRY(combine(pipeline, piece, block));
+        if (setup->pair_list) RB_TRY(narrow(pipeline, piece));
         rb_ring_publish(&pipeline->write_ring, parcel);
     }
     return RB_OK;

@@ -45,8 +45,8 @@ static inline rb_view rb_supply_view(const rb_pipeline *pipeline, const rb_suppl
 }
 
 /* Pairs travel as rows of 64-bit words. */
-static inline rb_parcel rb_parcel_of_pairs(int64_t count) {
-    return (rb_parcel){{{0, count}, {0, sizeof(rb_pair) / sizeof(int64_t)}}};
+static inline rb_parcel rb_parcel_of_pairs(const rb_job *job, int64_t count) {
+    return (rb_parcel){{{0, count}, {0, rb_wide_record_bytes(job) / 8}}};
 }
 
 /* Memory that holds a part of the result. */

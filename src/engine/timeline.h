@@ -13,7 +13,7 @@ typedef enum {
     RB_PHASE_UPLOAD,
     RB_PHASE_EXCHANGE,
     RB_PHASE_COMPUTE,
-    RB_PHASE_COMBINE, /* on the host: alpha, --init, and merging lists */
+    RB_PHASE_COMBINE, /* on the host: alpha, --init, narrowing records and merging lists */
     RB_PHASE_DOWNLOAD,
     RB_PHASE_WRITE,
     RB_PHASES

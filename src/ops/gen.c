@@ -35,15 +35,6 @@ static double real_entry(const rb_fill *fill, rb_type type, uint64_t position) {
     }
 }
 
-static void store_whole(void *into, rb_type type, int64_t at, int64_t value) {
-    switch (rb_type_size(type)) {
-    case 1: ((uint8_t *)into)[at] = (uint8_t)value; break;
-    case 2: ((uint16_t *)into)[at] = (uint16_t)value; break;
-    case 4: ((uint32_t *)into)[at] = (uint32_t)value; break;
-    default: ((int64_t *)into)[at] = value; break;
-    }
-}
-
 void rb_fill_entries(const rb_fill *fill, rb_type type, int64_t first, int64_t count, void *into,
                      int threads) {
 #pragma omp parallel for num_threads(threads) if (count > 64 * RB_KIB)
@@ -51,7 +42,7 @@ void rb_fill_entries(const rb_fill *fill, rb_type type, int64_t first, int64_t c
         if (rb_type_is_float(type))
             rb_store(into, type, at, real_entry(fill, type, first + at));
         else
-            store_whole(into, type, at, whole_entry(fill, first + at));
+            rb_store_whole(into, type, at, whole_entry(fill, first + at));
 }
 
 static rb_status write_share(const rb_world *world, const rb_output *output,

@@ -1,5 +1,7 @@
 #include "ops/job_setup.h"
 
+#include "rule/rule.h"
+
 rb_job rb_job_new(const char *command, const char *dataset, const rb_kernel *kernel) {
     return (rb_job){.command = command,
                     .dataset = dataset,
@@ -26,10 +28,17 @@ rb_status rb_job_open_operands(rb_job *job, const char *a, bool a_turned, const 
     return RB_OK;
 }
 
+rb_status rb_job_open_pair(rb_job *job, const rb_pairwise_options *options) {
+    return rb_job_open_operands(job, options->a, options->transpose_a,
+                                options->b ? options->b : options->a,
+                                options->b ? options->transpose_b : options->transpose_a);
+}
+
 void rb_job_close(rb_job *job) {
     if (job->inputs[RB_B].source == job->inputs[RB_A].source) job->inputs[RB_B].source = NULL;
     for (rb_input input = 0; input < RB_INPUTS; input++) rb_source_close(job->inputs[input].source);
     rb_source_close(job->init.source);
+    rb_rule_free(&job->rule);
     *job = (rb_job){0};
 }
 

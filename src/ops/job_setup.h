@@ -13,6 +13,9 @@ rb_status rb_operand_open(const char *argument, bool turned, rb_operand *operand
 rb_status rb_job_open_operands(rb_job *job, const char *a, bool a_turned, const char *b,
                                bool b_turned);
 
+/* The same for pairwise, where A may stand in for B. */
+rb_status rb_job_open_pair(rb_job *job, const rb_pairwise_options *options);
+
 /* f32 when every matrix is f32 or f16, and otherwise f64. */
 rb_type rb_job_natural_type(const rb_job *job);
 

@@ -44,6 +44,7 @@ typedef struct {
     rb_keep_mode mode;
     int64_t top;
     double within;
+    const char *rule, *where; /* a path, or an expression */
     bool count;
     rb_method method;
 } rb_pairwise_options;
@@ -51,6 +52,10 @@ typedef struct {
 /* D[i][j] = the distance between row i of A and row j of B; or the part of D that is kept. */
 rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_options *result,
                            rb_job *job);
+
+/* The pairs that `rule` or `where` keeps. */
+rb_status rb_rule_open(const rb_pairwise_options *options, const rb_result_options *result,
+                       rb_job *job);
 
 void rb_job_close(rb_job *job);
 

@@ -68,9 +68,7 @@ rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_o
     job->places = options->top;
     job->counts_only = options->count;
     RB_TRY(choose_method(job, options->method));
-    RB_TRY(rb_job_open_operands(job, options->a, options->transpose_a,
-                                options->b ? options->b : options->a,
-                                options->b ? options->transpose_b : options->transpose_a));
+    RB_TRY(rb_job_open_pair(job, options));
     RB_TRY(check_shapes(job));
     RB_TRY(check_metric(job));
     RB_TRY(rb_job_settle(job, result, rb_job_natural_type(job),

@@ -1,23 +1,26 @@
 #include "verify/list_file.h"
 
+#include "base/random.h"
 #include "base/text.h"
 #include "engine/result.h"
 #include "io/hdf5_source.h"
 
-rb_status rb_list_file_open(rb_list_file *self, const rb_check *check) {
-    *self = (rb_list_file){check->job};
-    rb_result result = rb_result_of(check->job, 0);
-    RB_TRY(rb_hdf5_source_open(check->path, result.datasets[RB_INDICES].name, RB_FIND_MATRIX,
-                               &self->indices.source));
-    RB_TRY(rb_hdf5_source_open(check->path, result.datasets[RB_VALUES].name, RB_FIND_MATRIX,
-                               &self->values.source));
-    self->length = rb_cells(rb_block_of(self->values.source->shape));
+static rb_status open_datasets(rb_list_file *self, const char *path) {
+    rb_result result = rb_result_of(self->job, 0);
+    rb_operand *operands[] = {&self->indices,
+                              self->job->recipe.rule ? &self->records : &self->values};
+    for (int at = 0; at < result.count && at < RB_COUNT(operands); at++)
+        RB_TRY(rb_hdf5_source_open(path, result.datasets[at].name, RB_FIND_MATRIX,
+                                   &operands[at]->source));
+    self->length =
+        self->indices.source ? self->indices.source->shape.rows * rb_max(self->job->places, 1) : 0;
     return RB_OK;
 }
 
 void rb_list_file_close(rb_list_file *self) {
     rb_source_close(self->indices.source);
     rb_source_close(self->values.source);
+    rb_source_close(self->records.source);
 }
 
 static rb_status read_block(rb_operand operand, rb_block block, double *into) {
@@ -32,15 +35,17 @@ static int64_t whole(double index) {
 
 rb_status rb_list_file_read(const rb_list_file *self, rb_span *span, rb_pair *pairs) {
     double indices[2 * RB_MOST_READ_PAIRS], values[RB_MOST_READ_PAIRS];
-    int64_t width = self->values.source->shape.cols,
-            count = rb_min(span->count, RB_MOST_READ_PAIRS);
+    int64_t width = rb_max(self->job->places, 1), count = rb_min(span->count, RB_MOST_READ_PAIRS);
     rb_block block = {{span->first / width, count / width}, {span->first % width, width}};
     if (block.cols.first > 0 || count < width)
         block = (rb_block){{block.rows.first, 1},
                            {block.cols.first, rb_min(count, width - block.cols.first)}};
     span->count = rb_cells(block);
-    RB_TRY(read_block(self->values, block, values));
-    bool has_rows = self->job->recipe.keep.mode == RB_KEEP_WITHIN;
+    if (self->values.source)
+        RB_TRY(read_block(self->values, block, values));
+    else
+        memset(values, 0, span->count * sizeof *values);
+    bool has_rows = rb_job_lists_pairs(self->job);
     if (has_rows) block.cols.count = 2;
     RB_TRY(read_block(self->indices, block, indices));
     for (int64_t at = 0; at < span->count; at++)
@@ -87,6 +92,7 @@ static bool is_in_range(const rb_job *job, rb_pair pair) {
     if (pair.row < job->rows.first || pair.row >= rb_end(job->rows)) return false;
     if (pair.col < 0 || pair.col >= job->n || (keep.one_operand && pair.col == pair.row))
         return false;
+    if (keep.mode == RB_KEEP_RULE) return true;
     if (keep.sign > 0 && pair.value < 0) return false;
     if (keep.mode == RB_KEEP_TOP) return !isnan(pair.value);
     return pair.value * keep.sign <= keep.limit && (!keep.one_operand || pair.col > pair.row);
@@ -94,13 +100,13 @@ static bool is_in_range(const rb_job *job, rb_pair pair) {
 
 static bool follows(rb_keep keep, rb_pair before, rb_pair pair) {
     if (before.row != pair.row) return before.row < pair.row;
-    if (keep.mode == RB_KEEP_WITHIN) return before.col < pair.col;
+    if (rb_keep_finds_pairs(keep)) return before.col < pair.col;
     if (is_padding(keep, before) || is_padding(keep, pair)) return is_padding(keep, pair);
     return before.value == pair.value ? before.col < pair.col
                                       : before.value * keep.sign < pair.value * keep.sign;
 }
 
-rb_status rb_list_file_check_order(const rb_list_file *self, rb_span span) {
+static rb_status check_order(const rb_list_file *self, rb_span span) {
     rb_pair pairs[RB_MOST_READ_PAIRS], before = {.row = -1};
     for (rb_span part = {rb_max(span.first - 1, 0)}; part.first < rb_end(span);
          part.first += part.count) {
@@ -115,4 +121,35 @@ rb_status rb_list_file_check_order(const rb_list_file *self, rb_span span) {
                                     pairs[at].row, pairs[at].col, pairs[at].value);
     }
     return RB_OK;
+}
+
+rb_status rb_list_file_start(rb_list_file *self, const rb_check *check, int64_t *lines,
+                             bool *has_lines) {
+    const rb_job *job = check->job;
+    *self = (rb_list_file){job};
+    *has_lines = (job->counts_only ? check->count->rows : job->rows.count) > 0;
+    if (job->counts_only) {
+        memcpy(lines, check->count->sampled_rows, RB_LINES * sizeof *lines);
+        return RB_OK;
+    }
+    RB_TRY(open_datasets(self, check->path));
+    RB_TRY(check_order(self, rb_share(self->length, check->world->size, check->world->rank)));
+    uint64_t key = rb_random(check->key, check->world->rank);
+    rb_choose_lines(job->rows, key, lines);
+    /* Most rows of a short list have no pairs, so half the lines are drawn from the list itself. */
+    for (int line = 0; line < RB_LINES && self->length > 0; line += 2) {
+        rb_span place = {(int64_t)(rb_random(~key, line) % self->length), 1};
+        rb_pair pair = {0};
+        RB_TRY(rb_list_file_read(self, &place, &pair));
+        lines[line] = rb_clamp(pair.row, job->rows.first, rb_end(job->rows) - 1);
+    }
+    return RB_OK;
+}
+
+rb_status rb_judge_count(const rb_check *check, int line, int64_t least, int64_t most) {
+    int64_t counted = check->count->sampled_pairs[line];
+    if (counted >= least && counted <= most) return RB_OK;
+    return rb_fail_with(RB_ERROR_VERIFY, "row %" PRId64 " counted %s, but has %s %" PRId64,
+                        check->count->sampled_rows[line], rb_count_text(counted, "pair").text,
+                        counted < least ? "at least" : "at most", counted < least ? least : most);
 }

@@ -1,4 +1,4 @@
-/* The result of --top or --within, read as one long list of pairs. Private to this folder. */
+/* The result of a search, read as one long list of pairs. Private to this folder. */
 #ifndef RB_VERIFY_LIST_FILE_H
 #define RB_VERIFY_LIST_FILE_H
 
@@ -6,12 +6,15 @@
 
 typedef struct {
     const rb_job *job;
-    rb_operand indices, values;
-    int64_t length; /* under --top, every place of every row */
+    rb_operand indices;
+    rb_operand values, records; /* at most one of these */
+    int64_t length;             /* under --top, every place of every row */
 } rb_list_file;
 
-/* Close it after a failure too. */
-rb_status rb_list_file_open(rb_list_file *self, const rb_check *check);
+/* Opens the file, if there is one, and checks that this rank's share of it is in range and in
+ * order. Then chooses the rows to recompute, if there are any. Close it after a failure too. */
+rb_status rb_list_file_start(rb_list_file *self, const rb_check *check, int64_t *lines,
+                             bool *has_lines);
 void rb_list_file_close(rb_list_file *self);
 
 enum { RB_MOST_READ_PAIRS = 1024 };
@@ -23,7 +26,7 @@ rb_status rb_list_file_read(const rb_list_file *self, rb_span *span, rb_pair *pa
  */
 rb_status rb_list_file_find(const rb_list_file *self, int64_t row, rb_span cols, rb_span *found);
 
-/* Gives RB_ERROR_VERIFY unless these pairs are in range, and each follows the one before. */
-rb_status rb_list_file_check_order(const rb_list_file *self, rb_span span);
+/* Under --count: fails unless a line's count lies from `least` to `most`. */
+rb_status rb_judge_count(const rb_check *check, int line, int64_t least, int64_t most);
 
 #endif

@@ -3,7 +3,6 @@
 #include "verify/list_file.h"
 #include "verify/measurer.h"
 
-#include "base/random.h"
 #include "base/text.h"
 
 typedef struct {
@@ -18,21 +17,6 @@ typedef struct {
     line_state lines[RB_LINES];
     rb_verdict *verdict;
 } list_check;
-
-/* Most rows of a short list have no pairs, so two of the lines are drawn from the list itself. */
-static rb_status choose_lines(const list_check *self, const rb_check *check, int64_t *lines) {
-    uint64_t key = rb_random(check->key, check->world->rank);
-    rb_choose_lines(check->job->rows, key, lines);
-    if (check->job->counts_only)
-        memcpy(lines, check->count->sampled_rows, RB_LINES * sizeof *lines);
-    for (int line = 0; line < RB_LINES && self->file.length > 0; line += 2) {
-        rb_span place = {(int64_t)(rb_random(~key, line) % self->file.length), 1};
-        rb_pair pair;
-        RB_TRY(rb_list_file_read(&self->file, &place, &pair));
-        lines[line] = rb_clamp(pair.row, check->job->rows.first, rb_end(check->job->rows) - 1);
-    }
-    return RB_OK;
-}
 
 static rb_status find_limit(list_check *self, int line) {
     rb_keep keep = self->measurer.job->recipe.keep;
@@ -98,30 +82,13 @@ static rb_status judge_line(list_check *self, int line) {
     return RB_OK;
 }
 
-static rb_status judge_counts(const list_check *self, const rb_pair_count *count) {
-    for (int line = 0; line < RB_LINES; line++) {
-        const line_state *state = &self->lines[line];
-        int64_t counted = count->sampled_pairs[line];
-        if (counted < state->surely_in || counted > state->perhaps_in)
-            return rb_fail_with(RB_ERROR_VERIFY,
-                                "row %" PRId64 " counted %s, but has %" PRId64 " to %" PRId64,
-                                count->sampled_rows[line], rb_count_text(counted, "pair").text,
-                                state->surely_in, state->perhaps_in);
-    }
-    return RB_OK;
-}
-
 static rb_status check_lines(list_check *self, const rb_check *check) {
     const rb_job *job = check->job;
     rb_measurer *measurer = &self->measurer;
-    if (!job->counts_only) {
-        RB_TRY(rb_list_file_open(&self->file, check));
-        RB_TRY(rb_list_file_check_order(
-            &self->file, rb_share(self->file.length, check->world->size, check->world->rank)));
-    }
-    if ((job->counts_only ? check->count->rows : job->rows.count) == 0) return RB_OK;
     int64_t lines[RB_LINES], side = measurer->reading.most_side;
-    RB_TRY(choose_lines(self, check, lines));
+    bool has_lines;
+    RB_TRY(rb_list_file_start(&self->file, check, lines, &has_lines));
+    if (!has_lines) return RB_OK;
     RB_TRY(rb_measurer_take_lines(measurer, RB_A, lines));
     for (int line = 0; line < RB_LINES; line++) RB_TRY(find_limit(self, line));
     for (int64_t first = 0; first < job->n; first += side) {
@@ -130,7 +97,10 @@ static rb_status check_lines(list_check *self, const rb_check *check) {
         RB_TRY(rb_measurer_measure(measurer, RB_B));
         for (int line = 0; line < RB_LINES; line++) RB_TRY(judge_line(self, line));
     }
-    return job->counts_only ? judge_counts(self, check->count) : RB_OK;
+    for (int line = 0; line < RB_LINES && job->counts_only; line++)
+        RB_TRY(
+            rb_judge_count(check, line, self->lines[line].surely_in, self->lines[line].perhaps_in));
+    return RB_OK;
 }
 
 rb_status rb_check_lists(const rb_check *check, rb_verdict *verdict) {

@@ -22,11 +22,10 @@ rb_status rb_measurer_open(rb_measurer *self, const rb_check *check) {
     const rb_job *job = check->job;
     *self = (rb_measurer){job, rb_reading_of(job, (rb_operand){0}, check->resources),
                           check->resources->threads};
-    for (rb_input input = RB_A; input <= RB_B; input++) {
-        self->sides[input].operand = job->inputs[input];
-        self->sides[input].operand.as_bits =
-            job->recipe.metric == RB_BITS && rb_job_item_bytes(job, input) == 8;
-    }
+    for (rb_input input = RB_A; input <= RB_B; input++)
+        self->sides[input].operand = job->recipe.metric == RB_BITS
+                                         ? rb_operand_exact(job->inputs[input])
+                                         : job->inputs[input];
     rb_arena size = {0};
     take_buffers(self, &size);
     RB_TRY(rb_host_allocate(size.used, &self->memory));

@@ -16,6 +16,7 @@ rb_status rb_fail_entry(int64_t row, int64_t col, double got, const char *expect
 
 static rb_status run_check(const rb_check *check, rb_verdict *verdict) {
     if (check->job->is_sum) return rb_check_product(check, verdict);
+    if (check->job->recipe.rule) return rb_world_agree(check->world, rb_check_rule(check));
     bool has_lists = rb_keep_searches(check->job->recipe.keep);
     return rb_world_agree(check->world,
                           (has_lists ? rb_check_lists : rb_check_distances)(check, verdict));
@@ -39,6 +40,11 @@ rb_status rb_verify(const rb_world *world, const rb_job *job, const char *result
                            : "Run again; if it fails again");
     RB_TRY(status);
 
+    if (job->recipe.rule) {
+        rb_note("verified in %s: the sampled rows have exactly their pairs",
+                rb_seconds_text(rb_now() - started).text);
+        return RB_OK;
+    }
     double worst[] = {verdict.worst_error, verdict.worst_share};
     rb_world_reduce(world, worst, RB_COUNT(worst), RB_MAX_DOUBLE);
     rb_note("verified in %s: the worst error is %.2g of its terms' total size, which is %.2g%% of "

@@ -36,7 +36,7 @@ def has_gpu():
 
 @dataclass
 class Result:
-    values: np.ndarray
+    values: np.ndarray | None
     report: dict
     stderr: str
     indices: np.ndarray | None = None  # /index or /pairs
@@ -102,11 +102,13 @@ class Program:
         report = json.loads((self.folder / "report.json").read_text())
         assert done.stdout == ""
         assert (report["backend"], report["ranks"]) == (self.backend, launch.get("ranks", 1))
-        for option, indices in {"--top": "index", "--within": "pairs"}.items():
-            if any(isinstance(word, str) and word == option for word in arguments):
-                distances, indices = self.load("out.h5", "distance"), self.load("out.h5", indices)
-                return Result(distances, report, done.stderr, indices)
-        return Result(self.load("out.h5", DATASETS[command]), report, done.stderr)
+        with h5py.File(self.folder / "out.h5") as file:
+            stored = {name: file[name][...] for name in file}
+        indices = stored.pop("index") if "index" in stored else stored.pop("pairs", None)
+        names = [DATASETS[command]] if indices is None else ["distance", "records"]
+        assert len(stored) <= 1
+        assert set(stored) <= set(names)
+        return Result(next(iter(stored.values()), None), report, done.stderr, indices)
 
     def count(self, *arguments, **launch):
         """What pairwise --count prints, which must be one number and leave no file."""

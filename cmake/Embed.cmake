@@ -1,0 +1,12 @@
+# Writes a header with each file's text as a C string, named as the file is without its ending.
+function(embed_texts header)
+  set(content "")
+  foreach(path IN LISTS ARGN)
+    file(READ ${path} bytes HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+    get_filename_component(name ${path} NAME_WE)
+    string(APPEND content "static const char ${name}[] = {${bytes}0};\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  endforeach()
+  file(CONFIGURE OUTPUT ${header} CONTENT "${content}")
+endfunction()

@@ -1,0 +1,53 @@
+/* Runs one of a rule's programs on a few hundred pairs at a time, a node after a node, so that each
+ * node is one vectorised loop. Private to this folder. */
+#ifndef RB_KERNELS_CPU_EVALUATOR_H
+#define RB_KERNELS_CPU_EVALUATOR_H
+
+#include "kernels/join.h"
+
+enum { RB_MOST_LANES = 256 };
+
+/* Pairs that follow each other. The row of b moves on from one to the next, and under RB_KEEP it is
+ * a position. Under RB_KEY_OF_A it is the row of a that moves. */
+typedef struct {
+    int32_t a, b, count;
+} rb_segment;
+
+typedef struct {
+    rb_program program;
+    bool is_narrow; /* every node fits 32 bits */
+    int segment_count, lanes;
+    rb_segment segments[RB_MOST_LANES];
+} rb_batch;
+
+/* One thread's. Every node has `most_lanes` values, of which a larger rule gets fewer. */
+typedef struct {
+    const rb_join *join;
+    int most_lanes, stride;
+    _Alignas(64) rb_number values[RB_MOST_NODES + RB_MOST_LANES];
+} rb_evaluator;
+
+void rb_evaluator_start(rb_evaluator *self, const rb_join *join);
+void rb_batch_start(rb_batch *batch, const rb_rule *rule, rb_program program);
+
+static inline void rb_batch_add(rb_batch *batch, int64_t a, int64_t b, int64_t count) {
+    batch->segments[batch->segment_count++] = (rb_segment){(int32_t)a, (int32_t)b, (int32_t)count};
+    batch->lanes += (int)count;
+}
+
+static inline void rb_batch_clear(rb_batch *batch) {
+    batch->segment_count = batch->lanes = 0;
+}
+
+void rb_evaluate(rb_evaluator *self, const rb_batch *batch);
+
+/* These two read what the last batch gave. */
+static inline rb_number rb_evaluated(const rb_evaluator *self, const rb_batch *batch, int node,
+                                     int lane) {
+    const rb_number *values = &self->values[(int64_t)node * self->stride];
+    return batch->is_narrow ? (rb_number){((const int32_t *)values)[lane]} : values[lane];
+}
+
+int rb_count_true(const rb_evaluator *self, const rb_batch *batch, int node, rb_span lanes);
+
+#endif

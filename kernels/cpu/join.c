@@ -1,0 +1,181 @@
+/* Rules on the CPU. A thread takes some rows of A, and fills batches from their buckets. */
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/evaluator.h"
+
+static int64_t sort_bytes(int64_t rows) {
+    return rows * (int64_t)sizeof(int32_t);
+}
+
+static rb_status load(rb_device *device, const rb_rule *rule) {
+    (void)device, (void)rule;
+    return RB_OK;
+}
+
+/* For no more rows than the evaluator has lanes. */
+static void find_buckets(rb_evaluator *evaluator, rb_batch *batch, rb_span rows, int32_t *buckets) {
+    const rb_join *join = evaluator->join;
+    int key = join->rule->keys[batch->program == RB_KEY_OF_B];
+    rb_batch_clear(batch);
+    rb_batch_add(batch, rows.first, rows.first, rows.count);
+    rb_evaluate(evaluator, batch);
+    for (int lane = 0; lane < rows.count; lane++)
+        buckets[lane] = (int32_t)((rb_bits)rb_evaluated(evaluator, batch, key, lane).whole >>
+                                  (64 - join->bucket_bits));
+}
+
+RB_INLINE void fill_planes_as(rb_type type, const rb_join *join, int64_t position) {
+    for (int plane = 0; plane < join->planes.rows; plane++) {
+        int64_t from = rb_view_at(join->b, join->order[position], join->rule->plane_columns[plane]);
+        memcpy((char *)join->planes.data +
+                   rb_view_at(join->planes, plane, position) * rb_type_size(type),
+               (const char *)join->b.data + from * rb_type_size(type), rb_type_size(type));
+    }
+}
+
+static rb_status index_b(rb_device *device, const rb_join *join) {
+    int32_t rows = (int32_t)join->b.rows, *buckets = join->sort_space, *starts = join->starts;
+#pragma omp parallel num_threads(rb_cpu_threads_for(device, 16 * join->b.rows))
+    {
+        rb_evaluator evaluator;
+        rb_batch batch;
+        rb_evaluator_start(&evaluator, join);
+        rb_batch_start(&batch, join->rule, RB_KEY_OF_B);
+#pragma omp for
+        for (int64_t first = 0; first < rows; first += evaluator.most_lanes)
+            find_buckets(&evaluator, &batch,
+                         (rb_span){first, rb_min(evaluator.most_lanes, rows - first)},
+                         buckets + first);
+    }
+    /* A counting sort, which fills each bucket from its end. */
+    int64_t bucket_count = INT64_C(1) << join->bucket_bits;
+    memset(starts, 0, (bucket_count + 1) * sizeof *starts);
+    for (int32_t row = 0; row < rows; row++) starts[buckets[row]]++;
+    for (int64_t bucket = 1; bucket <= bucket_count; bucket++) starts[bucket] += starts[bucket - 1];
+    for (int32_t row = rows - 1; row >= 0; row--) join->order[--starts[buckets[row]]] = row;
+
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, join->planes))
+    for (int64_t position = 0; position < rows; position++)
+        if (rb_type_size(join->b.type) == 1)
+            fill_planes_as(RB_U8, join, position);
+        else
+            fill_planes_as(join->b.type, join, position);
+    return RB_OK;
+}
+
+/* What a walk over the pairs is for: `counts`, or else a list. */
+typedef struct {
+    int64_t *counts;
+    const int64_t *starts;
+    rb_span window;
+    rb_number *pairs;
+} purpose;
+
+typedef struct {
+    purpose to;
+    rb_evaluator evaluator;
+    rb_batch keys, tests, records;
+    int64_t row, number; /* of the latest pair that was kept, and the next one's in the list */
+} walker;
+
+static void emit(walker *self, rb_number *const *records) {
+    const rb_rule *rule = self->evaluator.join->rule;
+    if (self->records.lanes > 0 && rule->emitted_count > 0)
+        rb_evaluate(&self->evaluator, &self->records);
+    for (int lane = 0; lane < self->records.lanes; lane++)
+        for (int at = 0; at < rule->emitted_count; at++)
+            records[lane][2 + at] =
+                rb_evaluated(&self->evaluator, &self->records, rule->emitted[at], lane);
+    rb_batch_clear(&self->records);
+}
+
+static void list_kept(walker *self) {
+    const rb_join *join = self->evaluator.join;
+    rb_number *records[RB_MOST_LANES];
+    for (int at = 0, lane = 0; at < self->tests.segment_count; at++) {
+        rb_segment segment = self->tests.segments[at];
+        if (segment.a != self->row) self->number = self->to.starts[self->row = segment.a];
+        for (int step = 0; step < segment.count; step++, lane++) {
+            if (!rb_evaluated(&self->evaluator, &self->tests, join->rule->keep, lane).whole)
+                continue;
+            int64_t place = self->number++ - self->to.window.first,
+                    b = join->order[segment.b + step];
+            if (place < 0 || place >= self->to.window.count) continue;
+            rb_number *record = self->to.pairs + place * (2 + join->rule->emitted_count);
+            record[0].whole = join->block.rows.first + segment.a;
+            record[1].whole = join->block.cols.first + b;
+            records[self->records.lanes] = record;
+            rb_batch_add(&self->records, segment.a, b, 1);
+        }
+    }
+    emit(self, records);
+}
+
+static void test_batch(walker *self) {
+    rb_batch *tests = &self->tests;
+    int keep = self->evaluator.join->rule->keep;
+    rb_evaluate(&self->evaluator, tests);
+    rb_span lanes = {0, 0};
+    for (int at = 0; at < tests->segment_count && self->to.counts; at++) {
+        lanes = (rb_span){rb_end(lanes), tests->segments[at].count};
+        self->to.counts[tests->segments[at].a] +=
+            rb_count_true(&self->evaluator, tests, keep, lanes);
+    }
+    if (!self->to.counts &&
+        rb_count_true(&self->evaluator, tests, keep, (rb_span){0, tests->lanes}))
+        list_kept(self);
+    rb_batch_clear(tests);
+}
+
+static bool is_wanted(const purpose *to, rb_span rows) {
+    return to->counts || rb_max(to->starts[rows.first], to->window.first) <
+                             rb_min(to->starts[rb_end(rows)], rb_end(to->window));
+}
+
+static void walk_rows(walker *self, rb_span rows) {
+    const int32_t *starts = self->evaluator.join->starts;
+    int32_t buckets[RB_MOST_LANES];
+    find_buckets(&self->evaluator, &self->keys, rows, buckets);
+    for (int64_t row = rows.first; row < rb_end(rows); row++) {
+        if (!is_wanted(&self->to, (rb_span){row, 1})) continue;
+        int32_t bucket = buckets[row - rows.first];
+        for (int64_t position = starts[bucket], count; position < starts[bucket + 1];
+             position += count) {
+            count = rb_min(starts[bucket + 1] - position,
+                           self->evaluator.most_lanes - self->tests.lanes);
+            rb_batch_add(&self->tests, row, position, count);
+            if (self->tests.lanes == self->evaluator.most_lanes) test_batch(self);
+        }
+    }
+    if (self->tests.lanes > 0) test_batch(self);
+}
+
+static rb_status walk(const rb_device *device, const rb_join *join, purpose to) {
+#pragma omp parallel num_threads(rb_cpu_threads_for(device, rb_cells(join->block)))
+    {
+        walker self; /* not zeroed, since it is large */
+        self.to = to;
+        self.row = -1;
+        rb_evaluator_start(&self.evaluator, join);
+        rb_batch_start(&self.keys, join->rule, RB_KEY_OF_A);
+        rb_batch_start(&self.tests, join->rule, RB_KEEP);
+        rb_batch_start(&self.records, join->rule, RB_EMIT);
+        int64_t height = rb_clamp(join->a.rows / 8 / device->threads, 1, self.evaluator.most_lanes);
+#pragma omp for schedule(dynamic)
+        for (int64_t first = 0; first < join->a.rows; first += height) {
+            rb_span rows = {first, rb_min(height, join->a.rows - first)};
+            if (is_wanted(&to, rows)) walk_rows(&self, rows);
+        }
+    }
+    return RB_OK;
+}
+
+static rb_status count_pairs(rb_device *device, const rb_join *join, int64_t *counts) {
+    return walk(device, join, (purpose){counts});
+}
+
+static rb_status list_pairs(rb_device *device, const rb_join *join, const int64_t *starts,
+                            rb_span window, rb_number *pairs) {
+    return walk(device, join, (purpose){NULL, starts, window, pairs});
+}
+
+const rb_join_table rb_cpu_join = {sort_bytes, load, index_b, count_pairs, list_pairs};

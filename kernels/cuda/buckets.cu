@@ -1,0 +1,97 @@
+/* Builds a join's index of B from its rows' buckets, which come at the start of its sort space. */
+#include "kernels/cuda/launch.cuh"
+
+#include <cub/device/device_radix_sort.cuh>
+
+static __global__ void number_rows(int32_t *order, int rows) {
+    if (thread_number() < rows) order[thread_number()] = thread_number();
+}
+
+static __global__ void find_starts(int32_t *starts, int bucket_count, const uint32_t *sorted,
+                                   int rows) {
+    if (thread_number() > bucket_count) return;
+    int low = 0;
+    for (int high = rows; low < high;)
+        if (sorted[(low + high) / 2] < thread_number())
+            low = (low + high) / 2 + 1;
+        else
+            high = (low + high) / 2;
+    starts[thread_number()] = low;
+}
+
+template <typename Entry>
+static __global__ void fill_plane(rb_view planes, int plane, rb_view b, int64_t column,
+                                  const int32_t *order) {
+    int64_t position = thread_number();
+    if (position < b.rows)
+        ((Entry *)planes.data)[rb_view_at(planes, plane, position)] =
+            ((const Entry *)b.data)[rb_view_at(b, order[position], column)];
+}
+
+static auto plane_filler(rb_type type) {
+    int64_t size = rb_type_size(type);
+    return size == 1   ? fill_plane<uint8_t>
+           : size == 2 ? fill_plane<uint16_t>
+           : size == 4 ? fill_plane<uint32_t>
+                       : fill_plane<uint64_t>;
+}
+
+static int64_t list_bytes(int64_t rows) {
+    return rb_round_up(rows * 4, 256);
+}
+
+/* The planner cannot ask CUB, which wants a GPU. It has taken well under a byte for each row. */
+static int64_t bytes_for_cub(int64_t rows) {
+    return rows + 16 * RB_KIB;
+}
+
+int64_t rb_cuda_bucket_bytes(int64_t rows) {
+    return 3 * list_bytes(rows) + bytes_for_cub(rows);
+}
+
+static rb_status sort(cudaStream_t stream, char *space, int32_t *order, int rows, int bits,
+                      const uint32_t **sorted) {
+    int64_t list = list_bytes(rows);
+    cub::DoubleBuffer<uint32_t> buckets((uint32_t *)space, (uint32_t *)(space + list));
+    cub::DoubleBuffer<int32_t> numbers(order, (int32_t *)(space + 2 * list));
+    size_t bytes = bytes_for_cub(rows); /* CUB fails if that is too little */
+    number_rows<<<blocks_for(rows), LINE_THREADS, 0, stream>>>(order, rows);
+    RB_TRY(RB_CUDA_LAUNCHED("number_rows"));
+    RB_CUDA_TRY(cub::DeviceRadixSort::SortPairs(space + 3 * list, bytes, buckets, numbers, rows, 0,
+                                                bits, stream));
+    if (numbers.Current() != order)
+        RB_CUDA_TRY(cudaMemcpyAsync(order, numbers.Current(), rows * sizeof *order,
+                                    cudaMemcpyDeviceToDevice, stream));
+    *sorted = buckets.Current();
+    return RB_OK;
+}
+
+/* CUB's kernels have no names to load them by, so it sorts enough zeros to need the usual ones. */
+rb_status rb_cuda_load_buckets(rb_device *device) {
+    constexpr int ROWS = 1 << 16;
+    RB_TRY(load(find_starts, fill_plane<uint8_t>, fill_plane<uint16_t>, fill_plane<uint32_t>,
+                fill_plane<uint64_t>));
+    char *space;
+    const uint32_t *sorted;
+    RB_CUDA_TRY(cudaMalloc(&space, list_bytes(ROWS) + rb_cuda_bucket_bytes(ROWS)));
+    cudaStream_t stream = rb_cuda_compute_stream(device);
+    rb_status status =
+        rb_cuda_check(cudaMemsetAsync(space, 0, 2 * list_bytes(ROWS), stream), "cudaMemsetAsync");
+    if (status == RB_OK)
+        status = sort(stream, space + list_bytes(ROWS), (int32_t *)space, ROWS, 1, &sorted);
+    cudaError_t freed = cudaFree(space);
+    return status != RB_OK ? status : rb_cuda_check(freed, "cudaFree");
+}
+
+rb_status rb_cuda_sort_buckets(rb_device *device, const rb_join *join) {
+    cudaStream_t stream = rb_cuda_compute_stream(device);
+    int rows = join->b.rows, bucket_count = 1 << join->bucket_bits;
+    const uint32_t *sorted;
+    RB_TRY(sort(stream, (char *)join->sort_space, join->order, rows, join->bucket_bits, &sorted));
+    find_starts<<<blocks_for(bucket_count + 1), LINE_THREADS, 0, stream>>>(
+        join->starts, bucket_count, sorted, rows);
+    for (int plane = 0; plane < join->rule->plane_count; plane++)
+        plane_filler(join->b.type)<<<blocks_for(rows), LINE_THREADS, 0, stream>>>(
+            join->planes, plane, join->b, join->rule->plane_columns[plane], join->order);
+    return RB_CUDA_LAUNCHED("the kernels of a join's index");
+}

@@ -1,0 +1,105 @@
+/* Rules on the GPU: loads a rule's compiled kernels, and launches them. */
+#include "kernels/cuda/cuda.h"
+
+#include "kernels/cuda/library.h"
+#include "kernels/cuda/rule_arguments.h"
+#include "kernels/cuda/rule_source.h"
+
+#include <cuda.h>
+#include <stdlib.h>
+
+#define FOR_EACH_CALL(X)                                                                           \
+    X(cuFuncGetAttribute)                                                                          \
+    X(cuGetErrorString)                                                                            \
+    X(cuLaunchKernel)                                                                              \
+    X(cuModuleGetFunction)                                                                         \
+    X(cuModuleLoadData)
+
+static struct { FOR_EACH_CALL(RB_LIBRARY_POINTER) } driver;
+
+enum { HASH_ROWS, COUNT_PAIRS, LIST_PAIRS };
+enum { THREADS = 128, LANES = 32 };
+
+static rb_status check(CUresult result, const char *call) {
+    const char *cause = "unknown cause";
+    if (result == CUDA_SUCCESS) return RB_OK;
+    driver.cuGetErrorString(result, &cause);
+    return rb_fail("CUDA error in %.*s: %s; check the GPU with nvidia-smi, or use --backend cpu",
+                   (int)strcspn(call, "("), call, cause);
+}
+
+#define DRIVER_TRY(call) RB_TRY(check(driver.call, #call))
+
+/* The module lasts as long as the context does. */
+static rb_status load_code(rb_device *device, const char *code) {
+#define CALL(name) RB_LIBRARY_CALL(driver, name)
+    static const rb_library_call calls[] = {FOR_EACH_CALL(CALL){0}};
+    static const char *const names[RB_CUDA_RULE_KERNELS] = {"hash_rows", "count_pairs",
+                                                            "list_pairs"};
+    RB_TRY(rb_library_load("the NVIDIA driver", "libcuda.so.1", calls));
+    CUmodule module;
+    DRIVER_TRY(cuModuleLoadData(&module, code));
+    for (int at = 0; at < RB_CUDA_RULE_KERNELS; at++) {
+        CUfunction *kernel = &rb_cuda(device)->rule_kernels[at];
+        int unused; /* asking makes the driver load it now */
+        DRIVER_TRY(cuModuleGetFunction(kernel, module, names[at]));
+        DRIVER_TRY(cuFuncGetAttribute(&unused, CU_FUNC_ATTRIBUTE_NUM_REGS, *kernel));
+    }
+    return RB_OK;
+}
+
+static rb_status load(rb_device *device, const rb_rule *rule) {
+    int major, minor;
+    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device->gpu));
+    RB_CUDA_TRY(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device->gpu));
+    RB_TRY(rb_cuda_load_buckets(device));
+    char *code;
+    rb_status status = rb_rule_build(rule, major, minor, &code);
+    if (status == RB_OK) status = load_code(device, code);
+    free(code);
+    return status;
+}
+
+static rb_rule_rows rows_of(rb_view view, int64_t first) {
+    return (rb_rule_rows){view.data, view.rows, view.row_stride, view.col_stride, first};
+}
+
+/* `arguments` comes with what is the kernel's own. */
+static rb_status launch(rb_device *device, const rb_join *join, int kernel,
+                        rb_rule_arguments arguments) {
+    arguments.a = rows_of(join->a, join->block.rows.first);
+    arguments.b = rows_of(join->b, join->block.cols.first);
+    arguments.planes = rows_of(rb_view_turned(join->planes), 0);
+    arguments.table_numbers = (const long long *)join->table_numbers;
+    arguments.bucket_bits = join->bucket_bits;
+    arguments.bucket_starts = join->starts;
+    arguments.order = join->order;
+    int64_t threads = kernel == HASH_ROWS
+                          ? join->b.rows
+                          : rb_ceil_div(join->a.rows, rb_rule_rows_per_warp(join->rule)) * LANES;
+    DRIVER_TRY(cuLaunchKernel(rb_cuda(device)->rule_kernels[kernel], rb_ceil_div(threads, THREADS),
+                              1, 1, THREADS, 1, 1, 0, rb_cuda_compute_stream(device),
+                              (void *[]){&arguments}, NULL));
+    return RB_OK;
+}
+
+static rb_status index_b(rb_device *device, const rb_join *join) {
+    RB_TRY(launch(device, join, HASH_ROWS, (rb_rule_arguments){.buckets = join->sort_space}));
+    return rb_cuda_sort_buckets(device, join);
+}
+
+static rb_status count_pairs(rb_device *device, const rb_join *join, int64_t *counts) {
+    return launch(device, join, COUNT_PAIRS, (rb_rule_arguments){.counts = (long long *)counts});
+}
+
+static rb_status list_pairs(rb_device *device, const rb_join *join, const int64_t *starts,
+                            rb_span window, rb_number *pairs) {
+    return launch(device, join, LIST_PAIRS,
+                  (rb_rule_arguments){.starts = (const long long *)starts,
+                                      .window_first = window.first,
+                                      .window_count = window.count,
+                                      .pairs = (long long *)pairs});
+}
+
+const rb_join_table rb_cuda_join = {rb_cuda_bucket_bytes, load, index_b, count_pairs, list_pairs};

@@ -1,0 +1,74 @@
+/* Compiles a rule's source with NVRTC. */
+#include "kernels/cuda/rule_source.h"
+
+#include "base/text.h"
+#include "kernels/cuda/library.h"
+
+#include <cuda_runtime_api.h>
+#include <nvrtc.h>
+#include <stdlib.h>
+
+#define FOR_EACH_CALL(X)                                                                           \
+    X(nvrtcCompileProgram)                                                                         \
+    X(nvrtcCreateProgram)                                                                          \
+    X(nvrtcDestroyProgram)                                                                         \
+    X(nvrtcGetCUBIN)                                                                               \
+    X(nvrtcGetCUBINSize)                                                                           \
+    X(nvrtcGetErrorString)                                                                         \
+    X(nvrtcGetPTX)                                                                                 \
+    X(nvrtcGetPTXSize)                                                                             \
+    X(nvrtcGetProgramLog)                                                                          \
+    X(nvrtcGetProgramLogSize)
+
+static struct { FOR_EACH_CALL(RB_LIBRARY_POINTER) } nvrtc;
+
+static rb_status check(nvrtcResult result) {
+    if (result == NVRTC_SUCCESS) return RB_OK;
+    return rb_fail("NVRTC cannot compile the rule: %s; --backend cpu does without it",
+                   nvrtc.nvrtcGetErrorString(result));
+}
+
+/* For NVRTC's pairs of calls that tell a size and then fill a buffer. */
+static rb_status fetch(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram, size_t *),
+                       nvrtcResult (*fill)(nvrtcProgram, char *), char **bytes) {
+    size_t size;
+    RB_TRY(check(measure(program, &size)));
+    *bytes = malloc(size);
+    return *bytes ? check(fill(program, *bytes)) : rb_fail("out of host memory");
+}
+
+static nvrtcResult compile_for(nvrtcProgram program, rb_text target) {
+    const char *const options[] = {target.text, "-std=c++17", "-fmad=false", "-w"};
+    return nvrtc.nvrtcCompileProgram(program, RB_COUNT(options), options);
+}
+
+static rb_status compile(nvrtcProgram program, int major, int minor, char **code) {
+    nvrtcResult result = compile_for(program, rb_text_of("-arch=sm_%d%d", major, minor));
+    if (result == NVRTC_SUCCESS)
+        return fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, code);
+    if (result == NVRTC_ERROR_INVALID_OPTION)
+        result = compile_for(program, rb_text_of("-arch=compute_75"));
+    if (result == NVRTC_SUCCESS)
+        return fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX, code);
+    RB_TRY(fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, code));
+    rb_status status = check(result);
+    rb_set_message("%s" RB_NEXT_LINE "%.500s", rb_message(), *code);
+    return status;
+}
+
+rb_status rb_rule_build(const rb_rule *rule, int major, int minor, char **code) {
+#define CALL(name) RB_LIBRARY_CALL(nvrtc, name)
+    static const rb_library_call calls[] = {FOR_EACH_CALL(CALL){0}};
+    *code = NULL;
+    RB_TRY(
+        rb_library_load("NVRTC", rb_text_of("libnvrtc.so.%d", CUDART_VERSION / 1000).text, calls));
+    char *source;
+    nvrtcProgram program = NULL;
+    rb_status status = rb_rule_write_source(rule, &source);
+    if (status == RB_OK)
+        status = check(nvrtc.nvrtcCreateProgram(&program, source, "rule.cu", 0, NULL, NULL));
+    if (status == RB_OK) status = compile(program, major, minor, code);
+    if (program) nvrtc.nvrtcDestroyProgram(&program);
+    free(source);
+    return status;
+}

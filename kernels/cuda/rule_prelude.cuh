@@ -1,0 +1,59 @@
+/* NVRTC compiles this, then the code that rule_source.c writes, and then rule_kernels.cuh. */
+typedef long long rb_whole;
+typedef unsigned long long rb_bits;
+typedef double rb_real;
+
+__device__ rb_whole rb_count_ones(rb_bits bits) {
+    return __popcll(bits);
+}
+
+__device__ rb_whole rb_bits_of(rb_real value) {
+    return __double_as_longlong(value);
+}
+
+struct half {
+    unsigned short bits;
+
+    __device__ operator double() const {
+        float value;
+        asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+        return value;
+    }
+};
+
+template <typename Stored>
+__device__ Stored entry(const rb_rule_rows &rows, rb_whole row, rb_whole col) {
+    return ((const Stored *)rows.data)[row * rows.row_stride + col * rows.col_stride];
+}
+
+/* A cell of a table's grid, found a key at a time. */
+struct cell {
+    unsigned number = 0;
+    bool exists = true;
+
+    template <typename Unsigned> __device__ cell along(Unsigned offset, unsigned extent) const {
+        return {number * extent + (unsigned)offset, (bool)(exists & (offset < extent))};
+    }
+
+    /* The table's default lies just before its grid. */
+    __device__ rb_whole in(const rb_whole *grid) const {
+        return __ldg(grid - 1 + (exists ? number + 1 : 0));
+    }
+};
+
+template <typename... Keys>
+__device__ rb_whole search(const rb_whole *entries, int count, rb_whole fallback, Keys... each) {
+    constexpr int KEYS = sizeof...(Keys);
+    const rb_whole keys[] = {each...};
+    for (int low = 0, high = count; low < high;) {
+        int middle = (low + high) / 2, order = 0;
+        const rb_whole *numbers = entries + middle * (KEYS + 1);
+#pragma unroll
+        for (int key = 0; key < KEYS; key++)
+            if (order == 0) order = (numbers[key] > keys[key]) - (numbers[key] < keys[key]);
+        if (order == 0) return numbers[KEYS];
+        if (order < 0) low = middle + 1;
+        if (order > 0) high = middle;
+    }
+    return fallback;
+}

@@ -1,0 +1,38 @@
+/* The part of a back end's table that runs rules. All of it uses the compute lane.
+ *
+ * B's rows are sorted into buckets by their keys, and a row of A meets only its own bucket. The
+ * sort is stable, so it meets them in order. A rule with no key has them all in one bucket. */
+#ifndef RB_KERNELS_JOIN_H
+#define RB_KERNELS_JOIN_H
+
+#include "base/rule.h"
+#include "kernels/backend.h"
+
+typedef struct {
+    const rb_rule *rule;
+    rb_number *table_numbers; /* the rule's, on the device */
+    rb_view a, b;
+    rb_block block; /* of the result: the numbers of those rows */
+
+    /* B's index. A row's position is its place once B is sorted. */
+    int bucket_bits;  /* a bucket is that many of a key's top bits */
+    int32_t *starts;  /* each bucket's first position, and then the end */
+    int32_t *order;   /* the row at each position */
+    rb_view planes;   /* the rule's plane columns x positions */
+    void *sort_space; /* as much as the table asks for */
+} rb_join;
+
+struct rb_join_table {
+    int64_t (*sort_bytes)(int64_t rows);
+    /* The rule outlives the device. */
+    rb_status (*load)(rb_device *device, const rb_rule *rule);
+    rb_status (*index)(rb_device *device, const rb_join *join);
+
+    /* These two work as their namesakes in search.h do. A listed pair is i, j and then the values
+     * that the rule emits, each an rb_number. */
+    rb_status (*count_pairs)(rb_device *device, const rb_join *join, int64_t *counts);
+    rb_status (*list_pairs)(rb_device *device, const rb_join *join, const int64_t *starts,
+                            rb_span window, rb_number *pairs);
+};
+
+#endif

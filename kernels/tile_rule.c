@@ -1,0 +1,85 @@
+/* The pairs of a tile that a rule keeps. */
+#include "kernels/tile.h"
+
+/* Guesses for the planner, which cannot know how many pairs share a key. */
+#define KEYED_SHARE 1e-3
+#define BYTES_MOVED_PER_ROW 400.0
+
+static bool has_key(const rb_recipe *recipe) {
+    return recipe->rule->key_text[0] != '\0';
+}
+
+static double pairs_per_second(const rb_recipe *recipe, const rb_rates *rates) {
+    return rates->direct_f32 / 2 / (recipe->rule->node_count + 8);
+}
+
+/* The tables come first and B's index next, where they stay from one tile to the next. */
+static rb_join take_buffers(const rb_recipe *recipe, const rb_backend *backend, int64_t cols,
+                            rb_arena *arena) {
+    const rb_rule *rule = recipe->rule;
+    rb_join join = {rule, .bucket_bits = 1};
+    while (has_key(recipe) && INT64_C(1) << join.bucket_bits < cols) join.bucket_bits++;
+    join.table_numbers = rb_arena_take(arena, rule->table_number_count * 8);
+    join.starts = rb_arena_take(arena, ((INT64_C(1) << join.bucket_bits) + 1) * 4);
+    join.order = rb_arena_take(arena, cols * 4);
+    join.planes = rb_arena_view(arena, recipe->b_type, rule->plane_count, cols);
+    join.sort_space = rb_arena_take(arena, backend->join->sort_bytes(cols));
+    return join;
+}
+
+static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, const rb_rates *rates,
+                         rb_extent extent) {
+    rb_arena arena = {0};
+    take_buffers(recipe, backend, extent.cols, &arena);
+    double pairs = (double)extent.rows * (double)extent.cols * (has_key(recipe) ? KEYED_SHARE : 1);
+    double row_seconds = BYTES_MOVED_PER_ROW / rates->memory;
+    return (rb_tile_cost){
+        .workspace_bytes = arena.used,
+        .seconds = 2 * rates->call_seconds + pairs / pairs_per_second(recipe, rates) +
+                   (double)(extent.rows + extent.cols) * row_seconds,
+        .b_seconds = (double)extent.cols * row_seconds,
+        .method = has_key(recipe) ? RB_JOIN : RB_DIRECT,
+    };
+}
+
+static rb_status load(const rb_recipe *recipe, rb_device *device) {
+    RB_TRY(device->backend->load_kernels(device));
+    return device->backend->join->load(device, recipe->rule);
+}
+
+static rb_status send_tables(rb_device *device, const rb_join *join) {
+    int64_t count = join->rule->table_number_count;
+    if (count == 0) return RB_OK;
+    return device->backend->copy(device, RB_LANE_COMPUTE,
+                                 rb_view_dense(join->table_numbers, RB_I64, 1, count),
+                                 rb_view_dense(join->rule->table_numbers, RB_I64, 1, count));
+}
+
+static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_search *search,
+                        rb_methods *methods) {
+    rb_arena arena = search->tile.workspace;
+    rb_block place = search->place;
+    rb_join join = take_buffers(recipe, device->backend, place.cols.count, &arena);
+    join.b = search->tile.b;
+    join.block = place;
+    *methods = 1U << search->method;
+    if (search->is_first) RB_TRY(send_tables(device, &join));
+    if (!search->has_last_b) RB_TRY(device->backend->join->index(device, &join));
+
+    /* All rows may share one key, so a band is short enough even then. It still fills the device.
+     */
+    double pairs = RB_BURST_SECONDS * pairs_per_second(recipe, search->rates);
+    int64_t height = rb_max((int64_t)(pairs / (double)place.cols.count),
+                            device->backend->search->patch.rows * 2);
+    for (int64_t first = 0; first < place.rows.count; first += height) {
+        rb_span rows = {first, rb_min(height, place.rows.count - first)};
+        join.a = rb_view_rows(search->tile.a, rows);
+        join.block.rows = (rb_span){place.rows.first + first, rows.count};
+        RB_TRY(search->sink->take(search->sink, (rb_findings){.join = &join}));
+        RB_TRY(search->sink->pace(search->sink, (double)rb_cells(join.block)));
+    }
+    return RB_OK;
+}
+
+const rb_kernel rb_kernel_rule = {
+    .most_depth = RB_MOST_TILE_SIDE, .cost = cost, .load = load, .search = search};

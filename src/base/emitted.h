@@ -1,0 +1,37 @@
+/* What a record's type can hold. */
+#ifndef RB_BASE_EMITTED_H
+#define RB_BASE_EMITTED_H
+
+#include "base/rule.h"
+
+#include <math.h>
+
+/* A fraction may be rounded, but not to infinity. A whole number must stay what it is. */
+RB_INLINE bool rb_store_as_float(void *data, rb_type type, int64_t at, rb_number value,
+                                 bool is_real) {
+    double real = is_real ? value.real : (double)value.whole;
+    if (isnan(real)) real = NAN; /* the CPU and the GPU give it different bits */
+    if (type == RB_F16)
+        ((uint16_t *)data)[at] = rb_half_of(real);
+    else
+        rb_store(data, type, at, real);
+    double stored = rb_load(data, type, at);
+    if (is_real) return isinf(real) || !isinf(stored);
+    return stored >= -0x1p63 && stored < 0x1p63 && (int64_t)stored == value.whole;
+}
+
+/* Stores an emitted value, or gives false if the type cannot hold it. */
+RB_INLINE bool rb_store_emitted(void *data, rb_type type, int64_t at, rb_number value,
+                                bool is_real) {
+    if (rb_type_is_float(type)) return rb_store_as_float(data, type, at, value, is_real);
+    if (is_real) {
+        double least = type == RB_U64 ? 0 : -0x1p63;
+        if (!(value.real >= least && value.real < 0x1p63 && value.real == trunc(value.real)))
+            return false;
+        value.whole = (int64_t)value.real;
+    }
+    rb_store_whole(data, type, at, value.whole);
+    return rb_load_whole(data, type, at) == value.whole;
+}
+
+#endif

@@ -1,0 +1,26 @@
+#include "base/rule.h"
+
+rb_number rb_apply(rb_operation operation, rb_number x, rb_number y, rb_number z) {
+    switch (operation) {
+#define CASE_FOR(which, result, x_type, y_type, value)                                             \
+    case which: return (rb_number){.result = rb_apply_##which(x.x_type, y.y_type, z.y_type)};
+        RB_FOR_EACH_OPERATION(CASE_FOR)
+    default: return x;
+    }
+}
+
+rb_number rb_table_find(const rb_rule *rule, const rb_table *table, const int64_t *keys) {
+    for (int64_t low = 0, high = table->entry_count; low < high;) {
+        int64_t middle = (low + high) / 2;
+        const rb_number *entry =
+            rule->table_numbers + table->entries_at + middle * (table->key_count + 1);
+        int key = 0;
+        while (key < table->key_count && entry[key].whole == keys[key]) key++;
+        if (key == table->key_count) return entry[key];
+        if (entry[key].whole < keys[key])
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return table->fallback;
+}

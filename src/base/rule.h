@@ -1,0 +1,85 @@
+/* A checked rule, as plain data. src/rule makes one; the kernels and --verify run it. */
+#ifndef RB_BASE_RULE_H
+#define RB_BASE_RULE_H
+
+#include "base/operations.h"
+#include "base/type.h"
+
+/* The stated limits. */
+enum {
+    RB_MOST_RULE_BYTES = 64 << 20,
+    RB_MOST_RULE_NESTING = 200,
+    RB_MOST_RULE_TERMS = 8192, /* operators, names and numbers, outside the tables' entries */
+    RB_MOST_EMITTED = 4096,
+    RB_MOST_TABLES = 256,
+    RB_MOST_TABLE_KEYS = 16,
+    RB_MOST_TABLE_NUMBERS = 1 << 22, /* keys and values, in all tables together */
+};
+
+/* A term gives at most four nodes, and the join adds a few of its own. */
+enum { RB_MOST_JOIN_KEYS = 16, RB_JOIN_NODES = 8 * RB_MOST_JOIN_KEYS };
+enum { RB_MOST_NODES = 4 * RB_MOST_RULE_TERMS + RB_MOST_EMITTED + RB_JOIN_NODES };
+
+typedef union {
+    rb_whole whole;
+    rb_real real;
+} rb_number;
+
+enum { RB_SIDE_A = 1, RB_SIDE_B = 2 };
+
+/* What is computed from a rule. Each of these programs is the nodes that bear its bit, in order. */
+typedef enum { RB_KEY_OF_A = 1, RB_KEY_OF_B = 2, RB_KEEP = 4, RB_EMIT = 8 } rb_program;
+
+typedef struct {
+    rb_operation operation;
+    bool is_real;
+    int sides;          /* the rows that it depends on */
+    int programs;       /* that need it */
+    int64_t low, high;  /* a whole number lies between these */
+    rb_number constant; /* or a column's number, or a table's */
+    int plane;          /* for a column of b in RB_KEEP: its place among those */
+    int operand_count;
+    int operands[RB_MOST_TABLE_KEYS]; /* earlier nodes */
+} rb_node;
+
+/* Its numbers lie in the rule's `table_numbers`. First come the entries, sorted, each its keys and
+ * then its value. If the keys lie close together the default follows, and then a grid with a
+ * value for every key between. */
+typedef struct {
+    bool is_real;
+    rb_number fallback;
+    int64_t low, high; /* of the values, if they are whole */
+    int key_count;
+    int64_t entry_count, entries_at;
+    int64_t grid_at; /* 0 for none */
+    int64_t lows[RB_MOST_TABLE_KEYS], extents[RB_MOST_TABLE_KEYS];
+} rb_table;
+
+typedef struct {
+    rb_type types[2]; /* of a and of b */
+    rb_node *nodes;
+    int node_count;
+    rb_table *tables;
+    int table_count;
+    rb_number *table_numbers;
+    int64_t table_number_count;
+
+    int keep;                    /* the node that must not be 0 */
+    int keys[2];                 /* for a and b: hashes that are equal in every pair that is kept */
+    int *emitted, emitted_count; /* nodes */
+    int64_t *plane_columns;      /* the columns of b that RB_KEEP reads */
+    int plane_count;
+    char key_text[256]; /* for people; empty if the hashes are constant */
+} rb_rule;
+
+static inline bool rb_node_fits_32_bits(const rb_node *node) {
+    return !node->is_real && node->low >= INT32_MIN && node->high <= INT32_MAX;
+}
+
+/* Any operation but the first four. */
+rb_number rb_apply(rb_operation operation, rb_number x, rb_number y, rb_number z);
+
+/* By a search of the entries. */
+rb_number rb_table_find(const rb_rule *rule, const rb_table *table, const int64_t *keys);
+
+#endif

@@ -1,0 +1,61 @@
+#include "ops/convert.h"
+
+#include "base/arena.h"
+#include "base/memory.h"
+#include "engine/shared_output.h"
+#include "io/file.h"
+
+#include <stdlib.h>
+
+#define PIECE_BYTES (8 * RB_MIB)
+
+static rb_status check_paths(const rb_source *source, const rb_output *output) {
+    if (!rb_same_file(source->path, output->path) &&
+        !rb_same_file(source->path, output->partial_path))
+        return RB_OK;
+    return rb_fail("writing %s would replace the input %s; choose another name", output->path,
+                   source->path);
+}
+
+static rb_status copy_share(const rb_world *world, const rb_source *source, rb_output *output,
+                            const rb_dataset *dataset) {
+    int64_t size = rb_type_size(source->type);
+    int64_t cells = rb_max(PIECE_BYTES / size, source->chunk.rows * source->chunk.cols);
+    int64_t scratch_bytes = rb_round_up(source->scratch_bytes, RB_ARENA_ALIGNMENT);
+    rb_pieces pieces = rb_pieces_of(rb_block_of(source->shape), source->chunk, cells);
+    rb_span share = rb_share(pieces.count, world->size, world->rank);
+    void *scratch;
+    RB_TRY(rb_host_allocate(scratch_bytes + cells * size, &scratch));
+    void *buffer = (char *)scratch + scratch_bytes;
+    rb_status status = RB_OK;
+    for (int64_t index = share.first; index < rb_end(share) && status == RB_OK; index++) {
+        rb_block block = rb_piece(&pieces, index);
+        status = source->read(source, block, buffer, scratch);
+        if (status == RB_OK) status = rb_output_write(output, dataset, block, buffer);
+    }
+    free(scratch);
+    return status == RB_OK ? rb_output_finish(output) : status;
+}
+
+static rb_status copy(const rb_world *world, const rb_source *source, rb_output *output,
+                      const rb_dataset *dataset) {
+    RB_TRY(rb_world_agree(world, copy_share(world, source, output, dataset)));
+    return rb_shared_output_commit(world, output);
+}
+
+rb_status rb_import(const rb_world *world, const rb_source *source, rb_output *output,
+                    const char *name, const char *command_line) {
+    rb_dataset dataset = {name, source->shape, source->type};
+    RB_TRY(RB_ON_FIRST_RANK(world, check_paths(source, output)));
+    RB_TRY(rb_shared_output_create(world, output, &(rb_skeleton){&dataset, 1, command_line}));
+    return copy(world, source, output, &dataset);
+}
+
+rb_status rb_export_raw(const rb_world *world, const rb_source *source, rb_output *output) {
+    rb_dataset dataset = {.shape = source->shape, .type = source->type};
+    int64_t bytes = rb_cells(rb_block_of(source->shape)) * rb_type_size(source->type);
+    RB_TRY(RB_ON_FIRST_RANK(world, check_paths(source, output)));
+    RB_TRY(RB_ON_FIRST_RANK(world, rb_output_create_bare(output, bytes)));
+    RB_TRY(rb_world_agree(world, rb_output_open(output)));
+    return copy(world, source, output, &dataset);
+}

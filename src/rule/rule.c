@@ -1,0 +1,169 @@
+/* A rule's statements, and the programs that they come to. */
+#include "rule/compiler.h"
+
+#include <stdlib.h>
+
+/* The name takes effect once the caller counts it in. */
+static rb_status parse_new_name(rb_compiler *self, rb_definition **definition) {
+    rb_lexer *lexer = &self->lexer;
+    rb_text name = rb_lexer_text(lexer, lexer->token.place);
+    if (lexer->token.kind != RB_TOKEN_NAME) return rb_fail_expecting(lexer, "a name");
+    if (rb_is_reserved(self) || rb_find_definition(self))
+        return rb_fail_at(lexer, lexer->token.place.first,
+                          "'%s' has a meaning already; choose another name", name.text);
+    *definition = &self->definitions[self->definition_count];
+    **definition = (rb_definition){name};
+    return rb_lexer_advance(lexer);
+}
+
+static rb_status parse_table(rb_compiler *self, int64_t start) {
+    rb_definition *definition;
+    RB_TRY(parse_new_name(self, &definition));
+    definition->is_table = true;
+    definition->number = self->rule->table_count;
+    self->definition_count++;
+    return rb_parse_table(self, start);
+}
+
+static rb_status parse_let(rb_compiler *self, int64_t start) {
+    (void)start;
+    rb_definition *definition;
+    RB_TRY(parse_new_name(self, &definition));
+    RB_TRY(rb_lexer_expect(&self->lexer, "="));
+    RB_TRY(rb_parse_expression(self, &definition->number));
+    self->definition_count++;
+    return RB_OK;
+}
+
+static rb_status parse_keep(rb_compiler *self, int64_t start) {
+    (void)start;
+    rb_rule *rule = self->rule;
+    int condition = 0;
+    RB_TRY(rb_parse_condition(self, &condition));
+    rule->keep =
+        rule->keep < 0 ? condition : rb_add_operation(self, RB_BOTH, rule->keep, condition, -1);
+    return RB_OK;
+}
+
+static rb_status parse_emitted(rb_compiler *self) {
+    rb_rule *rule = self->rule;
+    int64_t start = self->lexer.token.place.first;
+    rb_span columns = {0, 1};
+    int side;
+    bool is_slice;
+    RB_TRY(rb_parse_slice(self, &side, &columns, &is_slice));
+    if (columns.count > RB_MOST_EMITTED - rule->emitted_count)
+        return rb_fail_at(&self->lexer, start, "a record has at most %d values", RB_MOST_EMITTED);
+    if (!is_slice) return rb_parse_expression(self, &rule->emitted[rule->emitted_count++]);
+    for (int64_t column = columns.first; column < rb_end(columns); column++)
+        rule->emitted[rule->emitted_count++] = rb_add_column(self, side, column);
+    return RB_OK;
+}
+
+static rb_status parse_emit(rb_compiler *self, int64_t start) {
+    (void)start;
+    for (;;) {
+        RB_TRY(parse_emitted(self));
+        if (!rb_lexer_at(&self->lexer, ",")) return RB_OK;
+        RB_TRY(rb_lexer_advance(&self->lexer));
+    }
+}
+
+static rb_status parse_statement(rb_compiler *self) {
+    static const struct {
+        const char *word;
+        rb_status (*parse)(rb_compiler *self, int64_t start);
+    } statements[] = {
+        {"table", parse_table}, {"let", parse_let}, {"keep", parse_keep}, {"emit", parse_emit}};
+    rb_lexer *lexer = &self->lexer;
+    int64_t start = lexer->token.place.first;
+    for (int at = 0; at < RB_COUNT(statements); at++) {
+        if (!rb_lexer_at(lexer, statements[at].word)) continue;
+        RB_TRY(rb_count_term(self));
+        RB_TRY(rb_lexer_advance(lexer));
+        return statements[at].parse(self, start);
+    }
+    return rb_fail_expecting(lexer, "table, let, keep or emit");
+}
+
+static rb_status parse_lines(rb_compiler *self) {
+    rb_lexer *lexer = &self->lexer;
+    bool is_expression = lexer->source->is_expression;
+    for (bool is_empty = true; lexer->token.kind != RB_TOKEN_END || is_empty;) {
+        if (lexer->token.kind == RB_TOKEN_LINE_END) {
+            RB_TRY(rb_lexer_advance(lexer));
+            continue;
+        }
+        if (is_expression && !is_empty) return rb_fail_expecting(lexer, "no second line");
+        RB_TRY(is_expression ? parse_keep(self, 0) : parse_statement(self));
+        if (!rb_lexer_at_line_end(lexer))
+            return rb_fail_expecting(lexer, "an operator, or the end of the line");
+        is_empty = false;
+    }
+    if (self->rule->keep >= 0) return RB_OK;
+    self->rule->keep = rb_add_whole(self, 1);
+    if (self->rule->emitted_count > 0) return RB_OK;
+    return rb_fail_at(lexer, 0, "this rule has no keep line and no emit line");
+}
+
+static void mark_programs(rb_rule *rule) {
+    rule->nodes[rule->keys[0]].programs |= RB_KEY_OF_A;
+    rule->nodes[rule->keys[1]].programs |= RB_KEY_OF_B;
+    rule->nodes[rule->keep].programs |= RB_KEEP;
+    for (int at = 0; at < rule->emitted_count; at++)
+        rule->nodes[rule->emitted[at]].programs |= RB_EMIT;
+    for (int number = rule->node_count - 1; number >= 0; number--) {
+        rb_node *node = &rule->nodes[number];
+        for (int at = 0; at < node->operand_count; at++)
+            rule->nodes[node->operands[at]].programs |= node->programs;
+        if (node->operation == RB_COLUMN && node->sides == RB_SIDE_B &&
+            (node->programs & RB_KEEP)) {
+            node->plane = rule->plane_count++;
+            rule->plane_columns[node->plane] = node->constant.whole;
+        }
+    }
+}
+
+static rb_status compile(rb_compiler *self, const rb_rule_source *source) {
+    const rb_rule *rule = self->rule;
+    if (!rule->nodes || !rule->tables || !rule->emitted || !rule->plane_columns || !self->places ||
+        !self->definitions)
+        return rb_fail("out of host memory for the rule");
+    RB_TRY(rb_lexer_start(&self->lexer, source));
+    RB_TRY(parse_lines(self));
+    RB_TRY(rb_find_keys(self));
+    mark_programs(self->rule);
+    return RB_OK;
+}
+
+rb_status rb_rule_compile(const rb_rule_source *source, rb_rule *rule) {
+    int64_t terms = rb_min(source->length + 1, RB_MOST_RULE_TERMS);
+    int64_t columns = rb_min(source->shapes[0].cols + source->shapes[1].cols, RB_MOST_EMITTED);
+    int64_t nodes = 4 * terms + columns + RB_JOIN_NODES;
+    *rule = (rb_rule){
+        .types = {source->types[0], source->types[1]},
+        .nodes = malloc(nodes * sizeof *rule->nodes),
+        .tables = malloc(RB_TABLE_ROOM * sizeof *rule->tables),
+        .keep = -1,
+        .emitted = malloc(RB_MOST_EMITTED * sizeof *rule->emitted),
+        .plane_columns = malloc(nodes * sizeof *rule->plane_columns),
+    };
+    rb_compiler self = {
+        .rule = rule,
+        .places = malloc(nodes * sizeof *self.places),
+        .definitions = malloc(terms * sizeof *self.definitions),
+    };
+    rb_status status = compile(&self, source);
+    free(self.places);
+    free(self.definitions);
+    return status;
+}
+
+void rb_rule_free(rb_rule *rule) {
+    free(rule->nodes);
+    free(rule->tables);
+    free(rule->table_numbers);
+    free(rule->emitted);
+    free(rule->plane_columns);
+    *rule = (rb_rule){0};
+}

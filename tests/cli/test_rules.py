@@ -1,0 +1,225 @@
+"""What --rule and --where keep and emit."""
+
+import os
+import random
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from program import BINARY, ENVIRONMENT
+from random_rules import RuleMaker
+from reference import assert_same_bits
+
+JOBS = Path(__file__).parents[2] / "jobs"
+KINDS = {(4, 0): 0, (6, 1): 1, (2, 6): 2, (3, 4): 3, (4, 4): 4, (8, 5): 5, (6, 6): 6, (7, 8): 7}
+KINDS |= {(8, 8): 8, (9, 8): 9, (10, 8): 10, (8, 11): 11, (8, 12): 12, (8, 13): 13}
+
+
+def write_rule(rb, text):
+    (rb.folder / "test.rule").write_bytes(text.encode())
+    return ["--rule", "test.rule"]
+
+
+@pytest.fixture(scope="module")
+def puzzle():
+    """The records, and what a double loop makes of them. NumPy runs the inner loop's first test."""
+    blocks = np.random.default_rng(5).integers(0, 22, (40090, 11)).astype("u1")
+    rows, (ninth, tenth), joined = blocks.tolist(), blocks.T[9:].copy(), []
+    for a in rows:
+        for j in np.flatnonzero((ninth == a[7]) & (tenth == a[6])).tolist():
+            b = rows[j]
+            if (a[4], b[4]) in KINDS and not {a[0], a[2]} & {b[0], b[2]}:
+                joined += [*a[:4], *b[:4], KINDS[a[4], b[4]], a[5], *b[5:9], a[8], a[9], a[10]]
+    return blocks, bytes(joined)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_the_puzzle_from_raw_file_to_raw_file(rb, puzzle, ranks):
+    blocks, joined = puzzle
+    blocks.tofile(rb.folder / "two piece.bin")
+    launcher = f"mpirun --oversubscribe --bind-to none -n {ranks}" if ranks > 1 else ""
+    settings = {"ROWBLOCK": str(BINARY), "LAUNCHER": launcher, "TMPDIR": str(rb.folder)}
+    done = subprocess.run(
+        [JOBS / "blocks.sh", "two piece.bin", "four.bin", "--backend", rb.backend, "--verify"],
+        cwd=rb.folder,
+        env={**os.environ, **ENVIRONMENT, **settings},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    assert len(joined) > 17 * 70000
+    assert (rb.folder / "four.bin").read_bytes() == joined
+    assert "join key: a[7] == b[9], a[6] == b[10], the table kind" in done.stderr
+
+
+def test_the_puzzle_without_the_join(rb, puzzle):
+    blocks, joined = puzzle
+    options = ["--rule", JOBS / "blocks.rule", "--kernel", "direct", "--rows", ":3000"]
+    result = rb.compute("pairwise", blocks, *options)
+    assert len(result.values) > 5000
+    assert joined.startswith(result.values.tobytes())
+    assert result.report["kernel"] == "direct"
+
+
+@pytest.mark.parametrize(("rows", "ranks"), [(2, 1), (2, 2), (2, 3), (600, 1)])
+@pytest.mark.on_gpu(ranks=[1, 3])
+def test_where_keeps_ordered_pairs(rb, rows, ranks):
+    x = np.arange(1, rows + 1).astype("u1" if rows == 2 else "u2")[:, None]
+    result = rb.compute("pairwise", x, "--where", "a[0] > b[0]", ranks=ranks)
+    assert np.array_equal(result.indices, np.transpose(np.tril_indices(rows, -1)))
+    assert result.values is None
+
+
+def random_operand(rng, dtype, rows):
+    shape = (rows, int(rng.integers(1, 5)))
+    if dtype[0] == "f":
+        extremes = [np.nan, np.inf, -0.0, 0.1, 6e4]
+    else:
+        extremes = [np.iinfo(dtype).min, np.iinfo(dtype).max, np.iinfo(dtype).max - 1, 64, 33]
+    pool = np.array([0, 1, 2, 3] * 4 + [-1 if dtype[0] != "u" else 1] * 2 + extremes, dtype)
+    return rng.choice(pool, shape)
+
+
+@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.on_gpu(seed=range(40))
+def test_random_rules(rb, seed):
+    rng = np.random.default_rng(seed)
+    types = ["u1", "u1", "i1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]
+    a, b = (random_operand(rng, rng.choice(types), rows) for rows in (37, 70))
+    b = a if seed % 3 == 0 else b
+    text, conditions, emitted = RuleMaker(random.Random(seed), a, b).rule()
+    first = int(rng.integers(0, 20)) if seed % 4 == 0 else 0
+    pairs = [
+        {"a": x, "b": y, "i": i, "j": j}
+        for i, x in enumerate(a.tolist())
+        for j, y in enumerate(b.tolist())
+        if i >= first
+    ]
+    kept = [pair for pair in pairs if all(term.value(pair) for term in conditions)]
+    dtype = "f8" if emitted and emitted[0].is_float else "i8"
+    records = np.array([[term.value(pair) for term in emitted] for pair in kept], dtype)
+
+    job = [rb.save(a)] if b is a else [rb.save(a), rb.save(b.T.copy()), "--transpose-b"]
+    job += [*write_rule(rb, text), "--rows", f"{first}:", "--dtype", f"{dtype[0]}64"]
+    for kernel, ranks in [("auto", 1), ("direct", 2 if seed % 10 == 0 else 1)]:
+        result = rb.compute("pairwise", *job, "--kernel", kernel, ranks=ranks)
+        assert result.indices.tolist() == [[pair["i"], pair["j"]] for pair in kept], text
+        if emitted:
+            want = records.reshape(len(kept), len(emitted))
+            assert_same_bits(result.values, np.where(want == want, want, np.nan).astype(dtype) if dtype == "f8" else want)
+
+
+CORNERS = {
+    "big + 1": -(2**63),
+    "big * 2": -2,
+    "least / minus": -(2**63),
+    "least % minus": 0,
+    "-least": -(2**63),
+    "abs(least)": -(2**63),
+    "big / zero": 0,
+    "big % zero": 0,
+    "-7 / (2 + zero)": -3,
+    "-7 % (2 + zero)": -1,
+    "1 << 64 + zero": 1,
+    "1 << minus": -(2**63),
+    "least >> 63": -1,
+    "least >> 65": -(2**62),
+    "popcount(minus)": 64,
+    "1 + zero & 3 == 3": 1,
+    "zero ? 1 : zero ? 2 : 3": 3,
+    "010 + 0x10 + 0b10 + 'A' + '\\n' + '\\x01' + 1u + zero": 103,
+    "(big + 0.0 == big - 1) + (1 / 2.0 > zero) + (.5e1f == 0x1.4p2)": 3,
+}
+
+
+@pytest.mark.parametrize("values", ["a[0] a[1] a[2] a[3]", "0x7fffffffffffffff 1<<63 -1 0"])
+def test_integer_corners_in_the_kernels_and_folded(rb, values):
+    names = ["big", "least", "minus", "zero"]
+    lines = [f"let {name} = {value}" for name, value in zip(names, values.split(), strict=True)]
+    rule = write_rule(rb, "\n".join(lines + [f"emit {text}" for text in CORNERS]))
+    result = rb.compute("pairwise", np.array([[2**63 - 1, -(2**63), -1, 0]]), *rule)
+    assert dict(zip(CORNERS, result.values[0].tolist(), strict=True)) == CORNERS
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_one_huge_group_spreads_and_fits(rb, ranks):
+    x = np.zeros((9000, 30), "u1")
+    options = ["--where", "a[0] == b[1] && (i + j) % 100 == 0", "--memory", "200K"]
+    result = rb.compute("pairwise", x[:1200], x, *options, ranks=ranks)
+    assert np.array_equal(result.indices, np.argwhere(np.add.outer(range(1200), range(9000)) % 100 == 0))
+    assert result.report["kernel"] == "join"
+    for rank in result.report["per_rank"]:
+        assert max(rank["peak_host_bytes"], rank["peak_device_bytes"]) <= 200 * 1024
+        assert rank["rows"] >= 0.9 * 1200 / ranks
+    assert rb.count(x[:1200], x, *options, ranks=ranks) == 108000
+
+
+def test_a_join_of_many_rows(rb, rng):
+    keys = rng.permutation(300000).astype("i4")[:, None]
+    result = rb.compute("pairwise", keys, *write_rule(rb, "keep a[0] + 1 == b[0]\nemit b[0], i"))
+    rows = np.flatnonzero(keys[:, 0] < 299999)
+    assert np.array_equal(result.indices, np.stack([rows, np.argsort(keys[:, 0])[keys[rows, 0] + 1]], 1))
+    assert np.array_equal(result.values, np.stack([keys[rows, 0] + 1, rows], 1))
+
+
+@pytest.mark.parametrize(
+    ("condition", "key"),
+    [
+        ("b[1] * 2 == a[0] + i && a[1] < b[1]", "b[1] * 2 == a[0] + i"),
+        ("!(a[0] != b[0] || a[1] > 3)", "!(a[0] != b[0])"),
+        ("a[0] == b[0] || a[1] == b[1]", "none"),
+        ("!(a[0] == b[0] && i == j)", "none"),
+        ("a[0] == a[1] && a[0] + b[0] == b[1]", "none"),
+    ],
+)
+def test_the_key_is_named(cpu, condition, key):
+    x = cpu.save(np.ones((3, 2), "i4"))
+    assert f"join key    {key}" in cpu.run("pairwise", x, "--where", condition, "--dry-run").stdout
+    assert f"join key: {key}" in cpu.compute("pairwise", x, "--where", condition).stderr
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "u4", "u8", "f2", "f4", "f8"])
+@pytest.mark.on_gpu(dtype=["f2"])
+def test_records_have_the_type_of_a(rb, rng, dtype):
+    x = np.frombuffer(rng.bytes(3 * 600 * int(dtype[1])), dtype).reshape(3, 600)
+    x = np.where(x == x, x, 1).astype(dtype)
+    result = rb.compute("pairwise", x, *write_rule(rb, "keep i < j\nemit a[:], b[598:]"))
+    assert_same_bits(result.values, np.hstack([x[[0, 0, 1]], x[[1, 2, 2], 598:]]))
+
+
+@pytest.mark.parametrize(
+    ("value", "dtype"),
+    [("256", "u8"), ("-1", "u16"), ("0.5", "i64"), ("1e19", "i64"), ("16777217", "f32"), ("1e39", "f32")],
+)
+def test_a_value_that_does_not_fit(cpu, value, dtype):
+    rule = write_rule(cpu, f"emit 1, i == 2 && j == 1 ? {value} : 0")
+    options = [*rule, "--dtype", dtype, "-o", "out.h5"]
+    message = cpu.refuse("pairwise", np.ones((3, 1), "u1"), *options, ranks=2)
+    assert "(2, 1) emits" in message
+    assert f"column 1 of its record, and {dtype} cannot" in message
+
+
+def test_a_rule_as_editors_save_it(cpu):
+    text = "\ufeff# größer\r\n\r\ntable t default 1 # 1 → 2.5\r\n\t-1 -> 2.5\r\nend\r\nemit t(i - 1)"
+    result = cpu.compute("pairwise", np.ones((2, 0)), np.ones((1, 0)), *write_rule(cpu, text))
+    assert result.values.tolist() == [[2.5], [1]]
+
+
+def test_the_largest_rules_run(rb):
+    table = [f"{key * key} -> {key}" for key in range(200000)]
+    sums = " + ".join(f"(a[0] > b[0] + {step})" for step in range(300))
+    text = "\n".join(["table root default -1", *table, "end", f"emit root(a[0] * b[0]), {sums}"])
+    result = rb.compute("pairwise", np.array([[199999], [199990], [4]]), *write_rule(rb, text))
+    assert result.values[:3].tolist() == [[199999, 0], [-1, 9], [-1, 300]]
+
+
+@pytest.mark.parametrize("fault", ["zeros", "shifted", "misread"])
+def test_verify_notices_a_wrong_list(cpu, rng, fault):
+    a, b = np.zeros((50, 8)), rng.random((50, 8)) + 1
+    b[0] = 0
+    options = [*write_rule(cpu, "keep b[0] < 9\nemit b[1]"), "--verify", "-o", "out.h5"]
+    launch = {"shim": "faults", "env": {"FAULT": fault}}
+    message = cpu.refuse("pairwise", a, b, *options, "--backend", "cpu", status=3, **launch)
+    assert "--verify failed" in message
