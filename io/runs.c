@@ -86,7 +86,8 @@ static cursor *find_least(cursor *runs, int count, const char **rival) {
 
 /* How many of a run's next `most` records come before `rival`. The first one does. */
 static int64_t lead_of(const char *next, int64_t most, int64_t size, const char *rival) {
-    int64_t lead = rival ? 1 : most, stride = 1;
+    if (!rival) return most;
+    int64_t lead = 1, stride = 1;
     for (bool gallops = true; stride > 0; stride = gallops ? 2 * stride : stride / 2) {
         bool leads = lead + stride <= most && precedes(next + (lead + stride - 1) * size, rival);
         lead += leads ? stride : 0;

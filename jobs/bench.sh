@@ -6,5 +6,9 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
 build_rowblock
-find_python "$source_dir/jobs/bench/requirements.txt"
+requirements=("$source_dir/jobs/bench/requirements.txt")
+if (($# == 0)) || [[ $* == *cpu.join* ]]; then
+    requirements+=("$source_dir/jobs/bench/requirements-join.txt")
+fi
+find_python "${requirements[@]}"
 exec "$python" "$source_dir/jobs/bench/main.py" --binary "$build_dir/rowblock" "$@"

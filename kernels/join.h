@@ -8,6 +8,9 @@
 #include "base/rule.h"
 #include "kernels/backend.h"
 
+/* A back end may read this many entries past the end of the planes. */
+enum { RB_JOIN_OVERRUN = 32 };
+
 typedef struct {
     const rb_rule *rule;
     rb_number *table_numbers; /* the rule's, on the device */

@@ -33,15 +33,22 @@ RB_INLINE int rb_rough_parts(rb_type rough_type, int64_t depth) {
 
 RB_INLINE rb_margin rb_margin_of(rb_metric metric, rb_type rough_type, rb_type result_type,
                                  int64_t depth) {
-    int parts = rb_rough_parts(rough_type, depth);
-    double terms = (double)(parts * depth + 16);
-    rb_margin margin = {metric, !rb_type_is_float(rough_type),
-                        parts,  terms * 0x1p-21,
-                        1,      result_type == RB_F32 ? 0x1p40 : 0x1p400,
-                        1};
-    if (rough_type == RB_F32) margin.relative += 0x1p-22, margin.floor = terms * 0x1p-61;
-    if (rough_type == RB_F16) margin.relative += parts == 1 ? 0x1.4p-10 : 0x1p-18;
-    if (rough_type == RB_F16) margin.floor = terms * (parts == 1 ? 0x1p-35 : 0x1p-31);
+    rb_margin margin;
+    margin.metric = metric;
+    margin.is_exact = !rb_type_is_float(rough_type);
+    margin.parts = rb_rough_parts(rough_type, depth);
+    double terms = (double)(margin.parts * depth + 16), rounding;
+    if (margin.is_exact)
+        rounding = 0, margin.floor = 1;
+    else if (rough_type == RB_F32)
+        rounding = 0x1p-22, margin.floor = terms * 0x1p-61;
+    else if (margin.parts > 1)
+        rounding = 0x1p-18, margin.floor = terms * 0x1p-31;
+    else
+        rounding = 1.25 * 0x1p-10, margin.floor = terms * 0x1p-35;
+    margin.relative = rounding + terms * 0x1p-21;
+    margin.range = result_type == RB_F32 ? 0x1p40 : 0x1p400;
+    margin.gain = 1;
     return margin;
 }
 

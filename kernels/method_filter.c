@@ -1,7 +1,7 @@
 /* Searches a tile with the filter. Rows that it cannot narrow down go to the direct kernel. */
 #include "kernels/method.h"
 
-/* The typical norm is judged from this many rows. */
+/* The typical norm, and whether the filter is worth trying, are judged from this many rows. */
 enum { SAMPLED_ROWS = 64 };
 
 static rb_type rough_type(const rb_recipe *recipe, const rb_search_table *table) {
@@ -187,9 +187,37 @@ static rb_status search_overflowed(const rb_recipe *recipe, rb_device *device,
 }
 
 /* `overflowed` is the number of rows that are left to the direct kernel. */
+static rb_status sift_rows(const rb_recipe *recipe, rb_device *device, const rb_search *search,
+                           filter_buffers *buffers, rb_view rows, int64_t *overflowed) {
+    rb_filter *filter = &buffers->filter;
+    RB_TRY(make_exact(recipe, device, &filter->a, rows));
+    RB_TRY(device->backend->search->round_rows(device, filter, false));
+    RB_TRY(sift_all(device, filter, search));
+    return find_overflowed(device, buffers, overflowed);
+}
+
+/* Rows may overflow only at the end of B. Where the product is not far cheaper than the direct
+ * kernel, that would waste too much, so a few rows go first. */
+static rb_status try_some_rows(const rb_recipe *recipe, rb_device *device, const rb_search *search,
+                               filter_buffers trial, bool *is_hopeless) {
+    rb_view rows = search->tile.a;
+    int64_t count = rb_min(rows.rows / 16, SAMPLED_ROWS), overflowed;
+    *is_hopeless = false;
+    if (count == 0 || search->rates->filter > 6 * search->rates->direct_f32) return RB_OK;
+    rb_filter *filter = &trial.filter;
+    rows.row_stride *= rows.rows / count;
+    rows.rows = filter->block.rows.count = filter->a.exact.rows = count;
+    filter->a.rough.rows = rb_round_up(count, device->backend->search->rough_padding.a_rows);
+    filter->keep.one_operand = false; /* these rows are not where the block says */
+    if (filter->bounds) filter->keep.limit = INFINITY;
+    filter->bounds = NULL;
+    RB_TRY(sift_rows(recipe, device, search, &trial, rows, &overflowed));
+    *is_hopeless = 2 * overflowed > count;
+    return RB_OK;
+}
+
 static rb_status find_survivors(const rb_recipe *recipe, rb_device *device, const rb_search *search,
                                 filter_buffers *buffers, int64_t *overflowed) {
-    const rb_search_table *table = device->backend->search;
     rb_filter *filter = &buffers->filter;
     filter->keep = recipe->keep;
     filter->margin =
@@ -204,11 +232,11 @@ static rb_status find_survivors(const rb_recipe *recipe, rb_device *device, cons
     filter->margin.gain = *buffers->gain;
     *overflowed = search->place.rows.count;
     if (filter->margin.gain == 0) return RB_OK;
-    if (!search->has_last_b) RB_TRY(table->round_rows(device, filter, true));
-    RB_TRY(make_exact(recipe, device, &filter->a, search->tile.a));
-    RB_TRY(table->round_rows(device, filter, false));
-    RB_TRY(sift_all(device, filter, search));
-    return find_overflowed(device, buffers, overflowed);
+    if (!search->has_last_b) RB_TRY(device->backend->search->round_rows(device, filter, true));
+    bool is_hopeless;
+    RB_TRY(try_some_rows(recipe, device, search, *buffers, &is_hopeless));
+    return is_hopeless ? RB_OK
+                       : sift_rows(recipe, device, search, buffers, search->tile.a, overflowed);
 }
 
 rb_status rb_filter_search(const rb_recipe *recipe, rb_device *device, const rb_search *search,

@@ -51,10 +51,11 @@ typedef enum {
     RB_FLAW_ZERO,
     RB_FLAW_CONSTANT,
     RB_FLAW_LATITUDE,
+    RB_FLAW_ROUNDED,
     RB_FLAWS /* none */
 } rb_flaw;
 
-RB_INLINE rb_flaw rb_row_flaw(rb_metric metric, const rb_row_facts *facts) {
+RB_INLINE rb_flaw rb_row_flaw(rb_metric metric, rb_type type, const rb_row_facts *facts) {
     rb_preparation preparation = rb_metric_preparation(metric);
     int seen = facts->seen;
     if (seen & RB_SEEN_NAN) return RB_FLAW_NAN;
@@ -63,8 +64,10 @@ RB_INLINE rb_flaw rb_row_flaw(rb_metric metric, const rb_row_facts *facts) {
     if ((preparation == RB_SCALED || preparation == RB_AS_SHARES) && !(seen & RB_SEEN_NON_ZERO))
         return RB_FLAW_ZERO;
     if (preparation == RB_CENTRED && !(seen & RB_SEEN_CHANGE)) return RB_FLAW_CONSTANT;
-    return preparation == RB_AS_PLACE && fabs(facts->place.latitude) > 1.571 ? RB_FLAW_LATITUDE
-                                                                             : RB_FLAWS;
+    if (preparation == RB_AS_PLACE && fabs(facts->place.latitude) > 1.571) return RB_FLAW_LATITUDE;
+    bool is_exact = rb_type_is_float(type) || facts->scale > 0x1p-53 ||
+                    preparation == RB_AS_WORDS || preparation == RB_AS_TRUTHS;
+    return is_exact ? RB_FLAWS : RB_FLAW_ROUNDED;
 }
 
 /* For each flaw, how many rows have it, and the complement of the first one's number. That way a
@@ -106,7 +109,8 @@ RB_INLINE rb_flaw rb_survey_row(const rb_survey *survey, int64_t row) {
     if (preparation == RB_CENTRED && survey->last)
         facts.sum = rb_sum_mean(facts.sum, (double)survey->depth);
     survey->facts[row] = facts;
-    return survey->tally && survey->last ? rb_row_flaw(survey->metric, &facts) : RB_FLAWS;
+    return survey->tally && survey->last ? rb_row_flaw(survey->metric, panel.type, &facts)
+                                         : RB_FLAWS;
 }
 
 /* An entry as the kernel takes it. A row that the metric cannot measure ends in 0 / 0, or NaN. */

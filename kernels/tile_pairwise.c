@@ -6,10 +6,10 @@ static bool is_exact_in_f32(rb_type type) {
 }
 
 /* Rounding the operands would ruin their differences, so wide data gets wide sums. So do rows long
- * enough that a float32 sum could stop growing. */
+ * enough that a float32 sum would drift. */
 rb_type rb_distance_sum_type(const rb_recipe *recipe) {
     bool narrow = is_exact_in_f32(recipe->a_type) && is_exact_in_f32(recipe->b_type) &&
-                  recipe->depth < 1 << 22 && rb_metric_preparation(recipe->metric) != RB_AS_WORDS;
+                  recipe->depth <= 1 << 16 && rb_metric_preparation(recipe->metric) != RB_AS_WORDS;
     return narrow ? recipe->result_type : RB_F64;
 }
 

@@ -23,6 +23,7 @@ static rb_join take_buffers(const rb_recipe *recipe, const rb_backend *backend, 
     join.starts = rb_arena_take(arena, ((INT64_C(1) << join.bucket_bits) + 1) * 4);
     join.order = rb_arena_take(arena, cols * 4);
     join.planes = rb_arena_view(arena, recipe->b_type, rule->plane_count, cols);
+    rb_arena_view(arena, recipe->b_type, 1, RB_JOIN_OVERRUN);
     join.sort_space = rb_arena_take(arena, backend->join->sort_bytes(cols));
     return join;
 }

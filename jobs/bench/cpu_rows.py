@@ -1,5 +1,7 @@
 """What needs no GPU: the CPU back end beside its peers on the same cores, and the planner."""
 
+import importlib
+import os
 import statistics
 import subprocess
 import sys
@@ -9,8 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import h5py
-from harness import Bench, Check, Matrix, matrix_check, print_row, product_check
-from neighbours import top_check
+from harness import Bench, Check, Matrix, demand, matrix_check, print_row, product_check
+from neighbours import time_stepping_aside, top_check
+from puzzle import KINDS, RULE, count_fits
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
@@ -70,6 +73,34 @@ def top(bench: Bench) -> None:
     job = "pairwise in.h5:A in.h5:B --top 10"
     ours, theirs = by_turns(bench, job, top_check(a, b, "euclidean"), lambda: peer.kneighbors(a))
     print_row("--top 10 on the CPU, two f32 32768x128", ours, "scikit-learn", theirs, 1.2)
+
+
+def unfiltered(bench: Bench) -> None:
+    time_stepping_aside(bench, 16384, "cpu")
+
+
+def join(bench: Bench) -> None:
+    duckdb = importlib.import_module("duckdb")  # only this group needs it
+    blocks = bench.generate("X=400000x11:u8:0..21")["X"]
+    want = count_fits(blocks, blocks)
+    database = duckdb.connect(config={"threads": len(os.sched_getaffinity(0))})
+    database.register("columns", {f"c{at}": column.copy() for at, column in enumerate(blocks.T)})
+    database.execute("CREATE TABLE blocks AS FROM columns")
+    database.execute("CREATE TABLE kinds (x UTINYINT, y UTINYINT)")
+    database.executemany("INSERT INTO kinds VALUES (?, ?)", KINDS)
+    query = """
+        SELECT count(*) FROM blocks a JOIN blocks b ON a.c7 = b.c9 AND a.c6 = b.c10
+        JOIN kinds ON a.c4 = x AND b.c4 = y
+        WHERE a.c0 <> b.c0 AND a.c0 <> b.c2 AND a.c2 <> b.c0 AND a.c2 <> b.c2
+    """
+    ours, theirs, once = [], [], replace(bench, repeats=1)
+    for _ in range(3 * bench.repeats):
+        ours.append(once.count(f"pairwise in.h5 --rule {RULE}", want, "cpu"))
+        started = time.perf_counter()
+        demand(database.execute(query).fetchone() == (want,))
+        theirs.append(time.perf_counter() - started)
+    work = "blocks.rule --count on the CPU, 400,000 records"
+    print_row(work, statistics.median(ours), "DuckDB", statistics.median(theirs), 2)
 
 
 def plan(bench: Bench) -> None:

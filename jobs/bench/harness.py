@@ -77,6 +77,20 @@ class Bench:
         print(f"    {arguments}: process {statistics.median(walls):.3f}, {phases}", flush=True)
         return Timing(statistics.median(walls), seconds)
 
+    def count(self, arguments: str, want: int, backend: str = "cuda") -> float:
+        """The compute time of a rule under --count. Its compile time is shown apart."""
+        command = [str(self.binary), *arguments.split(), "--count", "--backend", backend]
+        command += ["--quiet", "--report", "report.json"]
+        times = []
+        for _ in range(self.repeats):
+            demand(int(subprocess.check_output(command, cwd=self.folder)) == want)
+            report = json.loads(self.path("report.json").read_text())
+            seconds = report["seconds"]
+            times.append((seconds["compute"], report["rule"]["compile_seconds"], seconds["total"]))
+        compute, compiling, total = map(statistics.median, zip(*times, strict=True))
+        print(f"    {report['kernel']}, {want} pairs: compile {compiling:.3f}, total {total:.3f}")
+        return float(compute)
+
 
 def print_row(work: str, ours: float, peer: str, theirs: float, reach: float) -> None:
     """`reach` is the speed-up to reach; below 1 it allows a slowdown."""

@@ -18,12 +18,14 @@ GPU_GROUPS = [
     "search.within",
     "search.byte_rows",
     "search.unfiltered",
+    "rule.join",
+    "rule.no_key",
     "file.matmul",
     "file.outer",
     "file.gzip",
     "file.growth",
 ]
-CPU_GROUPS = ["cpu.matmul", "cpu.cityblock", "cpu.top", "cpu.plan"]
+CPU_GROUPS = ["cpu.matmul", "cpu.cityblock", "cpu.top", "cpu.unfiltered", "cpu.join", "cpu.plan"]
 
 
 def main() -> None:

@@ -1,11 +1,12 @@
-"""Checks lists of neighbours against SciPy, for sixteen whole rows."""
+"""Checks lists of neighbours against SciPy, for sixteen whole rows, and times the filter where
+it cannot help."""
 
 import functools
 from collections.abc import Callable
 
 import h5py
 import numpy as np
-from harness import Check, Matrix, demand, sampled_rows
+from harness import Bench, Check, Matrix, demand, print_row, sampled_rows
 from scipy.spatial.distance import cdist
 
 
@@ -15,7 +16,9 @@ def exact_rows(a: Matrix, b: Matrix, metric: str) -> Callable[[], tuple[Matrix, 
     @functools.cache
     def rows() -> tuple[Matrix, Matrix]:
         want = cdist(a[sampled_rows(len(a))], b, metric)
-        return want, (a.shape[1] + 8) * 2.0**-24 * want
+        return want, (a.shape[1] + 8) * 2.0**-24 * (
+            np.ones_like(want) if metric == "cosine" else want
+        )
 
     return rows
 
@@ -34,8 +37,8 @@ def top_check(a: Matrix, b: Matrix, metric: str) -> Check:
     return check
 
 
-def within_check(a: Matrix, b: Matrix, radius: float) -> Check:
-    exact = exact_rows(a, b, "euclidean")
+def within_check(a: Matrix, b: Matrix, radius: float, metric: str = "euclidean") -> Check:
+    exact = exact_rows(a, b, metric)
 
     def check(file: h5py.File) -> None:
         pairs, distance = file["pairs"][...], file["distance"][...]
@@ -47,3 +50,26 @@ def within_check(a: Matrix, b: Matrix, radius: float) -> Check:
         demand((distance <= np.float32(radius)).all())
 
     return check
+
+
+def time_stepping_aside(bench: Bench, rows: int, backend: str) -> None:
+    data = bench.generate(f"A={rows}x128:f32:normal", f"B={rows}x128:f32:normal")
+    a, b = data["A"], data["B"]
+    same = np.broadcast_to(a[0], a.shape)
+    late = np.vstack([b[: -rows // 25], same[: rows // 25]])
+
+    def compare(name: str, left: Matrix, right: Matrix, mode: str, check: Check) -> None:
+        with h5py.File(bench.path("in.h5"), "w") as file:
+            file["A"], file["B"] = left, right
+        job = f"pairwise in.h5:A in.h5:B {mode} --kernel"
+        ours, direct = (
+            bench.rowblock(f"{job} {kernel}", check, backend).seconds["compute"]
+            for kernel in ("auto", "direct")
+        )
+        print_row(f"{mode}, two f32 {rows}x128, {name}", ours, "--kernel direct", direct, 1 / 1.3)
+
+    far = a + 1000, b + 1000
+    compare("far from the origin", *far, "--top 10", top_check(*far, "euclidean"))
+    compare("far from the origin", *far, "--within 12.15", within_check(*far, 12.15))
+    compare("all ties", same, same, "--top 10", top_check(same, same, "euclidean"))
+    compare("4% ties", same, late, "--top 10 --metric cosine", top_check(same, late, "cosine"))

@@ -3,10 +3,9 @@
 import time
 from collections.abc import Callable
 
-import h5py
 import torch
 from harness import Bench, Check, Matrix, print_row
-from neighbours import top_check, within_check
+from neighbours import time_stepping_aside, top_check, within_check
 
 # The peer's scores are computed 4 GiB at a time.
 BLOCK_CELLS = 2**30
@@ -80,19 +79,4 @@ def byte_rows(bench: Bench) -> None:
 
 
 def unfiltered(bench: Bench) -> None:
-    """Data that the filter cannot narrow down, where trying should cost little."""
-    a, b = generate(bench, "131072x128:f32:normal")
-    cases = {"far from the origin": (a + 1000, b + 1000), "all ties": (0 * a + 1, 0 * b + 1)}
-    for name, (left, right) in cases.items():
-        with h5py.File(bench.path("in.h5"), "w") as file:
-            file["A"], file["B"] = left, right
-        checks = {"--top 10": top_check(left, right, "euclidean")}
-        if name != "all ties":
-            checks["--within 12.15"] = within_check(left, right, 12.15)
-        for mode, check in checks.items():
-            ours, direct = (
-                our_seconds(bench, f"{mode} --kernel {kernel}", check)
-                for kernel in ("auto", "direct")
-            )
-            work = f"{mode}, two f32 131072x128, {name}"
-            print_row(work, ours, "--kernel direct", direct, 1 / 1.3)
+    time_stepping_aside(bench, 131072, "cuda")

@@ -5,7 +5,7 @@
 
 #include "kernels/join.h"
 
-enum { RB_MOST_LANES = 256 };
+enum { RB_MOST_LANES = 512 };
 
 /* Pairs that follow each other. The row of b moves on from one to the next, and under RB_KEEP it is
  * a position. Under RB_KEY_OF_A it is the row of a that moves. */
@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     rb_program program;
-    bool is_narrow; /* every node fits 32 bits */
+    rb_type lane_type; /* i16 or i32 if every node fits; an i64 may be the bits of a double */
     int segment_count, lanes;
     rb_segment segments[RB_MOST_LANES];
 } rb_batch;
@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     const rb_join *join;
     int most_lanes, stride;
+    bool runs_over; /* a node has room for RB_JOIN_OVERRUN more */
     _Alignas(64) rb_number values[RB_MOST_NODES + RB_MOST_LANES];
 } rb_evaluator;
 
@@ -45,7 +46,7 @@ void rb_evaluate(rb_evaluator *self, const rb_batch *batch);
 static inline rb_number rb_evaluated(const rb_evaluator *self, const rb_batch *batch, int node,
                                      int lane) {
     const rb_number *values = &self->values[(int64_t)node * self->stride];
-    return batch->is_narrow ? (rb_number){((const int32_t *)values)[lane]} : values[lane];
+    return (rb_number){rb_load_whole(values, batch->lane_type, lane)};
 }
 
 int rb_count_true(const rb_evaluator *self, const rb_batch *batch, int node, rb_span lanes);

@@ -20,21 +20,13 @@ rb_status rb_cpu_round_rows(rb_device *device, const rb_filter *filter, bool of_
     return RB_OK;
 }
 
-static bool has_overflowed(const rb_filter *filter, int64_t row) {
-    return filter->counts[row] > filter->values.cols;
-}
-
-static void give_up(const rb_filter *filter, int64_t row) {
-    filter->counts[row] = (int32_t)filter->values.cols + 1;
-    filter->a.levels[row] = INFINITY;
-}
-
 static void add_survivor(const rb_filter *filter, int64_t row, int64_t place, float score) {
     if (rb_keep_is_upper(filter->keep) &&
         filter->block.cols.first + place <= filter->block.rows.first + row)
         return;
     if (filter->counts[row] >= filter->values.cols) {
-        give_up(filter, row);
+        filter->counts[row] = (int32_t)filter->values.cols + 1;
+        filter->a.levels[row] = INFINITY;
         return;
     }
     int64_t at = rb_view_at(filter->values, row, filter->counts[row]++);
@@ -65,14 +57,6 @@ static void sift_rows(const rb_filter *filter, rb_span rows, rb_span places) {
     if (rb_keep_is_upper(filter->keep))
         first = rb_max(first, filter->block.rows.first + rows.first - filter->block.cols.first);
     for (; first < rb_end(places); first += BLOCK_COLS) {
-        int64_t overflowed = 0;
-        for (int64_t row = rows.first; row < rb_end(rows); row++)
-            overflowed += has_overflowed(filter, row);
-        /* The product costs a third of the direct kernel, so it is not worth it for fewer rows. */
-        if (3 * overflowed > 2 * rows.count) {
-            for (int64_t row = rows.first; row < rb_end(rows); row++) give_up(filter, row);
-            return;
-        }
         rb_span part = {first, rb_min(BLOCK_COLS, rb_end(places) - first)};
         rb_view b = rb_view_rows(filter->b.rough, part);
         cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)a.rows, (int)b.rows, (int)a.cols,
@@ -115,7 +99,7 @@ static float select_value(float *values, int64_t count, int64_t rank) {
 
 static void prune_row(const rb_filter *filter, int64_t row) {
     int64_t count = filter->counts[row], start = rb_view_at(filter->values, row, 0);
-    if (count < rb_filter_keeps(filter) || has_overflowed(filter, row)) return;
+    if (count < rb_filter_keeps(filter) || count > filter->values.cols) return;
     float *spare = rb_view_rows(filter->values, (rb_span){row, 1}).data; /* not yet in use */
     memcpy(spare, filter->least_scores + start, count * sizeof *spare);
     float least = select_value(spare, count, rb_filter_keeps(filter) - 1);

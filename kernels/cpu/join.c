@@ -23,13 +23,13 @@ static void find_buckets(rb_evaluator *evaluator, rb_batch *batch, rb_span rows,
                                   (64 - join->bucket_bits));
 }
 
-RB_INLINE void fill_planes_as(rb_type type, const rb_join *join, int64_t position) {
-    for (int plane = 0; plane < join->planes.rows; plane++) {
-        int64_t from = rb_view_at(join->b, join->order[position], join->rule->plane_columns[plane]);
-        memcpy((char *)join->planes.data +
-                   rb_view_at(join->planes, plane, position) * rb_type_size(type),
-               (const char *)join->b.data + from * rb_type_size(type), rb_type_size(type));
-    }
+RB_INLINE void fill_planes_as(rb_type type, rb_view planes, rb_view b, const int32_t *order,
+                              const int64_t *columns, rb_span positions) {
+    int64_t size = rb_type_size(type);
+    for (int64_t plane = 0; plane < planes.rows; plane++)
+        for (int64_t at = positions.first, column = columns[plane]; at < rb_end(positions); at++)
+            memcpy((char *)planes.data + rb_view_at(planes, plane, at) * size,
+                   (const char *)b.data + rb_view_at(b, order[at], column) * size, size);
 }
 
 static rb_status index_b(rb_device *device, const rb_join *join) {
@@ -54,11 +54,14 @@ static rb_status index_b(rb_device *device, const rb_join *join) {
     for (int32_t row = rows - 1; row >= 0; row--) join->order[--starts[buckets[row]]] = row;
 
 #pragma omp parallel for num_threads(rb_cpu_threads_on(device, join->planes))
-    for (int64_t position = 0; position < rows; position++)
+    for (int64_t first = 0; first < rows; first += RB_MOST_LANES) {
+        rb_span positions = {first, rb_min(RB_MOST_LANES, rows - first)};
+        const int64_t *columns = join->rule->plane_columns;
         if (rb_type_size(join->b.type) == 1)
-            fill_planes_as(RB_U8, join, position);
+            fill_planes_as(RB_U8, join->planes, join->b, join->order, columns, positions);
         else
-            fill_planes_as(join->b.type, join, position);
+            fill_planes_as(join->b.type, join->planes, join->b, join->order, columns, positions);
+    }
     return RB_OK;
 }
 
@@ -74,23 +77,24 @@ typedef struct {
     purpose to;
     rb_evaluator evaluator;
     rb_batch keys, tests, records;
+    rb_number *places[RB_MOST_LANES]; /* of the records in the list */
+    int32_t buckets[RB_MOST_LANES];   /* of the rows in hand */
     int64_t row, number; /* of the latest pair that was kept, and the next one's in the list */
 } walker;
 
-static void emit(walker *self, rb_number *const *records) {
+static void emit(walker *self) {
     const rb_rule *rule = self->evaluator.join->rule;
     if (self->records.lanes > 0 && rule->emitted_count > 0)
         rb_evaluate(&self->evaluator, &self->records);
     for (int lane = 0; lane < self->records.lanes; lane++)
         for (int at = 0; at < rule->emitted_count; at++)
-            records[lane][2 + at] =
+            self->places[lane][2 + at] =
                 rb_evaluated(&self->evaluator, &self->records, rule->emitted[at], lane);
     rb_batch_clear(&self->records);
 }
 
 static void list_kept(walker *self) {
     const rb_join *join = self->evaluator.join;
-    rb_number *records[RB_MOST_LANES];
     for (int at = 0, lane = 0; at < self->tests.segment_count; at++) {
         rb_segment segment = self->tests.segments[at];
         if (segment.a != self->row) self->number = self->to.starts[self->row = segment.a];
@@ -103,11 +107,11 @@ static void list_kept(walker *self) {
             rb_number *record = self->to.pairs + place * (2 + join->rule->emitted_count);
             record[0].whole = join->block.rows.first + segment.a;
             record[1].whole = join->block.cols.first + b;
-            records[self->records.lanes] = record;
+            self->places[self->records.lanes] = record;
             rb_batch_add(&self->records, segment.a, b, 1);
         }
     }
-    emit(self, records);
+    emit(self);
 }
 
 static void test_batch(walker *self) {
@@ -131,17 +135,26 @@ static bool is_wanted(const purpose *to, rb_span rows) {
                              rb_min(to->starts[rb_end(rows)], rb_end(to->window));
 }
 
+/* Buckets are visited in no order, and the batch is not evaluated until it is full. */
+static void prefetch(rb_view planes, rb_span positions) {
+    int64_t size = rb_type_size(planes.type);
+    for (int64_t plane = 0; plane < planes.rows; plane++)
+        for (int64_t byte = 0; byte < positions.count * size; byte += 64)
+            __builtin_prefetch((char *)planes.data +
+                               rb_view_at(planes, plane, positions.first) * size + byte);
+}
+
 static void walk_rows(walker *self, rb_span rows) {
     const int32_t *starts = self->evaluator.join->starts;
-    int32_t buckets[RB_MOST_LANES];
-    find_buckets(&self->evaluator, &self->keys, rows, buckets);
+    find_buckets(&self->evaluator, &self->keys, rows, self->buckets);
     for (int64_t row = rows.first; row < rb_end(rows); row++) {
         if (!is_wanted(&self->to, (rb_span){row, 1})) continue;
-        int32_t bucket = buckets[row - rows.first];
+        int32_t bucket = self->buckets[row - rows.first];
         for (int64_t position = starts[bucket], count; position < starts[bucket + 1];
              position += count) {
             count = rb_min(starts[bucket + 1] - position,
                            self->evaluator.most_lanes - self->tests.lanes);
+            prefetch(self->evaluator.join->planes, (rb_span){position, count});
             rb_batch_add(&self->tests, row, position, count);
             if (self->tests.lanes == self->evaluator.most_lanes) test_batch(self);
         }

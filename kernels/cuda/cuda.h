@@ -88,6 +88,7 @@ rb_status rb_cuda_count_pairs(rb_device *device, const rb_offers *offers, int64_
 rb_status rb_cuda_list_pairs(rb_device *device, const rb_offers *offers, const int64_t *starts,
                              rb_span window, rb_pair *pairs);
 
+bool rb_cuda_can_sift(int major, int minor);
 rb_status rb_cuda_round_rows(rb_device *device, const rb_filter *filter, bool of_b);
 rb_status rb_cuda_sift(rb_device *device, const rb_filter *filter, rb_span places);
 rb_status rb_cuda_prune(rb_device *device, const rb_filter *filter);

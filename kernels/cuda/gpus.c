@@ -26,7 +26,7 @@ static rb_status estimate_rates(int index, const struct cudaDeviceProp *card, rb
         .int8 = f32 * (data_centre ? 30 : 8),
         .direct_f32 = f32,
         .direct_f64 = f32 / f64_slowdown,
-        .filter = card->major >= 8 ? f32 * (data_centre ? 8 : 2) : 0,
+        .filter = rb_cuda_can_sift(card->major, card->minor) ? f32 * (data_centre ? 8 : 2) : 0,
         .memory = f32 / (data_centre ? 22 : 50),
         .link = 35e9,
         .call_seconds = 200e-6,

@@ -28,16 +28,11 @@ __device__ Stored entry(const rb_rule_rows &rows, rb_whole row, rb_whole col) {
 
 /* A cell of a table's grid, found a key at a time. */
 struct cell {
-    unsigned number = 0;
-    bool exists = true;
+    const rb_whole *value;
 
-    template <typename Unsigned> __device__ cell along(Unsigned offset, unsigned extent) const {
-        return {number * extent + (unsigned)offset, (bool)(exists & (offset < extent))};
-    }
-
-    /* The table's default lies just before its grid. */
-    __device__ rb_whole in(const rb_whole *grid) const {
-        return __ldg(grid - 1 + (exists ? number + 1 : 0));
+    template <typename Unsigned>
+    __device__ cell along(Unsigned offset, Unsigned extent, unsigned stride) const {
+        return {value + (unsigned)min(offset, extent) * stride};
     }
 };
 

@@ -16,7 +16,7 @@ int rb_rule_rows_per_warp(const rb_rule *rule) {
     int nodes = 0;
     for (int number = 0; number < rule->node_count; number++)
         nodes += (rule->nodes[number].programs & RB_KEEP) != 0;
-    return rule->key_text[0] ? 1 : (int)rb_clamp(512 / nodes, 1, 8);
+    return rule->key_text[0] ? 1 : (int)rb_clamp(512 / rb_max(nodes, 1), 1, 8);
 }
 
 static const char *stored_type(rb_type type) {
@@ -27,7 +27,8 @@ static const char *stored_type(rb_type type) {
 }
 
 static const char *type_of(const rb_node *node) {
-    return node->is_real ? "rb_real" : rb_node_fits_32_bits(node) ? "int" : "rb_whole";
+    if (!node->is_real && node->low == 0 && node->high == 1) return "bool";
+    return node->is_real ? "rb_real" : rb_node_bytes(node) <= 4 ? "int" : "rb_whole";
 }
 
 static rb_text whole_text(int64_t value) {
@@ -50,6 +51,18 @@ static void write_column(const writer *self, const rb_node *node) {
             in_planes ? node->plane : node->constant.whole);
 }
 
+static void write_step(const writer *self, const rb_node *lookup, int key) {
+    const rb_table *table = &self->rule->tables[lookup->constant.whole];
+    int64_t low = table->lows[key], extent = table->extents[key], stride = 1;
+    for (int later = key + 1; later < table->key_count; later++)
+        stride *= table->extents[later] + 1;
+    bool is_narrow = rb_node_bytes(&self->rule->nodes[lookup->operands[key]]) <= 4 &&
+                     low >= INT32_MIN && low <= INT32_MAX - extent;
+    fprintf(self->file, ".along<%s>((rb_bits)%s - %s, %" PRId64 ", %" PRId64 ")",
+            is_narrow ? "unsigned" : "rb_bits", name_of(self, lookup->operands[key]).text,
+            whole_text(low).text, extent, stride);
+}
+
 static void write_lookup(const writer *self, const rb_node *node) {
     const rb_table *table = &self->rule->tables[node->constant.whole];
     fputs(node->is_real ? "__longlong_as_double(" : "(", self->file);
@@ -61,16 +74,14 @@ static void write_lookup(const writer *self, const rb_node *node) {
         fputs("))", self->file);
         return;
     }
-    fputs("cell()", self->file);
-    for (int key = 0; key < node->operand_count; key++) {
-        int64_t low = table->lows[key], extent = table->extents[key];
-        bool is_narrow = rb_node_fits_32_bits(&self->rule->nodes[node->operands[key]]) &&
-                         low >= INT32_MIN && low <= INT32_MAX - extent;
-        const char *type = is_narrow ? "unsigned" : "rb_bits";
-        fprintf(self->file, ".along((%s)%s - (%s)%s, %" PRId64 ")", type,
-                name_of(self, node->operands[key]).text, type, whole_text(low).text, extent);
-    }
-    fprintf(self->file, ".in(on.table_numbers + %" PRId64 "))", table->grid_at);
+    fprintf(self->file, "__ldg((const %s *)cell{on.table_numbers + %" PRId64 "}",
+            rb_node_bytes(node) <= 4 ? "int" : "rb_whole", table->grid_at);
+    /* The keys of a come first, so that their part of the address is computed once. */
+    for (int of_a = true; of_a >= false; of_a--)
+        for (int key = 0; key < node->operand_count; key++)
+            if ((self->rule->nodes[node->operands[key]].sides == RB_SIDE_A) == of_a)
+                write_step(self, node, key);
+    fputs(".value))", self->file);
 }
 
 static void write_value(const writer *self, const rb_node *node) {

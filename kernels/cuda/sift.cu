@@ -164,14 +164,15 @@ static __device__ void search(scores<TYPE> &own, const float (&thresholds)[OWN_R
         unsigned reaching = 0;
 #pragma unroll
         for (int col = 0; col < OWN_COLS; col++) reaching |= (own.at(row, col) >= threshold) << col;
-        if (__popc(reaching) == 1) reaching |= 1 << OWN_COLS; /* then it is the best */
-        for (; reaching % (1 << OWN_COLS); reaching &= reaching - 1) {
+        bool is_alone = __popc(reaching) == 1;
+        for (; reaching; reaching &= reaching - 1) {
             int which = __ffs(reaching) - 1;
-            if (!(reaching >> OWN_COLS))
+            auto score = best;
+            if (!is_alone)
 #pragma unroll
                 for (int col = 0; col < OWN_COLS; col++) /* registers cannot be indexed */
-                    best = col == which ? own.at(row, col) : best;
-            found(row, which, (float)best);
+                    score = col == which ? own.at(row, col) : score;
+            found(row, which, (float)score);
         }
     }
 }
@@ -256,6 +257,14 @@ static __global__ void __launch_bounds__(THREADS, 2)
 
 static auto kernel_for(rb_type type) {
     return type == RB_F16 ? sift<RB_F16> : type == RB_I8 ? sift<RB_I8> : sift<RB_U8>;
+}
+
+/* A new card may be running code that was built for an old one. */
+bool rb_cuda_can_sift(int major, int minor) {
+    const int built_for[] = {__CUDA_ARCH_LIST__};
+    for (int architecture : built_for)
+        if (architecture >= 800 && architecture <= 100 * major + 10 * minor) return true;
+    return false;
 }
 
 rb_status rb_cuda_load_sift(void) {

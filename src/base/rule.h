@@ -43,8 +43,8 @@ typedef struct {
 } rb_node;
 
 /* Its numbers lie in the rule's `table_numbers`. First come the entries, sorted, each its keys and
- * then its value. If the keys lie close together the default follows, and then a grid with a
- * value for every key between. */
+ * then its value. If the keys lie close together a grid follows, with a value for every key
+ * between. Along each key it has one more place, for all the keys that lie outside. */
 typedef struct {
     bool is_real;
     rb_number fallback;
@@ -72,8 +72,10 @@ typedef struct {
     char key_text[256]; /* for people; empty if the hashes are constant */
 } rb_rule;
 
-static inline bool rb_node_fits_32_bits(const rb_node *node) {
-    return !node->is_real && node->low >= INT32_MIN && node->high <= INT32_MAX;
+/* The bytes that hold a node's values: 2, 4 or 8. */
+static inline int rb_node_bytes(const rb_node *node) {
+    if (node->is_real || node->low < INT32_MIN || node->high > INT32_MAX) return 8;
+    return node->low < INT16_MIN || node->high > INT16_MAX ? 4 : 2;
 }
 
 /* Any operation but the first four. */

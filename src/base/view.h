@@ -5,7 +5,8 @@
 #include "base/span.h"
 #include "base/type.h"
 
-/* Entry (i, j) is element i * row_stride + j * col_stride. One of the strides is always 1. */
+/* Entry (i, j) is element i * row_stride + j * col_stride. One of the strides is 1, except in a
+ * sample of rows that is only converted or surveyed. */
 typedef struct {
     void *data;
     rb_type type;

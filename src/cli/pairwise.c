@@ -2,11 +2,30 @@
 
 #include "base/log.h"
 
+#include <strings.h>
+
 static rb_pairwise_options asked = {.p = 2};
 static bool has_metric, has_p, is_condensed, has_within;
 
 #define CHOICE(metric, name, ...) "|" name
 static const char metrics[] = RB_FOR_EACH_METRIC(CHOICE);
+
+static rb_status parse_metric(const rb_option *option, const char *text) {
+    static const char *const synonyms[][2] = {{"manhattan", "cityblock"},
+                                              {"taxicab", "cityblock"},
+                                              {"l1", "cityblock"},
+                                              {"l2", "euclidean"},
+                                              {"linf", "chebyshev"},
+                                              {"pearson", "correlation"},
+                                              {"ip", "dot"},
+                                              {"inner_product", "dot"},
+                                              {"tanimoto", "jaccard"}};
+    for (int at = 0; at < RB_COUNT(synonyms); at++)
+        if (strcasecmp(text, synonyms[at][0]) == 0)
+            return rb_fail_usage("%s takes %s, not '%s'; did you mean %s?", option->name,
+                                 option->value, text, synonyms[at][1]);
+    return rb_parse_choice(option, text);
+}
 
 static rb_status parse_p(const rb_option *option, const char *text) {
     double *p = option->target;
@@ -36,8 +55,7 @@ static rb_status parse_text(const rb_option *option, const char *text) {
 }
 
 static const rb_option options[] = {
-    {"--metric", &metrics[1], rb_parse_choice, &asked.metric, "as in SciPy (euclidean)",
-     &has_metric},
+    {"--metric", &metrics[1], parse_metric, &asked.metric, "as in SciPy (euclidean)", &has_metric},
     {"--p", "P", parse_p, &asked.p, "the power of minkowski: above 0, or inf (2)", &has_p},
     {"--condensed", NULL, rb_parse_flag, &is_condensed, "only the pairs i < j, as SciPy's pdist"},
     {"--top", "K", parse_top, &asked.top, "each row's K nearest, to /index and /distance"},

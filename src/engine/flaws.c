@@ -7,7 +7,8 @@ bool rb_flaws_are_sought(const rb_job *job, rb_input input) {
     if (job->recipe.kernel != &rb_kernel_pairwise) return false;
     bool has_all_rows = job->rows.count == job->m;
     if (rb_job_has_one_operand(job) && has_all_rows != (input == RB_A)) return false;
-    return rb_type_is_float(job->inputs[input].source->type) ||
+    rb_type type = job->inputs[input].source->type;
+    return rb_type_is_float(type) || rb_type_size(type) == 8 ||
            rb_metric_surveys(job->recipe.metric);
 }
 
@@ -19,14 +20,17 @@ static void warn(const rb_job *job, rb_input input, rb_flaw flaw, int64_t rows, 
         [RB_FLAW_ZERO] = "of zeros",
         [RB_FLAW_CONSTANT] = "whose values are all equal",
         [RB_FLAW_LATITUDE] = "with a latitude beyond a pole",
+        [RB_FLAW_ROUNDED] = "with an integer of 2^53 or more",
     };
     rb_text which = rb_text_of("%s %" PRId64, rows > 1 ? "the first is row" : "row", first);
     char outcome[160] = "";
     if (flaw == RB_FLAW_LATITUDE)
         rb_append(outcome, sizeof outcome, "haversine takes latitude, then longitude, in radians");
+    else if (flaw == RB_FLAW_ROUNDED)
+        rb_append(outcome, sizeof outcome,
+                  "those are rounded to f64, except by --metric bits and by rules");
     else
-        rb_append(outcome, sizeof outcome, "%s %s NaN for such a row%s",
-                  rb_metric_name(job->recipe.metric),
+        rb_append(outcome, sizeof outcome, "the metric %s NaN for such a row%s",
                   flaw == RB_FLAW_INFINITY ? "can give" : "gives",
                   rb_keep_searches(job->recipe.keep) ? ", and a NaN is never listed" : "");
     rb_warn("%s has %s %s (%s); %s", job->inputs[input].source->name,

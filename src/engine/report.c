@@ -71,12 +71,12 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
         rb_note("int8 stepped aside for BLAS: it needs whole numbers from -128 to 127, finite "
                 "weights of a moderate range, and no --center");
     if (job->recipe.method == RB_FILTER && all.tally.methods & 1U << RB_DIRECT)
-        rb_note(
-            "the filter stepped aside for the direct kernel: it needs whole rows in memory, and "
-            "distances that stand out from the rounding of the rows' norms");
-    if (job->recipe.rule)
-        rb_note("join key: %s; the rule was compiled in %s", rb_join_key_text(job),
-                rb_seconds_text(all.tally.load_seconds).text);
+        rb_note("the filter stepped aside for the direct kernel: it needs whole rows of at most "
+                "16384 columns in memory, compute capability 8.0 on a GPU, and distances that "
+                "stand out from the rounding of the rows' norms");
+    if (job->recipe.rule) rb_note("join key: %s", rb_join_key_text(job));
+    if (job->recipe.rule && !plan->resources.backend->is_host)
+        rb_note("compiled the rule in %s", rb_seconds_text(all.tally.load_seconds).text);
     char datasets[256];
     rb_describe_result(result, datasets, sizeof datasets);
     if (job->counts_only)

@@ -1,4 +1,4 @@
-/* Bounds each whole number in a rule. Most turn out to fit 32 bits, which halves the work. */
+/* Bounds each whole number in a rule. Most turn out to fit 16 or 32 bits, which saves work. */
 #include "rule/compiler.h"
 
 __extension__ typedef __int128 wide;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* A table gets a grid if that is this small, or no more than this many times its entries. */
-enum { SMALL_GRID = 1024, GRID_CELLS_PER_ENTRY = 8 };
+enum { SMALL_GRID = 4096, GRID_CELLS_PER_ENTRY = 8 };
 
 rb_status rb_add_table_number(rb_compiler *self, rb_number number) {
     rb_rule *rule = self->rule;
@@ -40,17 +40,17 @@ static rb_status add_grid(rb_compiler *self, rb_table *table) {
         uint64_t spread = (uint64_t)high - (uint64_t)low;
         table->lows[key] = low;
         table->extents[key] = spread < INT32_MAX ? (int64_t)spread + 1 : INT32_MAX;
-        cells *= (double)table->extents[key];
+        cells *= (double)table->extents[key] + 1;
     }
     if (cells > (double)rb_max(SMALL_GRID, GRID_CELLS_PER_ENTRY * table->entry_count)) return RB_OK;
-    table->grid_at = self->rule->table_number_count + 1;
-    for (int64_t cell = -1; cell < (int64_t)cells; cell++)
+    table->grid_at = self->rule->table_number_count;
+    for (int64_t cell = 0; cell < (int64_t)cells; cell++)
         RB_TRY(rb_add_table_number(self, table->fallback));
     for (int64_t entry = 0; entry < table->entry_count; entry++) {
         const rb_number *numbers = entry_of(self, table, entry);
         int64_t cell = 0;
         for (int key = 0; key < table->key_count; key++)
-            cell = cell * table->extents[key] + (numbers[key].whole - table->lows[key]);
+            cell = cell * (table->extents[key] + 1) + (numbers[key].whole - table->lows[key]);
         self->rule->table_numbers[table->grid_at + cell] = numbers[table->key_count];
     }
     return RB_OK;
@@ -139,7 +139,7 @@ static rb_status blame_repeat(rb_compiler *self, rb_table table, rb_lexer first_
         RB_TRY(skip_empty_lines(&self->lexer));
         int64_t start = self->lexer.token.place.first;
         rb_token number;
-        rb_number keys[RB_MOST_TABLE_KEYS + 1];
+        rb_number keys[RB_MOST_TABLE_KEYS + 1] = {0};
         for (int at = 0; at <= table.key_count; at++) {
             if (at == table.key_count) RB_TRY(rb_lexer_advance(&self->lexer));
             RB_TRY(parse_number(self, "a number", &number));

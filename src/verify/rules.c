@@ -1,5 +1,5 @@
 /* Checks the list of a rule. A few rows are tried against all of B, one pair and one node at a
- * time, with no join, no grids and no 32-bit lanes. Their pairs and records must match exactly. */
+ * time, with no join, no grids and no narrow lanes. Their pairs and records must match exactly. */
 #include "verify/list_file.h"
 
 #include "base/memory.h"

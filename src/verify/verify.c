@@ -40,8 +40,8 @@ rb_status rb_verify(const rb_world *world, const rb_job *job, const char *result
                            : "Run again; if it fails again");
     RB_TRY(status);
 
-    if (job->recipe.rule) {
-        rb_note("verified in %s: the sampled rows have exactly their pairs",
+    if (job->recipe.rule || job->counts_only) {
+        rb_note("verified in %s: the sampled rows have the pairs that they should",
                 rb_seconds_text(rb_now() - started).text);
         return RB_OK;
     }

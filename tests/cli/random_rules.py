@@ -43,7 +43,24 @@ BINARY = {
     "/": (10, quotient, float_quotient),
     "%": (10, lambda x, y: 0 if y == 0 else x - quotient(x, y) * y, None),
 }
-CONSTANTS = [0, 1, 2, 3, 7, 31, 32, 63, 64, 255, 2**31 - 1, 2**31, 2**32, 2**63 - 1, 2**63, 2**64 - 1]
+CONSTANTS = [
+    0,
+    1,
+    2,
+    3,
+    7,
+    31,
+    32,
+    63,
+    64,
+    255,
+    2**31 - 1,
+    2**31,
+    2**32,
+    2**63 - 1,
+    2**63,
+    2**64 - 1,
+]
 
 
 @dataclass
@@ -95,7 +112,9 @@ class RuleMaker:
         return Term(form.format(whole), lambda _: wrap(whole))
 
     def function(self, x, y):
-        name = self.random.choice(["-", "!", "abs", "min", "max", *["~", "popcount"] * (not x.is_float)])
+        name = self.random.choice(
+            ["-", "!", "abs", "min", "max", *["~", "popcount"] * (not x.is_float)]
+        )
         if name in ("min", "max"):
             in_floats = x.is_float or y.is_float
 
@@ -117,7 +136,9 @@ class RuleMaker:
         is_float = yes.is_float or no.is_float
         convert = float if is_float else int
         text = f"{test.at_least(1)} ? {yes.text} : {no.text}"
-        return Term(text, lambda pair: convert((yes if test.value(pair) else no).value(pair)), is_float, 0)
+        return Term(
+            text, lambda pair: convert((yes if test.value(pair) else no).value(pair)), is_float, 0
+        )
 
     def lookup(self, keys):
         """Gives the lookup, and the table's default. Some tables are too sparse for a grid."""
@@ -140,9 +161,13 @@ class RuleMaker:
         if kind < 0.6:
             symbol = self.random.choice(list(BINARY))
             floats &= BINARY[symbol][2] is not None
-            return combine(symbol, *(self.term(self.random.randrange(depth), sides, floats) for _ in "xy"))
+            return combine(
+                symbol, *(self.term(self.random.randrange(depth), sides, floats) for _ in "xy")
+            )
         if kind < 0.68:
-            return self.lookup([self.term(depth - 1, sides, False) for _ in range(self.random.randint(1, 2))])[0]
+            return self.lookup(
+                [self.term(depth - 1, sides, False) for _ in range(self.random.randint(1, 2))]
+            )[0]
         parts = [self.term(depth - 1, sides, floats) for _ in range(3)]
         if kind < 0.85:
             return self.function(*parts[:2])
@@ -159,12 +184,14 @@ class RuleMaker:
             return combine("==", *(self.term(self.random.randrange(3), side) for side in sides))
         if kind < 0.6:
             sides = self.random.choice(["ab", "ba", "aba"])
-            found, default = self.lookup([self.term(self.random.randrange(2), side, False) for side in sides])
+            found, default = self.lookup(
+                [self.term(self.random.randrange(2), side, False) for side in sides]
+            )
             return combine("!=", found, Term(str(default), lambda _: default, precedence=11))
         return self.term(3)
 
     def rule(self):
-        """Gives the text, the conditions, and the emitted terms, which are all floats or all not."""
+        """Gives the text, the conditions, and the emitted terms: all floats, or all integers."""
         conditions = [self.condition() for _ in range(self.random.randint(1, 2))]
         emitted = [self.term(3, floats=self.random.random() < 0.5) for _ in range(12)]
         in_floats = self.random.random() < 0.3

@@ -72,6 +72,13 @@ def test_haversine(rb, rng, dtype):
     np.testing.assert_allclose(values, want, rtol=max(2 * roundoff(values), 1e-13), equal_nan=False)
 
 
+def test_integers_that_are_rounded_get_a_warning(cpu):
+    x = np.array([[2**53 - 1], [-(2**62)]])
+    said = cpu.compute("pairwise", x, "--metric", "hamming").stderr
+    assert "1 row with an integer of 2^53 or more (row 1)" in said
+    assert "warning" not in cpu.compute("pairwise", x, "--metric", "bits").stderr
+
+
 def test_degrees_get_a_warning(cpu):
     cities = np.array([[0.9, 0], [48.9, 2.4], [52.5, 13.4]])
     said = cpu.compute("pairwise", cities, "--metric", "haversine").stderr
@@ -150,6 +157,7 @@ def test_a_long_count_does_not_stall_in_float32(cpu):
     ("arguments", "status", "words"),
     [
         ("--metric cosin", 2, ["euclidean|sqeuclidean", "|dot", "did you mean cosine?"]),
+        ("--metric Manhattan", 2, ["did you mean cityblock?"]),
         ("--top 0", 2, ["--top", "at least 1"]),
         ("--top 2.5", 2, ["whole number"]),
         ("--top 99999999999999999", 1, ["no disk holds"]),

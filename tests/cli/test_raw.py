@@ -4,11 +4,21 @@ import numpy as np
 import pytest
 from reference import assert_same_bits
 
-TYPES = {"f64": "f8", "f32": "f4", "i8": "i1", "u8": "u1", "i16": "i2", "u16": "u2", "i32": "i4", "i64": "i8"}
+TYPES = {
+    "f64": "f8",
+    "f32": "f4",
+    "i8": "i1",
+    "u8": "u1",
+    "i16": "i2",
+    "u16": "u2",
+    "i32": "i4",
+    "i64": "i8",
+}
 
 
 @pytest.mark.parametrize(
-    ("name", "rows", "ranks"), [*((name, 50, 1) for name in TYPES), ("u8", 0, 2), ("i64", 400000, 3)]
+    ("name", "rows", "ranks"),
+    [*((name, 50, 1) for name in TYPES), ("u8", 0, 2), ("i64", 400000, 3)],
 )
 def test_there_and_back(cpu, rng, name, rows, ranks):
     data = rng.bytes(rows * 7 * int(TYPES[name][1])) if rows else b""
@@ -29,19 +39,29 @@ def test_export_is_row_major_and_little_endian(cpu, rng):
 
 def test_import_takes_a_name(cpu):
     (cpu.folder / "in.bin").write_bytes(b"\1\2")
-    cpu.run("import", "in.bin", "--format=raw", "--cols=1", "--dtype=u16", "--name=a/b", "-o", "x.h5")
+    cpu.run(
+        "import", "in.bin", "--format=raw", "--cols=1", "--dtype=u16", "--name=a/b", "-o", "x.h5"
+    )
     assert cpu.load("x.h5", "a/b").tolist() == [[513]]
 
 
 @pytest.mark.parametrize(
     ("arguments", "status", "words"),
     [
-        ("import in.bin --format raw --cols 3 --dtype i16 -o x.h5", 1, "3 records of 6 bytes and 5 bytes left over"),
+        (
+            "import in.bin --format raw --cols 3 --dtype i16 -o x.h5",
+            1,
+            "3 records of 6 bytes and 5 bytes left over",
+        ),
         ("import in.bin --format raw --dtype u8 -o x.h5", 2, "--cols"),
         ("import in.bin --format raw --cols 0 --dtype u8 -o x.h5", 2, "above 0"),
         ("import in.bin --format raw --cols 1 --dtype u8", 2, "-o"),
         ("import none.bin --format raw --cols 1 --dtype u8 -o x.h5", 1, "cannot open"),
-        ("import in.bin --format raw --cols 1 --dtype u8 -o in.bin --force", 1, "replace the input"),
+        (
+            "import in.bin --format raw --cols 1 --dtype u8 -o in.bin --force",
+            1,
+            "replace the input",
+        ),
         ("export in1.h5 -o x.bin", 2, "--format"),
         ("export in1.h5 --format raw -o in.bin", 1, "--force"),
         ("export in1.h5 --format raw -o in1.h5 --force", 1, "replace the input"),
@@ -56,4 +76,6 @@ def test_refusals(cpu, arguments, status, words):
 def test_a_failed_export_leaves_the_old_file(cpu):
     (cpu.folder / "x.raw").write_text("precious")
     launch = {"shim": "faults", "env": {"FAULT": "sync-error"}}
-    assert "cannot write" in cpu.refuse("export", np.ones((2, 2)), "-o", "x.raw", "--force", **launch)
+    assert "cannot write" in cpu.refuse(
+        "export", np.ones((2, 2)), "-o", "x.raw", "--force", **launch
+    )

@@ -108,7 +108,10 @@ def test_random_rules(rb, seed):
         assert result.indices.tolist() == [[pair["i"], pair["j"]] for pair in kept], text
         if emitted:
             want = records.reshape(len(kept), len(emitted))
-            assert_same_bits(result.values, np.where(want == want, want, np.nan).astype(dtype) if dtype == "f8" else want)
+            assert_same_bits(
+                result.values,
+                np.where(want == want, want, np.nan).astype(dtype) if dtype == "f8" else want,
+            )
 
 
 CORNERS = {
@@ -148,7 +151,9 @@ def test_one_huge_group_spreads_and_fits(rb, ranks):
     x = np.zeros((9000, 30), "u1")
     options = ["--where", "a[0] == b[1] && (i + j) % 100 == 0", "--memory", "200K"]
     result = rb.compute("pairwise", x[:1200], x, *options, ranks=ranks)
-    assert np.array_equal(result.indices, np.argwhere(np.add.outer(range(1200), range(9000)) % 100 == 0))
+    assert np.array_equal(
+        result.indices, np.argwhere(np.add.outer(range(1200), range(9000)) % 100 == 0)
+    )
     assert result.report["kernel"] == "join"
     for rank in result.report["per_rank"]:
         assert max(rank["peak_host_bytes"], rank["peak_device_bytes"]) <= 200 * 1024
@@ -160,7 +165,9 @@ def test_a_join_of_many_rows(rb, rng):
     keys = rng.permutation(300000).astype("i4")[:, None]
     result = rb.compute("pairwise", keys, *write_rule(rb, "keep a[0] + 1 == b[0]\nemit b[0], i"))
     rows = np.flatnonzero(keys[:, 0] < 299999)
-    assert np.array_equal(result.indices, np.stack([rows, np.argsort(keys[:, 0])[keys[rows, 0] + 1]], 1))
+    assert np.array_equal(
+        result.indices, np.stack([rows, np.argsort(keys[:, 0])[keys[rows, 0] + 1]], 1)
+    )
     assert np.array_equal(result.values, np.stack([keys[rows, 0] + 1, rows], 1))
 
 
@@ -191,7 +198,14 @@ def test_records_have_the_type_of_a(rb, rng, dtype):
 
 @pytest.mark.parametrize(
     ("value", "dtype"),
-    [("256", "u8"), ("-1", "u16"), ("0.5", "i64"), ("1e19", "i64"), ("16777217", "f32"), ("1e39", "f32")],
+    [
+        ("256", "u8"),
+        ("-1", "u16"),
+        ("0.5", "i64"),
+        ("1e19", "i64"),
+        ("16777217", "f32"),
+        ("1e39", "f32"),
+    ],
 )
 def test_a_value_that_does_not_fit(cpu, value, dtype):
     rule = write_rule(cpu, f"emit 1, i == 2 && j == 1 ? {value} : 0")
@@ -202,7 +216,9 @@ def test_a_value_that_does_not_fit(cpu, value, dtype):
 
 
 def test_a_rule_as_editors_save_it(cpu):
-    text = "\ufeff# größer\r\n\r\ntable t default 1 # 1 → 2.5\r\n\t-1 -> 2.5\r\nend\r\nemit t(i - 1)"
+    text = (
+        "\ufeff# größer\r\n\r\ntable t default 1 # 1 → 2.5\r\n\t-1 -> 2.5\r\nend\r\nemit t(i - 1)"
+    )
     result = cpu.compute("pairwise", np.ones((2, 0)), np.ones((1, 0)), *write_rule(cpu, text))
     assert result.values.tolist() == [[2.5], [1]]
 

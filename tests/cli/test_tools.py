@@ -116,10 +116,13 @@ def test_version_is_said_once(cpu):
     )
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/pairwise.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/usage.md", "docs/pairwise.md", "docs/rules.md"]
+)
 def test_the_manual_s_examples_run(cpu, page):
     text = (Path(__file__).parents[2] / page).read_text()
-    pattern = r"^(?:\$ |mpirun -n (2) --bind-to none |)rowblock (\w+ .*)$"
+    (cpu.folder / "jobs").symlink_to(Path(__file__).parents[2] / "jobs")
+    pattern = r"^(?:\$ |mpirun -n (2) --bind-to none |)rowblock (\w+ [^[\n]*)$"
     examples = re.findall(pattern, text, re.MULTILINE)
     assert len(examples) >= 4
     for ranks, arguments in examples:

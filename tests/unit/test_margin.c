@@ -1,0 +1,106 @@
+/* The claim of docs/filter.md, for each way to round rows. The tensor cores are played by a sum
+ * that always truncates, and the direct kernel by its own steps. */
+typedef float real;
+#include "check.h"
+
+#include "kernels/formulas.h"
+#include "kernels/margin.h"
+
+enum { MOST_DEPTH = 2000 };
+
+typedef struct {
+    float entries[MOST_DEPTH];
+    rb_row_facts facts;
+    rb_rough_row rough;
+} row;
+
+static double rounded(rb_type type, double value) {
+    if (type == RB_F16) return rb_half_to_float(rb_half_of(value));
+    return type == RB_F32 ? (float)value : value;
+}
+
+static double truncated(double value) {
+    float nearest = (float)value;
+    return fabs(nearest) > fabs(value) ? nextafterf(nearest, 0) : nearest;
+}
+
+/* Often with entries that all round the same way, by as much as they can. */
+static void make_row(row *self, rb_type type, int depth, int kind, double scale) {
+    self->facts.squares = 0;
+    for (int at = 0; at < depth; at++) {
+        const double choices[] = {draw_fraction() - 0.5, 1 + 0x1.fep-12, 1 + 0x1.fffp-12 + 0x1p-23,
+                                  1 + draw_fraction() / 1000, 0};
+        float entry =
+            (float)(type == RB_U8 ? (double)draw(kind ? 250 : 0, 255) : choices[kind] * scale);
+        self->entries[at] = entry;
+        self->facts.squares = fmaf(entry, entry, (float)self->facts.squares);
+    }
+}
+
+static double score_of(rb_margin margin, rb_type type, const row *a, const row *b, int depth) {
+    double score = rb_column_offset(b->rough);
+    if (margin.is_exact) score = ceil(score);
+    for (int at = 0; at < depth * margin.parts; at++) {
+        double x = a->entries[at / margin.parts] * a->rough.gain;
+        double y = b->entries[at / margin.parts] * b->rough.gain;
+        if (at % margin.parts == 2) x -= rounded(type, x);
+        if (at % margin.parts == 1) y -= rounded(type, y);
+        score += rounded(type, x) * rounded(type, y);
+        if (!margin.is_exact) score = truncated(score);
+    }
+    return (float)score;
+}
+
+/* Returns the share of its margins that one pair uses up. */
+static double try_pair(rb_metric metric, rb_type type, int depth) {
+    static row a, b;
+    const double scales[] = {1, 1, 1, 0x1p-7, 0x1p-16, 0x1p-26, 0x1p-70, 0x1p8};
+    bool normalises = rb_margin_normalises(metric);
+    int kind = (int)draw(0, 4);
+    make_row(&a, type, depth, kind, normalises ? 1 : scales[draw(0, 7)]);
+    make_row(&b, type, depth, draw(0, 1) ? kind : (int)draw(0, 4),
+             normalises ? 1 : scales[draw(0, 7)]);
+    rb_margin margin = rb_margin_of(metric, type, RB_F32, depth);
+    a.rough = rb_rough_row_of(margin, a.facts.squares, false);
+    b.rough = rb_rough_row_of(margin, b.facts.squares, true);
+    if (a.rough.gain == 0 || b.rough.gain == 0) return 0;
+
+    float sum = 0, unused = 0;
+    for (int at = 0; at < depth; at++)
+        sum = rb_step_sum(metric, sum, &unused, a.entries[at], b.entries[at], 0);
+    double key =
+        rb_finish_sum(metric, sum, 0, 0, 0, &a.facts, &b.facts) * (metric == RB_DOT ? -1.0 : 1);
+    float score = (float)score_of(margin, type, &a, &b, depth);
+    double threshold = rb_threshold_for_key(margin, a.rough, key);
+    double margins = a.rough.margin + b.rough.margin;
+
+    /* The pair survives its own key, and it sets no threshold above the one that its key would. */
+    CHECK(score >= threshold);
+    CHECK(rb_threshold_for_survivor(rb_least_score(score, (float)b.rough.margin),
+                                    (float)a.rough.margin) <=
+          threshold + 0x1p-21 * fabs(threshold));
+    return fabs(score - threshold - margins) / margins;
+}
+
+int main(void) {
+    const rb_metric metrics[] = {RB_EUCLIDEAN, RB_SQEUCLIDEAN, RB_DOT, RB_COSINE};
+    const struct {
+        rb_type type;
+        int least_depth, most_depth;
+        double fair_share; /* so that a margin far too wide is noticed too */
+    } ways[] = {{RB_F16, 22, MOST_DEPTH, 0.6},
+                {RB_F16, 1, 21, 0.05},
+                {RB_F32, 1, MOST_DEPTH, 0.05},
+                {RB_U8, 1, MOST_DEPTH, 0.05}};
+    for (int way = 0; way < RB_COUNT(ways); way++) {
+        double worst = 0;
+        for (int trial = 0; trial < 20000; trial++) {
+            int most = (int)rb_min(ways[way].most_depth, trial % 10 ? 64 : MOST_DEPTH);
+            worst = fmax(worst, try_pair(metrics[draw(0, ways[way].type == RB_U8 ? 2 : 3)],
+                                         ways[way].type, (int)draw(ways[way].least_depth, most)));
+        }
+        printf("%s: %.2f of the margin\n", rb_type_name(ways[way].type), worst);
+        CHECK(worst >= ways[way].fair_share);
+    }
+    return 0;
+}
