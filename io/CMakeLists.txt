@@ -1,5 +1,6 @@
 add_library(rb_io STATIC
-  file.c json.c operand.c output.c raw_source.c runs.c skeleton.c source.c
+  bed_source.c cohort.c file.c gcta.c json.c names.c operand.c output.c plink_text.c raw_source.c
+  runs.c skeleton.c source.c
   hdf5_catalog.c hdf5_chunks.c hdf5_describe.c hdf5_library.c hdf5_parts.c hdf5_source.c)
 target_link_libraries(rb_io PUBLIC rb_base PRIVATE HDF5::HDF5 OpenMP::OpenMP_C)
 # We call no MPI here, but the headers of a parallel HDF5 include mpi.h.

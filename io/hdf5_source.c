@@ -202,3 +202,12 @@ rb_status rb_hdf5_source_open(const char *path, const char *dataset, rb_find fin
         close_dataset(&self->source);
     return status;
 }
+
+bool rb_hdf5_has_attribute(const char *path, const char *name) {
+    hid_t file = H5I_INVALID_HID;
+    rb_hdf5_enter();
+    bool has = rb_hdf5_open_file(path, &file) == RB_OK && H5Aexists(file, name) > 0;
+    rb_hdf5_release(file);
+    rb_hdf5_leave();
+    return has;
+}

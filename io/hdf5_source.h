@@ -8,6 +8,8 @@
 rb_status rb_hdf5_source_open(const char *path, const char *dataset, rb_find find,
                               rb_source **source);
 
+bool rb_hdf5_has_attribute(const char *path, const char *name); /* on the root */
+
 const char *rb_hdf5_version(void);
 
 #endif

@@ -12,6 +12,8 @@
 
 enum { PAGE_BYTES = 4096 };
 
+const char *const rb_name_datasets[RB_NAME_LISTS] = {"/row_names", "/family_ids", "/col_names"};
+
 static rb_status add_attribute(hid_t file, const char *path, const char *name, hid_t type,
                                const void *value) {
     RB_HDF5_HANDLE scalar = H5Screate(H5S_SCALAR);
@@ -22,7 +24,18 @@ static rb_status add_attribute(hid_t file, const char *path, const char *name, h
     return RB_OK;
 }
 
-static rb_status add_attributes(hid_t file, const char *path, const rb_skeleton *skeleton) {
+static rb_status add_names(hid_t file, const char *path, const char *name, hid_t text,
+                           rb_names names) {
+    RB_HDF5_HANDLE space = H5Screate_simple(1, &(hsize_t){names.count}, NULL);
+    CREATE_TRY(space);
+    RB_HDF5_HANDLE dataset =
+        H5Dcreate2(file, name, text, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    CREATE_TRY(dataset);
+    CREATE_TRY(H5Dwrite(dataset, text, H5S_ALL, H5S_ALL, H5P_DEFAULT, names.items));
+    return RB_OK;
+}
+
+static rb_status add_descriptions(hid_t file, const char *path, const rb_skeleton *skeleton) {
     const int32_t format = RB_OUTPUT_FORMAT;
     const char *const version = RB_VERSION;
     RB_HDF5_HANDLE text = H5Tcopy(H5T_C_S1);
@@ -32,6 +45,9 @@ static rb_status add_attributes(hid_t file, const char *path, const rb_skeleton 
     RB_TRY(add_attribute(file, path, "rowblock_format", H5T_NATIVE_INT32, &format));
     RB_TRY(add_attribute(file, path, "rowblock_version", text, &version));
     RB_TRY(add_attribute(file, path, "command", text, &skeleton->command));
+    for (rb_name_list list = 0; list < RB_NAME_LISTS; list++)
+        if (skeleton->names[list].count > 0)
+            RB_TRY(add_names(file, path, rb_name_datasets[list], text, skeleton->names[list]));
     if (!skeleton->row_offset) return RB_OK;
     return add_attribute(file, path, "row_offset", H5T_NATIVE_INT64, skeleton->row_offset);
 }
@@ -66,7 +82,7 @@ static rb_status create(const char *path, rb_skeleton *skeleton) {
     hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     CREATE_TRY(file);
 
-    rb_status status = add_attributes(file, path, skeleton);
+    rb_status status = add_descriptions(file, path, skeleton);
     for (int i = 0; i < skeleton->dataset_count && status == RB_OK; i++)
         status = add_dataset(file, path, &skeleton->datasets[i]);
     if (status != RB_OK) {

@@ -1,5 +1,7 @@
 #include "io/source.h"
 
+#include "io/bed_source.h"
+#include "io/file.h"
 #include "io/hdf5_source.h"
 
 #include <errno.h>
@@ -32,7 +34,17 @@ rb_status rb_address_parse(const char *argument, rb_address *address) {
 rb_status rb_source_open(const char *argument, rb_find find, rb_source **source) {
     rb_address address;
     RB_TRY(rb_address_parse(argument, &address));
-    return rb_hdf5_source_open(address.path, address.dataset, find, source);
+    bool is_bed;
+    RB_TRY(rb_bed_recognise(address.path, &is_bed));
+    if (!is_bed) return rb_hdf5_source_open(address.path, address.dataset, find, source);
+    if (!address.dataset) return rb_bed_source_open(address.path, source);
+    return rb_fail("%s is a .bed, which has no datasets; leave out the colon and what follows",
+                   address.path);
+}
+
+bool rb_source_uses(const rb_source *source, const char *path) {
+    return source && (rb_same_file(source->path, path) ||
+                      (source->draws_on && source->draws_on(source, path)));
 }
 
 void rb_source_close(rb_source *source) {

@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 #include "base/view.h"
+#include "io/names.h"
 
 typedef struct rb_source rb_source;
 
@@ -11,18 +12,29 @@ struct rb_source {
     const char *path;
     const char *name; /* FILE:DATASET, for messages */
     rb_type type;
-    rb_shape shape;        /* a 1-D dataset is one column */
-    rb_shape chunk;        /* the unit that the file is read in; 1 x 1 if any block will do */
-    bool compressed;       /* reading costs far more than a copy */
-    int64_t scratch_bytes; /* what one read() needs */
+    rb_shape shape;           /* a 1-D dataset is one column */
+    rb_shape chunk;           /* the unit that the file is read in; 1 x 1 if any block will do */
+    bool compressed;          /* reading costs far more than a copy */
+    int64_t scratch_bytes;    /* what one read() needs */
+    bool is_turned;           /* people see the transpose of what is stored */
+    rb_names names, families; /* of the stored columns; often empty */
 
     /* Reads a block in the source's own type, row-major with no gaps. Any number of threads may
      * call it at once, each with its own scratch memory. */
     rb_status (*read)(const rb_source *source, rb_block block, void *into, void *scratch);
+    /* For genotypes, else NULL: the same, but each row is packed as in base/calls.h. */
+    rb_status (*read_calls)(const rb_source *source, rb_block block, void *into, void *scratch);
+    /* Whether it reads a file other than `path`. NULL if it never does. */
+    bool (*draws_on)(const rb_source *source, const char *path);
     /* Asks the system to fetch the first bytes in the background. */
     void (*prefetch)(const rb_source *source, int64_t bytes);
     void (*close)(rb_source *source);
 };
+
+/* The shape as people see it. */
+static inline rb_shape rb_source_seen(const rb_source *source) {
+    return source->is_turned ? (rb_shape){source->shape.cols, source->shape.rows} : source->shape;
+}
 
 /* What FILE alone should mean. */
 typedef enum { RB_FIND_MATRIX, RB_FIND_VECTOR } rb_find;
@@ -37,6 +49,7 @@ typedef struct {
 rb_status rb_address_parse(const char *argument, rb_address *address);
 
 rb_status rb_source_open(const char *argument, rb_find find, rb_source **source);
-void rb_source_close(rb_source *source); /* accepts NULL */
+bool rb_source_uses(const rb_source *source, const char *path); /* accepts NULL */
+void rb_source_close(rb_source *source);                        /* accepts NULL */
 
 #endif

@@ -9,7 +9,7 @@
 #include "base/status.h"
 #include "base/sum.h"
 #include "base/view.h"
-#include "kernels/row_facts.h"
+#include "kernels/kinship.h"
 
 typedef struct rb_backend rb_backend;
 typedef struct rb_search_table rb_search_table; /* search.h */
@@ -74,6 +74,9 @@ typedef struct {
     rb_preparation preparation;
     const rb_row_facts *facts;
     bool is_turned;
+
+    const double *call_values; /* or genotypes are replaced: three values for each column */
+    double padding;            /* what `to` gets beyond `from` */
 } rb_adjustment;
 
 #define RB_AS_IS ((rb_adjustment){.scale = 1})
@@ -144,12 +147,15 @@ struct rb_backend {
     void (*pop_range)(void);
 
     /* Entry by entry. What is written is always row-major. */
-    /* Any part of `to` that lies beyond `from` is set to zero. */
     rb_status (*convert)(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
     rb_status (*mirror)(rb_device *device, rb_view square); /* the lower triangle onto the upper */
     rb_status (*add_row_sums)(rb_device *device, rb_view from, rb_sum *sums, bool first);
     /* The largest rb_int8_magnitude(), ready on return. */
     rb_status (*int8_range)(rb_device *device, rb_view from, int *largest);
+
+    /* Genotypes. Unpacking uses the upload lane, and takes a `to` of either orientation. */
+    rb_status (*unpack_calls)(rb_device *device, rb_view to, const uint8_t *packed);
+    rb_status (*divide)(rb_device *device, const rb_division *division);
 
     /* Rows, made ready for a metric. */
     rb_status (*survey)(rb_device *device, const rb_survey *survey);
@@ -165,8 +171,11 @@ struct rb_backend {
     rb_status (*rescue)(rb_device *device, const rb_direct *call, const rb_rescue *memory);
 
     /* Products by int8 digits; see digits.h. Sides and strides are multiples of RB_INT8_ALIGNMENT.
-     * `digits` and `sums` stack one matrix for each digit, the least significant on top. */
-    rb_status (*slice)(rb_device *device, rb_view digits, rb_view x, const int64_t *weights);
+     * `digits` and `sums` stack one matrix for each digit, the least significant on top. What is
+     * sliced is x times its column's weight, or `by_call` one of the column's three weights. With a
+     * column stride of 0, one column of sums serves all of c. */
+    rb_status (*slice)(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
+                       bool by_call);
     rb_status (*gemm_int8)(rb_device *device, rb_view sums, rb_view a, rb_view b);
     rb_status (*combine)(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                          bool accumulate);

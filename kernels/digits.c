@@ -57,24 +57,32 @@ static int coarsest_exponent(weight_range range, int64_t total_depth, double uni
     return (int)rb_max(range.exact_exponent, ilogb(fmin(promised, typical)));
 }
 
+static rb_slicing slicing_for(double largest, int largest_x, int exponent, int exact_exponent) {
+    rb_limb whole = limb_for(largest, largest_x, exponent, exact_exponent);
+    if (whole.digits <= RB_LIMB_DIGITS) return (rb_slicing){1, {whole}};
+
+    int split = exponent;
+    while (!fits(RB_LIMB_DIGITS, largest, largest_x, split)) split++;
+    rb_limb high = {RB_LIMB_DIGITS, ldexp(1, split)};
+    rb_limb low = limb_for(high.unit, largest_x, exponent, exact_exponent);
+    return high.digits + low.digits <= RB_MOST_DIGITS ? (rb_slicing){2, {high, low}}
+                                                      : (rb_slicing){0};
+}
+
 rb_slicing rb_slicing_choose(const double *weights, int64_t count, int64_t total_depth,
                              int largest_x, double unit_roundoff) {
     weight_range range = range_of(weights, count);
-    if (range.count == 0) return (rb_slicing){1, {{1, 1}}};
+    if (range.count == 0) return RB_WHOLE_DIGIT;
     /* NaN, infinity, and weights whose units could leave the range of a double. */
     if (!(range.total < 0x1p500 && range.smallest > 0x1p-500)) return (rb_slicing){0};
 
     largest_x = (int)rb_max(largest_x, 1);
     int exponent = coarsest_exponent(range, total_depth, unit_roundoff);
-    rb_limb whole = limb_for(range.largest, largest_x, exponent, range.exact_exponent);
-    if (whole.digits <= RB_LIMB_DIGITS) return (rb_slicing){1, {whole}};
+    return slicing_for(range.largest, largest_x, exponent, range.exact_exponent);
+}
 
-    int split = exponent;
-    while (!fits(RB_LIMB_DIGITS, range.largest, largest_x, split)) split++;
-    rb_limb high = {RB_LIMB_DIGITS, ldexp(1, split)};
-    rb_limb low = limb_for(high.unit, largest_x, exponent, range.exact_exponent);
-    return high.digits + low.digits <= RB_MOST_DIGITS ? (rb_slicing){2, {high, low}}
-                                                      : (rb_slicing){0};
+rb_slicing rb_slicing_within(double largest, double most_unit) {
+    return slicing_for(largest, 1, ilogb(most_unit), INT_MIN);
 }
 
 void rb_slicing_quantise(const rb_slicing *slicing, int limb, const double *weights, int64_t count,

@@ -26,10 +26,15 @@ typedef struct {
     rb_limb limbs[2];
 } rb_slicing;
 
+#define RB_WHOLE_DIGIT ((rb_slicing){1, {{1, 1}}})
+
 /* The fewest digits that keep the accuracy promise for a sum of `total_depth` terms in all, of
  * which these weights are some. The factors that get sliced are at most `largest_x` in size. */
 rb_slicing rb_slicing_choose(const double *weights, int64_t count, int64_t total_depth,
                              int largest_x, double unit_roundoff);
+
+/* The fewest digits for values up to `largest`, with a unit of at most `most_unit`. */
+rb_slicing rb_slicing_within(double largest, double most_unit);
 
 /* Each weight's part in one limb, as a multiple of that limb's unit; padded with zeros. */
 void rb_slicing_quantise(const rb_slicing *slicing, int limb, const double *weights, int64_t count,

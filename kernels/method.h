@@ -2,13 +2,15 @@
 #ifndef RB_KERNELS_METHOD_H
 #define RB_KERNELS_METHOD_H
 
+#include "kernels/digits.h"
 #include "kernels/tile.h"
 
 /* What multiplies each column of `a`: one number, or a vector. */
 typedef struct {
     double scalar;
-    const double *vector; /* on the host */
-    double *on_device;    /* room for a copy of it */
+    const double *vector;         /* on the host */
+    double *on_device;            /* room for a copy of it */
+    const double *call_values[2]; /* on the device: what genotypes stand for, in a and in b */
 } rb_weights;
 
 /* BLAS, or our naive kernel, on operands converted to the result's type. With no `weights` an
@@ -22,6 +24,29 @@ rb_status rb_blas_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
 rb_tile_cost rb_int8_cost(const rb_recipe *recipe, const rb_rates *rates, rb_extent extent);
 rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
                       const rb_weights *weights, bool *done);
+
+typedef struct {
+    rb_view a, b;         /* padded copies, for operands that cannot be used where they lie */
+    rb_view digits, sums; /* of one strip of rows */
+    rb_view multiples, host_multiples;
+} rb_int8_buffers;
+
+/* The same for genotypes, where each variant has three values: one for each call. */
+typedef struct {
+    rb_tile tile;
+    rb_view a, b;    /* its operands, padded */
+    rb_view factors; /* what a's values are multiplied by: at first, b */
+    rb_int8_buffers buffers;
+} rb_call_product;
+
+rb_status rb_calls_prepare(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+                           rb_call_product *product);
+/* The factors become b's small whole `values`, in `room`. If that has fewer rows than b, they must
+ * all come out the same. */
+rb_status rb_calls_value_b(rb_device *device, rb_call_product *product, const double *values,
+                           rb_view room);
+rb_status rb_calls_multiply(rb_device *device, const rb_call_product *product, const double *values,
+                            const rb_slicing *slicing, bool accumulate);
 
 /* The direct kernel, with sums held in `sum_type`. */
 rb_tile_cost rb_direct_cost(const rb_recipe *recipe, const rb_backend *backend,

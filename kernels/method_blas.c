@@ -82,6 +82,10 @@ rb_status rb_blas_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
             for_a.col_scales = weights->on_device + first;
         else if (weights)
             for_a.scale = weights->scalar;
+        if (weights && weights->call_values[0]) {
+            for_a.call_values = weights->call_values[0] + 3 * first;
+            for_b.call_values = weights->call_values[1] + 3 * first;
+        }
         if (buffers.converts_a) RB_TRY(convert(device, &a, buffers.a, tile.c.type, for_a));
         if (buffers.converts_b) RB_TRY(convert(device, &b, buffers.b, tile.c.type, for_b));
         RB_TRY(multiply(recipe, device, &tile, a, b, !tile.first || first > 0));

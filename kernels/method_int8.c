@@ -5,36 +5,35 @@
  * largest side, cuBLASLt's own choice of kernel has run at half speed. */
 enum { FULL_STRIP_ROWS = 2048, LARGEST_SIDE = 8192 };
 
-typedef struct {
-    rb_view a, b;         /* padded copies, for operands that cannot be used where they lie */
-    rb_view digits, sums; /* of one strip of rows */
-    rb_view multiples, host_multiples;
-} int8_buffers;
+/* That are cut into digits, for each column. */
+static int weights_per_column(const rb_recipe *recipe) {
+    return recipe->kernel == &rb_kernel_kinship ? 3 : recipe->has_weight_vector;
+}
 
-static int8_buffers take_buffers(const rb_recipe *recipe, rb_extent extent, rb_arena *arena,
-                                 rb_arena *host) {
+static rb_int8_buffers take_buffers(const rb_recipe *recipe, rb_extent extent, rb_arena *arena,
+                                    rb_arena *host) {
     int64_t rows = rb_round_up(extent.rows, RB_INT8_ALIGNMENT);
     int64_t cols = rb_round_up(extent.cols, RB_INT8_ALIGNMENT);
     int64_t depth = rb_round_up(extent.depth, RB_INT8_ALIGNMENT);
     int64_t stacked =
-        recipe->has_weight_vector
+        weights_per_column(recipe)
             ? rb_clamp(rows, (int64_t)RB_LIMB_DIGITS * RB_INT8_ALIGNMENT, LARGEST_SIDE)
             : rb_min(rows, FULL_STRIP_ROWS);
-    int8_buffers buffers = {0};
+    rb_int8_buffers buffers = {0};
     buffers.a = rb_arena_view(arena, RB_I8, rows, depth);
     buffers.b = rb_arena_view(arena, RB_I8, cols, depth);
     buffers.sums = rb_arena_view(arena, RB_I32, stacked, rb_min(cols, LARGEST_SIDE));
-    if (!recipe->has_weight_vector) return buffers;
+    if (!weights_per_column(recipe)) return buffers;
     buffers.digits = rb_arena_view(arena, RB_I8, stacked, depth);
-    buffers.multiples = rb_arena_view(arena, RB_I64, 1, depth);
-    buffers.host_multiples = rb_arena_view(host, RB_I64, 1, depth);
+    buffers.multiples = rb_arena_view(arena, RB_I64, weights_per_column(recipe), depth);
+    buffers.host_multiples = rb_arena_view(host, RB_I64, weights_per_column(recipe), depth);
     return buffers;
 }
 
 rb_tile_cost rb_int8_cost(const rb_recipe *recipe, const rb_rates *rates, rb_extent extent) {
     rb_arena arena = {0}, host = {0};
     take_buffers(recipe, extent, &arena, &host);
-    double digits = recipe->has_weight_vector ? 7 : 1; /* what ordinary weights need */
+    double digits = weights_per_column(recipe) ? 7 : 1; /* what ordinary weights need */
     double rows = (double)extent.rows, cols = (double)extent.cols, depth = (double)extent.depth;
     double bytes = rows * cols * (8 * digits + 16) + (rows * digits + cols) * depth * 2;
     return (rb_tile_cost){arena.used, host.used,
@@ -64,10 +63,12 @@ static rb_status make_int8(rb_device *device, rb_view *x, rb_view spare) {
 static rb_status multiply_strip(rb_device *device, const rb_tile *tile, rb_span rows,
                                 rb_view digits, void *sums_memory, rb_limb limb, bool accumulate) {
     int64_t width = tile->diagonal ? rb_end(rows) : tile->b.rows;
-    for (int64_t first = 0; first < width; first += LARGEST_SIDE) {
-        rb_span cols = {first, rb_min(LARGEST_SIDE, width - first)};
+    bool repeats_b = tile->b.rows < tile->c.cols; /* all its rows are the same */
+    for (int64_t first = 0; first < (repeats_b ? 1 : width); first += LARGEST_SIDE) {
+        rb_span cols = {first, repeats_b ? tile->b.rows : rb_min(LARGEST_SIDE, width - first)};
         rb_view sums = rb_view_dense(sums_memory, RB_I32, digits.rows, cols.count);
         RB_TRY(device->backend->gemm_int8(device, sums, digits, rb_view_rows(tile->b, cols)));
+        if (repeats_b) sums.col_stride = 0, cols.count = tile->diagonal ? width : tile->c.cols;
         rb_block unpadded = {rb_overlap(rows, (rb_span){0, tile->c.rows}),
                              rb_overlap(cols, (rb_span){0, tile->c.cols})};
         RB_TRY(device->backend->combine(device, rb_view_block(tile->c, unpadded), sums, limb.digits,
@@ -77,7 +78,7 @@ static rb_status multiply_strip(rb_device *device, const rb_tile *tile, rb_span 
 }
 
 /* c gets one limb of the product. With no `multiples`, `a` is its own single digit. */
-static rb_status multiply(rb_device *device, const rb_tile *tile, const int8_buffers *buffers,
+static rb_status multiply(rb_device *device, const rb_tile *tile, const rb_int8_buffers *buffers,
                           rb_limb limb, const int64_t *multiples, bool accumulate) {
     int64_t height = rb_min(buffers->sums.rows / limb.digits, FULL_STRIP_ROWS);
     height = rb_round_down(height, height >= 256 ? 256 : RB_INT8_ALIGNMENT);
@@ -86,7 +87,8 @@ static rb_status multiply(rb_device *device, const rb_tile *tile, const int8_buf
         rb_view a = rb_view_rows(tile->a, rows), digits = a;
         if (multiples) {
             digits = rb_view_rows(buffers->digits, (rb_span){0, limb.digits * rows.count});
-            RB_TRY(device->backend->slice(device, digits, a, multiples));
+            RB_TRY(
+                device->backend->slice(device, digits, a, multiples, buffers->multiples.rows > 1));
         }
         RB_TRY(multiply_strip(device, tile, rows, digits, buffers->sums.data, limb, accumulate));
     }
@@ -109,7 +111,7 @@ rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
     if (slicing.limb_count == 0) return RB_OK;
     *done = true;
 
-    int8_buffers buffers =
+    rb_int8_buffers buffers =
         take_buffers(recipe, rb_tile_extent(&tile), &tile.workspace, &tile.host_workspace);
     RB_TRY(make_int8(device, &tile.a, buffers.a));
     if (tile.diagonal)
@@ -125,6 +127,58 @@ rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
                                      buffers.host_multiples));
         RB_TRY(multiply(device, &tile, &buffers, slicing.limbs[limb], buffers.multiples.data,
                         !tile.first || limb > 0));
+    }
+    return RB_OK;
+}
+
+/* Values for the columns past a panel's end are zeros, so whatever lies there can serve as padding.
+ */
+static rb_status make_calls(rb_device *device, rb_view *calls, rb_view spare) {
+    if ((calls->row_stride | (int64_t)(uintptr_t)calls->data) % RB_INT8_ALIGNMENT == 0)
+        calls->cols = spare.cols;
+    return make_int8(device, calls, spare);
+}
+
+rb_status rb_calls_prepare(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+                           rb_call_product *product) {
+    *product = (rb_call_product){tile, tile.a, tile.b};
+    product->buffers =
+        take_buffers(recipe, rb_tile_extent(&tile), &tile.workspace, &tile.host_workspace);
+    RB_TRY(make_calls(device, &product->a, product->buffers.a));
+    if (tile.diagonal)
+        product->b = product->a;
+    else
+        RB_TRY(make_calls(device, &product->b, product->buffers.b));
+    product->factors = product->b;
+    return RB_OK;
+}
+
+static rb_status send_multiples(rb_device *device, const rb_call_product *product,
+                                const double *values, const rb_slicing *slicing, int limb) {
+    rb_view on_host = product->buffers.host_multiples;
+    int64_t count = 3 * product->tile.a.cols, *multiples = on_host.data;
+    rb_slicing_quantise(slicing, limb, values, count, multiples);
+    memset(multiples + count, 0, rb_view_bytes(on_host) - count * sizeof *multiples);
+    return device->backend->copy(device, RB_LANE_COMPUTE, product->buffers.multiples, on_host);
+}
+
+rb_status rb_calls_value_b(rb_device *device, rb_call_product *product, const double *values,
+                           rb_view room) {
+    RB_TRY(send_multiples(device, product, values, &RB_WHOLE_DIGIT, 0));
+    product->factors = room;
+    return device->backend->slice(device, room, rb_view_rows(product->b, (rb_span){0, room.rows}),
+                                  product->buffers.multiples.data, true);
+}
+
+rb_status rb_calls_multiply(rb_device *device, const rb_call_product *product, const double *values,
+                            const rb_slicing *slicing, bool accumulate) {
+    rb_tile tile = product->tile;
+    tile.a = product->a;
+    tile.b = product->factors;
+    for (int limb = 0; limb < slicing->limb_count; limb++) {
+        RB_TRY(send_multiples(device, product, values, slicing, limb));
+        RB_TRY(multiply(device, &tile, &product->buffers, slicing->limbs[limb],
+                        product->buffers.multiples.data, accumulate || limb > 0));
     }
     return RB_OK;
 }

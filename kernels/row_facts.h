@@ -52,7 +52,8 @@ typedef enum {
     RB_FLAW_CONSTANT,
     RB_FLAW_LATITUDE,
     RB_FLAW_ROUNDED,
-    RB_FLAWS /* none */
+    RB_FLAW_NO_CALLS, /* under kinship, shared with some other row */
+    RB_FLAWS          /* none */
 } rb_flaw;
 
 RB_INLINE rb_flaw rb_row_flaw(rb_metric metric, rb_type type, const rb_row_facts *facts) {

@@ -38,11 +38,13 @@ typedef struct {
     double p;
     rb_keep keep;
     const rb_rule *rule;
+    rb_kinship kinship;
 } rb_recipe;
 
 typedef struct {
-    rb_view a, b;    /* rows of c x panel depth, columns of c x panel depth */
-    rb_view weights; /* 1 x panel depth */
+    rb_view a, b;        /* rows of c x panel depth, columns of c x panel depth */
+    rb_view weights;     /* 1 x panel depth */
+    int64_t first_depth; /* where the panel starts */
     const rb_sum *a_means, *b_means;
     rb_view c;
     bool first, last; /* of this tile's panels */
@@ -81,6 +83,7 @@ typedef struct {
     bool is_first;   /* of this rank's calls */
     bool has_last_b; /* `b` is what it was in the call before */
     rb_sink *sink;
+    rb_flaw_tally *flaws; /* on the device */
 
     /* What the plan counted on. */
     rb_extent largest;
@@ -114,7 +117,11 @@ struct rb_kernel {
 /* Whether a search of a tile on the diagonal computes only half of it. */
 bool rb_patches_mirror(const rb_recipe *recipe);
 
-extern const rb_kernel rb_kernel_matmul, rb_kernel_outer, rb_kernel_pairwise, rb_kernel_rule;
+extern const rb_kernel rb_kernel_matmul, rb_kernel_outer, rb_kernel_pairwise, rb_kernel_rule,
+    rb_kernel_kinship;
+
+/* Where kinship keeps the calls that a tile's pairs share. No data if it does not count them. */
+rb_view rb_kinship_calls(const rb_recipe *recipe, const rb_device *device, rb_tile tile);
 
 /* BLAS takes sides as int, and cuBLAS has been wrong where a row passed 2 GiB. */
 #define RB_MOST_TILE_SIDE (INT64_C(1) << 24)

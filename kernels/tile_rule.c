@@ -10,7 +10,7 @@ static bool has_key(const rb_recipe *recipe) {
 }
 
 static double pairs_per_second(const rb_recipe *recipe, const rb_rates *rates) {
-    return rates->direct_f32 / 2 / (recipe->rule->node_count + 8);
+    return rates->direct_f32 / 2 / (recipe->rule->programs[RB_KEEP].count + 16);
 }
 
 /* The tables come first and B's index next, where they stay from one tile to the next. */

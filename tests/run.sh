@@ -7,6 +7,7 @@ set -euo pipefail
 source "$(dirname "$0")/../jobs/setup.sh"
 
 if [[ -n ${ROWBLOCK_TEST_DATA:-} ]]; then ROWBLOCK_TEST_DATA=$(realpath "$ROWBLOCK_TEST_DATA"); fi
+has_program plink2 || install_packages plink2 || say "the comparisons with PLINK 2 will be skipped"
 find_python "$source_dir/tests/requirements.txt"
 cmake_flags+=(-DROWBLOCK_PYTHON="$python")
 build_rowblock

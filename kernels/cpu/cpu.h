@@ -2,6 +2,7 @@
 #ifndef RB_KERNELS_CPU_H
 #define RB_KERNELS_CPU_H
 
+#include "base/calls.h"
 #include "kernels/search.h"
 
 enum { RB_CPU_DEPTH_PADDING = 4 }; /* of the direct kernel */
@@ -19,6 +20,10 @@ rb_status rb_cpu_convert(rb_device *device, rb_view to, rb_view from, rb_adjustm
 rb_status rb_cpu_mirror(rb_device *device, rb_view square);
 rb_status rb_cpu_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first);
 
+rb_status rb_cpu_unpack_calls(rb_device *device, rb_view to, const uint8_t *packed);
+rb_status rb_cpu_divide(rb_device *device, const rb_division *division);
+
+void rb_cpu_enter_flaw(rb_flaw_tally *tally, rb_flaw flaw, int64_t row);
 rb_status rb_cpu_survey(rb_device *device, const rb_survey *survey);
 rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, rb_row_facts *facts, bool first);
 rb_status rb_cpu_pack_words(rb_device *device, rb_view to, rb_view rows);
@@ -34,7 +39,8 @@ void rb_cpu_rescue_f32(const rb_direct *call, const rb_rescue *memory, int threa
 void rb_cpu_rescue_f64(const rb_direct *call, const rb_rescue *memory, int threads);
 
 rb_status rb_cpu_int8_range(rb_device *device, rb_view from, int *largest);
-rb_status rb_cpu_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights);
+rb_status rb_cpu_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
+                       bool by_call);
 rb_status rb_cpu_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b);
 rb_status rb_cpu_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                          bool accumulate);

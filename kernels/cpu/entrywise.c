@@ -22,6 +22,9 @@ static void adjust(rb_view values, rb_block place, rb_adjustment adjustment) {
     if (adjustment.preparation != RB_AS_STORED) prepare(values, place, adjustment);
     for (int64_t row = 0; row < values.rows; row++) {
         double *line = (double *)values.data + row * values.row_stride;
+        for (int64_t col = 0; col < values.cols && adjustment.call_values; col++)
+            line[col] =
+                RB_VALUE_OF_CALL(adjustment.call_values + 3 * (place.cols.first + col), line[col]);
         if (adjustment.row_means) {
             rb_sum mean = adjustment.row_means[place.rows.first + row];
             for (int64_t col = 0; col < values.cols; col++)
@@ -42,7 +45,8 @@ RB_INLINE void narrow_as(rb_type type, rb_view to, const double *values) {
 }
 
 static void convert_patch(rb_view to, rb_view from, rb_block patch, rb_adjustment adjustment) {
-    double values[PATCH_CELLS] = {0};
+    double values[PATCH_CELLS];
+    for (int at = 0; at < PATCH_CELLS; at++) values[at] = adjustment.padding;
     rb_block inside = {rb_overlap(patch.rows, (rb_span){0, from.rows}),
                        rb_overlap(patch.cols, (rb_span){0, from.cols})};
     if (rb_cells(inside) > 0) {
@@ -53,6 +57,7 @@ static void convert_patch(rb_view to, rb_view from, rb_block patch, rb_adjustmen
     to = rb_view_block(to, patch);
     switch (to.type) {
     case RB_I8: narrow_as(RB_I8, to, values); break;
+    case RB_I32: narrow_as(RB_I32, to, values); break;
     case RB_F32: narrow_as(RB_F32, to, values); break;
     default: narrow_as(RB_F64, to, values); break;
     }

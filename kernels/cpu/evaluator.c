@@ -1,20 +1,16 @@
 /* The functions that take a `lane_type` are compiled once for each. */
 #include "kernels/cpu/evaluator.h"
 
-void rb_evaluator_start(rb_evaluator *self, const rb_join *join) {
-    int room = RB_COUNT(self->values) / join->rule->node_count;
-    self->join = join;
-    self->runs_over = room >= 2 * RB_JOIN_OVERRUN;
-    self->stride =
-        (int)rb_min(self->runs_over ? room / 8 * 8 : room, RB_MOST_LANES + RB_JOIN_OVERRUN);
-    self->most_lanes = self->stride - (self->runs_over ? RB_JOIN_OVERRUN : 0);
-}
-
 void rb_batch_start(rb_batch *batch, const rb_rule *rule, rb_program program) {
+    int64_t steps = rule->programs[program].count, bytes = 2;
+    int64_t room = (RB_MOST_NODES + RB_MOST_LANES) / rb_max(steps, 1);
     batch->program = program;
-    int64_t bytes = 2;
-    for (const rb_node *node = rule->nodes; node < rule->nodes + rule->node_count; node++)
-        if (node->programs & program) bytes = rb_max(bytes, rb_node_bytes(node));
+    batch->runs_over = room >= 2 * (int64_t)RB_JOIN_OVERRUN;
+    batch->stride =
+        (int)rb_min(batch->runs_over ? room / 8 * 8 : room, RB_MOST_LANES + RB_JOIN_OVERRUN);
+    batch->most_lanes = batch->stride - (batch->runs_over ? RB_JOIN_OVERRUN : 0);
+    for (int64_t step = 0; step < steps; step++)
+        bytes = rb_max(bytes, rb_node_bytes(&rule->nodes[rule->programs[program].nodes[step]]));
     batch->lane_type = bytes == 2 ? RB_I16 : bytes == 4 ? RB_I32 : RB_I64;
     rb_batch_clear(batch);
 }
@@ -68,7 +64,7 @@ RB_INLINE void load_column(rb_type lane_type, const rb_evaluator *self, const rb
     rb_view from = in_planes ? rb_view_turned(join->planes) : of_a ? join->a : join->b;
     int64_t column = in_planes ? node->plane : node->constant.whole;
     int64_t step = of_a && batch->program != RB_KEY_OF_A ? 0 : from.row_stride;
-    bool over = self->runs_over && batch->program == RB_KEEP;
+    bool over = batch->runs_over && batch->program == RB_KEEP;
     rb_span lanes = {0, 0};
     for (int at = 0; at < batch->segment_count; at++) {
         rb_segment segment = batch->segments[at];
@@ -108,28 +104,26 @@ RB_INLINE void load_row_number(rb_type lane_type, const rb_join *join, const rb_
     }
 }
 
-RB_INLINE void *lanes_of(rb_evaluator *self, int node) {
-    return &self->values[(int64_t)node * self->stride];
-}
-
-RB_INLINE void search_table(rb_type lane_type, rb_evaluator *self, const rb_node *node, int lanes,
-                            void *out) {
+RB_INLINE void search_table(rb_type lane_type, rb_evaluator *self, const rb_batch *batch,
+                            const rb_node *node, void *out) {
+    int lanes = batch->lanes;
     const rb_rule *rule = self->join->rule;
     for (int lane = 0; lane < lanes; lane++) {
         int64_t keys[RB_MOST_TABLE_KEYS];
         for (int key = 0; key < node->operand_count; key++)
-            keys[key] = get_whole(lane_type, lanes_of(self, node->operands[key]), lane);
+            keys[key] = get_whole(lane_type, rb_lanes_of(self, batch, node->operands[key]), lane);
         set_whole(lane_type, out, lane,
                   rb_table_find(rule, &rule->tables[node->constant.whole], keys).whole);
     }
 }
 
-RB_INLINE void read_grid(rb_type lane_type, rb_evaluator *self, const rb_node *node, int lanes,
-                         void *restrict out) {
+RB_INLINE void read_grid(rb_type lane_type, rb_evaluator *self, const rb_batch *batch,
+                         const rb_node *node, void *restrict out) {
+    int lanes = batch->lanes;
     const rb_table *table = &self->join->rule->tables[node->constant.whole];
     int32_t cells[RB_MOST_LANES] = {0};
     for (int key = 0; key < node->operand_count; key++) {
-        const void *keys = lanes_of(self, node->operands[key]);
+        const void *keys = rb_lanes_of(self, batch, node->operands[key]);
         rb_bits low = table->lows[key], extent = table->extents[key];
         for (int lane = 0; lane < lanes; lane++) {
             rb_bits offset = get_whole(lane_type, keys, lane) - low;
@@ -142,11 +136,12 @@ RB_INLINE void read_grid(rb_type lane_type, rb_evaluator *self, const rb_node *n
         set_whole(lane_type, out, lane, grid[cells[lane]].whole);
 }
 
-RB_INLINE void operate(rb_type lane_type, rb_evaluator *self, const rb_node *node, int lanes,
-                       void *restrict out) {
-    const void *x = lanes_of(self, node->operands[0]);
-    const void *y = node->operand_count > 1 ? lanes_of(self, node->operands[1]) : x;
-    const void *z = node->operand_count > 2 ? lanes_of(self, node->operands[2]) : x;
+RB_INLINE void operate(rb_type lane_type, rb_evaluator *self, const rb_batch *batch,
+                       const rb_node *node, void *restrict out) {
+    int lanes = batch->lanes;
+    const void *x = rb_lanes_of(self, batch, node->operands[0]);
+    const void *y = node->operand_count > 1 ? rb_lanes_of(self, batch, node->operands[1]) : x;
+    const void *z = node->operand_count > 2 ? rb_lanes_of(self, batch, node->operands[2]) : x;
     switch (node->operation) {
 #define CASE_FOR(which, result, x_type, y_type, value)                                             \
     case which:                                                                                    \
@@ -164,23 +159,23 @@ RB_INLINE void operate(rb_type lane_type, rb_evaluator *self, const rb_node *nod
 RB_INLINE void evaluate(rb_type lane_type, rb_evaluator *self, const rb_batch *batch) {
     const rb_join *join = self->join;
     int lanes = batch->lanes;
-    for (int number = 0; number < join->rule->node_count; number++) {
+    for (int step = 0; step < join->rule->programs[batch->program].count; step++) {
+        int number = join->rule->programs[batch->program].nodes[step];
         const rb_node *node = &join->rule->nodes[number];
-        void *out = lanes_of(self, number);
-        if (!(node->programs & batch->program)) continue;
+        void *out = rb_lanes_of(self, batch, number);
         if (node->operation == RB_CONSTANT_VALUE)
             load_entries(lane_type, RB_I64, out, (rb_span){0, lanes}, &node->constant, 0, 0,
-                         self->runs_over);
+                         batch->runs_over);
         else if (node->operation == RB_COLUMN)
             load_column(lane_type, self, batch, node, out);
         else if (node->operation == RB_ROW_NUMBER)
             load_row_number(lane_type, join, batch, node, out);
         else if (node->operation != RB_LOOKUP)
-            operate(lane_type, self, node, lanes, out);
+            operate(lane_type, self, batch, node, out);
         else if (join->rule->tables[node->constant.whole].grid_at)
-            read_grid(lane_type, self, node, lanes, out);
+            read_grid(lane_type, self, batch, node, out);
         else
-            search_table(lane_type, self, node, lanes, out);
+            search_table(lane_type, self, batch, node, out);
     }
 }
 
@@ -201,7 +196,7 @@ RB_INLINE int count_true(rb_type lane_type, const void *values, rb_span lanes) {
 
 RB_VECTORISED int rb_count_true(const rb_evaluator *self, const rb_batch *batch, int node,
                                 rb_span lanes) {
-    const void *values = &self->values[(int64_t)node * self->stride];
+    const void *values = rb_lanes_of(self, batch, node);
     switch (batch->lane_type) {
     case RB_I16: return count_true(RB_I16, values, lanes);
     case RB_I32: return count_true(RB_I32, values, lanes);

@@ -13,22 +13,22 @@ typedef struct {
     int32_t a, b, count;
 } rb_segment;
 
+/* One thread's memory, which all its batches share. */
+typedef struct {
+    const rb_join *join;
+    _Alignas(64) rb_number values[RB_MOST_NODES + RB_MOST_LANES];
+} rb_evaluator;
+
 typedef struct {
     rb_program program;
-    rb_type lane_type; /* i16 or i32 if every node fits; an i64 may be the bits of a double */
+    rb_type lane_type;      /* i16 or i32 if every node fits; an i64 may be the bits of a double */
+    int most_lanes, stride; /* of a node's values; a longer program gets fewer */
+    bool runs_over;         /* a node has room for RB_JOIN_OVERRUN more */
+
     int segment_count, lanes;
     rb_segment segments[RB_MOST_LANES];
 } rb_batch;
 
-/* One thread's. Every node has `most_lanes` values, of which a larger rule gets fewer. */
-typedef struct {
-    const rb_join *join;
-    int most_lanes, stride;
-    bool runs_over; /* a node has room for RB_JOIN_OVERRUN more */
-    _Alignas(64) rb_number values[RB_MOST_NODES + RB_MOST_LANES];
-} rb_evaluator;
-
-void rb_evaluator_start(rb_evaluator *self, const rb_join *join);
 void rb_batch_start(rb_batch *batch, const rb_rule *rule, rb_program program);
 
 static inline void rb_batch_add(rb_batch *batch, int64_t a, int64_t b, int64_t count) {
@@ -42,11 +42,15 @@ static inline void rb_batch_clear(rb_batch *batch) {
 
 void rb_evaluate(rb_evaluator *self, const rb_batch *batch);
 
+static inline void *rb_lanes_of(const rb_evaluator *self, const rb_batch *batch, int node) {
+    int64_t step = self->join->rule->nodes[node].steps[batch->program];
+    return (void *)&self->values[step * batch->stride];
+}
+
 /* These two read what the last batch gave. */
 static inline rb_number rb_evaluated(const rb_evaluator *self, const rb_batch *batch, int node,
                                      int lane) {
-    const rb_number *values = &self->values[(int64_t)node * self->stride];
-    return (rb_number){rb_load_whole(values, batch->lane_type, lane)};
+    return (rb_number){rb_load_whole(rb_lanes_of(self, batch, node), batch->lane_type, lane)};
 }
 
 int rb_count_true(const rb_evaluator *self, const rb_batch *batch, int node, rb_span lanes);

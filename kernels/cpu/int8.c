@@ -14,13 +14,15 @@ rb_status rb_cpu_int8_range(rb_device *device, rb_view from, int *largest) {
     return RB_OK;
 }
 
-rb_status rb_cpu_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights) {
+rb_status rb_cpu_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
+                       bool by_call) {
     int8_t *out = digits.data;
 #pragma omp parallel for num_threads(rb_cpu_threads_on(device, digits))
     for (int64_t row = 0; row < x.rows; row++)
         for (int64_t col = 0; col < x.cols; col++) {
             int8_t factor = ((const int8_t *)x.data)[rb_view_at(x, row, col)];
-            uint64_t bytes = rb_signed_digits(factor * weights[col]);
+            uint64_t bytes = rb_signed_digits(by_call ? RB_VALUE_OF_CALL(weights + 3 * col, factor)
+                                                      : factor * weights[col]);
             for (int64_t stacked = row; stacked < digits.rows; stacked += x.rows, bytes >>= 8)
                 out[rb_view_at(digits, stacked, col)] = (int8_t)bytes;
         }

@@ -11,7 +11,7 @@ static rb_status load(rb_device *device, const rb_rule *rule) {
     return RB_OK;
 }
 
-/* For no more rows than the evaluator has lanes. */
+/* For no more rows than the batch has lanes. */
 static void find_buckets(rb_evaluator *evaluator, rb_batch *batch, rb_span rows, int32_t *buckets) {
     const rb_join *join = evaluator->join;
     int key = join->rule->keys[batch->program == RB_KEY_OF_B];
@@ -38,13 +38,12 @@ static rb_status index_b(rb_device *device, const rb_join *join) {
     {
         rb_evaluator evaluator;
         rb_batch batch;
-        rb_evaluator_start(&evaluator, join);
+        evaluator.join = join;
         rb_batch_start(&batch, join->rule, RB_KEY_OF_B);
 #pragma omp for
-        for (int64_t first = 0; first < rows; first += evaluator.most_lanes)
+        for (int64_t first = 0; first < rows; first += batch.most_lanes)
             find_buckets(&evaluator, &batch,
-                         (rb_span){first, rb_min(evaluator.most_lanes, rows - first)},
-                         buckets + first);
+                         (rb_span){first, rb_min(batch.most_lanes, rows - first)}, buckets + first);
     }
     /* A counting sort, which fills each bucket from its end. */
     int64_t bucket_count = INT64_C(1) << join->bucket_bits;
@@ -82,19 +81,26 @@ typedef struct {
     int64_t row, number; /* of the latest pair that was kept, and the next one's in the list */
 } walker;
 
-static void emit(walker *self) {
-    const rb_rule *rule = self->evaluator.join->rule;
-    if (self->records.lanes > 0 && rule->emitted_count > 0)
-        rb_evaluate(&self->evaluator, &self->records);
-    for (int lane = 0; lane < self->records.lanes; lane++)
-        for (int at = 0; at < rule->emitted_count; at++)
-            self->places[lane][2 + at] =
-                rb_evaluated(&self->evaluator, &self->records, rule->emitted[at], lane);
-    rb_batch_clear(&self->records);
+/* Evaluating the records overwrites the tests' values, so it comes after they have been read. */
+static void emit(walker *self, int count) {
+    const rb_join *join = self->evaluator.join;
+    rb_batch *batch = &self->records;
+    for (int first = 0; first < count && join->rule->emitted_count > 0; first += batch->lanes) {
+        rb_batch_clear(batch);
+        for (int at = first; at < rb_min(count, first + batch->most_lanes); at++)
+            rb_batch_add(batch, self->places[at][0].whole - join->block.rows.first,
+                         self->places[at][1].whole - join->block.cols.first, 1);
+        rb_evaluate(&self->evaluator, batch);
+        for (int lane = 0; lane < batch->lanes; lane++)
+            for (int at = 0; at < join->rule->emitted_count; at++)
+                self->places[first + lane][2 + at] =
+                    rb_evaluated(&self->evaluator, batch, join->rule->emitted[at], lane);
+    }
 }
 
 static void list_kept(walker *self) {
     const rb_join *join = self->evaluator.join;
+    int listed = 0;
     for (int at = 0, lane = 0; at < self->tests.segment_count; at++) {
         rb_segment segment = self->tests.segments[at];
         if (segment.a != self->row) self->number = self->to.starts[self->row = segment.a];
@@ -107,11 +113,10 @@ static void list_kept(walker *self) {
             rb_number *record = self->to.pairs + place * (2 + join->rule->emitted_count);
             record[0].whole = join->block.rows.first + segment.a;
             record[1].whole = join->block.cols.first + b;
-            self->places[self->records.lanes] = record;
-            rb_batch_add(&self->records, segment.a, b, 1);
+            self->places[listed++] = record;
         }
     }
-    emit(self);
+    emit(self, listed);
 }
 
 static void test_batch(walker *self) {
@@ -152,11 +157,12 @@ static void walk_rows(walker *self, rb_span rows) {
         int32_t bucket = self->buckets[row - rows.first];
         for (int64_t position = starts[bucket], count; position < starts[bucket + 1];
              position += count) {
-            count = rb_min(starts[bucket + 1] - position,
-                           self->evaluator.most_lanes - self->tests.lanes);
+            count =
+                rb_min(starts[bucket + 1] - position, self->tests.most_lanes - self->tests.lanes);
             prefetch(self->evaluator.join->planes, (rb_span){position, count});
             rb_batch_add(&self->tests, row, position, count);
-            if (self->tests.lanes == self->evaluator.most_lanes) test_batch(self);
+            if (self->tests.lanes == self->tests.most_lanes) test_batch(self);
+            if (self->row == row && self->number >= rb_end(self->to.window)) break;
         }
     }
     if (self->tests.lanes > 0) test_batch(self);
@@ -168,11 +174,11 @@ static rb_status walk(const rb_device *device, const rb_join *join, purpose to) 
         walker self; /* not zeroed, since it is large */
         self.to = to;
         self.row = -1;
-        rb_evaluator_start(&self.evaluator, join);
+        self.evaluator.join = join;
         rb_batch_start(&self.keys, join->rule, RB_KEY_OF_A);
         rb_batch_start(&self.tests, join->rule, RB_KEEP);
         rb_batch_start(&self.records, join->rule, RB_EMIT);
-        int64_t height = rb_clamp(join->a.rows / 8 / device->threads, 1, self.evaluator.most_lanes);
+        int64_t height = rb_clamp(join->a.rows / 8 / device->threads, 1, self.keys.most_lanes);
 #pragma omp for schedule(dynamic)
         for (int64_t first = 0; first < join->a.rows; first += height) {
             rb_span rows = {first, rb_min(height, join->a.rows - first)};

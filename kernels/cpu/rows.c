@@ -1,7 +1,7 @@
 /* Passes along each row of an operand. */
 #include "kernels/cpu/cpu.h"
 
-static void enter_flaw(rb_flaw_tally *tally, rb_flaw flaw, int64_t row) {
+void rb_cpu_enter_flaw(rb_flaw_tally *tally, rb_flaw flaw, int64_t row) {
 #pragma omp critical(rb_flaws)
     {
         tally->rows[flaw]++;
@@ -14,7 +14,7 @@ rb_status rb_cpu_survey(rb_device *device, const rb_survey *survey) {
 #pragma omp parallel for num_threads(rb_cpu_threads_on(device, survey->panel))
     for (int64_t row = 0; row < survey->panel.rows; row++) {
         rb_flaw flaw = rb_survey_row(survey, row);
-        if (flaw != RB_FLAWS) enter_flaw(survey->tally, flaw, survey->first_row + row);
+        if (flaw != RB_FLAWS) rb_cpu_enter_flaw(survey->tally, flaw, survey->first_row + row);
     }
     return RB_OK;
 }

@@ -67,6 +67,7 @@ static rb_status close_device(rb_device *device) {
 static rb_status load_kernels(rb_device *device) {
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
     RB_TRY(rb_cuda_load_entrywise());
+    RB_TRY(rb_cuda_load_calls());
     return rb_cuda_load_int8();
 }
 
@@ -214,6 +215,8 @@ const rb_backend *rb_backend_cuda(void) {
         .mirror = rb_cuda_mirror,
         .add_row_sums = rb_cuda_add_row_sums,
         .int8_range = rb_cuda_int8_range,
+        .unpack_calls = rb_cuda_unpack_calls,
+        .divide = rb_cuda_divide,
         .survey = rb_cuda_survey,
         .add_squares = rb_cuda_add_squares,
         .pack_words = rb_cuda_pack_words,

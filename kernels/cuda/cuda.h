@@ -14,6 +14,7 @@
 extern "C" {
 #endif
 
+#include "base/calls.h"
 #include "kernels/join.h"
 #include "kernels/search.h"
 
@@ -54,6 +55,7 @@ rb_status rb_cuda_check(cudaError_t error, const char *call);
 /* CUDA loads a file's kernels when one of them is first needed. These bring that forward. */
 rb_status rb_cuda_load_entrywise(void);
 rb_status rb_cuda_load_int8(void);
+rb_status rb_cuda_load_calls(void);
 rb_status rb_cuda_load_direct(rb_metric metric, rb_type sum_type);
 rb_status rb_cuda_load_rescue(void);
 rb_status rb_cuda_load_rows(void);
@@ -65,6 +67,9 @@ rb_status rb_cuda_load_survivors(void);
 rb_status rb_cuda_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
 rb_status rb_cuda_mirror(rb_device *device, rb_view square);
 rb_status rb_cuda_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first);
+
+rb_status rb_cuda_unpack_calls(rb_device *device, rb_view to, const uint8_t *packed);
+rb_status rb_cuda_divide(rb_device *device, const rb_division *division);
 
 rb_status rb_cuda_survey(rb_device *device, const rb_survey *survey);
 rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, rb_row_facts *facts, bool first);
@@ -100,7 +105,8 @@ rb_status rb_cuda_load_buckets(rb_device *device);
 rb_status rb_cuda_sort_buckets(rb_device *device, const rb_join *join);
 
 rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest);
-rb_status rb_cuda_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights);
+rb_status rb_cuda_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
+                        bool by_call);
 rb_status rb_cuda_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                           bool accumulate);
 

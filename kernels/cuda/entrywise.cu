@@ -37,9 +37,13 @@ static __global__ void convert(cover patches, rb_view to, rb_view from, rb_adjus
             if (adjustment.preparation != RB_AS_STORED)
                 value = rb_prepared(adjustment.preparation,
                                     &adjustment.facts[adjustment.is_turned ? col : row], value);
+            if (adjustment.call_values)
+                value = RB_VALUE_OF_CALL(adjustment.call_values + 3 * col, value);
             if (const rb_sum *means = adjustment.row_means)
                 value = (value - means[row].high) - means[row].low;
             value *= scale;
+        } else {
+            value = adjustment.padding;
         }
         if (holds(to, row, col)) rb_view_set(to, row, col, value);
     }

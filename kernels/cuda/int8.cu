@@ -54,20 +54,27 @@ static __device__ unsigned gather_bytes(const uint64_t *values, int digit) {
                        0x5410);
 }
 
+template <bool BY_CALL>
 static __global__ void slice(cover strips, rb_view digits, int digit_count, rb_view x,
                              const int64_t *weights) {
     int64_t col = strips.left() + threadIdx.x * SLICE_COLS;
     if (col >= x.cols) return;
-    int64_t weight[SLICE_COLS];
-    for (int at = 0; at < SLICE_COLS; at++) weight[at] = weights[col + at];
+    constexpr int EACH = BY_CALL ? 3 : 1;
+    int64_t weight[EACH * SLICE_COLS];
+    for (int at = 0; at < EACH * SLICE_COLS; at++) weight[at] = weights[EACH * col + at];
 #pragma unroll 4
     for (int64_t row = strips.top(); row < strips.top() + SLICE_ROWS; row++) {
         uint64_t factors =
             __ldg((const uint64_t *)((const int8_t *)x.data + rb_view_at(x, row, col)));
         uint64_t values[SLICE_COLS];
 #pragma unroll
-        for (int at = 0; at < SLICE_COLS; at++)
-            values[at] = rb_signed_digits((int8_t)(factors >> 8 * at) * weight[at]);
+        for (int at = 0; at < SLICE_COLS; at++) {
+            int8_t factor = factors >> 8 * at;
+            if constexpr (BY_CALL)
+                values[at] = rb_signed_digits(RB_VALUE_OF_CALL(weight + 3 * at, factor));
+            else
+                values[at] = rb_signed_digits(factor * weight[at]);
+        }
 #pragma unroll
         for (int digit = 0; digit < RB_LIMB_DIGITS; digit++) {
             int8_t *out = (int8_t *)digits.data + rb_view_at(digits, digit * x.rows + row, col);
@@ -87,7 +94,7 @@ static __global__ void combine(cover patches, rb_view c, rb_view sums, int64_t d
 #pragma unroll
     for (int step = 0; step < PATCH_STEPS; step++) {
         int64_t row = rb_min(top + step * PATCH_WARPS, c.rows - 1);
-        const int32_t *lowest = (const int32_t *)sums.data + row * sums.row_stride + col;
+        const int32_t *lowest = (const int32_t *)sums.data + rb_view_at(sums, row, col);
         double before = accumulate ? entries[row * c.row_stride] : 0;
         values[step] =
             (digits == 1 ? *lowest : rb_join_digits(lowest, digit_stride, digits)) * unit + before;
@@ -100,7 +107,7 @@ static __global__ void combine(cover patches, rb_view c, rb_view sums, int64_t d
 }
 
 rb_status rb_cuda_load_int8(void) {
-    return load(scan_any, scan_bytes, slice, combine<float>, combine<double>);
+    return load(scan_any, scan_bytes, slice<false>, slice<true>, combine<float>, combine<double>);
 }
 
 rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest) {
@@ -123,10 +130,12 @@ rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest) {
     return RB_OK;
 }
 
-rb_status rb_cuda_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights) {
+rb_status rb_cuda_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
+                        bool by_call) {
     static_assert(RB_INT8_ALIGNMENT % SLICE_ROWS == 0 && RB_INT8_ALIGNMENT % SLICE_COLS == 0);
     cover strips(x.rows, x.cols, SLICE_ROWS, SLICE_THREADS * SLICE_COLS);
-    slice<<<strips.blocks, SLICE_THREADS, 0, rb_cuda_compute_stream(device)>>>(
+    auto kernel = by_call ? slice<true> : slice<false>;
+    kernel<<<strips.blocks, SLICE_THREADS, 0, rb_cuda_compute_stream(device)>>>(
         strips, digits, (int)(digits.rows / x.rows), x, weights);
     return RB_CUDA_LAUNCHED("slice");
 }

@@ -49,6 +49,11 @@ static inline __device__ int64_t thread_number() {
     return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
+static inline __device__ void enter_flaw(rb_flaw_tally *tally, rb_flaw flaw, int64_t row) {
+    atomicAdd(&tally->rows[flaw], 1);
+    atomicMax(&tally->first_complement[flaw], ~(unsigned long long)row);
+}
+
 /* As much as one instruction loads. */
 template <typename real> struct alignas(16) pack {
     static constexpr int WIDTH = 16 / sizeof(real);

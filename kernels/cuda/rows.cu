@@ -8,9 +8,7 @@ static __global__ void survey_rows(rb_survey survey) {
     int64_t row = thread_number();
     if (row >= survey.panel.rows) return;
     rb_flaw flaw = rb_survey_row(&survey, row);
-    if (flaw == RB_FLAWS) return;
-    atomicAdd(&survey.tally->rows[flaw], 1);
-    atomicMax(&survey.tally->first_complement[flaw], ~(unsigned long long)(survey.first_row + row));
+    if (flaw != RB_FLAWS) enter_flaw(survey.tally, flaw, survey.first_row + row);
 }
 
 template <typename real>

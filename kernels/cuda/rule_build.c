@@ -37,17 +37,28 @@ static rb_status fetch(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram
     return *bytes ? check(fill(program, *bytes)) : rb_fail("out of host memory");
 }
 
-static nvrtcResult compile_for(nvrtcProgram program, rb_text target) {
-    const char *const options[] = {target.text, "-std=c++17", "-fmad=false", "-w"};
+/* Optimising a rule of thousands of steps would take minutes. */
+static const char *effort_for(const rb_rule *rule) {
+    int steps = 0;
+    for (rb_program program = 0; program < RB_PROGRAMS; program++)
+        steps += rule->programs[program].count;
+    if (steps <= 400) return "-Xptxas=-O3";
+    return CUDART_VERSION >= 12090 ? "-Ofc=max" : "-Xptxas=-O0";
+}
+
+static nvrtcResult compile_for(nvrtcProgram program, const rb_rule *rule, rb_text target) {
+    const char *const options[] = {target.text, effort_for(rule), "-std=c++17", "-fmad=false",
+                                   "-w"};
     return nvrtc.nvrtcCompileProgram(program, RB_COUNT(options), options);
 }
 
-static rb_status compile(nvrtcProgram program, int major, int minor, char **code) {
-    nvrtcResult result = compile_for(program, rb_text_of("-arch=sm_%d%d", major, minor));
+static rb_status compile(nvrtcProgram program, const rb_rule *rule, int major, int minor,
+                         char **code) {
+    nvrtcResult result = compile_for(program, rule, rb_text_of("-arch=sm_%d%d", major, minor));
     if (result == NVRTC_SUCCESS)
         return fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, code);
     if (result == NVRTC_ERROR_INVALID_OPTION)
-        result = compile_for(program, rb_text_of("-arch=compute_75"));
+        result = compile_for(program, rule, rb_text_of("-arch=compute_75"));
     if (result == NVRTC_SUCCESS)
         return fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX, code);
     RB_TRY(fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, code));
@@ -67,7 +78,7 @@ rb_status rb_rule_build(const rb_rule *rule, int major, int minor, char **code) 
     rb_status status = rb_rule_write_source(rule, &source);
     if (status == RB_OK)
         status = check(nvrtc.nvrtcCreateProgram(&program, source, "rule.cu", 0, NULL, NULL));
-    if (status == RB_OK) status = compile(program, major, minor, code);
+    if (status == RB_OK) status = compile(program, rule, major, minor, code);
     if (program) nvrtc.nvrtcDestroyProgram(&program);
     free(source);
     return status;

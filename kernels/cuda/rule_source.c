@@ -13,10 +13,7 @@ typedef struct {
 } writer;
 
 int rb_rule_rows_per_warp(const rb_rule *rule) {
-    int nodes = 0;
-    for (int number = 0; number < rule->node_count; number++)
-        nodes += (rule->nodes[number].programs & RB_KEEP) != 0;
-    return rule->key_text[0] ? 1 : (int)rb_clamp(512 / rb_max(nodes, 1), 1, 8);
+    return rule->key_text[0] ? 1 : (int)rb_clamp(512 / rule->programs[RB_KEEP].count, 1, 8);
 }
 
 static const char *stored_type(rb_type type) {
@@ -107,9 +104,10 @@ static void write_value(const writer *self, const rb_node *node) {
 typedef enum { DECLARES = 1, ASSIGNS = 2 } line_kind;
 
 static void write_nodes(const writer *self, int kind) {
-    for (int number = 0; number < self->rule->node_count; number++) {
+    for (int step = 0; step < self->rule->programs[self->program].count; step++) {
+        int number = self->rule->programs[self->program].nodes[step];
         const rb_node *node = &self->rule->nodes[number];
-        if (!(node->programs & self->program) || node->operation == RB_CONSTANT_VALUE) continue;
+        if (node->operation == RB_CONSTANT_VALUE) continue;
         if (self->program == RB_KEEP && node->sides != self->sides) continue;
         fprintf(self->file, "    %s v%d", kind & DECLARES ? type_of(node) : "", number);
         if (kind & ASSIGNS) {

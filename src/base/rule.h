@@ -27,17 +27,17 @@ typedef union {
 
 enum { RB_SIDE_A = 1, RB_SIDE_B = 2 };
 
-/* What is computed from a rule. Each of these programs is the nodes that bear its bit, in order. */
-typedef enum { RB_KEY_OF_A = 1, RB_KEY_OF_B = 2, RB_KEEP = 4, RB_EMIT = 8 } rb_program;
+/* What is computed from a rule. Each of these programs is some of the nodes, in order. */
+typedef enum { RB_KEY_OF_A, RB_KEY_OF_B, RB_KEEP, RB_EMIT, RB_PROGRAMS } rb_program;
 
 typedef struct {
     rb_operation operation;
     bool is_real;
-    int sides;          /* the rows that it depends on */
-    int programs;       /* that need it */
-    int64_t low, high;  /* a whole number lies between these */
-    rb_number constant; /* or a column's number, or a table's */
-    int plane;          /* for a column of b in RB_KEEP: its place among those */
+    int sides;              /* the rows that it depends on */
+    int steps[RB_PROGRAMS]; /* its place in each, or -1 */
+    int64_t low, high;      /* a whole number lies between these */
+    rb_number constant;     /* or a column's number, or a table's */
+    int plane;              /* for a column of b in RB_KEEP: its place among those */
     int operand_count;
     int operands[RB_MOST_TABLE_KEYS]; /* earlier nodes */
 } rb_node;
@@ -64,12 +64,15 @@ typedef struct {
     rb_number *table_numbers;
     int64_t table_number_count;
 
+    struct {
+        int *nodes, count;
+    } programs[RB_PROGRAMS];
     int keep;                    /* the node that must not be 0 */
     int keys[2];                 /* for a and b: hashes that are equal in every pair that is kept */
     int *emitted, emitted_count; /* nodes */
     int64_t *plane_columns;      /* the columns of b that RB_KEEP reads */
     int plane_count;
-    char key_text[256]; /* for people; empty if the hashes are constant */
+    char key_text[RB_MOST_JOIN_KEYS * 80]; /* for people; empty if the hashes are constant */
 } rb_rule;
 
 /* The bytes that hold a node's values: 2, 4 or 8. */

@@ -90,10 +90,11 @@ RB_INLINE void rb_store_whole(void *data, rb_type type, int64_t at, int64_t valu
     }
 }
 
-/* For the types that kernels work in: f32, f64, and i8 where the value is known to fit. */
+/* For the types that kernels work in: f32, f64, and i8 and i32 where the value is known to fit. */
 RB_INLINE void rb_store(void *data, rb_type type, int64_t at, double value) {
     switch (type) {
     case RB_I8: ((int8_t *)data)[at] = (int8_t)value; break;
+    case RB_I32: ((int32_t *)data)[at] = (int32_t)value; break;
     case RB_F32: ((float *)data)[at] = (float)value; break;
     default: ((double *)data)[at] = value; break;
     }

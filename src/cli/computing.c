@@ -93,7 +93,7 @@ rb_status rb_check_computing_options(int exceptions) {
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened) {
     rb_run_asked.command_line = call->command_line;
     rb_run_asked.placement = rb_placement_asked;
-    rb_run_asked.placement.expects_gemm = job->is_sum;
+    rb_run_asked.placement.expects_gemm = job->is_sum || rb_job_is_kinship(job);
     rb_status status = rb_world_agree(call->world, opened);
     if (status == RB_OK) status = rb_run(call->world, job, &rb_run_asked);
     rb_job_close(job);

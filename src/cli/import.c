@@ -22,7 +22,7 @@ static const rb_option options[] = {
     {"--format", "raw", rb_parse_choice, &format, "records of one size, and no header",
      &has_format},
     {"--cols", "N", parse_cols, &cols, "the values in a record"},
-    {"--dtype", RB_TYPE_CHOICES, rb_parse_type, &type, "their type, little-endian"},
+    {"--dtype", RB_TYPE_CHOICES "|u32|u64|f16", rb_parse_type, &type, "their type, little-endian"},
     {"--name", "NAME", rb_parse_path, &name, "of the dataset (/X)"},
     {0},
 };
@@ -30,6 +30,8 @@ static const rb_option options[] = {
 static rb_status run(const rb_call *call) {
     if (!has_format || cols == 0 || type == RB_TYPES)
         return rb_fail_usage("import needs --format raw, --cols N and --dtype TYPE; add them");
+    if (name[strspn(name, "/.")] == '\0')
+        return rb_fail_usage("--name %s names no dataset; try /X", name);
     RB_TRY(rb_check_output_named());
     rb_source *source = NULL;
     rb_output output =

@@ -2,7 +2,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "io/bed_source.h"
 #include "io/catalog.h"
+#include "io/operand.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,29 +38,47 @@ static void print_value(const void *values, rb_type type, int64_t at) {
 }
 
 static rb_status print_corner(const rb_source *source) {
-    rb_shape corner = {rb_min(source->shape.rows, CORNER_ROWS),
-                       rb_min(source->shape.cols, CORNER_COLS)};
+    rb_shape shape = rb_source_seen(source);
+    rb_shape corner = {rb_min(shape.rows, CORNER_ROWS), rb_min(shape.cols, CORNER_COLS)};
+    rb_operand seen = {(rb_source *)source, source->is_turned};
     if (corner.rows == 0 || corner.cols == 0) return RB_OK;
     void *values, *scratch = NULL;
     rb_status status =
         rb_host_allocate(corner.rows * corner.cols * rb_type_size(source->type), &values);
     if (status == RB_OK) status = rb_host_allocate(source->scratch_bytes, &scratch);
-    if (status == RB_OK) status = source->read(source, rb_block_of(corner), values, scratch);
+    if (status == RB_OK)
+        status =
+            source->read(source, rb_operand_stored(seen, rb_block_of(corner)), values, scratch);
     if (status == RB_OK) putchar('\n');
     for (int64_t row = 0; row < corner.rows && status == RB_OK; row++) {
         for (int64_t col = 0; col < corner.cols; col++)
-            print_value(values, source->type, row * corner.cols + col);
-        puts(corner.cols < source->shape.cols ? " ..." : "");
+            print_value(values, source->type,
+                        rb_view_at(rb_operand_view(seen, values, rb_block_of(corner)), row, col));
+        puts(corner.cols < shape.cols ? " ..." : "");
     }
-    if (status == RB_OK && corner.rows < source->shape.rows) printf(" %12s\n", "...");
+    if (status == RB_OK && corner.rows < shape.rows) printf(" %12s\n", "...");
     free(values);
     free(scratch);
+    return status;
+}
+
+static rb_status show_bed(const char *argument) {
+    rb_source *source;
+    RB_TRY(rb_source_open(argument, RB_FIND_MATRIX, &source));
+    printf("PLINK genotypes: %s x %s, counting allele A1, with nan for a missing call\n",
+           rb_count_text(source->shape.cols, "sample").text,
+           rb_count_text(source->shape.rows, "variant").text);
+    rb_status status = print_corner(source);
+    rb_source_close(source);
     return status;
 }
 
 static rb_status show(const char *argument) {
     rb_address address;
     RB_TRY(rb_address_parse(argument, &address));
+    bool is_bed;
+    RB_TRY(rb_bed_recognise(address.path, &is_bed));
+    if (is_bed) return show_bed(argument);
     rb_catalog catalog;
     rb_source *source = NULL;
     rb_status status = rb_catalog_read(address.path, address.dataset, &catalog);

@@ -62,9 +62,12 @@ static void lay_out(const rb_plan *plan, arenas *from, rb_buffers *buffers) {
         rb_shape window = rb_plan_window(plan, input);
         buffers->windows[input] =
             take_slots(&from->device, rb_plan_window_slots(plan, input),
-                       window.rows * window.cols * rb_job_item_bytes(job, input));
+                       window.rows * rb_job_window_stride(job, input, window.cols) *
+                           rb_job_item_bytes(job, input));
         scratch_bytes = rb_max(scratch_bytes, job->inputs[input].source->scratch_bytes);
     }
+    if (rb_job_unpacks(job, RB_A) || rb_job_unpacks(job, RB_B) || rb_job_unpacks(job, RB_WEIGHTS))
+        buffers->packed_piece = rb_arena_take(&from->device, plan->read_piece_bytes);
     lay_out_sink(plan, from, buffers);
     buffers->workspace = rb_arena_take(&from->device, plan->tile_cost.workspace_bytes);
     buffers->host_workspace = rb_arena_take(&from->pinned, plan->tile_cost.host_workspace_bytes);
@@ -98,7 +101,7 @@ void rb_buffers_measure(const rb_plan *plan, int64_t *host_bytes, int64_t *devic
     const rb_job *job = plan->job;
     arenas sizes = measure(plan);
     *device_bytes = sizes.device.used;
-    *host_bytes = sizes.pinned.used + sizes.host.used;
+    *host_bytes = sizes.pinned.used + sizes.host.used + job->host_bytes;
     if (job->init.source) /* its readers allocate for themselves */
         *host_bytes +=
             plan->readers * rb_operand_reader_bytes(job->init, plan->write_piece_bytes / 4);

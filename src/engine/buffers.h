@@ -21,6 +21,7 @@ typedef struct {
     /* On the device. */
     rb_slots windows[RB_INPUTS], tiles;
     void *workspace, *exchange_device;
+    uint8_t *packed_piece;
     rb_sum *row_means; /* of A's rows, then of B's */
     rb_top top;
     int64_t *counts; /* of pairs, for each row of a stripe and one more */

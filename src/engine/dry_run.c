@@ -35,7 +35,7 @@ static void print_result(const rb_plan *plan) {
     rb_describe_result(&result, datasets, sizeof datasets);
     if (rb_job_lists_pairs(plan->job)) {
         printf("written     %" PRId64 " bytes for each pair that is found\n",
-               rb_result_bytes(&result));
+               rb_record_bytes(plan->job));
         return;
     }
     printf("result      %s\n", plan->job->counts_only ? "a count" : datasets);

@@ -22,6 +22,12 @@ static void warn(const rb_job *job, rb_input input, rb_flaw flaw, int64_t rows, 
         [RB_FLAW_LATITUDE] = "with a latitude beyond a pole",
         [RB_FLAW_ROUNDED] = "with an integer of 2^53 or more",
     };
+    if (flaw == RB_FLAW_NO_CALLS) {
+        rb_warn("some pairs have no variant that is called in both, so their V is NaN; one has "
+                "sample %" PRId64 " in it",
+                first);
+        return;
+    }
     rb_text which = rb_text_of("%s %" PRId64, rows > 1 ? "the first is row" : "row", first);
     char outcome[160] = "";
     if (flaw == RB_FLAW_LATITUDE)
@@ -39,7 +45,7 @@ static void warn(const rb_job *job, rb_input input, rb_flaw flaw, int64_t rows, 
 
 void rb_flaws_warn(const rb_world *world, const rb_job *job, const rb_flaw_tally *tallies) {
     for (rb_input input = RB_A; input <= RB_B; input++) {
-        if (!rb_flaws_are_sought(job, input)) continue;
+        if (!rb_flaws_are_sought(job, input) && !rb_job_is_kinship(job)) continue;
         int64_t rows[RB_FLAWS], firsts[RB_FLAWS];
         for (rb_flaw flaw = 0; flaw < RB_FLAWS; flaw++) {
             rows[flaw] = (int64_t)tallies[input].rows[flaw];

@@ -48,7 +48,7 @@ static double read_seconds_per_byte(const rb_plan *plan, rb_input input) {
     if (operand.source->compressed) return 1 / (INFLATE_RATE_PER_THREAD * plan->readers);
     int64_t rows = input == RB_B ? plan->tile.cols : plan->tile.rows;
     int64_t width = rb_max(1, operand.turned ? rows : rb_plan_window(plan, input).cols);
-    double item_bytes = (double)rb_job_item_bytes(plan->job, input);
+    double item_bytes = rb_job_stored_bytes(plan->job, input);
     double gap_bytes = (double)rb_max(0, operand.source->shape.cols - width) * item_bytes;
     double per_line = fmin(READ_CALL_SECONDS, gap_bytes / READ_RATE_PER_THREAD);
     return 1 / fmin(READ_RATE_PER_THREAD * plan->readers, MOST_READ_RATE) +
@@ -63,7 +63,7 @@ static double forecast_loading(const rb_plan *plan, rb_forecast *forecast) {
         if (times_loaded(plan, input) == 0) continue;
         bool shared = rb_plan_shares(plan, input);
         double rows = (double)rb_plan_input_rows(plan, input).count;
-        double bytes = rows * (double)plan->job->k * (double)rb_job_item_bytes(plan->job, input);
+        double bytes = rows * (double)plan->job->k * rb_job_stored_bytes(plan->job, input);
         double arriving = bytes * times_loaded(plan, input) / (shared ? 1 : ranks);
         double read =
             bytes * rb_forecast_passes(plan, input) / ranks * read_seconds_per_byte(plan, input);

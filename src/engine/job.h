@@ -4,9 +4,16 @@
 #define RB_ENGINE_JOB_H
 
 #include "io/operand.h"
+#include "kernels/digits.h"
 #include "kernels/tile.h"
 
 typedef enum { RB_A, RB_B, RB_WEIGHTS, RB_INPUTS } rb_input;
+
+/* What a rank did to the inputs before the job had a plan. */
+typedef struct {
+    int64_t bytes_read;
+    double read_seconds, compute_seconds;
+} rb_early_work;
 
 typedef struct {
     const char *command, *dataset; /* "matmul", "/C" */
@@ -26,6 +33,8 @@ typedef struct {
     bool counts_only; /* pairs are counted, and nothing is written */
     rb_rule rule;     /* what the recipe points at, if it has one */
     const char *rule_path;
+    rb_early_work beforehand;
+    int64_t host_bytes; /* that the job itself holds */
 } rb_job;
 
 enum { RB_SAMPLED_ROWS = 4 };
@@ -35,6 +44,10 @@ typedef struct {
     int64_t rows, pairs;
     int64_t sampled_rows[RB_SAMPLED_ROWS], sampled_pairs[RB_SAMPLED_ROWS]; /* for --verify */
 } rb_pair_count;
+
+static inline bool rb_job_is_kinship(const rb_job *job) {
+    return job->recipe.kernel == &rb_kernel_kinship;
+}
 
 static inline bool rb_job_is_upper(const rb_job *job) {
     return rb_keep_is_upper(job->recipe.keep);
@@ -57,6 +70,20 @@ static inline int64_t rb_job_width(const rb_job *job, rb_input input) {
 static inline int64_t rb_job_item_bytes(const rb_job *job, rb_input input) {
     const rb_source *source = job->inputs[input].source;
     return source ? rb_type_size(source->type) : 0;
+}
+
+/* Genotypes travel packed. On the device they lie row by row, with their rows aligned. */
+static inline bool rb_job_unpacks(const rb_job *job, rb_input input) {
+    return job->inputs[input].source && job->inputs[input].source->read_calls;
+}
+
+static inline int64_t rb_job_window_stride(const rb_job *job, rb_input input, int64_t cols) {
+    return rb_job_unpacks(job, input) ? rb_round_up(cols, RB_INT8_ALIGNMENT) : cols;
+}
+
+/* As it is read and sent. */
+static inline double rb_job_stored_bytes(const rb_job *job, rb_input input) {
+    return rb_job_unpacks(job, input) ? 0.25 : (double)rb_job_item_bytes(job, input);
 }
 
 /* The entries that some whole rows of the result need, with a mirrored triangle as exactly half. */

@@ -12,6 +12,9 @@ static void *take_buffers(rb_pair_list *list, rb_arena *arena) {
     const rb_plan *plan = list->plan;
     list->sorted = rb_arena_take(arena, plan->rounds * (int64_t)sizeof *list->sorted);
     list->starts = rb_arena_take(arena, plan->stripes.parts * (int64_t)sizeof *list->starts);
+    if (rb_job_is_kinship(plan->job))
+        list->diagonals =
+            rb_arena_view(arena, plan->job->recipe.result_type, plan->rounds, plan->tile.rows);
     return rb_arena_take(arena, buffer_bytes(plan));
 }
 
@@ -62,6 +65,12 @@ rb_status rb_pair_list_end(rb_pair_list *list) {
     return finish_stripes_before(list, INT64_MAX);
 }
 
+rb_view rb_pair_list_diagonal(const rb_pair_list *list, int64_t round) {
+    rb_view all = rb_view_rows(list->diagonals, (rb_span){round, 1});
+    return rb_view_dense(all.data, all.type,
+                         rb_grid_part(list->plan->stripes, stripe_in(list, round)).count, 1);
+}
+
 int64_t rb_pair_list_measure(rb_pair_list *list, const rb_world *world) {
     int64_t stripes = list->plan->stripes.parts, length = 0;
     memset(list->starts, 0, stripes * sizeof *list->starts);
@@ -106,6 +115,13 @@ static rb_status copy_stripes(const rb_pair_list *list, rb_output *output, const
             RB_TRY(copy_pairs(list, rb_overlap((rb_span){sorted.first + done, most}, sorted),
                               start + done, output, result));
         *bytes_written += sorted.count * list->runs.file.item_bytes;
+        if (!list->diagonals.data) continue;
+        rb_view diagonal = rb_pair_list_diagonal(list, round);
+        rb_span rows = rb_grid_part(list->plan->stripes, stripe_in(list, round));
+        rows.first -= list->plan->job->rows.first;
+        RB_TRY(rb_output_write(output, &result->datasets[RB_DIAGONAL], (rb_block){rows, {0, 1}},
+                               diagonal.data));
+        *bytes_written += rb_view_bytes(diagonal);
     }
     return rb_output_finish(output);
 }

@@ -14,9 +14,10 @@ typedef struct {
     rb_timeline *timeline;
     int rank;
     rb_runs runs;
-    int64_t round;   /* of the stripe that is being added to */
-    rb_span *sorted; /* for each round, where its pairs lie in the scratch file */
-    int64_t *starts; /* for each stripe of the job, where its pairs lie in the list */
+    int64_t round;     /* of the stripe that is being added to */
+    rb_span *sorted;   /* for each round, where its pairs lie in the scratch file */
+    int64_t *starts;   /* for each stripe of the job, where its pairs lie in the list */
+    rb_view diagonals; /* under kinship: a row for each round */
     void *memory;
 } rb_pair_list;
 
@@ -30,6 +31,9 @@ void rb_pair_list_close(rb_pair_list *list);
 /* A batch of narrow records is sorted and lies in one stripe, and stripes come in order. */
 rb_status rb_pair_list_add(rb_pair_list *list, const void *records, int64_t count);
 rb_status rb_pair_list_end(rb_pair_list *list);
+
+/* Under kinship: where the diagonal of a round's stripe waits, as a column. */
+rb_view rb_pair_list_diagonal(const rb_pair_list *list, int64_t round);
 
 /* Collective. Gives the length of the whole list. */
 int64_t rb_pair_list_measure(rb_pair_list *list, const rb_world *world);

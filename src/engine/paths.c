@@ -9,7 +9,7 @@ static bool is_an_input(const rb_job *job, const char *path) {
     const rb_source *sources[] = {job->inputs[RB_A].source, job->inputs[RB_B].source,
                                   job->inputs[RB_WEIGHTS].source, job->init.source};
     for (int i = 0; i < RB_COUNT(sources); i++)
-        if (sources[i] && rb_same_file(sources[i]->path, path)) return true;
+        if (rb_source_uses(sources[i], path)) return true;
     return job->rule_path && rb_same_file(job->rule_path, path);
 }
 
@@ -18,8 +18,12 @@ static bool is_an_input(const rb_job *job, const char *path) {
 static rb_status check_replacing_input(const char *path) {
     rb_catalog catalog;
     rb_status status = rb_catalog_read(path, NULL, &catalog);
-    if (status == RB_OK && catalog.count > 1)
-        status = rb_fail("%s is an input, and -o replaces a whole file, so its datasets would be "
+    int64_t matrices = catalog.count;
+    for (int64_t at = 0; at < catalog.count; at++)
+        for (rb_name_list list = 0; list < RB_NAME_LISTS; list++)
+            matrices -= strcmp(catalog.entries[at].name, rb_name_datasets[list]) == 0;
+    if (status != RB_OK || matrices > 1)
+        status = rb_fail("%s is an input, and -o replaces a whole file, so its data would be "
                          "lost; choose another name",
                          path);
     rb_catalog_free(&catalog);

@@ -74,7 +74,7 @@ static double bytes_read(const rb_plan *plan, rb_input input) {
         if (input != RB_B) rows *= (double)plan->columns.parts;
     }
     if (plan->holds[input] == RB_HOLD_PANEL) rows *= rb_plan_loads_per_tile(plan);
-    return rows * (double)(rb_job_width(plan->job, input) * rb_job_item_bytes(plan->job, input));
+    return rows * (double)rb_job_width(plan->job, input) * rb_job_stored_bytes(plan->job, input);
 }
 
 static int64_t whole_bytes(double bytes) {
@@ -94,6 +94,8 @@ static int64_t cells_in_tiles(const rb_plan *plan) {
 rb_traffic rb_plan_traffic(const rb_plan *plan) {
     const rb_job *job = plan->job;
     int64_t item_bytes = rb_type_size(job->recipe.result_type);
+    if (job->recipe.kinship.is_standardised && job->recipe.kinship.has_missing_calls)
+        item_bytes += 8;
     int64_t init_bytes = job->init.source ? rb_type_size(job->init.source->type) : 0;
     double read = (double)(init_bytes * job->rows.count * job->n);
     double shared = plan->split == RB_SPLIT_INNER ? (double)(cells_in_tiles(plan) * item_bytes) : 0;

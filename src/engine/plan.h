@@ -88,7 +88,9 @@ static inline int64_t rb_plan_places_at_once(const rb_plan *plan) {
 }
 
 static inline int64_t rb_plan_pairs_at_once(const rb_plan *plan) {
-    int64_t bytes = rb_clamp(plan->tile.rows * plan->tile.cols, 8 * RB_KIB, 48 * RB_MIB);
+    /* A row is walked again for each parcel that its pairs reach into. */
+    int64_t per_column = rb_max(plan->tile.rows, rb_wide_record_bytes(plan->job) / 4);
+    int64_t bytes = rb_clamp(plan->tile.cols * per_column, 8 * RB_KIB, 48 * RB_MIB);
     return rb_ceil_div(bytes, rb_wide_record_bytes(plan->job));
 }
 
@@ -120,7 +122,8 @@ typedef struct {
     int64_t read, sent, written;
 } rb_traffic;
 
-/* Exact byte counts, summed over the ranks. They leave out a list of pairs. */
+/* Exact byte counts, summed over the ranks. They leave out a list of pairs, and the bits that
+ * pad packed genotypes. */
 rb_traffic rb_plan_traffic(const rb_plan *plan);
 
 typedef struct {

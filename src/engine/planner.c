@@ -19,7 +19,7 @@ enum { LIKE_STRIPES = 0 };
 /* The rows split sends B to every rank; the inner split sends the result instead. */
 static rb_split choose_split(const rb_job *job, int ranks) {
     if (!job->is_sum || ranks == 1) return RB_SPLIT_ROWS;
-    double row_of_b = (double)job->k * (double)rb_job_item_bytes(job, RB_B);
+    double row_of_b = (double)job->k * rb_job_stored_bytes(job, RB_B);
     double column_of_result = (double)(job->rows.count * rb_type_size(job->recipe.result_type));
     bool too_few_rows = job->rows.count < ranks && job->k >= ranks;
     return row_of_b > 2 * column_of_result || too_few_rows ? RB_SPLIT_INNER : RB_SPLIT_ROWS;
@@ -108,7 +108,9 @@ static void cut(rb_plan *plan, int64_t column_parts) {
 static bool kernels_take(const rb_plan *plan) {
     for (rb_input input = 0; input < RB_INPUTS; input++) {
         rb_shape window = rb_plan_window(plan, input);
-        int64_t line = plan->job->inputs[input].turned ? window.rows : window.cols;
+        int64_t line = plan->job->inputs[input].turned && !rb_job_unpacks(plan->job, input)
+                           ? window.rows
+                           : window.cols;
         if (line * rb_job_item_bytes(plan->job, input) > INT32_MAX) return false;
     }
     if (plan->job->recipe.rule && plan->panels > 1) return false; /* it takes whole rows */

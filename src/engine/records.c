@@ -2,13 +2,18 @@
 
 #include "base/text.h"
 
-static rb_status fail_value(const rb_job *job, const int64_t *pair, int64_t at, rb_number value,
-                            bool is_real) {
-    rb_text text = is_real ? rb_text_of("%.17g", value.real) : rb_text_of("%" PRId64, value.whole);
+static rb_status fail_value(const rb_job *job, const int64_t *pair, int64_t at, rb_text value,
+                            const char *remedy) {
     return rb_fail("the pair (%" PRId64 ", %" PRId64 ") emits %s in column %" PRId64
-                   " of its record, and %s cannot hold that; try --dtype %s",
-                   pair[0], pair[1], text.text, at, rb_type_name(job->recipe.result_type),
-                   is_real ? "f64" : "i64");
+                   " of its record, and %s cannot hold that; try %s",
+                   pair[0], pair[1], value.text, at, rb_type_name(job->recipe.result_type), remedy);
+}
+
+/* A u64 from 2^63 up is negative in a rule. Only a u64 turns it back into what it was. */
+RB_INLINE bool is_lost_in_sign(const rb_job *job, rb_type type, int64_t at, rb_number value) {
+    if (value.whole >= 0 || type == RB_U64 || !job->recipe.rule) return false;
+    const rb_node *node = &job->rule.nodes[job->rule.emitted[at]];
+    return node->operation == RB_COLUMN && job->rule.types[node->sides == RB_SIDE_B] == RB_U64;
 }
 
 RB_INLINE rb_status narrow_as(rb_type type, const rb_job *job, char *records, int64_t count) {
@@ -23,8 +28,14 @@ RB_INLINE rb_status narrow_as(rb_type type, const rb_job *job, char *records, in
             bool is_real = !job->recipe.rule || job->rule.nodes[job->rule.emitted[at]].is_real;
             rb_number value;
             memcpy(&value, from, sizeof value);
+            if (is_lost_in_sign(job, type, at, value))
+                return fail_value(job, pair, at, rb_text_of("%" PRIu64, (uint64_t)value.whole),
+                                  "an A of u64, and no --dtype");
             if (!rb_store_emitted(to + sizeof pair, type, at, value, is_real))
-                return fail_value(job, pair, at, value, is_real);
+                return is_real ? fail_value(job, pair, at, rb_text_of("%.17g", value.real),
+                                            "--dtype f64")
+                               : fail_value(job, pair, at, rb_text_of("%" PRId64, value.whole),
+                                            "--dtype i64");
         }
     }
     return RB_OK;

@@ -1,10 +1,23 @@
 #include "engine/result.h"
 
+static rb_result of_kinship(const rb_job *job, int64_t pairs) {
+    rb_type type = job->recipe.result_type;
+    rb_shape matrix = {job->rows.count, job->n};
+    if (!rb_job_lists_pairs(job))
+        return (rb_result){{{"/V", matrix, type}, {"/N", matrix, RB_I32}},
+                           1 + job->recipe.kinship.is_standardised};
+    return (rb_result){{{"/pairs", {pairs, 2}, RB_I64},
+                        {"/value", {pairs, 1}, type, .is_vector = true},
+                        {"/diagonal", {job->rows.count, 1}, type, .is_vector = true}},
+                       3};
+}
+
 rb_result rb_result_of(const rb_job *job, int64_t pairs) {
     rb_type type = job->recipe.result_type;
     rb_shape lists = {job->rows.count, job->places};
     rb_dataset pair_list = {"/pairs", {pairs, 2}, RB_I64};
     if (job->counts_only) return (rb_result){0};
+    if (rb_job_is_kinship(job)) return of_kinship(job, pairs);
     switch (job->recipe.keep.mode) {
     case RB_KEEP_TOP:
         return (rb_result){{{"/index", lists, RB_I64}, {"/distance", lists, type}}, 2};
@@ -18,6 +31,20 @@ rb_result rb_result_of(const rb_job *job, int64_t pairs) {
             {{job->dataset, {job->n * (job->n - 1) / 2, 1}, type, .is_vector = true}}, 1};
     default: return (rb_result){{{job->dataset, {job->rows.count, job->n}, type}}, 1};
     }
+}
+
+static rb_names part_of(rb_names names, rb_span span) {
+    return names.count ? (rb_names){names.items + span.first, span.count} : names;
+}
+
+void rb_result_add_names(const rb_job *job, rb_skeleton *skeleton) {
+    rb_operand a = job->inputs[RB_A], b = job->inputs[RB_B];
+    if (a.turned) {
+        skeleton->names[RB_ROW_NAMES] = part_of(a.source->names, job->rows);
+        skeleton->names[RB_FAMILY_IDS] = part_of(a.source->families, job->rows);
+    }
+    if (b.turned && (!rb_job_has_one_operand(job) || job->rows.count < job->m))
+        skeleton->names[RB_COL_NAMES] = b.source->names;
 }
 
 int64_t rb_result_bytes(const rb_result *result) {

@@ -6,7 +6,7 @@
 #include "io/skeleton.h"
 
 /* The places of a search's datasets. */
-enum { RB_INDICES, RB_VALUES, RB_MOST_DATASETS };
+enum { RB_INDICES, RB_VALUES, RB_DIAGONAL, RB_MOST_DATASETS };
 
 typedef struct {
     rb_dataset datasets[RB_MOST_DATASETS];
@@ -15,6 +15,9 @@ typedef struct {
 
 /* `pairs` is the length of a list, which only the run can tell. */
 rb_result rb_result_of(const rb_job *job, int64_t pairs);
+
+/* Gives the skeleton the names of the result's rows and columns, where the operands have them. */
+void rb_result_add_names(const rb_job *job, rb_skeleton *skeleton);
 
 int64_t rb_result_bytes(const rb_result *result);
 

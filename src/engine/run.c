@@ -62,6 +62,9 @@ static rb_status tell_outcome(run *self, const rb_tally *tally) {
     rb_rank_report mine = {.rows = rb_plan_share(&self->plan, world->rank).rows,
                            .tally = *tally,
                            .seconds = rb_timeline_seconds(&self->timeline)};
+    mine.tally.bytes.read += self->job->beforehand.bytes_read;
+    mine.seconds.read += self->job->beforehand.read_seconds;
+    mine.seconds.compute += self->job->beforehand.compute_seconds;
     memcpy(mine.host, world->host, sizeof mine.host);
     rb_describe_device(&self->placement, mine.device, sizeof mine.device);
     void *ranks = NULL;
@@ -81,6 +84,7 @@ static rb_status create_output(run *self, int64_t pairs) {
     self->result = rb_result_of(job, pairs);
     rb_skeleton skeleton = {self->result.datasets, self->result.count, self->options->command_line,
                             job->has_row_range ? &job->rows.first : NULL};
+    rb_result_add_names(job, &skeleton);
     return rb_shared_output_create(self->world, &self->output, &skeleton);
 }
 

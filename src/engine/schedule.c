@@ -20,12 +20,14 @@ static rb_span half_of(rb_span span, int half) {
 
 /* A symmetric job computes the lower triangle. Where two stripes of one round meet, their ranks
  * take half of the shared square each, so every rank has the same work in every step.
- * A job that needs only the upper triangle leaves out the columns that hold none of it. */
+ * A job that needs only the upper triangle leaves out the columns that hold none of it.
+ * Kinship needs the diagonal too. */
 static rb_block tile_of(const rb_plan *plan, int64_t stripe, int64_t column) {
     rb_block tile = {rb_grid_part(plan->stripes, stripe), rb_grid_part(plan->columns, column)};
     int64_t at_once = rb_plan_stripes_at_once(plan);
     if (rb_job_is_upper(plan->job))
-        tile.cols = rb_overlap(tile.cols, (rb_span){tile.rows.first + 1, plan->job->n});
+        tile.cols = rb_overlap(
+            tile.cols, (rb_span){tile.rows.first + !rb_job_is_kinship(plan->job), plan->job->n});
     if (!plan->job->symmetric || stripe / at_once != column / at_once) return tile;
     if (column < stripe) tile.rows = half_of(tile.rows, 0);
     if (column > stripe) tile.cols = half_of(tile.cols, 1);
@@ -110,6 +112,7 @@ bool rb_schedule_next(rb_schedule *schedule, rb_step *step) {
     rb_grid panels = {own_depth(schedule), plan->depths.grain, plan->panels};
     *step = (rb_step){
         .index = schedule->index,
+        .round = schedule->round,
         .tile = tile_of(plan, stripe, schedule->column),
         .stripe = rb_grid_part(plan->stripes, stripe),
         .column = rb_grid_part(plan->columns, schedule->column),

@@ -17,7 +17,7 @@ typedef struct {
 
 /* One panel's contribution to one tile. */
 typedef struct {
-    int64_t index;
+    int64_t index, round;
     rb_block tile;          /* of the result; empty when the rank only helps with reading */
     rb_span stripe, column; /* that it was cut from */
     bool in_first_tile, in_last_tile; /* of the stripe */

@@ -31,6 +31,7 @@ rb_tile rb_step_tile(const rb_pipeline *pipeline, const rb_step *step) {
     rb_tile tile = {
         .a = panel_of(pipeline, step, RB_A),
         .b = panel_of(pipeline, step, RB_B),
+        .first_depth = step->depth.first,
         .a_means = buffers->row_means,
         .b_means = buffers->row_means ? buffers->row_means + step->tile.rows.count : NULL,
         .c = rb_view_dense(NULL, recipe->result_type, step->tile.rows.count, step->tile.cols.count),
@@ -42,6 +43,12 @@ rb_tile rb_step_tile(const rb_pipeline *pipeline, const rb_step *step) {
     };
     if (recipe->has_weight_vector) tile.weights = panel_of(pipeline, step, RB_WEIGHTS);
     return tile;
+}
+
+rb_view rb_step_calls(const rb_pipeline *pipeline, const rb_step *step) {
+    const rb_job *job = pipeline->setup.plan->job;
+    if (!rb_job_is_kinship(job)) return (rb_view){0};
+    return rb_kinship_calls(&job->recipe, pipeline->setup.device, rb_step_tile(pipeline, step));
 }
 
 double rb_step_entries(const rb_job *job, const rb_step *step) {
@@ -85,8 +92,12 @@ static rb_status seek_flaws(rb_pipeline *pipeline, const rb_step *step, rb_input
 
 static rb_status run_kernel(rb_pipeline *pipeline, const rb_step *step, rb_view c) {
     const rb_recipe *recipe = &pipeline->setup.plan->job->recipe;
-    if (step->depth.count == 0)
-        return step->first ? rb_fill_zero(pipeline->setup.device, c) : RB_OK;
+    if (step->depth.count == 0) {
+        if (!step->first) return RB_OK;
+        rb_view calls = rb_step_calls(pipeline, step);
+        if (calls.data) RB_TRY(rb_fill_zero(pipeline->setup.device, calls));
+        return rb_fill_zero(pipeline->setup.device, c);
+    }
     rb_tile tile = rb_step_tile(pipeline, step);
     tile.c = c;
     rb_method method;
@@ -95,51 +106,10 @@ static rb_status run_kernel(rb_pipeline *pipeline, const rb_step *step, rb_view 
     return RB_OK;
 }
 
-static rb_parcel parcel_of(const rb_pipeline *pipeline, rb_block block) {
-    return (rb_parcel){block, &pipeline->setup.result->datasets[0]};
-}
-
-typedef struct {
-    rb_view tile;
-    int root;
-} reduction;
-
-static rb_status reduce(rb_pipeline *pipeline, const void *arguments) {
-    const reduction *sum = arguments;
-    if (sum->root != pipeline->setup.world->rank) pipeline->bytes_sent += rb_view_bytes(sum->tile);
-    return rb_exchange_reduce(&pipeline->exchange, sum->tile, sum->root);
-}
-
-/* Mirroring comes after the reduction, whose order of adding may differ from entry to entry. */
-static rb_status deliver(rb_pipeline *pipeline, const rb_step *step, rb_view c) {
-    rb_device *device = pipeline->setup.device;
-    if (rb_plan_sums_across_ranks(pipeline->setup.plan))
-        RB_TRY(rb_pipeline_together(pipeline, reduce, &(reduction){c, step->writer}));
-    if (step->writer != pipeline->setup.world->rank) return RB_OK;
-    if (step->diagonal) {
-        RB_TRY(rb_start_work(pipeline));
-        RB_TRY(device->backend->mirror(device, c));
-        RB_TRY(rb_finish_work(pipeline));
-    }
-    rb_ring_publish(&pipeline->tiles, parcel_of(pipeline, step->tile));
-    if (step->diagonal || !pipeline->setup.plan->job->symmetric) return RB_OK;
-
-    /* `c` stays as it is meanwhile, since only this thread writes to the ring's buffers. */
-    rb_parcel image = parcel_of(pipeline, rb_block_turned(step->tile));
-    void *memory;
-    RB_TRY(rb_ring_claim(&pipeline->tiles, &memory));
-    RB_TRY(rb_start_work(pipeline));
-    RB_TRY(device->backend->convert(device, rb_parcel_view(image, memory), rb_view_turned(c),
-                                    RB_AS_IS));
-    RB_TRY(rb_finish_work(pipeline));
-    rb_ring_publish(&pipeline->tiles, image);
-    return RB_OK;
-}
-
 static rb_status add_to_tile(rb_pipeline *pipeline, const rb_step *step, rb_view *c) {
     void *memory;
     RB_TRY(rb_ring_claim(&pipeline->tiles, &memory));
-    *c = rb_parcel_view(parcel_of(pipeline, step->tile), memory);
+    *c = rb_parcel_view((rb_parcel){step->tile, pipeline->setup.result->datasets}, memory);
     RB_TRY(rb_start_work(pipeline));
     RB_TRY(run_kernel(pipeline, step, *c));
     RB_TRY(rb_finish_work(pipeline));
@@ -158,7 +128,7 @@ static rb_status take_step(rb_pipeline *pipeline, rb_searcher *searcher, const r
     else if (rb_cells(step->tile) > 0)
         RB_TRY(step->surveys ? survey_tile(pipeline, step) : add_to_tile(pipeline, step, &c));
     rb_counter_step(&pipeline->steps_computed);
-    return c.data && step->last ? deliver(pipeline, step, c) : RB_OK;
+    return c.data && step->last ? rb_deliver_tile(pipeline, step, c) : RB_OK;
 }
 
 rb_status rb_stage_compute(rb_pipeline *pipeline, int number) {

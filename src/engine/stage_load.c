@@ -1,7 +1,10 @@
 /* From the files to the device. What a step needs is cut into pieces, along the file's slow axis
  * and in whole chunks. The ranks take turns at the pieces that they share, and a rank's readers
- * take turns at its own. Data keeps its stored type and orientation all the way. */
+ * take turns at its own. Data keeps its stored type and orientation all the way, but
+ * for genotypes, which are unpacked as they arrive. */
 #include "engine/stages.h"
+
+#include "base/calls.h"
 
 typedef struct {
     const rb_supply *supply;
@@ -26,8 +29,13 @@ static rb_status walk_supply(piece_walk *walk, const rb_supply *supply) {
                          .operand = plan->job->inputs[supply->holder],
                          .shared = rb_plan_shares(plan, supply->holder)};
     const rb_source *source = piece.operand.source;
-    rb_pieces pieces = rb_pieces_of(rb_operand_stored(piece.operand, supply->fresh), source->chunk,
-                                    plan->read_piece_bytes / rb_type_size(source->type));
+    rb_block stored = rb_operand_stored(piece.operand, supply->fresh);
+    int64_t cells = plan->read_piece_bytes / rb_type_size(source->type);
+    /* A row's last byte may be nearly empty, so a narrow piece holds fewer than four to a byte. */
+    if (source->read_calls && stored.cols.count >= 8 &&
+        cells >= 8 * source->chunk.rows * source->chunk.cols)
+        cells = 2 * plan->read_piece_bytes;
+    rb_pieces pieces = rb_pieces_of(stored, source->chunk, cells);
     for (int64_t index = 0; index < pieces.count; index++) {
         piece.stored = rb_piece(&pieces, index);
         piece.rank = piece.shared ? (int)(walk->shared_pieces++ % plan->ranks) : me;
@@ -49,6 +57,14 @@ static rb_status walk_schedule(piece_walk walk, rb_counter *steps_done) {
     return RB_OK;
 }
 
+/* A piece as it is read and sent. */
+static rb_view in_transit(const input_piece *piece, void *memory) {
+    const rb_source *source = piece->operand.source;
+    int64_t rows = piece->stored.rows.count, cols = piece->stored.cols.count;
+    return source->read_calls ? rb_view_dense(memory, RB_U8, rows, rb_packed_bytes(cols))
+                              : rb_view_dense(memory, source->type, rows, cols);
+}
+
 static rb_status read_piece(rb_pipeline *pipeline, const input_piece *piece, int reader) {
     if (piece->reader != reader) return RB_OK;
     const rb_source *source = piece->operand.source;
@@ -57,8 +73,9 @@ static rb_status read_piece(rb_pipeline *pipeline, const input_piece *piece, int
     RB_TRY(rb_ring_claim(ring, &buffer));
     rb_timeline_enter(pipeline->setup.timeline, RB_PHASE_READ);
     RB_TRY(rb_timeline_leave(pipeline->setup.timeline, RB_PHASE_READ,
-                             source->read(source, piece->stored, buffer, scratch)));
-    pipeline->bytes_read += rb_cells(piece->stored) * rb_type_size(source->type);
+                             (source->read_calls ? source->read_calls : source->read)(
+                                 source, piece->stored, buffer, scratch)));
+    pipeline->bytes_read += rb_view_bytes(in_transit(piece, buffer));
     rb_ring_publish(ring, (rb_parcel){piece->stored});
     return RB_OK;
 }
@@ -89,11 +106,24 @@ static rb_status upload(rb_pipeline *pipeline, const piece_delivery *piece) {
         rb_device_copy(pipeline->setup.device, RB_LANE_UPLOAD, piece->to, from));
 }
 
+static rb_status unpack(rb_pipeline *pipeline, rb_view to) {
+    rb_device *device = pipeline->setup.device;
+    double seconds;
+    rb_timeline_enter(pipeline->setup.timeline, RB_PHASE_UPLOAD);
+    RB_TRY(device->backend->start(device, RB_LANE_UPLOAD));
+    RB_TRY(device->backend->unpack_calls(device, to, pipeline->buffers.packed_piece));
+    return rb_timeline_leave(pipeline->setup.timeline, RB_PHASE_UPLOAD,
+                             device->backend->finish(device, RB_LANE_UPLOAD, &seconds));
+}
+
 static rb_status load_piece(rb_pipeline *pipeline, const input_piece *piece, int unused) {
     (void)unused;
     rb_view to =
         rb_supply_view(pipeline, piece->supply, rb_operand_stored(piece->operand, piece->stored));
-    piece_delivery delivery = {piece->operand.turned ? rb_view_turned(to) : to, NULL, piece->rank};
+    if (piece->operand.turned) to = rb_view_turned(to);
+    bool is_packed = piece->operand.source->read_calls;
+    piece_delivery delivery = {is_packed ? in_transit(piece, pipeline->buffers.packed_piece) : to,
+                               NULL, piece->rank};
     rb_ring *ring = piece->reader >= 0 ? &pipeline->read_rings[piece->reader] : NULL;
     rb_parcel taken;
     if (ring) RB_TRY(rb_ring_take(ring, &delivery.from, &taken));
@@ -101,7 +131,7 @@ static rb_status load_piece(rb_pipeline *pipeline, const input_piece *piece, int
     RB_TRY(piece->shared ? rb_pipeline_together(pipeline, broadcast, &delivery)
                          : upload(pipeline, &delivery));
     if (ring) rb_ring_release(ring);
-    return RB_OK;
+    return is_packed ? unpack(pipeline, to) : RB_OK;
 }
 
 rb_status rb_stage_load(rb_pipeline *pipeline, int number) {

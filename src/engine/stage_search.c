@@ -49,7 +49,7 @@ static rb_status send_neighbours(const rb_searcher *self) {
     rb_span all = {0, job_of(self)->places};
     int64_t width = rb_plan_places_at_once(pipeline->setup.plan);
     for (int64_t first = 0; first < all.count; first += width)
-        for (int dataset = 0; dataset < RB_MOST_DATASETS; dataset++) {
+        for (int dataset = 0; dataset < pipeline->setup.result->count; dataset++) {
             rb_parcel parcel = {{top.rows, rb_overlap((rb_span){first, width}, all)},
                                 &pipeline->setup.result->datasets[dataset]};
             void *memory;
@@ -146,6 +146,22 @@ static rb_status take_pairs(rb_sink *sink, rb_findings findings) {
     return rb_start_work(pipeline);
 }
 
+static rb_status take_relatives(rb_sink *sink, rb_findings findings) {
+    const rb_searcher *self = (rb_searcher *)sink;
+    rb_block block = findings.offers->block;
+    rb_span own = rb_overlap(block.rows, block.cols);
+    if (own.count > 0) {
+        rb_view diagonal = rb_view_block(findings.offers->values,
+                                         rb_block_within((rb_block){own, {own.first, 1}}, block));
+        diagonal.row_stride++;
+        rb_view kept = rb_pair_list_diagonal(self->pipeline->setup.pair_list, self->round);
+        own.first -= self->stripe.first;
+        RB_TRY(device_of(self)->backend->copy(device_of(self), RB_LANE_COMPUTE,
+                                              rb_view_rows(kept, own), diagonal));
+    }
+    return take_pairs(sink, findings);
+}
+
 static rb_status pace(rb_sink *sink, double pairs) {
     rb_searcher *self = (rb_searcher *)sink;
     rb_pipeline *pipeline = self->pipeline;
@@ -165,6 +181,7 @@ static rb_status pace(rb_sink *sink, double pairs) {
 rb_searcher rb_searcher_of(rb_pipeline *pipeline) {
     const rb_job *job = pipeline->setup.plan->job;
     rb_searcher self = {{job->counts_only ? take_counts : take_pairs, pace}, pipeline};
+    if (rb_job_is_kinship(job)) self.sink.take = take_relatives;
     if (job->recipe.keep.mode == RB_KEEP_TOP)
         self.sink = (rb_sink){take_neighbours, pace, pipeline->buffers.top.bounds};
     return self;
@@ -182,6 +199,7 @@ static rb_status search_tile(rb_searcher *self, const rb_step *step) {
         .is_first = self->last_cols.count == 0,
         .has_last_b = cols.first == self->last_cols.first && cols.count == self->last_cols.count,
         .sink = &self->sink,
+        .flaws = pipeline->buffers.flaws,
         .largest = plan->tile,
         .method = plan->tile_cost.method,
         .rates = &plan->resources.rates,
@@ -200,6 +218,7 @@ static rb_status search_tile(rb_searcher *self, const rb_step *step) {
 rb_status rb_searcher_take_step(rb_searcher *self, const rb_step *step) {
     const rb_job *job = job_of(self);
     bool ranks = job->recipe.keep.mode == RB_KEEP_TOP;
+    self->round = step->round;
     self->stripe = step->stripe;
     if (step->stripe.count == 0) return RB_OK;
     RB_TRY(rb_start_work(self->pipeline));

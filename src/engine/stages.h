@@ -39,9 +39,12 @@ rb_status rb_pipeline_together(rb_pipeline *pipeline, rb_collective *call, const
 static inline rb_view rb_supply_view(const rb_pipeline *pipeline, const rb_supply *supply,
                                      rb_block block) {
     void *memory = rb_slot(pipeline->buffers.windows[supply->holder], supply->slot);
-    rb_operand operand = pipeline->setup.plan->job->inputs[supply->holder];
-    return rb_view_block(rb_operand_view(operand, memory, supply->window),
-                         rb_block_within(block, supply->window));
+    const rb_job *job = pipeline->setup.plan->job;
+    rb_view window = rb_operand_view(job->inputs[supply->holder], memory, supply->window);
+    if (rb_job_unpacks(job, supply->holder))
+        window = rb_view_dense(memory, window.type, window.rows,
+                               rb_job_window_stride(job, supply->holder, window.cols));
+    return rb_view_block(window, rb_block_within(block, supply->window));
 }
 
 /* Pairs travel as rows of 64-bit words. */

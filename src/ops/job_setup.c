@@ -15,8 +15,9 @@ rb_text rb_shape_text(rb_shape shape) {
 }
 
 rb_status rb_operand_open(const char *argument, bool turned, rb_operand *operand) {
-    operand->turned = turned;
-    return rb_source_open(argument, RB_FIND_MATRIX, &operand->source);
+    RB_TRY(rb_source_open(argument, RB_FIND_MATRIX, &operand->source));
+    operand->turned = turned != operand->source->is_turned;
+    return RB_OK;
 }
 
 rb_status rb_job_open_operands(rb_job *job, const char *a, bool a_turned, const char *b,
@@ -24,7 +25,7 @@ rb_status rb_job_open_operands(rb_job *job, const char *a, bool a_turned, const 
     rb_operand *inputs = job->inputs;
     RB_TRY(rb_operand_open(a, a_turned, &inputs[RB_A]));
     if (strcmp(a, b) != 0) return rb_operand_open(b, b_turned, &inputs[RB_B]);
-    inputs[RB_B] = (rb_operand){inputs[RB_A].source, b_turned};
+    inputs[RB_B] = (rb_operand){inputs[RB_A].source, b_turned != inputs[RB_A].source->is_turned};
     return RB_OK;
 }
 
@@ -46,7 +47,8 @@ rb_type rb_job_natural_type(const rb_job *job) {
     const rb_source *matrices[] = {job->inputs[RB_A].source, job->inputs[RB_B].source,
                                    job->init.source};
     for (int i = 0; i < RB_COUNT(matrices); i++)
-        if (matrices[i] && matrices[i]->type != RB_F32 && matrices[i]->type != RB_F16)
+        if (matrices[i] && (matrices[i]->read_calls ||
+                            (matrices[i]->type != RB_F32 && matrices[i]->type != RB_F16)))
             return RB_F64;
     return RB_F32;
 }

@@ -16,7 +16,7 @@ rb_status rb_job_open_operands(rb_job *job, const char *a, bool a_turned, const 
 /* The same for pairwise, where A may stand in for B. */
 rb_status rb_job_open_pair(rb_job *job, const rb_pairwise_options *options);
 
-/* f32 when every matrix is f32 or f16, and otherwise f64. */
+/* f32 when every matrix is f32 or f16, and otherwise f64. Genotypes count as integers. */
 rb_type rb_job_natural_type(const rb_job *job);
 
 /* Derives the rest of the job from its operands, whose depths must match by now. */

@@ -5,13 +5,14 @@
 /* An operation for whole numbers, and for floats if it takes them. */
 typedef struct {
     const char *symbol;
-    rb_operation whole, real;
-    int precedence; /* or the number of a function's arguments */
-    bool swaps;     /* a > b is b < a */
+    int whole, real;
+    int precedence;
+    bool swaps;    /* a > b is b < a */
+    int arguments; /* of a function */
 } meaning;
 
-#define NO_FLOATS RB_CONSTANT_VALUE
-#define TRUTHS RB_COLUMN /* in place of an operation: floats are first compared with 0 */
+/* In place of an operation: floats are refused, or are first compared with 0. */
+enum { NO_FLOATS = -1, TRUTHS = -2 };
 
 static const meaning binary[] = {
     {"||", RB_EITHER, TRUTHS, 1},
@@ -43,10 +44,10 @@ static const meaning unary[] = {
 };
 
 static const meaning functions[] = {
-    {"abs", RB_ABSOLUTE, RB_ABSOLUTE_REAL, 1},
-    {"min", RB_MINIMUM, RB_MINIMUM_REAL, 2},
-    {"max", RB_MAXIMUM, RB_MAXIMUM_REAL, 2},
-    {"popcount", RB_POPCOUNT, NO_FLOATS, 1},
+    {"abs", RB_ABSOLUTE, RB_ABSOLUTE_REAL, .arguments = 1},
+    {"min", RB_MINIMUM, RB_MINIMUM_REAL, .arguments = 2},
+    {"max", RB_MAXIMUM, RB_MAXIMUM_REAL, .arguments = 2},
+    {"popcount", RB_POPCOUNT, NO_FLOATS, .arguments = 1},
     {0},
 };
 
@@ -162,7 +163,7 @@ rb_status rb_parse_slice(rb_compiler *self, int *side, rb_span *columns, bool *i
     if (!rb_lexer_at(lexer, "]")) RB_TRY(parse_column_number(self, *side, &end, true));
     if (end <= first)
         return rb_fail_at(lexer, before.token.place.first,
-                          "this range has no columns, since its end is left out");
+                          "this range has no columns; its end must lie above its start");
     *columns = (rb_span){first, end - first};
     *is_slice = true;
     return rb_lexer_expect(lexer, "]");
@@ -224,7 +225,7 @@ static rb_status parse_name(rb_compiler *self, int *node) {
     if (row) return parse_column(self, row, node);
     if (function) {
         rb_node call = {.operands = {-1, -1}};
-        RB_TRY(parse_arguments(self, name, function->precedence, &call));
+        RB_TRY(parse_arguments(self, name, function->arguments, &call));
         return apply(self, function, name.first, call.operands[0], call.operands[1], node);
     }
     if (definition && definition->is_table)
@@ -236,7 +237,7 @@ static rb_status parse_name(rb_compiler *self, int *node) {
 
 static rb_status parse_nested(rb_compiler *self, rb_status (*parse)(rb_compiler *, int *),
                               int *node) {
-    if (self->nesting == RB_MOST_RULE_NESTING)
+    if (self->nesting > RB_MOST_RULE_NESTING)
         return rb_fail_at(&self->lexer, self->lexer.token.place.first,
                           "expressions nest at most %d deep; name some parts with let",
                           RB_MOST_RULE_NESTING);

@@ -7,26 +7,26 @@
 #include <stdlib.h>
 
 /* The keys of an entry that one side supplies. Returns how many they are. */
-static int own_keys(const rb_rule *rule, const rb_node *lookup, int64_t entry, int side,
+static int own_keys(const rb_rule *rule, const rb_node *lookup, int64_t entry, int of_b,
                     int64_t *keys) {
     const rb_table *table = &rule->tables[lookup->constant.whole];
     const rb_number *numbers =
         rule->table_numbers + table->entries_at + entry * (table->key_count + 1);
     int count = 0;
     for (int key = 0; key < table->key_count; key++)
-        if ((rule->nodes[lookup->operands[key]].sides == RB_SIDE_B) == side)
+        if ((rule->nodes[lookup->operands[key]].sides == RB_SIDE_B) == of_b)
             keys[count++] = numbers[key].whole;
     return count;
 }
 
 /* A table from one side's keys to `values[entry]`. Keys in no entry differ from side to side. */
-static rb_status add_side_table(rb_compiler *self, const rb_node *lookup, int side,
+static rb_status add_side_table(rb_compiler *self, const rb_node *lookup, int of_b,
                                 const int64_t *values, rb_table *table) {
     rb_rule *rule = self->rule;
-    *table = (rb_table){.fallback = {-1 - side}, .entries_at = rule->table_number_count};
+    *table = (rb_table){.fallback = {-1 - of_b}, .entries_at = rule->table_number_count};
     for (int64_t entry = 0; entry < rule->tables[lookup->constant.whole].entry_count; entry++) {
         int64_t keys[RB_MOST_TABLE_KEYS];
-        table->key_count = own_keys(rule, lookup, entry, side, keys);
+        table->key_count = own_keys(rule, lookup, entry, of_b, keys);
         for (int key = 0; key < table->key_count; key++)
             RB_TRY(rb_add_table_number(self, (rb_number){keys[key]}));
         RB_TRY(rb_add_table_number(self, (rb_number){values[entry]}));
@@ -41,14 +41,14 @@ static int64_t head_of(int64_t *families, int64_t entry) {
 }
 
 /* Joins each entry with some one of those that have its keys on that side. */
-static rb_status join_entries(rb_compiler *self, const rb_node *lookup, int side,
+static rb_status join_entries(rb_compiler *self, const rb_node *lookup, int of_b,
                               int64_t *families) {
     rb_rule *rule = self->rule;
     rb_table members;
-    RB_TRY(add_side_table(self, lookup, side, families, &members));
+    RB_TRY(add_side_table(self, lookup, of_b, families, &members));
     for (int64_t entry = 0; entry < rule->tables[lookup->constant.whole].entry_count; entry++) {
         int64_t keys[RB_MOST_TABLE_KEYS];
-        own_keys(rule, lookup, entry, side, keys);
+        own_keys(rule, lookup, entry, of_b, keys);
         int64_t head = head_of(families, rb_table_find(rule, &members, keys).whole);
         families[head_of(families, entry)] = head;
     }
@@ -61,15 +61,15 @@ static rb_status add_lookups(rb_compiler *self, const rb_node *lookup, int64_t *
     rb_rule *rule = self->rule;
     int64_t entries = rule->tables[lookup->constant.whole].entry_count;
     for (int64_t entry = 0; entry < entries; entry++) families[entry] = entry;
-    for (int side = 0; side < 2; side++) RB_TRY(join_entries(self, lookup, side, families));
+    for (int of_b = 0; of_b < 2; of_b++) RB_TRY(join_entries(self, lookup, of_b, families));
     for (int64_t entry = 0; entry < entries; entry++) families[entry] = head_of(families, entry);
-    for (int side = 0; side < 2; side++) {
+    for (int of_b = 0; of_b < 2; of_b++) {
         rb_node family = {RB_LOOKUP, .constant = {rule->table_count}};
-        RB_TRY(add_side_table(self, lookup, side, families, &rule->tables[rule->table_count++]));
+        RB_TRY(add_side_table(self, lookup, of_b, families, &rule->tables[rule->table_count++]));
         for (int at = 0; at < lookup->operand_count; at++)
-            if ((rule->nodes[lookup->operands[at]].sides == RB_SIDE_B) == side)
+            if ((rule->nodes[lookup->operands[at]].sides == RB_SIDE_B) == of_b)
                 family.operands[family.operand_count++] = lookup->operands[at];
-        nodes[side] = rb_add_node(self, family);
+        nodes[of_b] = rb_add_node(self, family);
     }
     return RB_OK;
 }

@@ -44,7 +44,8 @@ static void find_equalities(key_finder *self) {
         const rb_node *node = &rule->nodes[number];
         int64_t state = states[number].whole;
         if (state == FREE) continue;
-        if (node->operation == (state == HOLDS ? RB_BOTH : RB_EITHER))
+        if (node->operation == (state == HOLDS ? RB_BOTH : RB_EITHER) ||
+            node->operation == (state == HOLDS ? RB_AND : RB_OR))
             states[node->operands[0]].whole = states[node->operands[1]].whole = state;
         if (node->operation == RB_NOT) states[node->operands[0]].whole = HOLDS + FAILS - state;
     }

@@ -57,7 +57,9 @@ static rb_status parse_emitted(rb_compiler *self) {
     if (!is_slice) return rb_parse_expression(self, &rule->emitted[rule->emitted_count++]);
     for (int64_t column = columns.first; column < rb_end(columns); column++)
         rule->emitted[rule->emitted_count++] = rb_add_column(self, side, column);
-    return RB_OK;
+    if (rb_lexer_at_line_end(&self->lexer) || rb_lexer_at(&self->lexer, ",")) return RB_OK;
+    return rb_fail_expecting(&self->lexer,
+                             "a comma or the end of the line after a range of columns");
 }
 
 static rb_status parse_emit(rb_compiler *self, int64_t start) {
@@ -106,34 +108,44 @@ static rb_status parse_lines(rb_compiler *self) {
     return rb_fail_at(lexer, 0, "this rule has no keep line and no emit line");
 }
 
-static void mark_programs(rb_rule *rule) {
-    rule->nodes[rule->keys[0]].programs |= RB_KEY_OF_A;
-    rule->nodes[rule->keys[1]].programs |= RB_KEY_OF_B;
-    rule->nodes[rule->keep].programs |= RB_KEEP;
-    for (int at = 0; at < rule->emitted_count; at++)
-        rule->nodes[rule->emitted[at]].programs |= RB_EMIT;
+/* The program is its roots, and all that they need. */
+static rb_status add_program(rb_rule *rule, rb_program program, const int *roots, int root_count) {
+    enum { UNNEEDED = -1, NEEDED };
+    int *nodes = rule->programs[program].nodes = malloc(rule->node_count * sizeof *nodes);
+    if (!nodes) return rb_fail("out of host memory for the rule");
+    for (int number = 0; number < rule->node_count; number++)
+        rule->nodes[number].steps[program] = UNNEEDED;
+    for (int at = 0; at < root_count; at++) rule->nodes[roots[at]].steps[program] = NEEDED;
     for (int number = rule->node_count - 1; number >= 0; number--) {
-        rb_node *node = &rule->nodes[number];
-        for (int at = 0; at < node->operand_count; at++)
-            rule->nodes[node->operands[at]].programs |= node->programs;
-        if (node->operation == RB_COLUMN && node->sides == RB_SIDE_B &&
-            (node->programs & RB_KEEP)) {
-            node->plane = rule->plane_count++;
-            rule->plane_columns[node->plane] = node->constant.whole;
-        }
+        const rb_node *node = &rule->nodes[number];
+        for (int at = 0; at < node->operand_count && node->steps[program] == NEEDED; at++)
+            rule->nodes[node->operands[at]].steps[program] = NEEDED;
     }
+    for (int number = 0; number < rule->node_count; number++) {
+        rb_node *node = &rule->nodes[number];
+        if (node->steps[program] == UNNEEDED) continue;
+        node->steps[program] = rule->programs[program].count++;
+        nodes[node->steps[program]] = number;
+        if (program != RB_KEEP || node->operation != RB_COLUMN || node->sides != RB_SIDE_B)
+            continue;
+        node->plane = rule->plane_count++;
+        rule->plane_columns[node->plane] = node->constant.whole;
+    }
+    return RB_OK;
 }
 
 static rb_status compile(rb_compiler *self, const rb_rule_source *source) {
-    const rb_rule *rule = self->rule;
+    rb_rule *rule = self->rule;
     if (!rule->nodes || !rule->tables || !rule->emitted || !rule->plane_columns || !self->places ||
         !self->definitions)
         return rb_fail("out of host memory for the rule");
     RB_TRY(rb_lexer_start(&self->lexer, source));
     RB_TRY(parse_lines(self));
     RB_TRY(rb_find_keys(self));
-    mark_programs(self->rule);
-    return RB_OK;
+    RB_TRY(add_program(rule, RB_KEY_OF_A, &rule->keys[0], 1));
+    RB_TRY(add_program(rule, RB_KEY_OF_B, &rule->keys[1], 1));
+    RB_TRY(add_program(rule, RB_KEEP, &rule->keep, 1));
+    return add_program(rule, RB_EMIT, rule->emitted, rule->emitted_count);
 }
 
 rb_status rb_rule_compile(const rb_rule_source *source, rb_rule *rule) {
@@ -160,6 +172,8 @@ rb_status rb_rule_compile(const rb_rule_source *source, rb_rule *rule) {
 }
 
 void rb_rule_free(rb_rule *rule) {
+    for (rb_program program = 0; program < RB_PROGRAMS; program++)
+        free(rule->programs[program].nodes);
     free(rule->nodes);
     free(rule->tables);
     free(rule->table_numbers);

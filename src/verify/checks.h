@@ -44,6 +44,7 @@ rb_status rb_check_product(const rb_check *check, rb_verdict *verdict);
 /* Each rank makes these on its own rows. */
 rb_status rb_check_distances(const rb_check *check, rb_verdict *verdict);
 rb_status rb_check_lists(const rb_check *check, rb_verdict *verdict);
+rb_status rb_check_kinship(const rb_check *check, rb_verdict *verdict);
 rb_status rb_check_rule(const rb_check *check);
 
 #endif

@@ -82,6 +82,25 @@ rb_status rb_list_file_find(const rb_list_file *self, int64_t row, rb_span cols,
     return RB_OK;
 }
 
+rb_status rb_list_file_fetch(const rb_list_file *self, int64_t row, rb_span cols, double *listed) {
+    for (int64_t at = 0; at < cols.count; at++) listed[at] = NAN;
+    if (self->job->counts_only) return RB_OK;
+    rb_pair pairs[RB_MOST_READ_PAIRS];
+    rb_span found;
+    RB_TRY(rb_list_file_find(self, row, cols, &found));
+    for (rb_span part = found; part.first < rb_end(found); part.first += part.count) {
+        part.count = rb_end(found) - part.first;
+        RB_TRY(rb_list_file_read(self, &part, pairs));
+        for (const rb_pair *pair = pairs; pair < pairs + part.count; pair++) {
+            if (pair->col < cols.first || pair->col >= rb_end(cols)) continue;
+            if (!isnan(listed[pair->col - cols.first]))
+                return rb_fail_entry(row, pair->col, pair->value, "listed only once");
+            listed[pair->col - cols.first] = pair->value;
+        }
+    }
+    return RB_OK;
+}
+
 static bool is_padding(rb_keep keep, rb_pair pair) {
     return keep.mode == RB_KEEP_TOP && pair.col == -1 && pair.value * keep.sign == INFINITY;
 }

@@ -26,6 +26,10 @@ rb_status rb_list_file_read(const rb_list_file *self, rb_span *span, rb_pair *pa
  */
 rb_status rb_list_file_find(const rb_list_file *self, int64_t row, rb_span cols, rb_span *found);
 
+/* Sets `listed` to the values that the list gives a row for `cols`, and to NaN where it has none.
+ */
+rb_status rb_list_file_fetch(const rb_list_file *self, int64_t row, rb_span cols, double *listed);
+
 /* Under --count: fails unless a line's count lies from `least` to `most`. */
 rb_status rb_judge_count(const rb_check *check, int line, int64_t least, int64_t most);
 

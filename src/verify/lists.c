@@ -31,27 +31,6 @@ static rb_status find_limit(list_check *self, int line) {
     return RB_OK;
 }
 
-/* Sets `listed` to the values that the list gives a row for `cols`, and to NaN where it has none.
- */
-static rb_status fetch_listed(const list_check *self, int64_t row, rb_span cols, double *listed) {
-    for (int64_t at = 0; at < cols.count; at++) listed[at] = NAN;
-    if (self->measurer.job->counts_only) return RB_OK;
-    rb_pair pairs[RB_MOST_READ_PAIRS];
-    rb_span found;
-    RB_TRY(rb_list_file_find(&self->file, row, cols, &found));
-    for (rb_span part = found; part.first < rb_end(found); part.first += part.count) {
-        part.count = rb_end(found) - part.first;
-        RB_TRY(rb_list_file_read(&self->file, &part, pairs));
-        for (const rb_pair *pair = pairs; pair < pairs + part.count; pair++) {
-            if (pair->col < cols.first || pair->col >= rb_end(cols)) continue;
-            if (!isnan(listed[pair->col - cols.first]))
-                return rb_fail_entry(row, pair->col, pair->value, "listed only once");
-            listed[pair->col - cols.first] = pair->value;
-        }
-    }
-    return RB_OK;
-}
-
 static rb_status judge_line(list_check *self, int line) {
     const rb_measurer *measurer = &self->measurer;
     const rb_job *job = measurer->job;
@@ -60,7 +39,7 @@ static rb_status judge_line(list_check *self, int line) {
     rb_span cols = measurer->sides[RB_B].span;
     int64_t row = measurer->lines[RB_A].numbers[line];
     rb_wide largest = rb_largest_of(job->recipe.result_type);
-    RB_TRY(fetch_listed(self, row, cols, measurer->spare));
+    RB_TRY(rb_list_file_fetch(&self->file, row, cols, measurer->spare));
     for (int64_t col = cols.first; col < rb_end(cols); col++) {
         if (keep.one_operand && (keep.mode == RB_KEEP_TOP ? col == row : col <= row)) continue;
         rb_plain_value want = rb_measurer_value(measurer, RB_B, col, line);

@@ -47,9 +47,9 @@ static rb_number leaf_value(const rule_check *self, const rb_node *node, int lin
 static void evaluate(const rule_check *self, rb_program program, int line, int64_t col,
                      rb_number *values) {
     const rb_rule *rule = &self->job->rule;
-    for (int number = 0; number < rule->node_count; number++) {
+    for (int step = 0; step < rule->programs[program].count; step++) {
+        int number = rule->programs[program].nodes[step];
         const rb_node *node = &rule->nodes[number];
-        if (!(node->programs & program)) continue;
         int64_t operands[RB_MOST_TABLE_KEYS];
         operands[0] = operands[1] = operands[2] = 0;
         for (int at = 0; at < node->operand_count; at++)

@@ -15,6 +15,8 @@ rb_status rb_fail_entry(int64_t row, int64_t col, double got, const char *expect
 }
 
 static rb_status run_check(const rb_check *check, rb_verdict *verdict) {
+    if (rb_job_is_kinship(check->job))
+        return rb_world_agree(check->world, rb_check_kinship(check, verdict));
     if (check->job->is_sum) return rb_check_product(check, verdict);
     if (check->job->recipe.rule) return rb_world_agree(check->world, rb_check_rule(check));
     bool has_lists = rb_keep_searches(check->job->recipe.keep);

@@ -13,7 +13,8 @@ import numpy as np
 
 BUILD = Path(os.environ.get("ROWBLOCK_BUILD", Path(__file__).parents[2] / "build")).resolve()
 BINARY = BUILD / "rowblock"
-DATASETS = {"matmul": "C", "outer": "V", "pairwise": "D"}
+DATASETS = {"matmul": "C", "outer": "V", "kinship": "V", "pairwise": "D"}
+BESIDE = {"N", "diagonal", "row_names", "family_ids", "col_names"}  # read only where they are tested
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -103,9 +104,9 @@ class Program:
         assert done.stdout == ""
         assert (report["backend"], report["ranks"]) == (self.backend, launch.get("ranks", 1))
         with h5py.File(self.folder / "out.h5") as file:
-            stored = {name: file[name][...] for name in file}
+            stored = {name: file[name][...] for name in set(file) - BESIDE}
         indices = stored.pop("index") if "index" in stored else stored.pop("pairs", None)
-        names = [DATASETS[command]] if indices is None else ["distance", "records"]
+        names = [DATASETS[command]] if indices is None else ["distance", "records", "value"]
         assert len(stored) <= 1
         assert set(stored) <= set(names)
         return Result(next(iter(stored.values()), None), report, done.stderr, indices)

@@ -58,8 +58,8 @@ def test_the_puzzle_without_the_join(rb, puzzle):
     blocks, joined = puzzle
     options = ["--rule", JOBS / "blocks.rule", "--kernel", "direct", "--rows", ":3000"]
     result = rb.compute("pairwise", blocks, *options)
-    assert len(result.values) > 5000
-    assert joined.startswith(result.values.tobytes())
+    whole = rb.compute("pairwise", blocks, *options[:2])
+    assert result.values.tobytes() == joined[: 17 * (whole.indices[:, 0] < 3000).sum()]
     assert result.report["kernel"] == "direct"
 
 
@@ -89,7 +89,6 @@ def test_random_rules(rb, seed):
     types = ["u1", "u1", "i1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]
     a, b = (random_operand(rng, rng.choice(types), rows) for rows in (37, 70))
     b = a if seed % 3 == 0 else b
-    text, conditions, emitted = RuleMaker(random.Random(seed), a, b).rule()
     first = int(rng.integers(0, 20)) if seed % 4 == 0 else 0
     pairs = [
         {"a": x, "b": y, "i": i, "j": j}
@@ -97,7 +96,10 @@ def test_random_rules(rb, seed):
         for j, y in enumerate(b.tolist())
         if i >= first
     ]
-    kept = [pair for pair in pairs if all(term.value(pair) for term in conditions)]
+    source, kept = random.Random(seed), []
+    while not kept:
+        text, conditions, emitted = RuleMaker(source, a, b).rule()
+        kept = [pair for pair in pairs if all(term.value(pair) for term in conditions)]
     dtype = "f8" if emitted and emitted[0].is_float else "i8"
     records = np.array([[term.value(pair) for term in emitted] for pair in kept], dtype)
 
@@ -176,6 +178,7 @@ def test_a_join_of_many_rows(rb, rng):
     [
         ("b[1] * 2 == a[0] + i && a[1] < b[1]", "b[1] * 2 == a[0] + i"),
         ("!(a[0] != b[0] || a[1] > 3)", "!(a[0] != b[0])"),
+        ("(a[0] == b[0]) & (i < j)", "a[0] == b[0]"),
         ("a[0] == b[0] || a[1] == b[1]", "none"),
         ("!(a[0] == b[0] && i == j)", "none"),
         ("a[0] == a[1] && a[0] + b[0] == b[1]", "none"),
@@ -213,6 +216,20 @@ def test_a_value_that_does_not_fit(cpu, value, dtype):
     message = cpu.refuse("pairwise", np.ones((3, 1), "u1"), *options, ranks=2)
     assert "(2, 1) emits" in message
     assert f"column 1 of its record, and {dtype} cannot" in message
+
+
+def test_a_large_u64_keeps_its_sign(cpu):
+    options = [*write_rule(cpu, "emit a[0]"), "--dtype", "f64", "-o", "out.h5"]
+    assert "emits 18446744073709551615" in cpu.refuse("pairwise", np.array([[2**64 - 1]], "u8"), *options)
+
+
+def test_the_widest_records(rb, rng):
+    x = rng.integers(0, 3, (40, 2048)).astype("u1")
+    differences = " + ".join(f"(a[{at}] != b[{at}])" for at in range(1000))
+    result = rb.compute("pairwise", x, *write_rule(rb, f"keep {differences} < 660\nemit a[:], b[:]"))
+    pairs = np.argwhere((x[:, None, :1000] != x[:, :1000]).sum(axis=2) < 660)
+    assert np.array_equal(result.indices, pairs)
+    assert_same_bits(result.values, x[pairs].reshape(len(pairs), 4096))
 
 
 def test_a_rule_as_editors_save_it(cpu):

@@ -1,0 +1,211 @@
+#include "io/cohort.h"
+
+#include "base/arena.h"
+#include "base/calls.h"
+#include "base/text.h"
+#include "io/bed_source.h"
+#include "io/file.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Some variants in order, which may leave others out, and where their calls go. */
+typedef struct {
+    const rb_used_variant *used; /* NULL for every variant from `first` on */
+    int64_t first, count;
+    rb_span samples;
+    uint8_t *into;
+} request;
+
+static int64_t variant_at(const request *wanted, int64_t row) {
+    return wanted->used ? wanted->used[row].number : wanted->first + row;
+}
+
+/* The first row whose variant is `number` or later. */
+static int64_t row_from(const request *wanted, int64_t number) {
+    int64_t low = 0;
+    for (int64_t high = wanted->count; low < high;)
+        if (variant_at(wanted, (low + high) / 2) < number)
+            low = (low + high) / 2 + 1;
+        else
+            high = (low + high) / 2;
+    return low;
+}
+
+static int64_t piece_cells(const rb_source *source) {
+    return rb_max(4 * RB_KIB, source->chunk.rows * source->chunk.cols);
+}
+
+/* `block` is samples x the part's variants, and `offset` the number of the part's first. */
+static rb_status pack_piece(rb_operand part, int64_t offset, rb_block block, rb_view values,
+                            const request *wanted) {
+    int64_t width = rb_packed_bytes(wanted->samples.count);
+    int64_t end = row_from(wanted, offset + rb_end(block.cols));
+    for (int64_t row = row_from(wanted, offset + block.cols.first); row < end; row++)
+        for (int64_t at = 0; at < values.rows; at++) {
+            int64_t variant = variant_at(wanted, row) - offset;
+            int64_t place = block.rows.first + at - wanted->samples.first;
+            double value = rb_view_get(values, at, variant - block.cols.first);
+            if (value >= 0 && value != 0 && value != 1 && value != 2)
+                return rb_fail(
+                    "%s holds %.17g for sample %" PRId64 " at variant %" PRId64
+                    ", which is no genotype; those are 0, 1 and 2, with NaN or a negative "
+                    "number for a missing call",
+                    part.source->name, value, block.rows.first + at, variant);
+            int code = value == 0   ? RB_CALL_ZERO
+                       : value == 1 ? RB_CALL_ONE
+                       : value == 2 ? RB_CALL_TWO
+                                    : RB_CALL_MISSING;
+            wanted->into[row * width + place / 4] |= (uint8_t)(code << place % 4 * 2);
+        }
+    return RB_OK;
+}
+
+static rb_status read_numbers(rb_operand part, int64_t offset, rb_span rows, const request *wanted,
+                              void *scratch) {
+    const rb_source *source = part.source;
+    int64_t width = rb_packed_bytes(wanted->samples.count), first = variant_at(wanted, rows.first);
+    rb_block block = {wanted->samples,
+                      {first - offset, variant_at(wanted, rb_end(rows) - 1) + 1 - first}};
+    rb_pieces pieces =
+        rb_pieces_of(rb_operand_stored(part, block), source->chunk, piece_cells(source));
+    void *values = (char *)scratch + rb_round_up(source->scratch_bytes, RB_ARENA_ALIGNMENT);
+    memset(wanted->into + rows.first * width, 0, rows.count * width);
+    for (int64_t index = 0; index < pieces.count; index++) {
+        rb_block stored = rb_piece(&pieces, index), piece = rb_operand_stored(part, stored);
+        RB_TRY(source->read(source, stored, values, scratch));
+        RB_TRY(pack_piece(part, offset, piece, rb_operand_view(part, values, piece), wanted));
+    }
+    return RB_OK;
+}
+
+static rb_status read_bed(const rb_source *bed, int64_t offset, rb_span rows,
+                          const request *wanted) {
+    for (int64_t row = rows.first, count; row < rb_end(rows); row += count) {
+        int64_t first = variant_at(wanted, row);
+        for (count = 1;
+             row + count < rb_end(rows) && variant_at(wanted, row + count) == first + count;)
+            count++;
+        RB_TRY(bed->read_calls(bed, (rb_block){{first - offset, count}, wanted->samples},
+                               wanted->into + row * rb_packed_bytes(wanted->samples.count), NULL));
+    }
+    return RB_OK;
+}
+
+static rb_status read_parts(const rb_cohort *self, request wanted, void *scratch) {
+    int64_t offset = 0;
+    for (const rb_operand *part = self->parts; part < self->parts + self->part_count; part++) {
+        int64_t end = offset + rb_operand_shape(*part).cols, first = row_from(&wanted, offset);
+        rb_span rows = {first, row_from(&wanted, end) - first};
+        if (rows.count > 0)
+            RB_TRY(part->source->read_calls ? read_bed(part->source, offset, rows, &wanted)
+                                            : read_numbers(*part, offset, rows, &wanted, scratch));
+        offset = end;
+    }
+    return RB_OK;
+}
+
+rb_status rb_cohort_read_stored(const rb_cohort *self, rb_block block, uint8_t *into,
+                                void *scratch) {
+    return read_parts(self, (request){NULL, block.rows.first, block.rows.count, block.cols, into},
+                      scratch);
+}
+
+/* Swaps 0 and 2, whose codes are the two with equal bits. */
+RB_VECTORISED static void flip(uint8_t *codes, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at++) codes[at] ^= (~(codes[at] ^ codes[at] >> 1) & 0x55) * 3;
+}
+
+static rb_status read_calls(const rb_source *source, rb_block block, void *into, void *scratch) {
+    const rb_cohort *self = (const rb_cohort *)source;
+    const rb_used_variant *used = self->used + block.rows.first;
+    int64_t width = rb_packed_bytes(block.cols.count);
+    RB_TRY(read_parts(self, (request){used, 0, block.rows.count, block.cols, into}, scratch));
+    for (int64_t row = 0; row < block.rows.count; row++)
+        if (used[row].is_flipped) flip((uint8_t *)into + row * width, width);
+    return RB_OK;
+}
+
+/* Counting the alleles has just read it all. */
+static void prefetch(const rb_source *source, int64_t bytes) {
+    (void)source, (void)bytes;
+}
+
+static bool draws_on(const rb_source *source, const char *path) {
+    const rb_cohort *self = (const rb_cohort *)source;
+    for (int at = 0; at < self->part_count; at++)
+        if (rb_source_uses(self->parts[at].source, path)) return true;
+    return false;
+}
+
+static void close_cohort(rb_source *source) {
+    rb_cohort *self = (rb_cohort *)source;
+    for (int at = 0; at < self->part_count; at++) rb_source_close(self->parts[at].source);
+    free(self->parts);
+    free(self->used);
+    free(self->means);
+    free(self);
+}
+
+rb_status rb_cohort_new(int most_parts, rb_cohort **cohort) {
+    rb_cohort *self = *cohort = calloc(1, sizeof *self);
+    if (!self) return rb_fail("out of host memory");
+    self->source = (rb_source){.type = RB_I8,
+                               .chunk = {1, 1},
+                               .read = rb_read_unpacked,
+                               .read_calls = read_calls,
+                               .prefetch = prefetch,
+                               .draws_on = draws_on,
+                               .close = close_cohort};
+    self->parts = calloc(most_parts, sizeof *self->parts);
+    return self->parts ? RB_OK : rb_fail("out of host memory");
+}
+
+static rb_status check_samples(const rb_cohort *self, rb_operand part) {
+    const rb_source *all = &self->source, *own = part.source;
+    if (rb_operand_shape(part).rows != all->shape.cols)
+        return rb_fail("%s has %s, but %s has %" PRId64
+                       "; the operands' samples must match, in order",
+                       own->name, rb_count_text(rb_operand_shape(part).rows, "sample").text,
+                       all->name, all->shape.cols);
+    for (int64_t at = 0; at < rb_min(own->names.count, all->names.count); at++)
+        if (strcmp(own->names.items[at], all->names.items[at]) != 0 ||
+            strcmp(own->families.items[at], all->families.items[at]) != 0)
+            return rb_fail("sample %" PRId64
+                           " is '%.200s %.200s' in %s, but '%.200s %.200s' before; the "
+                           "operands' samples must match, in order",
+                           at, own->families.items[at], own->names.items[at], own->name,
+                           all->families.items[at], all->names.items[at]);
+    return RB_OK;
+}
+
+rb_status rb_cohort_add(rb_cohort *self, rb_operand part) {
+    rb_source *all = &self->source;
+    const rb_source *own = part.source;
+    self->parts[self->part_count++] = part;
+    if (self->part_count == 1) {
+        all->path = own->path;
+        all->name = own->name;
+        all->shape.cols = rb_operand_shape(part).rows;
+    }
+    RB_TRY(check_samples(self, part));
+    if (all->names.count == 0) all->names = own->names, all->families = own->families;
+    if (own->read_calls) return RB_OK;
+
+    /* Pieces follow the file's chunks, and never take just a few entries from each of its rows. */
+    rb_shape chunk = rb_operand_chunk(part);
+    all->chunk = (rb_shape){rb_max(all->chunk.rows, rb_max(chunk.cols, part.turned ? 1 : 256)),
+                            rb_max(all->chunk.cols, chunk.rows)};
+    all->compressed = true;
+    int64_t bytes = rb_round_up(own->scratch_bytes, RB_ARENA_ALIGNMENT) +
+                    piece_cells(own) * rb_type_size(own->type);
+    all->scratch_bytes = rb_max(all->scratch_bytes, bytes);
+    return RB_OK;
+}
+
+int64_t rb_cohort_variants(const rb_cohort *self) {
+    int64_t variants = 0;
+    for (int at = 0; at < self->part_count; at++)
+        variants += rb_operand_shape(self->parts[at]).cols;
+    return variants;
+}

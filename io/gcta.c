@@ -1,0 +1,179 @@
+#include "io/gcta.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "io/catalog.h"
+#include "io/file.h"
+#include "io/hdf5_source.h"
+#include "io/operand.h"
+#include "io/output.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { V, N, PAIRS, VALUE, DIAGONAL, DATASETS };
+enum { MOST_FILES = 3, PIECE = 4096 };
+
+typedef struct {
+    const char *path, *prefix;
+    bool force, sync;
+    rb_operand datasets[DATASETS]; /* those that the result has */
+    rb_names families, names;
+    int64_t samples;
+
+    int file_count;
+    char paths[MOST_FILES][PATH_MAX];
+    rb_output outputs[MOST_FILES];
+} exporter;
+
+static rb_status open_result(exporter *self) {
+    static const char *const names[DATASETS] = {"/V", "/N", "/pairs", "/value", "/diagonal"};
+    rb_catalog catalog;
+    rb_status status = rb_catalog_read(self->path, NULL, &catalog);
+    for (int64_t entry = 0; entry < catalog.count; entry++)
+        for (int at = 0; at < DATASETS && status == RB_OK; at++)
+            if (strcmp(catalog.entries[entry].name, names[at]) == 0)
+                status = rb_hdf5_source_open(self->path, names[at], RB_FIND_MATRIX,
+                                             &self->datasets[at].source);
+    rb_catalog_free(&catalog);
+    RB_TRY(status);
+    RB_TRY(rb_names_read(self->path, rb_name_datasets[RB_FAMILY_IDS], &self->families));
+    return rb_names_read(self->path, rb_name_datasets[RB_ROW_NAMES], &self->names);
+}
+
+static bool has_shape(const exporter *self, int dataset, int64_t rows, int64_t cols) {
+    const rb_source *source = self->datasets[dataset].source;
+    return source && source->shape.rows == rows && source->shape.cols == cols;
+}
+
+static rb_status fail_partial(const exporter *self) {
+    return rb_fail(
+        "%s holds only some rows of its matrix, and GCTA needs all; run kinship without --rows",
+        self->path);
+}
+
+static rb_status check_result(exporter *self) {
+    const rb_source *dense = self->datasets[V].source, *pairs = self->datasets[PAIRS].source;
+    const rb_source *diagonal = self->datasets[DIAGONAL].source;
+    bool is_sparse =
+        pairs && diagonal && pairs->shape.cols == 2 && has_shape(self, VALUE, pairs->shape.rows, 1);
+    if (!dense && !is_sparse)
+        return rb_fail("%s has no /V, and no /pairs with /value and /diagonal; give export the "
+                       "output of kinship",
+                       self->path);
+    int64_t n = self->samples = (dense ? dense : diagonal)->shape.rows;
+    if (dense ? !has_shape(self, V, n, n) : rb_hdf5_has_attribute(self->path, "row_offset"))
+        return fail_partial(self);
+    bool names_fit = (self->names.count == 0 || self->names.count == n) &&
+                     (self->families.count == 0 || self->families.count == n);
+    if (names_fit && (!self->datasets[N].source || has_shape(self, N, n, n))) return RB_OK;
+    return rb_fail("the datasets of %s disagree in size; run kinship again", self->path);
+}
+
+static rb_status read_block(const exporter *self, int dataset, rb_block block, double *into) {
+    return rb_operand_read_doubles(self->datasets[dataset], block,
+                                   rb_view_dense(into, RB_F64, block.rows.count, block.cols.count),
+                                   1);
+}
+
+typedef rb_status file_writer(const exporter *self, int dataset, FILE *file);
+
+static rb_status write_triangle(const exporter *self, int dataset, FILE *file) {
+    for (int64_t row = 0; row < self->samples && !ferror(file); row++)
+        for (int64_t first = 0; first <= row; first += PIECE) {
+            double values[PIECE];
+            float rounded[PIECE];
+            int64_t count = rb_min(PIECE, row + 1 - first);
+            RB_TRY(read_block(self, dataset, (rb_block){{row, 1}, {first, count}}, values));
+            for (int64_t at = 0; at < count; at++) rounded[at] = (float)values[at];
+            fwrite(rounded, sizeof *rounded, count, file);
+        }
+    return RB_OK;
+}
+
+/* As in GCTA's own files, the larger number comes first. */
+static rb_status write_lines(const exporter *self, int dataset, FILE *file) {
+    int64_t length = self->datasets[dataset].source->shape.rows;
+    for (int64_t first = 0; first < length && !ferror(file); first += PIECE) {
+        double values[PIECE], pairs[PIECE][2];
+        rb_span rows = {first, rb_min(PIECE, length - first)};
+        RB_TRY(read_block(self, dataset, (rb_block){rows, {0, 1}}, values));
+        for (int64_t at = 0; at < rows.count; at++)
+            pairs[at][0] = pairs[at][1] = (double)(first + at);
+        if (dataset == VALUE) RB_TRY(read_block(self, PAIRS, (rb_block){rows, {0, 2}}, pairs[0]));
+        for (int64_t at = 0; at < rows.count; at++)
+            fprintf(file, "%.0f\t%.0f\t%.17g\n", pairs[at][1], pairs[at][0], values[at]);
+    }
+    return RB_OK;
+}
+
+static rb_status write_sparse(const exporter *self, int dataset, FILE *file) {
+    RB_TRY(write_lines(self, DIAGONAL, file));
+    return write_lines(self, dataset, file);
+}
+
+/* Samples without names go by their numbers. */
+static rb_status write_ids(const exporter *self, int dataset, FILE *file) {
+    (void)dataset;
+    for (int64_t at = 0; at < self->samples; at++) {
+        rb_text number = rb_text_of("%" PRId64, at);
+        const char *name = self->names.count ? self->names.items[at] : number.text;
+        const char *family = self->families.count ? self->families.items[at] : name;
+        if (!*name || !*family || strpbrk(name, " \t\r\n") || strpbrk(family, " \t\r\n"))
+            return rb_fail("the name of sample %" PRId64
+                           " is empty or holds white space, which GCTA "
+                           "would misread; rename it",
+                           at);
+        fprintf(file, "%s\t%s\n", family, name);
+    }
+    return RB_OK;
+}
+
+static rb_status write_file(exporter *self, const char *ending, file_writer *write, int dataset) {
+    char *path = self->paths[self->file_count];
+    snprintf(path, PATH_MAX, "%s%s", self->prefix, ending);
+    rb_output *output = &self->outputs[self->file_count++];
+    *output = rb_output_named(path, self->force, self->sync);
+    if (rb_same_file(self->path, path) || rb_same_file(self->path, output->partial_path))
+        return rb_fail("writing %s would replace the input; choose another name", path);
+    RB_TRY(rb_output_claim(output));
+    RB_TRY(rb_output_open(output));
+    FILE *file = fopen(output->partial_path, "we");
+    if (!file) return rb_fail_writing(output->partial_path);
+    rb_status status = write(self, dataset, file);
+    if (status != RB_OK) {
+        fclose(file);
+        return status;
+    }
+    RB_TRY(rb_file_close(file, output->partial_path));
+    return rb_output_finish(output);
+}
+
+static rb_status export_all(exporter *self) {
+    RB_TRY(open_result(self));
+    RB_TRY(check_result(self));
+    bool is_dense = self->datasets[V].source;
+    RB_TRY(write_file(self, ".grm.id", write_ids, 0));
+    if (is_dense && self->datasets[N].source)
+        RB_TRY(write_file(self, ".grm.N.bin", write_triangle, N));
+    RB_TRY(is_dense ? write_file(self, ".grm.bin", write_triangle, V)
+                    : write_file(self, ".grm.sp", write_sparse, VALUE));
+    for (int at = 0; at < self->file_count; at++) {
+        RB_TRY(rb_output_commit(&self->outputs[at]));
+        rb_note("wrote %s", self->paths[at]);
+    }
+    if (is_dense && !self->datasets[N].source)
+        rb_warn("%s has no /N, so %s.grm.N.bin is not written; only --method gcta counts the calls",
+                self->path, self->prefix);
+    return RB_OK;
+}
+
+rb_status rb_gcta_export(const char *result_path, const char *prefix, bool force, bool sync) {
+    exporter self = {result_path, prefix, force, sync};
+    rb_status status = export_all(&self);
+    for (int at = 0; at < self.file_count; at++) rb_output_close(&self.outputs[at]);
+    for (int at = 0; at < DATASETS; at++) rb_source_close(self.datasets[at].source);
+    rb_names_free(&self.families);
+    rb_names_free(&self.names);
+    return status;
+}

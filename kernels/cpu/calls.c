@@ -1,0 +1,26 @@
+/* The first and the last step of a job on genotypes. */
+#include "kernels/cpu/cpu.h"
+
+enum { BAND_ROWS = 64 }; /* at a time, so that either orientation stays in the cache */
+
+rb_status rb_cpu_unpack_calls(rb_device *device, rb_view to, const uint8_t *packed) {
+    (void)device;
+    int64_t width = rb_packed_bytes(to.cols);
+    for (int64_t first = 0; first < to.rows; first += BAND_ROWS)
+        for (int64_t byte = 0; byte < width; byte++)
+            for (int64_t row = first; row < rb_min(first + BAND_ROWS, to.rows); row++)
+                rb_unpack_calls(to, row, byte, packed[row * width + byte]);
+    return RB_OK;
+}
+
+rb_status rb_cpu_divide(rb_device *device, const rb_division *division) {
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, division->sums))
+    for (int64_t row = 0; row < division->sums.rows; row++) {
+        bool all_called = true;
+        for (int64_t col = 0; col < division->sums.cols; col++)
+            all_called &= rb_divide_entry(division, row, col);
+        if (!all_called)
+            rb_cpu_enter_flaw(division->tally, RB_FLAW_NO_CALLS, division->first_row + row);
+    }
+    return RB_OK;
+}

@@ -1,0 +1,31 @@
+/* From a tile's sums to relationships. Shared by the CPU and the GPU. */
+#ifndef RB_KERNELS_KINSHIP_H
+#define RB_KERNELS_KINSHIP_H
+
+#include "kernels/row_facts.h"
+
+typedef struct {
+    const double *means;  /* on the host: each variant's 2p, for its minor allele */
+    bool is_standardised; /* each variant by its own variance, and each pair by its own calls */
+    bool has_missing_calls;
+    double divisor; /* of a pair that has no count of its own */
+} rb_kinship;
+
+typedef struct {
+    rb_view sums;  /* become the relationships */
+    rb_view calls; /* each pair's divisor; no data for `divisor` */
+    double divisor;
+    rb_flaw_tally *tally; /* on the device, for pairs with no calls */
+    int64_t first_row;
+} rb_division;
+
+/* Gives false for a pair with no calls. */
+RB_INLINE bool rb_divide_entry(const rb_division *division, int64_t row, int64_t col) {
+    double divisor =
+        division->calls.data ? rb_view_get(division->calls, row, col) : division->divisor;
+    rb_view_set(division->sums, row, col,
+                divisor > 0 ? rb_view_get(division->sums, row, col) / divisor : NAN);
+    return divisor > 0;
+}
+
+#endif

@@ -1,0 +1,83 @@
+#include "cli/command.h"
+
+#include "io/output.h"
+
+#include <sched.h>
+
+static rb_kinship_options asked = {.chromosomes.autosomes = 22};
+
+static rb_status parse_maf(const rb_option *option, const char *text) {
+    double *maf = option->target;
+    return rb_is_real(text, maf) && *maf >= 0 && *maf <= 0.5
+               ? RB_OK
+               : rb_fail_value(option, text, "a frequency from 0 to 0.5");
+}
+
+static rb_status parse_chromosomes(const rb_option *option, const char *text) {
+    *(const char **)option->target = text;
+    return rb_is_chromosome_list(text) ? RB_OK
+                                       : rb_fail_value(option, text, "a list such as 1-5,7,X");
+}
+
+static const rb_option options[] = {
+    {"--method", "gcta|vanraden", rb_parse_choice, &asked.method,
+     "as in GCTA and PLINK, or as in rrBLUP (gcta)"},
+    {"--maf", "X", parse_maf, &asked.maf, "skip variants whose minor allele is rarer than X"},
+    {"--above", "R", rb_parse_real, &asked.threshold,
+     "only the pairs with V >= R, and the diagonal", &asked.has_threshold},
+    {"--chr", "LIST", parse_chromosomes, &asked.chromosomes.only,
+     "just these chromosomes, such as 1-5,7,X"},
+    {"--not-chr", "LIST", parse_chromosomes, &asked.chromosomes.without, "leave these out too"},
+    {"--autosomes", "N", rb_parse_count, &asked.chromosomes.autosomes,
+     "the species' number; N+1 to N+4 are X, Y, XY and MT (22)"},
+    {"--transpose", NULL, rb_parse_flag, &asked.transpose, "datasets are variants x samples"},
+    {"--kernel", "auto|blas|int8", rb_parse_method, &asked.kernel,
+     "auto is int8 on a GPU, and blas on the CPU"},
+    {0},
+};
+
+/* The alleles are counted before the ranks are placed. */
+static int census_threads(const rb_world *world) {
+    cpu_set_t cores;
+    if (rb_placement_asked.threads) return rb_placement_asked.threads;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
+    return (int)rb_max(1, CPU_COUNT(&cores) / world->node_size);
+}
+
+static rb_status run(const rb_call *call) {
+    RB_TRY(rb_check_computing_options(0));
+    if (asked.has_threshold && rb_run_asked.split == RB_SPLIT_INNER)
+        return rb_fail_usage(
+            "--above needs each pair on one rank, so not --split inner; leave it out");
+    if (!rb_run_asked.dry_run) { /* no need to count every allele before this is refused */
+        rb_output output = rb_output_named(rb_run_asked.output, rb_run_asked.force, false);
+        RB_TRY(RB_ON_FIRST_RANK(call->world, rb_output_check(&output)));
+    }
+    asked.operands = call->operands;
+    asked.operand_count = call->operand_count;
+    asked.threads = census_threads(call->world);
+    asked.memory = rb_run_asked.memory;
+    asked.only_plans = rb_run_asked.dry_run;
+    rb_job job;
+    return rb_compute(call, &job, rb_kinship_open(call->world, &asked, &rb_result_asked, &job));
+}
+
+const rb_command rb_command_kinship = {
+    .name = "kinship",
+    .usage = "G... -o OUT",
+    .summary = "compute a genomic relationship matrix",
+    .details = "Writes the relationships among the samples to OUT:/V, and for gcta the variants "
+               "that each\n"
+               "pair has calls for to OUT:/N. An operand is a PLINK .bed, or a dataset of samples "
+               "x variants\n"
+               "that holds 0, 1 and 2, with NaN or a negative number for a missing call. Several "
+               "operands\n"
+               "add their variants.\n",
+    .examples = "  mpirun -n 4 rowblock kinship cohort.bed --maf 0.01 -o grm.h5\n"
+                "  rowblock kinship chr*.bed --above 0.05 -o related.h5\n"
+                "  rowblock export grm.h5 --format gcta -o cohort\n",
+    .least_operands = 1,
+    .most_operands = 1 << 16,
+    .options = {options, rb_computing_table, rb_placement_table},
+    .run = run,
+};

@@ -1,0 +1,155 @@
+#include "ops/job_setup.h"
+
+#include "base/log.h"
+#include "io/bed_source.h"
+#include "ops/census.h"
+
+#include <stdlib.h>
+
+/* Why variants are left out. The first two follow rb_chromosome_fate. */
+enum { USED, NO_CALLS = RB_NOT_CHOSEN + 1, MONOMORPHIC, RARE, FATES };
+
+static rb_status open_parts(const rb_kinship_options *options, rb_cohort *cohort) {
+    for (int at = 0; at < options->operand_count; at++) {
+        rb_operand part = {0};
+        RB_TRY(rb_operand_open(options->operands[at], options->transpose, &part));
+        RB_TRY(rb_cohort_add(cohort, part));
+        bool is_bed = rb_bed_stretches(part.source);
+        if (is_bed && options->transpose)
+            return rb_fail_usage(
+                "%s says which are its samples, so --transpose does not apply; leave it out",
+                part.source->name);
+        if (!is_bed && (options->chromosomes.only || options->chromosomes.without))
+            return rb_fail_usage(
+                "%s has no chromosomes to choose from; --chr and --not-chr need a .bed",
+                part.source->name);
+    }
+    return RB_OK;
+}
+
+static rb_status choose_chromosomes(const rb_kinship_options *options, const rb_cohort *cohort,
+                                    rb_variant_count *counts, int64_t *fates) {
+    for (const rb_operand *part = cohort->parts; part < cohort->parts + cohort->part_count;
+         part++) {
+        const rb_stretches *stretches = rb_bed_stretches(part->source);
+        for (int64_t at = 0, variant = 0; stretches && at < stretches->chromosomes.count; at++) {
+            rb_chromosome_fate fate;
+            RB_TRY(rb_chromosome_fate_of(&options->chromosomes, stretches->chromosomes.items[at],
+                                         part->source->name, &fate));
+            if (fate != RB_TAKEN) fates[fate] += stretches->ends[at] - variant;
+            for (; variant < stretches->ends[at]; variant++)
+                counts[variant].calls = fate == RB_TAKEN ? 0 : -1;
+        }
+        counts += rb_operand_shape(*part).cols;
+    }
+    return RB_OK;
+}
+
+/* A rare allele that was counted as the major one would cancel badly. */
+static void choose_variants(const rb_kinship_options *options, rb_cohort *cohort,
+                            const rb_variant_count *counts, int64_t *fates, rb_kinship *kinship) {
+    rb_sum variance = {0, 0};
+    for (int64_t variant = 0, all = rb_cohort_variants(cohort); variant < all; variant++) {
+        rb_variant_count count = counts[variant];
+        if (count.calls < 0) continue;
+        int64_t minor = rb_min(count.alleles, 2 * count.calls - count.alleles);
+        double mean = (double)minor / (double)count.calls;
+        int fate = count.calls == 0          ? NO_CALLS
+                   : minor == 0              ? MONOMORPHIC
+                   : mean / 2 < options->maf ? RARE
+                                             : USED;
+        int64_t place = fates[fate]++;
+        if (fate != USED) continue;
+        cohort->used[place].number = variant & INT64_MAX >> 2;
+        cohort->used[place].is_flipped = minor != count.alleles;
+        cohort->means[place] = mean;
+        kinship->has_missing_calls |= count.calls < cohort->source.shape.cols;
+        variance = rb_sum_add(variance, mean * (1 - mean / 2));
+    }
+    kinship->divisor =
+        kinship->is_standardised ? (double)fates[USED] : variance.high + variance.low;
+}
+
+static rb_status tell_fates(const rb_cohort *cohort, const int64_t *fates) {
+    static const char *const reasons[FATES] = {
+        [RB_NOT_AN_AUTOSOME] = "on X, Y, XY or MT",
+        [RB_NOT_CHOSEN] = "left out by --chr or --not-chr",
+        [NO_CALLS] = "with no calls",
+        [MONOMORPHIC] = "monomorphic",
+        [RARE] = "below --maf",
+    };
+    char skipped[512] = "";
+    for (int fate = USED + 1; fate < FATES; fate++)
+        if (fates[fate] > 0)
+            rb_append(skipped, sizeof skipped, "%s%" PRId64 " %s", skipped[0] ? ", " : "; skipped ",
+                      fates[fate], reasons[fate]);
+    rb_text samples = rb_count_text(cohort->source.shape.cols, "sample");
+    if (fates[USED] == 0)
+        return rb_fail("no variant is left of %" PRId64
+                       ", for %s%s; check the options and the data",
+                       rb_cohort_variants(cohort), samples.text, skipped);
+    if (fates[USED] > INT32_MAX)
+        return rb_fail("/N counts at most %d variants; raise --maf, or use --chr", INT32_MAX);
+    rb_note("using %s and %s%s", samples.text, rb_count_text(fates[USED], "variant").text, skipped);
+    return RB_OK;
+}
+
+static rb_status open_cohort(const rb_kinship_options *options, rb_job *job,
+                             rb_variant_count **counts, int64_t *fates) {
+    rb_cohort *cohort;
+    rb_status status = rb_cohort_new(options->operand_count, &cohort);
+    job->inputs[RB_A] = job->inputs[RB_B] = (rb_operand){cohort ? &cohort->source : NULL, true};
+    RB_TRY(status);
+    RB_TRY(open_parts(options, cohort));
+    int64_t variants = rb_cohort_variants(cohort) + 1;
+    *counts = calloc(variants, sizeof **counts);
+    cohort->used = calloc(variants, sizeof *cohort->used);
+    cohort->means = calloc(variants, sizeof *cohort->means);
+    if (!*counts || !cohort->used || !cohort->means)
+        return rb_fail("out of host memory for the variants");
+    job->host_bytes = variants * (int64_t)(sizeof *cohort->used + sizeof *cohort->means);
+    return choose_chromosomes(options, cohort, *counts, fates);
+}
+
+static rb_status count_variants(const rb_world *world, const rb_kinship_options *options,
+                                rb_job *job, rb_variant_count *counts, int64_t *fates) {
+    rb_cohort *cohort = (rb_cohort *)job->inputs[RB_A].source;
+    rb_kinship *kinship = &job->recipe.kinship;
+    int64_t variants = rb_cohort_variants(cohort);
+    kinship->means = cohort->means;
+    if (options->only_plans) { /* for the worst case */
+        kinship->has_missing_calls = true;
+        cohort->source.shape.rows = variants - fates[RB_NOT_AN_AUTOSOME] - fates[RB_NOT_CHOSEN];
+        return RB_OK;
+    }
+    rb_census census = {options->threads, options->memory};
+    RB_TRY(rb_take_census(world, cohort, &census, counts));
+    job->beforehand =
+        (rb_early_work){census.bytes_read, census.read_seconds, census.compute_seconds};
+    choose_variants(options, cohort, counts, fates, kinship);
+    cohort->source.shape.rows = fates[USED];
+    return tell_fates(cohort, fates);
+}
+
+rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *options,
+                          const rb_result_options *result, rb_job *job) {
+    *job = rb_job_new("kinship", "/V", &rb_kernel_kinship);
+    rb_recipe *recipe = &job->recipe;
+    job->is_sum = !options->has_threshold;
+    recipe->method = options->kernel;
+    recipe->kinship.is_standardised = options->method == RB_GCTA;
+    if (options->has_threshold) recipe->keep = (rb_keep){RB_KEEP_WITHIN, -1, .one_operand = true};
+
+    rb_variant_count *counts = NULL;
+    int64_t fates[FATES] = {0};
+    rb_status status = rb_world_agree(world, open_cohort(options, job, &counts, fates));
+    if (status == RB_OK)
+        status = rb_job_settle(job, result, RB_F64, false); /* before the long part */
+    if (status == RB_OK && counts) status = count_variants(world, options, job, counts, fates);
+    free(counts);
+    RB_TRY(status);
+    RB_TRY(rb_job_settle(job, result, RB_F64, !options->has_threshold));
+    recipe->keep.limit =
+        -(recipe->result_type == RB_F32 ? (float)options->threshold : options->threshold);
+    return RB_OK;
+}
