@@ -37,12 +37,12 @@ static rb_status fetch(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram
     return *bytes ? check(fill(program, *bytes)) : rb_fail("out of host memory");
 }
 
-/* Optimising a rule of thousands of steps would take minutes. */
+/* Optimising a rule of thousands of steps can take a minute. */
 static const char *effort_for(const rb_rule *rule) {
     int steps = 0;
     for (rb_program program = 0; program < RB_PROGRAMS; program++)
         steps += rule->programs[program].count;
-    if (steps <= 400) return "-Xptxas=-O3";
+    if (steps <= 1500) return "-Xptxas=-O3";
     return CUDART_VERSION >= 12090 ? "-Ofc=max" : "-Xptxas=-O0";
 }
 

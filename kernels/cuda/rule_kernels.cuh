@@ -1,5 +1,5 @@
 /* A rule's kernels. NVRTC compiles this after the code that rule_source.c writes, which gives it
- * ROWS, EMITTED, key_of_a(), key_of_b(), part_of_a, part_of_b, keeps() and emit(). */
+ * ROWS, EMITTED, key_of_a, key_of_b, emit, part_of_a, part_of_b and keeps(). */
 constexpr int LANES = 32;
 constexpr unsigned ALL_LANES = 0xffffffff;
 
@@ -13,7 +13,7 @@ __device__ int bucket_of(const rb_rule_arguments &on, rb_bits key) {
 
 extern "C" __global__ void hash_rows(const __grid_constant__ rb_rule_arguments on) {
     rb_whole row = thread_number();
-    if (row < on.b.rows) on.buckets[row] = bucket_of(on, key_of_b(on, 0, row));
+    if (row < on.b.rows) on.buckets[row] = bucket_of(on, result_of<key_of_b>(on, 0, row));
 }
 
 /* A warp holds ROWS rows of A in registers, and its lanes walk along their bucket. So what depends
@@ -23,7 +23,8 @@ __device__ __forceinline__ void walk(const rb_rule_arguments &on, rb_whole first
     part_of_a a[ROWS];
 #pragma unroll
     for (int row = 0; row < ROWS; row++) a[row].load(on, min(first + row, on.a.rows - 1), 0);
-    int bucket = bucket_of(on, key_of_a(on, first, 0)), end = on.bucket_starts[bucket + 1];
+    int bucket = bucket_of(on, result_of<key_of_a>(on, first, 0)),
+        end = on.bucket_starts[bucket + 1];
     for (int start = on.bucket_starts[bucket]; start < end; start += LANES) {
         int position = start + threadIdx.x % LANES;
         part_of_b b;
@@ -54,7 +55,8 @@ __device__ __noinline__ void list_pair(const rb_rule_arguments &on, rb_whole pla
     rb_whole *record = on.pairs + place * (2 + EMITTED), b_row = on.order[position];
     record[0] = on.a.first + a_row;
     record[1] = on.b.first + b_row;
-    emit(on, a_row, b_row, record + 2);
+    emit program;
+    program.run(on, a_row, b_row, record + 2);
 }
 
 extern "C" __global__ void list_pairs(const __grid_constant__ rb_rule_arguments on) {

@@ -52,3 +52,19 @@ __device__ rb_whole search(const rb_whole *entries, int count, rb_whole fallback
     }
     return fallback;
 }
+
+template <typename Program>
+__device__ rb_whole result_of(const rb_rule_arguments &on, rb_whole a_row, rb_whole b_row) {
+    rb_whole result;
+    Program program;
+    program.run(on, a_row, b_row, &result);
+    return result;
+}
+
+struct row_alone {
+    rb_whole row;
+
+    __device__ void load(const rb_rule_arguments &, rb_whole a_row, rb_whole b_row) {
+        row = a_row + b_row; /* the other side's is 0 */
+    }
+};

@@ -9,8 +9,12 @@ typedef struct {
     FILE *file;
     const rb_rule *rule;
     rb_program program;
-    int sides; /* of the nodes that are being written, under RB_KEEP */
+    int sides; /* of the nodes that are being written, if the program is split by sides */
 } writer;
+
+/* The time to compile a function grows far faster than its length, so a program of more than
+ * LONG_STEPS is cut into functions of PIECE_STEPS. */
+enum { LONG_STEPS = 400, PIECE_STEPS = 64 };
 
 int rb_rule_rows_per_warp(const rb_rule *rule) {
     return rule->key_text[0] ? 1 : (int)rb_clamp(512 / rule->programs[RB_KEEP].count, 1, 8);
@@ -37,7 +41,7 @@ static rb_text name_of(const writer *self, int number) {
     if (node->operation == RB_CONSTANT_VALUE)
         return rb_text_of("%s(%s)", node->is_real ? "__longlong_as_double" : "",
                           whole_text(node->constant.whole).text);
-    bool is_own = self->program != RB_KEEP || node->sides == self->sides;
+    bool is_own = !self->sides || node->sides == self->sides;
     return rb_text_of("%sv%d", is_own ? "" : node->sides == RB_SIDE_A ? "a." : "b.", number);
 }
 
@@ -103,54 +107,93 @@ static void write_value(const writer *self, const rb_node *node) {
 
 typedef enum { DECLARES = 1, ASSIGNS = 2 } line_kind;
 
-static void write_nodes(const writer *self, int kind) {
-    for (int step = 0; step < self->rule->programs[self->program].count; step++) {
-        int number = self->rule->programs[self->program].nodes[step];
-        const rb_node *node = &self->rule->nodes[number];
-        if (node->operation == RB_CONSTANT_VALUE) continue;
-        if (self->program == RB_KEEP && node->sides != self->sides) continue;
-        fprintf(self->file, "    %s v%d", kind & DECLARES ? type_of(node) : "", number);
-        if (kind & ASSIGNS) {
-            fputs(" = ", self->file);
-            write_value(self, node);
-        }
-        fputs(";\n", self->file);
+static void write_node(const writer *self, int step, int kind) {
+    int number = self->rule->programs[self->program].nodes[step];
+    const rb_node *node = &self->rule->nodes[number];
+    if (node->operation == RB_CONSTANT_VALUE || (self->sides && node->sides != self->sides)) return;
+    fprintf(self->file, "    %s v%d", kind & DECLARES ? type_of(node) : "", number);
+    if (kind & ASSIGNS) {
+        fputs(" = ", self->file);
+        write_value(self, node);
     }
+    fputs(";\n", self->file);
 }
 
 #define ROW_PARAMETERS "const rb_rule_arguments &on, rb_whole a_row, rb_whole b_row"
 
-static void write_side(FILE *file, const rb_rule *rule, int side) {
-    char letter = side == RB_SIDE_A ? 'a' : 'b';
-    writer key = {file, rule, side == RB_SIDE_A ? RB_KEY_OF_A : RB_KEY_OF_B};
-    fprintf(file, "__device__ rb_whole key_of_%c(" ROW_PARAMETERS ") {\n", letter);
-    write_nodes(&key, DECLARES | ASSIGNS);
-    fprintf(file, "    return %s;\n}\n", name_of(&key, rule->keys[side == RB_SIDE_B]).text);
-
-    writer part = {file, rule, RB_KEEP, side};
-    fprintf(file, "struct part_of_%c {\n", letter);
-    write_nodes(&part, DECLARES);
-    fputs("__device__ __forceinline__ void load(" ROW_PARAMETERS ") {\n", file);
-    write_nodes(&part, ASSIGNS);
-    fputs("}\n};\n", file);
+/* Steps [first, end) of the program, and those of its results that they give. */
+static void write_piece(const writer *self, int first, int end, const bool *outlives_piece,
+                        const int *results, int result_count) {
+    for (int step = first; step < end; step++)
+        write_node(self, step, outlives_piece[step] ? ASSIGNS : DECLARES | ASSIGNS);
+    for (int at = 0; at < result_count; at++) {
+        const rb_node *node = &self->rule->nodes[results[at]];
+        if (node->steps[self->program] >= first && node->steps[self->program] < end)
+            fprintf(self->file, "    results[%d] = %s(%s);\n", at,
+                    node->is_real ? "rb_bits_of" : "", name_of(self, results[at]).text);
+    }
 }
 
-static void write_pair(FILE *file, const rb_rule *rule) {
-    writer keep = {file, rule, RB_KEEP, RB_SIDE_A | RB_SIDE_B};
-    fputs("__device__ __forceinline__ bool keeps(const rb_rule_arguments &on, const part_of_a &a, "
-          "const part_of_b &b) {\n",
-          file);
-    write_nodes(&keep, DECLARES | ASSIGNS);
-    fprintf(file, "    return %s != 0;\n}\n", name_of(&keep, rule->keep).text);
+/* As a struct whose run() gives the results. Its members carry values from piece to piece. */
+static void write_program(const writer *self, const char *name, const int *results,
+                          int result_count) {
+    int count = self->rule->programs[self->program].count;
+    int piece = count > LONG_STEPS ? PIECE_STEPS : LONG_STEPS;
+    bool outlives_piece[RB_MOST_NODES] = {0};
+    for (int step = 0; step < count; step++) {
+        const rb_node *node = &self->rule->nodes[self->rule->programs[self->program].nodes[step]];
+        for (int at = 0; at < node->operand_count; at++) {
+            int source = self->rule->nodes[node->operands[at]].steps[self->program];
+            outlives_piece[source] |= source / piece != step / piece;
+        }
+    }
+    fprintf(self->file, "struct %s {\n", name);
+    for (int step = 0; step < count; step++)
+        if (outlives_piece[step]) write_node(self, step, DECLARES);
+    for (int first = 0; first < count; first += piece) {
+        fprintf(self->file, "__device__ %s void from_%d(" ROW_PARAMETERS ", rb_whole *results) {\n",
+                count > piece ? "__noinline__" : "", first);
+        write_piece(self, first, (int)rb_min(first + piece, count), outlives_piece, results,
+                    result_count);
+        fputs("}\n", self->file);
+    }
+    fputs("__device__ void run(" ROW_PARAMETERS ", rb_whole *results) {\n", self->file);
+    for (int first = 0; first < count; first += piece)
+        fprintf(self->file, "    from_%d(on, a_row, b_row, results);\n", first);
+    fputs("}\n};\n", self->file);
+}
 
-    writer emit = {file, rule, RB_EMIT};
-    fputs("__device__ void emit(" ROW_PARAMETERS ", rb_whole *values) {\n", file);
-    write_nodes(&emit, DECLARES | ASSIGNS);
-    for (int at = 0; at < rule->emitted_count; at++)
-        fprintf(file, "    values[%d] = %s(%s);\n", at,
-                rule->nodes[rule->emitted[at]].is_real ? "rb_bits_of" : "",
-                name_of(&emit, rule->emitted[at]).text);
-    fputs("}\n", file);
+static void write_nodes(const writer *self, int kind) {
+    for (int step = 0; step < self->rule->programs[self->program].count; step++)
+        write_node(self, step, kind);
+}
+
+#define KEEPS                                                                                      \
+    "__device__ __forceinline__ bool keeps(const rb_rule_arguments &on, const part_of_a &a, "      \
+    "const part_of_b &b) {\n"
+
+/* What depends on one row alone is kept apart, to be computed once for many pairs. */
+static void write_short_test(FILE *file, const rb_rule *rule) {
+    for (int side = RB_SIDE_A; side <= RB_SIDE_B; side++) {
+        writer part = {file, rule, RB_KEEP, side};
+        fprintf(file, "struct part_of_%c {\n", side == RB_SIDE_A ? 'a' : 'b');
+        write_nodes(&part, DECLARES);
+        fputs("__device__ __forceinline__ void load(" ROW_PARAMETERS ") {\n", file);
+        write_nodes(&part, ASSIGNS);
+        fputs("}\n};\n", file);
+    }
+    writer pair = {file, rule, RB_KEEP, RB_SIDE_A | RB_SIDE_B};
+    fputs(KEEPS, file);
+    write_nodes(&pair, DECLARES | ASSIGNS);
+    fprintf(file, "    return %s != 0;\n}\n", name_of(&pair, rule->keep).text);
+}
+
+/* No registers would hold the parts of its rows, so all of it is computed for each pair. */
+static void write_long_test(FILE *file, const rb_rule *rule) {
+    write_program(&(writer){file, rule, RB_KEEP}, "keep", &rule->keep, 1);
+    fputs("using part_of_a = row_alone;\nusing part_of_b = row_alone;\n" KEEPS
+          "    return result_of<keep>(on, a.row, b.row) != 0;\n}\n",
+          file);
 }
 
 rb_status rb_rule_write_source(const rb_rule *rule, char **source) {
@@ -167,9 +210,10 @@ rb_status rb_rule_write_source(const rb_rule *rule, char **source) {
     for (int at = 0; at < RB_COUNT(functions); at++) fputs(functions[at], file);
     fprintf(file, "constexpr int ROWS = %d, EMITTED = %d;\n", rb_rule_rows_per_warp(rule),
             rule->emitted_count);
-    write_side(file, rule, RB_SIDE_A);
-    write_side(file, rule, RB_SIDE_B);
-    write_pair(file, rule);
+    write_program(&(writer){file, rule, RB_KEY_OF_A}, "key_of_a", &rule->keys[0], 1);
+    write_program(&(writer){file, rule, RB_KEY_OF_B}, "key_of_b", &rule->keys[1], 1);
+    write_program(&(writer){file, rule, RB_EMIT}, "emit", rule->emitted, rule->emitted_count);
+    (rule->programs[RB_KEEP].count > LONG_STEPS ? write_long_test : write_short_test)(file, rule);
     fputs(rule_kernels, file);
     bool failed = ferror(file);
     return fclose(file) == 0 && !failed ? RB_OK : rb_fail("out of host memory");
