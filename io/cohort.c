@@ -192,10 +192,10 @@ rb_status rb_cohort_add(rb_cohort *self, rb_operand part) {
     if (all->names.count == 0) all->names = own->names, all->families = own->families;
     if (own->read_calls) return RB_OK;
 
-    /* Pieces follow the file's chunks, and never take just a few entries from each of its rows. */
+    /* Pieces follow the largest chunks, and never take just a few entries from each stored row. */
     rb_shape chunk = rb_operand_chunk(part);
-    all->chunk = (rb_shape){rb_max(all->chunk.rows, rb_max(chunk.cols, part.turned ? 1 : 256)),
-                            rb_max(all->chunk.cols, chunk.rows)};
+    rb_shape grain = {rb_max(chunk.cols, part.turned ? 1 : 256), chunk.rows};
+    if (grain.rows * grain.cols > all->chunk.rows * all->chunk.cols) all->chunk = grain;
     all->compressed = true;
     int64_t bytes = rb_round_up(own->scratch_bytes, RB_ARENA_ALIGNMENT) +
                     piece_cells(own) * rb_type_size(own->type);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "io/bed_source.h"
 #include "io/catalog.h"
 #include "io/file.h"
 #include "io/hdf5_source.h"
@@ -47,9 +48,8 @@ static bool has_shape(const exporter *self, int dataset, int64_t rows, int64_t c
 }
 
 static rb_status fail_partial(const exporter *self) {
-    return rb_fail(
-        "%s holds only some rows of its matrix, and GCTA needs all; run kinship without --rows",
-        self->path);
+    return rb_fail("%s was made with --rows, and GCTA needs all rows; run kinship without it",
+                   self->path);
 }
 
 static rb_status check_result(exporter *self) {
@@ -149,7 +149,21 @@ static rb_status write_file(exporter *self, const char *ending, file_writer *wri
     return rb_output_finish(output);
 }
 
+/* GCTA would read what an earlier export left as part of this one. */
+static void warn_of_leftover(const exporter *self, const char *ending) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s%s", self->prefix, ending);
+    for (int at = 0; at < self->file_count; at++)
+        if (strcmp(path, self->paths[at]) == 0) return;
+    if (access(path, F_OK) == 0)
+        rb_warn("%s is not from this export; remove it, unless it is for the same samples", path);
+}
+
 static rb_status export_all(exporter *self) {
+    bool is_bed;
+    RB_TRY(rb_bed_recognise(self->path, &is_bed));
+    if (is_bed)
+        return rb_fail("%s holds genotypes; run kinship on it, and export the result", self->path);
     RB_TRY(open_result(self));
     RB_TRY(check_result(self));
     bool is_dense = self->datasets[V].source;
@@ -162,6 +176,8 @@ static rb_status export_all(exporter *self) {
         RB_TRY(rb_output_commit(&self->outputs[at]));
         rb_note("wrote %s", self->paths[at]);
     }
+    static const char *const endings[] = {".grm.bin", ".grm.N.bin", ".grm.sp"};
+    for (int at = 0; at < RB_COUNT(endings); at++) warn_of_leftover(self, endings[at]);
     if (is_dense && !self->datasets[N].source)
         rb_warn("%s has no /N, so %s.grm.N.bin is not written; only --method gcta counts the calls",
                 self->path, self->prefix);

@@ -17,7 +17,7 @@ PLANTED = [(7, 99_001), (50_000, 50_001), (123, 456)]
 def write_cohort(
     bench: Bench, samples: int, variants: int, missing: float, planted: list[tuple[int, int]]
 ) -> tuple[Matrix, Matrix]:
-    """Writes g.bed, and gives the sampled rows of its V and N. Planted pairs share half the calls."""
+    """Writes g.bed, and gives the sampled rows of V and N. Planted pairs share half the calls."""
     random, rows = cupy.random.default_rng(0), sampled_rows(samples)
     sums, counts = cupy.zeros((2, len(rows), samples))
     with bench.path("g.bed").open("wb") as bed:
@@ -31,7 +31,11 @@ def write_cohort(
                 calls[::2, other] = calls[::2, one]
             called = random.random(shape, "f4") >= missing
             codes = cupy.where(called, cupy.asarray([3, 2, 0], "u1")[calls], 1).astype("u1")
-            bed.write((codes[:, ::4] | codes[:, 1::4] << 2 | codes[:, 2::4] << 4 | codes[:, 3::4] << 6).get())
+            bed.write(
+                (
+                    codes[:, ::4] | codes[:, 1::4] << 2 | codes[:, 2::4] << 4 | codes[:, 3::4] << 6
+                ).get()
+            )
             mean = (calls * called).sum(axis=1, keepdims=True) / called.sum(axis=1, keepdims=True)
             z = (calls - mean) * called / cupy.sqrt(mean * (1 - mean / 2))
             sums += z[:, rows].T @ z
@@ -56,7 +60,9 @@ def dense_check(values: Matrix, counts: Matrix) -> Check:
 def compute(bench: Bench) -> None:
     peer = syrk_seconds(bench.generate("X=16384x65536:i8:0..2")["X"])
     for missing, reach in [(0, 3.5), (0.02, 2)]:
-        ours = bench.rowblock("kinship g.bed", dense_check(*write_cohort(bench, 16384, 65536, missing, [])))
+        ours = bench.rowblock(
+            "kinship g.bed", dense_check(*write_cohort(bench, 16384, 65536, missing, []))
+        )
         work = f"kinship, 16384x65536, {missing:.0%} missing"
         print_row(work, ours.seconds["compute"], "cublasDsyrk", peer, reach)
 
@@ -67,7 +73,17 @@ def plink(bench: Bench) -> None:
         return
     values, counts = write_cohort(bench, 16384, 32768, 0.02, [])
     ours = bench.rowblock("kinship g.bed", dense_check(values, counts))
-    command = ["env", "-u", "OPENBLAS_CORETYPE", "plink2", "--bfile", "g", "--make-rel", "bin", "triangle"]
+    command = [
+        "env",
+        "-u",
+        "OPENBLAS_CORETYPE",
+        "plink2",
+        "--bfile",
+        "g",
+        "--make-rel",
+        "bin",
+        "triangle",
+    ]
     peer = bench.call(command)
     last_row = np.memmap(bench.path("plink2.rel.bin"), "f8", "r")[-16384:]
     demand((np.abs(last_row - values[-1]) <= 1e-12).all())

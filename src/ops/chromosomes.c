@@ -1,5 +1,6 @@
 #include "ops/chromosomes.h"
 
+#include "base/log.h"
 #include "base/span.h"
 
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 #include <strings.h>
 
 enum { NO_CODE = -1, SEX_AND_MITOCHONDRIAL = 4 };
+enum { ENDLESS = 1 << 30 }; /* so many autosomes that no number stands for a letter */
 
 typedef struct {
     const char *start;
@@ -54,33 +56,67 @@ bool rb_is_chromosome_list(const char *list) {
         int64_t low, high;
         if (item.length == 0 || memchr(item.start, ' ', item.length) || item.start[0] == '-' ||
             item.start[item.length - 1] == '-' ||
-            (range_of(item, 1 << 20, &low, &high) && low > high))
+            (range_of(item, ENDLESS, &low, &high) && low > high))
             return false;
         if (!item.start[item.length]) return true;
     }
 }
 
-static bool is_listed(const char *list, word name, int autosomes) {
-    int64_t code = code_of(name, autosomes), low, high;
+static bool matches(word item, const char *name, int autosomes) {
+    word own = {name, strlen(name)};
+    int64_t code = code_of(own, autosomes), low, high;
+    return range_of(item, autosomes, &low, &high)
+               ? code >= low && code <= high
+               : are_alike(without_prefix(item), without_prefix(own));
+}
+
+static bool is_listed(const char *list, const char *name, int autosomes) {
     for (word item = item_at(list);; item = item_at(item.start + item.length + 1)) {
-        if (range_of(item, autosomes, &low, &high)
-                ? code >= low && code <= high
-                : are_alike(without_prefix(item), without_prefix(name)))
-            return true;
+        if (matches(item, name, autosomes)) return true;
         if (!item.start[item.length]) return false;
     }
 }
 
-rb_status rb_chromosome_fate_of(const rb_chromosome_choice *choice, const char *name,
-                                const char *source, rb_chromosome_fate *fate) {
-    word own = {name, strlen(name)};
-    int64_t code = code_of(own, choice->autosomes);
-    *fate = RB_NOT_CHOSEN;
-    if (choice->without && is_listed(choice->without, own, choice->autosomes)) return RB_OK;
-    if (choice->only && !is_listed(choice->only, own, choice->autosomes)) return RB_OK;
-    *fate = choice->only || code <= choice->autosomes ? RB_TAKEN : RB_NOT_AN_AUTOSOME;
-    if (*fate == RB_TAKEN || code <= choice->autosomes + SEX_AND_MITOCHONDRIAL) return RB_OK;
-    return rb_fail("%s has chromosome %.64s, but with %d autosomes the codes end at %d; give "
-                   "--autosomes the species' number of them",
-                   source, name, choice->autosomes, choice->autosomes + SEX_AND_MITOCHONDRIAL);
+/* A slip in --not-chr would otherwise keep a chromosome without a word. */
+static void warn_of_strays(const char *option, const char *list, rb_names names, int autosomes) {
+    for (word item = item_at(list);; item = item_at(item.start + item.length + 1)) {
+        int64_t at = 0;
+        while (at < names.count && !matches(item, names.items[at], autosomes)) at++;
+        if (at == names.count)
+            rb_warn("%s names %.*s, which no variant is on", option, (int)item.length, item.start);
+        if (!item.start[item.length]) return;
+    }
+}
+
+/* NULL if every number fits the number of autosomes. */
+static const char *find_misfit(rb_names names, int autosomes) {
+    for (int64_t at = 0; at < names.count; at++)
+        if (code_of((word){names.items[at], strlen(names.items[at])}, autosomes) >
+            (int64_t)autosomes + SEX_AND_MITOCHONDRIAL)
+            return names.items[at];
+    return NULL;
+}
+
+rb_status rb_choose_chromosomes(const rb_chromosome_choice *choice, rb_names names,
+                                rb_chromosome_fate *fates) {
+    const char *misfit = find_misfit(names, choice->autosomes);
+    if (misfit && !choice->only)
+        return rb_fail("the data has chromosome %.64s, but with %d autosomes the codes end at %d; "
+                       "give --autosomes the species' number of them",
+                       misfit, choice->autosomes, choice->autosomes + SEX_AND_MITOCHONDRIAL);
+    int autosomes = misfit ? ENDLESS : choice->autosomes; /* a cow's 23 is not X */
+    for (int64_t at = 0; at < names.count; at++) {
+        const char *name = names.items[at];
+        if (choice->without && is_listed(choice->without, name, autosomes))
+            fates[at] = RB_NOT_CHOSEN;
+        else if (choice->only)
+            fates[at] = is_listed(choice->only, name, autosomes) ? RB_TAKEN : RB_NOT_CHOSEN;
+        else
+            fates[at] = code_of((word){name, strlen(name)}, autosomes) <= autosomes
+                            ? RB_TAKEN
+                            : RB_NOT_AN_AUTOSOME;
+    }
+    if (choice->only) warn_of_strays("--chr", choice->only, names, autosomes);
+    if (choice->without) warn_of_strays("--not-chr", choice->without, names, autosomes);
+    return RB_OK;
 }

@@ -2,8 +2,7 @@
 #ifndef RB_OPS_CHROMOSOMES_H
 #define RB_OPS_CHROMOSOMES_H
 
-#include "base/common.h"
-#include "base/status.h"
+#include "io/names.h"
 
 typedef struct {
     int autosomes;
@@ -14,8 +13,9 @@ bool rb_is_chromosome_list(const char *list);
 
 typedef enum { RB_TAKEN, RB_NOT_AN_AUTOSOME, RB_NOT_CHOSEN } rb_chromosome_fate;
 
-/* Fails for a code that is too high to be known. `source` names the file, for that message. */
-rb_status rb_chromosome_fate_of(const rb_chromosome_choice *choice, const char *name,
-                                const char *source, rb_chromosome_fate *fate);
+/* Gives a fate for each of a cohort's names, which may repeat. Fails for a code that is too high to
+ * be known. */
+rb_status rb_choose_chromosomes(const rb_chromosome_choice *choice, rb_names names,
+                                rb_chromosome_fate *fates);
 
 #endif

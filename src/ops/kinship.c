@@ -27,22 +27,42 @@ static rb_status open_parts(const rb_kinship_options *options, rb_cohort *cohort
     return RB_OK;
 }
 
-static rb_status choose_chromosomes(const rb_kinship_options *options, const rb_cohort *cohort,
-                                    rb_variant_count *counts, int64_t *fates) {
-    for (const rb_operand *part = cohort->parts; part < cohort->parts + cohort->part_count;
-         part++) {
-        const rb_stretches *stretches = rb_bed_stretches(part->source);
-        for (int64_t at = 0, variant = 0; stretches && at < stretches->chromosomes.count; at++) {
-            rb_chromosome_fate fate;
-            RB_TRY(rb_chromosome_fate_of(&options->chromosomes, stretches->chromosomes.items[at],
-                                         part->source->name, &fate));
-            if (fate != RB_TAKEN) fates[fate] += stretches->ends[at] - variant;
-            for (; variant < stretches->ends[at]; variant++)
-                counts[variant].calls = fate == RB_TAKEN ? 0 : -1;
-        }
-        counts += rb_operand_shape(*part).cols;
+static rb_status list_chromosomes(const rb_cohort *cohort, rb_names *names) {
+    for (int part = 0; part < cohort->part_count; part++) {
+        const rb_stretches *stretches = rb_bed_stretches(cohort->parts[part].source);
+        for (int64_t at = 0; stretches && at < stretches->chromosomes.count; at++)
+            RB_TRY(rb_names_add(names, stretches->chromosomes.items[at]));
     }
     return RB_OK;
+}
+
+/* `fate` runs through the stretches of all the parts. */
+static void leave_out(const rb_cohort *cohort, const rb_chromosome_fate *fate,
+                      rb_variant_count *counts, int64_t *fates) {
+    for (int part = 0; part < cohort->part_count; part++) {
+        const rb_stretches *stretches = rb_bed_stretches(cohort->parts[part].source);
+        for (int64_t at = 0, variant = 0; stretches && at < stretches->chromosomes.count;
+             at++, fate++) {
+            if (*fate != RB_TAKEN) fates[*fate] += stretches->ends[at] - variant;
+            for (; variant < stretches->ends[at]; variant++)
+                counts[variant].calls = *fate == RB_TAKEN ? 0 : -1;
+        }
+        counts += rb_operand_shape(cohort->parts[part]).cols;
+    }
+}
+
+static rb_status choose_chromosomes(const rb_kinship_options *options, const rb_cohort *cohort,
+                                    rb_variant_count *counts, int64_t *fates) {
+    rb_names names = {0};
+    rb_status status = list_chromosomes(cohort, &names);
+    rb_chromosome_fate *of_names = calloc(names.count + 1, sizeof *of_names);
+    if (status == RB_OK)
+        status = of_names ? rb_choose_chromosomes(&options->chromosomes, names, of_names)
+                          : rb_fail("out of host memory");
+    if (status == RB_OK && of_names) leave_out(cohort, of_names, counts, fates);
+    free(of_names);
+    rb_names_free(&names);
+    return status;
 }
 
 /* A rare allele that was counted as the major one would cancel badly. */
@@ -102,12 +122,18 @@ static rb_status open_cohort(const rb_kinship_options *options, rb_job *job,
     RB_TRY(status);
     RB_TRY(open_parts(options, cohort));
     int64_t variants = rb_cohort_variants(cohort) + 1;
+    job->host_bytes =
+        variants * (int64_t)(sizeof **counts + sizeof *cohort->used + sizeof *cohort->means);
+    if (options->memory && options->memory < job->host_bytes)
+        return rb_fail("--memory is too small: the list of %s alone takes %s; raise it, and see "
+                       "--dry-run for the rest",
+                       rb_count_text(variants - 1, "variant").text,
+                       rb_bytes_text(job->host_bytes).text);
     *counts = calloc(variants, sizeof **counts);
     cohort->used = calloc(variants, sizeof *cohort->used);
     cohort->means = calloc(variants, sizeof *cohort->means);
     if (!*counts || !cohort->used || !cohort->means)
         return rb_fail("out of host memory for the variants");
-    job->host_bytes = variants * (int64_t)(sizeof *cohort->used + sizeof *cohort->means);
     return choose_chromosomes(options, cohort, *counts, fates);
 }
 
@@ -120,7 +146,8 @@ static rb_status count_variants(const rb_world *world, const rb_kinship_options 
     if (options->only_plans) { /* for the worst case */
         kinship->has_missing_calls = true;
         cohort->source.shape.rows = variants - fates[RB_NOT_AN_AUTOSOME] - fates[RB_NOT_CHOSEN];
-        return RB_OK;
+        return cohort->source.shape.rows && cohort->source.shape.cols ? RB_OK
+                                                                      : tell_fates(cohort, fates);
     }
     rb_census census = {options->threads, options->memory};
     RB_TRY(rb_take_census(world, cohort, &census, counts));

@@ -21,7 +21,9 @@ def write_bed(folder, stem, calls, chromosomes=None, separator="\t", ending="\n"
     packed = (codes << [0, 2, 4, 6]).sum(axis=2).astype("u1")
     (folder / f"{stem}.bed").write_bytes(b"\x6c\x1b\x01" + packed.tobytes())
     lines = {
-        "bim": [[c, f"v{j}", 0, j + 1, "A", "C"] for j, c in enumerate(chromosomes or [1] * variants)],
+        "bim": [
+            [c, f"v{j}", 0, j + 1, "A", "C"] for j, c in enumerate(chromosomes or [1] * variants)
+        ],
         "fam": [[f"fam{i // 2}", f"é{i}", 0, 0, 1, -9] for i in range(samples)],
     }
     for kind, rows in lines.items():
@@ -39,7 +41,10 @@ def relationships(calls, method="gcta", maf=0):
         p = np.nansum(calls, axis=0).astype(np.longdouble) / (2 * called.sum(axis=0))
         used = (p > 0) & (p.astype(float) >= maf)
         calls, called, p = calls[:, used], called[:, used], p[used]
-        z, size = np.where(called, calls - 2 * p, 0), np.where(called, calls + 2 * p, 0).astype(float)
+        z, size = (
+            np.where(called, calls - 2 * p, 0),
+            np.where(called, calls + 2 * p, 0).astype(float),
+        )
         counts, variance = called.astype(float) @ called.T, 2 * p * (1 - p)
         weights, divisor = (1 / variance, counts) if method == "gcta" else (1, variance.sum())
         sizes = (size * np.asarray(weights, float)) @ size.T

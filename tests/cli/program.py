@@ -14,7 +14,13 @@ import numpy as np
 BUILD = Path(os.environ.get("ROWBLOCK_BUILD", Path(__file__).parents[2] / "build")).resolve()
 BINARY = BUILD / "rowblock"
 DATASETS = {"matmul": "C", "outer": "V", "kinship": "V", "pairwise": "D"}
-BESIDE = {"N", "diagonal", "row_names", "family_ids", "col_names"}  # read only where they are tested
+BESIDE = {
+    "N",
+    "diagonal",
+    "row_names",
+    "family_ids",
+    "col_names",
+}  # read only where they are tested
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",

@@ -39,7 +39,9 @@ def test_any_plan_keeps_the_bound(rb, seed):
     first = int(rng.integers(1, samples)) if seed % 4 == 0 else 0
     operand = {
         0: lambda: [write_bed(rb.folder, "g", calls)],
-        1: lambda: [rb.save(np.nan_to_num(calls, nan=-9).astype("i1"), chunks=(7, 33), compression="gzip")],
+        1: lambda: [
+            rb.save(np.nan_to_num(calls, nan=-9).astype("i1"), chunks=(7, 33), compression="gzip")
+        ],
         2: lambda: [rb.save(calls.T.astype("f4")), "--transpose"],
     }[seed % 3]()
     kernel = KERNELS[seed % 8 != 0 if rb.backend == "cuda" else seed % 2]
@@ -70,7 +72,9 @@ def test_singletons_in_a_large_cohort(rb, rng, kernel, missing):
         minor = np.where(mean > 1, part[:60], 2 - part[:60])
         mean = np.minimum(mean, 2 - mean)
         weights, k = 1 / (mean * (1 - mean / 2)), part.shape[1]
-        want, size = (((minor + sign * mean) * weights) @ (minor + sign * mean).T / k for sign in (-1, 1))
+        want, size = (
+            ((minor + sign * mean) * weights) @ (minor + sign * mean).T / k for sign in (-1, 1)
+        )
         assert (np.abs(got - want) <= (k + 8) * 2.0**-53 * size).all()
 
 
@@ -79,7 +83,18 @@ def test_singletons_in_a_large_cohort(rb, rng, kernel, missing):
 def test_against_plink(rb, rng, samples):
     operand = write_bed(rb.folder, "g", cohort(rng, samples, 2000))
     for option in (["--make-rel", "square", "bin"], ["--make-grm-bin"]):
-        command = ["plink2", "--bfile", "g", "--mac", "1", "--threads", "1", "--memory", "1024", *option]
+        command = [
+            "plink2",
+            "--bfile",
+            "g",
+            "--mac",
+            "1",
+            "--threads",
+            "1",
+            "--memory",
+            "1024",
+            *option,
+        ]
         subprocess.run([*command, "--out", "plink"], cwd=rb.folder, capture_output=True, check=True)
     values = rb.compute("kinship", operand, ranks=1 + samples % 3).values
     want = np.fromfile(rb.folder / "plink.rel.bin").reshape(samples, samples)
@@ -87,7 +102,9 @@ def test_against_plink(rb, rng, samples):
 
     rb.run("export", "out.h5", "--format", "gcta", "-o", "ours")
     for ending in ("id", "N.bin"):
-        assert (rb.folder / f"ours.grm.{ending}").read_bytes() == (rb.folder / f"plink.grm.{ending}").read_bytes()
+        assert (rb.folder / f"ours.grm.{ending}").read_bytes() == (
+            rb.folder / f"plink.grm.{ending}"
+        ).read_bytes()
     ours, theirs = (np.fromfile(rb.folder / f"{stem}.grm.bin", "<f4") for stem in ("ours", "plink"))
     np.testing.assert_allclose(ours, theirs, rtol=2**-23, atol=1e-12, equal_nan=False)
 
@@ -111,14 +128,18 @@ def test_a_file_for_each_chromosome(rb, rng):
     calls = cohort(rng, 61, 900)
     merged = rb.compute("kinship", write_bed(rb.folder, "all", calls))
     counts = counts_of(rb)
-    parts = [write_bed(rb.folder, f"c{n}", part) for n, part in enumerate(np.split(calls[:, :700], [1, 1, 333], 1))]
+    parts = [
+        write_bed(rb.folder, f"c{n}", part)
+        for n, part in enumerate(np.split(calls[:, :700], [1, 1, 333], 1))
+    ]
     result = rb.compute("kinship", *parts, calls[:, 700:])
     assert_same_bits(result.values, merged.values)
     assert_same_bits(counts_of(rb), counts)
 
 
 @pytest.mark.parametrize(
-    ("ranks", "memory", "first", "missing"), [(1, "1G", 0, 0), (3, "500K", 0, 0.02), (2, "1M", 77, 0.02)]
+    ("ranks", "memory", "first", "missing"),
+    [(1, "1G", 0, 0), (3, "500K", 0, 0.02), (2, "1M", 77, 0.02)],
 )
 def test_above(rb, rng, ranks, memory, first, missing):
     calls = cohort(rng, 301, 800, missing)
@@ -136,7 +157,9 @@ def test_above(rb, rng, ranks, memory, first, missing):
         return
     rb.run("export", "out.h5", "--format", "gcta", "-o", "sparse")
     i, j, value = np.loadtxt(rb.folder / "sparse.grm.sp").T
-    assert np.array_equal(np.stack([j, i], 1), np.vstack([np.repeat(np.arange(301), 2).reshape(-1, 2), pairs]))
+    assert np.array_equal(
+        np.stack([j, i], 1), np.vstack([np.repeat(np.arange(301), 2).reshape(-1, 2), pairs])
+    )
     assert np.array_equal(value, np.concatenate([rb.load("out.h5", "diagonal"), result.values]))
 
 
@@ -145,4 +168,6 @@ def test_above(rb, rng, ranks, memory, first, missing):
 def test_verify_notices_a_spoilt_matrix(cpu, rng, mode, fault):
     launch = {"shim": "faults", "env": {"FAULT": fault}}
     options = [*mode, "--backend", "cpu", "--verify", "-o", "out.h5"]
-    assert "--verify failed" in cpu.refuse("kinship", cohort(rng, 60, 99), *options, status=3, **launch)
+    assert "--verify failed" in cpu.refuse(
+        "kinship", cohort(rng, 60, 99), *options, status=3, **launch
+    )

@@ -23,16 +23,23 @@ def test_published_calls(cpu, public_data):
 def test_a_bed_serves_every_command(rb, rng, ranks, memory):
     calls, other = rng.integers(0, 3, (203, 150)).astype(float), rng.random((150, 9))
     bed, cap = write_bed(rb.folder, "g", calls), ["--memory", memory]
-    assert_product(rb.compute("matmul", bed, other, "--rows", "3:", *cap, ranks=ranks).values, calls[3:], other)
+    assert_product(
+        rb.compute("matmul", bed, other, "--rows", "3:", *cap, ranks=ranks).values, calls[3:], other
+    )
     assert names_in(rb, "row_names") == [f"é{i}" for i in range(3, 203)]
     assert_outer(rb.compute("outer", bed, *cap, ranks=ranks).values, calls)
     assert names_in(rb, "family_ids")[:3] == ["fam0", "fam0", "fam1"]
     assert_outer(rb.compute("outer", bed, "--transpose", *cap, ranks=ranks).values, calls.T)
     assert names_in(rb, "row_names") is None
-    assert rb.count(bed, "--where", "a[3] == b[149]", *cap) == (calls[:, 3, None] == calls[:, 149]).sum()
+    assert (
+        rb.count(bed, "--where", "a[3] == b[149]", *cap)
+        == (calls[:, 3, None] == calls[:, 149]).sum()
+    )
 
     calls[5, 7] = np.nan
-    result = rb.compute("pairwise", other.T, write_bed(rb.folder, "g", calls), "--metric", "cityblock", *cap)
+    result = rb.compute(
+        "pairwise", other.T, write_bed(rb.folder, "g", calls), "--metric", "cityblock", *cap
+    )
     np.testing.assert_allclose(result.values, cdist(other.T, calls, "cityblock"), rtol=1e-13)
     assert names_in(rb, "col_names")[202] == "é202"
 
@@ -44,7 +51,9 @@ def test_names_do_not_stop_a_result_from_accumulating(cpu):
 
 
 def test_info(cpu):
-    shown = cpu.run("info", write_bed(cpu.folder, "g", np.array([[0, 1, np.nan], [2, 2, 0]]))).stdout
+    shown = cpu.run(
+        "info", write_bed(cpu.folder, "g", np.array([[0, 1, np.nan], [2, 2, 0]]))
+    ).stdout
     assert "2 samples x 3 variants" in shown
     assert shown.split()[-6:] == ["0", "1", "nan", "2", "2", "0"]
 
@@ -57,7 +66,22 @@ def test_text_as_it_is_saved(cpu, rng, separator, ending):
     assert names_in(cpu, "row_names") == [f"é{i}" for i in range(21)]
 
 
-CHROMOSOMES = ["1", "chr2", "CHR05", "7", "22", "X", "chrY", "xy", "M", "chrMT", "23", "26", "0", "scaffold-9"]
+CHROMOSOMES = [
+    "1",
+    "chr2",
+    "CHR05",
+    "7",
+    "22",
+    "X",
+    "chrY",
+    "xy",
+    "M",
+    "chrMT",
+    "23",
+    "26",
+    "0",
+    "scaffold-9",
+]
 
 
 @pytest.mark.parametrize(
@@ -67,21 +91,56 @@ CHROMOSOMES = ["1", "chr2", "CHR05", "7", "22", "X", "chrY", "xy", "M", "chrMT",
         ("--autosomes 29", "1 chr2 CHR05 7 22 23 26 0 scaffold-9", "50 on X"),
         ("--chr 1-5,chrX", "1 chr2 CHR05 X 23", "90 left out by --chr"),
         ("--not-chr 1-5,scaffold-9,0", "7 22", "50 left out"),
-        ("--chr 1-7,MT --not-chr 2 --autosomes 10", "1 CHR05 7 M chrMT", "using 30 samples and 50 variants"),
+        (
+            "--chr 1-7,MT --not-chr 2 --autosomes 10",
+            "1 CHR05 7 M chrMT",
+            "using 30 samples and 50 variants",
+        ),
     ],
 )
 def test_chromosomes(cpu, rng, options, taken, words):
     chromosomes = np.tile(np.repeat(CHROMOSOMES, 5), 2)
     calls = rng.integers(0, 3, (30, len(chromosomes))).astype(float)
-    result = cpu.compute("kinship", write_bed(cpu.folder, "g", calls, list(chromosomes)), *options.split(), ranks=2)
+    result = cpu.compute(
+        "kinship", write_bed(cpu.folder, "g", calls, list(chromosomes)), *options.split(), ranks=2
+    )
     assert_relationships(result.values, calls[:, np.isin(chromosomes, taken.split())])
     assert result.stderr.count(words) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "taken"),
+    [("--chr 1-29", range(29)), ("--chr 23", [22]), ("--chr X", [29]), ("--autosomes 29", range(29))],
+)
+def test_a_cow_s_chromosome_23_is_not_x(cpu, rng, options, taken):
+    calls = rng.integers(0, 3, (30, 31)).astype(float)
+    bed = write_bed(cpu.folder, "g", calls, [*range(1, 30), "X", "MT"])
+    result = cpu.compute("kinship", bed, *options.split())
+    assert_relationships(result.values, calls[:, list(taken)])
+    assert "--autosomes" in cpu.refuse("kinship", bed, "--not-chr", "27-29", "-o", "other.h5")
+
+
+def test_a_listed_chromosome_that_is_not_there(cpu, rng):
+    bed = write_bed(cpu.folder, "g", rng.integers(0, 3, (30, 2)), [1, 2])
+    said = cpu.compute("kinship", bed, "--not-chr", "1,chrQ", ranks=2).stderr
+    assert said.count("no variant is on") == said.count("--not-chr names chrQ,") == 1
+
+
+def test_an_export_warns_of_what_an_earlier_one_left(cpu, rng):
+    calls = rng.integers(0, 3, (9, 40))
+    for method in ["gcta", "vanraden"]:
+        cpu.run("kinship", calls, "--method", method, "-o", "v.h5", "--force")
+        said = cpu.run("export", "v.h5", "--format", "gcta", "-o", "e", "--force").stderr
+        assert ("e.grm.N.bin is not from this export" in said) == (method == "vanraden")
 
 
 def test_the_summary_says_why_variants_are_skipped(cpu):
     calls = np.array([[0, 2, np.nan, 1, 1], [0, 2, np.nan, 0, 1], [0, 2, np.nan, 0, 2]])
     said = cpu.compute("kinship", calls, "--maf", 0.2).stderr
-    assert "using 3 samples and 1 variant; skipped 1 with no calls, 2 monomorphic, 1 below --maf" in said
+    assert (
+        "using 3 samples and 1 variant; skipped 1 with no calls, 2 monomorphic, 1 below --maf"
+        in said
+    )
 
 
 DAMAGE = {
@@ -89,7 +148,10 @@ DAMAGE = {
     "sample-major": ("g.bed", lambda data: data[:2] + b"\0" + data[3:]),
     "--pfile": ("g.bed", lambda data: data[:2] + b"\x10" + data[3:]),
     "--vcf": ("g.bed", lambda _: b"##fileformat=VCFv4.2\n"),
-    "has 14 bytes, but the 4 variants of its .bim and the 9 samples": ("g.bed", lambda data: data[:-1]),
+    "has 14 bytes, but the 4 variants of its .bim and the 9 samples": (
+        "g.bed",
+        lambda data: data[:-1],
+    ),
     "the 5 variants": ("g.bim", lambda data: data + b"1 v 0 9 A C\n"),
     "g.fam:10: this line has 2 fields": ("g.fam", lambda data: data + b"a b"),
     "cannot open g.fam": ("g.fam", None),
@@ -119,7 +181,11 @@ def test_a_value_that_is_no_genotype(cpu, value):
 @pytest.mark.parametrize(
     ("arguments", "status", "words"),
     [
-        ("kinship in1.h5 -o out.h5", 1, "no variant is left of 2, for 3 samples; skipped 2 monomorphic"),
+        (
+            "kinship in1.h5 -o out.h5",
+            1,
+            "no variant is left of 2, for 3 samples; skipped 2 monomorphic",
+        ),
         ("kinship g.bed --chr 9 -o out.h5", 1, "no variant is left"),
         ("kinship g.bed in1.h5 -o out.h5", 1, "3 samples, but g.bed has 2"),
         ("kinship g.bed --chr 5-1 -o out.h5", 2, "a list"),

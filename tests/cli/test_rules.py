@@ -220,13 +220,17 @@ def test_a_value_that_does_not_fit(cpu, value, dtype):
 
 def test_a_large_u64_keeps_its_sign(cpu):
     options = [*write_rule(cpu, "emit a[0]"), "--dtype", "f64", "-o", "out.h5"]
-    assert "emits 18446744073709551615" in cpu.refuse("pairwise", np.array([[2**64 - 1]], "u8"), *options)
+    assert "emits 18446744073709551615" in cpu.refuse(
+        "pairwise", np.array([[2**64 - 1]], "u8"), *options
+    )
 
 
 def test_the_widest_records(rb, rng):
     x = rng.integers(0, 3, (40, 2048)).astype("u1")
     differences = " + ".join(f"(a[{at}] != b[{at}])" for at in range(1000))
-    result = rb.compute("pairwise", x, *write_rule(rb, f"keep {differences} < 660\nemit a[:], b[:]"))
+    result = rb.compute(
+        "pairwise", x, *write_rule(rb, f"keep {differences} < 660\nemit a[:], b[:]")
+    )
     pairs = np.argwhere((x[:, None, :1000] != x[:, :1000]).sum(axis=2) < 660)
     assert np.array_equal(result.indices, pairs)
     assert_same_bits(result.values, x[pairs].reshape(len(pairs), 4096))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from genotypes import write_bed
 from scipy import stats
 
 COMMANDS = ["matmul", "outer", "pairwise", "gen", "info", "devices", "layout", "bench"]
@@ -117,11 +118,14 @@ def test_version_is_said_once(cpu):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/usage.md", "docs/pairwise.md", "docs/rules.md"]
+    "page", ["README.md", "docs/usage.md", "docs/pairwise.md", "docs/rules.md", "docs/kinship.md"]
 )
 def test_the_manual_s_examples_run(cpu, page):
     text = (Path(__file__).parents[2] / page).read_text()
     (cpu.folder / "jobs").symlink_to(Path(__file__).parents[2] / "jobs")
+    for stem in ["cohort", "chr1"]:
+        write_bed(cpu.folder, stem, np.random.default_rng(0).integers(0, 3, (9, 40)))
+    text = re.sub(r" +# .*", "", text).replace("chr*", "chr1")
     pattern = r"^(?:\$ |mpirun -n (2) --bind-to none |)rowblock (\w+ [^[\n]*)$"
     examples = re.findall(pattern, text, re.MULTILINE)
     assert len(examples) >= 4
