@@ -56,7 +56,7 @@ def test_bits_do_not_depend_on_the_plan(rb, rng, metric, dtype):
 def test_bits(rb, rng, dtype):
     info = np.iinfo(dtype)
     a, b = (rng.integers(info.min, info.max, (n, 2003), dtype, True) for n in (70, 45))
-    options = ["--metric", "bits", "--transpose-b", "--memory", "200K"]
+    options = ["--metric", "bits", "--transpose-b", "--memory", "300K"]
     values = rb.compute("pairwise", a, b.T.copy(), *options).values
     assert np.array_equal(values, expected(a, b, "bits"))
 
