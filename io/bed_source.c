@@ -4,10 +4,8 @@
 #include "base/text.h"
 #include "io/file.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum { MAGIC_BYTES = 3, SHIFTED_BYTES = 8192 };
@@ -18,53 +16,6 @@ typedef struct {
     rb_stretches stretches;
     char paths[3][PATH_MAX + 4]; /* .bed, .bim and .fam */
 } bed_source;
-
-static bool ends_with(const char *path, const char *ending) {
-    size_t length = strlen(path);
-    return length >= strlen(ending) && strcasecmp(path + length - strlen(ending), ending) == 0;
-}
-
-static rb_status read_start(const char *path, char *start, size_t bytes) {
-    int descriptor;
-    int64_t size;
-    RB_TRY(rb_file_open(path, &descriptor, &size));
-    size = rb_min(size, (int64_t)bytes);
-    rb_status status = rb_file_read(&(rb_file_matrix){descriptor, path, 0, size, 1},
-                                    rb_block_of((rb_shape){1, size}), start);
-    close(descriptor);
-    return status;
-}
-
-static rb_status refuse(const char *path, const char *what, const char *option, int stem) {
-    return rb_fail(
-        "%s is %s; convert it with: plink2 %s %.*s --max-alleles 2 --make-bed --out cohort", path,
-        what, option, stem, path);
-}
-
-rb_status rb_bed_recognise(const char *path, bool *is_bed) {
-    char start[20] = "";
-    RB_TRY(read_start(path, start, sizeof start));
-    int length = (int)strlen(path);
-    bool is_plink = memcmp(start, "\x6c\x1b", 2) == 0, is_gzip = memcmp(start, "\x1f\x8b", 2) == 0;
-    *is_bed = is_plink && start[2] == 1;
-    if (*is_bed || memcmp(start, "\x89HDF", 4) == 0) return RB_OK;
-    if (is_plink && start[2] == 0)
-        return refuse(path, "a sample-major .bed, from an old PLINK", "--bfile",
-                      length - 4 * ends_with(path, ".bed"));
-    if (is_plink)
-        return refuse(path, "a PLINK 2 .pgen", "--pfile", length - 5 * ends_with(path, ".pgen"));
-    if (strncmp(start, "##fileformat=VCF", 16) == 0 ||
-        (is_gzip && (ends_with(path, ".vcf.gz") || ends_with(path, ".vcf.bgz"))))
-        return refuse(path, "a VCF file", "--vcf", length);
-    if (ends_with(path, ".bcf")) return refuse(path, "a BCF file", "--bcf", length);
-    if (ends_with(path, ".bim") || ends_with(path, ".fam"))
-        return rb_fail("%s only describes genotypes; name the .bed beside it", path);
-    if (!ends_with(path, ".bed")) return RB_OK;
-    return rb_fail(
-        "%s has the wrong magic number for a PLINK .bed, which begins 6c 1b 01; it may be "
-        "damaged, compressed, or a BED file of regions",
-        path);
-}
 
 /* For samples that do not start on a byte. */
 static rb_status read_shifted(const bed_source *self, int64_t variant, rb_span samples,
@@ -109,8 +60,7 @@ rb_status rb_read_unpacked(const rb_source *source, rb_block block, void *into, 
 }
 
 static void prefetch(const rb_source *source, int64_t bytes) {
-    (void)posix_fadvise(((const bed_source *)source)->bytes.descriptor, 0, bytes,
-                        POSIX_FADV_WILLNEED);
+    rb_file_prefetch(((const bed_source *)source)->bytes.descriptor, 0, bytes);
 }
 
 static bool draws_on(const rb_source *source, const char *path) {
@@ -121,18 +71,20 @@ static bool draws_on(const rb_source *source, const char *path) {
 static void close_bed(rb_source *source) {
     bed_source *self = (bed_source *)source;
     if (self->bytes.path) close(self->bytes.descriptor);
-    rb_names_free(&source->names);
-    rb_names_free(&source->families);
-    rb_names_free(&self->stretches.chromosomes);
-    free(self->stretches.ends);
+    rb_stretches_free(&self->stretches);
     free(self);
 }
 
 static rb_status open_files(bed_source *self) {
     rb_source *source = &self->source;
     RB_TRY(rb_read_bim(self->paths[1], &self->stretches));
-    RB_TRY(rb_read_fam(self->paths[2], &source->families, &source->names));
-    source->shape = (rb_shape){self->stretches.variants, source->names.count};
+    int64_t samples;
+    RB_TRY(rb_count_fam(self->paths[2], &samples));
+    source->shape = (rb_shape){self->stretches.variants, samples};
+    RB_TRY(rb_plink_names(self->paths[2], RB_ID_FIELD, samples, &source->names[RB_ROW_NAMES]));
+    RB_TRY(rb_plink_names(self->paths[2], RB_FAMILY_FIELD, samples, &source->names[RB_FAMILY_IDS]));
+    RB_TRY(rb_plink_names(self->paths[1], RB_ID_FIELD, source->shape.rows,
+                          &source->names[RB_COL_NAMES]));
     int descriptor;
     int64_t size, width = rb_packed_bytes(source->shape.cols);
     RB_TRY(rb_file_open(source->path, &descriptor, &size));
@@ -149,7 +101,7 @@ static rb_status open_files(bed_source *self) {
 rb_status rb_bed_source_open(const char *path, rb_source **source) {
     bed_source *self = calloc(1, sizeof *self);
     if (!self) return rb_fail("out of memory while opening %s", path);
-    int stem = (int)strlen(path) - 4 * ends_with(path, ".bed");
+    int stem = (int)strlen(path) - 4 * rb_ends_with(path, ".bed");
     snprintf(self->paths[0], sizeof self->paths[0], "%s", path);
     snprintf(self->paths[1], sizeof self->paths[1], "%.*s.bim", stem, path);
     snprintf(self->paths[2], sizeof self->paths[2], "%.*s.fam", stem, path);
@@ -167,7 +119,7 @@ rb_status rb_bed_source_open(const char *path, rb_source **source) {
     if (status == RB_OK)
         *source = &self->source;
     else
-        close_bed(&self->source);
+        rb_source_close(&self->source);
     return status;
 }
 

@@ -5,9 +5,6 @@
 #include "io/plink_text.h"
 #include "io/source.h"
 
-/* Whether the file is a .bed, or is meant to be. Fails for other genotype formats, by name. */
-rb_status rb_bed_recognise(const char *path, bool *is_bed);
-
 rb_status rb_bed_source_open(const char *path, rb_source **source);
 
 /* NULL for a source that is no .bed. */

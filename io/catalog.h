@@ -1,19 +1,33 @@
-/* What a file holds. */
+/* What an HDF5 file holds. */
 #ifndef RB_IO_CATALOG_H
 #define RB_IO_CATALOG_H
 
 #include "base/span.h"
 #include "base/status.h"
-#include "base/type.h"
+#include "io/packing.h"
 
+/* A dataset, or what users would take for one: a sparse matrix, or a link to nothing. */
 typedef struct {
     char *name;
     int dimensions;
-    rb_shape shape;      /* with one or two dimensions */
-    rb_type type;        /* if it has no refusal */
-    const char *refusal; /* why it cannot be an operand, and what to do; NULL if it can */
+    rb_shape shape;        /* as stored, with one or two dimensions */
+    rb_type type;          /* that it is read as, if it has no refusal */
+    rb_type file_type;     /* that holds what is stored, if it is numeric */
+    const char *turned_by; /* the program that shows its transpose, or NULL */
+    rb_packing packing;
+    bool is_numeric;   /* it may be refused all the same, for want of a filter */
+    bool is_alias;     /* a link to another entry */
+    char refusal[320]; /* why it cannot be an operand, and what to do; empty if it can */
+    char reading[200]; /* how it is read, where that is not just as it is stored */
     char shape_text[64], type_text[24], layout_text[64], filters_text[96];
 } rb_entry;
+
+/* The first refusal stands. */
+void rb_entry_refuse(rb_entry *entry, const char *format, ...) RB_PRINTF(2);
+void rb_entry_explain(rb_entry *entry, const char *format, ...) RB_PRINTF(2);
+
+/* Whether it is called as a list of names is. */
+bool rb_entry_is_names(const rb_entry *entry);
 
 typedef struct {
     rb_entry *entries;

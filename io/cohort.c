@@ -152,6 +152,7 @@ rb_status rb_cohort_new(int most_parts, rb_cohort **cohort) {
     if (!self) return rb_fail("out of host memory");
     self->source = (rb_source){.type = RB_I8,
                                .chunk = {1, 1},
+                               .is_turned = true,
                                .read = rb_read_unpacked,
                                .read_calls = read_calls,
                                .prefetch = prefetch,
@@ -161,22 +162,34 @@ rb_status rb_cohort_new(int most_parts, rb_cohort **cohort) {
     return self->parts ? RB_OK : rb_fail("out of host memory");
 }
 
-static rb_status check_samples(const rb_cohort *self, rb_operand part) {
-    const rb_source *all = &self->source, *own = part.source;
+/* The cohort takes over the first list that it meets, and any later one must equal that. */
+static rb_status match_names(rb_cohort *self, rb_operand part, rb_name_list list) {
+    rb_names *own = rb_operand_names(part, list), *all = self->source.names[list];
+    if (!all) self->source.names[list] = own;
+    for (rb_name_list place = 0; !all && place < RB_NAME_LISTS; place++)
+        if (part.source->names[place] == own) part.source->names[place] = NULL;
+    for (int64_t at = 0; own && all && at < all->count; at++) {
+        const char *name, *before;
+        RB_TRY(own->get(own, at, &name));
+        RB_TRY(all->get(all, at, &before));
+        if (strcmp(name, before) != 0)
+            return rb_fail("sample %" PRId64 " is %s'%.200s' in %s, but '%.200s' before; the "
+                           "operands' samples must match, in order",
+                           at, list == RB_FAMILY_IDS ? "of family " : "", name, part.source->name,
+                           before);
+    }
+    return RB_OK;
+}
+
+static rb_status match_samples(rb_cohort *self, rb_operand part) {
+    const rb_source *all = &self->source;
     if (rb_operand_shape(part).rows != all->shape.cols)
         return rb_fail("%s has %s, but %s has %" PRId64
                        "; the operands' samples must match, in order",
-                       own->name, rb_count_text(rb_operand_shape(part).rows, "sample").text,
+                       part.source->name, rb_count_text(rb_operand_shape(part).rows, "sample").text,
                        all->name, all->shape.cols);
-    for (int64_t at = 0; at < rb_min(own->names.count, all->names.count); at++)
-        if (strcmp(own->names.items[at], all->names.items[at]) != 0 ||
-            strcmp(own->families.items[at], all->families.items[at]) != 0)
-            return rb_fail("sample %" PRId64
-                           " is '%.200s %.200s' in %s, but '%.200s %.200s' before; the "
-                           "operands' samples must match, in order",
-                           at, own->families.items[at], own->names.items[at], own->name,
-                           all->families.items[at], all->names.items[at]);
-    return RB_OK;
+    RB_TRY(match_names(self, part, RB_ROW_NAMES));
+    return match_names(self, part, RB_FAMILY_IDS);
 }
 
 rb_status rb_cohort_add(rb_cohort *self, rb_operand part) {
@@ -188,8 +201,7 @@ rb_status rb_cohort_add(rb_cohort *self, rb_operand part) {
         all->name = own->name;
         all->shape.cols = rb_operand_shape(part).rows;
     }
-    RB_TRY(check_samples(self, part));
-    if (all->names.count == 0) all->names = own->names, all->families = own->families;
+    RB_TRY(match_samples(self, part));
     if (own->read_calls) return RB_OK;
 
     /* Pieces follow the largest chunks, and never take just a few entries from each stored row. */

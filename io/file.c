@@ -1,9 +1,12 @@
 #include "io/file.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -72,6 +75,14 @@ rb_status rb_file_read(const rb_file_matrix *matrix, rb_block block, void *into)
     return RB_OK;
 }
 
+void rb_file_prefetch(int descriptor, int64_t offset, int64_t bytes) {
+    struct stat found;
+    if (fstat(descriptor, &found) != 0) return;
+    /* Only advice, and Linux heeds no more than a few megabytes of it at a time. */
+    for (int64_t done = 0; done < rb_min(bytes, found.st_size - offset); done += RB_MIB)
+        (void)posix_fadvise(descriptor, offset + done, RB_MIB, POSIX_FADV_WILLNEED);
+}
+
 static rb_status write_all(const rb_file_matrix *matrix, const char *from, int64_t bytes,
                            int64_t offset) {
     for (int64_t done = 0; done < bytes;) {
@@ -113,6 +124,23 @@ bool rb_same_place(const char *path, const char *other_path) {
     rb_folder_of(other_path, other_folder);
     return rb_same_file(path, other_path) || (rb_same_file(folder, other_folder) &&
                                               strcmp(basename(path), basename(other_path)) == 0);
+}
+
+rb_status rb_scratch_file(const char *path, int *descriptor) {
+    char name[PATH_MAX + 16];
+    rb_folder_of(path, name);
+    rb_append(name, sizeof name, "/.rowblock-XXXXXX");
+    *descriptor = mkostemp(name, O_CLOEXEC);
+    return *descriptor >= 0 && unlink(name) == 0 ? RB_OK : rb_fail_writing(path);
+}
+
+rb_status rb_scratch_stream(const char *path, FILE **file) {
+    int descriptor;
+    RB_TRY(rb_scratch_file(path, &descriptor));
+    *file = fdopen(descriptor, "w+");
+    if (*file) return RB_OK;
+    close(descriptor);
+    return rb_fail("out of host memory");
 }
 
 rb_status rb_file_close(FILE *file, const char *path) {

@@ -21,6 +21,9 @@ rb_status rb_file_open(const char *path, int *descriptor, int64_t *bytes);
 rb_status rb_file_read(const rb_file_matrix *matrix, rb_block block, void *into);
 rb_status rb_file_write(const rb_file_matrix *matrix, rb_block block, const void *from);
 
+/* Asks the system to fetch some bytes in the background. */
+void rb_file_prefetch(int descriptor, int64_t offset, int64_t bytes);
+
 /* Where a block's first entry lies in the file. */
 int64_t rb_file_offset(const rb_file_matrix *matrix, rb_block block);
 
@@ -28,6 +31,10 @@ bool rb_same_file(const char *path, const char *other_path);
 
 /* Like rb_same_file(), but also for two names of a file that does not exist yet. */
 bool rb_same_place(const char *path, const char *other_path);
+
+/* A file with no name, in the folder of `path`, that is gone once it is closed. */
+rb_status rb_scratch_file(const char *path, int *descriptor);
+rb_status rb_scratch_stream(const char *path, FILE **file);
 
 /* Closes a stream, and fails if anything written to it was lost. */
 rb_status rb_file_close(FILE *file, const char *path);

@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "io/bed_source.h"
 #include "io/catalog.h"
 #include "io/file.h"
+#include "io/format.h"
 #include "io/hdf5_source.h"
 #include "io/operand.h"
 #include "io/output.h"
@@ -19,7 +19,7 @@ typedef struct {
     const char *path, *prefix;
     bool force, sync;
     rb_operand datasets[DATASETS]; /* those that the result has */
-    rb_names families, names;
+    rb_names *const *names;
     int64_t samples;
 
     int file_count;
@@ -37,9 +37,7 @@ static rb_status open_result(exporter *self) {
                 status = rb_hdf5_source_open(self->path, names[at], RB_FIND_MATRIX,
                                              &self->datasets[at].source);
     rb_catalog_free(&catalog);
-    RB_TRY(status);
-    RB_TRY(rb_names_read(self->path, rb_name_datasets[RB_FAMILY_IDS], &self->families));
-    return rb_names_read(self->path, rb_name_datasets[RB_ROW_NAMES], &self->names);
+    return status;
 }
 
 static bool has_shape(const exporter *self, int dataset, int64_t rows, int64_t cols) {
@@ -64,9 +62,8 @@ static rb_status check_result(exporter *self) {
     int64_t n = self->samples = (dense ? dense : diagonal)->shape.rows;
     if (dense ? !has_shape(self, V, n, n) : rb_hdf5_has_attribute(self->path, "row_offset"))
         return fail_partial(self);
-    bool names_fit = (self->names.count == 0 || self->names.count == n) &&
-                     (self->families.count == 0 || self->families.count == n);
-    if (names_fit && (!self->datasets[N].source || has_shape(self, N, n, n))) return RB_OK;
+    self->names = (dense ? dense : diagonal)->names;
+    if (!self->datasets[N].source || has_shape(self, N, n, n)) return RB_OK;
     return rb_fail("the datasets of %s disagree in size; run kinship again", self->path);
 }
 
@@ -117,8 +114,11 @@ static rb_status write_ids(const exporter *self, int dataset, FILE *file) {
     (void)dataset;
     for (int64_t at = 0; at < self->samples; at++) {
         rb_text number = rb_text_of("%" PRId64, at);
-        const char *name = self->names.count ? self->names.items[at] : number.text;
-        const char *family = self->families.count ? self->families.items[at] : name;
+        rb_names *names = self->names[RB_ROW_NAMES], *families = self->names[RB_FAMILY_IDS];
+        const char *name = number.text;
+        if (names) RB_TRY(names->get(names, at, &name));
+        const char *family = name;
+        if (families) RB_TRY(families->get(families, at, &family));
         if (!*name || !*family || strpbrk(name, " \t\r\n") || strpbrk(family, " \t\r\n"))
             return rb_fail("the name of sample %" PRId64
                            " is empty or holds white space, which GCTA "
@@ -136,17 +136,9 @@ static rb_status write_file(exporter *self, const char *ending, file_writer *wri
     *output = rb_output_named(path, self->force, self->sync);
     if (rb_same_file(self->path, path) || rb_same_file(self->path, output->partial_path))
         return rb_fail("writing %s would replace the input; choose another name", path);
-    RB_TRY(rb_output_claim(output));
-    RB_TRY(rb_output_open(output));
-    FILE *file = fopen(output->partial_path, "we");
-    if (!file) return rb_fail_writing(output->partial_path);
-    rb_status status = write(self, dataset, file);
-    if (status != RB_OK) {
-        fclose(file);
-        return status;
-    }
-    RB_TRY(rb_file_close(file, output->partial_path));
-    return rb_output_finish(output);
+    FILE *file;
+    RB_TRY(rb_output_open_stream(output, &file));
+    return rb_output_finish_stream(output, file, write(self, dataset, file));
 }
 
 /* GCTA would read what an earlier export left as part of this one. */
@@ -160,10 +152,11 @@ static void warn_of_leftover(const exporter *self, const char *ending) {
 }
 
 static rb_status export_all(exporter *self) {
-    bool is_bed;
-    RB_TRY(rb_bed_recognise(self->path, &is_bed));
-    if (is_bed)
-        return rb_fail("%s holds genotypes; run kinship on it, and export the result", self->path);
+    rb_format format;
+    RB_TRY(rb_recognise(self->path, &format));
+    if (format != RB_HDF5)
+        return rb_fail("%s is no result of kinship; run kinship on it, and export that",
+                       self->path);
     RB_TRY(open_result(self));
     RB_TRY(check_result(self));
     bool is_dense = self->datasets[V].source;
@@ -189,7 +182,5 @@ rb_status rb_gcta_export(const char *result_path, const char *prefix, bool force
     rb_status status = export_all(&self);
     for (int at = 0; at < self.file_count; at++) rb_output_close(&self.outputs[at]);
     for (int at = 0; at < DATASETS; at++) rb_source_close(self.datasets[at].source);
-    rb_names_free(&self.families);
-    rb_names_free(&self.names);
     return status;
 }

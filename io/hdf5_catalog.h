@@ -10,6 +10,11 @@
 /* Fills in everything but the entry's name. `label` names the dataset in messages. */
 rb_status rb_hdf5_describe(hid_t dataset, const char *label, rb_entry *entry);
 
+/* The part of that which looks at attributes. */
+void rb_hdf5_apply_conventions(hid_t dataset, rb_entry *entry);
+
+bool rb_hdf5_is_sparse(hid_t group);
+
 /* The name of the file's only matrix or vector, to be freed by the caller. */
 rb_status rb_hdf5_find(hid_t file, const char *path, rb_find find, char **name);
 

@@ -1,8 +1,10 @@
-/* Chunks with no filters but shuffle and deflate, decoded by the thread that asks for them. */
+/* Chunks with no filters but shuffle and deflate or LZF, decoded by the thread that asks for them.
+ */
 #include "io/hdf5_dataset.h"
 
 #include "base/text.h"
 #include "io/inflate.h"
+#include "io/lzf.h"
 
 /* One chunk's bytes, moving between the two halves of the scratch memory. */
 typedef struct {
@@ -53,9 +55,12 @@ static void unshuffle(chunk_buffer *chunk, int64_t cells, int64_t item_bytes) {
 }
 
 static bool decode(const rb_hdf5_dataset *self, int64_t cells, chunk_buffer *chunk) {
-    int64_t item_bytes = rb_type_size(self->source.type), bytes = cells * item_bytes;
+    int64_t item_bytes = rb_type_size(self->file_type), bytes = cells * item_bytes;
     if (was_applied(self->deflate_at, chunk)) {
         if (!rb_inflate(chunk->spare, bytes, chunk->data, chunk->bytes)) return false;
+        swap_halves(chunk);
+    } else if (was_applied(self->lzf_at, chunk)) {
+        if (rb_lzf_decode(chunk->spare, bytes, chunk->data, chunk->bytes) != bytes) return false;
         swap_halves(chunk);
     } else if (chunk->bytes != bytes) {
         return false;
@@ -83,12 +88,12 @@ static rb_status read_part(const rb_hdf5_dataset *self, rb_block part, rb_view i
 }
 
 static rb_status read_chunks(const rb_source *source, rb_block block, void *into, void *scratch) {
-    rb_view all = rb_view_dense(into, source->type, block.rows.count, block.cols.count);
+    const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
+    rb_view all = rb_view_dense(into, self->file_type, block.rows.count, block.cols.count);
     rb_pieces parts = rb_pieces_of(block, source->chunk, 1);
     for (int64_t index = 0; index < parts.count; index++) {
         rb_block part = rb_piece(&parts, index);
-        RB_TRY(read_part((const rb_hdf5_dataset *)source, part,
-                         rb_view_block(all, rb_block_within(part, block)), scratch));
+        RB_TRY(read_part(self, part, rb_view_block(all, rb_block_within(part, block)), scratch));
     }
     return RB_OK;
 }
@@ -100,7 +105,7 @@ rb_status rb_hdf5_take_over_chunks(rb_hdf5_dataset *dataset, hid_t creation) {
     RB_HDF5_TRY(dataset->name, H5Pget_chunk_opts(creation, &options));
     if (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) return RB_OK;
 
-    dataset->shuffle_at = dataset->deflate_at = -1;
+    dataset->shuffle_at = dataset->deflate_at = dataset->lzf_at = -1;
     for (int at = 0; at < filters; at++) {
         H5Z_filter_t filter = H5Pget_filter2(creation, at, NULL, NULL, NULL, 0, NULL, NULL);
         RB_HDF5_TRY(dataset->name, filter);
@@ -108,9 +113,11 @@ rb_status rb_hdf5_take_over_chunks(rb_hdf5_dataset *dataset, hid_t creation) {
             dataset->shuffle_at = at;
         else if (filter == H5Z_FILTER_DEFLATE && at == filters - 1)
             dataset->deflate_at = at;
+        else if (filter == RB_LZF_FILTER && at == filters - 1)
+            dataset->lzf_at = at;
         else
             return RB_OK;
     }
-    dataset->source.read = read_chunks;
+    dataset->read_stored = read_chunks;
     return RB_OK;
 }

@@ -1,12 +1,13 @@
 /* An open dataset, and the three ways to read it. Private to io/.
  *
  * HDF5 serves one thread at a time, so we go round it where we safely can: contiguous data is read
- * straight from the file, and deflated chunks are fetched by HDF5 but inflated by the caller. */
+ * straight from the file, and compressed chunks are fetched by HDF5 but decoded by the caller. */
 #ifndef RB_IO_HDF5_DATASET_H
 #define RB_IO_HDF5_DATASET_H
 
 #include "io/file.h"
 #include "io/hdf5_library.h"
+#include "io/packing.h"
 #include "io/source.h"
 
 typedef struct {
@@ -14,9 +15,12 @@ typedef struct {
     char *path, *name;
     hid_t file, dataset, native_type;
     int dimensions;
-    rb_file_matrix contiguous;  /* its descriptor is negative for every other layout */
-    rb_shape full_chunk;        /* unlike source.chunk, it may overhang the dataset */
-    int shuffle_at, deflate_at; /* places in the filter pipeline, or -1 */
+    rb_type file_type; /* of `native_type`, which read_stored() gives */
+    rb_packing packing;
+    rb_status (*read_stored)(const rb_source *source, rb_block block, void *into, void *scratch);
+    rb_file_matrix contiguous;          /* its descriptor is negative for every other layout */
+    rb_shape full_chunk;                /* unlike source.chunk, it may overhang the dataset */
+    int shuffle_at, deflate_at, lzf_at; /* places in the filter pipeline, or -1 */
 } rb_hdf5_dataset;
 
 /* Reads any layout, filter and byte order, through the library, into a row-major view. */
@@ -32,5 +36,8 @@ rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation);
  * read fill values. A virtual dataset also takes on its parts' chunks. */
 rb_status rb_hdf5_check_virtual(rb_hdf5_dataset *dataset, hid_t creation);
 rb_status rb_hdf5_check_external(const rb_hdf5_dataset *dataset, hid_t creation, int64_t bytes);
+
+/* Gives the source those lists of names that lie beside it and have the right length. */
+rb_status rb_hdf5_open_names(rb_hdf5_dataset *matrix);
 
 #endif

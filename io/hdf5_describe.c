@@ -3,15 +3,7 @@
 
 #include "base/text.h"
 
-#include <limits.h>
 #include <stdio.h>
-
-/* Far past any real matrix, and small enough that sizes in bytes cannot overflow. */
-#define MOST_CELLS 0x1p56
-
-static void refuse(rb_entry *entry, const char *refusal) {
-    if (!entry->refusal) entry->refusal = refusal;
-}
 
 static void append_extents(char *text, size_t capacity, int dimensions, const hsize_t *extents) {
     for (int i = 0; i < dimensions; i++)
@@ -26,11 +18,12 @@ static rb_status describe_shape(hid_t dataset, const char *label, rb_entry *entr
     append_extents(entry->shape_text, sizeof entry->shape_text, entry->dimensions, extents);
     if (entry->dimensions == 0) {
         snprintf(entry->shape_text, sizeof entry->shape_text, "scalar");
-        refuse(entry, "it is a scalar; store it with one or two dimensions");
+        rb_entry_refuse(entry, "it is a scalar; store it with one or two dimensions");
     }
-    if (entry->dimensions > 2) refuse(entry, "it is 3-D or more; reshape it to two dimensions");
-    if (((double)extents[0] + 1) * ((double)extents[1] + 1) > MOST_CELLS)
-        refuse(entry, "it has more than 2^56 entries; split it");
+    if (entry->dimensions > 2)
+        rb_entry_refuse(entry, "it is 3-D or more; reshape it to two dimensions");
+    if (((double)extents[0] + 1) * ((double)extents[1] + 1) > RB_MOST_CELLS)
+        rb_entry_refuse(entry, "it has more than 2^56 entries; split it");
     else
         entry->shape = (rb_shape){(int64_t)extents[0], (int64_t)extents[1]};
     return RB_OK;
@@ -40,7 +33,8 @@ static rb_status classify_integer(hid_t type, const char *label, rb_entry *entry
     size_t bytes = H5Tget_size(type);
     H5T_sign_t sign = H5Tget_sign(type);
     RB_HDF5_TRY(label, sign);
-    if (bytes > 8) refuse(entry, "its integers are wider than 64 bits; store it as float64");
+    if (bytes > 8)
+        rb_entry_refuse(entry, "its integers are wider than 64 bits; store it as float64");
     int widths_up = (bytes > 1) + (bytes > 2) + (bytes > 4);
     entry->type = (rb_type)(RB_I8 + 2 * widths_up + (sign == H5T_SGN_NONE));
     return RB_OK;
@@ -51,27 +45,50 @@ static rb_status classify_float(hid_t type, const char *label, rb_entry *entry) 
     RB_HDF5_TRY(label, H5Tget_fields(type, &sign_at, &exponent_at, &exponent_bits, &mantissa_at,
                                      &mantissa_bits));
     if (H5Tget_size(type) > 8)
-        refuse(entry, "its floats are wider than 64 bits; store it as float64");
+        rb_entry_refuse(entry, "its floats are wider than 64 bits; store it as float64");
     entry->type = RB_F64;
     if (exponent_bits <= 8 && mantissa_bits <= 23) entry->type = RB_F32;
     if (exponent_bits == 5 && mantissa_bits == 10) entry->type = RB_F16;
     return RB_OK;
 }
 
-static const char *name_other_class(H5T_class_t class, rb_entry *entry) {
-    switch (class) {
-    case H5T_STRING: refuse(entry, "it holds text; store the values as numbers"); return "text";
-    case H5T_COMPOUND:
-        refuse(entry, "it has a compound type, such as complex numbers or a table; store each "
-                      "part as a dataset of real numbers");
-        return "compound";
-    case H5T_REFERENCE:
-        refuse(entry, "it holds references; name the dataset that they point to");
+static bool has_members(hid_t type, const char *first, const char *second) {
+    return H5Tget_nmembers(type) == 2 && H5Tget_member_index(type, first) >= 0 &&
+           H5Tget_member_index(type, second) >= 0;
+}
+
+/* PyTables and Julia store a bitfield of one byte, and h5py an enumeration. */
+static bool is_boolean(hid_t type) {
+    if (H5Tget_size(type) != 1) return false;
+    if (H5Tget_class(type) != H5T_ENUM) return H5Tget_class(type) == H5T_BITFIELD;
+    char no = 1, yes = 0;
+    return H5Tget_nmembers(type) == 2 && H5Tget_member_value(type, 0, &no) >= 0 &&
+           H5Tget_member_value(type, 1, &yes) >= 0 && no + yes == 1 && no * yes == 0;
+}
+
+static const char *refuse_class(hid_t type, rb_entry *entry) {
+    H5T_class_t class = H5Tget_class(type);
+    if (class == H5T_STRING) {
+        rb_entry_refuse(entry, "it holds text; store the values as numbers");
+        return "text";
+    }
+    if (class == H5T_REFERENCE) {
+        rb_entry_refuse(entry, "it holds references; name the dataset that they point to");
         return "reference";
-    default:
-        refuse(entry, "its type is neither integer nor float; store it as one of those");
+    }
+    if (class != H5T_COMPOUND) {
+        rb_entry_refuse(entry, "its type is neither integer nor float; store it as one of those");
         return "other";
     }
+    if (has_members(type, "r", "i") || has_members(type, "re", "im") ||
+        has_members(type, "real", "imag")) {
+        rb_entry_refuse(
+            entry, "it holds complex numbers; store the real and imaginary parts as two datasets");
+        return "complex";
+    }
+    rb_entry_refuse(
+        entry, "it has a compound type, as a table does; store its numbers as a plain 2-D dataset");
+    return "compound";
 }
 
 static rb_status describe_type(hid_t dataset, const char *label, rb_entry *entry) {
@@ -79,17 +96,38 @@ static rb_status describe_type(hid_t dataset, const char *label, rb_entry *entry
     RB_HDF5_TRY(label, type);
     H5T_class_t class = H5Tget_class(type);
     RB_HDF5_TRY(label, class);
+    entry->type = RB_U8;
     if (class == H5T_INTEGER) RB_TRY(classify_integer(type, label, entry));
     if (class == H5T_FLOAT) RB_TRY(classify_float(type, label, entry));
+    entry->file_type = entry->type;
 
-    size_t bytes = H5Tget_size(type);
-    if (class != H5T_INTEGER && class != H5T_FLOAT)
-        rb_append(entry->type_text, sizeof entry->type_text, "%s", name_other_class(class, entry));
-    else if (bytes > 8)
-        rb_append(entry->type_text, sizeof entry->type_text, "%zu-bit", 8 * bytes);
-    else
-        rb_append(entry->type_text, sizeof entry->type_text, "%s", rb_type_name(entry->type));
+    rb_text wide = rb_text_of("%zu-bit", 8 * H5Tget_size(type));
+    rb_append(entry->type_text, sizeof entry->type_text, "%s",
+              is_boolean(type)                             ? "boolean"
+              : class != H5T_INTEGER && class != H5T_FLOAT ? refuse_class(type, entry)
+              : H5Tget_size(type) > 8                      ? wide.text
+                                                           : rb_type_name(entry->type));
     return RB_OK;
+}
+
+static void refuse_filter(H5Z_filter_t filter, const char *name, rb_entry *entry) {
+    static const struct {
+        H5Z_filter_t filter;
+        const char *name;
+    } in_hdf5plugin[] = {{307, "BZip2"},        {32001, "Blosc"}, {32004, "LZ4"},
+                         {32008, "Bitshuffle"}, {32013, "ZFP"},   {32015, "Zstandard"},
+                         {32017, "SZ"},         {32024, "SZ3"},   {32026, "Blosc2"}};
+    for (int at = 0; at < RB_COUNT(in_hdf5plugin); at++)
+        if (in_hdf5plugin[at].filter == filter)
+            rb_entry_refuse(
+                entry,
+                "it needs HDF5's %s filter plugin (%d); pip install hdf5plugin, and set "
+                "HDF5_PLUGIN_PATH to the folder that hdf5plugin.PLUGIN_PATH names",
+                in_hdf5plugin[at].name, filter);
+    rb_entry_refuse(entry,
+                    "it needs HDF5's filter plugin %d (%s); get it from the file's maker and set "
+                    "HDF5_PLUGIN_PATH to its folder, or have the data stored with gzip",
+                    filter, name[0] ? name : "unnamed");
 }
 
 static rb_status describe_filters(hid_t creation, const char *label, rb_entry *entry) {
@@ -102,9 +140,7 @@ static rb_status describe_filters(hid_t creation, const char *label, rb_entry *e
         RB_HDF5_TRY(label, filter);
         rb_append(entry->filters_text, sizeof entry->filters_text, "%s%s", i ? ", " : "",
                   name[0] ? name : rb_text_of("filter %d", filter).text);
-        if (H5Zfilter_avail(filter) <= 0)
-            refuse(entry, "this HDF5 library lacks one of its filters; point HDF5_PLUGIN_PATH at "
-                          "that filter's plugin, or store it with gzip");
+        if (H5Zfilter_avail(filter) <= 0) refuse_filter(filter, name, entry);
     }
     return RB_OK;
 }
@@ -128,44 +164,11 @@ static rb_status describe_layout(hid_t dataset, const char *label, rb_entry *ent
     return describe_filters(creation, label, entry);
 }
 
-/* With these attributes the stored numbers are not the matrix that its maker sees. */
-static rb_status refuse_conventions(hid_t dataset, const char *label, rb_entry *entry) {
-    static const char packed[] = "its values are packed or masked (netCDF); store the plain values";
-    static const struct {
-        const char *attribute, *refusal;
-    } conventions[] = {
-        {"scale_factor", packed},
-        {"add_offset", packed},
-        {"_Unsigned", packed},
-        {"_FillValue", packed},
-        {"missing_value", packed},
-        {"MATLAB_class", "it is a MATLAB variable, stored transposed; write it with h5write"},
-    };
-    for (int i = 0; i < RB_COUNT(conventions); i++) {
-        htri_t present = H5Aexists(dataset, conventions[i].attribute);
-        RB_HDF5_TRY(label, present);
-        if (present) refuse(entry, conventions[i].refusal);
-    }
-    return RB_OK;
-}
-
-/* JLD and JLD2 name themselves in the file's first line, ahead of HDF5's own header. */
-static rb_status refuse_julia(hid_t dataset, const char *label, rb_entry *entry) {
-    char path[PATH_MAX], start[32] = "";
-    RB_HDF5_TRY(label, H5Fget_name(dataset, path, sizeof path));
-    FILE *file = fopen(path, "re");
-    if (!file) return RB_OK;
-    if (fgets(start, sizeof start, file) && strstr(start, "Julia"))
-        refuse(entry, "it is a Julia array, stored transposed; write it with HDF5.jl");
-    fclose(file);
-    return RB_OK;
-}
-
 rb_status rb_hdf5_describe(hid_t dataset, const char *label, rb_entry *entry) {
     *entry = (rb_entry){.name = entry->name};
     RB_TRY(describe_type(dataset, label, entry));
     RB_TRY(describe_shape(dataset, label, entry));
-    RB_TRY(describe_layout(dataset, label, entry));
-    RB_TRY(refuse_julia(dataset, label, entry));
-    return refuse_conventions(dataset, label, entry);
+    rb_hdf5_apply_conventions(dataset, entry);
+    entry->is_numeric = !entry->refusal[0];
+    return describe_layout(dataset, label, entry);
 }

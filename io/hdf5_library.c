@@ -1,13 +1,15 @@
 #include "io/hdf5_library.h"
 
+#include "base/text.h"
 #include "io/hdf5_source.h"
+#include "io/lzf.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
-static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static char cause[512];
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *unused) {
@@ -23,6 +25,21 @@ static herr_t remember_cause(hid_t stack, void *unused) {
     return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
 }
 
+/* h5py gives the size of a chunk as the third parameter. Gives 0 for a failure. */
+static size_t lzf_filter(unsigned flags, size_t parameter_count, const unsigned parameters[],
+                         size_t bytes, size_t *room, void **buffer) {
+    int64_t most = (int64_t)bytes * RB_LZF_MOST_GROWTH;
+    if (parameter_count >= 3 && parameters[2] > 0) /* a checksum may have come first */
+        most = rb_min(most, (int64_t)parameters[2] + RB_KIB);
+    void *decoded = flags & H5Z_FLAG_REVERSE ? H5allocate_memory(most, false) : NULL;
+    int64_t length = decoded ? rb_lzf_decode(decoded, most, *buffer, (int64_t)bytes) : -1;
+    H5free_memory(length > 0 ? *buffer : decoded);
+    if (length <= 0) return 0;
+    *buffer = decoded;
+    *room = most;
+    return length;
+}
+
 void rb_hdf5_enter(void) {
     static _Thread_local bool handler_set; /* thread-safe builds keep a handler for each thread */
     pthread_mutex_lock(&library_lock);
@@ -31,6 +48,8 @@ void rb_hdf5_enter(void) {
      */
     (void)H5dont_atexit();
     handler_set = H5Eset_auto2(H5E_DEFAULT, remember_cause, NULL) >= 0;
+    (void)H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, RB_LZF_FILTER, .decoder_present = true,
+                                      .name = "lzf", .filter = lzf_filter});
 }
 
 void rb_hdf5_leave(void) {
@@ -54,9 +73,6 @@ void rb_hdf5_release(hid_t handle) {
 static rb_status explain_failed_open(const char *path) {
     if (access(path, R_OK) != 0)
         return rb_fail("cannot open %s: %s; check its permissions", path, strerror(errno));
-    if (strstr(cause, "signature not found"))
-        return rb_fail("%s is not an HDF5 file; save the matrix as HDF5, with h5py for example",
-                       path);
     if (strstr(cause, "truncated"))
         return rb_fail(
             "%s is truncated: it is shorter than its header says; copy or write it again", path);
@@ -65,14 +81,11 @@ static rb_status explain_failed_open(const char *path) {
                        "ended, run h5clear -s on the file",
                        path);
     if (strstr(cause, "unable to lock"))
-        return rb_fail("cannot lock %s for reading; close it in the program that is writing it, or "
-                       "set HDF5_USE_FILE_LOCKING=FALSE if its file system has no locks",
-                       path);
+        return rb_fail("%s is locked by a program that is writing it; close it there first", path);
     return rb_hdf5_damaged(path);
 }
 
-/* Left to grow with a large index of chunks, HDF5's cache would break any cap on memory. */
-static rb_status limit_metadata_cache(hid_t file, const char *path) {
+rb_status rb_hdf5_limit_cache(hid_t file, const char *path) {
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
     RB_HDF5_TRY(path, H5Fget_mdc_config(file, &cache));
     cache.set_initial_size = true;
@@ -81,9 +94,20 @@ static rb_status limit_metadata_cache(hid_t file, const char *path) {
     return RB_OK;
 }
 
+/* A lock that another program holds stops us. A file system that has no locks does not. */
+hid_t rb_hdf5_try_file(const char *path) {
+    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    if (file >= 0 || !strstr(cause, "unable to lock") ||
+        strstr(cause, rb_text_of("errno = %d,", EWOULDBLOCK).text))
+        return file;
+    RB_HDF5_HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
+    if (H5Pset_file_locking(access, false, true) < 0) return H5I_INVALID_HID;
+    return H5Fopen(path, H5F_ACC_RDONLY, access);
+}
+
 rb_status rb_hdf5_open_file(const char *path, hid_t *file) {
-    *file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    return *file >= 0 ? limit_metadata_cache(*file, path) : explain_failed_open(path);
+    *file = rb_hdf5_try_file(path);
+    return *file >= 0 ? rb_hdf5_limit_cache(*file, path) : explain_failed_open(path);
 }
 
 static hid_t native_half(void) {

@@ -7,7 +7,7 @@
 
 #include <hdf5.h>
 
-/* Every HDF5 call stands between these two, because most builds are not thread-safe. */
+/* Every HDF5 call stands between these two, because most builds are not thread-safe. They nest. */
 void rb_hdf5_enter(void);
 void rb_hdf5_leave(void);
 
@@ -32,7 +32,11 @@ static inline void rb_hdf5_release_at(const hid_t *handle) {
     rb_hdf5_release(*handle);
 }
 
+hid_t rb_hdf5_try_file(const char *path); /* negative on failure, with no message */
 rb_status rb_hdf5_open_file(const char *path, hid_t *file);
+
+/* Left to grow with many chunks or names, HDF5's cache would break any cap on memory. */
+rb_status rb_hdf5_limit_cache(hid_t file, const char *path);
 
 /* A new handle for `type` in this machine's byte order; negative on failure. */
 hid_t rb_hdf5_native_type(rb_type type);

@@ -20,7 +20,7 @@ static long_path path_in(const char *folder, const char *name) {
 }
 
 static hid_t open_in(const char *folder, const char *file_name, const char *dataset_name) {
-    RB_HDF5_HANDLE file = H5Fopen(path_in(folder, file_name).text, H5F_ACC_RDONLY, H5P_DEFAULT);
+    RB_HDF5_HANDLE file = rb_hdf5_try_file(path_in(folder, file_name).text);
     return file < 0 ? H5I_INVALID_HID : H5Dopen2(file, dataset_name, H5P_DEFAULT);
 }
 

@@ -1,5 +1,7 @@
 #include "io/hdf5_source.h"
 
+#include "base/log.h"
+#include "base/text.h"
 #include "io/hdf5_catalog.h"
 #include "io/hdf5_dataset.h"
 
@@ -43,7 +45,8 @@ enum { CHUNKS_PER_CALL = 32 };
 
 static rb_status read_any(const rb_source *source, rb_block block, void *into, void *scratch) {
     (void)scratch;
-    rb_view all = rb_view_dense(into, source->type, block.rows.count, block.cols.count);
+    const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
+    rb_view all = rb_view_dense(into, self->file_type, block.rows.count, block.cols.count);
     rb_shape chunk = source->chunk, grain = {rb_end(block.rows), rb_end(block.cols)};
     if (source->scratch_bytes > 0) { /* it has chunks */
         int64_t across = rb_clamp(rb_ceil_div(block.cols.count, chunk.cols), 1, CHUNKS_PER_CALL);
@@ -52,8 +55,8 @@ static rb_status read_any(const rb_source *source, rb_block block, void *into, v
     rb_pieces parts = rb_pieces_of(block, grain, 1);
     for (int64_t index = 0; index < parts.count; index++) {
         rb_block part = rb_piece(&parts, index);
-        RB_TRY(rb_hdf5_read_by_library((const rb_hdf5_dataset *)source, part,
-                                       rb_view_block(all, rb_block_within(part, block))));
+        RB_TRY(
+            rb_hdf5_read_by_library(self, part, rb_view_block(all, rb_block_within(part, block))));
     }
     return RB_OK;
 }
@@ -64,16 +67,31 @@ static rb_status read_contiguous(const rb_source *source, rb_block block, void *
     return rb_file_read(&((const rb_hdf5_dataset *)source)->contiguous, block, into);
 }
 
+static rb_status read_values(const rb_source *source, rb_block block, void *into, void *scratch) {
+    const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
+    RB_TRY(self->read_stored(source, block, into, scratch));
+    if (self->packing.is_used) rb_unpack(&self->packing, into, source->type, rb_cells(block));
+    return RB_OK;
+}
+
+/* The dataset may lie behind an external link. */
+static bool draws_on(const rb_source *source, const char *path) {
+    char holder[PATH_MAX];
+    rb_hdf5_enter();
+    bool is_named =
+        H5Fget_name(((const rb_hdf5_dataset *)source)->dataset, holder, sizeof holder) > 0;
+    rb_hdf5_leave();
+    return is_named && rb_same_file(holder, path);
+}
+
 static void prefetch(const rb_source *source, int64_t bytes) {
     const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
     /* Other layouts have no one place, but a large dataset is most of its file. */
     int64_t offset = self->contiguous.descriptor >= 0 ? self->contiguous.offset : 0;
-    bytes = rb_min(bytes, source->shape.rows * source->shape.cols * rb_type_size(source->type));
+    bytes = rb_min(bytes, source->shape.rows * source->shape.cols * rb_type_size(self->file_type));
     int descriptor = open(self->path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return;
-    /* Only advice, and Linux heeds no more than a few megabytes of it at a time. */
-    for (int64_t done = 0; done < bytes; done += RB_MIB)
-        (void)posix_fadvise(descriptor, offset + done, RB_MIB, POSIX_FADV_WILLNEED);
+    rb_file_prefetch(descriptor, offset, bytes);
     close(descriptor);
 }
 
@@ -92,7 +110,7 @@ static void close_dataset(rb_source *source) {
 
 static rb_status take_over_contiguous(rb_hdf5_dataset *self, hid_t creation) {
     const rb_source *source = &self->source;
-    int64_t item_bytes = rb_type_size(source->type);
+    int64_t item_bytes = rb_type_size(self->file_type);
     int64_t bytes = source->shape.rows * source->shape.cols * item_bytes;
     int external_files = H5Pget_external_count(creation);
     RB_HDF5_TRY(self->name, external_files);
@@ -109,7 +127,7 @@ static rb_status take_over_contiguous(rb_hdf5_dataset *self, hid_t creation) {
         return rb_fail("cannot open %s: %s; check its permissions", holder, strerror(errno));
     self->contiguous =
         (rb_file_matrix){descriptor, self->path, (int64_t)offset, source->shape.cols, item_bytes};
-    self->source.read = read_contiguous;
+    self->read_stored = read_contiguous;
     return RB_OK;
 }
 
@@ -127,7 +145,7 @@ rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation) {
                                rb_clamp(self->full_chunk.cols, 1, source->shape.cols)};
     /* A chunk before and after its filters, whether we hold the two or the library does. */
     int64_t chunk_bytes =
-        self->full_chunk.rows * self->full_chunk.cols * rb_type_size(source->type);
+        self->full_chunk.rows * self->full_chunk.cols * rb_type_size(self->file_type);
     source->scratch_bytes = 2 * (chunk_bytes + chunk_bytes / 256 + 64);
     return RB_OK;
 }
@@ -137,6 +155,11 @@ static rb_status choose_reader(rb_hdf5_dataset *self) {
     RB_HDF5_TRY(self->name, creation);
     RB_HDF5_HANDLE stored_type = H5Dget_type(self->dataset);
     RB_HDF5_TRY(self->name, stored_type);
+    H5T_class_t class = H5Tget_class(stored_type);
+    self->native_type = class == H5T_ENUM || class == H5T_BITFIELD /* a boolean, of one byte */
+                            ? H5Tcopy(stored_type)
+                            : rb_hdf5_native_type(self->file_type);
+    RB_HDF5_TRY(self->name, self->native_type);
     htri_t is_native = H5Tequal(stored_type, self->native_type);
     RB_HDF5_TRY(self->name, is_native);
 
@@ -159,7 +182,7 @@ static rb_status open_named(rb_hdf5_dataset *self, const char *dataset) {
     rb_entry entry = {0};
     RB_TRY(rb_hdf5_open_dataset(self->file, self->path, dataset, &self->dataset));
     RB_TRY(rb_hdf5_describe(self->dataset, self->name, &entry));
-    if (entry.refusal)
+    if (entry.refusal[0])
         return rb_fail("cannot use %s (%s %s%s%s): %s", self->name, entry.shape_text,
                        entry.type_text, entry.filters_text[0] ? ", " : "", entry.filters_text,
                        entry.refusal);
@@ -167,7 +190,17 @@ static rb_status open_named(rb_hdf5_dataset *self, const char *dataset) {
     self->source.type = entry.type;
     self->source.shape = entry.shape;
     self->dimensions = entry.dimensions;
-    RB_HDF5_TRY(self->name, self->native_type = rb_hdf5_native_type(entry.type));
+    self->source.is_turned = entry.turned_by;
+    self->source.is_vector = entry.dimensions == 1;
+    self->file_type = entry.file_type;
+    self->packing = entry.packing;
+    if (entry.turned_by)
+        rb_note("reading %s as %s. %s shows any result transposed, which matmul's "
+                "--transpose-output undoes",
+                self->name, entry.reading, entry.turned_by);
+    else if (entry.reading[0])
+        rb_note("reading %s by its netCDF attributes: %s", self->name, entry.reading);
+    RB_TRY(rb_hdf5_open_names(self));
     return choose_reader(self);
 }
 
@@ -187,9 +220,11 @@ rb_status rb_hdf5_source_open(const char *path, const char *dataset, rb_find fin
     if (!self) return rb_fail("out of memory while opening %s", path);
     self->path = strdup(path);
     self->contiguous.descriptor = -1;
+    self->read_stored = read_any;
     self->source = (rb_source){.path = self->path,
                                .chunk = {1, 1},
-                               .read = read_any,
+                               .read = read_values,
+                               .draws_on = draws_on,
                                .prefetch = prefetch,
                                .close = close_dataset};
     rb_hdf5_enter();
@@ -199,7 +234,7 @@ rb_status rb_hdf5_source_open(const char *path, const char *dataset, rb_find fin
     if (status == RB_OK)
         *source = &self->source;
     else
-        close_dataset(&self->source);
+        rb_source_close(&self->source);
     return status;
 }
 

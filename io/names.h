@@ -1,20 +1,31 @@
-/* Lists of names, such as a matrix's rows have. */
+/* The names of a matrix's rows or columns. They stay in their file, since they may be millions. */
 #ifndef RB_IO_NAMES_H
 #define RB_IO_NAMES_H
 
 #include "base/common.h"
 #include "base/status.h"
 
-/* Zeros make an empty list. */
-typedef struct {
-    char **items;
-    int64_t count, room;
-} rb_names;
+enum { RB_MOST_NAME_BYTES = 16000 };
 
-rb_status rb_names_add(rb_names *names, const char *name);
-void rb_names_free(rb_names *names);
+typedef struct rb_names rb_names;
 
-/* Adds the strings of a dataset that rowblock wrote, if the file has it. */
-rb_status rb_names_read(const char *path, const char *dataset, rb_names *names);
+struct rb_names {
+    int64_t count;
+    /* For one thread, and fast only in order. The name lasts until the next call. */
+    rb_status (*get)(rb_names *names, int64_t index, const char **name);
+    void (*close)(rb_names *names);
+};
+
+typedef enum { RB_ROW_NAMES, RB_FAMILY_IDS, RB_COL_NAMES, RB_NAME_LISTS } rb_name_list;
+
+/* The dataset that holds such a list, beside its matrix. */
+static inline const char *rb_name_dataset(rb_name_list list) {
+    return list == RB_ROW_NAMES ? "row_names" : list == RB_COL_NAMES ? "col_names" : "family_ids";
+}
+
+/* Accepts NULL. */
+static inline void rb_names_close(rb_names *names) {
+    if (names) names->close(names);
+}
 
 #endif

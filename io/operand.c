@@ -18,6 +18,12 @@ rb_shape rb_operand_chunk(rb_operand operand) {
     return oriented(operand, operand.source->chunk);
 }
 
+rb_names *rb_operand_names(rb_operand operand, rb_name_list list) {
+    if (operand.turned == operand.source->is_turned) return operand.source->names[list];
+    if (list == RB_FAMILY_IDS) return NULL;
+    return operand.source->names[list == RB_ROW_NAMES ? RB_COL_NAMES : RB_ROW_NAMES];
+}
+
 rb_block rb_operand_stored(rb_operand operand, rb_block block) {
     return operand.turned ? rb_block_turned(block) : block;
 }

@@ -19,6 +19,9 @@ static inline rb_operand rb_operand_exact(rb_operand operand) {
 rb_shape rb_operand_shape(rb_operand operand);
 rb_shape rb_operand_chunk(rb_operand operand);
 
+/* NULL where it has none. */
+rb_names *rb_operand_names(rb_operand operand, rb_name_list list);
+
 /* Where a block of the operand lies in its source, and the other way round. */
 rb_block rb_operand_stored(rb_operand operand, rb_block block);
 

@@ -140,6 +140,22 @@ rb_status rb_output_finish(rb_output *output) {
     return closed == 0 ? RB_OK : rb_fail_writing(output->partial_path);
 }
 
+rb_status rb_output_open_stream(rb_output *output, FILE **file) {
+    RB_TRY(rb_output_claim(output));
+    RB_TRY(rb_output_open(output));
+    *file = fopen(output->partial_path, "we");
+    return *file ? RB_OK : rb_fail_writing(output->partial_path);
+}
+
+rb_status rb_output_finish_stream(rb_output *output, FILE *file, rb_status written) {
+    if (written != RB_OK) {
+        fclose(file);
+        return written;
+    }
+    RB_TRY(rb_file_close(file, output->partial_path));
+    return rb_output_finish(output);
+}
+
 static int rename_without_replacing(const char *from, const char *to) {
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return 0;
     if (errno != EINVAL && errno != ENOSYS) return -1;

@@ -8,6 +8,7 @@
 #include "io/skeleton.h"
 
 #include <limits.h>
+#include <stdio.h>
 
 typedef struct {
     const char *path;
@@ -40,6 +41,11 @@ rb_status rb_output_write(const rb_output *output, const rb_dataset *dataset, rb
 
 /* Returns once this process's writes are safe. */
 rb_status rb_output_finish(rb_output *output);
+
+/* For an owner that writes all of the file in order: in place of create, open and finish. The
+ * second closes the stream, and passes on a failure in `written`. */
+rb_status rb_output_open_stream(rb_output *output, FILE **file);
+rb_status rb_output_finish_stream(rb_output *output, FILE *file, rb_status written);
 
 /* Fails only if the file did not take its name. */
 rb_status rb_output_commit(rb_output *output);

@@ -1,68 +1,54 @@
 #include "io/plink_text.h"
 
 #include "base/text.h"
+#include "io/text/lines.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Both files have six, but PLINK lets one be left out. */
-enum { LEAST_FIELDS = 5, MOST_NAME_BYTES = 16000 };
+enum { LEAST_FIELDS = 5 };
 
-typedef rb_status line_taker(char *const *fields, void *into);
+typedef struct {
+    const char *text;
+    int64_t length;
+} field;
 
-static rb_status take_line(const char *path, int64_t number, char *line, line_taker *take,
-                           void *into) {
-    char *fields[LEAST_FIELDS], *rest;
+static rb_status open_lines(const char *path, rb_lines *lines) {
+    if (access(path, R_OK) == 0) return rb_lines_open(path, lines);
+    return rb_fail("cannot open %s: %s; a .bed needs its .bim and its .fam beside it", path,
+                   strerror(errno));
+}
+
+/* Skips blank lines. After the last line, lines->text is NULL. */
+static rb_status next_fields(rb_lines *lines, field *fields) {
     int count = 0;
-    if (number == 1 && strncmp(line, "\xef\xbb\xbf", 3) == 0) line += 3;
-    while (count < LEAST_FIELDS &&
-           (fields[count] = strtok_r(count ? NULL : line, " \t\r\n", &rest)))
-        count++;
-    if (count == 0) return RB_OK;
+    while (count == 0) {
+        RB_TRY(rb_lines_next(lines));
+        if (!lines->text) return RB_OK;
+        for (const char *rest = lines->text; count < LEAST_FIELDS; rest += fields[count++].length) {
+            rest += strspn(rest, " \t");
+            fields[count] = (field){rest, (int64_t)strcspn(rest, " \t\r\n")};
+            if (fields[count].length == 0) break;
+        }
+    }
     if (count < LEAST_FIELDS)
         return rb_fail("%s:%" PRId64
                        ": this line has %s, but should have 6, with tabs or spaces between",
-                       path, number, rb_count_text(count, "field").text);
-    if (strlen(fields[0]) > MOST_NAME_BYTES || strlen(fields[1]) > MOST_NAME_BYTES)
-        return rb_fail("%s:%" PRId64 ": a name has at most %d bytes; is this the right file?", path,
-                       number, MOST_NAME_BYTES);
-    return take(fields, into);
+                       lines->path, lines->number, rb_count_text(count, "field").text);
+    if (rb_max(fields[0].length, fields[1].length) <= RB_MOST_NAME_BYTES) return RB_OK;
+    return rb_fail("%s:%" PRId64 ": a name has at most %d bytes; is this the right file?",
+                   lines->path, lines->number, RB_MOST_NAME_BYTES);
 }
 
-static rb_status read_lines(const char *path, line_taker *take, void *into) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return rb_fail("cannot open %s: %s; a .bed needs its .bim and its .fam beside it", path,
-                       strerror(errno));
-    char *line = NULL;
-    size_t room = 0;
-    rb_status status = RB_OK;
-    for (int64_t number = 1; status == RB_OK && getline(&line, &room, file) >= 0; number++)
-        status = take_line(path, number, line, take, into);
-    if (status == RB_OK && !feof(file))
-        status = rb_fail("cannot read %s: %s; check the file", path, strerror(errno));
-    free(line);
-    fclose(file);
-    return status;
-}
-
-static rb_status take_sample(char *const *fields, void *into) {
-    rb_names *const *lists = into;
-    RB_TRY(rb_names_add(lists[0], fields[0]));
-    return rb_names_add(lists[1], fields[1]);
-}
-
-rb_status rb_read_fam(const char *path, rb_names *families, rb_names *individuals) {
-    return read_lines(path, take_sample, (rb_names *[]){families, individuals});
-}
-
-static rb_status take_variant(char *const *fields, void *into) {
-    rb_stretches *stretches = into;
-    rb_names *names = &stretches->chromosomes;
-    if (names->count == 0 || strcmp(names->items[names->count - 1], fields[0]) != 0) {
-        RB_TRY(rb_names_add(names, fields[0]));
+static rb_status add_variant(rb_stretches *stretches, field chromosome) {
+    rb_strings *names = &stretches->chromosomes;
+    const char *last = names->count ? names->items[names->count - 1] : "";
+    if (strncmp(last, chromosome.text, chromosome.length) != 0 || last[chromosome.length]) {
+        RB_TRY(rb_strings_add(names, chromosome.text, chromosome.length));
         int64_t *ends = realloc(stretches->ends, names->room * sizeof *ends);
         if (!ends) return rb_fail("out of host memory");
         stretches->ends = ends;
@@ -71,6 +57,77 @@ static rb_status take_variant(char *const *fields, void *into) {
     return RB_OK;
 }
 
+/* `stretches` is NULL for a .fam. */
+static rb_status read_all(rb_lines *lines, int64_t *count, rb_stretches *stretches) {
+    for (*count = 0;; ++*count) {
+        field fields[LEAST_FIELDS];
+        RB_TRY(next_fields(lines, fields));
+        if (!lines->text) return RB_OK;
+        if (stretches) RB_TRY(add_variant(stretches, fields[0]));
+    }
+}
+
+static rb_status read_file(const char *path, int64_t *count, rb_stretches *stretches) {
+    rb_lines lines = {0};
+    rb_status status = open_lines(path, &lines);
+    if (status == RB_OK) status = read_all(&lines, count, stretches);
+    rb_lines_close(&lines);
+    return status;
+}
+
+rb_status rb_count_fam(const char *path, int64_t *samples) {
+    return read_file(path, samples, NULL);
+}
+
 rb_status rb_read_bim(const char *path, rb_stretches *stretches) {
-    return read_lines(path, take_variant, stretches);
+    int64_t count;
+    return read_file(path, &count, stretches);
+}
+
+void rb_stretches_free(rb_stretches *stretches) {
+    rb_strings_free(&stretches->chromosomes);
+    free(stretches->ends);
+}
+
+typedef struct {
+    rb_names names;
+    const char *path;
+    rb_plink_field field;
+    rb_lines lines; /* open only while names are being read, since there may be many files */
+    int64_t next;
+    char *name;
+} plink_names;
+
+static rb_status get(rb_names *names, int64_t index, const char **name) {
+    plink_names *self = (plink_names *)names;
+    if (!self->lines.text || index < self->next) {
+        rb_lines_close(&self->lines);
+        self->next = 0;
+        RB_TRY(open_lines(self->path, &self->lines));
+    }
+    field fields[LEAST_FIELDS];
+    do {
+        RB_TRY(next_fields(&self->lines, fields));
+        if (!self->lines.text) return rb_fail("%s changed during the run; start again", self->path);
+    } while (self->next++ < index);
+    free(self->name);
+    *name = self->name = strndup(fields[self->field].text, fields[self->field].length);
+    if (self->next == names->count) rb_lines_close(&self->lines);
+    return self->name ? RB_OK : rb_fail("out of host memory");
+}
+
+static void close_names(rb_names *names) {
+    plink_names *self = (plink_names *)names;
+    rb_lines_close(&self->lines);
+    free(self->name);
+    free(self);
+}
+
+rb_status rb_plink_names(const char *path, rb_plink_field field_number, int64_t count,
+                         rb_names **names) {
+    plink_names *self = malloc(sizeof *self);
+    if (!self) return rb_fail("out of host memory");
+    *self = (plink_names){{count, get, close_names}, path, field_number};
+    *names = &self->names;
+    return RB_OK;
 }

@@ -10,16 +10,33 @@
 typedef struct {
     rb_source source;
     rb_file_matrix matrix;
+    bool is_swapped;
+    char path[];
 } raw_source;
+
+RB_VECTORISED static void swap_bytes(void *data, int64_t size, int64_t count) {
+    uint16_t *shorts = data;
+    uint32_t *words = data;
+    uint64_t *longs = data;
+    for (int64_t at = 0; at < (size == 2 ? count : 0); at++)
+        shorts[at] = __builtin_bswap16(shorts[at]);
+    for (int64_t at = 0; at < (size == 4 ? count : 0); at++)
+        words[at] = __builtin_bswap32(words[at]);
+    for (int64_t at = 0; at < (size == 8 ? count : 0); at++)
+        longs[at] = __builtin_bswap64(longs[at]);
+}
 
 static rb_status read_block(const rb_source *source, rb_block block, void *into, void *scratch) {
     (void)scratch;
-    return rb_file_read(&((const raw_source *)source)->matrix, block, into);
+    const raw_source *self = (const raw_source *)source;
+    RB_TRY(rb_file_read(&self->matrix, block, into));
+    if (self->is_swapped) swap_bytes(into, self->matrix.item_bytes, rb_cells(block));
+    return RB_OK;
 }
 
 static void prefetch(const rb_source *source, int64_t bytes) {
-    (void)posix_fadvise(((const raw_source *)source)->matrix.descriptor, 0, bytes,
-                        POSIX_FADV_WILLNEED);
+    const rb_file_matrix *matrix = &((const raw_source *)source)->matrix;
+    rb_file_prefetch(matrix->descriptor, matrix->offset, bytes);
 }
 
 static void close_source(rb_source *source) {
@@ -27,26 +44,39 @@ static void close_source(rb_source *source) {
     free(source);
 }
 
-rb_status rb_raw_source_open(const char *path, rb_type type, int64_t cols, rb_source **source) {
-    int descriptor;
-    int64_t bytes, record_bytes = cols * rb_type_size(type);
-    RB_TRY(rb_file_open(path, &descriptor, &bytes));
-    raw_source *self = malloc(sizeof *self);
+rb_status rb_raw_source_of(int descriptor, const char *path, rb_raw_layout layout,
+                           rb_source **source) {
+    raw_source *self = malloc(sizeof *self + strlen(path) + 1);
     if (!self) {
         close(descriptor);
         return rb_fail("out of host memory");
     }
-    *self = (raw_source){{path,
-                          path,
-                          type,
-                          {bytes / record_bytes, cols},
-                          {1, 1},
-                          .read = read_block,
-                          .prefetch = prefetch,
-                          .close = close_source},
-                         {descriptor, path, 0, cols, rb_type_size(type)}};
+    memcpy(self->path, path, strlen(path) + 1);
+    self->source = (rb_source){.path = self->path,
+                               .name = self->path,
+                               .type = layout.type,
+                               .shape = layout.shape,
+                               .chunk = {1, 1},
+                               .is_turned = layout.is_turned,
+                               .is_vector = layout.is_vector,
+                               .read = read_block,
+                               .prefetch = prefetch,
+                               .close = close_source};
+    self->matrix = (rb_file_matrix){descriptor, self->path, layout.offset, layout.shape.cols,
+                                    rb_type_size(layout.type)};
+    self->is_swapped = layout.is_swapped;
     *source = &self->source;
-    if (bytes % record_bytes == 0) return RB_OK;
+    return RB_OK;
+}
+
+rb_status rb_raw_source_open(const char *path, rb_type type, int64_t cols, rb_source **source) {
+    int descriptor;
+    int64_t bytes, record_bytes = cols * rb_type_size(type);
+    RB_TRY(rb_file_open(path, &descriptor, &bytes));
+    if (bytes % record_bytes == 0)
+        return rb_raw_source_of(descriptor, path,
+                                (rb_raw_layout){0, type, {bytes / record_bytes, cols}}, source);
+    close(descriptor);
     return rb_fail("%s has %s, which is %s of %" PRId64 " bytes and %s left over; check --cols and "
                    "--dtype, and that the file has no header",
                    path, rb_count_text(bytes, "byte").text,

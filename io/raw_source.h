@@ -1,13 +1,21 @@
-/* A file of fixed-size records and nothing else: a row-major matrix, little-endian. */
+/* A matrix whose entries lie in a file one after another, row by row. */
 #ifndef RB_IO_RAW_SOURCE_H
 #define RB_IO_RAW_SOURCE_H
 
 #include "io/source.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
-               "raw files are read and written as they are");
+typedef struct {
+    int64_t offset;
+    rb_type type;
+    rb_shape shape; /* as stored */
+    bool is_swapped, is_turned, is_vector;
+} rb_raw_layout;
 
-/* `path` outlives the source. Close that after a failure too, if it was set. */
+/* Takes the descriptor over, even if it fails. */
+rb_status rb_raw_source_of(int descriptor, const char *path, rb_raw_layout layout,
+                           rb_source **source);
+
+/* A file of little-endian records and nothing else. Fails unless their number is whole. */
 rb_status rb_raw_source_open(const char *path, rb_type type, int64_t cols, rb_source **source);
 
 #endif

@@ -1,20 +1,16 @@
 #include "io/runs.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 rb_status rb_runs_open(rb_runs *self, const char *path, int64_t record_bytes, void *buffer,
                        int64_t buffer_bytes) {
-    char folder[PATH_MAX], name[PATH_MAX + 32];
-    rb_folder_of(path, folder);
-    snprintf(name, sizeof name, "%s/.rowblock-XXXXXX", folder);
-    *self = (rb_runs){.file = {mkostemp(name, O_CLOEXEC), path, 0, 1, record_bytes},
+    *self = (rb_runs){.file = {-1, path, 0, 1, record_bytes},
                       .buffer = buffer,
                       .buffer_records = buffer_bytes / record_bytes};
-    return self->file.descriptor >= 0 && unlink(name) == 0 ? RB_OK : rb_fail_writing(path);
+    return rb_scratch_file(path, &self->file.descriptor);
 }
 
 void rb_runs_close(rb_runs *self) {

@@ -1,6 +1,9 @@
 #include "io/skeleton.h"
 
+#include "base/log.h"
+#include "base/text.h"
 #include "io/hdf5_library.h"
+#include "io/string_list.h"
 
 #define CREATE_TRY(call)                                                                           \
     do {                                                                                           \
@@ -10,9 +13,7 @@
                            path, rb_hdf5_cause());                                                 \
     } while (0)
 
-enum { PAGE_BYTES = 4096 };
-
-const char *const rb_name_datasets[RB_NAME_LISTS] = {"/row_names", "/family_ids", "/col_names"};
+enum { PAGE_BYTES = 4096, NAMES_AT_ONCE = 1024 };
 
 static rb_status add_attribute(hid_t file, const char *path, const char *name, hid_t type,
                                const void *value) {
@@ -24,14 +25,52 @@ static rb_status add_attribute(hid_t file, const char *path, const char *name, h
     return RB_OK;
 }
 
-static rb_status add_names(hid_t file, const char *path, const char *name, hid_t text,
-                           rb_names names) {
-    RB_HDF5_HANDLE space = H5Screate_simple(1, &(hsize_t){names.count}, NULL);
+static rb_status fetch_names(rb_names *names, rb_span span, rb_strings *batch, bool *is_utf8) {
+    for (int64_t at = span.first; at < rb_end(span); at++) {
+        const char *name;
+        RB_TRY(names->get(names, at, &name));
+        RB_TRY(rb_strings_add(batch, name, INT64_MAX));
+        while (*name && rb_utf8_length(name) > 0) name += rb_utf8_length(name);
+        *is_utf8 &= !*name;
+    }
+    return RB_OK;
+}
+
+static rb_status write_names(hid_t dataset, const char *path, hid_t text, int64_t first,
+                             rb_strings batch) {
+    RB_HDF5_HANDLE in_memory = H5Screate_simple(1, &(hsize_t){batch.count}, NULL);
+    CREATE_TRY(in_memory);
+    RB_HDF5_HANDLE in_file = H5Dget_space(dataset);
+    CREATE_TRY(in_file);
+    CREATE_TRY(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &(hsize_t){first}, NULL,
+                                   &(hsize_t){batch.count}, NULL));
+    CREATE_TRY(H5Dwrite(dataset, text, in_memory, in_file, H5P_DEFAULT, batch.items));
+    return RB_OK;
+}
+
+static rb_status add_names(hid_t file, const char *path, hid_t text, const rb_skeleton *skeleton,
+                           rb_name_list list) {
+    rb_names *names = skeleton->names[list];
+    rb_span all =
+        skeleton->rows && list != RB_COL_NAMES ? *skeleton->rows : (rb_span){0, names->count};
+    RB_HDF5_HANDLE space = H5Screate_simple(1, &(hsize_t){all.count}, NULL);
     CREATE_TRY(space);
     RB_HDF5_HANDLE dataset =
-        H5Dcreate2(file, name, text, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+        H5Dcreate2(file, rb_name_dataset(list), text, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     CREATE_TRY(dataset);
-    CREATE_TRY(H5Dwrite(dataset, text, H5S_ALL, H5S_ALL, H5P_DEFAULT, names.items));
+    bool is_utf8 = true;
+    for (int64_t done = 0; done < all.count; done += NAMES_AT_ONCE) {
+        rb_strings batch = {0};
+        rb_span span = rb_overlap((rb_span){all.first + done, NAMES_AT_ONCE}, all);
+        rb_status status = fetch_names(names, span, &batch, &is_utf8);
+        if (status == RB_OK) status = write_names(dataset, path, text, done, batch);
+        rb_strings_free(&batch);
+        RB_TRY(status);
+    }
+    if (!is_utf8)
+        rb_warn("some of /%s are not UTF-8, and keep their bytes; save the input as UTF-8 if they "
+                "show wrongly",
+                rb_name_dataset(list));
     return RB_OK;
 }
 
@@ -46,10 +85,9 @@ static rb_status add_descriptions(hid_t file, const char *path, const rb_skeleto
     RB_TRY(add_attribute(file, path, "rowblock_version", text, &version));
     RB_TRY(add_attribute(file, path, "command", text, &skeleton->command));
     for (rb_name_list list = 0; list < RB_NAME_LISTS; list++)
-        if (skeleton->names[list].count > 0)
-            RB_TRY(add_names(file, path, rb_name_datasets[list], text, skeleton->names[list]));
-    if (!skeleton->row_offset) return RB_OK;
-    return add_attribute(file, path, "row_offset", H5T_NATIVE_INT64, skeleton->row_offset);
+        if (skeleton->names[list]) RB_TRY(add_names(file, path, text, skeleton, list));
+    if (!skeleton->rows) return RB_OK;
+    return add_attribute(file, path, "row_offset", H5T_NATIVE_INT64, &skeleton->rows->first);
 }
 
 static rb_status add_dataset(hid_t file, const char *path, rb_dataset *dataset) {
@@ -82,7 +120,8 @@ static rb_status create(const char *path, rb_skeleton *skeleton) {
     hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     CREATE_TRY(file);
 
-    rb_status status = add_descriptions(file, path, skeleton);
+    rb_status status = rb_hdf5_limit_cache(file, path);
+    if (status == RB_OK) status = add_descriptions(file, path, skeleton);
     for (int i = 0; i < skeleton->dataset_count && status == RB_OK; i++)
         status = add_dataset(file, path, &skeleton->datasets[i]);
     if (status != RB_OK) {

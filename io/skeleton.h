@@ -17,16 +17,12 @@ typedef struct {
     int64_t offset; /* of its first entry in the file, set when the file is created */
 } rb_dataset;
 
-typedef enum { RB_ROW_NAMES, RB_FAMILY_IDS, RB_COL_NAMES, RB_NAME_LISTS } rb_name_list;
-
-extern const char *const rb_name_datasets[RB_NAME_LISTS];
-
 typedef struct {
     rb_dataset *datasets;
     int dataset_count;
-    const char *command;           /* the command line that made the file */
-    const int64_t *row_offset;     /* for a file that holds only some rows of a result */
-    rb_names names[RB_NAME_LISTS]; /* borrowed; those that are empty are left out */
+    const char *command;            /* the command line that made the file */
+    const rb_span *rows;            /* for a file that holds only some rows of a result */
+    rb_names *names[RB_NAME_LISTS]; /* each NULL, or borrowed */
 } rb_skeleton;
 
 rb_status rb_skeleton_create(const char *path, rb_skeleton *skeleton);

@@ -2,7 +2,9 @@
 
 #include "io/bed_source.h"
 #include "io/file.h"
+#include "io/format.h"
 #include "io/hdf5_source.h"
+#include "io/npy.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -34,12 +36,14 @@ rb_status rb_address_parse(const char *argument, rb_address *address) {
 rb_status rb_source_open(const char *argument, rb_find find, rb_source **source) {
     rb_address address;
     RB_TRY(rb_address_parse(argument, &address));
-    bool is_bed;
-    RB_TRY(rb_bed_recognise(address.path, &is_bed));
-    if (!is_bed) return rb_hdf5_source_open(address.path, address.dataset, find, source);
-    if (!address.dataset) return rb_bed_source_open(address.path, source);
-    return rb_fail("%s is a .bed, which has no datasets; leave out the colon and what follows",
-                   address.path);
+    rb_format format;
+    RB_TRY(rb_recognise(address.path, &format));
+    if (format == RB_HDF5) return rb_hdf5_source_open(address.path, address.dataset, find, source);
+    if (format == RB_TEXT) return rb_refuse_text(address.path);
+    if (address.dataset)
+        return rb_fail("%s is %s, which has no datasets; leave out the colon and what follows",
+                       address.path, format == RB_BED ? "a .bed" : "an .npy");
+    return (format == RB_BED ? rb_bed_source_open : rb_npy_source_open)(address.path, source);
 }
 
 bool rb_source_uses(const rb_source *source, const char *path) {
@@ -48,5 +52,7 @@ bool rb_source_uses(const rb_source *source, const char *path) {
 }
 
 void rb_source_close(rb_source *source) {
-    if (source) source->close(source);
+    if (!source) return;
+    for (rb_name_list list = 0; list < RB_NAME_LISTS; list++) rb_names_close(source->names[list]);
+    source->close(source);
 }

@@ -6,18 +6,22 @@
 #include "base/view.h"
 #include "io/names.h"
 
+/* Far past any real matrix, and small enough that sizes in bytes cannot overflow. */
+#define RB_MOST_CELLS 0x1p56
+
 typedef struct rb_source rb_source;
 
 struct rb_source {
     const char *path;
     const char *name; /* FILE:DATASET, for messages */
     rb_type type;
-    rb_shape shape;           /* a 1-D dataset is one column */
-    rb_shape chunk;           /* the unit that the file is read in; 1 x 1 if any block will do */
-    bool compressed;          /* reading costs far more than a copy */
-    int64_t scratch_bytes;    /* what one read() needs */
-    bool is_turned;           /* people see the transpose of what is stored */
-    rb_names names, families; /* of the stored columns; often empty */
+    rb_shape shape;        /* a 1-D dataset is one column */
+    rb_shape chunk;        /* the unit that the file is read in; 1 x 1 if any block will do */
+    bool compressed;       /* reading costs far more than a copy */
+    int64_t scratch_bytes; /* what one read() needs */
+    bool is_turned;        /* people see the transpose of what is stored */
+    bool is_vector;        /* stored with one dimension */
+    rb_names *names[RB_NAME_LISTS]; /* of the matrix as people see it; each NULL, or owned */
 
     /* Reads a block in the source's own type, row-major with no gaps. Any number of threads may
      * call it at once, each with its own scratch memory. */
@@ -48,6 +52,7 @@ typedef struct {
 /* Fails unless the argument names a file that exists. */
 rb_status rb_address_parse(const char *argument, rb_address *address);
 
+/* Leaves `source` alone if it fails. */
 rb_status rb_source_open(const char *argument, rb_find find, rb_source **source);
 bool rb_source_uses(const rb_source *source, const char *path); /* accepts NULL */
 void rb_source_close(rb_source *source);                        /* accepts NULL */

@@ -1,6 +1,6 @@
 add_library(rb_core STATIC
   engine/buffers.c engine/dry_run.c engine/flaws.c engine/forecast.c engine/pair_list.c
-  engine/paths.c engine/pipeline.c engine/plan.c engine/planner.c engine/progress.c
+  engine/paths.c engine/pipeline.c engine/plan.c engine/planner.c
   engine/records.c engine/report.c engine/result.c engine/ring.c engine/run.c engine/schedule.c
   engine/shared_output.c engine/stage_compute.c engine/stage_load.c engine/stage_means.c
   engine/stage_deliver.c engine/stage_search.c engine/stage_store.c engine/timeline.c

@@ -10,6 +10,10 @@ foreach(name IN LISTS unit_tests)
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120)
 endforeach()
 
+if(ROWBLOCK_FUZZ)
+  add_subdirectory(fuzz)
+endif()
+
 # Libraries that the tests preload into the real program, which has no test switches.
 add_library(faults MODULE shims/faults.c)
 target_include_directories(faults SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS} ${MPI_C_INCLUDE_DIRS})

@@ -1,17 +1,35 @@
 #!/usr/bin/env bash
-# Fuzzes the rule compiler under ASan and UBSan, for the given number of seconds (600).
+# Fuzzes the parsers under ASan and UBSan: tests/fuzz.sh [SECONDS FOR EACH (600)] [TARGET...]
 set -euo pipefail
 # shellcheck source=jobs/setup.sh
 source "$(dirname "$0")/../jobs/setup.sh"
 cd "$source_dir"
 
+seconds=${1:-600}
+targets=("${@:2}")
+((${#targets[@]})) || targets=(lzf npy plink rule text)
+
+install_build_tools
 if ! has_program clang || ! compgen -G "$(clang -print-runtime-dir)/*fuzzer*" >/dev/null; then
-    install_packages clang libclang-rt-dev
+    install_packages clang libclang-rt-dev libomp-dev
 fi
 work=$build_dir/fuzz
-mkdir -p "$work/corpus"
-cp jobs/*.rule "$work/corpus"
-clang -std=c17 -D_GNU_SOURCE -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-    -Isrc tests/fuzz/rule.c src/rule/*.c src/base/{rule,status,text,type}.c -lm -o "$work/rule"
-"$work/rule" -max_total_time="${1:-600}" -timeout=10 -max_len=4096 -dict=tests/fuzz/rule.dict \
-    -artifact_prefix="$work/" -verbosity=0 -print_final_stats=1 "$work/corpus"
+flags="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
+CC=clang CXX=clang++ cmake -S . -B "$work" --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
+    -DROWBLOCK_CUDA=OFF -DROWBLOCK_FUZZ=ON -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" >&2
+cmake --build "$work" --parallel "$(nproc)" --target "${targets[@]/#/fuzz_}" >/dev/null
+
+mkdir -p "$work"/corpus/{lzf,npy,plink,rule,text}
+cp jobs/*.rule "$work/corpus/rule"
+printf '\0\0Title\nid,a,"b ""c"""\nx,1.5,-2e3\r\n# note\ny,NA,inf\n' >"$work/corpus/text/commas"
+printf '\0\0a;b\n1,5;1.234\n' >"$work/corpus/text/semicolons"
+printf '\0\0\xff\xfe1\0\t\0002\0\n\0' >"$work/corpus/text/utf16"
+printf '1\trs1\t0\t5\tA\tC\r\nchrX rs2 0 9 A C\n\n' >"$work/corpus/plink/bim"
+printf "\x93NUMPY\1\0\x3a\0{'descr': '>i2', 'fortran_order': True, 'shape': (2, 1), }abcd" >"$work/corpus/npy/shorts"
+
+for target in "${targets[@]}"; do
+    say "fuzzing $target"
+    options=(-max_total_time="$seconds" -timeout=10 -max_len=4096 -artifact_prefix="$work/")
+    [[ ! -f tests/fuzz/$target.dict ]] || options+=(-dict="tests/fuzz/$target.dict")
+    "$work/fuzz_$target" "${options[@]}" -verbosity=0 -print_funcs=0 -print_final_stats=1 "$work/corpus/$target"
+done

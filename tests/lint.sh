@@ -15,12 +15,12 @@ find_python tests/requirements.txt tests/requirements-lint.txt
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 if [[ ${1:-} == --fix ]]; then
-    files '*.[ch]' '*.cu' '*.cuh' | xargs -0 clang-format -i
+    files '*.[ch]' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format -i
     "$python" -m ruff format --quiet .
 fi
 
 say clang-format
-files '*.[ch]' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
+files '*.[ch]' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
 say shellcheck
 files '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 say ruff
@@ -28,5 +28,5 @@ say ruff
 "$python" -m ruff check --quiet .
 say mypy
 "$python" -m mypy --strict --ignore-missing-imports --cache-dir "$build_dir/mypy" jobs
-say clang-tidy # of the C alone, since it cannot parse CUDA 13
-files '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build_dir" 2> >(grep -v 'warnings\? generated' >&2)
+say clang-tidy # not of the kernels, since it cannot parse CUDA 13
+files '*.c' '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build_dir" 2> >(grep -v 'warnings\? generated' >&2)

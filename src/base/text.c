@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 rb_text rb_text_of(const char *format, ...) {
     rb_text result;
@@ -101,4 +102,41 @@ void rb_nearest_offer(rb_nearest *nearest, const char *name) {
     if (nearest->best && distance >= nearest->distance) return;
     nearest->best = name;
     nearest->distance = distance;
+}
+
+bool rb_ends_with(const char *text, const char *ending) {
+    size_t length = strlen(text);
+    return length >= strlen(ending) && strcasecmp(text + length - strlen(ending), ending) == 0;
+}
+
+static bool needs_escape(const char *text) {
+    return rb_utf8_length(text) == 0 || (unsigned char)*text < ' ' || *text == 0x7f;
+}
+
+void rb_write_shell_word(FILE *line, const char *argument) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,@%";
+    if (argument[0] && !argument[strspn(argument, plain)]) {
+        fputs(argument, line);
+        return;
+    }
+    fputc('\'', line);
+    for (const char *at = argument; *at; at += rb_max(1, rb_utf8_length(at)))
+        if (*at == '\'')
+            fputs("'\\''", line);
+        else if (needs_escape(at))
+            fprintf(line, "'$'\\x%02x''", (unsigned char)*at);
+        else
+            fwrite(at, 1, rb_utf8_length(at), line);
+    fputc('\'', line);
+}
+
+rb_word rb_shell_word(const char *text) {
+    rb_word word = {""};
+    FILE *file = fmemopen(word.text, sizeof word.text - 1, "w");
+    if (!file) return word;
+    if (text[0] == '-') fputs("./", file);
+    rb_write_shell_word(file, text);
+    fclose(file);
+    return word;
 }

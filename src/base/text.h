@@ -6,6 +6,7 @@
 #include "base/status.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* A short string returned by value, so it can stand in a printf argument list. */
 typedef struct {
@@ -20,6 +21,18 @@ rb_text rb_count_text(int64_t count, const char *noun);  /* "1 rank", "2 ranks" 
 
 /* Adds to the string in `buffer`, and cuts it short when the buffer is full. */
 void rb_append(char *buffer, size_t capacity, const char *format, ...) RB_PRINTF(3);
+
+bool rb_ends_with(const char *text, const char *ending); /* in any case */
+
+/* Text as one word of a command that people may copy, in quotes if it needs them. */
+void rb_write_shell_word(FILE *line, const char *argument);
+
+/* The same for a path. */
+typedef struct {
+    char text[RB_MESSAGE_BYTES];
+} rb_word;
+
+rb_word rb_shell_word(const char *text);
 
 /* Replaces control characters, so that a name from a file cannot drive the terminal. */
 void rb_make_printable(char *text);

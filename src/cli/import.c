@@ -1,58 +1,68 @@
 #include "cli/command.h"
 
-#include "base/log.h"
-#include "base/text.h"
-#include "io/raw_source.h"
 #include "ops/convert.h"
 
-static const char *name = "/X";
-static int format;
-static bool has_format;
-static int64_t cols;
-static rb_type type = RB_TYPES;
+static rb_import_options asked = {.name = "/X", .type = RB_TYPES};
+static int format, separator, mark;
 
-static rb_status parse_cols(const rb_option *option, const char *text) {
+static rb_status parse_whole(const rb_option *option, const char *text) {
     const char *rest = text;
-    return rb_scan_whole(&rest, 1, INT64_C(1) << 56, option->target) && !*rest
+    bool may_be_zero = option->target == &asked.dialect.skip;
+    return rb_scan_whole(&rest, !may_be_zero, INT64_C(1) << 56, option->target) && !*rest
                ? RB_OK
-               : rb_fail_value(option, text, "a whole number above 0");
+               : rb_fail_value(option, text,
+                               may_be_zero ? "a whole number" : "a whole number above 0");
 }
 
 static const rb_option options[] = {
-    {"--format", "raw", rb_parse_choice, &format, "records of one size, and no header",
-     &has_format},
-    {"--cols", "N", parse_cols, &cols, "the values in a record"},
-    {"--dtype", RB_TYPE_CHOICES "|u32|u64|f16", rb_parse_type, &type, "their type, little-endian"},
-    {"--name", "NAME", rb_parse_path, &name, "of the dataset (/X)"},
+    {"--name", "NAME", rb_parse_path, &asked.name, "of the dataset (/X)"},
+    {"--dtype", RB_TYPE_CHOICES "|u32|u64|f16", rb_parse_type, &asked.type,
+     "its type (f64 for text, f32 for a .bed, else the source's)"},
+    {"--header", "auto|yes|no", rb_parse_choice, &asked.dialect.header,
+     "the first row names the columns"},
+    {"--names", "auto|yes|no", rb_parse_choice, &asked.dialect.names,
+     "the first column names the rows"},
+    {"--separator", "auto|comma|semicolon|tab|space", rb_parse_choice, &separator, "between cells"},
+    {"--decimal", "auto|point|comma", rb_parse_choice, &mark, "the mark before a fraction"},
+    {"--skip", "N", parse_whole, &asked.dialect.skip, "leave out the first N lines"},
+    {"--missing", "WORD", rb_parse_path, &asked.dialect.missing,
+     "reads as NaN, as NA and an empty cell do"},
+    {"--cols", "N", parse_whole, &asked.dialect.cols, "the values in a row"},
+    {"--format", "raw", rb_parse_choice, &format, "little-endian records; needs --cols and --dtype",
+     &asked.is_raw},
     {0},
 };
 
 static rb_status run(const rb_call *call) {
-    if (!has_format || cols == 0 || type == RB_TYPES)
-        return rb_fail_usage("import needs --format raw, --cols N and --dtype TYPE; add them");
-    if (name[strspn(name, "/.")] == '\0')
-        return rb_fail_usage("--name %s names no dataset; try /X", name);
+    if (asked.is_raw && (asked.dialect.cols == 0 || asked.type == RB_TYPES))
+        return rb_fail_usage("--format raw needs --cols N and --dtype TYPE; add them");
+    if (asked.name[strspn(asked.name, "/.")] == '\0')
+        return rb_fail_usage("--name %s names no dataset; try /X", asked.name);
     RB_TRY(rb_check_output_named());
-    rb_source *source = NULL;
+    asked.dialect.separator = "\0,;\t "[separator];
+    asked.dialect.mark = "\0.,"[mark];
+    asked.operand = call->operands[0];
+    asked.command_line = call->command_line;
     rb_output output =
         rb_output_named(rb_run_asked.output, rb_run_asked.force, !rb_run_asked.no_sync);
-    rb_status status =
-        rb_world_agree(call->world, rb_raw_source_open(call->operands[0], type, cols, &source));
-    if (status == RB_OK) status = rb_import(call->world, source, &output, name, call->command_line);
-    if (status == RB_OK)
-        rb_note("wrote %s:%s (%" PRId64 " x %" PRId64 " %s)", output.path, name, source->shape.rows,
-                cols, rb_type_name(type));
+    rb_status status = RB_ON_FIRST_RANK(call->world, rb_import(&asked, &output));
     rb_output_close(&output);
-    rb_source_close(source);
     return status;
 }
 
 const rb_command rb_command_import = {
     .name = "import",
     .usage = "SRC -o OUT",
-    .summary = "turn a raw file into HDF5",
-    .details = "Writes the records of SRC to OUT, as the rows of one dataset.\n",
-    .examples = "  rowblock import blocks.bin --format raw --cols 11 --dtype u8 -o blocks.h5\n",
+    .summary = "turn a table of text, an .npy, a .bed or a raw file into HDF5",
+    .details =
+        "Writes the matrix to OUT:/X, and its names to /row_names and /col_names. The layout of a\n"
+        "text file is guessed, and a note says how; where it is unclear, the error names the "
+        "option\n"
+        "that settles it.\n",
+    .examples =
+        "  rowblock import table.csv -o table.h5\n"
+        "  rowblock import counts.tsv.gz --dtype i32 --header yes --names yes -o counts.h5\n"
+        "  rowblock import blocks.bin --format raw --cols 11 --dtype u8 -o blocks.h5\n",
     .least_operands = 1,
     .most_operands = 1,
     .options = {options, rb_converting_table},

@@ -1,9 +1,11 @@
 #include "cli/command.h"
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "io/bed_source.h"
 #include "io/catalog.h"
+#include "io/format.h"
+#include "io/hdf5_source.h"
 #include "io/operand.h"
 
 #include <stdio.h>
@@ -21,10 +23,16 @@ static void print_catalog(const rb_catalog *catalog) {
         rb_entry *entry = &catalog->entries[i];
         rb_make_printable(entry->name);
         rb_make_printable(entry->filters_text);
+        rb_make_printable(entry->refusal);
         printf("%-*s  %-15s  %-9s  %-22s  %s\n", width, entry->name, entry->shape_text,
                entry->type_text, entry->layout_text,
                entry->filters_text[0] ? entry->filters_text : "none");
-        if (entry->refusal) printf("  not an operand: %s\n", entry->refusal);
+        if (rb_entry_is_names(entry))
+            printf("  names, for a matrix beside it whose size fits\n");
+        else if (entry->refusal[0])
+            printf("  not an operand: %s\n", entry->refusal);
+        else if (entry->reading[0])
+            printf("  read as %s: %s\n", rb_type_name(entry->type), entry->reading);
     }
 }
 
@@ -62,12 +70,17 @@ static rb_status print_corner(const rb_source *source) {
     return status;
 }
 
-static rb_status show_bed(const char *argument) {
+static rb_status show_only_matrix(const char *argument, rb_format format) {
     rb_source *source;
     RB_TRY(rb_source_open(argument, RB_FIND_MATRIX, &source));
-    printf("PLINK genotypes: %s x %s, counting allele A1, with nan for a missing call\n",
-           rb_count_text(source->shape.cols, "sample").text,
-           rb_count_text(source->shape.rows, "variant").text);
+    rb_shape shape = rb_source_seen(source);
+    if (format == RB_BED)
+        printf("PLINK genotypes: %s x %s, counting allele A1, with nan for a missing call\n",
+               rb_count_text(shape.rows, "sample").text, rb_count_text(shape.cols, "variant").text);
+    else
+        printf("NumPy array: %" PRId64 "%s %s, in %s order\n", shape.rows,
+               source->is_vector ? "" : rb_text_of("x%" PRId64, shape.cols).text,
+               rb_type_name(source->type), source->is_turned ? "Fortran" : "C");
     rb_status status = print_corner(source);
     rb_source_close(source);
     return status;
@@ -76,17 +89,22 @@ static rb_status show_bed(const char *argument) {
 static rb_status show(const char *argument) {
     rb_address address;
     RB_TRY(rb_address_parse(argument, &address));
-    bool is_bed;
-    RB_TRY(rb_bed_recognise(address.path, &is_bed));
-    if (is_bed) return show_bed(argument);
+    rb_format format;
+    RB_TRY(rb_recognise(address.path, &format));
+    if (format != RB_HDF5) return show_only_matrix(argument, format);
     rb_catalog catalog;
     rb_source *source = NULL;
     rb_status status = rb_catalog_read(address.path, address.dataset, &catalog);
     if (status == RB_OK) print_catalog(&catalog);
-    const rb_entry *only = catalog.count == 1 ? catalog.entries : NULL;
-    if (status == RB_OK && only && !only->refusal)
-        status = rb_source_open(argument, only->dimensions == 2 ? RB_FIND_MATRIX : RB_FIND_VECTOR,
-                                &source);
+    const rb_entry *only = NULL;
+    int64_t matrices = 0;
+    for (int64_t at = 0; at < catalog.count; at++)
+        if (!rb_entry_is_names(&catalog.entries[at])) only = &catalog.entries[at], matrices++;
+    rb_log_at_most(RB_LOG_WARNINGS); /* the list has said how it is read */
+    if (status == RB_OK && matrices == 1 && !only->refusal[0])
+        status =
+            rb_hdf5_source_open(address.path, address.dataset,
+                                only->dimensions == 2 ? RB_FIND_MATRIX : RB_FIND_VECTOR, &source);
     if (source) status = print_corner(source);
     rb_source_close(source);
     rb_catalog_free(&catalog);
@@ -102,8 +120,9 @@ const rb_command rb_command_info = {
     .usage = "FILE[:DATASET]",
     .summary = "list a file's datasets",
     .details =
-        "Shows each dataset's shape, type, layout and filters. For a single dataset it also\n"
-        "shows a corner of the values.\n",
+        "Shows each dataset's shape, type, layout and filters, and how it would be read or why it\n"
+        "cannot be. For a single dataset, an .npy or a .bed it also shows a corner of the "
+        "values.\n",
     .examples = "  rowblock info in.h5\n"
                 "  rowblock info c.h5:/C\n",
     .least_operands = 1,

@@ -20,8 +20,7 @@ static rb_status check_replacing_input(const char *path) {
     rb_status status = rb_catalog_read(path, NULL, &catalog);
     int64_t matrices = catalog.count;
     for (int64_t at = 0; at < catalog.count; at++)
-        for (rb_name_list list = 0; list < RB_NAME_LISTS; list++)
-            matrices -= strcmp(catalog.entries[at].name, rb_name_datasets[list]) == 0;
+        matrices -= rb_entry_is_names(&catalog.entries[at]);
     if (status != RB_OK || matrices > 1)
         status = rb_fail("%s is an input, and -o replaces a whole file, so its data would be "
                          "lost; choose another name",

@@ -5,7 +5,7 @@
  * left inside a call that another will never make. */
 #include "engine/stages.h"
 
-#include "engine/progress.h"
+#include "base/progress.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -33,18 +33,12 @@ rb_result rb_result_of(const rb_job *job, int64_t pairs) {
     }
 }
 
-static rb_names part_of(rb_names names, rb_span span) {
-    return names.count ? (rb_names){names.items + span.first, span.count} : names;
-}
-
 void rb_result_add_names(const rb_job *job, rb_skeleton *skeleton) {
     rb_operand a = job->inputs[RB_A], b = job->inputs[RB_B];
-    if (a.turned) {
-        skeleton->names[RB_ROW_NAMES] = part_of(a.source->names, job->rows);
-        skeleton->names[RB_FAMILY_IDS] = part_of(a.source->families, job->rows);
-    }
-    if (b.turned && (!rb_job_has_one_operand(job) || job->rows.count < job->m))
-        skeleton->names[RB_COL_NAMES] = b.source->names;
+    skeleton->names[RB_ROW_NAMES] = rb_operand_names(a, RB_ROW_NAMES);
+    skeleton->names[RB_FAMILY_IDS] = rb_operand_names(a, RB_FAMILY_IDS);
+    if (!rb_job_has_one_operand(job) || job->rows.count < job->m)
+        skeleton->names[RB_COL_NAMES] = rb_operand_names(b, RB_ROW_NAMES);
 }
 
 int64_t rb_result_bytes(const rb_result *result) {

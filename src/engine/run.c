@@ -83,7 +83,7 @@ static rb_status create_output(run *self, int64_t pairs) {
     const rb_job *job = self->job;
     self->result = rb_result_of(job, pairs);
     rb_skeleton skeleton = {self->result.datasets, self->result.count, self->options->command_line,
-                            job->has_row_range ? &job->rows.first : NULL};
+                            job->has_row_range ? &job->rows : NULL};
     rb_result_add_names(job, &skeleton);
     return rb_shared_output_create(self->world, &self->output, &skeleton);
 }

@@ -78,7 +78,7 @@ static bool is_listed(const char *list, const char *name, int autosomes) {
 }
 
 /* A slip in --not-chr would otherwise keep a chromosome without a word. */
-static void warn_of_strays(const char *option, const char *list, rb_names names, int autosomes) {
+static void warn_of_strays(const char *option, const char *list, rb_strings names, int autosomes) {
     for (word item = item_at(list);; item = item_at(item.start + item.length + 1)) {
         int64_t at = 0;
         while (at < names.count && !matches(item, names.items[at], autosomes)) at++;
@@ -89,7 +89,7 @@ static void warn_of_strays(const char *option, const char *list, rb_names names,
 }
 
 /* NULL if every number fits the number of autosomes. */
-static const char *find_misfit(rb_names names, int autosomes) {
+static const char *find_misfit(rb_strings names, int autosomes) {
     for (int64_t at = 0; at < names.count; at++)
         if (code_of((word){names.items[at], strlen(names.items[at])}, autosomes) >
             (int64_t)autosomes + SEX_AND_MITOCHONDRIAL)
@@ -97,7 +97,7 @@ static const char *find_misfit(rb_names names, int autosomes) {
     return NULL;
 }
 
-rb_status rb_choose_chromosomes(const rb_chromosome_choice *choice, rb_names names,
+rb_status rb_choose_chromosomes(const rb_chromosome_choice *choice, rb_strings names,
                                 rb_chromosome_fate *fates) {
     const char *misfit = find_misfit(names, choice->autosomes);
     if (misfit && !choice->only)

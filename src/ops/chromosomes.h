@@ -2,7 +2,7 @@
 #ifndef RB_OPS_CHROMOSOMES_H
 #define RB_OPS_CHROMOSOMES_H
 
-#include "io/names.h"
+#include "io/string_list.h"
 
 typedef struct {
     int autosomes;
@@ -15,7 +15,7 @@ typedef enum { RB_TAKEN, RB_NOT_AN_AUTOSOME, RB_NOT_CHOSEN } rb_chromosome_fate;
 
 /* Gives a fate for each of a cohort's names, which may repeat. Fails for a code that is too high to
  * be known. */
-rb_status rb_choose_chromosomes(const rb_chromosome_choice *choice, rb_names names,
+rb_status rb_choose_chromosomes(const rb_chromosome_choice *choice, rb_strings names,
                                 rb_chromosome_fate *fates);
 
 #endif

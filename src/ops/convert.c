@@ -1,74 +1,159 @@
 #include "ops/convert.h"
 
-#include "base/arena.h"
-#include "base/memory.h"
-#include "engine/shared_output.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "io/bands.h"
 #include "io/file.h"
+#include "io/format.h"
+#include "io/npy.h"
+#include "io/picture/heat_map.h"
+#include "io/raw_source.h"
+#include "io/text/table.h"
+#include "io/text/writer.h"
 
 #include <stdlib.h>
 
-#define PIECE_BYTES (8 * RB_MIB)
-#define TURNED_ROWS 2048 /* in a piece, so that neither the reads nor the writes are short */
+static rb_status refuse_replacing(const rb_output *output, const char *input) {
+    return rb_fail("writing %s would replace the input %s; choose another name", output->path,
+                   input);
+}
 
 static rb_status check_paths(const rb_source *source, const rb_output *output) {
-    if (!rb_source_uses(source, output->path) && !rb_source_uses(source, output->partial_path))
-        return RB_OK;
-    return rb_fail("writing %s would replace the input %s; choose another name", output->path,
-                   source->path);
+    bool collides =
+        rb_source_uses(source, output->path) || rb_source_uses(source, output->partial_path);
+    return collides ? refuse_replacing(output, source->path) : RB_OK;
 }
 
-/* Gives the block as people see it, in `spare`. */
-static void *turn(rb_type type, rb_block *block, const char *stored, char *spare) {
-    int64_t size = rb_type_size(type), rows = block->rows.count, cols = block->cols.count;
-    for (int64_t col = 0; col < cols; col++)
-        for (int64_t row = 0; row < rows; row++)
-            memcpy(spare + (col * rows + row) * size, stored + (row * cols + col) * size, size);
-    *block = rb_block_turned(*block);
-    return spare;
-}
+typedef struct {
+    const rb_source *source;
+    rb_output *output;
+    rb_dataset dataset;
+} copying;
 
-static rb_status copy_share(const rb_world *world, const rb_source *source, rb_output *output,
-                            const rb_dataset *dataset) {
-    int64_t size = rb_type_size(source->type);
-    int64_t cells = rb_max(PIECE_BYTES / size, source->chunk.rows * source->chunk.cols);
-    int64_t scratch_bytes = rb_round_up(source->scratch_bytes, RB_ARENA_ALIGNMENT);
-    rb_shape grain = source->is_turned ? (rb_shape){TURNED_ROWS, 4} : source->chunk;
-    rb_pieces pieces = rb_pieces_of(rb_block_of(source->shape), grain, cells);
-    rb_span share = rb_share(pieces.count, world->size, world->rank);
-    void *scratch;
-    RB_TRY(rb_host_allocate(scratch_bytes + 2 * cells * size, &scratch));
-    char *buffer = (char *)scratch + scratch_bytes;
-    rb_status status = RB_OK;
-    for (int64_t index = share.first; index < rb_end(share) && status == RB_OK; index++) {
-        rb_block block = rb_piece(&pieces, index);
-        status = source->read(source, block, buffer, scratch);
-        const void *seen =
-            source->is_turned ? turn(source->type, &block, buffer, buffer + cells * size) : buffer;
-        if (status == RB_OK) status = rb_output_write(output, dataset, block, seen);
+static rb_status convert(const copying *self, rb_block place, rb_view values, void *into) {
+    for (int64_t at = 0; at < rb_cells(place); at++) {
+        long double value = rb_load_exactly(values.data, values.type, at);
+        if (!rb_store_checked(into, self->dataset.type, at, value, !rb_type_is_float(values.type)))
+            return rb_fail("%s holds %.20Lg in row %" PRId64 ", column %" PRId64
+                           ", which %s cannot hold; choose another --dtype",
+                           self->source->name, value, place.rows.first + at / values.cols,
+                           place.cols.first + at % values.cols, rb_type_name(self->dataset.type));
     }
-    free(scratch);
-    return status == RB_OK ? rb_output_finish(output) : status;
+    return RB_OK;
 }
 
-static rb_status copy(const rb_world *world, const rb_source *source, rb_output *output,
-                      const rb_dataset *dataset) {
-    RB_TRY(rb_world_agree(world, copy_share(world, source, output, dataset)));
-    return rb_shared_output_commit(world, output);
+static rb_status copy_band(void *context, rb_block place, rb_view values) {
+    const copying *self = context;
+    if (values.type == self->dataset.type)
+        return rb_output_write(self->output, &self->dataset, place, values.data);
+    void *converted = malloc(rb_cells(place) * rb_type_size(self->dataset.type));
+    rb_status status =
+        converted ? convert(self, place, values, converted) : rb_fail("out of host memory");
+    if (status == RB_OK) status = rb_output_write(self->output, &self->dataset, place, converted);
+    free(converted);
+    return status;
 }
 
-rb_status rb_import(const rb_world *world, const rb_source *source, rb_output *output,
-                    const char *name, const char *command_line) {
-    rb_dataset dataset = {name, source->shape, source->type};
-    RB_TRY(RB_ON_FIRST_RANK(world, check_paths(source, output)));
-    RB_TRY(rb_shared_output_create(world, output, &(rb_skeleton){&dataset, 1, command_line}));
-    return copy(world, source, output, &dataset);
+static rb_status commit(rb_output *output, const char *dataset, const rb_source *source,
+                        rb_type type) {
+    RB_TRY(rb_output_commit(output));
+    rb_note("wrote %s%s%s (%" PRId64 " x %" PRId64 " %s)", output->path,
+            !*dataset         ? ""
+            : *dataset == '/' ? ":"
+                              : ":/",
+            dataset, rb_source_seen(source).rows, rb_source_seen(source).cols, rb_type_name(type));
+    return RB_OK;
 }
 
-rb_status rb_export_raw(const rb_world *world, const rb_source *source, rb_output *output) {
-    rb_dataset dataset = {.shape = rb_source_seen(source), .type = source->type};
-    int64_t bytes = rb_cells(rb_block_of(source->shape)) * rb_type_size(source->type);
-    RB_TRY(RB_ON_FIRST_RANK(world, check_paths(source, output)));
-    RB_TRY(RB_ON_FIRST_RANK(world, rb_output_create_bare(output, bytes)));
-    RB_TRY(rb_world_agree(world, rb_output_open(output)));
-    return copy(world, source, output, &dataset);
+static bool describes_text(const rb_dialect *dialect) {
+    return dialect->separator || dialect->mark || dialect->header || dialect->names ||
+           dialect->skip || dialect->missing;
+}
+
+static rb_status open_import(const rb_import_options *options, rb_output *output,
+                             rb_source **source) {
+    const rb_dialect *dialect = &options->dialect;
+    rb_address address;
+    rb_format format = RB_HDF5;
+    RB_TRY(rb_address_parse(options->operand, &address));
+    if (!options->is_raw) RB_TRY(rb_recognise(address.path, &format));
+    if (format != RB_TEXT && (describes_text(dialect) || (dialect->cols && !options->is_raw)))
+        return rb_fail_usage(
+            "%s is not read as text, so options that describe a table do not apply; leave them out",
+            address.path);
+    if (options->is_raw)
+        return rb_raw_source_open(options->operand, options->type, dialect->cols, source);
+    if (format != RB_TEXT) return rb_source_open(options->operand, RB_FIND_MATRIX, source);
+    if (rb_same_file(address.path, output->path) ||
+        rb_same_file(address.path, output->partial_path))
+        return refuse_replacing(output, address.path);
+    RB_TRY(rb_output_claim(output)); /* before the long part */
+    return rb_table_read(options->operand, *dialect,
+                         options->type == RB_TYPES ? RB_F64 : options->type, output->path, source);
+}
+
+static rb_status write_import(const rb_import_options *options, const rb_source *source,
+                              rb_output *output) {
+    rb_type own = source->read_calls ? RB_F32 : source->type; /* few programs read halves */
+    copying self = {source,
+                    output,
+                    {options->name, rb_source_seen(source),
+                     options->type == RB_TYPES ? own : options->type, source->is_vector}};
+    rb_skeleton skeleton = {&self.dataset, 1, options->command_line};
+    memcpy(skeleton.names, source->names, sizeof skeleton.names);
+    RB_TRY(check_paths(source, output));
+    RB_TRY(rb_output_create(output, &skeleton));
+    RB_TRY(rb_output_open(output));
+    RB_TRY(rb_visit_bands(source, RB_IN_ANY_ORDER, copy_band, &self));
+    RB_TRY(rb_output_finish(output));
+    return commit(output, options->name, source, self.dataset.type);
+}
+
+rb_status rb_import(const rb_import_options *options, rb_output *output) {
+    rb_source *source = NULL;
+    rb_status status = open_import(options, output, &source);
+    if (status == RB_OK) status = write_import(options, source, output);
+    rb_source_close(source);
+    return status;
+}
+
+static rb_status write_binary(const rb_source *source, bool is_npy, rb_output *output) {
+    int64_t offset = is_npy ? RB_NPY_HEADER_BYTES : 0;
+    copying self = {
+        source, output, {.shape = rb_source_seen(source), .type = source->type, .offset = offset}};
+    char header[RB_NPY_HEADER_BYTES];
+    rb_npy_header(source, header);
+    RB_TRY(rb_output_create_bare(output, offset + rb_cells(rb_block_of(source->shape)) *
+                                                      rb_type_size(source->type)));
+    RB_TRY(rb_output_open(output));
+    RB_TRY(rb_output_write(output, &(rb_dataset){.shape = {1, offset}, .type = RB_U8},
+                           rb_block_of((rb_shape){1, offset}), header));
+    RB_TRY(rb_visit_bands(source, RB_IN_ANY_ORDER, copy_band, &self));
+    return rb_output_finish(output);
+}
+
+static rb_status write_export(const rb_source *source, rb_export_format format, rb_output *output) {
+    char separator = format == RB_AS_TSV ? '\t' : ',';
+    if (strcmp(output->path, "-") == 0)
+        return rb_table_write(source, separator, stdout, "standard output");
+    RB_TRY(check_paths(source, output));
+    if (format == RB_AS_NPY || format == RB_AS_RAW) {
+        RB_TRY(write_binary(source, format == RB_AS_NPY, output));
+    } else {
+        FILE *file;
+        RB_TRY(rb_output_open_stream(output, &file));
+        RB_TRY(rb_output_finish_stream(
+            output, file,
+            format == RB_AS_PNG ? rb_heat_map_write(source, file)
+                                : rb_table_write(source, separator, file, output->path)));
+    }
+    return commit(output, "", source, source->type);
+}
+
+rb_status rb_export(const char *operand, rb_export_format format, rb_output *output) {
+    rb_source *source;
+    RB_TRY(rb_source_open(operand, RB_FIND_MATRIX, &source));
+    rb_status status = write_export(source, format, output);
+    rb_source_close(source);
+    return status;
 }

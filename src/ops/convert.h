@@ -1,16 +1,23 @@
-/* Copies a matrix from one kind of file to another. Both calls are collective, stream through a
- * small buffer, and leave a whole file or none. */
+/* Copies a matrix from one kind of file to another, in one process. These stream through a small
+ * buffer, and leave a whole file or none. */
 #ifndef RB_OPS_CONVERT_H
 #define RB_OPS_CONVERT_H
 
 #include "io/output.h"
-#include "io/source.h"
-#include "mpi/world.h"
+#include "io/text/dialect.h"
 
-/* To a new HDF5 file, as the dataset `name`. */
-rb_status rb_import(const rb_world *world, const rb_source *source, rb_output *output,
-                    const char *name, const char *command_line);
+typedef struct {
+    const char *operand, *name, *command_line;
+    rb_type type; /* RB_TYPES for the source's own */
+    bool is_raw;
+    rb_dialect dialect; /* its `cols` serves a raw file too */
+} rb_import_options;
 
-rb_status rb_export_raw(const rb_world *world, const rb_source *source, rb_output *output);
+rb_status rb_import(const rb_import_options *options, rb_output *output);
+
+typedef enum { RB_AS_CSV, RB_AS_TSV, RB_AS_NPY, RB_AS_RAW, RB_AS_PNG, RB_AS_GCTA } rb_export_format;
+
+/* Any but the last, which is io/gcta.h's. Text goes to standard output if the path is "-". */
+rb_status rb_export(const char *operand, rb_export_format format, rb_output *output);
 
 #endif

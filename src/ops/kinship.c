@@ -27,11 +27,11 @@ static rb_status open_parts(const rb_kinship_options *options, rb_cohort *cohort
     return RB_OK;
 }
 
-static rb_status list_chromosomes(const rb_cohort *cohort, rb_names *names) {
+static rb_status list_chromosomes(const rb_cohort *cohort, rb_strings *names) {
     for (int part = 0; part < cohort->part_count; part++) {
         const rb_stretches *stretches = rb_bed_stretches(cohort->parts[part].source);
         for (int64_t at = 0; stretches && at < stretches->chromosomes.count; at++)
-            RB_TRY(rb_names_add(names, stretches->chromosomes.items[at]));
+            RB_TRY(rb_strings_add(names, stretches->chromosomes.items[at], INT64_MAX));
     }
     return RB_OK;
 }
@@ -53,7 +53,7 @@ static void leave_out(const rb_cohort *cohort, const rb_chromosome_fate *fate,
 
 static rb_status choose_chromosomes(const rb_kinship_options *options, const rb_cohort *cohort,
                                     rb_variant_count *counts, int64_t *fates) {
-    rb_names names = {0};
+    rb_strings names = {0};
     rb_status status = list_chromosomes(cohort, &names);
     rb_chromosome_fate *of_names = calloc(names.count + 1, sizeof *of_names);
     if (status == RB_OK)
@@ -61,7 +61,7 @@ static rb_status choose_chromosomes(const rb_kinship_options *options, const rb_
                           : rb_fail("out of host memory");
     if (status == RB_OK && of_names) leave_out(cohort, of_names, counts, fates);
     free(of_names);
-    rb_names_free(&names);
+    rb_strings_free(&names);
     return status;
 }
 

@@ -66,6 +66,11 @@ class Program:
         with h5py.File(self.folder / name) as file:
             return file[dataset][...]
 
+    def names(self, name, dataset):
+        """None if the file has no such dataset."""
+        with h5py.File(self.folder / name) as file:
+            return file[dataset].asstr()[...].tolist() if dataset in file else None
+
     def command(self, *arguments, ranks=1, env=None, shim=None, wrapper=()):
         settings = dict(env or {})
         if shim:

@@ -1,5 +1,8 @@
 """Reading: each dataset goes through a product with the identity, and must come back as it is."""
 
+import gzip
+import shlex
+
 import h5py
 import numpy as np
 import pytest
@@ -38,6 +41,9 @@ def test_every_float16(rb):
         {"chunks": (16, 16), "compression": "gzip", "fletcher32": True},
         {"chunks": (100, 100), "maxshape": (None, None), "compression": "gzip"},
         {"chunks": (16, 16), "scaleoffset": 0},
+        {"chunks": (16, 16), "compression": "lzf"},
+        {"chunks": (30, 50), "compression": "lzf", "shuffle": True},
+        {"chunks": (30, 50), "compression": "lzf", "shuffle": True, "fletcher32": True},
     ],
     ids=str,
 )
@@ -120,32 +126,139 @@ def test_each_chunk_is_inflated_once(cpu, rng, chunks, command, ranks):
     assert np.array_equal(values, x @ x.T)
 
 
-@pytest.mark.parametrize(
-    ("name", "dataset"),
-    [
-        ("heat_diabetes.h5", "x"),
-        ("pytables_smpl_f64be.h5", "TestArray"),
-        ("pytables_float.h5", "float16"),
-        ("anndataR_example.h5ad", "layers/dense_counts"),
-        ("jhdf_compressed.hdf5", "float/float64"),
-    ],
-)
-def test_files_from_other_programs(cpu, public_data, name, dataset):
-    want = cpu.load(public_data / "hdf5" / name, dataset)
-    assert np.array_equal(read(cpu, f"{public_data}/hdf5/{name}:{dataset}", want.shape[1]), want)
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["?", "i1", ">i2", "<u4", ">u8", ">f2", "<f4", ">f4", ">f8"])
+def test_npy(rb, rng, dtype, order):
+    values = rng.integers(0, 100, (70, 50)).astype(dtype, order=order)
+    np.save(rb.folder / "any name.npy", values)
+    (rb.folder / "any name.npy").rename(rb.folder / "x.dat")
+    assert np.array_equal(read(rb, "x.dat", ranks=1 + (dtype == ">f8")), values)
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+def test_npy_vectors_of_each_version(cpu, version):
+    with (cpu.folder / "w.npy").open("wb") as file:
+        np.lib.format.write_array(file, np.array([1.0, 2, 4]), version)
+    assert cpu.compute("outer", np.ones((1, 3)), "--weights", "w.npy").values == 7
 
 
 @pytest.mark.parametrize(
-    ("operand", "cause"),
+    ("values", "cause"),
     [
-        ("pytables_float.h5:/longdouble", "wider than 64 bits"),
-        ("matlab_complex.mat:/imaginary", "complex"),
-        ("matlab_array.mat:/a2x2", "MATLAB"),
-        ("julia_kalman_filter_args.jld2:/Z", "Julia"),
-        ("cloud_top_height.nc:/HT", "packed"),
-        ("jhdf_compressed.hdf5:/float/float64lzf", "lzf"),
-        ("jhdf_unclosed.hdf5", "h5clear -s"),
+        (np.ones((2, 2), "c8"), "complex"),
+        (np.ones((2, 2), np.longdouble), "wider than 64 bits"),
+        (np.array([["a"]]), "text"),
+        (np.array([[None]]), "Python objects"),
+        (np.zeros(2, "i4,f8"), "compound"),
+        (np.zeros(2, "M8[s]"), "neither"),
+        (np.ones((2, 2, 2)), "3-D"),
+        (np.float64(1), "scalar"),
     ],
 )
-def test_what_would_be_misread_is_refused(cpu, public_data, operand, cause):
-    assert cause in cpu.refuse("pairwise", f"{public_data}/hdf5/{operand}", "-o", "d.h5")
+def test_npy_refusals(cpu, values, cause):
+    np.save(cpu.folder / "x.npy", values)
+    assert cause in cpu.refuse("pairwise", "x.npy", "-o", "d.h5")
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"), [(61, "truncated"), (10**13, "truncated"), (10**30, "2^56")]
+)
+def test_an_npy_header_that_claims_too_much(cpu, rows, cause):
+    with (cpu.folder / "x.npy").open("wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (rows, 50)}
+        np.lib.format.write_array_header_1_0(file, header)
+        file.write(VALUES.tobytes())
+    assert cause in cpu.refuse("import", "x.npy", "-o", "x.h5")
+
+
+@pytest.mark.parametrize("layout", [{}, {"compression": "lzf"}, {"fletcher32": True}], ids=str)
+def test_booleans(cpu, layout):
+    values = VALUES % 3 == 0
+    assert np.array_equal(read(cpu, cpu.save(values, **layout)), values)
+
+
+@pytest.mark.parametrize("layout", [{}, {"chunks": (7, 9), "compression": "gzip"}], ids=str)
+@pytest.mark.parametrize(
+    ("dtype", "attributes", "decode"),
+    [
+        ("i2", {"scale_factor": 0.25, "add_offset": -3}, lambda x: x * 0.25 - 3),
+        (">i2", {"_FillValue": -5}, lambda x: np.where(x == -5, np.nan, x)),
+        ("i1", {"_Unsigned": "true"}, lambda x: x % 256),
+        ("i1", {"_Unsigned": np.bytes_("false")}, lambda x: x),
+        (
+            "i1",
+            {"_Unsigned": np.bytes_("true"), "_FillValue": np.int8(-1), "add_offset": 1},
+            lambda x: np.where(x == -1, np.nan, x % 256 + 1),
+        ),
+        ("f4", {"missing_value": [2, 3]}, lambda x: np.where(np.isin(x, [2, 3]), np.nan, x)),
+        ("f8", {"_FillValue": np.nan, "missing_value": "7"}, lambda x: np.where(x == 7, np.nan, x)),
+        ("i1", {"missing_value": -9999}, lambda x: x),
+    ],
+)
+def test_netcdf_packing(cpu, layout, dtype, attributes, decode):
+    stored = VALUES % 256 - 128
+    with h5py.File(cpu.folder / "in.nc", "w") as file:
+        file.create_dataset("v", data=stored.astype(dtype), **layout).attrs.update(attributes)
+    cpu.run("export", "in.nc", "-o", "x.npy")
+    np.testing.assert_array_equal(np.load(cpu.folder / "x.npy"), decode(stored))
+
+
+def test_matlab_operands_are_as_matlab_shows_them(rb, rng):
+    a, b, c = rng.integers(0, 9, (3, 40, 40)).astype("f8")
+    with h5py.File(rb.folder / "in.mat", "w", userblock_size=512) as file:
+        for name, values in {"a": a, "b": b, "c": c}.items():
+            file.create_dataset(name, data=values.T).attrs["MATLAB_class"] = np.bytes_("double")
+    options = ["--transpose-b", "--init", "in.mat:c", "--transpose-output"]
+    result = rb.compute("matmul", "in.mat:a", "in.mat:b", *options, ranks=2)
+    assert np.array_equal(result.values.T, a @ b.T + c)
+    assert result.stderr.count("in.mat:/a as 40x40, as MATLAB shows it") == 1
+    assert "--transpose-output" in result.stderr
+
+
+def test_a_file_of_links(cpu):
+    cpu.save(VALUES)
+    with h5py.File(cpu.folder / "links.h5", "w") as file:
+        file["far"] = h5py.ExternalLink("in1.h5", "/data")
+        file["near"] = h5py.SoftLink("/far")
+        file["lost"] = h5py.ExternalLink("gone.h5", "/data")
+    assert np.array_equal(read(cpu, "links.h5"), VALUES)
+    assert "link to gone.h5:/data" in cpu.refuse("pairwise", "links.h5:/lost", "-o", "d.h5")
+    assert "replace the input" in cpu.refuse("import", "links.h5", "-o", "in1.h5", "--force")
+
+
+def test_read_only_files_and_file_systems_without_locks(cpu):
+    operand = cpu.save(VALUES, chunks=True)
+    (cpu.folder / "in1.h5").chmod(0o444)
+    assert np.array_equal(read(cpu, operand, shim="faults", env={"FAULT": "no-locks"}), VALUES)
+
+
+def test_a_file_that_is_being_written(cpu):
+    with h5py.File(cpu.folder / "in.h5", "w") as file:
+        file["x"] = VALUES
+        file.flush()
+        assert "is writing it" in cpu.run("info", "in.h5", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "is empty"),
+        (b"MATLAB 5.0 MAT-file", "-v7.3"),
+        (b"CDF\1\0\0", "nccopy"),
+        (b"PK\3\4\0", "unzip"),
+        (gzip.compress(b"X\n\0\0\0\3"), "an R object"),
+        (gzip.compress(b"\x93NUMPY\1\0"), "gunzip"),
+        (bytes(range(256)), "--format raw"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_other_formats_are_named(cpu, content, cause):
+    (cpu.folder / "x").write_bytes(content)
+    assert cause in cpu.refuse("pairwise", "x", "-o", "d.h5")
+
+
+def test_text_gets_the_line_that_imports_it(cpu):
+    (cpu.folder / "it's $x.csv.gz").write_bytes(gzip.compress(b"1,2\n3,4\n"))
+    message = cpu.refuse("outer", "it's $x.csv.gz", "-o", "v.h5", ranks=2)
+    cpu.run(*shlex.split(message.partition("first: rowblock ")[2]))
+    assert cpu.compute("outer", "it's $x.h5").values.tolist() == [[5, 11], [11, 25]]

@@ -8,9 +8,7 @@ from reference import assert_outer, assert_product
 from scipy.spatial.distance import cdist
 
 
-def names_in(rb, dataset):
-    with h5py.File(rb.folder / "out.h5") as file:
-        return file[dataset].asstr()[...].tolist() if dataset in file else None
+
 
 
 def test_published_calls(cpu, public_data):
@@ -26,11 +24,11 @@ def test_a_bed_serves_every_command(rb, rng, ranks, memory):
     assert_product(
         rb.compute("matmul", bed, other, "--rows", "3:", *cap, ranks=ranks).values, calls[3:], other
     )
-    assert names_in(rb, "row_names") == [f"é{i}" for i in range(3, 203)]
+    assert rb.names("out.h5", "row_names") == [f"é{i}" for i in range(3, 203)]
     assert_outer(rb.compute("outer", bed, *cap, ranks=ranks).values, calls)
-    assert names_in(rb, "family_ids")[:3] == ["fam0", "fam0", "fam1"]
+    assert rb.names("out.h5", "family_ids")[:3] == ["fam0", "fam0", "fam1"]
     assert_outer(rb.compute("outer", bed, "--transpose", *cap, ranks=ranks).values, calls.T)
-    assert names_in(rb, "row_names") is None
+    assert rb.names("out.h5", "row_names") == [f"v{j}" for j in range(calls.shape[1])]
     assert (
         rb.count(bed, "--where", "a[3] == b[149]", *cap)
         == (calls[:, 3, None] == calls[:, 149]).sum()
@@ -41,7 +39,7 @@ def test_a_bed_serves_every_command(rb, rng, ranks, memory):
         "pairwise", other.T, write_bed(rb.folder, "g", calls), "--metric", "cityblock", *cap
     )
     np.testing.assert_allclose(result.values, cdist(other.T, calls, "cityblock"), rtol=1e-13)
-    assert names_in(rb, "col_names")[202] == "é202"
+    assert rb.names("out.h5", "col_names")[202] == "é202"
 
 
 def test_names_do_not_stop_a_result_from_accumulating(cpu):
@@ -63,7 +61,7 @@ def test_text_as_it_is_saved(cpu, rng, separator, ending):
     calls = cohort(rng, 21, 60)
     result = cpu.compute("kinship", write_bed(cpu.folder, "g", calls, None, separator, ending))
     assert_relationships(result.values, calls)
-    assert names_in(cpu, "row_names") == [f"é{i}" for i in range(21)]
+    assert cpu.names("out.h5", "row_names") == [f"é{i}" for i in range(21)]
 
 
 CHROMOSOMES = [
@@ -156,7 +154,7 @@ DAMAGE = {
     "g.fam:10: this line has 2 fields": ("g.fam", lambda data: data + b"a b"),
     "cannot open g.fam": ("g.fam", None),
     "cannot open g.bim": ("g.bim", None),
-    "sample 3 is 'fam1 x3' in g.bed": ("g.fam", lambda data: data.replace("é3".encode(), b"x3")),
+    "sample 3 is 'x3' in g.bed": ("g.fam", lambda data: data.replace("é3".encode(), b"x3")),
     "has chromosome 27, but with 22 autosomes": ("g.bim", lambda data: b"27" + data[1:]),
 }
 

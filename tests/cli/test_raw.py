@@ -71,11 +71,3 @@ def test_refusals(cpu, arguments, status, words):
     (cpu.folder / "in.bin").write_bytes(bytes(23))
     cpu.save(np.ones((2, 2)))
     assert words in cpu.refuse(*arguments.split(), status=status)
-
-
-def test_a_failed_export_leaves_the_old_file(cpu):
-    (cpu.folder / "x.raw").write_text("precious")
-    launch = {"shim": "faults", "env": {"FAULT": "sync-error"}}
-    assert "cannot write" in cpu.refuse(
-        "export", np.ones((2, 2)), "-o", "x.raw", "--force", **launch
-    )

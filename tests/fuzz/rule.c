@@ -1,16 +1,11 @@
 /* For libFuzzer: compiles any bytes as a rule. Besides not crashing, a refusal must show its place,
  * and an accepted rule must keep what the kernels count on. */
-#include "rule/rule.h"
+#include "input.h"
 
 #include "base/random.h"
-
-#include <stdlib.h>
+#include "rule/rule.h"
 
 enum { COLS = 12, ROWS = 1000 };
-
-static void demand(bool holds) {
-    if (!holds) abort();
-}
 
 /* Mostly small, so that equalities hold and tables are hit. */
 static rb_number entry_of(rb_type type, uint64_t random) {
@@ -49,8 +44,6 @@ static void try_pair(const rb_rule *rule, rb_number *values, uint64_t key) {
     }
     demand(!values[rule->keep].whole || values[rule->keys[0]].whole == values[rule->keys[1]].whole);
 }
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *text = calloc(size + 1, 1);

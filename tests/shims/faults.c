@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/uio.h>
 
 static bool is_due(const char *fault) {
@@ -52,6 +53,10 @@ ssize_t preadv(int descriptor, const struct iovec *parts, int count, off_t offse
     if (is_due("misread") && is_worker() && got >= 128 && values[0] == 0 && values[8] != 0)
         values[0] = 1e9;
     return got;
+}
+
+int flock(int descriptor, int operation) {
+    return is_due("no-locks") ? fail_with(ENOLCK) : NEXT(flock)(descriptor, operation);
 }
 
 int fsync(int descriptor) {

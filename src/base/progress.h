@@ -1,6 +1,6 @@
 /* Shows how far a job has come: a bar on a terminal, and sparse plain lines in a log. */
-#ifndef RB_ENGINE_PROGRESS_H
-#define RB_ENGINE_PROGRESS_H
+#ifndef RB_BASE_PROGRESS_H
+#define RB_BASE_PROGRESS_H
 
 #include "base/common.h"
 

@@ -1,4 +1,4 @@
-#include "engine/progress.h"
+#include "base/progress.h"
 
 #include "base/clock.h"
 #include "base/log.h"

@@ -1,0 +1,73 @@
+#include "io/bands.h"
+
+#include "base/arena.h"
+#include "base/memory.h"
+#include "base/progress.h"
+
+#include <stdlib.h>
+
+#define BAND_BYTES (8 * RB_MIB)
+#define WIDE_BAND_BYTES (64 * RB_MIB) /* where each band costs a walk across the whole file */
+
+enum { TURNED_SIDE = 1024, SQUARE = 32 };
+
+RB_INLINE void turn_items(char *to, const char *from, rb_shape stored, int64_t size) {
+    for (int64_t first = 0; first < stored.rows; first += SQUARE)
+        for (int64_t col = 0; col < stored.cols; col++)
+            for (int64_t row = first; row < rb_min(first + SQUARE, stored.rows); row++)
+                memcpy(to + (col * stored.rows + row) * size,
+                       from + (row * stored.cols + col) * size, size);
+}
+
+static void turn(char *to, const char *from, rb_shape stored, int64_t size) {
+    switch (size) {
+    case 1: turn_items(to, from, stored, 1); break;
+    case 2: turn_items(to, from, stored, 2); break;
+    case 4: turn_items(to, from, stored, 4); break;
+    default: turn_items(to, from, stored, 8); break;
+    }
+}
+
+/* Of the matrix as it is seen. */
+static rb_pieces bands_of(const rb_source *source, rb_band_order order) {
+    rb_shape seen = rb_source_seen(source), chunk = source->chunk;
+    if (source->is_turned) chunk = (rb_shape){chunk.cols, chunk.rows};
+    int64_t size = rb_type_size(source->type);
+    if (order == RB_IN_ORDER) {
+        int64_t cells = (source->is_turned || chunk.rows > 1 ? WIDE_BAND_BYTES : BAND_BYTES) / size;
+        return rb_pieces_of(rb_block_of(seen),
+                            (rb_shape){chunk.rows * seen.cols <= cells ? chunk.rows : 1, 1}, cells);
+    }
+    if (source->is_turned && chunk.rows * chunk.cols == 1) /* so that reads are not short either */
+        chunk.rows = rb_clamp(seen.rows, 1, TURNED_SIDE);
+    return rb_pieces_of(rb_block_of(seen), chunk,
+                        rb_max(BAND_BYTES / size, chunk.rows * chunk.cols));
+}
+
+rb_status rb_visit_bands(const rb_source *source, rb_band_order order, rb_band_visitor *visit,
+                         void *context) {
+    rb_pieces bands = bands_of(source, order);
+    int64_t size = rb_type_size(source->type);
+    int64_t scratch_bytes = rb_round_up(source->scratch_bytes, RB_ARENA_ALIGNMENT);
+    int64_t band_bytes =
+        rb_round_up(bands.piece.rows * bands.piece.cols * size, RB_ARENA_ALIGNMENT);
+    void *scratch;
+    RB_TRY(rb_host_allocate(scratch_bytes + (1 + source->is_turned) * band_bytes, &scratch));
+    char *stored = (char *)scratch + scratch_bytes, *seen = stored + source->is_turned * band_bytes;
+    rb_progress progress = rb_progress_start();
+    rb_status status = RB_OK;
+    for (int64_t index = 0; index < bands.count && status == RB_OK; index++) {
+        rb_block place = rb_piece(&bands, index);
+        status = source->read(source, source->is_turned ? rb_block_turned(place) : place, stored,
+                              scratch);
+        if (source->is_turned)
+            turn(seen, stored, (rb_shape){place.cols.count, place.rows.count}, size);
+        if (status == RB_OK)
+            status = visit(context, place,
+                           rb_view_dense(seen, source->type, place.rows.count, place.cols.count));
+        rb_progress_show(&progress, (double)(index + 1) / (double)bands.count);
+    }
+    rb_progress_end(&progress);
+    free(scratch);
+    return status;
+}

@@ -1,0 +1,15 @@
+/* Tells what a file is by its content. */
+#ifndef RB_IO_FORMAT_H
+#define RB_IO_FORMAT_H
+
+#include "base/status.h"
+
+typedef enum { RB_HDF5, RB_NPY, RB_BED, RB_TEXT } rb_format;
+
+/* Any other file is refused: by name where we know it, and with a way to convert it. */
+rb_status rb_recognise(const char *path, rb_format *format);
+
+/* Gives the very command that imports the file. */
+rb_status rb_refuse_text(const char *path);
+
+#endif

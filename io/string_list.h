@@ -1,0 +1,18 @@
+/* A list of strings in memory. */
+#ifndef RB_IO_STRING_LIST_H
+#define RB_IO_STRING_LIST_H
+
+#include "base/common.h"
+#include "base/status.h"
+
+/* Zeros make an empty list. */
+typedef struct {
+    char **items;
+    int64_t count, room;
+} rb_strings;
+
+/* Adds a copy of `text`, or of its first `most_bytes`. */
+rb_status rb_strings_add(rb_strings *strings, const char *text, int64_t most_bytes);
+void rb_strings_free(rb_strings *strings);
+
+#endif

@@ -1,0 +1,41 @@
+/* The lines of a text file, as UTF-8. The file may be gzipped, be UTF-16, begin with a byte order
+ * mark, and end its lines with LF, CRLF or CR. */
+#ifndef RB_IO_TEXT_LINES_H
+#define RB_IO_TEXT_LINES_H
+
+#include "base/common.h"
+#include "base/status.h"
+
+#define RB_MOST_LINE_BYTES (64 * RB_MIB)
+
+typedef struct rb_decoder rb_decoder;
+
+typedef struct {
+    const char *path;
+    const char *text; /* the current line, without its ending; NULL after the last */
+    int64_t length;
+    int64_t number; /* from 1 */
+
+    rb_decoder *decoder;
+    char *buffer;
+    int64_t room, filled;
+    int64_t start, next; /* of this line and the next, in the buffer */
+    int64_t count;       /* the lines that have ended */
+    bool is_drained;
+} rb_lines;
+
+/* Close the lines after a failure too. */
+rb_status rb_lines_open(const char *path, rb_lines *lines);
+rb_status rb_lines_next(rb_lines *lines);
+
+/* Makes the next line a part of this one, which may move it. `extended` is false if there is none.
+ */
+rb_status rb_lines_extend(rb_lines *lines, bool *extended);
+
+/* From 0 to 1. */
+double rb_lines_progress(const rb_lines *lines);
+
+/* Accepts zeros, and leaves them. */
+void rb_lines_close(rb_lines *lines);
+
+#endif

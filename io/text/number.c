@@ -1,0 +1,137 @@
+#include "io/text/number.h"
+
+#include "base/decimal.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum { LONGEST_NUMBER = 400 }; /* the largest double has 309 digits */
+
+static bool drop_start(rb_cell *cell, const char *start) {
+    int64_t length = (int64_t)strlen(start);
+    if (cell->length < length || memcmp(cell->text, start, length) != 0) return false;
+    *cell = (rb_cell){cell->text + length, cell->length - length};
+    return true;
+}
+
+static bool drop_end(rb_cell *cell, const char *end) {
+    int64_t length = (int64_t)strlen(end);
+    if (cell->length < length || memcmp(cell->text + cell->length - length, end, length) != 0)
+        return false;
+    cell->length -= length;
+    return true;
+}
+
+static rb_cell trimmed(rb_cell cell) {
+    while (drop_start(&cell, " ") || drop_end(&cell, " ") || drop_start(&cell, "\u00a0") ||
+           drop_end(&cell, "\u00a0")) {
+    }
+    return cell;
+}
+
+static bool says(rb_cell cell, const char *word) {
+    return cell.length == (int64_t)strlen(word) && strncasecmp(cell.text, word, cell.length) == 0;
+}
+
+/* As C spells it: with a point, no plus sign, a plain minus, and e for Fortran's D. */
+static rb_cell respelt(rb_cell cell, char *text, char *mark) {
+    int64_t length = 0;
+    if (drop_start(&cell, "\u2212"))
+        text[length++] = '-';
+    else if (cell.length > 1 && cell.text[1] != '-')
+        drop_start(&cell, "+");
+    for (int64_t at = 0; at < cell.length; at++) {
+        char letter = cell.text[at];
+        if (letter == ',' && at + 1 < cell.length && isdigit((unsigned char)cell.text[at + 1]))
+            *mark = ',', letter = '.';
+        if ((letter == 'D' || letter == 'd') && at + 1 < cell.length &&
+            strchr("+-", cell.text[at + 1]))
+            letter = 'e';
+        text[length++] = letter;
+    }
+    text[length] = '\0';
+    return (rb_cell){text, length};
+}
+
+/* The exact value of a finite number, such as 12, 12.0 or 1.2e1, or NaN unless 64 bits hold it. */
+static long double whole_value(rb_cell cell) {
+    bool is_negative = drop_start(&cell, "-"), is_fraction = false, overflows = false;
+    uint64_t magnitude = 0;
+    int64_t at = 0, zeros = 0, exponent = 0; /* zeros wait until a digit follows them */
+    for (; at < cell.length && tolower(cell.text[at]) != 'e'; at++) {
+        if (cell.text[at] == '.') {
+            is_fraction = true;
+            continue;
+        }
+        exponent -= is_fraction;
+        zeros++;
+        if (cell.text[at] == '0') continue;
+        for (; zeros > 0; zeros--) overflows |= __builtin_mul_overflow(magnitude, 10, &magnitude);
+        overflows |= __builtin_add_overflow(magnitude, cell.text[at] - '0', &magnitude);
+    }
+    if (at < cell.length)
+        exponent += rb_clamp(strtoll(cell.text + at + 1, NULL, 10), INT32_MIN, INT32_MAX);
+    for (exponent += zeros; exponent > 0 && magnitude && !overflows; exponent--)
+        overflows = __builtin_mul_overflow(magnitude, 10, &magnitude);
+    if (overflows || (exponent < 0 && magnitude)) return NAN;
+    return is_negative ? -(long double)magnitude : magnitude;
+}
+
+/* Only a number that is written as an integer has to be kept exactly. */
+static bool keeps_integer(rb_cell cell, double stored) {
+    drop_start(&cell, "-");
+    for (int64_t at = 0; at < cell.length; at++)
+        if (!isdigit((unsigned char)cell.text[at])) return true;
+    while (drop_start(&cell, "0")) {
+    }
+    char digits[LONGEST_NUMBER];
+    snprintf(digits, sizeof digits, "%.0f", fabs(stored));
+    return says(cell, digits);
+}
+
+static rb_cell_kind store(rb_cell cell, double value, rb_type type, void *values, int64_t at) {
+    bool is_a_word =
+        !isfinite(value) && (isnan(value) || isalpha((unsigned char)cell.text[*cell.text == '-']));
+    if (is_a_word)
+        return rb_store_checked(values, type, at, value, false) ? RB_CELL_MISSING : RB_CELL_MISFIT;
+    if (!rb_type_is_float(type))
+        return rb_store_checked(values, type, at, whole_value(cell), true) ? RB_CELL_NUMBER
+                                                                           : RB_CELL_MISFIT;
+    if (type == RB_F16)
+        value = rb_half_to_float(((uint16_t *)values)[at] = rb_half_of(value));
+    else
+        rb_store(values, type, at, value);
+    double exact_below = type == RB_F64 ? 0x1p53 : type == RB_F32 ? 0x1p24 : 0x1p11;
+    bool fits = fabs(value) < exact_below || (isfinite(value) && keeps_integer(cell, value));
+    return fits ? RB_CELL_NUMBER : RB_CELL_MISFIT;
+}
+
+rb_cell_reading rb_cell_read(rb_cell cell, const char *missing, rb_type type, void *values,
+                             int64_t at) {
+    char text[LONGEST_NUMBER + 1], mark = 0;
+    double value;
+    if (missing && says(trimmed(cell), missing)) cell.length = 0;
+    if (!rb_parse_decimal(cell.text, cell.length, type == RB_F32, &value)) {
+        cell = trimmed(cell);
+        if (cell.length == 0 || says(cell, "NA"))
+            return (rb_cell_reading){store(cell, NAN, type, values, at)};
+        if (cell.length > LONGEST_NUMBER) return (rb_cell_reading){RB_CELL_TEXT};
+        cell = respelt(cell, text, &mark);
+        if (!rb_parse_decimal(cell.text, cell.length, type == RB_F32, &value))
+            return (rb_cell_reading){RB_CELL_TEXT};
+    }
+    if (!mark && memchr(cell.text, '.', cell.length)) mark = '.';
+    return (rb_cell_reading){store(cell, value, type, values, at), mark};
+}
+
+bool rb_cell_may_be_grouped(rb_cell cell) {
+    cell = trimmed(cell);
+    if (!drop_start(&cell, "-")) drop_start(&cell, "+");
+    if (cell.length < 5 || cell.length > 7 || *cell.text == '0') return false;
+    for (int64_t at = 0; at < cell.length; at++)
+        if (!isdigit((unsigned char)cell.text[at]) != (at == cell.length - 4)) return false;
+    return strchr(".,", cell.text[cell.length - 4]);
+}

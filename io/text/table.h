@@ -1,0 +1,13 @@
+/* A table in a text file, as a source. */
+#ifndef RB_IO_TEXT_TABLE_H
+#define RB_IO_TEXT_TABLE_H
+
+#include "io/source.h"
+#include "io/text/dialect.h"
+
+/* Parses all of it at once, into nameless scratch files beside the path `beside`, which is
+ * borrowed. Notes what it guessed. */
+rb_status rb_table_read(const char *path, rb_dialect dialect, rb_type type, const char *beside,
+                        rb_source **source);
+
+#endif

@@ -1,0 +1,195 @@
+"""import of text as people save it."""
+
+import gzip
+
+import numpy as np
+import pytest
+from reference import assert_same_bits
+
+NAN = np.nan
+CLEAN = "id,a,b c,d\nr1,1.5,-2,300.25\nr2,4,NA,6e-3\nr 3,-inf,8,0.125\n"
+VALUES = [[1.5, -2, 300.25], [4, NAN, 6e-3], [-np.inf, 8, 0.125]]
+QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())
+SPACED = '"a" "b c" "d"\n"r1"  1.5\t-2 300.25 \n"r2" 4 NA 6e-3\n  "r 3" -inf 8 0.125\n'
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+VARIANTS = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces, as R writes": SPACED,
+    "spaces after commas": CLEAN.replace(",", " , "),
+    "decimal commas": GERMAN,
+    "decimal commas and tabs": GERMAN.replace(";", "\t"),
+    "quoted decimal commas": QUOTED.replace(".", ","),
+    "quotes": QUOTED,
+    "BOM": "\ufeff" + QUOTED,
+    "UTF-16LE": ("\ufeff" + CLEAN.replace(",", "\t").replace("\n", "\r\n")).encode("utf-16-le"),
+    "UTF-16BE": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN[:-1],
+    "title": "Results, 2024\n\n" + CLEAN,
+    "padded title": "Results,,,\n,,,\n" + CLEAN,
+    "title over spaces": 'Run 7 of the 5" disks, day 2\n' + SPACED,
+    "Excel's hint": "sep=;\n" + GERMAN,
+    "comments": '# made by "me\n' + CLEAN.replace("r2", "# 1,2,3,4\nr2") + "#end",
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,\n \n"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator on rows alone": CLEAN.replace("\n", ",\n").replace("d,\n", "d\n"),
+    "empty columns": CLEAN.replace("\n", ",,,\n"),
+    "short header": CLEAN[3:],
+    "empty corner": CLEAN[2:],
+    "words in any case": CLEAN.replace("NA", "nAn").replace("inf", "INFINITY"),
+    "empty cell": CLEAN.replace("NA", ""),
+    "other spellings": CLEAN.replace("-2", "\u22122").replace(",4", ",+4.").replace("e-", "D-"),
+    "gzip": gzip.compress(CLEAN[:20].encode()) + gzip.compress(CLEAN[20:].encode()),
+    "gzip of UTF-16": gzip.compress(GERMAN.encode("utf-16")),
+}
+
+
+def write(cpu, text):
+    (cpu.folder / "in.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return "in.txt"
+
+
+def imported(cpu, text, *options, **launch):
+    cpu.run("import", write(cpu, text), *options, "-o", "x.h5", "--force", "--no-sync", **launch)
+    return cpu.load("x.h5", "X"), cpu.names("x.h5", "row_names"), cpu.names("x.h5", "col_names")
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_each_variant_gives_the_same_table(cpu, variant):
+    values, rows, cols = imported(cpu, VARIANTS[variant])
+    np.testing.assert_array_equal(values, np.array(VALUES), strict=True)
+    assert (rows, cols) == (["r1", "r2", "r 3"], ["a", "b c", "d"])
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "values", "rows", "cols"),
+    [
+        ("7", "", [[7]], None, None),
+        ("1,2,3\n4,5,6", "", [[1, 2, 3], [4, 5, 6]], None, None),
+        ("1,5\n2,5", "", [[1, 5], [2, 5]], None, None),
+        ("1,5\n2,5", "--decimal comma", [[1.5], [2.5]], None, None),
+        ("1,5 2,5\n3 4", "", [[1.5, 2.5], [3, 4]], None, None),
+        ("1 2\t3\n4 5\t6", "", [[1, 2, 3], [4, 5, 6]], None, None),
+        ("plot 1\t2\t3\nplot 2\t5\t6", "", [[2, 3], [5, 6]], ["plot 1", "plot 2"], None),
+        ("a;1,5\nb;2,5", "", [[1.5], [2.5]], ["a", "b"], None),
+        ("1,234;2,345\n3;4", "", [[1.234, 2.345], [3, 4]], None, None),
+        ("1,234\t5\n0,5\t6", "", [[1.234, 5], [0.5, 6]], None, None),
+        ('my value\n1\n""\n3', "", [[1], [NAN], [3]], None, ["my value"]),
+        ("x,y\n1,\n2,", "", [[1, NAN], [2, NAN]], None, ["x", "y"]),
+        ("1,\n2,", "--cols 2", [[1, NAN], [2, NAN]], None, None),
+        ("Title\n1,2,3", "", [[1, 2, 3]], None, None),
+        ("Title,,\nof mine,,\n,,\n1,2,3", "", [[1, 2, 3]], None, None),
+        ("a,b\nx,\n1,2", "--names yes", [[NAN], [2]], ["x", "1"], ["b"]),
+        ("1 2\n1 2 3", "--skip 1", [[1, 2, 3]], None, None),
+        (",0,1\n0,5,6\n1,7,8", "", [[5, 6], [7, 8]], ["0", "1"], ["0", "1"]),
+        ('"1","2"\n5,6\n7,8', "", [[5, 6], [7, 8]], None, ["1", "2"]),
+        ("a b\n1 5 6\n2 7 8", "", [[5, 6], [7, 8]], ["1", "2"], ["a", "b"]),
+        ("a,b\n9,5,6\n4,7,8", "--names yes", [[5, 6], [7, 8]], ["9", "4"], ["a", "b"]),
+        ("1,2\n3,4", "--header yes --names yes", [[4]], ["3"], ["2"]),
+        (",1\n3,4", "--header no", [[NAN, 1], [3, 4]], None, None),
+        ("x,1\nNA,2\nInf,3", "--header no", [[1], [2], [3]], ["x", "NA", "Inf"], None),
+        ("1,?\n?,4", "--missing ? --header no", [[1, NAN], [NAN, 4]], None, None),
+        ("1,-9\n-9.5,4", "--missing=-9", [[1, NAN], [-9.5, 4]], None, None),
+        ('"a\n""b""",c\n1,2', "", [[1, 2]], None, ['a\n"b"', "c"]),
+        ("3.0,1e2,-128,12700e-2,0e999", "--dtype i8", [[3, 100, -128, 127, 0]], None, None),
+        ("9007199254740993.0", "--dtype i64", [[2**53 + 1]], None, None),
+        ("1e-999,9007199254740992", "", [[0, 2**53]], None, None),
+    ],
+)
+def test_small_tables(cpu, text, options, values, rows, cols):
+    got = imported(cpu, text, *options.split())
+    np.testing.assert_array_equal(got[0], np.array(values, got[0].dtype), strict=True)
+    assert got[1:] == (rows, cols)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("1,2\n3,x\n5,6", "", "in.txt:2: 'x' in column 2 is no number; --missing"),
+        ("1,x,3\n4,5,6", "", "in.txt:1: 'x' in column 2 is no number; --header yes"),
+        ("a,b\n1,2\nX,3\n4,5", "", "in.txt:3: 'X' in column 1 is no number; --names yes"),
+        ("a,b\n1,2", "--header no", "in.txt:1: 'a' in column 1"),
+        ("1,2\n#N/A,3", "", "in.txt:2: '#N/A' in column 1"),
+        ("a,b\nc,d\ne,f", "", "in.txt:2: 'd' in column 2"),
+        ("1,2,3\r\n\r\n4,5\r\n6,7,8", "", "in.txt:3: this row has 2 cells and the table has 3"),
+        ("1,2\n3,4,5\n6,7", "", "column 3 is one too many"),
+        ("1,2\n3,4,5\n6,7,8", "", "in.txt:1: this row has 2 cells"),
+        ("a,1\nb,4,5\nc,7,8", "", "in.txt:1: this row has 2 cells"),
+        ("a,b\n?,?\n1,2", "", "--skip 1"),
+        ("a,b\n9,5,6\n4,7,8", "", "--names yes"),
+        ("id,3,9\n1,2,3\n4,5,6", "", "--header yes"),
+        ("land,2019,2020\nfi,2,3", "", "--header yes"),
+        ("0,1\n.5,.25\n.5,.75\n.1,.3", "", "--header yes"),
+        (",1\n3,4", "", "--header no"),
+        ("Title,,\nx,1,2", "", "could be a title"),
+        ("a,b,kind\n1,2,big\n3,4,small", "", "'big' in column 3"),
+        ("a,1,2\n#b,3,4\nc,5,6", "", "in.txt:2: '#b' in column 1 could be a name"),
+        ("1\t1,234\n2\t12,345", "", "in.txt:1: '1,234' in column 2 may have a decimal comma"),
+        ("1;1.234\n2;12.345", "", "--decimal point"),
+        ("1,5;2\n3;1.234", "", "in.txt:2: '1.234' in column 2 has a point"),
+        ("1;2\n3;1.234,5", "", "thousands separators"),
+        ('1,2\n3,"4\n5,6', "", "in.txt:2: the quote in column 2 is never closed"),
+        ("1,2\n" * 500 + "3,4\0", "", "in.txt:501: this line holds a zero byte"),
+        ("# nothing\n", "", "no rows of numbers"),
+        ("a,b\n", "", "no rows of numbers"),
+        ("1,128", "--dtype i8", "'128' in column 2 is a value that i8 cannot hold"),
+        ("-1", "--dtype u8", "cannot hold"),
+        ("1.00000000000000000000001", "--dtype i64", "cannot hold"),
+        ("1,NA", "--dtype i32", "cannot hold"),
+        ("16777217", "--dtype f32", "cannot hold"),
+        ("9007199254740993", "", "cannot hold"),
+        ("1e39", "--dtype f32", "cannot hold"),
+        (gzip.compress(b"1,2\n" * 9999)[:-9], "", "truncated gzip"),
+        ("1,2\n3,4".encode("utf-16")[:-1], "", "not valid UTF-16"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_what_is_unclear_or_wrong_is_refused(cpu, text, options, words):
+    assert words in cpu.refuse("import", write(cpu, text), *options.split(), "-o", "x.h5")
+
+
+@pytest.mark.parametrize(
+    ("part", "times", "words"),
+    [("1", 2**26 + 1, "at most 64"), ("1,", 2**22 + 9, "4194304 columns"), ("x", 16001, "16000")],
+)
+def test_limits(cpu, part, times, words):
+    text = gzip.compress((part * times + ",1\ny,2").encode(), 1)
+    assert words in cpu.refuse("import", write(cpu, text), "--separator=comma", "-o", "x.h5")
+
+
+def test_it_says_what_it_guessed(cpu):
+    text = "Title\n" + GERMAN.replace("r2", ";;;\nr2")
+    said = cpu.run("import", write(cpu, text), "-o", "x.h5", ranks=2).stderr
+    guess = "semicolons between cells, decimal commas, a header, and names in column 1, from line 2"
+    assert said.count(guess) == said.count("left out 1 empty row") == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_lines_and_letters_that_straddle_buffers(cpu, rng, encoding):
+    want = rng.standard_normal((30000, 2)) * 10.0 ** rng.integers(-300, 300, (30000, 2))
+    names = ["𝄞é" * (1 + row % 5) for row in range(len(want))]
+    text = "".join(f"{n},{a!r},{b!r}\r\n" for n, (a, b) in zip(names, want.tolist(), strict=True))
+    values, rows, _ = imported(cpu, text.encode(encoding))
+    assert_same_bits(values, want)
+    assert rows == names
+    message = cpu.refuse("import", write(cpu, (text + "x").encode(encoding)), "-o", "y.h5")
+    assert "in.txt:30001:" in message
+
+
+def test_a_binary_source_changes_type_only_without_loss(cpu):
+    np.save(cpu.folder / "x.npy", np.array([[1.0, 2], [3, 300]], order="F"))
+    cpu.run("import", "x.npy", "--dtype", "i16", "-o", "x.h5")
+    assert_same_bits(cpu.load("x.h5", "X"), np.array([[1, 2], [3, 300]], "i2"))
+    message = cpu.refuse("import", "x.npy", "--dtype", "u8", "-o", "y.h5")
+    assert "holds 300 in row 1, column 1" in message
+    assert "do not apply" in cpu.refuse("import", "x.npy", "--header=yes", "-o", "y.h5", status=2)
+
+
+def test_the_input_and_an_old_output_survive(cpu):
+    (cpu.folder / "x.h5").write_text("precious")
+    assert "no number" in cpu.refuse("import", write(cpu, "1\n2\nx"), "-o", "x.h5", "--force")
+    assert "replace the input" in cpu.refuse("import", "in.txt", "-o", "in.txt", "--force")

@@ -1,0 +1,27 @@
+/* What the targets for libFuzzer share. */
+#ifndef RB_TESTS_FUZZ_INPUT_H
+#define RB_TESTS_FUZZ_INPUT_H
+
+#include "base/log.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static inline void demand(bool holds) {
+    if (!holds) abort();
+}
+
+/* The path of a file in memory that holds the bytes, until the next call. */
+static inline rb_text as_file(const void *data, size_t size) {
+    static int descriptor = -1;
+    if (descriptor < 0) descriptor = memfd_create("input", 0);
+    demand(ftruncate(descriptor, 0) == 0 && pwrite(descriptor, data, size, 0) == (ssize_t)size);
+    rb_log_at_most(RB_LOG_NOTHING);
+    return rb_text_of("/proc/self/fd/%d", descriptor);
+}
+
+#endif
