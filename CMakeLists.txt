@@ -5,7 +5,6 @@ set(ROWBLOCK_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 option(ROWBLOCK_NCCL "Use NCCL if it is found" ON)
 option(ROWBLOCK_LIBDEFLATE "Inflate with libdeflate if it is found" ON)
 option(ROWBLOCK_WERROR "Treat warnings as errors" OFF)
-option(ROWBLOCK_FUZZ "Build the targets for libFuzzer" OFF)
 option(BUILD_TESTING "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -159,7 +159,9 @@ rb_status rb_cohort_new(int most_parts, rb_cohort **cohort) {
                                .draws_on = draws_on,
                                .close = close_cohort};
     self->parts = calloc(most_parts, sizeof *self->parts);
-    return self->parts ? RB_OK : rb_fail("out of host memory");
+    if (self->parts) return RB_OK;
+    free(self);
+    return rb_fail("out of host memory");
 }
 
 /* The cohort takes over the first list that it meets, and any later one must equal that. */

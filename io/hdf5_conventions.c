@@ -1,4 +1,4 @@
-/* How MATLAB, Julia, netCDF and sparse formats make a dataset mean something other than what it
+/* How MATLAB, Julia, R, netCDF and sparse formats make a dataset mean something other than what it
  * stores. */
 #include "io/hdf5_catalog.h"
 
@@ -59,6 +59,9 @@ static void read_fills(hid_t dataset, bool was_signed, rb_entry *entry) {
     double fills[RB_MOST_FILLS];
     int count = read_numbers(dataset, "_FillValue", fills, 1, entry);
     count += read_numbers(dataset, "missing_value", fills + count, RB_MOST_FILLS - count, entry);
+    bool is_signed_whole = !rb_type_is_float(entry->type) && rb_type_is_signed(entry->type);
+    if (is_signed_whole && count < RB_MOST_FILLS && has(dataset, "rhdf5-NA.OK")) /* R's NA */
+        fills[count++] = -ldexp(1, 8 * (int)rb_type_size(entry->type) - 1);
     for (int at = 0; at < count; at++) {
         double fill = fills[at];
         if (entry->type == RB_F32) fill = (float)fill;

@@ -17,9 +17,11 @@ typedef struct {
 } hdf5_names;
 
 static rb_status add_name(hdf5_names *self, const char *item, int64_t size) {
-    if (H5Tget_class(self->type) == H5T_INTEGER)
-        return rb_strings_add(&self->batch, rb_text_of("%" PRId64, *(const int64_t *)item).text,
-                              INT64_MAX);
+    if (H5Tget_class(self->type) == H5T_INTEGER) {
+        rb_type type = H5Tget_sign(self->type) == H5T_SGN_NONE ? RB_U64 : RB_I64;
+        return rb_strings_add(&self->batch,
+                              rb_text_of("%.0Lf", rb_load_exactly(item, type, 0)).text, INT64_MAX);
+    }
     if (H5Tis_variable_str(self->type) <= 0) return rb_strings_add(&self->batch, item, size);
     char *text = *(char *const *)item;
     rb_status status = text && strlen(text) > RB_MOST_NAME_BYTES
@@ -84,7 +86,10 @@ static bool has_length(hid_t dataset, int64_t count) {
 static rb_status choose_type(hdf5_names *self) {
     RB_HDF5_HANDLE stored = H5Dget_type(self->dataset);
     RB_HDF5_TRY(self->label, stored);
-    if (H5Tget_class(stored) == H5T_INTEGER) self->type = H5Tcopy(H5T_NATIVE_INT64);
+    bool is_matlab = H5Aexists(self->dataset, "MATLAB_class") > 0; /* whose letters are integers */
+    if (H5Tget_class(stored) == H5T_INTEGER && !is_matlab)
+        self->type =
+            H5Tcopy(H5Tget_sign(stored) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64);
     if (H5Tget_class(stored) != H5T_STRING) return RB_OK;
     if (H5Tget_size(stored) > RB_MOST_NAME_BYTES)
         return rb_fail("%s has names of more than %d bytes; shorten them", self->label,

@@ -199,7 +199,7 @@ static rb_status open_named(rb_hdf5_dataset *self, const char *dataset) {
                 "--transpose-output undoes",
                 self->name, entry.reading, entry.turned_by);
     else if (entry.reading[0])
-        rb_note("reading %s by its netCDF attributes: %s", self->name, entry.reading);
+        rb_note("reading %s by its attributes: %s", self->name, entry.reading);
     RB_TRY(rb_hdf5_open_names(self));
     return choose_reader(self);
 }

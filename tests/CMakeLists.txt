@@ -10,9 +10,7 @@ foreach(name IN LISTS unit_tests)
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120)
 endforeach()
 
-if(ROWBLOCK_FUZZ)
-  add_subdirectory(fuzz)
-endif()
+add_subdirectory(fuzz EXCLUDE_FROM_ALL) # built by tests/fuzz.sh, but linted with the rest
 
 # Libraries that the tests preload into the real program, which has no test switches.
 add_library(faults MODULE shims/faults.c)

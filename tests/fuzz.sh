@@ -16,7 +16,7 @@ fi
 work=$build_dir/fuzz
 flags="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
 CC=clang CXX=clang++ cmake -S . -B "$work" --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
-    -DROWBLOCK_CUDA=OFF -DROWBLOCK_FUZZ=ON -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" >&2
+    -DROWBLOCK_CUDA=OFF -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" >&2
 cmake --build "$work" --parallel "$(nproc)" --target "${targets[@]/#/fuzz_}" >/dev/null
 
 mkdir -p "$work"/corpus/{lzf,npy,plink,rule,text}

@@ -182,7 +182,7 @@ static rb_status draw(const heat_map *self, FILE *file) {
     int64_t labels = rb_max(draw_ticks(self, NULL, bar), text_width(nans));
     rb_canvas canvas;
     RB_TRY(rb_canvas_new(
-        (rb_shape){rb_end(bar.rows) + 2 * LINE + GAP, rb_end(bar.cols) + TICK + labels + MARGIN},
+        (rb_shape){rb_end(bar.rows) + LINE + LINE + GAP, rb_end(bar.cols) + TICK + labels + MARGIN},
         &canvas));
     draw_patches(self, &canvas, area);
     draw_axes(self, &canvas, area);

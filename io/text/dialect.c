@@ -17,7 +17,7 @@ const char *rb_separator_name(char separator) {
 /* Values, with or without a name before them. */
 static bool is_data(const rb_sampled_row *row) {
     if (row->first.kind != RB_CELL_TEXT) return row->rest.texts == 0;
-    return row->count > 1 && row->rest.texts == 0 && !row->first.holds_numbers;
+    return row->count > 1 && row->rest.texts == 0 && !row->first.is_no_name;
 }
 
 /* The best separator leaves the most rows of data, or failing that the most numbers. Several cells
@@ -50,7 +50,7 @@ static rb_status choose_separator(const char *path, rb_dialect *dialect, rb_samp
 typedef struct {
     const char *path;
     rb_dialect *dialect;
-    const rb_sampled_row *rows, *end;
+    const rb_sampled_row *rows, *end, *comment;
     const rb_sampled_row *header; /* or NULL */
     const rb_sampled_row *body;   /* the first row of values */
     int64_t width;                /* in cells, a name included */
@@ -81,26 +81,29 @@ static bool is_mostly_text(const rb_sampled_row *row) {
            (row->rest.texts > 0 || row->used == 1);
 }
 
+/* A line of words that is no header must also be unlike a row with a slip in it. */
 static bool is_title(const guess *self, const rb_sampled_row *row) {
-    bool is_too_narrow =
-        row->used < self->width - 1 || (row->used < self->width && row->count >= self->width);
-    return row->first.kind == RB_CELL_TEXT && (is_too_narrow || row->used > self->width);
+    if (row->first.kind != RB_CELL_TEXT || row->rest.numbers >= rb_max(1, self->width - 1))
+        return false;
+    if (row->used > 1) return row->rest.texts > 0 && row->count != self->width;
+    return row->count < self->width ||
+           self->end[-1].first.kind == RB_CELL_NUMBER; /* or else a name */
 }
 
-/* The body starts after the last line of words. A line that mixes words and numbers is only taken
- * for a title if it does not have the table's width. */
+/* The body starts below the titles and the header. Above a header, anything but a row of the table
+ * may be a title. */
 static void find_body(guess *self) {
+    bool is_below_header = false;
     self->body = self->rows;
     for (const rb_sampled_row *row = self->rows; row < self->end; row++) {
-        bool is_words =
-            is_mostly_text(row) && (row->used > 1 || row->count < self->width || self->width == 1);
-        bool is_alone = row->used == 1 && row->first.kind == RB_CELL_TEXT &&
-                        self->end[-1].first.kind == RB_CELL_NUMBER;
-        if (is_words || (is_alone && self->body == row && row[-(row > self->rows)].used == 1) ||
-            (row->rest.texts > 0 && row->count != self->width))
+        bool is_full = row->used >= self->width && row->count <= self->end[-1].count;
+        bool is_words = is_mostly_text(row) && (row->used > 1 || self->width == 1) &&
+                        (is_full || row->used == self->width - 1 || row->count == self->width);
+        if (is_words || (!is_below_header && is_title(self, row)))
             self->body = row + 1;
-        else if (!is_title(self, row))
+        else if (is_below_header || row->first.kind != RB_CELL_TEXT || row->used == self->width)
             break;
+        is_below_header |= is_words && is_full;
     }
 }
 
@@ -132,32 +135,47 @@ static first_column survey(const guess *self, int skipped) {
     return column;
 }
 
-/* Column names may be numbers: those of pandas, or years. */
+/* Column names may be numbers: those that pandas counts out, or years. */
+static bool looks_like_numbered_columns(const guess *self, first_column below) {
+    const rb_sampled_row *row = self->body;
+    bool has_label = row->first.kind != RB_CELL_NUMBER;
+    double start = has_label ? row->rest.start : row->first.value;
+    bool counts = row->rest.count_up && (has_label || start == row->rest.start - 1);
+    bool counts_on = row[1].rest.start == (double)(has_label ? row->used - 1 : row->used + 1);
+    bool are_years = row->used > 2 && start >= 1800 && start <= 2200;
+    bool is_alone_whole = row->rest.fractions == 0 && row->used > 3 - counts * 2 &&
+                          below.fractions > below.rows * (self->width - 1) * 3 / 4;
+    return is_alone_whole || (counts && (are_years || (start == 0 && !counts_on)));
+}
+
 static rb_status check_first_row(guess *self) {
     const rb_sampled_row *row = self->body;
     first_column below = survey(self, 1);
-    if (below.rows == 0 || self->width == 1) return RB_OK;
-    if (row->used == 1 && row->first.kind == RB_CELL_TEXT)
-        return ask(
-            self, row,
-            "column 1 could be a title, or name a row with no values; add --skip, or --header no");
-    bool has_corner =
-        row->first.is_empty && (below.texts > 0 || (row->rest.count_up && row->rest.start == 0));
-    bool is_quoted = row->rest.quoted == row->used - 1 && row->used > 1 && below.quoted_values == 0;
+    if (below.rows == 0) return RB_OK;
+    bool is_bare = !row->first.is_quoted, is_blank = is_bare && row->first.is_empty;
+    bool has_corner = is_blank && (below.texts > 0 || (row->rest.count_up && row->rest.start == 0));
+    bool is_quoted = self->width == 1 ? !is_bare && !row->first.is_empty && below.quoted == 0
+                                      : row->rest.quoted == row->used - 1 && row->used > 1 &&
+                                            below.quoted_values == 0;
     if (has_corner || is_quoted) {
         self->header = self->body++;
         return RB_OK;
     }
-    bool counts = row->rest.count_up &&
-                  (row->first.kind != RB_CELL_NUMBER || row->first.value == row->rest.start - 1);
-    bool are_years = counts && row->used > 2 && row->rest.start >= 1800 && row->rest.start <= 2200;
-    bool stands_out =
-        counts && below.rows >= 3 && 2 * below.fractions > below.rows * (self->width - 1);
-    bool has_label = row->first.kind == RB_CELL_TEXT && below.texts == 0;
-    if (!are_years && !stands_out && !has_label && !row->first.is_empty) return RB_OK;
-    return ask(
-        self, row,
-        "from column 1 on, this row could be a header or values; add --header yes or --header no");
+    bool has_label = is_bare && row->first.kind == RB_CELL_TEXT;
+    if (has_label && row->used == 1)
+        return ask(
+            self, row,
+            "column 1 could be a title, or name a row with no values; add --skip, or --header no");
+    bool is_odd = looks_like_numbered_columns(self, below);
+    if (is_blank || (has_label && (below.texts == 0 || (is_odd && row->rest.count_up))))
+        return ask(self, row,
+                   "from column 1 on, this row could be a header or values; add --header yes or "
+                   "--header no");
+    if (is_odd) /* no error, since export writes such files */
+        rb_warn("%s:%" PRId64
+                ": this row is read as values; if it numbers the columns, add --header yes",
+                self->path, row->line);
+    return RB_OK;
 }
 
 static rb_status find_header(guess *self) {
@@ -167,11 +185,14 @@ static rb_status find_header(guess *self) {
     if (answer == RB_NO && self->header && self->header->used >= self->width)
         self->body--; /* for the reader to point at its text */
     if (answer == RB_NO) self->header = NULL;
+    if (answer == RB_YES && !self->header && self->body == self->rows && self->comment->line &&
+        fits_as_header(self, self->comment))
+        self->header = self->comment;
     if (answer == RB_YES && !self->header) self->header = self->body++;
     if (answer == RB_GUESS && !self->header) RB_TRY(check_first_row(self));
     const rb_sampled_row *header = self->header;
-    if (header && header > self->rows && self->width > 1 && header[-1].used == header->used &&
-        header[-1].used > 1)
+    if (header && header != self->comment && header > self->rows &&
+        header[-1].used == header->used && (header->used > 1 || self->width == 1))
         return rb_fail("%s:%" PRId64
                        ": this line and the next could each be the header, from column 1 on; "
                        "add --skip %" PRId64 " if the first is a title, or remove one",
@@ -201,9 +222,11 @@ static rb_status find_names(const guess *self) {
     bool is_short = header && header->used == self->width - 1 &&
                     header->count < self->body->count; /* as in R */
     bool is_set_apart = column.quoted == column.rows && column.quoted_values == 0;
-    bool has_names = self->width > 1 && (column.texts > column.numbers || is_set_apart ||
-                                         (header && header->first.is_empty) ||
-                                         (is_short && column.counts_up && column.rows > 1));
+    bool has_names =
+        self->width > 1 && (column.texts > column.numbers || is_set_apart ||
+                            (header && header->first.is_empty && !header->first.is_quoted) ||
+                            (is_short && column.counts_up && column.rows > 1 &&
+                             (self->width > 2 || dialect->separator != ',')));
     if (is_short && !has_names)
         return ask(
             self, header,
@@ -247,7 +270,8 @@ rb_status rb_dialect_guess(const char *path, rb_dialect *dialect) {
     if (!sample) return rb_fail("out of host memory");
     rb_status status = choose_separator(path, dialect, sample);
     if (status == RB_OK)
-        status = settle(&(guess){path, dialect, sample->rows, sample->rows + sample->count});
+        status = settle(
+            &(guess){path, dialect, sample->rows, sample->rows + sample->count, &sample->comment});
     free(sample);
     return status;
 }

@@ -123,6 +123,10 @@ rb_cell_reading rb_cell_read(rb_cell cell, const char *missing, rb_type type, vo
         if (!rb_parse_decimal(cell.text, cell.length, type == RB_F32, &value))
             return (rb_cell_reading){RB_CELL_TEXT};
     }
+    double blank;
+    if (missing && rb_parse_decimal(missing, (int64_t)strlen(missing), type == RB_F32, &blank) &&
+        value == blank)
+        return (rb_cell_reading){store(cell, NAN, type, values, at)};
     if (!mark && memchr(cell.text, '.', cell.length)) mark = '.';
     return (rb_cell_reading){store(cell, value, type, values, at), mark};
 }

@@ -71,22 +71,31 @@ static rb_status take_cell(rb_row *row, rb_lines *lines, int64_t *at) {
     return add_cell(row, lines, start, *at, false);
 }
 
-rb_status rb_row_split(rb_row *row, rb_lines *lines) {
-    int64_t at = past_blanks(row, lines, 0);
-    /* A spreadsheet's errors, such as #N/A, are cells and must not vanish. */
-    const char *first = lines->text + at;
-    size_t error_length = strspn(first + (*first == '#'), "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
-    row->is_comment =
-        *first == '#' && strncmp(first, "#N/A", 4) != 0 &&
-        !(error_length >= 3 && (first[1 + error_length] == '!' || first[1 + error_length] == '?'));
+static rb_status split_from(rb_row *row, rb_lines *lines, int64_t at) {
     row->count = row->used = 0;
-    for (;; at = past_blanks(row, lines, at + 1)) {
+    for (at = past_blanks(row, lines, at);; at = past_blanks(row, lines, at + 1)) {
         if (at >= lines->length && row->separator == ' ') break;
         RB_TRY(take_cell(row, lines, &at));
         if (at == lines->length) break;
     }
     row->line = lines->text;
     return RB_OK;
+}
+
+/* A spreadsheet's errors, such as #N/A and #DIV/0!, are cells and must not vanish. */
+static bool is_comment(const char *text) {
+    if (*text++ != '#' || strncmp(text, "N/A", 3) == 0) return false;
+    size_t length = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    return length < 3 || (text[length] != '!' && text[length] != '?');
+}
+
+rb_status rb_row_split(rb_row *row, rb_lines *lines) {
+    row->is_comment = is_comment(lines->text + past_blanks(row, lines, 0));
+    return split_from(row, lines, 0);
+}
+
+rb_status rb_row_split_comment(rb_row *row, rb_lines *lines) {
+    return split_from(row, lines, past_blanks(row, lines, 0) + 1);
 }
 
 void rb_row_free(rb_row *row) {

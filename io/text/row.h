@@ -29,6 +29,9 @@ typedef struct {
 
 /* Cuts the current line, and more lines where a quoted cell goes on. */
 rb_status rb_row_split(rb_row *row, rb_lines *lines);
+
+/* Cuts a comment again, without its #. */
+rb_status rb_row_split_comment(rb_row *row, rb_lines *lines);
 void rb_row_free(rb_row *row);
 
 static inline rb_cell rb_row_cell(const rb_row *row, int64_t at) {

@@ -19,7 +19,7 @@ static bool holds_numbers(rb_cell cell, const rb_dialect *dialect) {
             RB_CELL_TEXT)
             return false;
     }
-    return !cell.is_quoted;
+    return true;
 }
 
 static rb_sampled_row summarise(const rb_row *row, int64_t line, const rb_dialect *dialect) {
@@ -28,8 +28,8 @@ static rb_sampled_row summarise(const rb_row *row, int64_t line, const rb_dialec
     summary.first.kind = classify(first, dialect, &summary.first.value).kind;
     summary.first.is_empty = first.length == 0;
     summary.first.is_quoted = first.is_quoted;
-    summary.first.holds_numbers =
-        summary.first.kind == RB_CELL_TEXT && holds_numbers(first, dialect);
+    summary.first.is_no_name = summary.first.kind == RB_CELL_TEXT && !first.is_quoted &&
+                               (*first.text == '"' || holds_numbers(first, dialect));
     for (int64_t at = 1; at < row->used; at++) {
         double value;
         rb_cell_reading reading = classify(rb_row_cell(row, at), dialect, &value);
@@ -51,6 +51,10 @@ static rb_status read_rows(rb_lines *lines, rb_row *row, const rb_dialect *diale
         if (!lines->text) break;
         if (lines->number <= dialect->skip) continue;
         RB_TRY(rb_row_split(row, lines));
+        if (row->is_comment && sample->count == 0) {
+            RB_TRY(rb_row_split_comment(row, lines));
+            if (row->used > 0) sample->comment = summarise(row, lines->number, dialect);
+        }
         if (row->is_comment || row->used == 0) continue;
         sample->rows[sample->count++] = summarise(row, lines->number, dialect);
         bytes += lines->length;
@@ -62,6 +66,7 @@ rb_status rb_sample_read(const char *path, const rb_dialect *dialect, rb_sample 
     rb_lines lines;
     rb_row row = {dialect->separator};
     sample->count = 0;
+    sample->comment.line = 0;
     rb_status status = rb_lines_open(path, &lines);
     if (status == RB_OK) status = read_rows(&lines, &row, dialect, sample);
     rb_lines_close(&lines);

@@ -14,8 +14,7 @@ typedef struct {
     struct {
         rb_cell_kind kind;
         bool is_empty, is_quoted;
-        bool holds_numbers; /* several, with blanks between: no name, but a sign of a wrong
-                               separator */
+        bool is_no_name; /* but numbers, or a quote and more: a sign of a wrong separator */
         double value;
     } first;
     struct {
@@ -29,6 +28,7 @@ typedef struct {
 typedef struct {
     rb_sampled_row rows[RB_SAMPLE_ROWS];
     int count;
+    rb_sampled_row comment; /* the last above the rows, without its #; line 0 if there is none */
 } rb_sample;
 
 /* Cuts by the dialect's separator. After a failure, the sample holds the rows before it. */

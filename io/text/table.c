@@ -23,8 +23,9 @@ typedef struct {
     void *values; /* of one row */
     rb_names *names[RB_NAME_LISTS];
     int64_t rows;
-    int64_t empty_rows, empty_rows_within; /* that have separators, and might be all missing */
-    char doubt[RB_MESSAGE_BYTES];          /* about the mark, until a cell settles it */
+    int64_t blank_lines;          /* since the last row */
+    int64_t empty_rows, comments; /* that might have been meant as rows */
+    char doubt[RB_MESSAGE_BYTES]; /* about the mark, until a cell settles it */
 } table;
 
 /* Starts a message about a cell of the current row. */
@@ -93,14 +94,14 @@ static rb_status take_name(table *self, rb_name_list list, int64_t at) {
 
 static rb_status fail_ragged(const table *self, int64_t width) {
     const rb_row *row = &self->row;
-    return rb_fail(
-        "%s:%" PRId64 ": this row has %s and the table has %" PRId64 ", so column %" PRId64
-        " is %s; mend the row, or begin it with # to leave it out, or check --skip, --cols and "
-        "--separator (%s)",
-        self->lines.path, self->lines.number,
-        rb_count_text(row->count < width ? row->count : row->used, "cell").text, width,
-        rb_min(row->count, width) + 1, row->count < width ? "missing" : "one too many",
-        rb_separator_name(row->separator));
+    return rb_fail("%s:%" PRId64 ": this row has %s and the table has %" PRId64
+                   ", so column %" PRId64 " is %s; mend the row, or begin it with # to leave it "
+                   "out, or check --header, --skip, --cols and "
+                   "--separator (%s)",
+                   self->lines.path, self->lines.number,
+                   rb_count_text(row->count < width ? row->count : row->used, "cell").text, width,
+                   rb_min(row->count, width) + 1, row->count < width ? "missing" : "one too many",
+                   rb_separator_name(row->separator));
 }
 
 static rb_status take_header(table *self) {
@@ -131,7 +132,8 @@ static rb_status take_values(table *self) {
             RB_TRY(note_mark(self, at, reading.mark));
     }
     self->rows++;
-    self->empty_rows_within = self->empty_rows;
+    if (width == 1 && self->rows > 1) self->empty_rows += self->blank_lines;
+    self->blank_lines = 0;
     size_t written = fwrite(self->values, rb_type_size(self->type), dialect->cols, self->scratch);
     return (int64_t)written == dialect->cols ? RB_OK : rb_fail_writing(self->beside);
 }
@@ -140,14 +142,14 @@ static rb_status take_values(table *self) {
 static rb_status check_comment(table *self) {
     const rb_row *row = &self->row;
     rb_cell first = rb_row_cell(row, 0);
-    if (!self->has_names || row->used != self->dialect.cols + 1 || first.length < 2 ||
-        first.text[1] == ' ')
-        return RB_OK;
+    if (row->used != self->dialect.cols + self->has_names || row->used < 2) return RB_OK;
     double value;
     for (int64_t at = 1; at < row->used; at++)
         if (rb_cell_read(rb_row_cell(row, at), self->dialect.missing, RB_F64, &value, 0).kind ==
             RB_CELL_TEXT)
             return RB_OK;
+    self->comments++;
+    if (!self->has_names || first.length < 2 || first.text[1] == ' ') return RB_OK;
     return rb_fail(
         "%s could be a name or begin a comment; put a name in quotes, or a space after the #",
         about(self, 0));
@@ -155,15 +157,17 @@ static rb_status check_comment(table *self) {
 
 static rb_status take_line(table *self) {
     rb_row *row = &self->row;
-    bool is_above = self->lines.number <= self->dialect.skip;
-    if (is_above && self->lines.text[0] != '#') return RB_OK;
+    if (self->lines.number <= self->dialect.skip && self->lines.text[0] != '#') return RB_OK;
     RB_TRY(rb_row_split(row, &self->lines));
+    if (self->dialect.header == RB_YES && self->lines.number == self->dialect.skip + 1) {
+        if (row->is_comment) RB_TRY(rb_row_split_comment(row, &self->lines));
+        return take_header(self);
+    }
     if (row->is_comment) return check_comment(self);
-    self->empty_rows += row->used == 0 && self->rows > 0 &&
-                        (row->count > 1 || self->dialect.cols + self->has_names == 1);
-    if (row->used == 0 || is_above) return RB_OK;
-    return self->dialect.header == RB_YES && !self->names[RB_COL_NAMES] ? take_header(self)
-                                                                        : take_values(self);
+    if (self->lines.number <= self->dialect.skip) return RB_OK;
+    if (row->used > 0) return take_values(self);
+    ++*(row->count > 1 ? &self->empty_rows : &self->blank_lines);
+    return RB_OK;
 }
 
 static rb_status take_lines(table *self) {
@@ -190,10 +194,12 @@ static void tell_guesses(const table *self) {
             dialect->header == RB_YES ? "a header" : "no header",
             self->has_names ? "names in column 1" : "no row names",
             dialect->skip ? rb_text_of(", from line %" PRId64 " on", dialect->skip + 1).text : "");
-    if (self->empty_rows_within)
-        rb_warn(
-            "left out %s amid the table; if their values are missing, write NA in a cell of each",
-            rb_count_text(self->empty_rows_within, "empty row").text);
+    if (self->empty_rows)
+        rb_warn("left out %s; if their values are missing, write NA in a cell of each",
+                rb_count_text(self->empty_rows, "empty row").text);
+    if (self->comments)
+        rb_warn("left out %s with numbers, as wide as the table; if they are rows, remove the #",
+                rb_count_text(self->comments, "comment").text);
 }
 
 static rb_status read_table(table *self, const char *path, rb_source **source) {

@@ -28,7 +28,16 @@ GPU_GROUPS = [
     "file.gzip",
     "file.growth",
 ]
-CPU_GROUPS = ["cpu.matmul", "cpu.cityblock", "cpu.top", "cpu.unfiltered", "cpu.join", "cpu.plan", "text.read", "text.write"]
+CPU_GROUPS = [
+    "cpu.matmul",
+    "cpu.cityblock",
+    "cpu.top",
+    "cpu.unfiltered",
+    "cpu.join",
+    "cpu.plan",
+    "text.read",
+    "text.write",
+]
 
 
 def main() -> None:

@@ -61,7 +61,7 @@ def read(bench: Bench) -> None:
         file.writelines([gzip.compress(header), *[gzip.compress(text, 1)] * (10 * times)])
     tenfold = import_peak(bench, "in.csv", block, 10 * times)
     verdict = "met" if max(peak, tenfold) < 256 else "MISSED"
-    print(f"| its peak memory | {peak:.0f} MB | ten times the rows | {tenfold:.0f} MB | | 256 MB {verdict} |")
+    print(f"| its peak | {peak:.0f} MB | tenfold rows | {tenfold:.0f} MB | | 256 MB {verdict} |")
     bench.path("in.csv").unlink()
 
 
@@ -72,7 +72,9 @@ def write(bench: Bench) -> None:
     for _ in range(bench.repeats):
         ours.append(bench.call(command))
         lines = bench.path("out.csv").read_text().splitlines()
-        demand(np.array_equal(np.loadtxt([lines[row] for row in rows], delimiter=","), values[rows]))
+        demand(
+            np.array_equal(np.loadtxt([lines[row] for row in rows], delimiter=","), values[rows])
+        )
         bench.path("out.csv").unlink()
         theirs.append(bench.call([sys.executable, "-c", SAVETXT]))
         bench.path("out.csv").unlink()

@@ -31,7 +31,7 @@ static rb_status find_command(const char *name, const rb_command **command) {
 }
 
 static void print_overview(void) {
-    puts("rowblock: matrix products and pairwise distances on many GPUs, from HDF5 to HDF5\n\n"
+    puts("rowblock: matrix products, kinship and pairwise distances on many GPUs\n\n"
          "usage: [mpirun -n RANKS] rowblock COMMAND [ARGUMENTS]\n\ncommands:");
     for (int i = 0; i < RB_COUNT(commands); i++)
         printf("  %-10s %s\n", commands[i]->name, commands[i]->summary);

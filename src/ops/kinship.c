@@ -117,9 +117,8 @@ static rb_status tell_fates(const rb_cohort *cohort, const int64_t *fates) {
 static rb_status open_cohort(const rb_kinship_options *options, rb_job *job,
                              rb_variant_count **counts, int64_t *fates) {
     rb_cohort *cohort;
-    rb_status status = rb_cohort_new(options->operand_count, &cohort);
-    job->inputs[RB_A] = job->inputs[RB_B] = (rb_operand){cohort ? &cohort->source : NULL, true};
-    RB_TRY(status);
+    RB_TRY(rb_cohort_new(options->operand_count, &cohort));
+    job->inputs[RB_A] = job->inputs[RB_B] = (rb_operand){&cohort->source, true};
     RB_TRY(open_parts(options, cohort));
     int64_t variants = rb_cohort_variants(cohort) + 1;
     job->host_bytes =

@@ -84,6 +84,13 @@ def test_each_variant_gives_the_same_table(cpu, variant):
         ("Title\n1,2,3", "", [[1, 2, 3]], None, None),
         ("Title,,\nof mine,,\n,,\n1,2,3", "", [[1, 2, 3]], None, None),
         ("a,b\nx,\n1,2", "--names yes", [[NAN], [2]], ["x", "1"], ["b"]),
+        ("#OTU ID\ts1\no1\t1\no2\t3", "--header yes", [[1], [3]], ["o1", "o2"], ["s1"]),
+        ("# a b\n1 2\n4 5", "--header yes", [[1, 2], [4, 5]], None, ["a", "b"]),
+        ('"x"\n"1" 0,266\n"2" 0,5', "", [[0.266], [0.5]], ["1", "2"], ["x"]),
+        ('"","a"\n1,2\n3,4', "", [[1, 2], [3, 4]], None, ["", "a"]),
+        ('"",1,2\n"a",3,4', "", [[1, 2], [3, 4]], ["", "a"], None),
+        ('"a",1\n"1",3', "", [[1], [3]], ["a", "1"], None),
+        ('"NA"\n1\n3', "", [[1], [3]], None, ["NA"]),
         ("1 2\n1 2 3", "--skip 1", [[1, 2, 3]], None, None),
         (",0,1\n0,5,6\n1,7,8", "", [[5, 6], [7, 8]], ["0", "1"], ["0", "1"]),
         ('"1","2"\n5,6\n7,8', "", [[5, 6], [7, 8]], None, ["1", "2"]),
@@ -93,7 +100,7 @@ def test_each_variant_gives_the_same_table(cpu, variant):
         (",1\n3,4", "--header no", [[NAN, 1], [3, 4]], None, None),
         ("x,1\nNA,2\nInf,3", "--header no", [[1], [2], [3]], ["x", "NA", "Inf"], None),
         ("1,?\n?,4", "--missing ? --header no", [[1, NAN], [NAN, 4]], None, None),
-        ("1,-9\n-9.5,4", "--missing=-9", [[1, NAN], [-9.5, 4]], None, None),
+        ("1,-9.0\n-9.5,4", "--missing=-9", [[1, NAN], [-9.5, 4]], None, None),
         ('"a\n""b""",c\n1,2', "", [[1, 2]], None, ['a\n"b"', "c"]),
         ("3.0,1e2,-128,12700e-2,0e999", "--dtype i8", [[3, 100, -128, 127, 0]], None, None),
         ("9007199254740993.0", "--dtype i64", [[2**53 + 1]], None, None),
@@ -123,7 +130,12 @@ def test_small_tables(cpu, text, options, values, rows, cols):
         ("a,b\n9,5,6\n4,7,8", "", "--names yes"),
         ("id,3,9\n1,2,3\n4,5,6", "", "--header yes"),
         ("land,2019,2020\nfi,2,3", "", "--header yes"),
-        ("0,1\n.5,.25\n.5,.75\n.1,.3", "", "--header yes"),
+        ("id,0,1\nx,2,2\ny,1,0", "", "--header yes"),
+        ("id,a,b\nNew York, NY,1,2\nLA,7,8\nRome,1,2", "", "in.txt:2: this row has 4 cells"),
+        ("New York 1 2\nBoston 4 5\nLA 7 8", "", "in.txt:1: this row has 4 cells"),
+        ("a,b,c\n1,2,x,y\n4,5,6\n7,8,9", "", "in.txt:2: this row has 4 cells"),
+        ("x\n1,5\n2,5\n3,5", "", "--decimal comma"),
+        ("x\nND\n1.5\n2.5", "", "could each be the header"),
         (",1\n3,4", "", "--header no"),
         ("Title,,\nx,1,2", "", "could be a title"),
         ("a,b,kind\n1,2,big\n3,4,small", "", "'big' in column 3"),
@@ -159,6 +171,24 @@ def test_what_is_unclear_or_wrong_is_refused(cpu, text, options, words):
 def test_limits(cpu, part, times, words):
     text = gzip.compress((part * times + ",1\ny,2").encode(), 1)
     assert words in cpu.refuse("import", write(cpu, text), "--separator=comma", "-o", "x.h5")
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("0,1,2\n2,0,1\n1,1,0", "if it numbers the columns"),
+        ("2000,2001,2002\n1,2,3", "if it numbers the columns"),
+        ("gene,0,6,24\na,.5,.1,.2\nb,.3,.4,.9", "if it numbers the columns"),
+        ("a,b\n,\n1,3\n2,4\n,", "left out 2 empty rows"),
+        ("1\n\n2\n\n", "left out 1 empty row"),
+        ("a,b\n####,2\n3,4", "left out 1 comment"),
+        ("id,a\n1,7\n2,7\n3,7\n4,7\n5,7", "serial numbers"),
+        ("0,1,2\n3,4,5\n\n", None),
+    ],
+)
+def test_a_doubtful_guess_gets_a_warning(cpu, text, warning):
+    said = cpu.run("import", write(cpu, text), "-o", "x.h5", "--quiet").stderr
+    assert warning in said if warning else said == ""
 
 
 def test_it_says_what_it_guessed(cpu):

@@ -192,6 +192,7 @@ def test_booleans(cpu, layout):
         ),
         ("f4", {"missing_value": [2, 3]}, lambda x: np.where(np.isin(x, [2, 3]), np.nan, x)),
         ("f8", {"_FillValue": np.nan, "missing_value": "7"}, lambda x: np.where(x == 7, np.nan, x)),
+        ("i1", {"rhdf5-NA.OK": 1}, lambda x: np.where(x == -128, np.nan, x)),
         ("i1", {"missing_value": -9999}, lambda x: x),
     ],
 )

@@ -1,14 +1,10 @@
 """PLINK's files as operands: decoding, names, chromosomes and bad input."""
 
-import h5py
 import numpy as np
 import pytest
 from genotypes import assert_relationships, cohort, write_bed
 from reference import assert_outer, assert_product
 from scipy.spatial.distance import cdist
-
-
-
 
 
 def test_published_calls(cpu, public_data):
@@ -108,7 +104,12 @@ def test_chromosomes(cpu, rng, options, taken, words):
 
 @pytest.mark.parametrize(
     ("options", "taken"),
-    [("--chr 1-29", range(29)), ("--chr 23", [22]), ("--chr X", [29]), ("--autosomes 29", range(29))],
+    [
+        ("--chr 1-29", range(29)),
+        ("--chr 23", [22]),
+        ("--chr X", [29]),
+        ("--autosomes 29", range(29)),
+    ],
 )
 def test_a_cow_s_chromosome_23_is_not_x(cpu, rng, options, taken):
     calls = rng.integers(0, 3, (30, 31)).astype(float)

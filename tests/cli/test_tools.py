@@ -118,7 +118,15 @@ def test_version_is_said_once(cpu):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/usage.md", "docs/pairwise.md", "docs/rules.md", "docs/kinship.md", "docs/files.md"]
+    "page",
+    [
+        "README.md",
+        "docs/usage.md",
+        "docs/pairwise.md",
+        "docs/rules.md",
+        "docs/kinship.md",
+        "docs/files.md",
+    ],
 )
 def test_the_manual_s_examples_run(cpu, page):
     text = (Path(__file__).parents[2] / page).read_text()
