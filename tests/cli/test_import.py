@@ -155,7 +155,7 @@ def test_small_tables(cpu, text, options, values, rows, cols):
         ("16777217", "--dtype f32", "cannot hold"),
         ("9007199254740993", "", "cannot hold"),
         ("1e39", "--dtype f32", "cannot hold"),
-        (gzip.compress(b"1,2\n" * 9999)[:-9], "", "truncated gzip"),
+        (gzip.compress(b"1,2\n" * 9999, mtime=0)[:-9], "", "truncated gzip"),
         ("1,2\n3,4".encode("utf-16")[:-1], "", "not valid UTF-16"),
     ],
     ids=lambda value: repr(value)[:30],
