@@ -141,7 +141,8 @@ static bool looks_like_numbered_columns(const guess *self, first_column below) {
     bool has_label = row->first.kind != RB_CELL_NUMBER;
     double start = has_label ? row->rest.start : row->first.value;
     bool counts = row->rest.count_up && (has_label || start == row->rest.start - 1);
-    bool counts_on = row[1].rest.start == (double)(has_label ? row->used - 1 : row->used + 1);
+    bool counts_on = row[1].rest.count_up &&
+                     row[1].rest.start == (double)(has_label ? row->used - 1 : row->used + 1);
     bool are_years = row->used > 2 && start >= 1800 && start <= 2200;
     bool is_alone_whole = row->rest.fractions == 0 && row->used > 3 - counts * 2 &&
                           below.fractions > below.rows * (self->width - 1) * 3 / 4;
