@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "io/page_lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -125,7 +126,7 @@ rb_status rb_output_write(const rb_output *output, const rb_dataset *dataset, rb
                           const void *from) {
     rb_file_matrix matrix = {output->writer, output->partial_path, dataset->offset,
                              dataset->shape.cols, rb_type_size(dataset->type)};
-    RB_TRY(rb_file_write(&matrix, block, from));
+    RB_TRY((output->is_shared ? rb_write_under_lock : rb_file_write)(&matrix, block, from));
     /* Starting the disk now leaves less for the last fsync, which also reports any failure. */
     if (output->sync && block.cols.count == matrix.cols)
         (void)sync_file_range(output->writer, rb_file_offset(&matrix, block),

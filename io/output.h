@@ -13,10 +13,11 @@
 typedef struct {
     const char *path;
     char partial_path[PATH_MAX];
-    bool force; /* may replace a file at `path`, and what a dead job left at `partial_path` */
-    bool sync;  /* waits for the disk */
-    int writer; /* descriptors, or -1 */
-    int claim;  /* holds the owner's lock */
+    bool force;     /* may replace a file at `path`, and what a dead job left at `partial_path` */
+    bool sync;      /* waits for the disk */
+    bool is_shared; /* other hosts write to it too */
+    int writer;     /* descriptors, or -1 */
+    int claim;      /* holds the owner's lock */
 } rb_output;
 
 rb_output rb_output_named(const char *path, bool force, bool sync);

@@ -53,6 +53,15 @@ static void merge_sums_of(void *theirs, void *mine, int *count, MPI_Datatype *ty
     for (int i = 0; i < *count; i++) sums[i] = rb_sum_merge(((const rb_sum *)theirs)[i], sums[i]);
 }
 
+/* Containers on one machine share its memory, but may each mount a file system for themselves. */
+static bool spans_hosts(const rb_world *world) {
+    rb_world first = *world;
+    rb_world_broadcast(world, first.host, sizeof first.host, 0);
+    int64_t is_alike = world->node_size == world->size && strcmp(first.host, world->host) == 0;
+    rb_world_reduce(world, &is_alike, 1, RB_MIN_INT64);
+    return !is_alike;
+}
+
 rb_world rb_world_start(void) {
     rb_world world = {.size = 1, .node_size = 1};
     if (gethostname(world.host, sizeof world.host - 1) != 0) world.host[0] = '?';
@@ -69,6 +78,7 @@ rb_world rb_world_start(void) {
     RB_MPI(MPI_Comm_rank(node_ranks, &world.node_rank));
     RB_MPI(MPI_Comm_size(node_ranks, &world.node_size));
     RB_MPI(MPI_Op_create(merge_sums_of, true, &merge_sums));
+    world.spans_hosts = spans_hosts(&world);
     return world;
 }
 

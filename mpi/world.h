@@ -11,6 +11,7 @@
 typedef struct {
     int rank, size;
     int node_rank, node_size; /* among the ranks on this host */
+    bool spans_hosts;
     char host[72];
 } rb_world;
 

@@ -92,7 +92,7 @@ static rb_status compute_pair_list(run *self, rb_pipeline_setup *setup, rb_tally
     const rb_world *world = self->world;
     rb_pair_list *list = setup->pair_list = &self->pair_list;
     *list = (rb_pair_list){&self->plan, &self->timeline, world->rank};
-    RB_TRY(RB_ON_FIRST_RANK(world, rb_output_claim(&self->output)));
+    RB_TRY(rb_shared_output_claim(world, &self->output));
     RB_TRY(rb_world_agree(world, rb_pair_list_open(list, &self->output)));
     RB_TRY(rb_pipeline_run(setup, tally));
     RB_TRY(create_output(self, rb_pair_list_measure(list, world)));

@@ -121,6 +121,7 @@ static bool follows(rb_keep keep, rb_pair before, rb_pair pair) {
     if (before.row != pair.row) return before.row < pair.row;
     if (rb_keep_finds_pairs(keep)) return before.col < pair.col;
     if (is_padding(keep, before) || is_padding(keep, pair)) return is_padding(keep, pair);
+    if (before.col == pair.col) return false;
     return before.value == pair.value ? before.col < pair.col
                                       : before.value * keep.sign < pair.value * keep.sign;
 }

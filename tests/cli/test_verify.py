@@ -20,7 +20,7 @@ def spoil(cpu, job, fault, *options):
 
 
 @pytest.mark.parametrize("job", ["matmul", "outer"])
-@pytest.mark.parametrize("fault", ["zeros", "one-entry", "one-nan", "shifted"])
+@pytest.mark.parametrize("fault", ["zeros", "one-entry", "one-nan", "shifted", "high-bit", "zeroed-stripe", "misplaced"])
 @pytest.mark.parametrize("memory", ["1G", "300K"])
 def test_a_spoilt_product_never_takes_its_name(cpu, rng, job, fault, memory):
     arguments = JOBS[job](rng.normal(size=(200, 50)))
@@ -59,7 +59,7 @@ def test_inputs_beyond_float32_are_named_as_the_cause(cpu):
 
 
 @pytest.mark.parametrize("mode", ["--top 199", "--within 99", "--condensed"])
-@pytest.mark.parametrize("fault", ["zeros", "one-nan", "shifted"])
+@pytest.mark.parametrize("fault", ["zeros", "one-nan", "shifted", "zeroed-stripe"])
 def test_spoilt_lists_never_take_their_name(cpu, rng, mode, fault):
     job = ["pairwise", rng.normal(size=(200, 50)), *mode.split()]
     assert "--verify failed" in spoil(cpu, job, fault)

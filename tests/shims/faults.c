@@ -4,11 +4,14 @@
 
 #include <errno.h>
 #include <hdf5.h>
+#include <linux/magic.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 
 static bool is_due(const char *fault) {
     const char *asked = getenv("FAULT"), *rank = getenv("FAULT_RANK");
@@ -29,13 +32,18 @@ static int fail_with(int error) {
 ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
     static atomic_int calls;
     if (!is_worker()) return NEXT(pwrite64)(descriptor, data, bytes, offset);
+    if (is_due("hosts")) log_call("write", offset, (long long)bytes);
+    if (is_due("quota")) return fail_with(EDQUOT);
     if (is_due("full-disk")) return fail_with(ENOSPC);
     if (is_due("slow-disk")) usleep(20000);
     if (is_due("short-writes") && bytes > 100) bytes = 100;
+    if (is_due("zeroed-stripe")) memset((void *)data, 0, bytes);
     if (calls++ == 0 && bytes >= 64) {
         double *values = (double *)data;
         if (is_due("zeros")) memset(values, 0, bytes);
         if (is_due("one-entry")) values[5] *= 1.001;
+        if (is_due("high-bit")) ((unsigned char *)&values[5])[7] ^= 0x20;
+        if (is_due("misplaced")) offset -= (off_t)bytes;
         if (is_due("one-nan")) values[5] = strtod("nan", NULL);
         if (is_due("shifted")) memmove(values, values + 1, bytes - sizeof *values);
     }
@@ -53,6 +61,48 @@ ssize_t preadv(int descriptor, const struct iovec *parts, int count, off_t offse
     if (is_due("misread") && is_worker() && got >= 128 && values[0] == 0 && values[8] != 0)
         values[0] = 1e9;
     return got;
+}
+
+int gethostname(char *name, size_t room) {
+    const char *program = program_invocation_short_name;
+    void *caller = __builtin_return_address(0);
+    Dl_info from; /* MPI must go on seeing the one host that there is */
+    if (!is_due("hosts") || !dladdr(caller, &from) ||
+        strcmp(basename(from.dli_fname), program) != 0)
+        return NEXT(gethostname)(name, room);
+    snprintf(name, room, "host%d", own_rank());
+    return 0;
+}
+
+int fcntl(int descriptor, int command, ...) {
+    va_list arguments;
+    va_start(arguments, command);
+    struct flock *lock = va_arg(arguments, struct flock *);
+    va_end(arguments);
+    if (command == F_OFD_SETLKW && getenv("NO_RANGE_LOCKS")) return fail_with(ENOLCK);
+    if (command == F_OFD_SETLKW)
+        log_call(lock->l_type == F_UNLCK ? "unlock" : "lock", lock->l_start, lock->l_len);
+    return NEXT(fcntl64)(descriptor, command, lock);
+}
+
+int fstatfs(int descriptor, struct statfs *found) {
+    int outcome = NEXT(fstatfs64)(descriptor, (struct statfs64 *)found);
+    if (getenv("ON_NFS")) found->f_type = NFS_SUPER_MAGIC;
+    return outcome;
+}
+
+int fallocate(int descriptor, int mode, off_t offset, off_t bytes) {
+    if (is_due("no-fallocate")) return fail_with(EOPNOTSUPP);
+    return NEXT(fallocate64)(descriptor, mode, offset, bytes);
+}
+
+int rename(const char *from, const char *to) {
+    return is_due("rename-error") ? fail_with(EIO) : NEXT(rename)(from, to);
+}
+
+int close(int descriptor) {
+    int outcome = NEXT(close)(descriptor);
+    return is_due("close-error") && is_worker() ? fail_with(EIO) : outcome;
 }
 
 int flock(int descriptor, int operation) {
