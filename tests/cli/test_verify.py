@@ -20,7 +20,9 @@ def spoil(cpu, job, fault, *options):
 
 
 @pytest.mark.parametrize("job", ["matmul", "outer"])
-@pytest.mark.parametrize("fault", ["zeros", "one-entry", "one-nan", "shifted", "high-bit", "zeroed-stripe", "misplaced"])
+@pytest.mark.parametrize(
+    "fault", ["zeros", "one-entry", "one-nan", "shifted", "high-bit", "zeroed-stripe", "misplaced"]
+)
 @pytest.mark.parametrize("memory", ["1G", "300K"])
 def test_a_spoilt_product_never_takes_its_name(cpu, rng, job, fault, memory):
     arguments = JOBS[job](rng.normal(size=(200, 50)))

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Runs the tests on the CPU back end under sanitizers: tests/sanitize.sh address|thread [PYTEST -k EXPRESSION]
+# address is ASan with UBSan.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+case ${1:-} in
+address) sanitizers=address,undefined ;;
+thread) sanitizers=thread ;;
+*) echo "usage: $0 address|thread [EXPRESSION]" >&2 && exit 2 ;;
+esac
+
+export ROWBLOCK_BUILD=${ROWBLOCK_BUILD:-build}/$1
+export ROWBLOCK_CMAKE_FLAGS="-DROWBLOCK_CUDA=OFF -DCMAKE_BUILD_TYPE=None"
+export CFLAGS="-O1 -g -fsanitize=$sanitizers -fno-sanitize-recover=all"
+export CXXFLAGS=$CFLAGS
+
+# A finding must not pass for the status of a refusal. Open MPI leaks, and the shims load first.
+export ASAN_OPTIONS=exitcode=99:detect_leaks=0:verify_asan_link_order=0:allocator_may_return_null=1
+export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
+# ThreadSanitizer cannot see how OpenMP and Open MPI order their own threads.
+export TSAN_OPTIONS=exitcode=99:ignore_noninstrumented_modules=1
+[[ $1 == address ]] || export OMP_THREAD_LIMIT=1 OMP_NUM_THREADS=1
+
+# The sanitizers' own memory would spoil what test_memory measures.
+PYTEST_ADDOPTS="-k 'not test_memory and (${2:-test})'" tests/run.sh
