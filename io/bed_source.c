@@ -63,11 +63,6 @@ static void prefetch(const rb_source *source, int64_t bytes) {
     rb_file_prefetch(((const bed_source *)source)->bytes.descriptor, 0, bytes);
 }
 
-static bool draws_on(const rb_source *source, const char *path) {
-    const bed_source *self = (const bed_source *)source;
-    return rb_same_file(self->paths[1], path) || rb_same_file(self->paths[2], path);
-}
-
 static void close_bed(rb_source *source) {
     bed_source *self = (bed_source *)source;
     if (self->bytes.path) close(self->bytes.descriptor);
@@ -77,6 +72,8 @@ static void close_bed(rb_source *source) {
 
 static rb_status open_files(bed_source *self) {
     rb_source *source = &self->source;
+    RB_TRY(rb_source_add_file(source, self->paths[1]));
+    RB_TRY(rb_source_add_file(source, self->paths[2]));
     RB_TRY(rb_read_bim(self->paths[1], &self->stretches));
     int64_t samples;
     RB_TRY(rb_count_fam(self->paths[2], &samples));
@@ -113,7 +110,6 @@ rb_status rb_bed_source_open(const char *path, rb_source **source) {
                                .read = rb_read_unpacked,
                                .read_calls = read_calls,
                                .prefetch = prefetch,
-                               .draws_on = draws_on,
                                .close = close_bed};
     rb_status status = open_files(self);
     if (status == RB_OK)

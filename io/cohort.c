@@ -131,13 +131,6 @@ static void prefetch(const rb_source *source, int64_t bytes) {
     (void)source, (void)bytes;
 }
 
-static bool draws_on(const rb_source *source, const char *path) {
-    const rb_cohort *self = (const rb_cohort *)source;
-    for (int at = 0; at < self->part_count; at++)
-        if (rb_source_uses(self->parts[at].source, path)) return true;
-    return false;
-}
-
 static void close_cohort(rb_source *source) {
     rb_cohort *self = (rb_cohort *)source;
     for (int at = 0; at < self->part_count; at++) rb_source_close(self->parts[at].source);
@@ -156,7 +149,6 @@ rb_status rb_cohort_new(int most_parts, rb_cohort **cohort) {
                                .read = rb_read_unpacked,
                                .read_calls = read_calls,
                                .prefetch = prefetch,
-                               .draws_on = draws_on,
                                .close = close_cohort};
     self->parts = calloc(most_parts, sizeof *self->parts);
     if (self->parts) return RB_OK;
@@ -203,6 +195,9 @@ rb_status rb_cohort_add(rb_cohort *self, rb_operand part) {
         all->name = own->name;
         all->shape.cols = rb_operand_shape(part).rows;
     }
+    RB_TRY(rb_source_add_file(all, own->path));
+    for (int64_t at = 0; at < own->other_files.count; at++)
+        RB_TRY(rb_source_add_file(all, own->other_files.items[at]));
     RB_TRY(match_samples(self, part));
     if (own->read_calls) return RB_OK;
 

@@ -148,6 +148,16 @@ rb_status rb_file_close(FILE *file, const char *path) {
     return fclose(file) == 0 && !failed ? RB_OK : rb_fail_writing(path);
 }
 
+rb_status rb_sync_folder(const char *path) {
+    char folder[PATH_MAX];
+    rb_folder_of(path, folder);
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0) return RB_OK; /* a folder that we may write to but not list */
+    rb_status status = fsync(descriptor) == 0 || errno == EINVAL ? RB_OK : rb_fail_writing(folder);
+    close(descriptor);
+    return status;
+}
+
 rb_status rb_check_writable(const char *path) {
     struct stat found;
     if (stat(path, &found) == 0) {

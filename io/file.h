@@ -39,6 +39,9 @@ rb_status rb_scratch_stream(const char *path, FILE **file);
 /* Closes a stream, and fails if anything written to it was lost. */
 rb_status rb_file_close(FILE *file, const char *path);
 
+/* Waits until the names in the folder of `path` are on the disk. */
+rb_status rb_sync_folder(const char *path);
+
 /* Fails unless a file can be written at `path`. Changes nothing. */
 rb_status rb_check_writable(const char *path);
 

@@ -32,10 +32,13 @@ rb_status rb_hdf5_take_over_chunks(rb_hdf5_dataset *dataset, hid_t creation);
 /* Takes the chunks of `creation` as the unit of reading, unless it has larger ones already. */
 rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation);
 
+/* Adds the file that holds `object` to those that the source reads. */
+rb_status rb_hdf5_note_holder(rb_hdf5_dataset *dataset, hid_t object);
+
 /* For data that lies in other files. Where one is missing or short, HDF5 itself would silently
  * read fill values. A virtual dataset also takes on its parts' chunks. */
 rb_status rb_hdf5_check_virtual(rb_hdf5_dataset *dataset, hid_t creation);
-rb_status rb_hdf5_check_external(const rb_hdf5_dataset *dataset, hid_t creation, int64_t bytes);
+rb_status rb_hdf5_check_external(rb_hdf5_dataset *dataset, hid_t creation, int64_t bytes);
 
 /* Gives the source those lists of names that lie beside it and have the right length. */
 rb_status rb_hdf5_open_names(rb_hdf5_dataset *matrix);

@@ -36,7 +36,14 @@ static hid_t open_part(const char *holder, const char *file_name, const char *da
     return part < 0 ? open_in("", file_name, dataset_name) : part;
 }
 
+rb_status rb_hdf5_note_holder(rb_hdf5_dataset *dataset, hid_t object) {
+    char holder[PATH_MAX];
+    RB_HDF5_TRY(dataset->name, H5Fget_name(object, holder, sizeof holder));
+    return rb_source_add_file(&dataset->source, holder);
+}
+
 static rb_status note_part(rb_hdf5_dataset *dataset, hid_t part) {
+    RB_TRY(rb_hdf5_note_holder(dataset, part));
     RB_HDF5_HANDLE creation = H5Dget_create_plist(part);
     RB_HDF5_TRY(dataset->name, creation);
     return H5Pget_layout(creation) == H5D_CHUNKED ? rb_hdf5_note_chunks(dataset, creation) : RB_OK;
@@ -62,7 +69,7 @@ rb_status rb_hdf5_check_virtual(rb_hdf5_dataset *dataset, hid_t creation) {
     return RB_OK;
 }
 
-rb_status rb_hdf5_check_external(const rb_hdf5_dataset *dataset, hid_t creation, int64_t bytes) {
+rb_status rb_hdf5_check_external(rb_hdf5_dataset *dataset, hid_t creation, int64_t bytes) {
     char folder[PATH_MAX] = "", name[PATH_MAX] = "";
     RB_HDF5_HANDLE access = H5Dget_access_plist(dataset->dataset);
     RB_HDF5_TRY(dataset->name, access);
@@ -78,6 +85,7 @@ rb_status rb_hdf5_check_external(const rb_hdf5_dataset *dataset, hid_t creation,
             return rb_fail("%s keeps its data in %s, which is missing or truncated; copy it again, "
                            "or point HDF5_EXTFILE_PREFIX at its folder",
                            dataset->name, name);
+        RB_TRY(rb_source_add_file(&dataset->source, path_in(folder, name).text));
         bytes -= used;
     }
     return RB_OK;

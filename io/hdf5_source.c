@@ -74,16 +74,6 @@ static rb_status read_values(const rb_source *source, rb_block block, void *into
     return RB_OK;
 }
 
-/* The dataset may lie behind an external link. */
-static bool draws_on(const rb_source *source, const char *path) {
-    char holder[PATH_MAX];
-    rb_hdf5_enter();
-    bool is_named =
-        H5Fget_name(((const rb_hdf5_dataset *)source)->dataset, holder, sizeof holder) > 0;
-    rb_hdf5_leave();
-    return is_named && rb_same_file(holder, path);
-}
-
 static void prefetch(const rb_source *source, int64_t bytes) {
     const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
     /* Other layouts have no one place, but a large dataset is most of its file. */
@@ -200,6 +190,7 @@ static rb_status open_named(rb_hdf5_dataset *self, const char *dataset) {
                 self->name, entry.reading, entry.turned_by);
     else if (entry.reading[0])
         rb_note("reading %s by its attributes: %s", self->name, entry.reading);
+    RB_TRY(rb_hdf5_note_holder(self, self->dataset)); /* it may lie behind an external link */
     RB_TRY(rb_hdf5_open_names(self));
     return choose_reader(self);
 }
@@ -224,7 +215,6 @@ rb_status rb_hdf5_source_open(const char *path, const char *dataset, rb_find fin
     self->source = (rb_source){.path = self->path,
                                .chunk = {1, 1},
                                .read = read_values,
-                               .draws_on = draws_on,
                                .prefetch = prefetch,
                                .close = close_dataset};
     rb_hdf5_enter();

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "io/file.h"
 #include "io/page_lock.h"
+#include "io/side_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,13 +24,29 @@ static rb_status fail_name_taken(const rb_output *output) {
                    output->path);
 }
 
-rb_status rb_output_check(const rb_output *output) {
+rb_status rb_output_check_place(const rb_output *output) {
     struct stat found;
     if (stat(output->path, &found) == 0 && !S_ISREG(found.st_mode))
         return rb_fail("%s is %s; give -o the name of a regular file", output->path,
                        S_ISDIR(found.st_mode) ? "a folder" : "a device or a pipe");
-    if (!output->force && lstat(output->path, &found) == 0) return fail_name_taken(output);
     return rb_check_writable(output->partial_path);
+}
+
+rb_status rb_output_check(const rb_output *output) {
+    struct stat found;
+    RB_TRY(rb_output_check_place(output));
+    if (output->force || lstat(output->path, &found) != 0) return RB_OK;
+    if (lstat(rb_side_path_for(output->partial_path, RB_JOURNAL).text, &found) != 0)
+        return fail_name_taken(output);
+    return rb_fail("%s already exists, and so does the work of a run that was to replace it; add "
+                   "--force --resume to continue that, or --force alone to start afresh",
+                   output->path);
+}
+
+rb_status rb_fail_left_over(const rb_output *output) {
+    return rb_fail("%s is left from a run that did not finish; add --resume to continue it, or "
+                   "--force to start afresh",
+                   output->partial_path);
 }
 
 /* The lock dies with its holder, and covers a byte that no data reaches. Where the file system
@@ -46,25 +63,27 @@ static bool still_has_name(int descriptor, const char *path) {
            opened.st_ino == named.st_ino;
 }
 
-static rb_status claim(rb_output *output) {
+rb_status rb_output_lock(rb_output *output) {
     const char *partial = output->partial_path;
     int descriptor = open(partial, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    bool left_over = descriptor < 0 && errno == EEXIST;
-    if (left_over) descriptor = open(partial, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    output->is_left_over = output->is_kept = descriptor < 0 && errno == EEXIST;
+    if (output->is_left_over) descriptor = open(partial, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
     if (descriptor < 0) return rb_fail_writing(partial);
-
-    rb_status status = RB_OK;
-    if (is_held_by_another(descriptor) || !still_has_name(descriptor, partial))
-        status =
-            rb_fail("another job is writing %s; wait for it, or choose another name", output->path);
-    else if (left_over && !output->force)
-        status = rb_fail("%s is left from a run that did not finish; add --force to start afresh",
-                         partial);
-    if (status == RB_OK)
-        output->claim = descriptor;
-    else
+    if (is_held_by_another(descriptor) || !still_has_name(descriptor, partial)) {
         close(descriptor);
-    return status;
+        return rb_fail("another job is writing %s; wait for it, or choose another name",
+                       output->path);
+    }
+    output->claim = descriptor;
+    return RB_OK;
+}
+
+rb_status rb_output_clear(rb_output *output) {
+    rb_side_files_remove(output->partial_path);
+    output->is_kept = false;
+    /* A journal that came back after a power cut would vouch for what is no longer there. */
+    if (output->is_left_over && output->sync) RB_TRY(rb_sync_folder(output->partial_path));
+    return ftruncate(output->claim, 0) == 0 ? RB_OK : rb_fail_writing(output->partial_path);
 }
 
 static int64_t data_bytes(const rb_skeleton *skeleton) {
@@ -98,13 +117,17 @@ static rb_status reserve_space(const rb_output *output) {
 
 rb_status rb_output_claim(rb_output *output) {
     RB_TRY(rb_output_check(output));
-    RB_TRY(claim(output));
-    /* A leftover's space counts as free. */
-    return ftruncate(output->claim, 0) == 0 ? RB_OK : rb_fail_writing(output->partial_path);
+    RB_TRY(rb_output_lock(output));
+    if (output->is_left_over && !output->force)
+        return rb_fail("%s is left from a run that did not finish; add --force to start afresh",
+                       output->partial_path);
+    return rb_output_clear(output);
 }
 
 rb_status rb_output_create(rb_output *output, rb_skeleton *skeleton) {
     if (output->claim < 0) RB_TRY(rb_output_claim(output));
+    /* The space of an earlier attempt counts as free. */
+    if (ftruncate(output->claim, 0) != 0) return rb_fail_writing(output->partial_path);
     RB_TRY(check_space(output, data_bytes(skeleton)));
     RB_TRY(rb_skeleton_create(output->partial_path, skeleton));
     return reserve_space(output);
@@ -134,8 +157,12 @@ rb_status rb_output_write(const rb_output *output, const rb_dataset *dataset, rb
     return RB_OK;
 }
 
+rb_status rb_output_sync(const rb_output *output) {
+    return fsync(output->writer) == 0 ? RB_OK : rb_fail_writing(output->partial_path);
+}
+
 rb_status rb_output_finish(rb_output *output) {
-    if (output->sync && fsync(output->writer) != 0) return rb_fail_writing(output->partial_path);
+    if (output->sync) RB_TRY(rb_output_sync(output));
     int closed = close(output->writer); /* NFS reports a full disk as late as this */
     output->writer = -1;
     return closed == 0 ? RB_OK : rb_fail_writing(output->partial_path);
@@ -165,16 +192,6 @@ static int rename_without_replacing(const char *from, const char *to) {
     return -1;
 }
 
-static rb_status sync_folder(const char *path) {
-    char folder[PATH_MAX];
-    rb_folder_of(path, folder);
-    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0) return RB_OK; /* a folder that we may write to but not list */
-    rb_status status = fsync(descriptor) == 0 || errno == EINVAL ? RB_OK : rb_fail_writing(folder);
-    close(descriptor);
-    return status;
-}
-
 rb_status rb_output_commit(rb_output *output) {
     int renamed = output->force ? rename(output->partial_path, output->path)
                                 : rename_without_replacing(output->partial_path, output->path);
@@ -182,17 +199,19 @@ rb_status rb_output_commit(rb_output *output) {
         return errno == EEXIST ? fail_name_taken(output) : rb_fail_writing(output->path);
     close(output->claim);
     output->claim = -1;
-    if (output->sync && sync_folder(output->path) != RB_OK)
+    if (output->sync && rb_sync_folder(output->path) != RB_OK)
         rb_warn("%s is complete, but a power cut could undo its new name: %s", output->path,
                 rb_message());
+    rb_side_files_remove(output->partial_path);
     return RB_OK;
 }
 
 void rb_output_close(rb_output *output) {
     if (output->writer >= 0) close(output->writer);
-    if (output->claim >= 0) {
+    if (output->claim >= 0 && !output->is_kept) {
+        rb_side_files_remove(output->partial_path);
         unlink(output->partial_path);
-        close(output->claim);
     }
+    if (output->claim >= 0) close(output->claim);
     output->writer = output->claim = -1;
 }

@@ -16,8 +16,10 @@ typedef struct {
     bool force;     /* may replace a file at `path`, and what a dead job left at `partial_path` */
     bool sync;      /* waits for the disk */
     bool is_shared; /* other hosts write to it too */
-    int writer;     /* descriptors, or -1 */
-    int claim;      /* holds the owner's lock */
+    bool is_left_over; /* `partial_path` was there before the claim */
+    bool is_kept;      /* closing leaves it, for --resume */
+    int writer;        /* descriptors, or -1 */
+    int claim;         /* holds the owner's lock */
 } rb_output;
 
 rb_output rb_output_named(const char *path, bool force, bool sync);
@@ -25,7 +27,19 @@ rb_output rb_output_named(const char *path, bool force, bool sync);
 /* Fails if the name is taken or cannot be written. Changes nothing. */
 rb_status rb_output_check(const rb_output *output);
 
-/* Takes the name from other jobs, for an owner that cannot lay the file out yet. */
+/* The first half of that, for a run that may find its own result there. */
+rb_status rb_output_check_place(const rb_output *output);
+
+/* For a command that has --resume. */
+rb_status rb_fail_left_over(const rb_output *output);
+
+/* Takes the name from other jobs, and leaves alone what a dead one left. */
+rb_status rb_output_lock(rb_output *output);
+
+/* Throws that away. */
+rb_status rb_output_clear(rb_output *output);
+
+/* Checks, locks and clears, for an owner that cannot lay the file out yet. */
 rb_status rb_output_claim(rb_output *output);
 
 /* Lays the file out and reserves its space, so a disk that is too small fails here. */
@@ -40,7 +54,10 @@ rb_status rb_output_open(rb_output *output);
 rb_status rb_output_write(const rb_output *output, const rb_dataset *dataset, rb_block block,
                           const void *from);
 
-/* Returns once this process's writes are safe. */
+/* Returns once this process's writes so far are on the disk, whatever `sync` says. */
+rb_status rb_output_sync(const rb_output *output);
+
+/* Ends this process's writing. */
 rb_status rb_output_finish(rb_output *output);
 
 /* For an owner that writes all of the file in order: in place of create, open and finish. The
@@ -51,7 +68,7 @@ rb_status rb_output_finish_stream(rb_output *output, FILE *file, rb_status writt
 /* Fails only if the file did not take its name. */
 rb_status rb_output_commit(rb_output *output);
 
-/* In the owner, removes a file that was not committed. */
+/* In the owner, removes a file that was neither committed nor kept. */
 void rb_output_close(rb_output *output);
 
 #endif

@@ -3,19 +3,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-rb_status rb_runs_open(rb_runs *self, const char *path, int64_t record_bytes, void *buffer,
-                       int64_t buffer_bytes) {
-    *self = (rb_runs){.file = {-1, path, 0, 1, record_bytes},
-                      .buffer = buffer,
-                      .buffer_records = buffer_bytes / record_bytes};
-    return rb_scratch_file(path, &self->file.descriptor);
-}
-
-void rb_runs_close(rb_runs *self) {
-    if (self->file.path && self->file.descriptor >= 0) close(self->file.descriptor);
-    self->file.path = NULL;
+rb_runs rb_runs_in(int descriptor, const char *path, int64_t record_bytes, void *buffer,
+                   int64_t buffer_bytes) {
+    return (rb_runs){.file = {descriptor, path, 0, 1, record_bytes},
+                     .buffer = buffer,
+                     .buffer_records = buffer_bytes / record_bytes};
 }
 
 static bool precedes(const void *record, const void *other) {

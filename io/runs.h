@@ -1,4 +1,4 @@
-/* Sorts more records than memory holds, in a scratch file that has no name and dies with us.
+/* Sorts more records than memory holds, in a file.
  * A record begins with two int64 keys. Records arrive in batches that are sorted already. */
 #ifndef RB_IO_RUNS_H
 #define RB_IO_RUNS_H
@@ -22,17 +22,16 @@ typedef struct {
     } runs[RB_MOST_RUNS];
 } rb_runs;
 
-/* The file lies beside `path`, which also stands for it in messages. The caller's buffer holds
- * RB_FAN_IN + 1 records or more. Close after a failure too. */
-rb_status rb_runs_open(rb_runs *self, const char *path, int64_t record_bytes, void *buffer,
-                       int64_t buffer_bytes);
-void rb_runs_close(rb_runs *self);
+/* The file is open and empty, and stays the caller's. The buffer holds RB_FAN_IN + 1 records or
+ * more. */
+rb_runs rb_runs_in(int descriptor, const char *path, int64_t record_bytes, void *buffer,
+                   int64_t buffer_bytes);
 
 /* Call rb_runs_tidy() after each. It is apart only so that it can be timed apart. */
 rb_status rb_runs_add(rb_runs *self, const void *records, int64_t count);
 rb_status rb_runs_tidy(rb_runs *self);
 
-/* Merges all that was added since the last call, and tells where it lies. */
+/* Merges all that was added since the last call, and tells where it lies. It stays there. */
 rb_status rb_runs_finish(rb_runs *self, rb_span *sorted);
 rb_status rb_runs_read(const rb_runs *self, rb_span records, void *into);
 

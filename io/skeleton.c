@@ -84,6 +84,7 @@ static rb_status add_descriptions(hid_t file, const char *path, const rb_skeleto
     RB_TRY(add_attribute(file, path, "rowblock_format", H5T_NATIVE_INT32, &format));
     RB_TRY(add_attribute(file, path, "rowblock_version", text, &version));
     RB_TRY(add_attribute(file, path, "command", text, &skeleton->command));
+    if (skeleton->job) RB_TRY(add_attribute(file, path, "rowblock_job", text, &skeleton->job));
     for (rb_name_list list = 0; list < RB_NAME_LISTS; list++)
         if (skeleton->names[list]) RB_TRY(add_names(file, path, text, skeleton, list));
     if (!skeleton->rows) return RB_OK;
@@ -137,4 +138,24 @@ rb_status rb_skeleton_create(const char *path, rb_skeleton *skeleton) {
     rb_status status = create(path, skeleton);
     rb_hdf5_leave();
     return status;
+}
+
+static bool has_job(const char *path, const char *job) {
+    char *found = NULL;
+    RB_HDF5_HANDLE file = rb_hdf5_try_file(path);
+    RB_HDF5_HANDLE attribute = file < 0 ? file : H5Aopen(file, "rowblock_job", H5P_DEFAULT);
+    if (attribute < 0) return false;
+    RB_HDF5_HANDLE type = H5Aget_type(attribute);
+    RB_HDF5_HANDLE space = H5Aget_space(attribute);
+    bool is_same = H5Tis_variable_str(type) > 0 && H5Sget_simple_extent_npoints(space) == 1 &&
+                   H5Aread(attribute, type, &found) >= 0 && found && strcmp(found, job) == 0;
+    H5free_memory(found);
+    return is_same;
+}
+
+bool rb_skeleton_has_job(const char *path, const char *job) {
+    rb_hdf5_enter();
+    bool has = has_job(path, job);
+    rb_hdf5_leave();
+    return has;
 }

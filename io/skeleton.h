@@ -23,8 +23,12 @@ typedef struct {
     const char *command;            /* the command line that made the file */
     const rb_span *rows;            /* for a file that holds only some rows of a result */
     rb_names *names[RB_NAME_LISTS]; /* each NULL, or borrowed */
+    const char *job;                /* a digest of what made the result, or NULL */
 } rb_skeleton;
 
 rb_status rb_skeleton_create(const char *path, rb_skeleton *skeleton);
+
+/* Whether the file opens, and was laid out for this job. */
+bool rb_skeleton_has_job(const char *path, const char *job);
 
 #endif

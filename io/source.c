@@ -46,13 +46,22 @@ rb_status rb_source_open(const char *argument, rb_find find, rb_source **source)
     return (format == RB_BED ? rb_bed_source_open : rb_npy_source_open)(address.path, source);
 }
 
+rb_status rb_source_add_file(rb_source *source, const char *path) {
+    rb_strings *files = &source->other_files;
+    bool is_known = strcmp(path, source->path) == 0 ||
+                    (files->count > 0 && strcmp(path, files->items[files->count - 1]) == 0);
+    return is_known ? RB_OK : rb_strings_add(files, path, INT64_MAX);
+}
+
 bool rb_source_uses(const rb_source *source, const char *path) {
-    return source && (rb_same_file(source->path, path) ||
-                      (source->draws_on && source->draws_on(source, path)));
+    for (int64_t at = 0; source && at < source->other_files.count; at++)
+        if (rb_same_file(source->other_files.items[at], path)) return true;
+    return source && rb_same_file(source->path, path);
 }
 
 void rb_source_close(rb_source *source) {
     if (!source) return;
     for (rb_name_list list = 0; list < RB_NAME_LISTS; list++) rb_names_close(source->names[list]);
+    rb_strings_free(&source->other_files);
     source->close(source);
 }

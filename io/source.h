@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "base/view.h"
 #include "io/names.h"
+#include "io/string_list.h"
 
 /* Far past any real matrix, and small enough that sizes in bytes cannot overflow. */
 #define RB_MOST_CELLS 0x1p56
@@ -22,14 +23,13 @@ struct rb_source {
     bool is_turned;        /* people see the transpose of what is stored */
     bool is_vector;        /* stored with one dimension */
     rb_names *names[RB_NAME_LISTS]; /* of the matrix as people see it; each NULL, or owned */
+    rb_strings other_files;         /* that it reads, besides `path` */
 
     /* Reads a block in the source's own type, row-major with no gaps. Any number of threads may
      * call it at once, each with its own scratch memory. */
     rb_status (*read)(const rb_source *source, rb_block block, void *into, void *scratch);
     /* For genotypes, else NULL: the same, but each row is packed as in base/calls.h. */
     rb_status (*read_calls)(const rb_source *source, rb_block block, void *into, void *scratch);
-    /* Whether it reads a file other than `path`. NULL if it never does. */
-    bool (*draws_on)(const rb_source *source, const char *path);
     /* Asks the system to fetch the first bytes in the background. */
     void (*prefetch)(const rb_source *source, int64_t bytes);
     void (*close)(rb_source *source);
@@ -54,6 +54,7 @@ rb_status rb_address_parse(const char *argument, rb_address *address);
 
 /* Leaves `source` alone if it fails. */
 rb_status rb_source_open(const char *argument, rb_find find, rb_source **source);
+rb_status rb_source_add_file(rb_source *source, const char *path);
 bool rb_source_uses(const rb_source *source, const char *path); /* accepts NULL */
 void rb_source_close(rb_source *source);                        /* accepts NULL */
 

@@ -2,14 +2,9 @@
 #ifndef RB_IO_STRING_LIST_H
 #define RB_IO_STRING_LIST_H
 
-#include "base/common.h"
-#include "base/status.h"
+#include "base/list.h"
 
-/* Zeros make an empty list. */
-typedef struct {
-    char **items;
-    int64_t count, room;
-} rb_strings;
+typedef RB_LIST_OF(char *) rb_strings;
 
 /* Adds a copy of `text`, or of its first `most_bytes`. */
 rb_status rb_strings_add(rb_strings *strings, const char *text, int64_t most_bytes);

@@ -72,7 +72,12 @@ typedef struct {
     const int32_t *gathered; /* on the device: which of `rows` they are; NULL for all */
 } rb_band;
 
+rb_carry rb_direct_carry(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
+                         rb_type sum_type);
+
 /* A search by the direct kernel, a patch at a time. */
+rb_carry rb_patches_carry(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
+                          rb_extent largest);
 rb_shape rb_patch_shape(const rb_recipe *recipe, const rb_backend *backend, rb_extent largest);
 rb_tile_cost rb_patches_cost(const rb_recipe *recipe, const rb_backend *backend,
                              const rb_rates *rates, rb_extent largest);

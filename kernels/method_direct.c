@@ -52,6 +52,20 @@ static direct_buffers buffers_of(const rb_recipe *recipe, const rb_device *devic
                         !(tile.first && tile.last), sum_type, &tile.workspace);
 }
 
+rb_carry rb_direct_carry(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
+                         rb_type sum_type) {
+    tile.first = false;
+    direct_buffers buffers = buffers_of(recipe, device, tile, sum_type);
+    rb_carry carry = {
+        {buffers.sums.data ? buffers.sums : tile.c, buffers.others, buffers.rescue.carry}};
+    if (!rb_metric_surveys(recipe->metric) && !rb_metric_has(recipe->metric, RB_SQUARES))
+        return carry;
+    int64_t doubles = sizeof(rb_row_facts) / sizeof(double);
+    carry.of_rows = rb_view_dense(buffers.a_facts, RB_F64, tile.c.rows, doubles);
+    carry.of_cols = rb_view_dense(buffers.b_facts, RB_F64, tile.c.cols, doubles);
+    return carry;
+}
+
 /* A product takes one instruction a step, and most distances two. */
 static double instructions_per_step(rb_metric metric) {
     if (rb_metric_has(metric, RB_COSTLY)) return 40;

@@ -50,6 +50,12 @@ rb_tile_cost rb_patches_cost(const rb_recipe *recipe, const rb_backend *backend,
     return cost;
 }
 
+rb_carry rb_patches_carry(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
+                          rb_extent largest) {
+    tile.c.data = take_buffers(recipe, device->backend, largest, &tile.workspace).values;
+    return rb_direct_carry(recipe, device, tile, rb_distance_sum_type(recipe));
+}
+
 typedef struct {
     const rb_recipe *recipe;
     rb_device *device;

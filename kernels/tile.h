@@ -98,6 +98,14 @@ typedef struct {
     rb_method method; /* the one most likely to run */
 } rb_tile_cost;
 
+/* All that a tile keeps from one panel to the next, in the same form on every back end and under
+ * every plan. A view with no data is not in use. */
+enum { RB_PAIR_PLANES = 3 };
+typedef struct {
+    rb_view of_pairs[RB_PAIR_PLANES]; /* each shaped like c */
+    rb_view of_rows, of_cols;         /* a line of doubles for each row of a, and of b */
+} rb_carry;
+
 struct rb_kernel {
     int flops_per_term;
     int64_t most_depth; /* of one panel */
@@ -112,6 +120,10 @@ struct rb_kernel {
     rb_status (*survey)(const rb_recipe *recipe, rb_device *device, rb_tile tile);
     rb_status (*search)(const rb_recipe *recipe, rb_device *device, const rb_search *search,
                         rb_methods *methods);
+
+    /* NULL where that is just c. `largest` is the plan's tile. */
+    rb_carry (*carry)(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
+                      rb_extent largest);
 };
 
 /* Whether a search of a tile on the diagonal computes only half of it. */

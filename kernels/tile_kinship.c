@@ -184,9 +184,18 @@ static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_sea
                               (rb_findings){&(rb_offers){recipe->keep, tile.c, place}});
 }
 
+static rb_carry carry(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
+                      rb_extent largest) {
+    (void)largest;
+    rb_view calls = rb_kinship_calls(recipe, device, tile);
+    if (rb_keep_searches(recipe->keep)) tile.c.data = buffers_of(recipe, device, &tile).sums;
+    return (rb_carry){{tile.c, calls}};
+}
+
 const rb_kernel rb_kernel_kinship = {.flops_per_term = 2,
                                      .most_depth = RB_MOST_INT8_DEPTH,
                                      .cost = cost,
                                      .load = load,
                                      .run = run,
-                                     .search = search};
+                                     .search = search,
+                                     .carry = carry};

@@ -48,6 +48,12 @@ static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_sea
     return rb_patches_search(recipe, device, search);
 }
 
+static rb_carry carry(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
+                      rb_extent largest) {
+    if (rb_keep_searches(recipe->keep)) return rb_patches_carry(recipe, device, tile, largest);
+    return rb_direct_carry(recipe, device, tile, rb_distance_sum_type(recipe));
+}
+
 const rb_kernel rb_kernel_pairwise = {
     .flops_per_term = 3,
     .most_depth = RB_MOST_TILE_SIDE,
@@ -56,4 +62,5 @@ const rb_kernel rb_kernel_pairwise = {
     .survey = survey,
     .run = run,
     .search = search,
+    .carry = carry,
 };

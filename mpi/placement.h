@@ -42,6 +42,7 @@ typedef struct {
     rb_rates rates;
     int threads;
     int64_t host_bytes, device_bytes;
+    double patience; /* seconds of work that may go unsaved; 0 for no limit. The caller sets it */
 } rb_resources;
 
 /* Collective. `cap` is --memory, or 0 for a fair share of what is free. */

@@ -111,6 +111,7 @@ void rb_world_reduce(const rb_world *world, void *values, int count, rb_reductio
     } kinds[] = {
         [RB_SUM_INT64] = {MPI_INT64_T, MPI_SUM},
         [RB_MIN_INT64] = {MPI_INT64_T, MPI_MIN},
+        [RB_MAX_INT64] = {MPI_INT64_T, MPI_MAX},
         [RB_MAX_DOUBLE] = {MPI_DOUBLE, MPI_MAX},
         [RB_SUM_LONG_DOUBLE] = {MPI_LONG_DOUBLE, MPI_SUM},
         [RB_SUM_TWO_DOUBLES] = {MPI_C_DOUBLE_COMPLEX, merge_sums}, /* the same two doubles */
@@ -125,19 +126,38 @@ void rb_world_broadcast(const rb_world *world, void *data, int bytes, int root) 
     if (world->size > 1) RB_MPI(MPI_Bcast(data, bytes, MPI_BYTE, root, MPI_COMM_WORLD));
 }
 
+enum { ALARM_TAG = 1 };
+
+void rb_world_raise_alarm(const rb_world *world) {
+    for (int rank = 0; rank < world->size; rank++) {
+        if (rank == world->rank) continue;
+        MPI_Request request;
+        RB_MPI(MPI_Isend(NULL, 0, MPI_BYTE, rank, ALARM_TAG, MPI_COMM_WORLD, &request));
+        RB_MPI(MPI_Request_free(&request));
+    }
+}
+
+bool rb_world_hears_alarm(void) {
+    int has_come;
+    RB_MPI(MPI_Iprobe(MPI_ANY_SOURCE, ALARM_TAG, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE));
+    return has_come;
+}
+
 static rb_status agree(const rb_world *world, rb_status mine, bool names_the_rank) {
     if (world->size == 1) return mine;
-    /* The first rank with a failure of its own, and whether all have one. */
-    bool failed = mine != RB_OK && mine != RB_CANCELLED;
-    int64_t least[2] = {failed ? world->rank : world->size, failed};
-    rb_world_reduce(world, least, 2, RB_MIN_INT64);
+    /* The first rank with a failure of its own, whether all have one, and the first to stop. */
+    bool stopped = mine == RB_STOPPED, failed = mine != RB_OK && mine != RB_CANCELLED && !stopped;
+    int64_t least[] = {failed ? world->rank : world->size, failed,
+                       stopped ? world->rank : world->size};
+    rb_world_reduce(world, least, RB_COUNT(least), RB_MIN_INT64);
+    if (least[0] == world->size) least[0] = least[2];
     if (least[0] == world->size) return mine;
 
     struct {
         rb_status status;
         char message[RB_MESSAGE_BYTES];
     } failure = {.status = mine};
-    if (least[0] == world->rank && !least[1] && names_the_rank)
+    if (least[0] == world->rank && failed && !least[1] && names_the_rank)
         rb_set_message("rank %d on %s: %s", world->rank, world->host, rb_message());
     snprintf(failure.message, sizeof failure.message, "%s", rb_message());
     rb_world_broadcast(world, &failure, sizeof failure, (int)least[0]);
@@ -162,4 +182,31 @@ rb_status rb_world_gather(const rb_world *world, rb_scope scope, const void *min
     else if (records)
         memcpy(records, mine, bytes);
     return RB_OK;
+}
+
+/* The counts come first in `places`, and there is room for as many starts behind them. */
+static rb_status pool(const rb_world *world, rb_list mine, int item_bytes, int *places,
+                      rb_list *all) {
+    int *starts = places + world->size, total = 0;
+    RB_MPI(MPI_Allgather(&(int){(int)mine.count}, 1, MPI_INT, places, 1, MPI_INT, MPI_COMM_WORLD));
+    for (int rank = 0; rank < world->size; total += places[rank++]) starts[rank] = total;
+    if (total == 0) return RB_OK;
+    RB_TRY(rb_world_agree(world, rb_list_append(all, NULL, total, item_bytes)));
+    MPI_Datatype item;
+    RB_MPI(MPI_Type_contiguous(item_bytes, MPI_BYTE, &item));
+    RB_MPI(MPI_Type_commit(&item));
+    RB_MPI(MPI_Allgatherv(mine.items, (int)mine.count, item,
+                          (char *)all->items + (all->count - total) * item_bytes, places, starts,
+                          item, MPI_COMM_WORLD));
+    RB_MPI(MPI_Type_free(&item));
+    return RB_OK;
+}
+
+rb_status rb_world_pool(const rb_world *world, rb_list mine, int item_bytes, rb_list *all) {
+    if (world->size == 1) return rb_list_append(all, mine.items, mine.count, item_bytes);
+    int *places = calloc(world->size, 2 * sizeof *places);
+    rb_status status = rb_world_agree(world, places ? RB_OK : rb_fail("out of host memory"));
+    if (status == RB_OK && places) status = pool(world, mine, item_bytes, places, all);
+    free(places);
+    return status;
 }

@@ -5,8 +5,7 @@
 #ifndef RB_MPI_WORLD_H
 #define RB_MPI_WORLD_H
 
-#include "base/common.h"
-#include "base/status.h"
+#include "base/list.h"
 
 typedef struct {
     int rank, size;
@@ -36,6 +35,7 @@ rb_status rb_world_follow_first(const rb_world *world, rb_status first);
 typedef enum {
     RB_SUM_INT64,
     RB_MIN_INT64,
+    RB_MAX_INT64,
     RB_MAX_DOUBLE,
     RB_SUM_LONG_DOUBLE,
     RB_SUM_TWO_DOUBLES /* of rb_sum */
@@ -46,10 +46,17 @@ void rb_world_reduce(const rb_world *world, void *values, int count, rb_reductio
 
 void rb_world_broadcast(const rb_world *world, void *data, int bytes, int root);
 
+/* Not collective. For a rank that has failed while others wait for it outside MPI, and for them. */
+void rb_world_raise_alarm(const rb_world *world);
+bool rb_world_hears_alarm(void);
+
 typedef enum { RB_ALL_RANKS, RB_THIS_NODE } rb_scope;
 
 /* Gives each rank one record from each rank in its scope, in order. The caller frees `all`. */
 rb_status rb_world_gather(const rb_world *world, rb_scope scope, const void *mine, int bytes,
                           void **all);
+
+/* Adds the items of every rank's `mine`, in the order of the ranks, to `all` on every rank. */
+rb_status rb_world_pool(const rb_world *world, rb_list mine, int item_bytes, rb_list *all);
 
 #endif

@@ -1,9 +1,11 @@
 add_library(rb_core STATIC
-  engine/buffers.c engine/dry_run.c engine/flaws.c engine/forecast.c engine/pair_list.c
-  engine/paths.c engine/pipeline.c engine/plan.c engine/planner.c
-  engine/records.c engine/report.c engine/result.c engine/ring.c engine/run.c engine/schedule.c
-  engine/shared_output.c engine/stage_compute.c engine/stage_load.c engine/stage_means.c
-  engine/stage_deliver.c engine/stage_search.c engine/stage_store.c engine/timeline.c
+  engine/assemble.c engine/assemble_neighbours.c engine/assemble_pairs.c engine/buffers.c
+  engine/checkpoint.c engine/dry_run.c engine/flaws.c engine/forecast.c engine/identity.c
+  engine/ledger.c engine/leftovers.c engine/legs.c engine/paths.c engine/pipeline.c engine/plan.c
+  engine/planner.c engine/records.c engine/remainder.c engine/report.c engine/result.c
+  engine/ring.c engine/run.c engine/schedule.c engine/shared_output.c engine/timeline.c
+  engine/stage_compute.c engine/stage_deliver.c engine/stage_load.c engine/stage_means.c
+  engine/stage_save.c engine/stage_search.c engine/stage_store.c
   ops/bench.c ops/convert.c ops/gen.c ops/job_setup.c ops/matmul.c ops/outer.c ops/pairwise.c
   ops/census.c ops/chromosomes.c ops/kinship.c ops/rule.c
   rule/blame.c rule/expression.c rule/families.c rule/join.c rule/lexer.c rule/nodes.c

@@ -36,6 +36,7 @@ static void add_neighbour(const rb_top *top, int64_t row, rb_neighbour entry) {
     rb_neighbour *list = top->lists + row * top->capacity;
     int64_t *count = &top->counts[row];
     if (*count == top->keep.top) {
+        if (list[0].index != top->bounds[row].index) make_heap(list, *count); /* it was sorted */
         sink(list, *count, 0, entry);
     } else {
         list[(*count)++] = entry;

@@ -50,6 +50,7 @@ static rb_status load_code(rb_device *device, const char *code) {
 
 static rb_status load(rb_device *device, const rb_rule *rule) {
     int major, minor;
+    if (rb_cuda(device)->rule_kernels[LIST_PAIRS]) return RB_OK; /* a process has one rule */
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
     RB_CUDA_TRY(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device->gpu));
     RB_CUDA_TRY(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device->gpu));

@@ -50,3 +50,9 @@ void rb_log_error(const char *message) {
         fprintf(stderr, "    %s\n", line);
     }
 }
+
+void rb_log_stop(const char *cause, const char *remedy, const char *command) {
+    if (log_level < RB_LOG_WARNINGS) return;
+    fprintf(stderr, "rowblock: %s; %s\n", cause, remedy);
+    if (command) fprintf(stderr, "    %s\n", command);
+}

@@ -15,4 +15,7 @@ void rb_note(const char *format, ...) RB_PRINTF(1);
 void rb_warn(const char *format, ...) RB_PRINTF(1);
 void rb_log_error(const char *message);
 
+/* `command` may be NULL. It gets a line of its own, however long. */
+void rb_log_stop(const char *cause, const char *remedy, const char *command);
+
 #endif

@@ -38,9 +38,15 @@ rb_progress rb_progress_start(void) {
                          .next_at = now + (on_terminal ? BAR_PERIOD_SECONDS : FIRST_LINE_SECONDS)};
 }
 
+void rb_progress_next_part(rb_progress *progress, double share) {
+    progress->before += progress->share;
+    progress->share = share;
+}
+
 void rb_progress_show(rb_progress *progress, double done) {
     double now = rb_now(), elapsed = now - progress->started;
     if (now < progress->next_at || !rb_log_has_notes()) return;
+    if (progress->share > 0) done = progress->before + progress->share * done;
     done = fmin(done, 0.999); /* the disk may still be catching up */
     rb_text left = done > 0 ? rb_text_of(", about %s left",
                                          rb_seconds_text(ceil(elapsed * (1 - done) / done)).text)

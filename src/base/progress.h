@@ -7,9 +7,13 @@
 typedef struct {
     bool on_terminal, bar_drawn;
     double started, next_at;
+    double before, share; /* of the whole: the parts before the one in hand, and that one */
 } rb_progress;
 
 rb_progress rb_progress_start(void);
+
+/* For work in several parts: from here on, `done` is of the next. */
+void rb_progress_next_part(rb_progress *progress, double share);
 
 /* Call it as often as you like; it keeps its own pace. `done` runs from 0 to 1. */
 void rb_progress_show(rb_progress *progress, double done);

@@ -5,6 +5,10 @@ rb_span rb_overlap(rb_span a, rb_span b) {
     return (rb_span){first, rb_max(0, rb_min(rb_end(a), rb_end(b)) - first)};
 }
 
+rb_block rb_block_overlap(rb_block a, rb_block b) {
+    return (rb_block){rb_overlap(a.rows, b.rows), rb_overlap(a.cols, b.cols)};
+}
+
 rb_block rb_block_of(rb_shape shape) {
     return (rb_block){{0, shape.rows}, {0, shape.cols}};
 }

@@ -24,7 +24,16 @@ RB_INLINE int64_t rb_cells(rb_block block) {
     return block.rows.count * block.cols.count;
 }
 
+RB_INLINE bool rb_same_span(rb_span a, rb_span b) {
+    return a.first == b.first && a.count == b.count;
+}
+
+RB_INLINE bool rb_span_contains(rb_span outer, rb_span inner) {
+    return outer.first <= inner.first && rb_end(inner) <= rb_end(outer);
+}
+
 rb_span rb_overlap(rb_span a, rb_span b);
+rb_block rb_block_overlap(rb_block a, rb_block b);
 rb_block rb_block_of(rb_shape shape);
 rb_block rb_block_turned(rb_block block);
 

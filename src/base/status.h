@@ -2,13 +2,14 @@
 #ifndef RB_BASE_STATUS_H
 #define RB_BASE_STATUS_H
 
-/* The first four are also the program's exit statuses. */
+/* All but RB_CANCELLED are also the program's exit statuses. */
 typedef enum {
     RB_OK = 0,
     RB_ERROR = 1,        /* bad input or a failed run */
     RB_ERROR_USAGE = 2,  /* bad command line */
     RB_ERROR_VERIFY = 3, /* the result failed --verify */
     RB_CANCELLED = 4,    /* a thread stopped because of a failure elsewhere */
+    RB_STOPPED = 75,     /* on request, and ready for --resume */
 } rb_status;
 
 enum { RB_MESSAGE_BYTES = 2048 };

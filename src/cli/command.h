@@ -8,7 +8,8 @@
 
 typedef struct {
     const rb_world *world;
-    const char *command_line; /* quoted so that a shell would read it back */
+    const char *command_line;  /* quoted so that a shell would read it back */
+    const char *resuming_line; /* the same with --resume */
     char **operands;
     int operand_count;
 } rb_call;

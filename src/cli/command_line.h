@@ -1,8 +1,8 @@
 #ifndef RB_CLI_COMMAND_LINE_H
 #define RB_CLI_COMMAND_LINE_H
 
-/* The arguments as one line of UTF-8 that bash reads back as the same arguments. The caller frees
- * it. NULL if memory runs out. */
-char *rb_command_line(int count, char *const *arguments);
+/* The arguments as one line of UTF-8 that bash reads back as the same arguments, with `option`
+ * added unless it is NULL. The caller frees it. NULL if memory runs out. */
+char *rb_command_line(int count, char *const *arguments, const char *option);
 
 #endif

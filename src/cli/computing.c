@@ -1,9 +1,12 @@
 /* What the computing commands share. */
 #include "cli/command.h"
 
+#include "base/log.h"
+#include "base/stop.h"
+
 rb_placement_options rb_placement_asked;
 rb_result_options rb_result_asked = {.dtype = RB_TYPES, .rows.count = -1};
-rb_run_options rb_run_asked;
+rb_run_options rb_run_asked = {.checkpoint = 60};
 
 static rb_status parse_dtype(const rb_option *option, const char *text) {
     return rb_parse_type(&(rb_option){option->name, RB_TYPE_CHOICES, .target = option->target},
@@ -21,6 +24,31 @@ static rb_status parse_rows(const rb_option *option, const char *text) {
     if (!valid || (*rest && !rb_scan_whole(&rest, first, INT64_MAX, &end)) || *rest)
         return rb_fail_value(option, text, "LO:HI with 0 <= LO <= HI, such as 0:1000");
     result->rows = (rb_span){first, end - first};
+    return RB_OK;
+}
+
+static rb_status parse_checkpoint(const rb_option *option, const char *text) {
+    double *seconds = option->target;
+    if (!rb_is_real(text, seconds) || !(*seconds >= 0))
+        return rb_fail_value(option, text, "a number of seconds, such as 60");
+    *seconds = fmax(*seconds, 1e-3); /* so 0 is as often as can be */
+    return RB_OK;
+}
+
+/* Fewer fields would be minutes to Slurm and seconds to most people, so all three are asked for. */
+static rb_status parse_time_limit(const rb_option *option, const char *text) {
+    const char *rest = text;
+    int64_t days = 0, hours = 0, minutes = 0;
+    double seconds = 0, *limit = option->target;
+    bool valid = (!strchr(text, '-') ||
+                  (rb_scan_whole(&rest, 0, INT32_MAX, &days) && rb_scan_word(&rest, "-"))) &&
+                 rb_scan_whole(&rest, 0, INT32_MAX, &hours) && rb_scan_word(&rest, ":") &&
+                 rb_scan_whole(&rest, 0, 59, &minutes) && rb_scan_word(&rest, ":") &&
+                 rb_is_real(rest, &seconds) && seconds >= 0 && seconds < 60;
+    *limit = (double)(((days * 24 + hours) * 60 + minutes) * 60) + seconds;
+    if (!valid || *limit == 0)
+        return rb_fail_value(option, text, "HH:MM:SS or DAYS-HH:MM:SS, above zero");
+    rb_stop_within(*limit);
     return RB_OK;
 }
 
@@ -44,6 +72,12 @@ const rb_option rb_computing_table[] = {
     {"--rows", "LO:HI", parse_rows, &rb_result_asked, "only these rows of the result, HI left out"},
     {"--verify", NULL, rb_parse_flag, &rb_run_asked.verify,
      "check the result before it takes its name"},
+    {"--resume", NULL, rb_parse_flag, &rb_run_asked.resume,
+     "continue an interrupted run, if there is one"},
+    {"--checkpoint", "SECONDS", parse_checkpoint, &rb_run_asked.checkpoint,
+     "the most work that a kill may lose (60)"},
+    {"--time-limit", "HH:MM:SS", parse_time_limit, &rb_run_asked.time_limit,
+     "stop in time, ready for --resume, with status 75"},
     {"--memory", "SIZE", rb_parse_size, &rb_run_asked.memory,
      "cap on a rank's buffers, on host and GPU alike (512M, 8G)"},
     {"--split", "auto|rows|inner", rb_parse_choice, &rb_run_asked.split,
@@ -90,6 +124,15 @@ rb_status rb_check_computing_options(int exceptions) {
     return RB_OK;
 }
 
+static void tell_of_stop(const rb_call *call) {
+    if (rb_run_asked.output)
+        rb_log_stop(rb_message(), "to continue, run this on any number of ranks:",
+                    rb_run_asked.resume ? call->command_line : call->resuming_line);
+    else
+        rb_log_stop(rb_message(),
+                    "a count can continue only if it has -o NAME to keep its progress under", NULL);
+}
+
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened) {
     rb_run_asked.command_line = call->command_line;
     rb_run_asked.placement = rb_placement_asked;
@@ -97,5 +140,6 @@ rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened) {
     rb_status status = rb_world_agree(call->world, opened);
     if (status == RB_OK) status = rb_run(call->world, job, &rb_run_asked);
     rb_job_close(job);
+    if (status == RB_STOPPED) tell_of_stop(call);
     return status;
 }

@@ -49,7 +49,8 @@ static rb_status run(const rb_call *call) {
     if (asked.has_threshold && rb_run_asked.split == RB_SPLIT_INNER)
         return rb_fail_usage(
             "--above needs each pair on one rank, so not --split inner; leave it out");
-    if (!rb_run_asked.dry_run) { /* no need to count every allele before this is refused */
+    if (!rb_run_asked.dry_run &&
+        !rb_run_asked.resume) { /* no need to count every allele before this is refused */
         rb_output output = rb_output_named(rb_run_asked.output, rb_run_asked.force, false);
         RB_TRY(RB_ON_FIRST_RANK(call->world, rb_output_check(&output)));
     }

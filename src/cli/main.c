@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/stop.h"
 #include "base/text.h"
 #include "cli/command_line.h"
 #include "io/file.h"
@@ -99,15 +100,23 @@ int main(int count, char **arguments) {
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error that we can explain */
     if (answer_at_once(count, arguments)) return fflush(stdout) == 0 ? RB_OK : RB_ERROR;
 
+    const rb_command *command;
+    if (count > 1 && find_command(arguments[1], &command) == RB_OK &&
+        command->options[1] == rb_computing_table)
+        rb_stop_on_signals();
+
     rb_world world = rb_world_start();
     if (world.rank != 0) rb_log_at_most(RB_LOG_NOTHING);
-    char *command_line = rb_command_line(count, arguments);
-    rb_call call = {.world = &world, .command_line = command_line ? command_line : "rowblock"};
+    char *command_line = rb_command_line(count, arguments, NULL);
+    char *resuming_line = rb_command_line(count, arguments, "--resume");
+    rb_call call = {&world, command_line ? command_line : "rowblock",
+                    resuming_line ? resuming_line : "rowblock"};
     rb_status status = dispatch(&call, count, arguments);
     if (status == RB_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = rb_fail_writing("standard output");
-    if (status != RB_OK) rb_log_error(rb_message());
+    if (status != RB_OK && status != RB_STOPPED) rb_log_error(rb_message());
     free(command_line);
+    free(resuming_line);
     rb_world_end();
     return (int)status;
 }

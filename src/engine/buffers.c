@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "engine/flaws.h"
-#include "engine/pair_list.h"
 
 #include <stdlib.h>
 
@@ -18,6 +17,7 @@ static rb_slots take_slots(rb_arena *arena, int count, int64_t bytes) {
 /* One tile is written while the next is computed, and a mirror image needs a third. */
 static int tile_slots(const rb_plan *plan) {
     if (plan->job->symmetric) return plan->stripes.parts > 1 ? 3 : 1;
+    if (plan->job->has_image) return 3;
     return plan->rounds * plan->columns.parts > 1 ? 2 : 1;
 }
 
@@ -86,6 +86,9 @@ static void lay_out(const rb_plan *plan, arenas *from, rb_buffers *buffers) {
         buffers->row_means = rb_arena_take(&from->device, bytes);
         buffers->host_row_means = rb_arena_take(&from->pinned, bytes);
     }
+    buffers->transit = rb_arena_take(&from->host, plan->write_piece_bytes);
+    if (rb_job_lists_pairs(job))
+        buffers->sorting = rb_arena_take(&from->host, rb_plan_sorting_bytes(plan));
     if (job->init.source)
         buffers->init_piece = rb_arena_take(&from->host, plan->write_piece_bytes / item_bytes * 8);
 }
@@ -105,7 +108,6 @@ void rb_buffers_measure(const rb_plan *plan, int64_t *host_bytes, int64_t *devic
     if (job->init.source) /* its readers allocate for themselves */
         *host_bytes +=
             plan->readers * rb_operand_reader_bytes(job->init, plan->write_piece_bytes / 4);
-    if (rb_job_lists_pairs(job)) *host_bytes += rb_pair_list_bytes(plan);
     if (plan->resources.backend->is_host) *host_bytes += *device_bytes;
 }
 

@@ -37,6 +37,8 @@ typedef struct {
     /* On the host. */
     rb_slots read_scratch;
     double *init_piece;
+    void *transit; /* a write piece, for the compute stage */
+    void *sorting;
 
     void *device_memory, *pinned_memory, *host_memory;
     int64_t pinned_bytes;

@@ -48,9 +48,10 @@ static void print_ranks(const rb_plan *plan) {
     for (int rank = 0; rank < plan->ranks; rank++) {
         rb_rank_share share = rb_plan_share(plan, rank);
         rb_span first = rb_grid_part(plan->stripes, rank % rb_plan_stripes_at_once(plan));
+        rb_text depth = rb_text_of("%" PRId64 ":%" PRId64, share.depth.first, rb_end(share.depth));
         printf("%5d %12" PRId64 " %25s %25s %7.3f%%\n", rank, share.rows,
                rb_text_of("%" PRId64 ":%" PRId64, first.first, rb_end(first)).text,
-               rb_text_of("%" PRId64 ":%" PRId64, share.depth.first, rb_end(share.depth)).text,
+               rb_plan_deals_panels(plan) ? "panels in turn" : depth.text,
                100 * share.entries * (double)share.depth.count / fmax(all, 1e-9));
     }
 }

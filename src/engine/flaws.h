@@ -3,12 +3,16 @@
 #define RB_ENGINE_FLAWS_H
 
 #include "engine/job.h"
+#include "io/journal.h"
 #include "mpi/world.h"
 
 /* Whether the rows of A or B are to be looked over. One operand is looked over once. */
 bool rb_flaws_are_sought(const rb_job *job, rb_input input);
 
-/* Collective. `tallies` are this rank's, for A and for B. */
-void rb_flaws_warn(const rb_world *world, const rb_job *job, const rb_flaw_tally *tallies);
+/* Collective. Brings `found` up to date with the ranks' tallies, for A and for B. */
+void rb_flaws_gather(const rb_world *world, const rb_job *job, const rb_flaw_tally *tallies,
+                     rb_findings_so_far *found);
+
+void rb_flaws_warn(const rb_job *job, const rb_findings_so_far *found, bool may_be_more);
 
 #endif

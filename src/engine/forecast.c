@@ -12,7 +12,7 @@
 /* A guess, which makes a plan leave time for writing a list. */
 #define LIKELY_PAIRS_PER_ROW 64.0
 
-/* Progress and failures are noticed between steps, so longer ones are penalised. */
+/* A run can stop, or save its work, only between steps, so longer ones are penalised. */
 #define LONG_STEP_SECONDS 2.0
 
 /* A chunk that straddles a cut is decoded on both sides of it. */
@@ -39,7 +39,7 @@ double rb_forecast_passes(const rb_plan *plan, rb_input input) {
     rb_grid rows = input == RB_A ? plan->stripes : plan->columns;
     return passes *
            overhang(chunk.rows, rows.grain, window.rows, rb_plan_input_rows(plan, input).count) *
-           overhang(chunk.cols, plan->depths.grain, window.cols, plan->job->k);
+           overhang(chunk.cols, plan->depths.grain, window.cols, plan->job->depth.count);
 }
 
 /* For each byte of an input, on one rank with all its readers. */
@@ -63,7 +63,8 @@ static double forecast_loading(const rb_plan *plan, rb_forecast *forecast) {
         if (times_loaded(plan, input) == 0) continue;
         bool shared = rb_plan_shares(plan, input);
         double rows = (double)rb_plan_input_rows(plan, input).count;
-        double bytes = rows * (double)plan->job->k * rb_job_stored_bytes(plan->job, input);
+        double bytes =
+            rows * (double)plan->job->depth.count * rb_job_stored_bytes(plan->job, input);
         double arriving = bytes * times_loaded(plan, input) / (shared ? 1 : ranks);
         double read =
             bytes * rb_forecast_passes(plan, input) / ranks * read_seconds_per_byte(plan, input);
@@ -104,7 +105,19 @@ static double tiles_computed(const rb_plan *plan) {
         return tiles - rounds * 7 / 16;
     if (!rb_job_is_upper(job)) return tiles;
     double skipped = (double)job->rows.first + (double)job->rows.count * (1 - 1 / rounds) / 2;
-    return tiles * (1 - skipped / (double)rb_max(job->n, 1));
+    skipped = (skipped - (double)job->cols.first) / (double)rb_max(job->cols.count, 1);
+    return tiles * (1 - fmax(0, fmin(skipped, 0.999)));
+}
+
+/* By how many times the longest wait for a place to stop is too long. */
+static double excess_of_step(const rb_plan *plan, double first_load, double tile_write) {
+    double panels = (double)plan->panels, patience = plan->resources.patience;
+    bool is_streamed = plan->holds[RB_B] == RB_HOLD_PANEL && plan->holds[RB_A] == RB_HOLD_PANEL;
+    double computing = plan->tile_cost.seconds * (rb_plan_can_stop_in_tile(plan) ? 1 : panels);
+    double longest = fmax(fmax(computing, tile_write), first_load / (is_streamed ? panels : 1));
+    return fmax(
+        0,
+        longest / (patience > 0 ? fmin(LONG_STEP_SECONDS, patience / 8) : LONG_STEP_SECONDS) - 1);
 }
 
 rb_forecast rb_forecast_of(const rb_plan *plan) {
@@ -123,6 +136,7 @@ rb_forecast rb_forecast_of(const rb_plan *plan) {
         forecast.compute -= (rounds - 1) * plan->tile_cost.b_seconds;
     double tile_write = tile_write_seconds(plan);
     forecast.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;
+    if (plan->job->has_image) forecast.write *= 2;
     if (rb_keep_searches(plan->job->recipe.keep)) tile_write *= (double)plan->columns.parts;
     if (rb_plan_sums_across_ranks(plan)) {
         forecast.exchange += computed * tile_write * WRITE_RATE / NETWORK_RATE;
@@ -142,6 +156,6 @@ rb_forecast rb_forecast_of(const rb_plan *plan) {
     double contention = on_host ? 0.8 : 0.05;
     double allocation = (double)plan->device_bytes / rates->memory;
     forecast.total = (1 - contention) * (fill + rest + tile_write) + contention * all + allocation;
-    forecast.total *= 1 + fmax(0, plan->tile_cost.seconds - LONG_STEP_SECONDS) / 100;
+    forecast.total *= 1 + excess_of_step(plan, first_load, tile_write) / 20;
     return forecast;
 }

@@ -23,9 +23,11 @@ typedef struct {
     rb_recipe recipe;
 
     int64_t m, n, k;
-    rb_span rows;       /* of the result, that this run computes */
+    rb_span rows, cols; /* of the result, that are computed */
+    rb_span depth;      /* that is left to sum over: the sums before it are saved */
     bool has_row_range; /* they were asked for with --rows */
     bool symmetric;     /* one triangle is computed, and mirrored */
+    bool has_image;     /* the block lies off the diagonal of a symmetric result */
     bool is_sum;        /* partial results can be added, so ranks may share out k */
     bool turned;        /* the result is the transpose of the one that the command describes */
 
@@ -33,6 +35,7 @@ typedef struct {
     bool counts_only; /* pairs are counted, and nothing is written */
     rb_rule rule;     /* what the recipe points at, if it has one */
     const char *rule_path;
+    rb_strings facts; /* as identity.h makes them */
     rb_early_work beforehand;
     int64_t host_bytes; /* that the job itself holds */
 } rb_job;
@@ -62,6 +65,25 @@ static inline bool rb_job_has_one_operand(const rb_job *job) {
     return inputs[RB_A].source == inputs[RB_B].source && inputs[RB_A].turned == inputs[RB_B].turned;
 }
 
+/* Whether the output is laid out before the work, and filled as it goes. */
+static inline bool rb_job_writes_in_place(const rb_job *job) {
+    return !rb_keep_finds_pairs(job->recipe.keep);
+}
+
+static inline bool rb_job_has_whole_rows(const rb_job *job) {
+    return job->cols.first <= (rb_job_is_upper(job) ? job->rows.first : 0) &&
+           rb_end(job->cols) == job->n;
+}
+
+static inline bool rb_job_shelves_neighbours(const rb_job *job) {
+    return job->recipe.keep.mode == RB_KEEP_TOP && !rb_job_has_whole_rows(job);
+}
+
+/* Whether the rows of A that the job needs are among those of B. */
+static inline bool rb_job_has_a_in_b(const rb_job *job) {
+    return rb_job_has_one_operand(job) && rb_span_contains(job->cols, job->rows);
+}
+
 /* It is k, except that a rule's narrower operand has fewer columns. */
 static inline int64_t rb_job_width(const rb_job *job, rb_input input) {
     return rb_operand_shape(job->inputs[input]).cols;
@@ -86,22 +108,31 @@ static inline double rb_job_stored_bytes(const rb_job *job, rb_input input) {
     return rb_job_unpacks(job, input) ? 0.25 : (double)rb_job_item_bytes(job, input);
 }
 
-/* The entries that some whole rows of the result need, with a mirrored triangle as exactly half. */
+/* The entries of a block that lie above the diagonal. */
+static inline double rb_entries_above(rb_block block) {
+    rb_span crossed = rb_overlap(block.rows, block.cols);
+    double clear = (double)rb_clamp(block.cols.first - block.rows.first, 0, block.rows.count);
+    double widest = (double)(rb_end(block.cols) - crossed.first - 1);
+    return clear * (double)block.cols.count +
+           (double)crossed.count * (widest - (double)(crossed.count - 1) / 2);
+}
+
+/* The entries that some of the job's rows need, with a mirrored triangle as exactly half. */
 static inline double rb_job_entries(const rb_job *job, rb_span rows) {
-    double width = (double)job->n / (job->symmetric ? 2 : 1);
-    if (rb_job_is_upper(job)) width -= (double)rows.first + (double)(rows.count + 1) / 2;
-    return (double)rows.count * width;
+    if (rb_job_is_upper(job)) return rb_entries_above((rb_block){rows, job->cols});
+    return (double)rows.count * (double)job->cols.count / (job->symmetric ? 2 : 1);
 }
 
 /* The work that ranks share. */
 static inline double rb_job_terms(const rb_job *job) {
-    return rb_job_entries(job, job->rows) * (double)job->k;
+    return rb_job_entries(job, job->rows) * (double)job->depth.count;
 }
 
 /* Entries that are computed, times the operations that each takes. */
 static inline double rb_job_flops(const rb_job *job) {
-    double entries = rb_job_entries(job, job->rows) + (job->symmetric ? (double)job->n / 2 : 0);
-    return entries * (double)job->k * job->recipe.kernel->flops_per_term;
+    double entries =
+        rb_job_entries(job, job->rows) + (job->symmetric ? (double)job->rows.count / 2 : 0);
+    return entries * (double)job->depth.count * job->recipe.kernel->flops_per_term;
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "io/catalog.h"
 #include "io/file.h"
+#include "io/side_files.h"
 
 #include <sys/stat.h>
 
@@ -45,27 +46,37 @@ static bool holds_binary_data(const char *path) {
 static rb_status check_side_file(const rb_job *job, const rb_output *output, const char *option,
                                  const char *path) {
     if (!path) return RB_OK;
-    if (rb_same_place(path, output->path) || rb_same_place(path, output->partial_path))
+    if (rb_same_place(path, output->path) || rb_same_place(path, output->partial_path) ||
+        rb_is_side_file(output->partial_path, path))
         return rb_fail("%s %s would overwrite the output; choose another name", option, path);
     if (is_an_input(job, path) || holds_binary_data(path))
         return rb_fail("%s %s would overwrite a data file; choose another name", option, path);
     return rb_check_writable(path);
 }
 
-static rb_status check_output(const rb_job *job, const rb_output *output) {
-    if (job->rule_path && rb_same_file(job->rule_path, output->path))
+static const char *path_of(rb_operand operand) {
+    return operand.source ? operand.source->path : NULL;
+}
+
+static rb_status check_output(const rb_job *job, const rb_output *output, bool resumes) {
+    bool replaces = !job->counts_only;
+    if (replaces && job->rule_path && rb_same_file(job->rule_path, output->path))
         return rb_fail("-o %s would replace the rule; choose another name", output->path);
-    if (is_an_input(job, output->path)) RB_TRY(check_replacing_input(output->path));
-    RB_TRY(rb_output_check(output));
-    if (is_an_input(job, output->partial_path))
-        return rb_fail("%s is an input, and the output is built under that name; rename it",
-                       output->partial_path);
-    return RB_OK;
+    if (replaces && is_an_input(job, output->path)) RB_TRY(check_replacing_input(output->path));
+    RB_TRY(replaces && !resumes ? rb_output_check(output) : rb_output_check_place(output));
+    const char *names[] = {job->rule_path, path_of(job->inputs[RB_A]), path_of(job->inputs[RB_B]),
+                           path_of(job->inputs[RB_WEIGHTS]), path_of(job->init)};
+    const char *taken = is_an_input(job, output->partial_path) ? output->partial_path : NULL;
+    for (int i = 0; i < RB_COUNT(names); i++)
+        if (names[i] && rb_is_side_file(output->partial_path, names[i])) taken = names[i];
+    return taken ? rb_fail("%s is an input, and the output is built under that name; rename it",
+                           taken)
+                 : RB_OK;
 }
 
 rb_status rb_check_paths(const rb_job *job, const rb_run_options *options,
                          const rb_output *output) {
-    if (!job->counts_only) RB_TRY(check_output(job, output));
+    if (options->output) RB_TRY(check_output(job, output, options->resume));
     if (options->report && options->timeline && rb_same_place(options->report, options->timeline))
         return rb_fail("--timeline %s would overwrite the report; choose another name",
                        options->timeline);

@@ -5,12 +5,15 @@
  * left inside a call that another will never make. */
 #include "engine/stages.h"
 
-#include "base/progress.h"
+#include "base/stop.h"
 
 #include <stdio.h>
 #include <time.h>
 
-enum { TICK_NANOSECONDS = 100000000, NANOSECONDS = 1000000000, OTHER_STAGES = 4 };
+enum { NANOSECONDS = 1000000000, OTHER_STAGES = 5 };
+
+#define TICK_SECONDS 0.1
+#define SHORTEST_TICK_SECONDS 0.002
 
 /* Progress travels in a vote as a whole number of these parts. */
 #define PROGRESS_PARTS 1e12
@@ -75,7 +78,12 @@ static rb_status start_stages(rb_pipeline *pipeline) {
     RB_TRY(rb_buffers_pin(pipeline->setup.device, &pipeline->buffers));
     RB_TRY(start_stage(pipeline, rb_stage_load, 0));
     RB_TRY(start_stage(pipeline, rb_stage_unload, 0));
-    return start_stage(pipeline, rb_stage_write, 0);
+    RB_TRY(start_stage(pipeline, rb_stage_write, 0));
+    return start_stage(pipeline, rb_stage_sync, 0);
+}
+
+void rb_pipeline_wake(rb_pipeline *pipeline) {
+    note_outcome(pipeline->conductor, RB_OK, 0);
 }
 
 rb_status rb_pipeline_together(rb_pipeline *pipeline, rb_collective *call, const void *arguments) {
@@ -103,50 +111,57 @@ static void serve_request(rb_pipeline *pipeline) {
         note_outcome(conductor, status, 0);
 }
 
-enum { VOTE_FAILED, VOTE_FINISHED, VOTE_EXCHANGE, VOTE_PROGRESS, VOTES };
+typedef struct {
+    int64_t failed, finished, exchange, progress;
+    rb_checkpoint_votes checkpoint;
+} ballot;
 
-/* Waits until this rank has news, but no longer than a tick. */
-static void prepare_vote(rb_pipeline *pipeline, int64_t *votes) {
-    rb_conductor *conductor = pipeline->conductor;
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += (deadline.tv_nsec + TICK_NANOSECONDS) / NANOSECONDS;
-    deadline.tv_nsec = (deadline.tv_nsec + TICK_NANOSECONDS) % NANOSECONDS;
-
-    pthread_mutex_lock(&conductor->lock);
-    do {
-        votes[VOTE_FAILED] = conductor->status != RB_OK;
-        votes[VOTE_FINISHED] = conductor->finished == conductor->started;
-        votes[VOTE_EXCHANGE] = conductor->request != NULL;
-    } while (!votes[VOTE_FAILED] && !votes[VOTE_FINISHED] && !votes[VOTE_EXCHANGE] &&
-             pthread_cond_timedwait(&conductor->news, &conductor->lock, &deadline) == 0);
-    pthread_mutex_unlock(&conductor->lock);
-
+/* Computing and writing each count for as much as the model expects them to take. */
+static double share_done(const rb_pipeline *pipeline) {
     const rb_job *job = pipeline->setup.plan->job;
-    double terms = rb_job_terms(job);
-    double bytes = (double)rb_job_result_bytes(job);
-    /* Computing and writing each count for as much as the model expects them to take. */
     const rb_forecast *forecast = &pipeline->setup.plan->forecast;
     double writing =
         forecast->write / fmax(forecast->read + forecast->compute + forecast->write, 1e-9);
-    double done = (1 - writing) * pipeline->terms_done / fmax(terms, 1) +
-                  writing * (double)pipeline->bytes_written / fmax(bytes, 1);
-    votes[VOTE_PROGRESS] = (int64_t)(done * PROGRESS_PARTS);
+    return (1 - writing) * pipeline->terms_done / fmax(rb_job_terms(job), 1) +
+           writing * (double)pipeline->bytes_written / fmax((double)rb_job_result_bytes(job), 1);
 }
 
-/* Returns once all ranks have finished, or any has failed. */
-static void conduct(rb_pipeline *pipeline) {
+/* Waits until this rank has news, but no longer than a tick. */
+static ballot prepare_vote(rb_pipeline *pipeline) {
+    rb_conductor *conductor = pipeline->conductor;
+    double tick = fmin(TICK_SECONDS,
+                       fmax(rb_ledger_interval(pipeline->setup.ledger) / 4, SHORTEST_TICK_SECONDS));
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_nsec += (long)(tick * NANOSECONDS);
+    deadline.tv_sec += deadline.tv_nsec / NANOSECONDS;
+    deadline.tv_nsec %= NANOSECONDS;
+
+    ballot vote;
+    pthread_mutex_lock(&conductor->lock);
+    do {
+        vote = (ballot){conductor->status != RB_OK, conductor->finished == conductor->started,
+                        conductor->request != NULL};
+    } while (!vote.failed && !vote.finished && !vote.exchange && !pipeline->checkpoints.is_made &&
+             pthread_cond_timedwait(&conductor->news, &conductor->lock, &deadline) == 0);
+    pthread_mutex_unlock(&conductor->lock);
+    vote.progress = (int64_t)(share_done(pipeline) * PROGRESS_PARTS);
+    vote.checkpoint = rb_checkpoint_vote(pipeline);
+    return vote;
+}
+
+/* Returns once all ranks have finished, or any has failed. A failure of its own, or a stop, is the
+ * same on all. */
+static rb_status conduct(rb_pipeline *pipeline) {
     const rb_world *world = pipeline->setup.world;
-    rb_progress progress = rb_progress_start();
     for (;;) {
-        int64_t votes[VOTES];
-        prepare_vote(pipeline, votes);
-        rb_world_reduce(world, votes, VOTES, RB_SUM_INT64);
-        if (votes[VOTE_FAILED] > 0 || votes[VOTE_FINISHED] == world->size) break;
-        if (votes[VOTE_EXCHANGE] == world->size) serve_request(pipeline);
-        rb_progress_show(&progress, (double)votes[VOTE_PROGRESS] / PROGRESS_PARTS);
+        ballot votes = prepare_vote(pipeline);
+        rb_world_reduce(world, &votes, sizeof votes / sizeof(int64_t), RB_SUM_INT64);
+        if (votes.failed > 0 || votes.finished == world->size) return RB_OK;
+        if (votes.exchange == world->size) serve_request(pipeline);
+        RB_TRY(rb_checkpoint_act(pipeline, votes.checkpoint));
+        rb_progress_show(pipeline->setup.progress, (double)votes.progress / PROGRESS_PARTS);
     }
-    rb_progress_end(&progress);
 }
 
 static void connect_stages(rb_pipeline *pipeline) {
@@ -159,6 +174,7 @@ static void connect_stages(rb_pipeline *pipeline) {
     pipeline->steps_computed = RB_COUNTER_ZERO;
     pipeline->tiles = rb_ring_of(buffers->tiles);
     pipeline->write_ring = rb_ring_of(buffers->write_pieces);
+    rb_checkpoints_start(&pipeline->checkpoints);
 }
 
 static void stop_stages(rb_pipeline *pipeline) {
@@ -170,7 +186,9 @@ static void stop_stages(rb_pipeline *pipeline) {
     rb_counter_cancel(&conductor->requests_served);
     rb_ring_cancel(&pipeline->tiles);
     rb_ring_cancel(&pipeline->write_ring);
+    rb_checkpoints_cancel(&pipeline->checkpoints);
     for (int i = 0; i < conductor->started; i++) pthread_join(conductor->workers[i].thread, NULL);
+    rb_shelf_drop(&pipeline->checkpoints.cut.drafts);
 }
 
 static rb_status run_stages(rb_pipeline *pipeline) {
@@ -185,22 +203,27 @@ static rb_status run_stages(rb_pipeline *pipeline) {
     RB_TRY(rb_exchange_open(&pipeline->exchange, setup->transport));
     connect_stages(pipeline);
     note_outcome(pipeline->conductor, start_stages(pipeline), 0);
-    conduct(pipeline);
+    rb_status status = conduct(pipeline);
     stop_stages(pipeline);
-    return RB_OK;
+    return status == RB_STOPPED ? rb_stop_check()
+                                : status; /* only the rank that was asked knows why */
 }
 
 rb_status rb_pipeline_run(const rb_pipeline_setup *setup, rb_tally *tally) {
     rb_conductor conductor = {.lock = PTHREAD_MUTEX_INITIALIZER,
                               .news = PTHREAD_COND_INITIALIZER,
                               .requests_served = RB_COUNTER_ZERO};
-    rb_pipeline pipeline = {.setup = *setup, .conductor = &conductor};
+    rb_pipeline pipeline = {.setup = *setup, .conductor = &conductor, .tally = *tally};
+    pipeline.tally.count.pairs = 0;
+    memset(pipeline.tally.flaws, 0, sizeof pipeline.tally.flaws);
     note_outcome(&conductor, run_stages(&pipeline), 0);
     rb_exchange_close(&pipeline.exchange);
     note_outcome(&conductor, rb_buffers_release(setup->device, &pipeline.buffers), 0);
 
     *tally = pipeline.tally;
-    tally->bytes = (rb_traffic){pipeline.bytes_read, pipeline.bytes_sent, pipeline.bytes_written};
+    tally->bytes.read += pipeline.bytes_read;
+    tally->bytes.sent += pipeline.bytes_sent;
+    tally->bytes.written += pipeline.bytes_written;
     if (conductor.status != RB_OK) rb_set_message("%s", conductor.message);
     return rb_world_agree(setup->world, conductor.status);
 }

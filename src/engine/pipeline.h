@@ -1,25 +1,30 @@
 /* Runs a plan. Each stage is a plain blocking loop on a thread of its own, so all of them overlap:
  *
- *   readers -> loader -> compute -> unloader -> writer
+ *   readers -> loader -> compute -> unloader -> writer -> syncer
  *
  * Bounded rings of buffers join them. The main thread conducts: it alone calls MPI. */
 #ifndef RB_ENGINE_PIPELINE_H
 #define RB_ENGINE_PIPELINE_H
 
-#include "engine/pair_list.h"
+#include "base/progress.h"
+#include "engine/ledger.h"
+#include "engine/plan.h"
+#include "engine/timeline.h"
 #include "mpi/exchange.h"
 
 typedef struct {
     const rb_world *world;
     const rb_plan *plan;
     rb_device *device;
-    rb_transport transport;
     rb_timeline *timeline;
-
-    /* Where the result goes: to one of these, or under --count to neither. */
-    rb_output *output; /* open; the pipeline finishes it */
+    rb_ledger *ledger;
+    const rb_output *output; /* open; NULL unless the job writes in place */
     const rb_result *result;
-    rb_pair_list *pair_list;
+
+    rb_transport transport;
+    rb_shelf *shelf;    /* for lists that have no place in the output yet */
+    rb_saved_list sums; /* that earlier runs have saved */
+    rb_progress *progress;
 } rb_pipeline_setup;
 
 /* What one rank did. */
@@ -27,11 +32,12 @@ typedef struct {
     rb_traffic bytes;
     rb_methods methods;  /* that ran */
     double load_seconds; /* for the kernels, which includes compiling a rule */
-    rb_pair_count count;
+    int64_t rows, host_bytes, device_bytes;
+    rb_pair_count count; /* its pairs, like the flaws, are those of the last pipeline alone */
     rb_flaw_tally flaws[2];
 } rb_tally;
 
-/* Collective: a failure on any rank stops them all, with the same status. */
+/* Collective: a failure on any rank stops them all, with the same status. Adds to `tally`. */
 rb_status rb_pipeline_run(const rb_pipeline_setup *setup, rb_tally *tally);
 
 #endif

@@ -8,6 +8,15 @@ const char *rb_split_name(rb_split split) {
     return names[split];
 }
 
+rb_span rb_plan_panel(const rb_plan *plan, int rank, int64_t panel) {
+    rb_grid depths = plan->depths;
+    if (rb_plan_deals_panels(plan))
+        return rb_grid_part((rb_grid){depths.whole, depths.grain, depths.parts * plan->panels},
+                            panel * depths.parts + rank);
+    return rb_grid_part(
+        (rb_grid){rb_grid_part(depths, rank % depths.parts), depths.grain, plan->panels}, panel);
+}
+
 rb_span rb_plan_tiles_in_round(const rb_plan *plan, int64_t round) {
     int64_t at_once = rb_plan_stripes_at_once(plan), low = 0, parts = plan->columns.parts;
     if (plan->job->symmetric) return (rb_span){0, (round + 1) * at_once};
@@ -24,7 +33,7 @@ rb_span rb_plan_tiles_in_round(const rb_plan *plan, int64_t round) {
 
 rb_span rb_plan_input_rows(const rb_plan *plan, rb_input input) {
     if (input == RB_A) return plan->job->rows;
-    return (rb_span){0, input == RB_B ? plan->job->n : 1};
+    return input == RB_B ? plan->job->cols : (rb_span){0, 1};
 }
 
 rb_shape rb_plan_window(const rb_plan *plan, rb_input input) {
@@ -74,7 +83,8 @@ static double bytes_read(const rb_plan *plan, rb_input input) {
         if (input != RB_B) rows *= (double)plan->columns.parts;
     }
     if (plan->holds[input] == RB_HOLD_PANEL) rows *= rb_plan_loads_per_tile(plan);
-    return rows * (double)rb_job_width(plan->job, input) * rb_job_stored_bytes(plan->job, input);
+    int64_t depth = rb_job_width(plan->job, input) - plan->job->depth.first;
+    return rows * (double)depth * rb_job_stored_bytes(plan->job, input);
 }
 
 static int64_t whole_bytes(double bytes) {
@@ -82,11 +92,11 @@ static int64_t whole_bytes(double bytes) {
 }
 
 static int64_t cells_in_tiles(const rb_plan *plan) {
-    if (!plan->job->symmetric) return plan->job->rows.count * plan->job->n;
+    if (!plan->job->symmetric) return plan->job->rows.count * plan->job->cols.count;
     int64_t cells = 0;
     for (int64_t round = 0; round < plan->rounds; round++) {
         rb_span stripe = rb_grid_part(plan->stripes, round);
-        cells += stripe.count * rb_end(stripe);
+        cells += stripe.count * (rb_end(stripe) - plan->job->cols.first);
     }
     return cells;
 }
@@ -97,7 +107,7 @@ rb_traffic rb_plan_traffic(const rb_plan *plan) {
     if (job->recipe.kinship.is_standardised && job->recipe.kinship.has_missing_calls)
         item_bytes += 8;
     int64_t init_bytes = job->init.source ? rb_type_size(job->init.source->type) : 0;
-    double read = (double)(init_bytes * job->rows.count * job->n);
+    double read = (double)(init_bytes * job->rows.count * job->cols.count * (1 + job->has_image));
     double shared = plan->split == RB_SPLIT_INNER ? (double)(cells_in_tiles(plan) * item_bytes) : 0;
     for (rb_input input = 0; input < RB_INPUTS; input++) {
         double bytes = bytes_read(plan, input);
@@ -113,7 +123,7 @@ rb_rank_share rb_plan_share(const rb_plan *plan, int rank) {
     rb_rank_share share = {.depth = rb_grid_part(plan->depths, rank % plan->depths.parts)};
     if (plan->rounds == 0) return share;
     share.rows = rb_grid_every(plan->stripes, rank % at_once, at_once);
-    share.entries = (double)share.rows * (double)plan->job->n;
+    share.entries = (double)share.rows * (double)plan->job->cols.count;
     if (!plan->job->symmetric && !rb_job_is_upper(plan->job)) return share;
     share = (rb_rank_share){.depth = share.depth};
     for (int64_t first = 0; first < plan->stripes.parts; first += at_once) {
@@ -121,7 +131,8 @@ rb_rank_share rb_plan_share(const rb_plan *plan, int rank) {
         share.rows += own.count;
         /* All the columns before the round's own, and half of those. */
         int64_t twice_cols = rb_grid_part(plan->stripes, first).first +
-                             rb_end(rb_grid_part(plan->stripes, first + at_once - 1));
+                             rb_end(rb_grid_part(plan->stripes, first + at_once - 1)) -
+                             2 * plan->job->cols.first;
         share.entries += plan->job->symmetric ? (double)own.count * (double)twice_cols / 2
                                               : rb_job_entries(plan->job, own);
     }

@@ -68,12 +68,26 @@ static inline bool rb_plan_sums_across_ranks(const rb_plan *plan) {
     return plan->split == RB_SPLIT_INNER && plan->ranks > 1;
 }
 
+/* Whether the ranks of an inner split take the panels in turn, and not a stretch of them each. */
+static inline bool rb_plan_deals_panels(const rb_plan *plan) {
+    return rb_plan_sums_across_ranks(plan) && plan->holds[RB_A] == RB_HOLD_PANEL &&
+           plan->holds[RB_B] == RB_HOLD_PANEL;
+}
+
+/* Whether, between two panels, the ranks have summed all of the depth up to some point. */
+static inline bool rb_plan_can_stop_in_tile(const rb_plan *plan) {
+    return !rb_plan_sums_across_ranks(plan) || rb_plan_deals_panels(plan);
+}
+
+rb_span rb_plan_panel(const rb_plan *plan, int rank, int64_t panel);
+
 /* The columns of tiles that a round visits. A triangle starts or stops at the round's diagonal. */
 rb_span rb_plan_tiles_in_round(const rb_plan *plan, int64_t round);
 
 /* Some jobs sweep each tile's panels once to survey the rows, and once more to use them. */
 static inline int rb_plan_sweeps(const rb_plan *plan) {
     const rb_recipe *recipe = &plan->job->recipe;
+    if (plan->job->depth.first > 0) return 1; /* the survey is saved with the sums */
     return recipe->centred || (rb_metric_surveys(recipe->metric) && plan->panels > 1) ? 2 : 1;
 }
 
@@ -92,6 +106,11 @@ static inline int64_t rb_plan_pairs_at_once(const rb_plan *plan) {
     int64_t per_column = rb_max(plan->tile.rows, rb_wide_record_bytes(plan->job) / 4);
     int64_t bytes = rb_clamp(plan->tile.cols * per_column, 8 * RB_KIB, 48 * RB_MIB);
     return rb_ceil_div(bytes, rb_wide_record_bytes(plan->job));
+}
+
+/* The buffer in which a list of pairs is merged. */
+static inline int64_t rb_plan_sorting_bytes(const rb_plan *plan) {
+    return 4 * plan->write_piece_bytes;
 }
 
 /* How often a tile loads a panel that is not held. */

@@ -19,9 +19,9 @@ enum { LIKE_STRIPES = 0 };
 /* The rows split sends B to every rank; the inner split sends the result instead. */
 static rb_split choose_split(const rb_job *job, int ranks) {
     if (!job->is_sum || ranks == 1) return RB_SPLIT_ROWS;
-    double row_of_b = (double)job->k * rb_job_stored_bytes(job, RB_B);
+    double row_of_b = (double)job->depth.count * rb_job_stored_bytes(job, RB_B);
     double column_of_result = (double)(job->rows.count * rb_type_size(job->recipe.result_type));
-    bool too_few_rows = job->rows.count < ranks && job->k >= ranks;
+    bool too_few_rows = job->rows.count < ranks && job->depth.count >= ranks;
     return row_of_b > 2 * column_of_result || too_few_rows ? RB_SPLIT_INNER : RB_SPLIT_ROWS;
 }
 
@@ -93,11 +93,10 @@ static void cut(rb_plan *plan, int64_t column_parts) {
     /* Decoding the edge chunks twice is cheaper than waiting for one busy rank. */
     if (at_once > 1 && is_uneven(plan->stripes))
         plan->stripes = grid_of(job->rows, plan->rounds * at_once, 1, true);
-    plan->columns = column_parts == LIKE_STRIPES
-                        ? plan->stripes
-                        : grid_of((rb_span){0, job->n}, column_parts, b.rows, false);
-    plan->depths = grid_of((rb_span){0, job->k}, depth_parts * plan->panels, rb_max(a.cols, b.cols),
-                           depth_parts > 1);
+    plan->columns = column_parts == LIKE_STRIPES ? plan->stripes
+                                                 : grid_of(job->cols, column_parts, b.rows, false);
+    plan->depths =
+        grid_of(job->depth, depth_parts * plan->panels, rb_max(a.cols, b.cols), depth_parts > 1);
     plan->depths.parts = depth_parts;
     rb_grid panels = {rb_grid_part(plan->depths, 0), plan->depths.grain, plan->panels};
     plan->panels = rb_clamp(rb_ceil_div(panels.whole.count, panels.grain), 1, plan->panels);
@@ -131,7 +130,7 @@ static bool fits(rb_plan *plan) {
 /* A real disk is far slower than the model's, so nothing is read twice unless memory forces it. */
 static bool rereads(const rb_plan *plan) {
     double a = rb_forecast_passes(plan, RB_A), b = rb_forecast_passes(plan, RB_B);
-    return (rb_job_has_one_operand(plan->job) ? a + b : fmax(a, b)) > 1 ||
+    return (rb_job_has_a_in_b(plan->job) ? a + b : fmax(a, b)) > 1 ||
            rb_forecast_passes(plan, RB_WEIGHTS) > 1;
 }
 
@@ -160,7 +159,7 @@ static void consider_holds(rb_plan *plan, int64_t column_parts, best_plan *best)
     static const rb_hold for_b[] = {RB_HOLD_ALL, RB_HOLD_PANEL};
     for (int i = 0; i < RB_COUNT(for_b); i++)
         for (rb_hold a = RB_HOLD_PANEL; a <= RB_HOLD_NONE; a++) {
-            bool a_lies_in_b = for_b[i] == RB_HOLD_ALL && rb_job_has_one_operand(plan->job);
+            bool a_lies_in_b = for_b[i] == RB_HOLD_ALL && rb_job_has_a_in_b(plan->job);
             if (a_lies_in_b != (a == RB_HOLD_NONE)) continue;
             plan->holds[RB_A] = a;
             plan->holds[RB_B] = for_b[i];
@@ -177,7 +176,8 @@ static int64_t next_count(int64_t count, int64_t whole, int64_t least_part) {
 }
 
 static void consider_panels(rb_plan *plan, int64_t column_parts, best_plan *best) {
-    int64_t depth = rb_ceil_div(plan->job->k, plan->split == RB_SPLIT_INNER ? plan->ranks : 1);
+    int64_t depth =
+        rb_ceil_div(plan->job->depth.count, plan->split == RB_SPLIT_INNER ? plan->ranks : 1);
     for (plan->panels = 1; plan->panels;
          plan->panels = next_count(plan->panels, depth, LEAST_DEPTH))
         consider_holds(plan, column_parts, best);
@@ -188,14 +188,14 @@ static bool search(rb_plan *plan) {
     choose_pieces(plan);
     int64_t rows = rb_ceil_div(job->rows.count, rb_plan_stripes_at_once(plan));
     int64_t least_rows = job->recipe.keep.top > 64 ? 1 : LEAST_TILE_SIDE; /* lists can be long */
-    bool mirrors = rb_patches_mirror(&job->recipe) && job->rows.count == job->m;
+    bool mirrors = rb_patches_mirror(&job->recipe) && rb_same_span(job->rows, job->cols);
     best_plan best = {0};
     rb_plan trial = *plan;
     for (trial.rounds = 1; trial.rounds;
          trial.rounds = next_count(trial.rounds, rows, least_rows)) {
         if (job->symmetric || mirrors) consider_panels(&trial, LIKE_STRIPES, &best);
         for (int64_t parts = 1; parts && !job->symmetric;
-             parts = next_count(parts, job->n, LEAST_TILE_SIDE))
+             parts = next_count(parts, job->cols.count, LEAST_TILE_SIDE))
             consider_panels(&trial, parts, &best);
     }
     if (best.found) *plan = best.plan;

@@ -23,7 +23,6 @@ static rb_rank_report whole_job(const rb_report *report) {
         all.tally.bytes.written += one->tally.bytes.written;
         all.tally.methods |= one->tally.methods;
         all.tally.load_seconds = fmax(all.tally.load_seconds, one->tally.load_seconds);
-        all.tally.count.pairs += one->tally.count.pairs;
         all.seconds = (rb_seconds){
             fmax(all.seconds.total, one->seconds.total),
             fmax(all.seconds.startup, one->seconds.startup),
@@ -80,11 +79,11 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
     char datasets[256];
     rb_describe_result(result, datasets, sizeof datasets);
     if (job->counts_only)
-        rb_note("counted %s in %s", rb_count_text(all.tally.count.pairs, "pair").text,
+        rb_note("counted %s in %s", rb_count_text(report->pairs, "pair").text,
                 rb_seconds_text(seconds->total).text);
     else
         rb_note("wrote %s:%s, %s, in %s", output_path, datasets,
-                rb_bytes_text(all.tally.bytes.written).text, rb_seconds_text(seconds->total).text);
+                rb_bytes_text(rb_result_bytes(result)).text, rb_seconds_text(seconds->total).text);
 
     const char *const names[] = {"start-up", "reading", "computing", "the exchange", "writing"};
     const double times[] = {seconds->startup, seconds->read, seconds->compute, seconds->exchange,
@@ -92,7 +91,7 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
     int longest = 0;
     for (int phase = 1; phase < RB_COUNT(times); phase++)
         if (times[phase] > times[longest]) longest = phase;
-    double work = job->recipe.rule ? rb_job_entries(job, job->rows) : rb_job_flops(job);
+    double work = job->recipe.rule ? report->workload.entries : report->workload.flops;
     rb_note(
         "kernel %s on %s (%s), %s; the bottleneck was %s (%s)", kernel_text(plan, &all.tally).text,
         rb_count_text(plan->ranks, "rank").text, plan->resources.backend->name,
@@ -113,10 +112,11 @@ static void write_rank(FILE *file, const rb_plan *plan, const rb_rank_report *ra
     rb_json_string(file, rank->host);
     fputs(", \"device\": ", file);
     rb_json_string(file, rank->device);
-    fprintf(file, ", \"rows\": %" PRId64 ",\n     ", rank->rows);
+    fprintf(file, ", \"rows\": %" PRId64 ",\n     ", rank->tally.rows);
     write_seconds(file, &rank->seconds);
     fprintf(file, ",\n     \"peak_host_bytes\": %" PRId64 ", \"peak_device_bytes\": %" PRId64 "}",
-            plan->host_bytes, plan->resources.backend->is_host ? 0 : plan->device_bytes);
+            rank->tally.host_bytes,
+            plan->resources.backend->is_host ? 0 : rank->tally.device_bytes);
 }
 
 static void write_word(FILE *file, const char *key, const char *word) {
@@ -140,7 +140,7 @@ rb_status rb_report_write(const rb_report *report, const char *path) {
     fprintf(file, "  \"ranks\": %d,\n  \"threads\": %d,\n", plan->ranks, plan->resources.threads);
     fprintf(file, "  \"shape\": {\"m\": %" PRId64 ", \"n\": %" PRId64 ", \"k\": %" PRId64 "},\n",
             job->turned ? job->n : job->rows.count, job->turned ? job->rows.count : job->n, job->k);
-    fprintf(file, "  \"flops\": %.0f,\n", rb_job_flops(job));
+    fprintf(file, "  \"flops\": %.0f,\n", report->workload.flops);
     fprintf(file,
             "  \"bytes\": {\"read\": %" PRId64 ", \"sent\": %" PRId64 ", \"written\": %" PRId64
             "},\n  ",
@@ -151,7 +151,8 @@ rb_status rb_report_write(const rb_report *report, const char *path) {
         rb_json_string(file, job->rule.key_text);
         fprintf(file, ", \"compile_seconds\": %.9f}", all.tally.load_seconds);
     }
-    fputs(",\n  \"resumed_rows\": 0,\n  \"per_rank\": [\n", file);
+    fprintf(file, ",\n  \"resumed_rows\": %" PRId64 ",\n  \"per_rank\": [\n",
+            report->workload.untouched_rows);
     for (int rank = 0; rank < plan->ranks; rank++) {
         write_rank(file, plan, &report->ranks[rank]);
         fputs(rank + 1 < plan->ranks ? ",\n" : "\n  ]\n}\n", file);

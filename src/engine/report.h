@@ -2,11 +2,10 @@
 #ifndef RB_ENGINE_REPORT_H
 #define RB_ENGINE_REPORT_H
 
-#include "engine/pipeline.h"
+#include "engine/legs.h"
 
 typedef struct {
     char host[72], device[160];
-    int64_t rows;
     rb_tally tally;
     rb_seconds seconds;
 } rb_rank_report;
@@ -15,6 +14,8 @@ typedef struct {
     const rb_plan *plan;
     rb_transport transport;
     const rb_rank_report *ranks;
+    rb_workload workload; /* when the run started */
+    int64_t pairs;        /* under --count */
 } rb_report;
 
 /* "cpu", or the GPU's number, name and UUID. */

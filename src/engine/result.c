@@ -50,5 +50,11 @@ int64_t rb_result_bytes(const rb_result *result) {
 
 int64_t rb_job_result_bytes(const rb_job *job) {
     rb_result result = rb_result_of(job, 0);
-    return rb_result_bytes(&result);
+    if (rb_keep_searches(job->recipe.keep)) return rb_result_bytes(&result);
+    int64_t cells = rb_job_is_upper(job) ? (int64_t)rb_job_entries(job, job->rows)
+                                         : job->rows.count * job->cols.count * (1 + job->has_image);
+    int64_t bytes = 0;
+    for (int at = 0; at < result.count; at++)
+        bytes += cells * rb_type_size(result.datasets[at].type);
+    return bytes;
 }

@@ -21,7 +21,7 @@ void rb_result_add_names(const rb_job *job, rb_skeleton *skeleton);
 
 int64_t rb_result_bytes(const rb_result *result);
 
-/* As far as it is known before the run: 0 for a list. */
+/* What the job writes, as far as that is known before the run: 0 for a list. */
 int64_t rb_job_result_bytes(const rb_job *job);
 
 /* Where the pair lies in a condensed matrix of `n` rows, for row < col. */

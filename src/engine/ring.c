@@ -7,6 +7,13 @@ void rb_counter_step(rb_counter *counter) {
     pthread_mutex_unlock(&counter->lock);
 }
 
+int64_t rb_counter_value(rb_counter *counter) {
+    pthread_mutex_lock(&counter->lock);
+    int64_t value = counter->value;
+    pthread_mutex_unlock(&counter->lock);
+    return value;
+}
+
 rb_status rb_counter_wait(rb_counter *counter, int64_t at_least) {
     pthread_mutex_lock(&counter->lock);
     while (counter->value < at_least && !counter->cancelled)
@@ -49,7 +56,7 @@ rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_parcel *parcel) {
     RB_TRY(rb_counter_wait(&ring->filled, ring->next_to_empty + 1));
     int64_t slot = ring->next_to_empty % ring->slots.count;
     *parcel = ring->parcels[slot];
-    *buffer = rb_cells(parcel->block) > 0 ? rb_slot(ring->slots, slot) : NULL;
+    *buffer = rb_cells(parcel->block) > 0 || parcel->ends_list ? rb_slot(ring->slots, slot) : NULL;
     return RB_OK;
 }
 

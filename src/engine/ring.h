@@ -19,6 +19,7 @@ typedef struct {
     ((rb_counter){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, false})
 
 void rb_counter_step(rb_counter *counter);
+int64_t rb_counter_value(rb_counter *counter);
 rb_status rb_counter_wait(rb_counter *counter, int64_t at_least);
 void rb_counter_cancel(rb_counter *counter);
 
@@ -28,6 +29,7 @@ enum { RB_MOST_RING_SLOTS = 4 };
 typedef struct {
     rb_block block;
     const rb_dataset *dataset;
+    bool ends_list; /* it holds nothing: all the pairs of this block of the result have come */
 } rb_parcel;
 
 /* Buffers that one thread fills and another empties, in order. */

@@ -1,7 +1,10 @@
 #include "engine/run.h"
 
 #include "base/log.h"
+#include "base/stop.h"
+#include "engine/assemble.h"
 #include "engine/flaws.h"
+#include "engine/legs.h"
 #include "engine/paths.h"
 #include "engine/report.h"
 #include "engine/shared_output.h"
@@ -13,9 +16,6 @@
 /* About what a fast disk delivers while CUDA starts. */
 #define PREFETCH_BYTES (256 * RB_MIB)
 
-/* NCCL takes most of a second to start. MPI moves about this much to a rank in that time. */
-#define NCCL_WORTHWHILE_BYTES (2 * RB_GIB)
-
 typedef struct {
     const rb_world *world;
     const rb_job *job;
@@ -25,25 +25,11 @@ typedef struct {
     rb_transport transport;
     rb_output output;
     rb_result result;
-    rb_pair_list pair_list;
+    rb_ledger ledger;
+    rb_workload workload;
     rb_timeline timeline;
+    rb_tally tally;
 } run;
-
-static rb_status choose_transport(run *self) {
-    bool on_gpus = !self->plan.resources.backend->is_host;
-    self->transport = self->options->transport;
-    if (self->transport == RB_TRANSPORT_NCCL && !on_gpus)
-        return rb_fail(
-            "--transport nccl needs GPUs, and this job runs on the CPU; use --transport mpi");
-    if (self->transport == RB_TRANSPORT_NCCL && !rb_nccl_library())
-        return rb_fail("this rowblock was built without NCCL; use --transport mpi, or install NCCL "
-                       "and build again");
-    if (self->transport != RB_TRANSPORT_AUTO) return RB_OK;
-    bool pays = rb_plan_traffic(&self->plan).sent / self->plan.ranks >= NCCL_WORTHWHILE_BYTES;
-    self->transport =
-        pays && rb_nccl_suits(&self->placement) ? RB_TRANSPORT_NCCL : RB_TRANSPORT_MPI;
-    return RB_OK;
-}
 
 static rb_status place_and_plan(run *self) {
     const rb_run_options *options = self->options;
@@ -53,15 +39,16 @@ static rb_status place_and_plan(run *self) {
     if (ranks != self->world->size)
         rb_placement_imagine(&self->placement, &options->placement, ranks);
     RB_TRY(rb_placement_resources(self->world, &self->placement, options->memory, &resources));
+    resources.patience =
+        fmin(options->checkpoint, options->time_limit ? options->time_limit : INFINITY);
     RB_TRY(rb_plan_make(self->job, &resources, ranks, options->split, &self->plan));
-    return choose_transport(self);
+    self->timeline = rb_timeline_of(resources.backend, options->timeline);
+    return rb_choose_transport(&self->plan, &self->placement, options->transport, &self->transport);
 }
 
-static rb_status tell_outcome(run *self, const rb_tally *tally) {
+static rb_status tell_outcome(run *self) {
     const rb_world *world = self->world;
-    rb_rank_report mine = {.rows = rb_plan_share(&self->plan, world->rank).rows,
-                           .tally = *tally,
-                           .seconds = rb_timeline_seconds(&self->timeline)};
+    rb_rank_report mine = {.tally = self->tally, .seconds = rb_timeline_seconds(&self->timeline)};
     mine.tally.bytes.read += self->job->beforehand.bytes_read;
     mine.seconds.read += self->job->beforehand.read_seconds;
     mine.seconds.compute += self->job->beforehand.compute_seconds;
@@ -69,8 +56,10 @@ static rb_status tell_outcome(run *self, const rb_tally *tally) {
     rb_describe_device(&self->placement, mine.device, sizeof mine.device);
     void *ranks = NULL;
     rb_status status = rb_world_gather(world, RB_ALL_RANKS, &mine, sizeof mine, &ranks);
-    rb_report report = {&self->plan, self->transport, ranks};
-    if (status == RB_OK) rb_report_summarise(&report, self->output.path, &self->result);
+    rb_report report = {&self->plan, self->transport, ranks, self->workload,
+                        self->ledger.journal.found.pairs};
+    if (status == RB_OK && self->ledger.start != RB_NOTHING_TO_DO)
+        rb_report_summarise(&report, self->output.path, &self->result);
     if (status == RB_OK && self->options->report)
         status = RB_ON_FIRST_RANK(world, rb_report_write(&report, self->options->report));
     free(ranks);
@@ -83,62 +72,85 @@ static rb_status create_output(run *self, int64_t pairs) {
     const rb_job *job = self->job;
     self->result = rb_result_of(job, pairs);
     rb_skeleton skeleton = {self->result.datasets, self->result.count, self->options->command_line,
-                            job->has_row_range ? &job->rows : NULL};
+                            job->has_row_range ? &job->rows : NULL,
+                            .job = self->ledger.digest.text};
     rb_result_add_names(job, &skeleton);
     return rb_shared_output_create(self->world, &self->output, &skeleton);
 }
 
-static rb_status compute_pair_list(run *self, rb_pipeline_setup *setup, rb_tally *tally) {
-    const rb_world *world = self->world;
-    rb_pair_list *list = setup->pair_list = &self->pair_list;
-    *list = (rb_pair_list){&self->plan, &self->timeline, world->rank};
-    RB_TRY(rb_shared_output_claim(world, &self->output));
-    RB_TRY(rb_world_agree(world, rb_pair_list_open(list, &self->output)));
-    RB_TRY(rb_pipeline_run(setup, tally));
-    RB_TRY(create_output(self, rb_pair_list_measure(list, world)));
-    return rb_world_agree(
-        world, rb_pair_list_write(list, &self->output, &self->result, &tally->bytes.written));
+static rb_status reopen_output(run *self) {
+    self->result = rb_result_of(self->job, 0);
+    for (int at = 0; at < self->result.count; at++)
+        self->result.datasets[at].offset = self->ledger.journal.offsets[at];
+    return rb_world_agree(self->world, rb_output_open(&self->output));
 }
 
-static rb_status compute_result(run *self, rb_tally *tally) {
-    self->timeline = rb_timeline_of(self->plan.resources.backend, self->options->timeline);
-    rb_pipeline_setup setup = {self->world, &self->plan, &self->placement.device, self->transport,
-                               &self->timeline};
-    if (rb_job_lists_pairs(self->job)) return compute_pair_list(self, &setup, tally);
-    if (!self->job->counts_only) {
-        RB_TRY(create_output(self, 0));
-        setup.output = &self->output;
-        setup.result = &self->result;
-    }
-    return rb_pipeline_run(&setup, tally);
+static rb_status compute_tasks(run *self) {
+    const rb_job *job = self->job;
+    bool is_continued = self->ledger.start == RB_CONTINUED, in_place = rb_job_writes_in_place(job);
+    if (is_continued)
+        rb_note("continuing %s, of which %d%% is done", self->output.partial_path,
+                (int)(100 * (1 - self->workload.terms / fmax(rb_job_terms(job), 1))));
+    if (in_place) RB_TRY(is_continued ? reopen_output(self) : create_output(self, 0));
+    RB_TRY(rb_ledger_begin(&self->ledger, &self->result));
+    rb_legs legs = {{self->world, &self->plan, &self->placement.device, &self->timeline,
+                     &self->ledger, in_place ? &self->output : NULL, &self->result},
+                    &self->placement,
+                    self->options->split,
+                    self->options->transport};
+    return rb_run_legs(&legs, &self->tally);
 }
 
-static rb_status print_count(const rb_world *world, int64_t pairs) {
-    rb_world_reduce(world, &pairs, 1, RB_SUM_INT64);
-    bool is_lost = world->rank == 0 && (printf("%" PRId64 "\n", pairs) < 0 || fflush(stdout) != 0);
-    return RB_ON_FIRST_RANK(world, is_lost ? rb_fail_writing("the standard output") : RB_OK);
+static rb_status finish_output(run *self) {
+    if (rb_job_lists_pairs(self->job)) RB_TRY(create_output(self, rb_pairs_saved(&self->ledger)));
+    rb_assembly assembly = {&self->ledger, &self->result, &self->timeline,
+                            rb_plan_sorting_bytes(&self->plan)};
+    rb_status status = rb_assemble(&assembly);
+    self->tally.bytes.written += assembly.bytes_written;
+    rb_timeline_enter(&self->timeline, RB_PHASE_WRITE);
+    if (status == RB_OK) status = rb_output_finish(&self->output);
+    return rb_world_agree(self->world, rb_timeline_leave(&self->timeline, RB_PHASE_WRITE, status));
+}
+
+static rb_status print_count(run *self) {
+    bool is_lost =
+        self->world->rank == 0 &&
+        (printf("%" PRId64 "\n", self->ledger.journal.found.pairs) < 0 || fflush(stdout) != 0);
+    RB_TRY(RB_ON_FIRST_RANK(self->world, is_lost ? rb_fail_writing("the standard output") : RB_OK));
+    self->output.is_kept = false;
+    return RB_OK;
+}
+
+static rb_status compute_result(run *self) {
+    const rb_job *job = self->job;
+    for (rb_input input = RB_A; input <= RB_B && self->world->node_rank == 0; input++)
+        if (self->ledger.start != RB_CONTINUED)
+            job->inputs[input].source->prefetch(job->inputs[input].source, PREFETCH_BYTES);
+    RB_TRY(place_and_plan(self));
+    RB_TRY(compute_tasks(self));
+    if (!job->counts_only) RB_TRY(finish_output(self));
+    rb_flaws_warn(job, &self->ledger.journal.found, self->ledger.start == RB_CONTINUED);
+    if (self->options->verify)
+        RB_TRY(rb_verify(self->world, job, self->output.partial_path, &self->tally.count,
+                         &self->plan.resources));
+    return job->counts_only ? print_count(self)
+                            : rb_shared_output_commit(self->world, &self->output);
 }
 
 static rb_status compute(run *self) {
-    const rb_job *job = self->job;
-    const rb_world *world = self->world;
-    RB_TRY(RB_ON_FIRST_RANK(world, rb_check_paths(job, self->options, &self->output)));
-    for (rb_input input = RB_A; input <= RB_B && world->node_rank == 0; input++)
-        job->inputs[input].source->prefetch(job->inputs[input].source, PREFETCH_BYTES);
-    RB_TRY(place_and_plan(self));
-
-    rb_tally tally;
-    RB_TRY(compute_result(self, &tally));
-    rb_pair_list_close(&self->pair_list); /* --verify needs the memory */
-    rb_flaws_warn(world, job, tally.flaws);
-    if (self->options->verify)
-        RB_TRY(
-            rb_verify(world, job, self->output.partial_path, &tally.count, &self->plan.resources));
-    RB_TRY(job->counts_only ? print_count(world, tally.count.pairs)
-                            : rb_shared_output_commit(world, &self->output));
+    const rb_run_options *options = self->options;
+    RB_TRY(RB_ON_FIRST_RANK(self->world, rb_check_paths(self->job, options, &self->output)));
+    RB_TRY(rb_ledger_open(&self->ledger, options->resume));
+    self->workload = rb_workload_of(&self->ledger);
+    if (self->ledger.start == RB_NOTHING_TO_DO) {
+        rb_note("%s is this job's result already, so there is nothing to do", self->output.path);
+        if (!options->report && !options->timeline) return RB_OK;
+        RB_TRY(place_and_plan(self));
+    } else {
+        RB_TRY(compute_result(self));
+    }
     /* OUT is whole now. To call the run a failure would invite a script to accumulate twice. */
-    if (tell_outcome(self, &tally) != RB_OK)
-        rb_warn("the result is complete, but: %s", rb_message());
+    if (tell_outcome(self) != RB_OK) rb_warn("the result is complete, but: %s", rb_message());
     return RB_OK;
 }
 
@@ -148,12 +160,24 @@ static rb_status dry_run(run *self) {
     return RB_OK;
 }
 
+/* A wrong result would only be wrong again. */
+static void settle_leftovers(run *self, rb_status status) {
+    if (status == RB_STOPPED) self->output.is_kept = true;
+    if (status == RB_ERROR_VERIFY) self->output.is_kept = false;
+    if (status == RB_ERROR && self->ledger.has_progress)
+        rb_set_message("%s" RB_NEXT_LINE "the finished work is kept; add --resume to go on from it",
+                       rb_message());
+}
+
 rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options *options) {
     run self = {.world = world, .job = job, .options = options};
     self.output =
         rb_output_named(options->output ? options->output : "", options->force, !options->no_sync);
+    self.ledger =
+        (rb_ledger){world, job, options->output ? &self.output : NULL, options->checkpoint};
     rb_status status = options->dry_run ? dry_run(&self) : compute(&self);
-    rb_pair_list_close(&self.pair_list);
+    settle_leftovers(&self, status);
+    rb_ledger_free(&self.ledger);
     rb_output_close(&self.output);
     rb_timeline_free(&self.timeline);
     rb_placement_close(&self.placement);

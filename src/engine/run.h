@@ -8,15 +8,17 @@
 typedef struct {
     const char *command_line;
     const char *output, *report, *timeline; /* paths; the last two may be NULL */
-    bool force, no_sync, verify, dry_run;
-    int dry_run_ranks; /* 0 for as many as there are */
+    bool force, resume, no_sync, verify, dry_run;
+    double checkpoint, time_limit; /* seconds; 0 for no limit on the time */
+    int dry_run_ranks;             /* 0 for as many as there are */
     rb_placement_options placement;
     int64_t memory; /* 0 for a fair share */
     rb_split split;
     rb_transport transport;
 } rb_run_options;
 
-/* Collective, and all ranks get the same status. After a failure the output is as it was before. */
+/* Collective, and all ranks get the same status. After a failure the output is as it was before,
+ * and finished work is kept for --resume. */
 rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options *options);
 
 #endif

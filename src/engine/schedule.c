@@ -14,7 +14,8 @@ rb_schedule rb_schedule_of(const rb_plan *plan, int rank) {
     return schedule;
 }
 
-static rb_span half_of(rb_span span, int half) {
+rb_span rb_stripe_half(const rb_plan *plan, int64_t stripe, int half) {
+    rb_span span = rb_grid_part(plan->stripes, stripe);
     return rb_grid_part((rb_grid){span, span.count >= 256 ? 16 : 1, 2}, half);
 }
 
@@ -22,15 +23,15 @@ static rb_span half_of(rb_span span, int half) {
  * take half of the shared square each, so every rank has the same work in every step.
  * A job that needs only the upper triangle leaves out the columns that hold none of it.
  * Kinship needs the diagonal too. */
-static rb_block tile_of(const rb_plan *plan, int64_t stripe, int64_t column) {
+rb_block rb_tile_at(const rb_plan *plan, int64_t stripe, int64_t column) {
     rb_block tile = {rb_grid_part(plan->stripes, stripe), rb_grid_part(plan->columns, column)};
     int64_t at_once = rb_plan_stripes_at_once(plan);
     if (rb_job_is_upper(plan->job))
         tile.cols = rb_overlap(
             tile.cols, (rb_span){tile.rows.first + !rb_job_is_kinship(plan->job), plan->job->n});
     if (!plan->job->symmetric || stripe / at_once != column / at_once) return tile;
-    if (column < stripe) tile.rows = half_of(tile.rows, 0);
-    if (column > stripe) tile.cols = half_of(tile.cols, 1);
+    if (column < stripe) tile.rows = rb_stripe_half(plan, stripe, 0);
+    if (column > stripe) tile.cols = rb_stripe_half(plan, column, 1);
     return tile;
 }
 
@@ -109,18 +110,18 @@ bool rb_schedule_next(rb_schedule *schedule, rb_step *step) {
     const rb_plan *plan = schedule->plan;
     if (schedule->round == plan->rounds) return false;
     int64_t stripe = rb_plan_stripe(plan, schedule->round, schedule->rank);
-    rb_grid panels = {own_depth(schedule), plan->depths.grain, plan->panels};
     *step = (rb_step){
         .index = schedule->index,
         .round = schedule->round,
-        .tile = tile_of(plan, stripe, schedule->column),
+        .tile = rb_tile_at(plan, stripe, schedule->column),
         .stripe = rb_grid_part(plan->stripes, stripe),
         .column = rb_grid_part(plan->columns, schedule->column),
         .in_first_tile = schedule->column == schedule->columns.first,
         .in_last_tile = schedule->column + 1 == rb_end(schedule->columns),
-        .depth = rb_grid_part(panels, schedule->panel),
+        .depth = rb_plan_panel(plan, schedule->rank, schedule->panel),
         .surveys = schedule->sweep + 1 < rb_plan_sweeps(plan),
-        .first = schedule->panel == 0,
+        .opens = schedule->panel == 0,
+        .first = schedule->panel == 0 && plan->job->depth.first == 0,
         .last = schedule->panel + 1 == plan->panels,
         .diagonal = plan->job->symmetric && stripe == schedule->column,
         .writer = plan->split == RB_SPLIT_ROWS ? schedule->rank
@@ -129,4 +130,22 @@ bool rb_schedule_next(rb_schedule *schedule, rb_step *step) {
     find_supplies(schedule, step);
     advance(schedule);
     return true;
+}
+
+rb_position rb_position_at(const rb_plan *plan, int64_t step) {
+    rb_position at = {.step = step};
+    int64_t per_tile = plan->panels * rb_plan_sweeps(plan);
+    for (; at.round < plan->rounds; at.round++) {
+        rb_span columns = rb_plan_tiles_in_round(plan, at.round);
+        int64_t tiles = (step - at.round_start) / per_tile;
+        if (tiles < columns.count) {
+            at.column = columns.first + tiles;
+            at.tile_start = at.round_start + tiles * per_tile;
+            at.panel = (step - at.tile_start) % plan->panels;
+            at.surveys = step - at.tile_start < per_tile - plan->panels;
+            break;
+        }
+        at.round_start += columns.count * per_tile;
+    }
+    return at;
 }

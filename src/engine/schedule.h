@@ -23,7 +23,8 @@ typedef struct {
     bool in_first_tile, in_last_tile; /* of the stripe */
     rb_span depth;
     bool surveys;     /* belongs to the sweep that only looks the rows over */
-    bool first, last; /* of its sweep */
+    bool opens, last; /* its sweep */
+    bool first;       /* it opens the sweep, and no sums were saved before it */
     bool diagonal;
     int writer; /* the rank that writes the tile */
     rb_supply supplies[RB_INPUTS];
@@ -47,5 +48,18 @@ rb_schedule rb_schedule_of(const rb_plan *plan, int rank);
 /* False once there are no more. Every rank gets the same number of steps, and the same loads of
  * the inputs that are shared. */
 bool rb_schedule_next(rb_schedule *schedule, rb_step *step);
+
+/* Where every rank is once it has taken `step` steps. Past the last, `round` is the plan's count.
+ */
+typedef struct {
+    int64_t step, round, column, panel;
+    bool surveys;
+    int64_t round_start, tile_start; /* as steps */
+} rb_position;
+
+rb_position rb_position_at(const rb_plan *plan, int64_t step);
+
+rb_block rb_tile_at(const rb_plan *plan, int64_t stripe, int64_t column);
+rb_span rb_stripe_half(const rb_plan *plan, int64_t stripe, int half);
 
 #endif

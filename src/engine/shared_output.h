@@ -5,11 +5,11 @@
 #include "io/output.h"
 #include "mpi/world.h"
 
-/* Rank 0 lays the file out, and then every rank opens it and knows the datasets' offsets. */
-/* Also fails unless every rank sees the very file that the first has claimed. */
-rb_status rb_shared_output_claim(const rb_world *world, rb_output *output);
+/* Once rank 0 holds the lock: fails unless every rank sees the same folder. */
+rb_status rb_shared_output_join(const rb_world *world, rb_output *output);
 
-/* Claims it too, if that is not yet done. */
+/* Rank 0 lays the file out, and then every rank opens it and knows the datasets' offsets. It claims
+ * and joins first, if the lock is not yet held. */
 rb_status rb_shared_output_create(const rb_world *world, rb_output *output, rb_skeleton *skeleton);
 
 /* Call it once all ranks have agreed that they finished writing. */

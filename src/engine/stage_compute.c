@@ -52,12 +52,8 @@ rb_view rb_step_calls(const rb_pipeline *pipeline, const rb_step *step) {
 }
 
 double rb_step_entries(const rb_job *job, const rb_step *step) {
-    rb_block tile = step->tile;
-    double entries = (double)rb_cells(tile) / (step->diagonal ? 2 : 1);
-    if (!rb_job_is_upper(job)) return entries;
-    double crossed = (double)rb_overlap(tile.rows, tile.cols).count;
-    double below = (double)rb_clamp(rb_end(tile.rows) - rb_end(tile.cols), 0, tile.rows.count);
-    return entries - crossed * (crossed + 1) / 2 - below * (double)tile.cols.count;
+    if (rb_job_is_upper(job)) return rb_entries_above(step->tile);
+    return (double)rb_cells(step->tile) / (step->diagonal ? 2 : 1);
 }
 
 static rb_status survey_tile(rb_pipeline *pipeline, const rb_step *step) {
@@ -118,8 +114,26 @@ static rb_status add_to_tile(rb_pipeline *pipeline, const rb_step *step, rb_view
     return RB_OK;
 }
 
+static rb_view flaws_view(rb_flaw_tally *tallies) {
+    return rb_view_dense(tallies, RB_U8, 1, 2 * sizeof *tallies);
+}
+
+static rb_status make_cut(rb_pipeline *pipeline, rb_searcher *searcher, const rb_step *step) {
+    rb_cut *cut = &pipeline->checkpoints.cut;
+    if (rb_keep_searches(pipeline->setup.plan->job->recipe.keep))
+        RB_TRY(rb_searcher_make_cut(searcher, step, cut));
+    if (cut->position.panel > 0 && rb_cells(step->tile) > 0) RB_TRY(rb_save_sums(pipeline, step));
+    RB_TRY(rb_device_copy(pipeline->setup.device, RB_LANE_COMPUTE, flaws_view(cut->flaws),
+                          flaws_view(pipeline->buffers.flaws)));
+    return rb_cut_pass(pipeline);
+}
+
 static rb_status take_step(rb_pipeline *pipeline, rb_searcher *searcher, const rb_step *step) {
     rb_view c = {0};
+    while (rb_cut_comes_before(&pipeline->checkpoints, step->index))
+        RB_TRY(make_cut(pipeline, searcher, step));
+    if (step->opens && !step->first && rb_cells(step->tile) > 0)
+        RB_TRY(rb_restore_sums(pipeline, step));
     RB_TRY(rb_counter_wait(&pipeline->steps_loaded, step->index + 1));
     RB_TRY(seek_flaws(pipeline, step, RB_A));
     RB_TRY(seek_flaws(pipeline, step, RB_B));
@@ -135,14 +149,13 @@ rb_status rb_stage_compute(rb_pipeline *pipeline, int number) {
     (void)number;
     const rb_pipeline_setup *setup = &pipeline->setup;
     const rb_recipe *recipe = &setup->plan->job->recipe;
-    int64_t bytes = sizeof pipeline->tally.flaws;
-    rb_view flaws = rb_view_dense(pipeline->tally.flaws, RB_U8, 1, bytes);
-    rb_view on_device = rb_view_dense(pipeline->buffers.flaws, RB_U8, 1, bytes);
+    rb_view flaws = flaws_view(pipeline->tally.flaws),
+            on_device = flaws_view(pipeline->buffers.flaws);
     double started = rb_now();
     RB_TRY(recipe->kernel->load(recipe, setup->device)); /* the readers are already at work */
-    pipeline->tally.load_seconds = rb_now() - started;
+    pipeline->tally.load_seconds += rb_now() - started;
     RB_TRY(rb_device_copy(setup->device, RB_LANE_COMPUTE, on_device, flaws));
-    setup->timeline->ready = rb_now();
+    if (setup->timeline->ready == 0) setup->timeline->ready = rb_now();
 
     rb_searcher searcher = rb_searcher_of(pipeline);
     rb_schedule schedule = rb_schedule_of(setup->plan, setup->world->rank);

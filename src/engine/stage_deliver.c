@@ -13,7 +13,7 @@ static rb_status reduce(rb_pipeline *pipeline, const void *arguments) {
 }
 
 /* Mirroring comes after the reduction, whose order of adding may differ from entry to entry. */
-static rb_status complete(rb_pipeline *pipeline, const rb_step *step, rb_view sums) {
+rb_status rb_complete_sums(rb_pipeline *pipeline, const rb_step *step, rb_view sums) {
     if (rb_plan_sums_across_ranks(pipeline->setup.plan))
         RB_TRY(rb_pipeline_together(pipeline, reduce, &(reduction){sums, step->writer}));
     if (!step->diagonal || step->writer != pipeline->setup.world->rank) return RB_OK;
@@ -48,13 +48,13 @@ rb_status rb_deliver_tile(rb_pipeline *pipeline, const rb_step *step, rb_view c)
     const rb_job *job = pipeline->setup.plan->job;
     const rb_result *result = pipeline->setup.result;
     rb_view calls = rb_step_calls(pipeline, step);
-    RB_TRY(complete(pipeline, step, c));
-    if (calls.data) RB_TRY(complete(pipeline, step, calls));
+    RB_TRY(rb_complete_sums(pipeline, step, c));
+    if (calls.data) RB_TRY(rb_complete_sums(pipeline, step, calls));
     if (step->writer != pipeline->setup.world->rank) return RB_OK;
     if (rb_job_is_kinship(job)) RB_TRY(divide(pipeline, step, c, calls));
 
     /* `c` stays as it is until its image is made, since only this thread writes to the ring. */
-    bool has_image = job->symmetric && !step->diagonal;
+    bool has_image = (job->symmetric && !step->diagonal) || job->has_image;
     rb_block image = rb_block_turned(step->tile);
     rb_ring_publish(&pipeline->tiles, (rb_parcel){step->tile, &result->datasets[0]});
     if (has_image)

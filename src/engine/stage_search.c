@@ -39,13 +39,36 @@ static rb_status take_neighbours(rb_sink *sink, rb_findings findings) {
     return device_of(self)->backend->search->offer(device_of(self), &top, findings.offers);
 }
 
+static rb_status sort_neighbours(const rb_searcher *self) {
+    rb_top top = top_of(self);
+    RB_TRY(rb_start_work(self->pipeline));
+    RB_TRY(device_of(self)->backend->search->sort_top(device_of(self), &top));
+    return rb_finish_work(self->pipeline);
+}
+
+/* They are the nearest among the job's columns before `end`. */
+static rb_status shelve_neighbours(const rb_searcher *self, rb_shelf *shelf, int64_t end) {
+    rb_pipeline *pipeline = self->pipeline;
+    rb_top top = top_of(self);
+    rb_span bytes = {shelf->end, 0},
+            cols = {job_of(self)->cols.first, end - job_of(self)->cols.first};
+    RB_TRY(sort_neighbours(self));
+    for (int dataset = RB_INDICES; dataset <= RB_VALUES; dataset++) {
+        rb_view lists = rb_view_dense(NULL, pipeline->setup.result->datasets[dataset].type,
+                                      top.rows.count, top.keep.top);
+        RB_TRY(start_parcel(pipeline, &lists.data));
+        RB_TRY(device_of(self)->backend->search->list_top(device_of(self), &top, lists, 0));
+        RB_TRY(rb_finish_work(pipeline));
+        RB_TRY(rb_shelve(pipeline, shelf, lists, &bytes));
+    }
+    return rb_shelf_note(shelf, RB_SAVED_NEIGHBOURS, (rb_task){{top.rows, cols}}, bytes);
+}
+
 static rb_status send_neighbours(const rb_searcher *self) {
     rb_pipeline *pipeline = self->pipeline;
     rb_device *device = device_of(self);
     rb_top top = top_of(self);
-    RB_TRY(rb_start_work(pipeline));
-    RB_TRY(device->backend->search->sort_top(device, &top));
-    RB_TRY(rb_finish_work(pipeline));
+    RB_TRY(sort_neighbours(self));
     rb_span all = {0, job_of(self)->places};
     int64_t width = rb_plan_places_at_once(pipeline->setup.plan);
     for (int64_t first = 0; first < all.count; first += width)
@@ -100,21 +123,27 @@ static rb_status take_counts(rb_sink *sink, rb_findings findings) {
     return count_pairs(device_of(self), findings, self->pipeline->buffers.counts + first);
 }
 
+static rb_status add_counts(const rb_searcher *self, int64_t *pairs) {
+    RB_TRY(rb_start_work(self->pipeline));
+    RB_TRY(fetch_counts(self, self->stripe.count));
+    for (int64_t row = 0; row < self->stripe.count; row++)
+        *pairs += self->pipeline->buffers.host_counts[row];
+    return rb_finish_work(self->pipeline);
+}
+
 /* Also keeps the counts of a few rows for --verify, drawn evenly from all of this rank's. */
 static rb_status sum_counts(const rb_searcher *self) {
     rb_pair_count *count = &self->pipeline->tally.count;
-    const int64_t *counts = self->pipeline->buffers.host_counts;
-    RB_TRY(rb_start_work(self->pipeline));
-    RB_TRY(fetch_counts(self, self->stripe.count));
-    for (int64_t row = 0; row < self->stripe.count; row++) count->pairs += counts[row];
+    RB_TRY(add_counts(self, &count->pairs));
+    if (!rb_job_has_whole_rows(job_of(self))) return RB_OK;
     count->rows += self->stripe.count;
     for (int sample = 0; sample < RB_SAMPLED_ROWS; sample++) {
         int64_t row = (int64_t)(rb_random((uint64_t)(rb_now() * 1e9), sample) % count->rows);
         if (row >= self->stripe.count) continue;
         count->sampled_rows[sample] = self->stripe.first + row;
-        count->sampled_pairs[sample] = counts[row];
+        count->sampled_pairs[sample] = self->pipeline->buffers.host_counts[row];
     }
-    return rb_finish_work(self->pipeline);
+    return RB_OK;
 }
 
 static rb_status take_pairs(rb_sink *sink, rb_findings findings) {
@@ -146,19 +175,48 @@ static rb_status take_pairs(rb_sink *sink, rb_findings findings) {
     return rb_start_work(pipeline);
 }
 
+static rb_status end_list(rb_searcher *self, int64_t end) {
+    void *memory;
+    RB_TRY(rb_ring_claim(&self->pipeline->tiles, &memory));
+    rb_block block = {self->stripe, {self->listed_to, end - self->listed_to}};
+    rb_ring_publish(&self->pipeline->tiles, (rb_parcel){block, .ends_list = true});
+    self->listed_to = end;
+    self->lists_kept++;
+    return RB_OK;
+}
+
+/* As pairs of a row with itself. */
+static rb_status send_diagonal(const rb_searcher *self, const rb_offers *offers, rb_span rows) {
+    rb_pipeline *pipeline = self->pipeline;
+    rb_device *device = device_of(self);
+    rb_view diagonal = rb_view_block(
+        offers->values, rb_block_within((rb_block){rows, {rows.first, 1}}, offers->block));
+    diagonal.row_stride++;
+    rb_pair *pairs = pipeline->buffers.transit;
+    rb_view values = rb_view_dense(pairs, diagonal.type, rows.count, 1);
+    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE, values, diagonal));
+    RB_TRY(rb_finish_work(pipeline));
+    for (int64_t at = rows.count - 1; at >= 0; at--) { /* from the end, since they widen in place */
+        rb_pair pair = {rows.first + at, rows.first + at, rb_view_get(values, at, 0)};
+        memcpy(&pairs[at], &pair, sizeof pair);
+    }
+    rb_parcel parcel = rb_parcel_of_pairs(job_of(self), rows.count);
+    void *memory;
+    RB_TRY(start_parcel(pipeline, &memory));
+    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE, rb_parcel_view(parcel, memory),
+                                 rb_parcel_view(parcel, pairs)));
+    RB_TRY(finish_parcel(pipeline, parcel));
+    return rb_start_work(pipeline);
+}
+
 static rb_status take_relatives(rb_sink *sink, rb_findings findings) {
     const rb_searcher *self = (rb_searcher *)sink;
-    rb_block block = findings.offers->block;
-    rb_span own = rb_overlap(block.rows, block.cols);
-    if (own.count > 0) {
-        rb_view diagonal = rb_view_block(findings.offers->values,
-                                         rb_block_within((rb_block){own, {own.first, 1}}, block));
-        diagonal.row_stride++;
-        rb_view kept = rb_pair_list_diagonal(self->pipeline->setup.pair_list, self->round);
-        own.first -= self->stripe.first;
-        RB_TRY(device_of(self)->backend->copy(device_of(self), RB_LANE_COMPUTE,
-                                              rb_view_rows(kept, own), diagonal));
-    }
+    const rb_plan *plan = self->pipeline->setup.plan;
+    rb_span own = rb_overlap(findings.offers->block.rows, findings.offers->block.cols);
+    int64_t batch =
+        rb_min(rb_plan_pairs_at_once(plan), plan->write_piece_bytes / (int64_t)sizeof(rb_pair));
+    for (int64_t first = own.first; first < rb_end(own); first += batch)
+        RB_TRY(send_diagonal(self, findings.offers, rb_overlap((rb_span){first, batch}, own)));
     return take_pairs(sink, findings);
 }
 
@@ -174,7 +232,7 @@ static rb_status pace(rb_sink *sink, double pairs) {
     pipeline->terms_done = pipeline->terms_done + done * (double)plan->tile.depth;
     self->step_pairs -= done;
     self->unpaced_pairs = 0;
-    RB_TRY(rb_counter_wait(&pipeline->steps_computed, 0)); /* only to hear of a cancellation */
+    RB_TRY(rb_notice_cancelling(pipeline));
     return rb_start_work(pipeline);
 }
 
@@ -218,11 +276,11 @@ static rb_status search_tile(rb_searcher *self, const rb_step *step) {
 rb_status rb_searcher_take_step(rb_searcher *self, const rb_step *step) {
     const rb_job *job = job_of(self);
     bool ranks = job->recipe.keep.mode == RB_KEEP_TOP;
-    self->round = step->round;
     self->stripe = step->stripe;
     if (step->stripe.count == 0) return RB_OK;
     RB_TRY(rb_start_work(self->pipeline));
-    if (step->in_first_tile && step->first) {
+    if (step->in_first_tile && step->opens) {
+        self->listed_to = job->cols.first;
         rb_top top = top_of(self);
         RB_TRY(ranks ? device_of(self)->backend->search->clear_top(device_of(self), &top)
                      : clear_counts(self, step->stripe.count));
@@ -230,6 +288,24 @@ rb_status rb_searcher_take_step(rb_searcher *self, const rb_step *step) {
     if (rb_cells(step->tile) > 0) RB_TRY(search_tile(self, step));
     RB_TRY(rb_finish_work(self->pipeline));
     if (!step->in_last_tile || !step->last || step->surveys) return RB_OK;
-    if (ranks) return send_neighbours(self);
-    return job->counts_only ? sum_counts(self) : RB_OK;
+    if (job->counts_only) return sum_counts(self);
+    if (!ranks) return end_list(self, rb_end(job->cols));
+    if (!rb_job_shelves_neighbours(job)) return send_neighbours(self);
+    self->lists_kept++;
+    return shelve_neighbours(self, self->pipeline->setup.shelf, rb_end(job->cols));
+}
+
+rb_status rb_searcher_make_cut(rb_searcher *self, const rb_step *step, rb_cut *cut) {
+    const rb_job *job = job_of(self);
+    cut->pairs = self->pipeline->tally.count.pairs;
+    cut->kept_count = self->lists_kept;
+    if (step->stripe.count == 0 || cut->position.tile_start == cut->position.round_start)
+        return RB_OK;
+    if (job->counts_only) return add_counts(self, &cut->pairs);
+    if (rb_job_lists_pairs(job)) {
+        cut->kept_count++;
+        return end_list(self, step->column.first);
+    }
+    RB_TRY(rb_open_drafts(self->pipeline));
+    return shelve_neighbours(self, &cut->drafts, step->column.first);
 }

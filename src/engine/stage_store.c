@@ -2,6 +2,8 @@
  * is all the gathering that there is. */
 #include "engine/stages.h"
 
+#include "io/runs.h"
+
 /* piece = alpha * piece + beta * init, in float64 with one last rounding to the result's type. */
 RB_INLINE void combine_as(rb_type type, void *piece, const double *init, int64_t cells,
                           const rb_job *job) {
@@ -58,9 +60,16 @@ static rb_status unload_tile(rb_pipeline *pipeline, rb_view tile, rb_parcel parc
         RB_TRY(rb_timeline_leave(setup->timeline, RB_PHASE_DOWNLOAD,
                                  rb_device_copy(setup->device, RB_LANE_DOWNLOAD, piece, from)));
         if (job->init.source || job->alpha != 1) RB_TRY(combine(pipeline, piece, block));
-        if (setup->pair_list) RB_TRY(narrow(pipeline, piece));
+        if (rb_job_lists_pairs(job)) RB_TRY(narrow(pipeline, piece));
         rb_ring_publish(&pipeline->write_ring, parcel);
     }
+    return RB_OK;
+}
+
+static rb_status pass_on(rb_pipeline *pipeline, rb_parcel parcel) {
+    void *memory;
+    RB_TRY(rb_ring_claim(&pipeline->write_ring, &memory));
+    rb_ring_publish(&pipeline->write_ring, parcel);
     return RB_OK;
 }
 
@@ -70,9 +79,11 @@ rb_status rb_stage_unload(rb_pipeline *pipeline, int number) {
         void *memory;
         rb_parcel parcel;
         RB_TRY(rb_ring_take(&pipeline->tiles, &memory, &parcel));
-        if (!memory) return rb_ring_close(&pipeline->write_ring);
-        RB_TRY(unload_tile(pipeline, rb_parcel_view(parcel, memory), parcel));
+        RB_TRY(memory && !parcel.ends_list
+                   ? unload_tile(pipeline, rb_parcel_view(parcel, memory), parcel)
+                   : pass_on(pipeline, parcel));
         rb_ring_release(&pipeline->tiles);
+        if (!memory) return RB_OK;
     }
 }
 
@@ -98,33 +109,51 @@ static rb_status write_block(rb_pipeline *pipeline, rb_parcel parcel, void *memo
     const rb_job *job = pipeline->setup.plan->job;
     if (job->recipe.keep.mode == RB_KEEP_CONDENSED)
         return write_condensed(pipeline, parcel, memory);
-    parcel.block.rows.first -= job->rows.first;
+    parcel.block.rows.first -= pipeline->setup.ledger->job->rows.first;
     RB_TRY(rb_output_write(pipeline->setup.output, parcel.dataset, parcel.block, memory));
     pipeline->bytes_written += rb_view_bytes(rb_parcel_view(parcel, memory));
     return RB_OK;
 }
 
-/* With no `memory`, there is nothing more to write. */
-static rb_status write_parcel(rb_pipeline *pipeline, rb_parcel parcel, void *memory) {
-    const rb_pipeline_setup *setup = &pipeline->setup;
-    if (setup->pair_list)
-        return memory ? rb_pair_list_add(setup->pair_list, memory, parcel.block.rows.count)
-                      : rb_pair_list_end(setup->pair_list);
-    if (!setup->output) return RB_OK;
-    rb_timeline_enter(setup->timeline, RB_PHASE_WRITE);
-    return rb_timeline_leave(setup->timeline, RB_PHASE_WRITE,
-                             memory ? write_block(pipeline, parcel, memory)
-                                    : rb_output_finish(setup->output));
+static rb_status end_list(rb_pipeline *pipeline, rb_runs *runs, rb_block block) {
+    rb_span sorted;
+    int64_t size = runs->file.item_bytes;
+    RB_TRY(rb_runs_finish(runs, &sorted));
+    return rb_shelf_note(pipeline->setup.shelf, RB_SAVED_PAIRS, (rb_task){block},
+                         (rb_span){sorted.first * size, sorted.count * size});
+}
+
+/* A list's length is known only at the end, so pairs are sorted on the shelf and wait there. */
+static rb_status write_parcel(rb_pipeline *pipeline, rb_runs *runs, rb_parcel parcel,
+                              void *memory) {
+    rb_timeline *timeline = pipeline->setup.timeline;
+    bool has_pairs = !pipeline->setup.output;
+    if (!parcel.ends_list) {
+        rb_timeline_enter(timeline, RB_PHASE_WRITE);
+        RB_TRY(rb_timeline_leave(timeline, RB_PHASE_WRITE,
+                                 has_pairs ? rb_runs_add(runs, memory, parcel.block.rows.count)
+                                           : write_block(pipeline, parcel, memory)));
+    }
+    if (!has_pairs) return RB_OK;
+    rb_timeline_enter(timeline, RB_PHASE_COMBINE);
+    return rb_timeline_leave(timeline, RB_PHASE_COMBINE,
+                             parcel.ends_list ? end_list(pipeline, runs, parcel.block)
+                                              : rb_runs_tidy(runs));
 }
 
 rb_status rb_stage_write(rb_pipeline *pipeline, int number) {
     (void)number;
-    for (;;) {
-        void *memory;
+    const rb_plan *plan = pipeline->setup.plan;
+    const rb_shelf *shelf = pipeline->setup.shelf;
+    rb_runs runs = rb_runs_in(shelf->descriptor, shelf->path.text, rb_record_bytes(plan->job),
+                              pipeline->buffers.sorting, rb_plan_sorting_bytes(plan));
+    void *memory;
+    do {
         rb_parcel parcel;
         RB_TRY(rb_ring_take(&pipeline->write_ring, &memory, &parcel));
-        RB_TRY(write_parcel(pipeline, parcel, memory));
-        if (!memory) return RB_OK;
+        if (memory) RB_TRY(write_parcel(pipeline, &runs, parcel, memory));
         rb_ring_release(&pipeline->write_ring);
-    }
+    } while (memory);
+    rb_counter_cancel(&pipeline->checkpoints.made);
+    return RB_OK;
 }

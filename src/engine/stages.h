@@ -2,19 +2,19 @@
 #ifndef RB_ENGINE_STAGES_H
 #define RB_ENGINE_STAGES_H
 
+#include "engine/checkpoint.h"
 #include "engine/pipeline.h"
-#include "engine/ring.h"
-#include "engine/schedule.h"
 
 #include <stdatomic.h>
 
 typedef struct rb_conductor rb_conductor;
 
-typedef struct {
+struct rb_pipeline {
     rb_pipeline_setup setup;
     rb_buffers buffers;
     rb_exchange exchange;
     rb_conductor *conductor;
+    rb_checkpoints checkpoints;
 
     rb_ring read_rings[RB_MOST_READERS];     /* each reader -> loader */
     rb_counter steps_loaded, steps_computed; /* loader <-> compute */
@@ -24,16 +24,20 @@ typedef struct {
     _Atomic int64_t bytes_read, bytes_sent, bytes_written;
     _Atomic double terms_done;
     rb_tally tally; /* the compute stage's part */
-} rb_pipeline;
+};
 
 /* `number` tells the readers apart. */
 typedef rb_status rb_stage(rb_pipeline *pipeline, int number);
-rb_stage rb_stage_read, rb_stage_load, rb_stage_compute, rb_stage_unload, rb_stage_write;
+rb_stage rb_stage_read, rb_stage_load, rb_stage_compute, rb_stage_unload, rb_stage_write,
+    rb_stage_sync;
 
 /* Has the main thread run `call` once every rank is ready for it, and waits. Every rank must ask
  * for the same calls in the same order, so only one stage of a run does. */
 typedef rb_status rb_collective(rb_pipeline *pipeline, const void *arguments);
 rb_status rb_pipeline_together(rb_pipeline *pipeline, rb_collective *call, const void *arguments);
+
+/* Has the main thread vote at once. */
+void rb_pipeline_wake(rb_pipeline *pipeline);
 
 /* A block of an input, on the device. */
 static inline rb_view rb_supply_view(const rb_pipeline *pipeline, const rb_supply *supply,

@@ -4,6 +4,7 @@
 #include "base/calls.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/stop.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -68,7 +69,8 @@ static rb_status count_share(const census_plan *plan, rb_span share, rb_census *
     RB_TRY(rb_host_allocate(
         plan->scratch_bytes + plan->piece.rows * rb_packed_bytes(plan->piece.cols), &memory));
     rb_status status = RB_OK;
-    for (int64_t first = share.first; first < rb_end(share) && status == RB_OK;
+    for (int64_t first = share.first;
+         first < rb_end(share) && status == RB_OK && rb_stop_check() == RB_OK;
          first += plan->piece.rows)
         status = count_variants(plan, rb_overlap((rb_span){first, plan->piece.rows}, share), memory,
                                 own);
@@ -110,7 +112,7 @@ rb_status rb_take_census(const rb_world *world, const rb_cohort *cohort, rb_cens
             census->compute_seconds = fmax(census->compute_seconds, did.compute_seconds);
         }
     }
-    RB_TRY(rb_world_agree(world, failure[0] ? rb_fail("%s", failure) : RB_OK));
+    RB_TRY(rb_world_agree(world, failure[0] ? rb_fail("%s", failure) : rb_stop_check()));
     for (int64_t first = 0; first < variants; first += RB_MIB)
         rb_world_reduce(world, counts + first, (int)(2 * rb_min(RB_MIB, variants - first)),
                         RB_SUM_INT64);

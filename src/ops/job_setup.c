@@ -2,6 +2,8 @@
 
 #include "rule/rule.h"
 
+#include <stdlib.h>
+
 rb_job rb_job_new(const char *command, const char *dataset, const rb_kernel *kernel) {
     return (rb_job){.command = command,
                     .dataset = dataset,
@@ -40,6 +42,7 @@ void rb_job_close(rb_job *job) {
     for (rb_input input = 0; input < RB_INPUTS; input++) rb_source_close(job->inputs[input].source);
     rb_source_close(job->init.source);
     rb_rule_free(&job->rule);
+    rb_strings_free(&job->facts);
     *job = (rb_job){0};
 }
 
@@ -71,6 +74,8 @@ rb_status rb_job_settle(rb_job *job, const rb_result_options *result, rb_type de
     job->recipe.a_type = job->inputs[RB_A].source->type;
     job->recipe.b_type = job->inputs[RB_B].source->type;
     job->recipe.result_type = result->dtype == RB_TYPES ? default_type : result->dtype;
+    job->cols = (rb_span){0, job->n};
+    job->depth = (rb_span){0, job->k};
     RB_TRY(choose_rows(job, result));
     job->symmetric = symmetric && job->rows.count == job->m;
 
@@ -85,4 +90,43 @@ rb_status rb_job_settle(rb_job *job, const rb_result_options *result, rb_type de
     return rb_fail("--init %s is %s, but the result is %s; their shapes must match",
                    job->init.source->name, rb_shape_text(job->init.source->shape).text,
                    rb_shape_text(needed).text);
+}
+
+rb_status rb_job_describe(rb_job *job, const rb_fact *facts, int count) {
+    rb_strings *all = &job->facts;
+    RB_TRY(rb_facts_add(all, "the command", "%s", job->command));
+    for (const rb_fact *fact = facts; fact < facts + count; fact++)
+        RB_TRY(fact->value ? rb_facts_add(all, fact->name, "%s", fact->value)
+                           : rb_facts_add_source(all, fact->name, fact->source));
+    if (job->has_row_range)
+        RB_TRY(rb_facts_add(all, "--rows", "%" PRId64 ":%" PRId64, job->rows.first,
+                            rb_end(job->rows)));
+    return rb_facts_add(all, "--dtype", "%s", rb_type_name(job->recipe.result_type));
+}
+
+rb_text rb_exact_text(double value) {
+    rb_text text;
+    for (int digits = 15;; digits++) {
+        text = rb_text_of("%.*g", digits, value);
+        if (digits == 17 || strtod(text.text, NULL) == value) return text;
+    }
+}
+
+rb_status rb_job_describe_pair(rb_job *job, const rb_pairwise_options *options, const char *rule) {
+    rb_text p = rb_exact_text(options->p), within = rb_exact_text(options->within);
+    rb_text top = rb_text_of("%" PRId64, options->top);
+    const rb_fact facts[] = {
+        {"A", .source = job->inputs[RB_A].source},
+        {"B", .source = options->b ? job->inputs[RB_B].source : NULL},
+        {"--transpose-a", RB_GIVEN(options->transpose_a)},
+        {"--transpose-b", RB_GIVEN(options->transpose_b)},
+        {"--metric", rule ? NULL : rb_metric_name(options->metric)},
+        {"--p", options->metric == RB_MINKOWSKI ? p.text : NULL},
+        {"--condensed", RB_GIVEN(options->mode == RB_KEEP_CONDENSED)},
+        {"--top", options->mode == RB_KEEP_TOP ? top.text : NULL},
+        {"--within", options->mode == RB_KEEP_WITHIN ? within.text : NULL},
+        {options->where ? "--where" : "the digest of --rule", rule},
+        {"--count", RB_GIVEN(options->count)},
+    };
+    return rb_job_describe(job, facts, RB_COUNT(facts));
 }

@@ -3,6 +3,7 @@
 #define RB_OPS_JOB_SETUP_H
 
 #include "base/text.h"
+#include "engine/identity.h"
 #include "ops/ops.h"
 
 rb_job rb_job_new(const char *command, const char *dataset, const rb_kernel *kernel);
@@ -22,6 +23,23 @@ rb_type rb_job_natural_type(const rb_job *job);
 /* Derives the rest of the job from its operands, whose depths must match by now. */
 rb_status rb_job_settle(rb_job *job, const rb_result_options *result, rb_type default_type,
                         bool symmetric);
+
+/* An operand, or an option that changes the result. With no value or source it is absent. Journals
+ * and outputs hold these, so a name or a form of value must never change. */
+typedef struct {
+    const char *name, *value;
+    const rb_source *source;
+} rb_fact;
+
+#define RB_GIVEN(flag) ((flag) ? "given" : NULL)
+
+rb_text rb_exact_text(double value);
+
+/* Once the job is settled. It adds the facts that all operations share. */
+rb_status rb_job_describe(rb_job *job, const rb_fact *facts, int count);
+
+/* The same for pairwise. `rule` stands for its text, if there is one. */
+rb_status rb_job_describe_pair(rb_job *job, const rb_pairwise_options *options, const char *rule);
 
 rb_text rb_shape_text(rb_shape shape);
 

@@ -157,6 +157,26 @@ static rb_status count_variants(const rb_world *world, const rb_kinship_options 
     return tell_fates(cohort, fates);
 }
 
+static rb_status describe(const rb_kinship_options *options, rb_job *job) {
+    const rb_cohort *cohort = (const rb_cohort *)job->inputs[RB_A].source;
+    rb_text maf = rb_exact_text(options->maf), above = rb_exact_text(options->threshold);
+    rb_text autosomes = rb_text_of("%d", options->chromosomes.autosomes);
+    const rb_fact facts[] = {
+        {"--transpose", RB_GIVEN(options->transpose)},
+        {"--method", options->method == RB_GCTA ? "gcta" : "vanraden"},
+        {"--maf", maf.text},
+        {"--above", options->has_threshold ? above.text : NULL},
+        {"--chr", options->chromosomes.only},
+        {"--not-chr", options->chromosomes.without},
+        {"--autosomes", autosomes.text},
+    };
+    RB_TRY(rb_job_describe(job, facts, RB_COUNT(facts)));
+    for (int at = 0; at < cohort->part_count; at++)
+        RB_TRY(rb_facts_add_source(&job->facts, rb_text_of("operand %d", at + 1).text,
+                                   cohort->parts[at].source));
+    return RB_OK;
+}
+
 rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *options,
                           const rb_result_options *result, rb_job *job) {
     *job = rb_job_new("kinship", "/V", &rb_kernel_kinship);
@@ -177,5 +197,5 @@ rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *optio
     RB_TRY(rb_job_settle(job, result, RB_F64, !options->has_threshold));
     recipe->keep.limit =
         -(recipe->result_type == RB_F32 ? (float)options->threshold : options->threshold);
-    return RB_OK;
+    return describe(options, job);
 }

@@ -9,6 +9,21 @@ static rb_status check_shapes(const rb_job *job) {
                    job->inputs[RB_B].source->name, rb_shape_text((rb_shape){b.cols, b.rows}).text);
 }
 
+static rb_status describe(const rb_matmul_options *options, rb_job *job) {
+    rb_text alpha = rb_exact_text(job->alpha), beta = rb_exact_text(job->beta);
+    const rb_fact facts[] = {
+        {"--transpose-output", RB_GIVEN(job->turned)},
+        {"A", .source = job->inputs[job->turned ? RB_B : RB_A].source},
+        {"B", .source = job->inputs[job->turned ? RB_A : RB_B].source},
+        {"--transpose-a", RB_GIVEN(options->transpose_a)},
+        {"--transpose-b", RB_GIVEN(options->transpose_b)},
+        {"--alpha", alpha.text},
+        {"--beta", beta.text},
+        {"--init", .source = job->init.source},
+    };
+    return rb_job_describe(job, facts, RB_COUNT(facts));
+}
+
 rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_options *result,
                          rb_job *job) {
     *job = rb_job_new("matmul", "/C", &rb_kernel_matmul);
@@ -34,5 +49,5 @@ rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_optio
         rb_source_close(job->init.source);
         job->init.source = NULL;
     }
-    return RB_OK;
+    return describe(options, job);
 }

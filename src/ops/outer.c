@@ -18,6 +18,19 @@ static rb_status open_weights(rb_job *job, const char *argument) {
                    count == x.rows ? ", and they would with X turned: see --transpose" : "");
 }
 
+static rb_status describe(const rb_outer_options *options, rb_job *job) {
+    rb_text weight = rb_exact_text(options->weight), shift = rb_exact_text(options->shift);
+    const rb_fact facts[] = {
+        {"X", .source = job->inputs[RB_A].source},
+        {"--transpose", RB_GIVEN(options->transpose)},
+        {"--weights", options->weights ? NULL : weight.text, job->inputs[RB_WEIGHTS].source},
+        {"--shift", shift.text},
+        {"--center", RB_GIVEN(options->centre)},
+        {"--init", .source = job->init.source},
+    };
+    return rb_job_describe(job, facts, RB_COUNT(facts));
+}
+
 rb_status rb_outer_open(const rb_outer_options *options, const rb_result_options *result,
                         rb_job *job) {
     *job = rb_job_new("outer", "/V", &rb_kernel_outer);
@@ -30,5 +43,6 @@ rb_status rb_outer_open(const rb_outer_options *options, const rb_result_options
         rb_job_open_operands(job, options->x, options->transpose, options->x, options->transpose));
     if (options->weights) RB_TRY(open_weights(job, options->weights));
     if (options->init) RB_TRY(rb_operand_open(options->init, false, &job->init));
-    return rb_job_settle(job, result, RB_F64, true);
+    RB_TRY(rb_job_settle(job, result, RB_F64, true));
+    return describe(options, job);
 }

@@ -1,5 +1,6 @@
 #include "ops/job_setup.h"
 
+#include "base/digest.h"
 #include "io/file.h"
 #include "rule/rule.h"
 
@@ -23,7 +24,7 @@ static rb_status read_rule(const char *path, char **text, int64_t *length) {
     return status;
 }
 
-static rb_status compile(const rb_pairwise_options *options, rb_job *job) {
+static rb_status compile(const rb_pairwise_options *options, rb_job *job, rb_text *digest) {
     rb_rule_source source = {"--where", options->where, .may_join = options->method != RB_DIRECT};
     for (rb_input input = RB_A; input <= RB_B; input++) {
         source.types[input] = job->inputs[input].source->type;
@@ -38,6 +39,7 @@ static rb_status compile(const rb_pairwise_options *options, rb_job *job) {
     rb_status status = read_rule(options->rule, &text, &source.length);
     source.name = job->rule_path = options->rule;
     source.text = text;
+    if (status == RB_OK && text) *digest = rb_digest(text, source.length);
     if (status == RB_OK) status = rb_rule_compile(&source, &job->rule);
     free(text);
     return status;
@@ -50,10 +52,13 @@ rb_status rb_rule_open(const rb_pairwise_options *options, const rb_result_optio
     job->recipe.rule = &job->rule;
     job->counts_only = options->count;
     RB_TRY(rb_job_open_pair(job, options));
-    RB_TRY(compile(options, job));
+    rb_text digest = {""};
+    RB_TRY(compile(options, job, &digest));
     RB_TRY(rb_job_settle(job, result, job->inputs[RB_A].source->type, false));
-    job->k = job->recipe.depth = rb_max(rb_job_width(job, RB_A), rb_job_width(job, RB_B));
-    if (job->k <= rb_kernel_rule.most_depth) return RB_OK;
+    job->k = job->depth.count = job->recipe.depth =
+        rb_max(rb_job_width(job, RB_A), rb_job_width(job, RB_B));
+    if (job->k <= rb_kernel_rule.most_depth)
+        return rb_job_describe_pair(job, options, options->where ? options->where : digest.text);
     return rb_fail("a rule takes rows of at most %" PRId64 " columns, but these have %" PRId64
                    "; check --transpose-a and --transpose-b",
                    rb_kernel_rule.most_depth, job->k);

@@ -1,6 +1,7 @@
 #include "verify/reading.h"
 
 #include "base/random.h"
+#include "base/stop.h"
 
 /* Blocks of this depth and size stay in the cache. Only a file's chunks call for more. */
 enum { USUAL_DEPTH = 2048, USUAL_CELLS = 1 << 21, MOST_SIDE = 1 << 18 };
@@ -45,6 +46,7 @@ rb_pieces rb_reading_bands(const rb_reading *self, rb_operand operand, rb_span r
 
 rb_status rb_reading_read(const rb_reading *self, rb_operand operand, rb_block block,
                           double *buffer, rb_view *values) {
+    RB_TRY(rb_stop_check());
     *values = rb_view_dense(buffer, RB_F64, block.rows.count, block.cols.count);
     return rb_operand_read_doubles(operand, block, *values, self->readers);
 }

@@ -102,7 +102,7 @@ class Program:
                 timeout=240,
                 check=False,
             )
-        assert done.returncode == status, done.stderr
+        assert done.returncode in (status if isinstance(status, set) else {status}), done.stderr
         return done
 
     def compute(self, command, *arguments, verify=True, **launch):

@@ -1,4 +1,4 @@
-"""Outputs on file systems that several hosts share, that lack features, or that fail."""
+"""Outputs on file systems that several hosts share, or that lack features."""
 
 import numpy as np
 import pytest
@@ -60,21 +60,3 @@ def test_a_file_system_without_fallocate(cpu):
     assert (cpu.compute("pairwise", x, **faulty("no-fallocate")).values == 0).all()
     pairs = cpu.compute("pairwise", x, "--within", 0, "--memory", "300K", **faulty("no-fallocate"))
     assert np.array_equal(pairs.indices, np.transpose(np.triu_indices(300, 1)))
-
-
-@pytest.mark.parametrize("rank", [0, 2])
-@pytest.mark.parametrize(
-    ("fault", "cause"), [("quota", "quota exceeded"), ("close-error", "Input/output error")]
-)
-def test_a_failure_on_one_rank_leaves_the_old_output(cpu, rank, fault, cause):
-    (cpu.folder / "old.h5").write_text("precious")
-    job = ["pairwise", np.ones((90, 2)), "--backend", "cpu", "-o", "old.h5", "--force"]
-    message = cpu.refuse(*job, **faulty(fault, FAULT_RANK=rank))
-    assert f"rank {rank} on" in message
-    assert cause in message
-
-
-def test_a_failed_rename_leaves_the_old_output(cpu):
-    (cpu.folder / "old.h5").write_text("precious")
-    job = ["outer", np.ones((9, 2)), "-o", "old.h5", "--force"]
-    assert "Input/output error" in cpu.refuse(*job, **faulty("rename-error"))

@@ -24,7 +24,7 @@ def test_attributes_and_format(cpu):
     with h5py.File(cpu.folder / name) as file:
         assert list(file) == ["V"]
         assert file["V"].chunks is None
-        assert set(file.attrs) == {"rowblock_format", "rowblock_version", "command"}
+        assert set(file.attrs) == {"rowblock_format", "rowblock_version", "command", "rowblock_job"}
         assert file.attrs["rowblock_format"] == 1
         assert f"rowblock {file.attrs['rowblock_version']}\n" in cpu.run("--version").stdout
         script = f"printf '%s\\0' {file.attrs['command']}"

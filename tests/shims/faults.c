@@ -1,5 +1,6 @@
 /* Spoils the program's reads and writes as FAULT says, on the rank that FAULT_RANK names or on all,
- * and logs each chunk that it fetches. The output must hold f64. */
+ * and logs each chunk that it fetches. The output must hold f64. With FAULT_LATE, a fault waits
+ * until the journal that it names has an entry beyond its first. */
 #include "next.h"
 
 #include <errno.h>
@@ -13,14 +14,32 @@
 #include <sys/uio.h>
 #include <sys/vfs.h>
 
+static bool has_progress(const char *journal) {
+    char text[4096] = "";
+    FILE *file = fopen(journal, "re");
+    if (!file) return false;
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+    const char *first_end = strstr(text, "\nend ");
+    return first_end && strstr(first_end + 1, "\nend ");
+}
+
 static bool is_due(const char *fault) {
     const char *asked = getenv("FAULT"), *rank = getenv("FAULT_RANK");
-    return asked && strcmp(asked, fault) == 0 && (!rank || strtol(rank, NULL, 10) == own_rank());
+    const char *journal = getenv("FAULT_LATE");
+    return asked && strcmp(asked, fault) == 0 && (!rank || strtol(rank, NULL, 10) == own_rank()) &&
+           (!journal || has_progress(journal));
 }
 
 /* HDF5 writes its headers on the main thread; the results come from another. */
 static bool is_worker(void) {
     return gettid() != getpid();
+}
+
+static bool is_program(const void *caller) {
+    Dl_info from;
+    return dladdr(caller, &from) &&
+           strcmp(basename(from.dli_fname), program_invocation_short_name) == 0;
 }
 
 static int fail_with(int error) {
@@ -31,6 +50,7 @@ static int fail_with(int error) {
 /* With 64-bit offsets, the headers rename these two as they do the program's calls. */
 ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
     static atomic_int calls;
+    if (getenv("FAULT_LATE")) usleep(200);
     if (!is_worker()) return NEXT(pwrite64)(descriptor, data, bytes, offset);
     if (is_due("hosts")) log_call("write", offset, (long long)bytes);
     if (is_due("quota")) return fail_with(EDQUOT);
@@ -64,11 +84,8 @@ ssize_t preadv(int descriptor, const struct iovec *parts, int count, off_t offse
 }
 
 int gethostname(char *name, size_t room) {
-    const char *program = program_invocation_short_name;
-    void *caller = __builtin_return_address(0);
-    Dl_info from; /* MPI must go on seeing the one host that there is */
-    if (!is_due("hosts") || !dladdr(caller, &from) ||
-        strcmp(basename(from.dli_fname), program) != 0)
+    /* MPI must go on seeing the one host that there is. */
+    if (!is_due("hosts") || !is_program(__builtin_return_address(0)))
         return NEXT(gethostname)(name, room);
     snprintf(name, room, "host%d", own_rank());
     return 0;
@@ -97,12 +114,21 @@ int fallocate(int descriptor, int mode, off_t offset, off_t bytes) {
 }
 
 int rename(const char *from, const char *to) {
-    return is_due("rename-error") ? fail_with(EIO) : NEXT(rename)(from, to);
+    bool is_output = !strstr(to, ".partial");
+    return is_output && is_due("rename-error") ? fail_with(EIO) : NEXT(rename)(from, to);
 }
 
 int close(int descriptor) {
+    bool fails = is_due("close-error") && (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY;
     int outcome = NEXT(close)(descriptor);
-    return is_due("close-error") && is_worker() ? fail_with(EIO) : outcome;
+    return fails ? fail_with(EIO) : outcome;
+}
+
+/* The program's own buffers are aligned to pages. */
+int posix_memalign(void **memory, size_t alignment, size_t bytes) {
+    if (alignment >= 4096 && is_due("no-memory") && is_program(__builtin_return_address(0)))
+        return ENOMEM;
+    return NEXT(posix_memalign)(memory, alignment, bytes);
 }
 
 int flock(int descriptor, int operation) {
@@ -111,7 +137,10 @@ int flock(int descriptor, int operation) {
 
 int fsync(int descriptor) {
     log_call("fsync", 0, 0);
-    return is_due("sync-error") ? fail_with(EIO) : NEXT(fsync)(descriptor);
+    bool is_appending = fcntl(descriptor, F_GETFL) & O_APPEND; /* the entry that makes it late */
+    return !(is_appending && getenv("FAULT_LATE")) && is_due("sync-error")
+               ? fail_with(EIO)
+               : NEXT(fsync)(descriptor);
 }
 
 herr_t H5Dread_chunk(hid_t dataset, hid_t options, const hsize_t *corner, uint32_t *filters,

@@ -3,6 +3,8 @@
 
 #include "io/runs.h"
 
+#include <unistd.h>
+
 enum { RECORDS = 30000, ROW_LENGTH = 100 };
 
 typedef struct {
@@ -29,9 +31,10 @@ static void add_in_batches(rb_runs *runs, int64_t batches, int64_t stretch) {
 int main(void) {
     static record buffer[3 * (RB_FAN_IN + 1)], sorted[RECORDS];
     const int64_t batch_counts[] = {1, 2, RB_FAN_IN, RB_FAN_IN + 1, 300, 1000};
-    rb_runs runs;
+    int descriptor;
     rb_span places[RB_COUNT(batch_counts)];
-    CHECK(rb_runs_open(&runs, "out.h5", sizeof(record), buffer, sizeof buffer) == RB_OK);
+    CHECK(rb_scratch_file("out.h5", &descriptor) == RB_OK);
+    rb_runs runs = rb_runs_in(descriptor, "out.h5", sizeof(record), buffer, sizeof buffer);
     for (int trial = 0; trial < RB_COUNT(places); trial++) {
         add_in_batches(&runs, batch_counts[trial], trial % 2 ? 1 : 11);
         CHECK(rb_runs_finish(&runs, &places[trial]) == RB_OK);
@@ -42,6 +45,6 @@ int main(void) {
         for (int64_t at = 0; at < RECORDS; at++)
             CHECK(sorted[at].row * ROW_LENGTH + sorted[at].col == at && sorted[at].payload == -at);
     }
-    rb_runs_close(&runs);
+    close(descriptor);
     return 0;
 }

@@ -1,7 +1,7 @@
 /* Walks every rank's schedule for made-up jobs, with no files and no arithmetic. */
 #include "check.h"
 
-#include "engine/schedule.h"
+#include "engine/remainder.h"
 
 typedef struct {
     rb_source sources[RB_INPUTS];
@@ -29,6 +29,8 @@ static void make_up(made_up *made, const rb_kernel *kernel, rb_extent size, bool
                     .n = one_operand ? size.rows : size.cols,
                     .k = size.depth,
                     .rows = {0, size.rows},
+                    .cols = {0, one_operand ? size.rows : size.cols},
+                    .depth = {0, size.depth},
                     .symmetric = one_operand,
                     .is_sum = kernel != &rb_kernel_pairwise,
                     .recipe = {kernel, .a_type = type, .b_type = type, .result_type = RB_F64,
@@ -58,8 +60,7 @@ static rb_resources resources_of(int64_t bytes) {
 }
 
 static bool contains(rb_block outer, rb_block inner) {
-    return rb_cells((rb_block){rb_overlap(outer.rows, inner.rows),
-                               rb_overlap(outer.cols, inner.cols)}) == rb_cells(inner);
+    return rb_cells(rb_block_overlap(outer, inner)) == rb_cells(inner);
 }
 
 enum { MOST_SIDE = 200 };
@@ -99,7 +100,7 @@ static void check_supply(const rb_plan *plan, const rb_step *step, rb_input inpu
 
 static void enter_tile(const rb_plan *plan, int rank, const rb_step *step, ledger *book) {
     bool writes = step->last && step->writer == rank,
-         mirrors = plan->job->symmetric && !step->diagonal;
+         mirrors = (plan->job->symmetric && !step->diagonal) || plan->job->has_image;
     for (int64_t i = step->tile.rows.first; i < rb_end(step->tile.rows); i++)
         for (int64_t j = step->tile.cols.first; j < rb_end(step->tile.cols); j++) {
             book->terms[i][j] += step->depth.count;
@@ -111,11 +112,11 @@ static void enter_tile(const rb_plan *plan, int rank, const rb_step *step, ledge
 }
 
 /* Returns a hash of the shared loads, which all ranks must agree on. */
-static uint64_t walk_rank(const rb_plan *plan, int rank, ledger *book) {
+static uint64_t walk_rank(const rb_plan *plan, int rank, int64_t steps, ledger *book) {
     slot_state slots[RB_INPUTS][2] = {0};
     uint64_t shared_loads = 0;
     rb_schedule schedule = rb_schedule_of(plan, rank);
-    for (rb_step step; rb_schedule_next(&schedule, &step);) {
+    for (rb_step step; rb_schedule_next(&schedule, &step) && step.index < steps;) {
         const rb_input order[] = {RB_B, RB_A, RB_WEIGHTS};
         for (int i = 0; i < 2 + plan->job->recipe.has_weight_vector; i++) {
             check_supply(plan, &step, order[i], slots);
@@ -131,21 +132,48 @@ static uint64_t walk_rank(const rb_plan *plan, int rank, ledger *book) {
     return shared_loads;
 }
 
+/* Walks the plan to its end, or at times to a random place, which leaves tasks. */
+static void walk_plan(const rb_plan *plan, bool may_stop, ledger *book, rb_tasks *tasks) {
+    rb_position end = rb_position_at(plan, INT64_MAX);
+    rb_position at = may_stop ? rb_position_at(plan, draw(0, end.round_start)) : end;
+    if (at.round < plan->rounds && (at.surveys || at.panel == 0 || !rb_plan_can_stop_in_tile(plan)))
+        at = rb_position_at(plan, at.tile_start);
+    book->bytes = (rb_traffic){0};
+    uint64_t shared_loads = walk_rank(plan, 0, at.step, book);
+    for (int rank = 1; rank < plan->ranks; rank++)
+        CHECK(walk_rank(plan, rank, at.step, book) == shared_loads);
+    rb_traffic foreseen = rb_plan_traffic(plan);
+    if (at.round < plan->rounds)
+        CHECK(rb_remainder(plan, at, tasks) == RB_OK);
+    else
+        CHECK(foreseen.read == book->bytes.read && foreseen.sent == book->bytes.sent);
+}
+
+static int tasks_with_sums;
+
+/* What is left after each stop goes to other ranks, with other memory. */
 static void check_plan(const rb_plan *plan) {
     static ledger book;
     memset(&book, 0, sizeof book);
-    uint64_t shared_loads = walk_rank(plan, 0, &book);
-    for (int rank = 1; rank < plan->ranks; rank++)
-        CHECK(walk_rank(plan, rank, &book) == shared_loads);
     const rb_job *job = plan->job;
+    rb_tasks tasks = {0};
+    walk_plan(plan, draw(0, 1), &book, &tasks);
+    for (int legs = 0; tasks.count > 0; legs++) {
+        rb_job part = rb_job_for_task(job, tasks.items[--tasks.count]);
+        rb_resources resources = resources_of(INT64_C(1200000) << draw(0, 1));
+        rb_plan next;
+        CHECK(rb_plan_make(&part, &resources, (int)draw(1, 5),
+                           (rb_split)draw(0, job->is_sum ? 2 : 1), &next) == RB_OK);
+        tasks_with_sums += part.depth.first > 0;
+        walk_plan(&next, legs < 6 && draw(0, 1), &book, &tasks);
+    }
+    rb_list_free(&tasks);
     for (int64_t i = 0; i < job->m; i++)
         for (int64_t j = 0; j < job->n; j++) {
             bool wanted = i >= job->rows.first && i < rb_end(job->rows);
             if (rb_job_is_upper(job) && j <= i) continue; /* some are computed in passing */
             CHECK(book.writes[i][j] == wanted && book.terms[i][j] == wanted * job->k);
         }
-    rb_traffic foreseen = rb_plan_traffic(plan);
-    CHECK(foreseen.read == book.bytes.read && foreseen.sent == book.bytes.sent);
 }
 
 static void random_jobs_do_each_term_once(void) {
@@ -177,7 +205,7 @@ static void random_jobs_do_each_term_once(void) {
         with_panels += plan.panels > 1;
     }
     for (int hold = 0; hold <= RB_HOLD_NONE; hold++) CHECK(holds_seen[hold] > 0);
-    CHECK(with_panels > 100);
+    CHECK(with_panels > 100 && tasks_with_sums > 100);
 }
 
 static double entries_of_rank(const rb_plan *plan, int rank) {

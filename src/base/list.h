@@ -1,0 +1,32 @@
+/* An array that grows. Zeros make an empty one. */
+#ifndef RB_BASE_LIST_H
+#define RB_BASE_LIST_H
+
+#include "base/common.h"
+#include "base/status.h"
+
+typedef struct {
+    void *items;
+    int64_t count, room;
+} rb_list;
+
+#define RB_LIST_OF(type)                                                                           \
+    union {                                                                                        \
+        rb_list any;                                                                               \
+        struct {                                                                                   \
+            __typeof__(type) *items;                                                               \
+            int64_t count, room;                                                                   \
+        };                                                                                         \
+    }
+
+#define rb_list_extend(list, from, count)                                                          \
+    rb_list_append(&(list)->any, from, count, sizeof *(list)->items)
+#define rb_list_add(list, ...)                                                                     \
+    rb_list_extend(list, ((__typeof__(*(list)->items)[]){__VA_ARGS__}), 1)
+#define rb_list_free(list) rb_list_release(&(list)->any)
+
+/* With no `from`, the new items are left unset. */
+rb_status rb_list_append(rb_list *list, const void *from, int64_t count, size_t item_bytes);
+void rb_list_release(rb_list *list);
+
+#endif

@@ -1,0 +1,22 @@
+/* What becomes of the files that an earlier run has left under the output's name. */
+#ifndef RB_ENGINE_LEFTOVERS_H
+#define RB_ENGINE_LEFTOVERS_H
+
+#include "base/text.h"
+#include "engine/job.h"
+#include "io/journal.h"
+#include "io/output.h"
+
+typedef enum {
+    RB_AFRESH,
+    RB_AGAIN, /* afresh, though the output is this job's result already */
+    RB_CONTINUED,
+    RB_NOTHING_TO_DO,
+} rb_start;
+
+/* For the output's owner, which it leaves holding the lock. `journal` gets the job's facts, and the
+ * progress to continue from, if any. Free it after a failure too. */
+rb_status rb_take_over(const rb_job *job, rb_output *output, bool resumes, rb_journal *journal,
+                       rb_text *digest, rb_start *start);
+
+#endif

@@ -1,0 +1,48 @@
+/* Fails the CUDA or NCCL call that FAULT names on rank FAULT_RANK, from its call FAULT_AT on. */
+#include "next.h"
+
+#include <cuda_runtime_api.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+
+static bool is_due(const char *call) {
+    static atomic_long calls;
+    const char *asked = getenv("FAULT"), *rank = getenv("FAULT_RANK"), *at = getenv("FAULT_AT");
+    return asked && rank && at && strcmp(asked, call) == 0 &&
+           strtol(rank, NULL, 10) == own_rank() && ++calls >= strtol(at, NULL, 10);
+}
+
+#define FAILING(error, function, ...) (is_due(#function) ? (error) : NEXT(function)(__VA_ARGS__))
+
+cudaError_t cudaMalloc(void **memory, size_t bytes) {
+    return FAILING(cudaErrorMemoryAllocation, cudaMalloc, memory, bytes);
+}
+
+cudaError_t cudaHostRegister(void *memory, size_t bytes, unsigned flags) {
+    return FAILING(cudaErrorMemoryAllocation, cudaHostRegister, memory, bytes, flags);
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+    return FAILING(cudaErrorECCUncorrectable, cudaStreamSynchronize, stream);
+}
+
+#ifdef HAVE_NCCL
+#include <nccl.h>
+
+ncclResult_t ncclCommInitRankConfig(ncclComm_t *made, int ranks, ncclUniqueId id, int rank,
+                                    ncclConfig_t *config) {
+    return FAILING(ncclSystemError, ncclCommInitRankConfig, made, ranks, id, rank, config);
+}
+
+ncclResult_t ncclBroadcast(const void *from, void *to, size_t count, ncclDataType_t type, int root,
+                           ncclComm_t ranks, cudaStream_t stream) {
+    return FAILING(ncclSystemError, ncclBroadcast, from, to, count, type, root, ranks, stream);
+}
+
+ncclResult_t ncclReduce(const void *from, void *to, size_t count, ncclDataType_t type,
+                        ncclRedOp_t operation, int root, ncclComm_t ranks, cudaStream_t stream) {
+    return FAILING(ncclSystemError, ncclReduce, from, to, count, type, operation, root, ranks,
+                   stream);
+}
+#endif
