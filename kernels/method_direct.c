@@ -52,6 +52,10 @@ static direct_buffers buffers_of(const rb_recipe *recipe, const rb_device *devic
                         !(tile.first && tile.last), sum_type, &tile.workspace);
 }
 
+static rb_view facts_view(rb_row_facts *facts, int64_t count) {
+    return rb_view_dense(facts, RB_F64, count, sizeof *facts / sizeof(double));
+}
+
 rb_carry rb_direct_carry(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
                          rb_type sum_type) {
     tile.first = false;
@@ -60,9 +64,8 @@ rb_carry rb_direct_carry(const rb_recipe *recipe, const rb_device *device, rb_ti
         {buffers.sums.data ? buffers.sums : tile.c, buffers.others, buffers.rescue.carry}};
     if (!rb_metric_surveys(recipe->metric) && !rb_metric_has(recipe->metric, RB_SQUARES))
         return carry;
-    int64_t doubles = sizeof(rb_row_facts) / sizeof(double);
-    carry.of_rows = rb_view_dense(buffers.a_facts, RB_F64, tile.c.rows, doubles);
-    carry.of_cols = rb_view_dense(buffers.b_facts, RB_F64, tile.c.cols, doubles);
+    carry.of_rows = facts_view(buffers.a_facts, tile.c.rows);
+    carry.of_cols = facts_view(buffers.b_facts, tile.c.cols);
     return carry;
 }
 
@@ -89,13 +92,20 @@ rb_tile_cost rb_direct_cost(const rb_recipe *recipe, const rb_backend *backend,
     };
 }
 
+/* The kernel also reads the facts of the rows that pad a panel. */
+static rb_status survey_rows(const rb_recipe *recipe, rb_device *device, const rb_tile *tile,
+                             rb_view rows, rb_row_facts *facts) {
+    int64_t padding = rb_round_up(rows.rows, device->backend->direct_padding.cols) - rows.rows;
+    if (tile->first) RB_TRY(rb_fill_zero(device, facts_view(facts + rows.rows, padding)));
+    return device->backend->survey(
+        device, &(rb_survey){recipe->metric, rows, facts, tile->first, tile->last, recipe->depth});
+}
+
 rb_status rb_direct_survey(const rb_recipe *recipe, rb_device *device, rb_tile tile,
                            rb_type sum_type) {
     direct_buffers buffers = buffers_of(recipe, device, tile, sum_type);
-    rb_survey a = {recipe->metric, tile.a, buffers.a_facts, tile.first, tile.last, recipe->depth};
-    rb_survey b = {recipe->metric, tile.b, buffers.b_facts, tile.first, tile.last, recipe->depth};
-    RB_TRY(device->backend->survey(device, &a));
-    return device->backend->survey(device, &b);
+    RB_TRY(survey_rows(recipe, device, &tile, tile.a, buffers.a_facts));
+    return survey_rows(recipe, device, &tile, tile.b, buffers.b_facts);
 }
 
 static rb_status pack(const rb_recipe *recipe, rb_device *device, rb_view packed, rb_view rows,
@@ -128,6 +138,8 @@ rb_status rb_direct_run(const rb_recipe *recipe, rb_device *device, rb_tile tile
         RB_TRY(rb_direct_survey(recipe, device, tile, sum_type));
     RB_TRY(pack(recipe, device, call.a, tile.a, buffers.a_facts, tile.first));
     RB_TRY(pack(recipe, device, call.b, tile.b, buffers.b_facts, tile.first));
+    if (narrows && tile.diagonal && tile.first)
+        RB_TRY(rb_fill_zero(device, call.c)); /* all is read */
     RB_TRY(backend->direct(device, &call));
     if (needs_rescue(recipe, sum_type)) RB_TRY(backend->rescue(device, &call, &buffers.rescue));
     return narrows && tile.last ? backend->convert(device, tile.c, call.c, RB_AS_IS) : RB_OK;

@@ -131,24 +131,16 @@ rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
     return RB_OK;
 }
 
-/* Values for the columns past a panel's end are zeros, so whatever lies there can serve as padding.
- */
-static rb_status make_calls(rb_device *device, rb_view *calls, rb_view spare) {
-    if ((calls->row_stride | (int64_t)(uintptr_t)calls->data) % RB_INT8_ALIGNMENT == 0)
-        calls->cols = spare.cols;
-    return make_int8(device, calls, spare);
-}
-
 rb_status rb_calls_prepare(const rb_recipe *recipe, rb_device *device, rb_tile tile,
                            rb_call_product *product) {
     *product = (rb_call_product){tile, tile.a, tile.b};
     product->buffers =
         take_buffers(recipe, rb_tile_extent(&tile), &tile.workspace, &tile.host_workspace);
-    RB_TRY(make_calls(device, &product->a, product->buffers.a));
+    RB_TRY(make_int8(device, &product->a, product->buffers.a));
     if (tile.diagonal)
         product->b = product->a;
     else
-        RB_TRY(make_calls(device, &product->b, product->buffers.b));
+        RB_TRY(make_int8(device, &product->b, product->buffers.b));
     product->factors = product->b;
     return RB_OK;
 }

@@ -92,8 +92,10 @@ typedef struct {
 RB_INLINE rb_flaw rb_survey_row(const rb_survey *survey, int64_t row) {
     rb_preparation preparation = rb_metric_preparation(survey->metric);
     rb_view panel = survey->panel;
-    rb_row_facts facts = survey->facts[row];
-    if (survey->first) {
+    rb_row_facts facts;
+    if (!survey->first) {
+        facts = survey->facts[row];
+    } else {
         memset(&facts, 0, sizeof facts);
         facts.scale = 0x1p1022;
         facts.first_entry = panel.cols > 0 ? rb_view_get(panel, row, 0) : 0;

@@ -63,6 +63,9 @@ class Bench:
         with h5py.File(self.path("out.h5")) as file:
             check(file)
 
+    def report(self) -> Any:
+        return json.loads(self.path("report.json").read_text())
+
     def rowblock(self, arguments: str, check: Check, backend: str = "cuda") -> Timing:
         command = [self.binary, *arguments.split(), "--backend", backend, "-o", "out.h5"]
         command += ["--no-sync", "--quiet", "--report", "report.json"]
@@ -70,8 +73,7 @@ class Bench:
         for _ in range(self.repeats):
             walls.append(self.call(command))
             self.check(check)
-            report = json.loads(self.path("report.json").read_text())
-            reports.append(report["seconds"])
+            reports.append(self.report()["seconds"])
         seconds = {key: statistics.median(each[key] for each in reports) for key in reports[0]}
         phases = ", ".join(f"{key} {value:.3f}" for key, value in seconds.items())
         print(f"    {arguments}: process {statistics.median(walls):.3f}, {phases}", flush=True)
@@ -84,7 +86,7 @@ class Bench:
         times = []
         for _ in range(self.repeats):
             demand(int(subprocess.check_output(command, cwd=self.folder)) == want)
-            report = json.loads(self.path("report.json").read_text())
+            report = self.report()
             seconds = report["seconds"]
             times.append((seconds["compute"], report["rule"]["compile_seconds"], seconds["total"]))
         compute, compiling, total = map(statistics.median, zip(*times, strict=True))

@@ -27,6 +27,7 @@ GPU_GROUPS = [
     "file.outer",
     "file.gzip",
     "file.growth",
+    "recovery.on_gpu",
 ]
 CPU_GROUPS = [
     "cpu.matmul",
@@ -37,6 +38,7 @@ CPU_GROUPS = [
     "cpu.plan",
     "text.read",
     "text.write",
+    "recovery.on_cpu",
 ]
 
 

@@ -3,6 +3,7 @@
 
 /* Reads the patch at (top, left) along whichever side is contiguous, and leaves each thread with
  * the entries of rows threadIdx.y, threadIdx.y + 8, ... in column threadIdx.x. */
+template <bool ONLY_ABOVE_DIAGONAL = false>
 static __device__ void read_patch(const rb_view &from, int64_t top, int64_t left,
                                   double (&values)[PATCH_STEPS]) {
     __shared__ double turned[PATCH][PATCH + 1];
@@ -11,7 +12,8 @@ static __device__ void read_patch(const rb_view &from, int64_t top, int64_t left
     for (int step = 0; step < PATCH_STEPS; step++) {
         int line = threadIdx.y + step * PATCH_WARPS;
         int64_t row = top + (turns ? threadIdx.x : line), col = left + (turns ? line : threadIdx.x);
-        values[step] = holds(from, row, col) ? rb_view_get(from, row, col) : 0;
+        bool is_wanted = holds(from, row, col) && (!ONLY_ABOVE_DIAGONAL || row < col);
+        values[step] = is_wanted ? rb_view_get(from, row, col) : 0;
     }
     if (!turns) return;
 #pragma unroll
@@ -52,7 +54,7 @@ static __global__ void convert(cover patches, rb_view to, rb_view from, rb_adjus
 static __global__ void mirror(cover patches, rb_view square, rb_view turned) {
     if (patches.left() < patches.top()) return;
     double values[PATCH_STEPS];
-    read_patch(turned, patches.top(), patches.left(), values);
+    read_patch<true>(turned, patches.top(), patches.left(), values);
     int64_t col = patches.left() + threadIdx.x;
 #pragma unroll
     for (int step = 0; step < PATCH_STEPS; step++) {

@@ -147,7 +147,7 @@ struct queue {
         if (count < least) return;
         if (lane_number() < count) store(filter, top, entries[lane_number()]);
         __syncwarp();
-        count = 0;
+        if (lane_number() == 0) count = 0;
         __syncwarp();
     }
 };
@@ -212,7 +212,7 @@ static __global__ void __launch_bounds__(THREADS, 2)
     int row = warp / WARPS_ACROSS * WARP_SIDE + lane_number() / 4;
     int col = warp % WARPS_ACROSS * WARP_SIDE + lane_number() % 4 * 2;
     queue &waiting = queues[warp];
-    waiting.count = 0;
+    if (lane_number() == 0) waiting.count = 0;
     alignas(float2) float offsets[OWN_COLS];
     float thresholds[OWN_ROWS];
     auto load_offsets = [&](int from) {

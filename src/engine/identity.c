@@ -98,18 +98,18 @@ static const char *value_in(const rb_strings *facts, const char *fact) {
     return "absent";
 }
 
+static rb_status compare_on(const char *fact, const rb_strings *then, const rb_strings *now) {
+    const char *old = value_in(then, fact), *new = value_in(now, fact);
+    if (strcmp(old, new) == 0) return RB_OK;
+    return rb_fail("%.*s was %.500s, and is now %.500s", (int)strcspn(fact, "\t"), fact, old, new);
+}
+
 rb_status rb_facts_compare(const rb_strings *then, const rb_strings *now) {
     for (int64_t at = 0; at < rb_max(then->count, now->count); at++) {
-        const char *facts[] = {at < now->count ? now->items[at] : NULL,
-                               at < then->count ? then->items[at] : NULL};
-        if (facts[0] && facts[1] && strcmp(facts[0], facts[1]) == 0) continue;
-        for (int side = 0; side < 2; side++) {
-            if (!facts[side]) continue;
-            const char *old = value_in(then, facts[side]), *new = value_in(now, facts[side]);
-            if (strcmp(old, new) != 0)
-                return rb_fail("%.*s was %.500s, and is now %.500s",
-                               (int)strcspn(facts[side], "\t"), facts[side], old, new);
-        }
+        bool is_in_both = at < now->count && at < then->count;
+        if (is_in_both && strcmp(now->items[at], then->items[at]) == 0) continue;
+        if (at < now->count) RB_TRY(compare_on(now->items[at], then, now));
+        if (at < then->count) RB_TRY(compare_on(then->items[at], then, now));
     }
     return RB_OK;
 }

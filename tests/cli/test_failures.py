@@ -75,7 +75,12 @@ def test_a_result_that_fails_verify_is_not_kept(cpu, rng):
 def test_a_limit_on_the_size_of_files(cpu, rng, rank):
     """MPI's shared memory is a file too, so the ranks talk over loopback."""
     job = make(cpu, rng, "within-tall")
-    wrapper = ["sh", "-c", f'[ "$OMPI_COMM_WORLD_RANK" != {rank} ] || ulimit -f 60; exec "$@"', "sh"]
+    wrapper = [
+        "sh",
+        "-c",
+        f'[ "$OMPI_COMM_WORLD_RANK" != {rank} ] || ulimit -f 60; exec "$@"',
+        "sh",
+    ]
     env = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo", "PMIX_MCA_gds": "hash"}
     fail(cpu, job, *OFTEN, rank=rank, cause="File too large", wrapper=wrapper, env=env)
     go_on(cpu, job)
@@ -116,7 +121,10 @@ def test_a_failure_on_the_gpu(gpu, rng, call, at, cause, rank):
         if "no NCCL" in gpu.run("--version").stdout:
             pytest.skip("this build has no NCCL")
         options += ["--transport", "nccl"]
-        launch |= {"wrapper": AS_THREE_HOSTS["wrapper"], "env": launch["env"] | AS_THREE_HOSTS["env"]}
+        launch |= {
+            "wrapper": AS_THREE_HOSTS["wrapper"],
+            "env": launch["env"] | AS_THREE_HOSTS["env"],
+        }
     fail(gpu, job, *options, rank=rank, cause=cause, **launch)
     job.arguments += ["--backend", "cpu"]
     go_on(gpu, job)

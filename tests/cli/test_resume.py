@@ -47,7 +47,7 @@ def test_a_stopped_run_goes_on_where_it_was(rb, rng, case, split, before, after)
     options += job.cap()
     calls = calls_in(rb, job, options, before)
     flops, old = report_of(rb)["flops"], old_output(rb)
-    launch = striking("any", calls * 7 // 10, signal.SIGUSR1, SLOW=100)
+    launch = striking("any", calls * 7 // 10, signal.SIGUSR1, rank=-1, SLOW=100)
     stopped = rb.run(*job.arguments, *options, status=75, ranks=before, **launch)
     assert (old_output(rb), stopped.stdout) == (old, "")
 
@@ -73,7 +73,7 @@ def test_kills_at_any_moment(rb, seed):
         options = ["--resume", "--checkpoint", 0, "--split", rng.choice(splits_for(case))]
         options += [*job.cap(rng.choice([400, 500])), *["--no-sync"] * (seed % 2)]
         rank = rng.integers(ranks) if call == "any" else 0
-        launch = striking(call, at, rank=rank, SLOW=300)
+        launch = striking(call, at, rank=rank, SLOW=1000 if call == "entry" else 100)
         done = rb.run(*job.arguments, *options, status={0, *KILLED}, ranks=ranks, **launch)
         kills += done.returncode != 0
         if done.returncode == 0 or old_output(rb) != old:
@@ -96,7 +96,7 @@ def test_a_distance_has_the_same_bits_after_a_stop_in_its_sum(rb, rng, metric, d
     job = ["pairwise", rb.save(x), *options_for(metric), "--backend", rb.backend]
     rb.run(*job, "-o", "whole.h5")
     job += ["-o", "out.h5", "--memory", "200K", "--threads", 1, "--resume", "--checkpoint", 0]
-    rb.run(*job, status=KILLED, **striking("journaled", 2, SLOW=100))
+    rb.run(*job, status=KILLED, **striking("journaled", 2, SLOW=2000))
     assert any(word == "task" and numbers[4] > 0 for word, numbers in entries(rb)[-1])
     rb.run(*job, "--checkpoint", 60, "--memory", "1G", ranks=2)
     assert_same_bits(rb.load("out.h5", "D"), rb.load("whole.h5", "D"))
@@ -107,7 +107,7 @@ def test_a_distance_has_the_same_bits_after_a_stop_in_its_sum(rb, rng, metric, d
 def test_another_back_end_goes_on(gpu, rng, case, starts_on_gpu):
     first = Program(gpu.folder, "cuda" if starts_on_gpu else "cpu")
     job = make(first, rng, case)
-    launch = striking("journaled", 2, SLOW=300)
+    launch = striking("journaled", 2, SLOW=2000)
     first.run(*job.arguments, *job.cap(), "--checkpoint", 0, status=KILLED, **launch)
     done = gpu.run(*job.arguments, "--resume", "--backend", "cpu" if starts_on_gpu else "cuda")
     assert "continuing" in done.stderr

@@ -119,7 +119,8 @@ int rename(const char *from, const char *to) {
 }
 
 int close(int descriptor) {
-    bool fails = is_due("close-error") && (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY;
+    bool fails =
+        is_due("close-error") && (NEXT(fcntl64)(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY;
     int outcome = NEXT(close)(descriptor);
     return fails ? fail_with(EIO) : outcome;
 }

@@ -1,7 +1,8 @@
 /* Interrupts the program at a chosen call, and logs the order of its writes, syncs and renames.
  *
- * STRIKE_SIGNAL goes to the rank that STRIKE_RANK names, at call number STRIKE_AT of the kind
- * STRIKE_CALL: "any", or a word of the log. Each read and write first waits SLOW microseconds. */
+ * STRIKE_SIGNAL goes to the rank that STRIKE_RANK names, or with -1 to each, at its call number
+ * STRIKE_AT of the kind STRIKE_CALL: "any", or a word of the log. Each read and write first waits
+ * SLOW microseconds. */
 #include "next.h"
 
 #include <signal.h>
@@ -51,7 +52,7 @@ static void happen(const char *what, long long a, long long b) {
     const char *wanted = getenv("STRIKE_CALL");
     if (getenv("LOGS_ORDER")) log_call(what, a, b);
     if (wanted && gettid() != getpid()) pause_after_strike();
-    if (!wanted || own_rank() != setting("STRIKE_RANK")) return;
+    if (!wanted || (setting("STRIKE_RANK") >= 0 && own_rank() != setting("STRIKE_RANK"))) return;
     if (strcmp(wanted, "any") != 0 && strcmp(wanted, what) != 0) return;
     if (++calls != setting("STRIKE_AT")) return;
     log_call("struck", 0, 0);
@@ -77,12 +78,13 @@ ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
     return written;
 }
 
+/* A kill spares the page cache, so the tests need not depend on the speed of a disk. */
 int fsync(int descriptor) {
     int kind = kind_of(descriptor);
     happen("sync", kind, 0);
-    int outcome = NEXT(fsync)(descriptor);
+    usleep(setting("SLOW"));
     happen(kind == JOURNAL ? "journaled" : "synced", kind, 0);
-    return outcome;
+    return 0;
 }
 
 /* The journal is written through stdio, which no library can come between. */

@@ -1,0 +1,46 @@
+"""Every GPU kernel under compute-sanitizer, on shapes that fit no tile evenly."""
+
+import shutil
+
+import numpy as np
+import pytest
+from genotypes import cohort, write_bed
+
+JOBS = [
+    "matmul f8.npy f8.npy --transpose-b",
+    "matmul f4.npy f4.npy --transpose-b --kernel tiled",
+    "matmul f4.npy i1.npy --transpose-b --kernel naive",
+    "outer i1.npy --weights w.npy",
+    "outer f8.npy --center --memory 400K",
+    "kinship g.bed",
+    "kinship g.bed --above 0.01 --kernel blas",
+    "pairwise f4.npy --memory 400K",
+    "pairwise f8.npy f4.npy --metric correlation",
+    "pairwise f8.npy --dtype f32 --metric canberra",
+    "pairwise f4.npy --metric minkowski --p 3 --condensed",
+    "pairwise i1.npy --metric bits --within 250",
+    "pairwise f4.npy --top 70 --kernel direct",
+    "pairwise f4.npy --top 5 --kernel filter",
+    "pairwise f8.npy f4.npy --within 11 --kernel filter",
+    "pairwise i1.npy --top 3 --metric cosine --kernel filter",
+    "pairwise i1.npy --where a[0]==b[1]&&a[2]<b[2]",
+]
+
+
+@pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="compute-sanitizer is not here")
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "initcheck"])
+@pytest.mark.parametrize("job", JOBS)
+def test_kernels_are_clean(gpu, rng, job, tool):
+    for dtype in ["f4", "f8", "i1"]:
+        scale = 20 if dtype == "i1" else 1
+        np.save(gpu.folder / f"{dtype}.npy", rng.normal(0, scale, (333, 77)).astype(dtype))
+    np.save(gpu.folder / "w.npy", rng.random(77))
+    write_bed(gpu.folder, "g", cohort(rng, 133, 301))
+    wrapper = ["compute-sanitizer", "--tool", tool, "--error-exitcode", 99, "--print-limit", 3]
+    wrapper += ["--show-backtrace", "device"]
+    if tool == "racecheck":  # only our kernels, known by their arguments' types
+        wrapper += ["--kernel-name", "kernel_substring=rb_"]
+    options = ["-o", "out.h5", "--backend", "cuda", "--verify", "--no-sync", "--threads", 1]
+    done = gpu.run(*job.split(), *options, status={0, 99}, wrapper=wrapper)
+    assert done.returncode == 0, done.stdout
+    assert "SUMMARY: 0 " in done.stdout
