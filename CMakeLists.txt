@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(rowblock VERSION 0.1.0 LANGUAGES C CXX)
+project(rowblock VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "matrix products, kinship and pairwise distances on many GPUs")
 
 set(ROWBLOCK_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 option(ROWBLOCK_NCCL "Use NCCL if it is found" ON)
@@ -23,6 +24,7 @@ add_subdirectory(kernels)
 add_subdirectory(io)
 add_subdirectory(mpi)
 add_subdirectory(src)
+include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -49,6 +49,15 @@ static rb_status note_part(rb_hdf5_dataset *dataset, hid_t part) {
     return H5Pget_layout(creation) == H5D_CHUNKED ? rb_hdf5_note_chunks(dataset, creation) : RB_OK;
 }
 
+/* Turns each %% into %. False for a pattern, which stands for any number of names. */
+static bool make_literal(char *name) {
+    for (char *sign = name; (sign = strchr(sign, '%')); sign++) {
+        if (sign[1] != '%') return false;
+        memmove(sign, sign + 1, strlen(sign));
+    }
+    return true;
+}
+
 rb_status rb_hdf5_check_virtual(rb_hdf5_dataset *dataset, hid_t creation) {
     if (getenv("HDF5_VDS_PREFIX")) return RB_OK; /* the user has taken the search over */
     char holder[PATH_MAX], file_name[PATH_MAX], part_name[PATH_MAX];
@@ -58,7 +67,7 @@ rb_status rb_hdf5_check_virtual(rb_hdf5_dataset *dataset, hid_t creation) {
     for (size_t index = 0; index < parts; index++) {
         RB_HDF5_TRY(dataset->name, H5Pget_virtual_filename(creation, index, file_name, PATH_MAX));
         RB_HDF5_TRY(dataset->name, H5Pget_virtual_dsetname(creation, index, part_name, PATH_MAX));
-        if (strchr(file_name, '%') || strchr(part_name, '%')) continue; /* a pattern */
+        if (!make_literal(file_name) || !make_literal(part_name)) continue;
         RB_HDF5_HANDLE part = open_part(holder, file_name, part_name);
         if (part < 0)
             return rb_fail("%s is a virtual dataset, and its part %s:%s cannot be opened; put that "

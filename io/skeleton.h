@@ -24,6 +24,8 @@ typedef struct {
     const rb_span *rows;            /* for a file that holds only some rows of a result */
     rb_names *names[RB_NAME_LISTS]; /* each NULL, or borrowed */
     const char *job;                /* a digest of what made the result, or NULL */
+    const char *whole_job;          /* with `rows`: the same for the result that they are part of */
+    int64_t whole_rows;
 } rb_skeleton;
 
 rb_status rb_skeleton_create(const char *path, rb_skeleton *skeleton);

@@ -10,5 +10,8 @@ requirements=("$source_dir/jobs/bench/requirements.txt")
 if (($# == 0)) || [[ $* == *cpu.join* ]]; then
     requirements+=("$source_dir/jobs/bench/requirements-join.txt")
 fi
+if (($# == 0)) || [[ $* == *scaling.pdgemm* ]]; then
+    has_library scalapack-openmpi || install_packages libscalapack-openmpi-dev
+fi
 find_python "${requirements[@]}"
 exec "$python" "$source_dir/jobs/bench/main.py" --binary "$build_dir/rowblock" "$@"

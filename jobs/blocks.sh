@@ -15,8 +15,7 @@ if (($# == 1)); then
     say "usage: $0 [IN OUT [OPTIONS]]"
     exit 2
 fi
-[[ -n ${ROWBLOCK:-} ]] || build_rowblock
-rowblock=${ROWBLOCK:-$build_dir/rowblock}
+provide_rowblock
 read -ra launcher <<<"${LAUNCHER:-}"
 in=${1:-two-piece.bin}
 out=${2:-four-piece.bin}

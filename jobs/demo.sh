@@ -1,16 +1,21 @@
 #!/usr/bin/env bash
 # Sets up, builds, and runs the three operations on two ranks, each checked with --verify.
+# MPIRUN names another launcher than mpirun.
 set -euo pipefail
 # shellcheck source=jobs/setup.sh
-source "$(dirname "$0")/setup.sh"
+source "$(dirname "$(realpath "$0")")/setup.sh"
 
-build_rowblock
-mkdir -p "$build_dir/demo"
-cd "$build_dir/demo"
+provide_rowblock
+if is_installed; then folder=rowblock-demo; else folder=$build_dir/demo; fi
+mkdir -p "$folder"
+cd "$folder"
+
+# Open MPI would refuse two ranks on one core.
+export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 
 on_two_ranks() {
     printf '\n$ mpirun -n 2 rowblock %s\n' "$*"
-    mpirun --oversubscribe --bind-to none -n 2 "$build_dir/rowblock" "$@"
+    "${MPIRUN:-mpirun}" --bind-to none -n 2 "$rowblock" "$@"
 }
 
 on_two_ranks devices
@@ -21,4 +26,4 @@ on_two_ranks pairwise in.h5:/A --metric euclidean -o d.h5 --verify --force
 on_two_ranks info v.h5
 
 printf '\nAll three results passed. They are in %s, and the program is %s.\n' \
-    "$PWD" "$build_dir/rowblock"
+    "$PWD" "$rowblock"

@@ -58,6 +58,19 @@ build_rowblock() {
     cmake --build "$build_dir" --parallel "$(nproc)" | { grep -v 'Built target\|Building\|Linking' || true; } >&2
 }
 
+# Sets `rowblock` to the program: in a checkout it is built, and installed scripts have it nearby.
+is_installed() { [[ ! -f $source_dir/CMakeLists.txt ]]; }
+provide_rowblock() {
+    rowblock=${ROWBLOCK:-$build_dir/rowblock}
+    if [[ -n ${ROWBLOCK:-} ]]; then
+        return
+    elif is_installed; then
+        rowblock=$(realpath "$source_dir/../../bin/rowblock")
+    else
+        build_rowblock
+    fi
+}
+
 # Sets `python` to one that has every package in the given requirements files: the one on the PATH
 # if it will do, and otherwise a virtual environment in the build folder.
 find_python() {

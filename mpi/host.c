@@ -85,3 +85,20 @@ int64_t rb_host_free_bytes(const char *root) {
 int64_t rb_host_core_quota(const char *root) {
     return tightest(root, "", "0::", cores_v2);
 }
+
+rb_processors rb_host_processors(const char *root) {
+    rb_processors found = {.quota = rb_host_core_quota(root)};
+    snprintf(found.model, sizeof found.model, "%.95s",
+             find_in_file(root, "proc/cpuinfo", "model name\t: ").text);
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return found;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        if (!CPU_ISSET(cpu, &allowed)) continue;
+        char name[96];
+        snprintf(name, sizeof name, "sys/devices/system/cpu/cpu%d/topology/thread_siblings_list",
+                 cpu);
+        line siblings = find_in_file(root, name, "");
+        CPU_SET(siblings.text[0] ? positive_number(siblings.text, 0) : cpu, &found.cores);
+    }
+    return found;
+}

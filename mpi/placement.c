@@ -104,6 +104,9 @@ static rb_status choose_threads(const rb_world *world, int asked, rb_placement *
         int fair = rb_fair_threads(node, world->node_size, world->node_rank);
         placement->device.threads =
             asked ? asked : (int)rb_clamp(quota / world->node_size, 1, fair);
+        for (int rank = 0; rank < world->node_size; rank++)
+            CPU_OR(&allowed, &allowed, (cpu_set_t *)node + rank);
+        placement->node_cores = (int)rb_min(CPU_COUNT(&allowed), quota);
     }
     free(node);
 

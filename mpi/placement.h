@@ -19,7 +19,7 @@ typedef struct {
     rb_gpu gpu;      /* on the CUDA back end */
     int gpu_sharers; /* ranks on this rank's GPU */
     int cores;       /* that this rank may run on */
-    int node_ranks, visible_gpus;
+    int node_ranks, node_cores, visible_gpus;
     bool any_gpu_shared;
 } rb_placement;
 

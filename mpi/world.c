@@ -25,27 +25,6 @@ void rb_mpi_check(int code, const char *call) {
     _exit(RB_ERROR);
 }
 
-int rb_launcher_rank(void) {
-    static const char *const variables[] = {
-        "OMPI_COMM_WORLD_RANK", "PMIX_RANK",   "PMI_RANK",    "PMI_ID",
-        "MPIRUN_RANK",          "PALS_RANKID", "ALPS_APP_PE", "SLURM_STEP_ID"};
-    for (int i = 0; i < RB_COUNT(variables); i++) {
-        const char *value = getenv(variables[i]);
-        /* A batch script has SLURM_PROCID too, but only srun's tasks have a step. */
-        if (value && i == RB_COUNT(variables) - 1) value = getenv("SLURM_PROCID");
-        if (value) return (int)strtol(value, NULL, 10);
-    }
-    return -1;
-}
-
-const char *rb_mpi_library(void) {
-    static char name[MPI_MAX_LIBRARY_VERSION_STRING];
-    int length;
-    RB_MPI(MPI_Get_library_version(name, &length)); /* allowed before MPI starts */
-    name[strcspn(name, ",\n")] = '\0';
-    return name;
-}
-
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes this signature. */
 static void merge_sums_of(void *theirs, void *mine, int *count, MPI_Datatype *type) {
     (void)type;
@@ -65,7 +44,7 @@ static bool spans_hosts(const rb_world *world) {
 rb_world rb_world_start(void) {
     rb_world world = {.size = 1, .node_size = 1};
     if (gethostname(world.host, sizeof world.host - 1) != 0) world.host[0] = '?';
-    if (rb_launcher_rank() < 0) return world;
+    if (!rb_launcher_needs_mpi()) return world;
 
     int threading;
     RB_MPI(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading));

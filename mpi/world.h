@@ -6,6 +6,7 @@
 #define RB_MPI_WORLD_H
 
 #include "base/list.h"
+#include "mpi/launcher.h"
 
 typedef struct {
     int rank, size;
@@ -13,10 +14,6 @@ typedef struct {
     bool spans_hosts;
     char host[72];
 } rb_world;
-
-/* The rank that a launcher gave this process, or -1 without one. It does not start MPI. */
-int rb_launcher_rank(void);
-const char *rb_mpi_library(void);
 
 /* Without a launcher the world is one rank, and MPI never starts: that saves most of a second. */
 rb_world rb_world_start(void);

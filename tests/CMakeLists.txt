@@ -34,3 +34,7 @@ set(ROWBLOCK_PYTHON python3 CACHE STRING "A Python with the packages in tests/re
 add_test(NAME cli COMMAND ${ROWBLOCK_PYTHON} -m pytest -q -n auto --maxprocesses 8 tests/cli
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(cli PROPERTIES TIMEOUT 1800 ENVIRONMENT ROWBLOCK_BUILD=${PROJECT_BINARY_DIR})
+
+add_test(NAME slurm COMMAND ${ROWBLOCK_PYTHON} -m pytest -q -rs tests/slurm
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(slurm PROPERTIES TIMEOUT 900 ENVIRONMENT ROWBLOCK_BUILD=${PROJECT_BINARY_DIR})

@@ -16,17 +16,17 @@ files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 if [[ ${1:-} == --fix ]]; then
     files '*.[ch]' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format -i
-    "$python" -m ruff format --quiet .
+    "$python" -m ruff format --quiet . jobs/scaling
 fi
 
 say clang-format
 files '*.[ch]' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
 say shellcheck
-files '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+files '*.sh' '*.sbatch' '*.bash' .ci/run jobs/slurm/submit | xargs -0 shellcheck --external-sources
 say ruff
-"$python" -m ruff format --check --quiet .
-"$python" -m ruff check --quiet .
+"$python" -m ruff format --check --quiet . jobs/scaling
+"$python" -m ruff check --quiet . jobs/scaling
 say mypy
-"$python" -m mypy --strict --ignore-missing-imports --cache-dir "$build_dir/mypy" jobs
+"$python" -m mypy --strict --ignore-missing-imports --cache-dir "$build_dir/mypy" jobs jobs/scaling
 say clang-tidy # not of the kernels, since it cannot parse CUDA 13
 files '*.c' '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build_dir" 2> >(grep -v 'warnings\? generated' >&2)

@@ -23,4 +23,4 @@ export TSAN_OPTIONS=exitcode=99:ignore_noninstrumented_modules=1
 [[ $1 == address ]] || export OMP_THREAD_LIMIT=1 OMP_NUM_THREADS=1
 
 # The sanitizers' own memory would spoil what test_memory measures.
-PYTEST_ADDOPTS="-k 'not test_memory and (${2:-test})'" tests/run.sh
+PYTEST_ADDOPTS="-k 'not test_memory and (${2:-test})'" tests/run.sh -E slurm

@@ -66,8 +66,13 @@ class Bench:
     def report(self) -> Any:
         return json.loads(self.path("report.json").read_text())
 
-    def rowblock(self, arguments: str, check: Check, backend: str = "cuda") -> Timing:
-        command = [self.binary, *arguments.split(), "--backend", backend, "-o", "out.h5"]
+    @staticmethod
+    def launcher(ranks: int) -> list[str]:
+        return ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)] * (ranks > 1)
+
+    def rowblock(self, arguments: str, check: Check, backend: str = "cuda", ranks: int = 1) -> Timing:
+        command = [*self.launcher(ranks), str(self.binary), *arguments.split()]
+        command += ["--backend", backend, "-o", "out.h5"]
         command += ["--no-sync", "--quiet", "--report", "report.json"]
         walls, reports = [], []
         for _ in range(self.repeats):

@@ -28,6 +28,8 @@ GPU_GROUPS = [
     "file.gzip",
     "file.growth",
     "recovery.on_gpu",
+    "model.on_gpu",
+    "model.table",
 ]
 CPU_GROUPS = [
     "cpu.matmul",
@@ -39,6 +41,11 @@ CPU_GROUPS = [
     "text.read",
     "text.write",
     "recovery.on_cpu",
+    "model.on_cpu",
+    "scaling.matmul",
+    "scaling.outer",
+    "scaling.top",
+    "scaling.pdgemm",
 ]
 
 

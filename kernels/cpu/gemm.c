@@ -2,6 +2,7 @@
 #include "kernels/cpu/cpu.h"
 
 #include <cblas.h>
+#include <omp.h>
 
 const char *rb_cpu_library(void) {
     return openblas_get_config();
@@ -15,7 +16,10 @@ rb_status rb_cpu_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool a
     enum CBLAS_TRANSPOSE turn_a = rb_view_is_row_major(a) ? CblasNoTrans : CblasTrans;
     enum CBLAS_TRANSPOSE turn_b = rb_view_is_row_major(b) ? CblasTrans : CblasNoTrans;
     int m = (int)c.rows, n = (int)c.cols, k = (int)a.cols;
-    openblas_set_num_threads(device->threads); /* OpenMP builds keep this for each calling thread */
+    /* Its OpenMP build keeps this for each calling thread, and would wait for good for a thread
+     * that OpenMP withheld. */
+    omp_set_dynamic(false);
+    openblas_set_num_threads((int)rb_min(device->threads, omp_get_thread_limit()));
     if (c.type == RB_F32)
         cblas_sgemm(CblasRowMajor, turn_a, turn_b, m, n, k, 1, a.data, leading(a), b.data,
                     leading(b), accumulate ? 1 : 0, c.data, leading(c));

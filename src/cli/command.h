@@ -23,8 +23,8 @@ typedef struct {
 } rb_command;
 
 extern const rb_command rb_command_matmul, rb_command_outer, rb_command_kinship,
-    rb_command_pairwise, rb_command_import, rb_command_export, rb_command_gen, rb_command_info,
-    rb_command_devices, rb_command_layout, rb_command_bench;
+    rb_command_pairwise, rb_command_import, rb_command_export, rb_command_stitch, rb_command_gen,
+    rb_command_info, rb_command_devices, rb_command_layout, rb_command_bench;
 
 /* --backend, --gpu, --threads and --quiet. */
 extern const rb_option rb_placement_table[];
@@ -35,7 +35,12 @@ extern const rb_option rb_computing_table[];
 extern rb_result_options rb_result_asked;
 extern rb_run_options rb_run_asked;
 
-/* -o, --force, --no-sync and --quiet, for import and export. They too land in rb_run_asked. */
+static inline bool rb_command_computes(const rb_command *command) {
+    return command->options[1] == rb_computing_table;
+}
+
+/* -o, --force, --no-sync and --quiet, for the commands that only move data. They too land in
+ * rb_run_asked. */
 extern const rb_option rb_converting_table[];
 
 rb_status rb_check_output_named(void);

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/stop.h"
+#include "base/text.h"
 
 rb_placement_options rb_placement_asked;
 rb_result_options rb_result_asked = {.dtype = RB_TYPES, .rows.count = -1};
@@ -13,10 +14,21 @@ static rb_status parse_dtype(const rb_option *option, const char *text) {
                          text);
 }
 
-static rb_status parse_rows(const rb_option *option, const char *text) {
+static rb_status parse_part(const rb_option *option, const char *text) {
     rb_result_options *result = option->target;
     const char *rest = text;
-    int64_t first = 0;
+    if (!rb_scan_whole(&rest, 0, INT32_MAX, &result->part) || !rb_scan_word(&rest, "/") ||
+        !rb_scan_whole(&rest, result->part + 1, INT32_MAX, &result->parts) || *rest)
+        return rb_fail_value(option, text, "PART/PARTS, from 0/8 to 7/8 for eight parts");
+    result->rows = (rb_span){0, 0};
+    return RB_OK;
+}
+
+static rb_status parse_rows(const rb_option *option, const char *text) {
+    rb_result_options *result = option->target;
+    if (strchr(text, '/')) return parse_part(option, text);
+    const char *rest = text;
+    int64_t first = result->parts = 0;
     bool valid =
         (*rest == ':' || rb_scan_whole(&rest, 0, INT64_MAX, &first)) && rb_scan_word(&rest, ":");
     int64_t end = first;
@@ -52,6 +64,23 @@ static rb_status parse_time_limit(const rb_option *option, const char *text) {
     return RB_OK;
 }
 
+static rb_status parse_rates(const rb_option *option, const char *text) {
+    rb_cluster *cluster = option->target;
+    for (const char *rest = text;; rest++) {
+        double *rate = rb_scan_word(&rest, "link=")    ? &cluster->link
+                       : rb_scan_word(&rest, "read=")  ? &cluster->read
+                       : rb_scan_word(&rest, "write=") ? &cluster->write
+                                                       : NULL;
+        int64_t bytes;
+        int length = (int)strcspn(rest, ",");
+        if (!rate || rb_parse_size(&(rb_option){option->name, .target = &bytes},
+                                   rb_text_of("%.*s", length, rest).text) != RB_OK)
+            return rb_fail_value(option, text, "bytes a second, as in link=25G,read=80G,write=40G");
+        *rate = (double)bytes;
+        if (!*(rest += length)) return RB_OK;
+    }
+}
+
 const rb_option rb_placement_table[] = {
     {"--backend", "auto|cuda|cpu", rb_parse_choice, &rb_placement_asked.backend,
      "auto takes the GPUs if there are any"},
@@ -69,7 +98,8 @@ const rb_option rb_computing_table[] = {
      "replace FILE, once the new one is whole"},
     {"--dtype", "f32|f64", parse_dtype, &rb_result_asked.dtype,
      "the result's type; a rule's records may be integers"},
-    {"--rows", "LO:HI", parse_rows, &rb_result_asked, "only these rows of the result, HI left out"},
+    {"--rows", "LO:HI", parse_rows, &rb_result_asked,
+     "only these rows of the result, HI left out; I/N is part I of N"},
     {"--verify", NULL, rb_parse_flag, &rb_run_asked.verify,
      "check the result before it takes its name"},
     {"--resume", NULL, rb_parse_flag, &rb_run_asked.resume,
@@ -85,9 +115,12 @@ const rb_option rb_computing_table[] = {
     {"--transport", "auto|nccl|mpi", rb_parse_choice, &rb_run_asked.transport,
      "how blocks move between ranks"},
     {"--no-sync", NULL, rb_parse_flag, &rb_run_asked.no_sync, "do not wait for the disk"},
-    {"--dry-run", NULL, rb_parse_flag, &rb_run_asked.dry_run, "print the plan and stop"},
+    {"--dry-run", NULL, rb_parse_flag, &rb_run_asked.dry_run,
+     "print the plan and its likely time, and stop"},
     {"--ranks", "N", rb_parse_count, &rb_run_asked.dry_run_ranks,
      "with --dry-run: plan for N ranks"},
+    {"--rates", "LIST", parse_rates, &rb_run_asked.cluster,
+     "with --dry-run: bytes a second, as in link=25G,read=80G,write=40G"},
     {"--report", "FILE", rb_parse_path, &rb_run_asked.report,
      "write times and byte counts as JSON"},
     {"--timeline", "FILE", rb_parse_path, &rb_run_asked.timeline,
@@ -114,6 +147,9 @@ rb_status rb_check_computing_options(int exceptions) {
         return rb_fail_usage("--dtype takes f32|f64 here, not '%s'", rb_type_name(dtype));
     if (rb_run_asked.dry_run_ranks && !rb_run_asked.dry_run)
         return rb_fail_usage("--ranks goes with --dry-run; to run on N ranks, use mpirun -n N");
+    rb_cluster cluster = rb_run_asked.cluster;
+    if (cluster.link + cluster.read + cluster.write > 0 && !rb_run_asked.dry_run)
+        return rb_fail_usage("--rates goes with --dry-run; a run takes the speeds as they come");
     if (!(exceptions & RB_ONLY_COUNTS) && !rb_run_asked.dry_run) RB_TRY(rb_check_output_named());
     if (rb_run_asked.output && strstr(rb_run_asked.output, ".h5:"))
         return rb_fail_usage("-o takes a file and no dataset, since the result has a fixed name; "

@@ -5,22 +5,31 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "cli/command_line.h"
+#include "cli/manual.h"
 #include "io/file.h"
-#include "io/hdf5_source.h"
-#include "io/inflate.h"
 
 #include <signal.h>
 #include <stdlib.h>
 
 static const rb_command *const commands[] = {
-    &rb_command_matmul,  &rb_command_outer,  &rb_command_kinship, &rb_command_pairwise,
-    &rb_command_import,  &rb_command_export, &rb_command_gen,     &rb_command_info,
-    &rb_command_devices, &rb_command_layout, &rb_command_bench,
+    &rb_command_matmul,
+    &rb_command_outer,
+    &rb_command_kinship,
+    &rb_command_pairwise,
+    &rb_command_import,
+    &rb_command_export,
+    &rb_command_stitch,
+    &rb_command_gen,
+    &rb_command_info,
+    &rb_command_devices,
+    &rb_command_layout,
+    &rb_command_bench,
+    NULL,
 };
 
 static rb_status find_command(const char *name, const rb_command **command) {
     rb_nearest nearest = {.typed = name};
-    for (int i = 0; i < RB_COUNT(commands); i++) {
+    for (int i = 0; commands[i]; i++) {
         *command = commands[i];
         if (strcmp(commands[i]->name, name) == 0) return RB_OK;
         rb_nearest_offer(&nearest, commands[i]->name);
@@ -31,51 +40,31 @@ static rb_status find_command(const char *name, const rb_command **command) {
                          name[0] == '-' ? "option" : "command", name);
 }
 
-static void print_overview(void) {
-    puts("rowblock: matrix products, kinship and pairwise distances on many GPUs\n\n"
-         "usage: [mpirun -n RANKS] rowblock COMMAND [ARGUMENTS]\n\ncommands:");
-    for (int i = 0; i < RB_COUNT(commands); i++)
-        printf("  %-10s %s\n", commands[i]->name, commands[i]->summary);
-    puts("\nexamples:\n"
-         "  rowblock gen in.h5 A=1000x500 B=500x800\n"
-         "  mpirun -n 2 rowblock matmul in.h5:/A in.h5:/B -o c.h5 --verify\n\n"
-         "rowblock COMMAND --help shows a command's options, and rowblock --version the build.");
-}
-
-static void print_help(const rb_command *command) {
-    printf("usage: rowblock %s %s\n\n%s", command->name, command->usage, command->details);
-    if (command->options[0]) puts("\noptions:");
-    rb_options_print(command->options);
-    printf("\nexamples:\n%s", command->examples);
-}
-
-static void print_version(void) {
-    printf("rowblock %s\nbuilt with %s, %s, %s, HDF5 %s, %s, %s\n", RB_VERSION, rb_cuda_library(),
-           rb_nccl_library() ? rb_nccl_library() : "no NCCL", rb_mpi_library(), rb_hdf5_version(),
-           rb_inflate_library, rb_cpu_library());
-}
-
 static bool asks_for_help(const char *argument) {
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
 
-/* Answers --help and --version without starting MPI or CUDA. False if neither was asked. */
+/* Answers --help, --man and --version without starting MPI or CUDA. False if none was asked. */
 static bool answer_at_once(int count, char **arguments) {
     bool speaks = rb_launcher_rank() <= 0;
     const rb_command *command;
     if (count < 2) return false;
     if (strcmp(arguments[1], "--version") == 0) {
-        if (speaks) print_version();
+        if (speaks) rb_print_version();
+        return true;
+    }
+    if (strcmp(arguments[1], "--man") == 0) {
+        if (speaks) rb_print_man_page(commands);
         return true;
     }
     if (asks_for_help(arguments[1]) || strcmp(arguments[1], "help") == 0) {
         bool names_one = count > 2 && find_command(arguments[2], &command) == RB_OK;
-        if (speaks) names_one ? print_help(command) : print_overview();
+        if (speaks) names_one ? rb_print_help(command) : rb_print_overview(commands);
         return true;
     }
     for (int at = 2; at < count && strcmp(arguments[at], "--") != 0; at++)
         if (asks_for_help(arguments[at]) && find_command(arguments[1], &command) == RB_OK) {
-            if (speaks) print_help(command);
+            if (speaks) rb_print_help(command);
             return true;
         }
     return false;
@@ -101,17 +90,17 @@ int main(int count, char **arguments) {
     if (answer_at_once(count, arguments)) return fflush(stdout) == 0 ? RB_OK : RB_ERROR;
 
     const rb_command *command;
-    if (count > 1 && find_command(arguments[1], &command) == RB_OK &&
-        command->options[1] == rb_computing_table)
+    if (count > 1 && find_command(arguments[1], &command) == RB_OK && rb_command_computes(command))
         rb_stop_on_signals();
 
     rb_world world = rb_world_start();
-    if (world.rank != 0) rb_log_at_most(RB_LOG_NOTHING);
+    rb_status status = rb_launcher_check(world.size);
+    if (status == RB_OK ? world.rank != 0 : rb_launcher_rank() > 0) rb_log_at_most(RB_LOG_NOTHING);
     char *command_line = rb_command_line(count, arguments, NULL);
     char *resuming_line = rb_command_line(count, arguments, "--resume");
     rb_call call = {&world, command_line ? command_line : "rowblock",
                     resuming_line ? resuming_line : "rowblock"};
-    rb_status status = dispatch(&call, count, arguments);
+    if (status == RB_OK) status = dispatch(&call, count, arguments);
     if (status == RB_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = rb_fail_writing("standard output");
     if (status != RB_OK && status != RB_STOPPED) rb_log_error(rb_message());

@@ -20,13 +20,28 @@ static void print_bytes(const char *what, int64_t bytes, int ranks) {
            rb_bytes_text(bytes / ranks).text);
 }
 
-static void print_bottleneck(const rb_forecast *forecast) {
-    const char *const names[] = {"reading", "the exchange", "computing", "writing"};
-    const double times[] = {forecast->read, forecast->exchange, forecast->compute, forecast->write};
-    int longest = 0;
-    for (int phase = 1; phase < RB_COUNT(times); phase++)
-        if (times[phase] > times[longest]) longest = phase;
-    printf("bottleneck  likely %s, if the files are as fast as the page cache\n", names[longest]);
+static void print_bottleneck(const rb_forecast *forecast, double startup) {
+    rb_seconds seconds = {
+        0, startup, forecast->read, forecast->compute, forecast->exchange, forecast->write};
+    printf("bottleneck  likely %s\n", rb_longest_phase(&seconds).name);
+}
+
+static rb_text rate_text(double rate, const char *if_unstated) {
+    return rate > 0 ? rb_text_of("%s/s", rb_bytes_text((int64_t)rate).text)
+                    : rb_text_of("%s", if_unstated);
+}
+
+static void print_prediction(const rb_prediction *prediction, int ranks) {
+    const rb_forecast *seconds = &prediction->seconds;
+    const rb_cluster *cluster = &prediction->cluster;
+    printf("time        about %.2f s, by a model and a short trial on this host\n", seconds->total);
+    printf("phases      start-up %.2f s; overlapping: read %.2f, exchange %.2f, compute %.2f, "
+           "write %.2f\n",
+           prediction->startup, seconds->read, seconds->exchange, seconds->compute, seconds->write);
+    if (ranks > 1)
+        printf("assumed     a link of %s into each rank; the files read at %s, and written at %s\n",
+               rate_text(cluster->link, "").text, rate_text(cluster->read, "each host's rate").text,
+               rate_text(cluster->write, "each host's rate").text);
 }
 
 static void print_result(const rb_plan *plan) {
@@ -56,7 +71,8 @@ static void print_ranks(const rb_plan *plan) {
     }
 }
 
-void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placement *placement) {
+void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placement *placement,
+                   const rb_prediction *prediction) {
     const rb_job *job = plan->job;
     char device[160];
     rb_describe_device(placement, device, sizeof device);
@@ -87,6 +103,8 @@ void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placeme
     print_bytes("read", traffic.read, plan->ranks);
     print_bytes("sent", traffic.sent, plan->ranks);
     print_result(plan);
-    print_bottleneck(&plan->forecast);
+    if (prediction) print_prediction(prediction, plan->ranks);
+    print_bottleneck(prediction ? &prediction->seconds : &plan->forecast,
+                     prediction ? prediction->startup : 0);
     print_ranks(plan);
 }

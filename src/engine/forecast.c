@@ -4,8 +4,6 @@
 #define READ_RATE_PER_THREAD 3e9
 #define INFLATE_RATE_PER_THREAD 0.4e9
 #define MOST_READ_RATE 30e9
-#define WRITE_RATE 3e9
-#define NETWORK_RATE 5e9
 #define READ_CALL_SECONDS 0.7e-6
 #define WRITE_CALL_SECONDS 1.8e-6
 
@@ -57,7 +55,7 @@ static double read_seconds_per_byte(const rb_plan *plan, rb_input input) {
 
 /* Fills in the read and the exchange, and returns the part of them that the first tile waits for.
  */
-static double forecast_loading(const rb_plan *plan, rb_forecast *forecast) {
+static double forecast_loading(const rb_plan *plan, rb_pace pace, rb_forecast *forecast) {
     double upload = 0, first_tile = 0, ranks = plan->ranks;
     for (rb_input input = 0; input < RB_INPUTS; input++) {
         if (times_loaded(plan, input) == 0) continue;
@@ -66,10 +64,10 @@ static double forecast_loading(const rb_plan *plan, rb_forecast *forecast) {
         double bytes =
             rows * (double)plan->job->depth.count * rb_job_stored_bytes(plan->job, input);
         double arriving = bytes * times_loaded(plan, input) / (shared ? 1 : ranks);
-        double read =
-            bytes * rb_forecast_passes(plan, input) / ranks * read_seconds_per_byte(plan, input);
+        double read = bytes * rb_forecast_passes(plan, input) / ranks *
+                      fmax(pace.read * read_seconds_per_byte(plan, input), 1 / pace.most_read_rate);
         double copy = arriving / plan->resources.rates.link;
-        double exchange = shared ? arriving / NETWORK_RATE : 0;
+        double exchange = shared ? arriving / pace.link_rate : 0;
         forecast->read += read;
         forecast->exchange += exchange;
         upload += copy;
@@ -82,16 +80,17 @@ static double forecast_loading(const rb_plan *plan, rb_forecast *forecast) {
     return first_tile;
 }
 
-static double tile_write_seconds(const rb_plan *plan) {
+static double tile_write_seconds(const rb_plan *plan, rb_pace pace) {
     double rows = (double)plan->tile.rows,
            item_bytes = (double)rb_type_size(plan->job->recipe.result_type);
     double places =
         rb_job_lists_pairs(plan->job) ? LIKELY_PAIRS_PER_ROW : (double)plan->job->places;
     if (rb_keep_searches(plan->job->recipe.keep)) /* a stripe's lists, shared among its tiles */
-        return rows * places * (double)rb_record_bytes(plan->job) / WRITE_RATE /
+        return rows * places * (double)rb_record_bytes(plan->job) / pace.write_rate /
                (double)plan->columns.parts;
     double calls = plan->tile.cols < plan->job->n ? rows : 1;
-    return rows * (double)plan->tile.cols * item_bytes / WRITE_RATE + calls * WRITE_CALL_SECONDS;
+    return rows * (double)plan->tile.cols * item_bytes / pace.write_rate +
+           calls * WRITE_CALL_SECONDS;
 }
 
 /* How many whole tiles the busiest rank's work comes to. */
@@ -120,26 +119,27 @@ static double excess_of_step(const rb_plan *plan, double first_load, double tile
         longest / (patience > 0 ? fmin(LONG_STEP_SECONDS, patience / 8) : LONG_STEP_SECONDS) - 1);
 }
 
-rb_forecast rb_forecast_of(const rb_plan *plan) {
+static rb_forecast forecast_at(const rb_plan *plan, rb_pace pace, double *excess) {
     rb_forecast forecast = {0};
     if (plan->rounds == 0) return forecast;
     const rb_rates *rates = &plan->resources.rates;
-    double first_load = forecast_loading(plan, &forecast);
+    double first_load = forecast_loading(plan, pace, &forecast);
 
     double rounds = (double)plan->rounds, panels = (double)plan->panels;
     double tiles = rounds * (double)plan->columns.parts;
     double tile_compute =
-        panels * (plan->tile_cost.seconds + (rb_plan_sweeps(plan) - 1) * rates->call_seconds);
+        pace.compute * panels *
+        (plan->tile_cost.seconds + (rb_plan_sweeps(plan) - 1) * rates->call_seconds);
     double computed = tiles_computed(plan);
     forecast.compute = computed * tile_compute;
     if (plan->columns.parts == 1 && !rb_job_is_upper(plan->job))
-        forecast.compute -= (rounds - 1) * plan->tile_cost.b_seconds;
-    double tile_write = tile_write_seconds(plan);
+        forecast.compute -= pace.compute * (rounds - 1) * plan->tile_cost.b_seconds;
+    double tile_write = tile_write_seconds(plan, pace);
     forecast.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;
     if (plan->job->has_image) forecast.write *= 2;
     if (rb_keep_searches(plan->job->recipe.keep)) tile_write *= (double)plan->columns.parts;
     if (rb_plan_sums_across_ranks(plan)) {
-        forecast.exchange += computed * tile_write * WRITE_RATE / NETWORK_RATE;
+        forecast.exchange += computed * tile_write * pace.write_rate / pace.link_rate;
         forecast.write /= fmin(plan->ranks, computed + 1);
     }
 
@@ -156,6 +156,17 @@ rb_forecast rb_forecast_of(const rb_plan *plan) {
     double contention = on_host ? 0.8 : 0.05;
     double allocation = (double)plan->device_bytes / rates->memory;
     forecast.total = (1 - contention) * (fill + rest + tile_write) + contention * all + allocation;
-    forecast.total *= 1 + excess_of_step(plan, first_load, tile_write) / 20;
+    *excess = excess_of_step(plan, first_load, tile_write);
+    return forecast;
+}
+
+rb_forecast rb_forecast_at(const rb_plan *plan, rb_pace pace) {
+    return forecast_at(plan, pace, &(double){0});
+}
+
+rb_forecast rb_forecast_of(const rb_plan *plan) {
+    double excess = 0;
+    rb_forecast forecast = forecast_at(plan, RB_USUAL_PACE, &excess);
+    forecast.total *= 1 + excess / 20;
     return forecast;
 }

@@ -1,9 +1,21 @@
-/* The cost model: how long a plan should take. It only has to rank plans. */
+/* The cost model: how long a plan should take. */
 #ifndef RB_ENGINE_FORECAST_H
 #define RB_ENGINE_FORECAST_H
 
 #include "engine/plan.h"
 
+typedef struct {
+    double read, compute;                         /* times what the model itself gives */
+    double most_read_rate, write_rate, link_rate; /* bytes a second, for each rank */
+} rb_pace;
+
+/* With files in the page cache, and MPI between the ranks of one host. */
+#define RB_USUAL_PACE ((rb_pace){1, 1, INFINITY, 3e9, 5e9})
+
+rb_forecast rb_forecast_at(const rb_plan *plan, rb_pace pace);
+
+/* For ranking plans: at the usual pace, so that all ranks and all runs choose alike, and with a
+ * penalty on long steps. */
 rb_forecast rb_forecast_of(const rb_plan *plan);
 
 /* How many times the plan reads and decodes an input, on average. */

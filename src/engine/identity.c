@@ -78,15 +78,20 @@ static rb_status add_files(const rb_job *job, const char *output_path, bool is_o
     return RB_OK;
 }
 
+static rb_text digest_of(const rb_strings *facts, const char *left_out) {
+    uint64_t sum = RB_DIGEST_START;
+    for (int64_t at = 0; at < facts->count; at++)
+        if (!left_out || strncmp(facts->items[at], left_out, strlen(left_out)) != 0)
+            sum = rb_digest_more(sum, facts->items[at], strlen(facts->items[at]) + 1);
+    return rb_digest_text(sum);
+}
+
 rb_status rb_identify(const rb_job *job, const char *output_path, rb_strings *facts,
-                      rb_text *digest) {
+                      rb_digests *digests) {
     for (int64_t at = 0; at < job->facts.count; at++)
         RB_TRY(rb_strings_add(facts, job->facts.items[at], INT64_MAX));
     RB_TRY(add_files(job, output_path, false, facts));
-    uint64_t sum = RB_DIGEST_START;
-    for (int64_t at = 0; at < facts->count; at++)
-        sum = rb_digest_more(sum, facts->items[at], strlen(facts->items[at]) + 1);
-    *digest = rb_digest_text(sum);
+    *digests = (rb_digests){digest_of(facts, NULL), digest_of(facts, "--rows\t")};
     return add_files(job, output_path, true, facts);
 }
 

@@ -11,10 +11,15 @@ rb_status rb_facts_add(rb_strings *facts, const char *name, const char *format, 
 /* Says which dataset `name` is, in a way that holds in any working folder. */
 rb_status rb_facts_add_source(rb_strings *facts, const char *name, const rb_source *source);
 
-/* The job's own facts, and then the state of each file that it reads. The digest leaves out the
+typedef struct {
+    rb_text job;
+    rb_text whole_job; /* the same whatever --rows says */
+} rb_digests;
+
+/* The job's own facts, and then the state of each file that it reads. The digests leave out the
  * state of an input that the result will replace. Free `facts` after a failure too. */
 rb_status rb_identify(const rb_job *job, const char *output_path, rb_strings *facts,
-                      rb_text *digest);
+                      rb_digests *digests);
 
 /* Fails unless they are the same, with a message such as "--alpha was 1, and is now 2". */
 rb_status rb_facts_compare(const rb_strings *then, const rb_strings *now);

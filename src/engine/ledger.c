@@ -45,7 +45,7 @@ rb_status rb_ledger_open(rb_ledger *self, bool resumes) {
     const rb_world *world = self->world;
     if (self->output) {
         RB_TRY(RB_ON_FIRST_RANK(world, rb_take_over(self->job, self->output, resumes,
-                                                    &self->journal, &self->digest, &self->start)));
+                                                    &self->journal, &self->digests, &self->start)));
         rb_world_broadcast(world, &self->start, sizeof self->start, 0);
         if (self->start == RB_NOTHING_TO_DO) {
             self->journal.tasks.count = 0;

@@ -15,7 +15,7 @@ typedef struct {
     double checkpoint; /* the most seconds of work that a kill may lose */
 
     rb_journal journal; /* the last task is the next, or the one in hand */
-    rb_text digest;     /* of the job, on the first rank */
+    rb_digests digests; /* on the first rank */
     rb_start start;
     bool has_progress; /* on the disk */
     double safe_until; /* the work before this time is on the disk */

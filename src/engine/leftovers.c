@@ -71,11 +71,11 @@ static rb_status resume(const rb_job *job, rb_output *output, rb_journal *journa
 }
 
 rb_status rb_take_over(const rb_job *job, rb_output *output, bool resumes, rb_journal *journal,
-                       rb_text *digest, rb_start *start) {
+                       rb_digests *digests, rb_start *start) {
     RB_TRY(rb_output_lock(output));
-    RB_TRY(rb_identify(job, output->path, &journal->facts, digest));
-    *start = rb_skeleton_has_job(output->path, digest->text) ? RB_AGAIN : RB_AFRESH;
-    if (resumes) return resume(job, output, journal, digest->text, start);
+    RB_TRY(rb_identify(job, output->path, &journal->facts, digests));
+    *start = rb_skeleton_has_job(output->path, digests->job.text) ? RB_AGAIN : RB_AFRESH;
+    if (resumes) return resume(job, output, journal, digests->job.text, start);
     if (output->is_left_over && !output->force) return rb_fail_left_over(output);
     return rb_output_clear(output);
 }

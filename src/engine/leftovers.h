@@ -3,7 +3,7 @@
 #define RB_ENGINE_LEFTOVERS_H
 
 #include "base/text.h"
-#include "engine/job.h"
+#include "engine/identity.h"
 #include "io/journal.h"
 #include "io/output.h"
 
@@ -17,6 +17,6 @@ typedef enum {
 /* For the output's owner, which it leaves holding the lock. `journal` gets the job's facts, and the
  * progress to continue from, if any. Free it after a failure too. */
 rb_status rb_take_over(const rb_job *job, rb_output *output, bool resumes, rb_journal *journal,
-                       rb_text *digest, rb_start *start);
+                       rb_digests *digests, rb_start *start);
 
 #endif

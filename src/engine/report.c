@@ -60,6 +60,18 @@ const char *rb_join_key_text(const rb_job *job) {
     return job->rule.key_text[0] ? job->rule.key_text : "none, so every pair is tested";
 }
 
+rb_named_phase rb_longest_phase(const rb_seconds *seconds) {
+    const rb_named_phase phases[] = {{"start-up", seconds->startup},
+                                     {"reading", seconds->read},
+                                     {"computing", seconds->compute},
+                                     {"the exchange", seconds->exchange},
+                                     {"writing", seconds->write}};
+    rb_named_phase longest = phases[0];
+    for (int at = 1; at < RB_COUNT(phases); at++)
+        if (phases[at].seconds > longest.seconds) longest = phases[at];
+    return longest;
+}
+
 void rb_report_summarise(const rb_report *report, const char *output_path,
                          const rb_result *result) {
     const rb_plan *plan = report->plan;
@@ -85,18 +97,13 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
         rb_note("wrote %s:%s, %s, in %s", output_path, datasets,
                 rb_bytes_text(rb_result_bytes(result)).text, rb_seconds_text(seconds->total).text);
 
-    const char *const names[] = {"start-up", "reading", "computing", "the exchange", "writing"};
-    const double times[] = {seconds->startup, seconds->read, seconds->compute, seconds->exchange,
-                            seconds->write};
-    int longest = 0;
-    for (int phase = 1; phase < RB_COUNT(times); phase++)
-        if (times[phase] > times[longest]) longest = phase;
+    rb_named_phase longest = rb_longest_phase(seconds);
     double work = job->recipe.rule ? report->workload.entries : report->workload.flops;
     rb_note(
         "kernel %s on %s (%s), %s; the bottleneck was %s (%s)", kernel_text(plan, &all.tally).text,
         rb_count_text(plan->ranks, "rank").text, plan->resources.backend->name,
         rb_rate_text(work / fmax(seconds->compute, 1e-9), job->recipe.rule ? "pairs" : "FLOP").text,
-        names[longest], rb_seconds_text(times[longest]).text);
+        longest.name, rb_seconds_text(longest.seconds).text);
 }
 
 static void write_seconds(FILE *file, const rb_seconds *seconds) {
@@ -107,6 +114,17 @@ static void write_seconds(FILE *file, const rb_seconds *seconds) {
             seconds->write);
 }
 
+static void write_processors(FILE *file, const rb_processors *processors) {
+    fputs(",\n     \"processor\": ", file);
+    rb_json_string(file, processors->model);
+    fputs(", \"cores\": [", file);
+    for (int core = 0, listed = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &processors->cores)) fprintf(file, listed++ ? ", %d" : "%d", core);
+    fputs("]", file);
+    if (processors->quota < INT64_MAX)
+        fprintf(file, ", \"core_quota\": %" PRId64, processors->quota);
+}
+
 static void write_rank(FILE *file, const rb_plan *plan, const rb_rank_report *rank) {
     fputs("    {\"host\": ", file);
     rb_json_string(file, rank->host);
@@ -114,6 +132,7 @@ static void write_rank(FILE *file, const rb_plan *plan, const rb_rank_report *ra
     rb_json_string(file, rank->device);
     fprintf(file, ", \"rows\": %" PRId64 ",\n     ", rank->tally.rows);
     write_seconds(file, &rank->seconds);
+    write_processors(file, &rank->processors);
     fprintf(file, ",\n     \"peak_host_bytes\": %" PRId64 ", \"peak_device_bytes\": %" PRId64 "}",
             rank->tally.host_bytes,
             plan->resources.backend->is_host ? 0 : rank->tally.device_bytes);

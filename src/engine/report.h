@@ -3,9 +3,12 @@
 #define RB_ENGINE_REPORT_H
 
 #include "engine/legs.h"
+#include "engine/prediction.h"
+#include "mpi/host.h"
 
 typedef struct {
     char host[72], device[160];
+    rb_processors processors;
     rb_tally tally;
     rb_seconds seconds;
 } rb_rank_report;
@@ -21,10 +24,18 @@ typedef struct {
 /* "cpu", or the GPU's number, name and UUID. */
 void rb_describe_device(const rb_placement *placement, char *text, size_t capacity);
 
+typedef struct {
+    const char *name;
+    double seconds;
+} rb_named_phase;
+
+rb_named_phase rb_longest_phase(const rb_seconds *seconds);
+
 const char *rb_join_key_text(const rb_job *job);
 
-/* For --dry-run, on standard output. */
-void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placement *placement);
+/* For --dry-run, on standard output. `prediction` may be NULL. */
+void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placement *placement,
+                   const rb_prediction *prediction);
 
 void rb_report_summarise(const rb_report *report, const char *output_path, const rb_result *result);
 

@@ -1,5 +1,6 @@
 #include "engine/run.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/stop.h"
 #include "engine/assemble.h"
@@ -54,6 +55,7 @@ static rb_status tell_outcome(run *self) {
     mine.seconds.compute += self->job->beforehand.compute_seconds;
     memcpy(mine.host, world->host, sizeof mine.host);
     rb_describe_device(&self->placement, mine.device, sizeof mine.device);
+    mine.processors = rb_host_processors("");
     void *ranks = NULL;
     rb_status status = rb_world_gather(world, RB_ALL_RANKS, &mine, sizeof mine, &ranks);
     rb_report report = {&self->plan, self->transport, ranks, self->workload,
@@ -71,9 +73,13 @@ static rb_status tell_outcome(run *self) {
 static rb_status create_output(run *self, int64_t pairs) {
     const rb_job *job = self->job;
     self->result = rb_result_of(job, pairs);
-    rb_skeleton skeleton = {self->result.datasets, self->result.count, self->options->command_line,
+    rb_skeleton skeleton = {self->result.datasets,
+                            self->result.count,
+                            self->options->command_line,
                             job->has_row_range ? &job->rows : NULL,
-                            .job = self->ledger.digest.text};
+                            .job = self->ledger.digests.job.text,
+                            .whole_job = self->ledger.digests.whole_job.text,
+                            .whole_rows = job->m};
     rb_result_add_names(job, &skeleton);
     return rb_shared_output_create(self->world, &self->output, &skeleton);
 }
@@ -154,9 +160,26 @@ static rb_status compute(run *self) {
     return RB_OK;
 }
 
+/* The plan is worth having even where a trial cannot run. */
+static void print_prediction(run *self) {
+    const rb_run_options *options = self->options;
+    double ready = rb_now();
+    rb_trial trial;
+    if (rb_trial_run(&self->plan, &self->placement.device,
+                     options->output ? options->output : "out.h5", !options->no_sync,
+                     &trial) != RB_OK) {
+        rb_warn("there is no prediction of the time, since its trial failed: %s", rb_message());
+        rb_print_plan(&self->plan, self->transport, &self->placement, NULL);
+        return;
+    }
+    rb_prediction prediction = rb_predict(&self->plan, &self->placement, trial, options->cluster,
+                                          ready, self->world->size);
+    rb_print_plan(&self->plan, self->transport, &self->placement, &prediction);
+}
+
 static rb_status dry_run(run *self) {
     RB_TRY(place_and_plan(self));
-    if (self->world->rank == 0) rb_print_plan(&self->plan, self->transport, &self->placement);
+    if (self->world->rank == 0) print_prediction(self);
     return RB_OK;
 }
 

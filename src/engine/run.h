@@ -2,7 +2,7 @@
 #ifndef RB_ENGINE_RUN_H
 #define RB_ENGINE_RUN_H
 
-#include "engine/plan.h"
+#include "engine/prediction.h"
 #include "mpi/exchange.h"
 
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     bool force, resume, no_sync, verify, dry_run;
     double checkpoint, time_limit; /* seconds; 0 for no limit on the time */
     int dry_run_ranks;             /* 0 for as many as there are */
+    rb_cluster cluster;
     rb_placement_options placement;
     int64_t memory; /* 0 for a fair share */
     rb_split split;

@@ -239,7 +239,7 @@ static rb_status pace(rb_sink *sink, double pairs) {
 rb_searcher rb_searcher_of(rb_pipeline *pipeline) {
     const rb_job *job = pipeline->setup.plan->job;
     rb_searcher self = {{job->counts_only ? take_counts : take_pairs, pace}, pipeline};
-    if (rb_job_is_kinship(job)) self.sink.take = take_relatives;
+    if (rb_job_is_kinship(job) && !job->counts_only) self.sink.take = take_relatives;
     if (job->recipe.keep.mode == RB_KEEP_TOP)
         self.sink = (rb_sink){take_neighbours, pace, pipeline->buffers.top.bounds};
     return self;

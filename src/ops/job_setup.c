@@ -56,10 +56,20 @@ rb_type rb_job_natural_type(const rb_job *job) {
     return RB_F32;
 }
 
+/* Parts have equal work, and the rows of an upper triangle get shorter. */
+static int64_t start_of_part(const rb_job *job, int64_t part, int64_t parts) {
+    double share = (double)part / (double)parts;
+    return llround((double)job->m * (rb_job_is_upper(job) ? 1 - sqrt(1 - share) : share));
+}
+
 static rb_status choose_rows(rb_job *job, const rb_result_options *result) {
     job->has_row_range = result->rows.count >= 0;
     job->rows = job->has_row_range ? result->rows : (rb_span){0, job->m};
     if (result->rows_to_end) job->rows.count = rb_max(0, job->m - job->rows.first);
+    if (result->parts > 0) {
+        job->rows.first = start_of_part(job, result->part, result->parts);
+        job->rows.count = start_of_part(job, result->part + 1, result->parts) - job->rows.first;
+    }
     if (rb_end(job->rows) <= job->m) return RB_OK;
     return rb_fail("--rows reaches %" PRId64 ", but the result has only %s; the range counts from "
                    "0 and leaves its end out",

@@ -12,6 +12,7 @@ typedef struct {
     rb_type dtype; /* RB_TYPES for the operation's default */
     rb_span rows;  /* a negative count for all; a count past the end is an error */
     bool rows_to_end;
+    int64_t part, parts; /* in place of `rows`, if there are any parts */
 } rb_result_options;
 
 typedef struct {

@@ -94,8 +94,8 @@ def test_a_dry_run_shares_this_host_among_a_few_ranks(cpu):
         file.create_dataset("X", (40000, 40000), "f8")
     arguments = ["outer", "x.h5", "--dry-run", "--backend", "cpu"]
     grant = {"SLURM_MEM_PER_NODE": 2000}  # so that the free memory does not drift
-    imagined = cpu.run(*arguments, "--ranks", 4, env=grant).stdout
-    assert imagined == cpu.run(*arguments, ranks=4, env=grant).stdout
+    plans = [cpu.run(*arguments, "--ranks", 4, env=grant), cpu.run(*arguments, ranks=4, env=grant)]
+    assert len({re.sub(r"\n(time|phases|bottleneck) .*", "", plan.stdout) for plan in plans}) == 1
 
 
 def test_ten_times_the_rows_take_the_same_memory(rb):

@@ -1,0 +1,21 @@
+/* What the files that we write have in common. Private to io/; call with the library entered. */
+#ifndef RB_IO_HDF5_SKELETON_H
+#define RB_IO_HDF5_SKELETON_H
+
+#include "base/text.h"
+#include "io/hdf5_library.h"
+
+/* Needs a `path` in scope. */
+#define RB_CREATE_TRY(call)                                                                        \
+    do {                                                                                           \
+        if ((call) < 0)                                                                            \
+            return rb_fail("cannot create %s: %s; check the space on its disk and the names of "   \
+                           "its datasets",                                                         \
+                           path, rb_hdf5_cause());                                                 \
+    } while (0)
+
+/* Each gives false if the root has no such attribute. */
+bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest);
+bool rb_hdf5_read_whole(hid_t file, const char *name, int64_t *value);
+
+#endif

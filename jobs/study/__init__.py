@@ -1,0 +1,1 @@
+"""A scaling study: its runs, its table and its plots."""

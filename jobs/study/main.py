@@ -1,0 +1,139 @@
+"""Runs a strong or a weak scaling study, and writes its table and plots. Run it again to go on."""
+
+import argparse
+import importlib.util
+import shlex
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from .design import Design, Study, StudyError
+from .launchers import Here, Slurm, output_of
+from .table import hardware_of, points_of, write_csv
+
+EXAMPLES = """\
+examples:
+  %(prog)s strong study1 --ranks 1,2,4 --gen A=8000x8000 -- matmul {in} {in}
+  %(prog)s weak study2 --ranks 1,2,4,8 --slurm --gen 'X={9000*sqrt(ranks)}x4000' -- outer {in}
+
+In a weak study, sizes grow as {N*ranks}, {N*sqrt(ranks)} or {N*cbrt(ranks)}, in --gen or in the job.
+On the CPU back end, give the job --threads, or one rank will take all the cores."""
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def counts(text: str) -> list[int]:
+    return sorted({count(word) for word in text.split(",")})
+
+
+def own_rowblock() -> str:
+    jobs = Path(__file__).resolve().parents[1]
+    places = [jobs / "../../../bin/rowblock", jobs / "../build/rowblock"]  # installed, or a checkout
+    return next((str(place.resolve()) for place in places if place.exists()), "rowblock")
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        usage="%(prog)s strong|weak FOLDER --ranks LIST [OPTIONS] -- COMMAND [ARGUMENTS]",
+        description=__doc__,
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("kind", choices=["strong", "weak"])
+    add("folder", type=Path, help="for the runs, the table and the plots")
+    add("--ranks", type=counts, required=True, metavar="LIST", help="such as 1,2,4,8")
+    add("--repeats", type=count, default=3, metavar="N", help="runs at each count (3)")
+    add("--gen", nargs="+", default=[], metavar="DATASET", help="for rowblock gen; makes {in}")
+    add("--slurm", action="store_true", help="submit the runs, with the settings in site.sh")
+    add("--sbatch", default="", metavar="OPTIONS", help="as in --sbatch='--exclusive --time=30'")
+    add("--mpirun", default="mpirun --bind-to none", metavar="COMMAND", help="(%(default)s)")
+    add("--rowblock", default=own_rowblock(), metavar="PATH", help="the program that mpirun starts")
+    end = words.index("--") if "--" in words else len(words)
+    options = parser.parse_args(words[:end])
+    options.job = words[end + 1 :]
+    if options.job[:1] not in (["matmul"], ["outer"], ["kinship"], ["pairwise"]):
+        parser.error("end with --, and then a command: matmul, outer, kinship or pairwise")
+    return options
+
+
+def run_what_is_missing(study: Study, launcher: Here | Slurm, runs: list[tuple[int, int]]) -> None:
+    def start(ranks: int, arguments: list[str]) -> None:
+        command = launcher.command(ranks, arguments)
+        print("$", shlex.join(command), file=sys.stderr)
+        with (study.folder / "commands.log").open("a") as log:
+            print(shlex.join(command), file=log)
+        output_of(command)
+
+    launcher.wait()
+    inputs = set(study.folder.glob("in-*.h5"))
+    for ranks, repeat in runs:
+        if study.report(ranks, repeat):
+            continue
+        if study.design.datasets and study.input_path(ranks) not in inputs:
+            start(ranks, study.gen_arguments(ranks))
+            inputs.add(study.input_path(ranks))
+        if isinstance(launcher, Here):  # removing it would be timed as part of the run
+            study.output_path().unlink(missing_ok=True)
+        start(ranks, study.job_arguments(ranks, repeat))
+    launcher.wait()
+    if failed := [run for run in runs if not study.report(*run)]:
+        raise StudyError(f"a run on {failed[0][0]} ranks failed; see {study.folder / 'runs'}, and run this again")
+    for path in [study.output_path(), *inputs]:
+        path.unlink(missing_ok=True)
+
+
+def title_of(design: Design, hardware: list[dict[str, str]]) -> str:
+    processors = {
+        each["processor"] if each["device"] == "cpu" else " ".join(each["device"].split()[1:-1])
+        for each in hardware
+    }
+    lines = [f"{design.kind} scaling of rowblock {' '.join(design.job)}"]
+    lines.append("; ".join(filter(None, [" ".join(design.datasets), *sorted(processors)])))
+    return "\n".join(textwrap.shorten(line, 125) for line in lines)
+
+
+def present(study: Study, reports: list[list[Any]]) -> None:
+    points, hardware = points_of(reports), hardware_of(reports)
+    study.record({"hardware": hardware})
+    write_csv(points, study.folder / "scaling.csv")
+    print((study.folder / "scaling.csv").read_text(), end="")
+    for point in points:
+        if point.shared:
+            print(f"{point.ranks} ranks shared a {point.shared}, so they show no scaling", file=sys.stderr)
+    if not importlib.util.find_spec("matplotlib"):
+        raise StudyError("the table is written; for the plots, install Matplotlib and run this again")
+    from .plots import draw
+
+    pictures = [study.folder / "scaling.png", study.folder / "scaling.pdf"]
+    draw(points, study.design.kind, title_of(study.design, hardware), pictures)
+    print(f"the plots are in {pictures[0]}", file=sys.stderr)
+
+
+def conduct(options: argparse.Namespace) -> None:
+    launcher: Here | Slurm = Here(shutil.which(options.rowblock) or options.rowblock, options.mpirun)
+    if options.slurm:
+        launcher = Slurm(options.folder, shlex.split(options.sbatch))
+    design = Design(options.kind, options.job, options.gen, launcher.describe(), launcher.version())
+    study = Study(design, options.folder.absolute())
+    study.open()
+    # Each count has its turn before any is repeated, so that a slow spell hits them all alike.
+    repeats = range(options.repeats)
+    run_what_is_missing(study, launcher, [(ranks, at) for at in repeats for ranks in options.ranks])
+    present(study, [[study.report(ranks, at) for at in repeats] for ranks in options.ranks])
+
+
+def main() -> None:
+    try:
+        conduct(parse(sys.argv[1:]))
+    except (StudyError, OSError) as error:
+        sys.exit(f"scaling: error: {error}")
+    except KeyboardInterrupt:
+        print("scaling: stopped; the same command goes on from here", file=sys.stderr)
+        sys.exit(75)

@@ -1,0 +1,21 @@
+/* What the launcher that started this process has told it. None of this starts MPI. */
+#ifndef RB_MPI_LAUNCHER_H
+#define RB_MPI_LAUNCHER_H
+
+#include "base/status.h"
+
+#include <stdbool.h>
+
+const char *rb_mpi_library(void);
+
+/* -1 without a launcher. */
+int rb_launcher_rank(void);
+
+/* Whether there are other ranks, and some way to reach them. */
+bool rb_launcher_needs_mpi(void);
+
+/* Fails if the launcher started several ranks, and MPI found this one alone. Each would otherwise
+ * do the whole job. */
+rb_status rb_launcher_check(int world_size);
+
+#endif

@@ -1,0 +1,25 @@
+/* How long a job will take: the planner's model, at the speeds that a trial has measured on this
+ * host, and those that the user states for the cluster. */
+#ifndef RB_ENGINE_PREDICTION_H
+#define RB_ENGINE_PREDICTION_H
+
+#include "engine/trial.h"
+
+/* Bytes a second; 0 where not stated. */
+typedef struct {
+    double link;        /* into one rank */
+    double read, write; /* of the whole file system */
+} rb_cluster;
+
+typedef struct {
+    rb_forecast seconds; /* the total includes start-up */
+    double startup;
+    rb_cluster cluster; /* as it was assumed */
+    rb_trial trial;
+} rb_prediction;
+
+/* `ready` is when this process had its plan, on `world_size` ranks. */
+rb_prediction rb_predict(const rb_plan *plan, const rb_placement *placement, rb_trial trial,
+                         rb_cluster stated, double ready, int world_size);
+
+#endif

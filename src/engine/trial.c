@@ -1,0 +1,103 @@
+#include "engine/trial.h"
+
+#include "base/clock.h"
+#include "engine/pipeline.h"
+#include "io/file.h"
+
+#include <unistd.h>
+
+/* A corner grows until it takes this long, or is the whole job. */
+#define ENOUGH_SECONDS 0.08
+#define MOST_PROBE_BYTES (64 * RB_MIB)
+#define MOST_PROBE_SECONDS 0.03
+
+enum { FIRST_SIDE = 128, MOST_SIDE = 1 << 19, DEPTH_PER_SIDE = 8 };
+
+static rb_job corner_of(const rb_job *whole, int64_t side) {
+    rb_job job = *whole;
+    bool takes_whole_rows =
+        job.recipe.rule || (rb_keep_searches(job.recipe.keep) && job.k <= RB_MOST_FILTER_DEPTH);
+    if (!takes_whole_rows) job.k = rb_min(job.k, DEPTH_PER_SIDE * side);
+    job.m = rb_min(job.rows.count, side);
+    job.n = rb_min(job.n, side);
+    job.rows = (rb_span){0, job.m};
+    job.cols = (rb_span){0, job.n};
+    job.depth = (rb_span){0, job.k};
+    job.places = rb_min(job.places, job.n);
+    job.recipe.keep.top = rb_min(job.recipe.keep.top, job.n);
+    job.counts_only = rb_keep_finds_pairs(job.recipe.keep);
+    return job;
+}
+
+static rb_status run_plan(const rb_plan *plan, rb_device *device, const rb_output *scratch,
+                          rb_tally *tally, rb_seconds *seconds) {
+    const rb_job *job = plan->job;
+    rb_world alone = {.size = 1, .node_size = 1};
+    rb_ledger ledger = {&alone, job, .checkpoint = INFINITY};
+    rb_result result = rb_result_of(job, 0);
+    rb_timeline timeline = rb_timeline_of(device->backend, false);
+    rb_progress unseen = {.next_at = INFINITY};
+    rb_pipeline_setup setup = {&alone,         plan,
+                               device,         &timeline,
+                               &ledger,        job->counts_only ? NULL : scratch,
+                               &result,        RB_TRANSPORT_MPI,
+                               &(rb_shelf){0}, .progress = &unseen};
+    rb_status status = rb_pipeline_run(&setup, tally);
+    *seconds = rb_timeline_seconds(&timeline);
+    rb_timeline_free(&timeline);
+    return status;
+}
+
+static rb_status try_corners(const rb_plan *whole, rb_device *device, const rb_output *scratch,
+                             rb_trial *trial) {
+    for (double side = FIRST_SIDE;;) {
+        rb_job job = corner_of(whole->job, rb_round_up((int64_t)side, 64));
+        rb_plan plan;
+        rb_tally tally = {0};
+        rb_seconds took;
+        RB_TRY(rb_plan_make(&job, &whole->resources, 1, RB_SPLIT_ROWS, &plan));
+        RB_TRY(run_plan(&plan, device, scratch, &tally, &took));
+        if (side == FIRST_SIDE) trial->load_seconds = tally.load_seconds;
+        if (plan.forecast.read > 0) trial->read = took.read / plan.forecast.read;
+        if (plan.forecast.compute > 0) trial->compute = took.compute / plan.forecast.compute;
+        trial->pairs_per_entry =
+            (double)tally.count.pairs / fmax(rb_job_entries(&job, job.rows), 1);
+
+        double longest = fmax(took.compute, fmax(took.read, took.write));
+        if (longest >= ENOUGH_SECONDS || side >= MOST_SIDE ||
+            rb_job_terms(&job) >= rb_job_terms(whole->job))
+            return RB_OK;
+        side *= fmin(fmax(cbrt(2 * ENOUGH_SECONDS / longest), 1.5), 4);
+    }
+}
+
+static rb_status probe_disk(const rb_output *scratch, int64_t result_bytes, bool syncs,
+                            rb_trial *trial) {
+    static char piece[RB_MIB];
+    rb_dataset pieces = {.shape = {INT32_MAX, sizeof piece}, .type = RB_U8};
+    memset(piece, 1, sizeof piece);
+    int64_t count = 0, most = rb_clamp(result_bytes, RB_MIB, MOST_PROBE_BYTES) / RB_MIB;
+    double started = rb_now();
+    while (count < most && rb_now() < started + MOST_PROBE_SECONDS)
+        RB_TRY(rb_output_write(scratch, &pieces, (rb_block){{count++, 1}, {0, RB_MIB}}, piece));
+    trial->write = (double)(count * RB_MIB) / (rb_now() - started);
+    started = rb_now();
+    if (syncs) RB_TRY(rb_output_sync(scratch));
+    trial->disk = syncs ? (double)(count * RB_MIB) / (rb_now() - started) : INFINITY;
+    return RB_OK;
+}
+
+rb_status rb_trial_run(const rb_plan *plan, rb_device *device, const char *beside, bool syncs,
+                       rb_trial *trial) {
+    const rb_job *job = plan->job;
+    *trial = (rb_trial){.read = 1, .compute = 1};
+    rb_output scratch = rb_output_named(beside, false, false);
+    RB_TRY(rb_scratch_file(beside, &scratch.writer));
+    rb_status status =
+        probe_disk(&scratch, rb_job_lists_pairs(job) ? MOST_PROBE_BYTES : rb_job_result_bytes(job),
+                   syncs, trial);
+    if (status == RB_OK && rb_job_terms(job) > 0)
+        status = try_corners(plan, device, &scratch, trial);
+    close(scratch.writer);
+    return status;
+}

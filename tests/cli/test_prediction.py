@@ -1,0 +1,66 @@
+"""The time that --dry-run predicts. How near it comes is a benchmark."""
+
+import re
+
+import h5py
+import pytest
+from genotypes import cohort, write_bed
+
+
+def predicted(rb, *arguments):
+    done = rb.run(*arguments, "--dry-run", "--backend", rb.backend, "--threads", 1)
+    assert "warning" not in done.stderr
+    phases = re.search(r"^phases .*", done.stdout, re.M)[0]
+    seconds = {name: float(time) for name, time in re.findall(r"([a-z-]+) ([\d.]+)", phases)}
+    total = float(re.search(r"^time +about ([\d.]+) s", done.stdout, re.M)[1])
+    assert total >= max(seconds.values())
+    return seconds, re.search(r"^bottleneck +likely (.*)", done.stdout, re.M)[1]
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "matmul in.h5:A in.h5:A --transpose-b --init in.h5:C --rows 1/3",
+        "outer in.h5:A --center",
+        "outer in.h5:E",
+        "kinship g.bed",
+        "kinship g.bed --above 0.1",
+        "pairwise in.h5:A --condensed --metric correlation",
+        "pairwise in.h5:A --top 1000",
+        "pairwise in.h5:A --within 3",
+        "pairwise in.h5:A --within 3 --count",
+        "pairwise in.h5:A --where a[0]<b[1]",
+    ],
+)
+def test_every_job_has_a_prediction_and_leaves_no_file(rb, rng, job):
+    rb.run("gen", "in.h5", "A=300x1100", "C=300x300", "E=0x4")
+    write_bed(rb.folder, "g", cohort(rng, 150, 1300))
+    before = rb.contents()
+    assert set(predicted(rb, *job.split())[0]) == {"start-up", "read", "exchange", "compute", "write"}
+    assert rb.contents() == before
+
+
+@pytest.mark.parametrize(
+    ("rate", "phase", "name", "gibibytes"),
+    [("link", "exchange", "the exchange", 1), ("read", "read", "reading", 2), ("write", "write", "writing", 2)],
+)
+def test_a_slow_stated_rate_sets_the_time(cpu, rate, phase, name, gibibytes):
+    with h5py.File(cpu.folder / "x.h5", "w") as file:
+        for dataset in "AB":
+            file.create_dataset(dataset, (16384, 8192), "f8")
+    job = ["pairwise", "x.h5:A", "x.h5:B", "--ranks", 4, "--rates", f"{rate}=1K"]
+    seconds, bottleneck = predicted(cpu, *job)
+    assert seconds[phase] == pytest.approx(gibibytes * 2**20, rel=0.01)
+    assert bottleneck == name
+
+
+def test_a_folder_that_cannot_be_tried_costs_only_the_prediction(cpu):
+    cpu.run("gen", "in.h5", "A=3x3")
+    done = cpu.run("outer", "in.h5", "--dry-run", "-o", "absent/v.h5")
+    assert "no prediction" in done.stderr
+    assert "bottleneck" in done.stdout
+
+
+@pytest.mark.parametrize("options", ["link=1G", "link --dry-run", "disk=1G --dry-run", "link=1G, --dry-run", "read=0 --dry-run"])
+def test_bad_rates(cpu, options):
+    assert "--rates" in cpu.refuse("outer", "x.h5", "-o", "v.h5", "--rates", *options.split(), status=2)

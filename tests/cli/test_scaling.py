@@ -1,0 +1,119 @@
+"""jobs/scaling, on this host."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from program import BINARY, ENVIRONMENT
+
+JOBS = Path(__file__).parents[2] / "jobs"
+sys.path.append(str(JOBS))
+from study import table  # noqa: E402
+
+OUTER = ["--", "outer", "{in}", "--backend", "cpu", "--threads", "1"]
+
+
+def study(folder, *words, status=0):
+    launch = ["--rowblock", BINARY, "--mpirun", "mpirun --oversubscribe --bind-to none"]
+    done = subprocess.run(
+        [sys.executable, JOBS / "scaling", words[0], "a study", *launch, *words[1:]],
+        cwd=folder,
+        env={**os.environ, **ENVIRONMENT, "TMPDIR": str(folder)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == status, done.stderr
+    return done.stderr
+
+
+def rows_of(folder):
+    with (folder / "a study" / "scaling.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_strong_study_goes_on_and_marks_shared_cores(tmp_path):
+    crowd = len(os.sched_getaffinity(0)) + 1
+    options = ["--gen", "X=90x40", *OUTER]
+    study(tmp_path, "strong", "--ranks", "1", "--repeats", "1", *options)
+    first = (tmp_path / "a study/runs/1-ranks-0.json").read_text()
+    said = study(tmp_path, "strong", "--ranks", f"1,{crowd}", "--repeats", "2", *options)
+    assert said.count(" outer ") == 3
+    assert (tmp_path / "a study/runs/1-ranks-0.json").read_text() == first
+
+    alone, crowded = rows_of(tmp_path)
+    assert (alone["runs"], alone["shared"], alone["efficiency"]) == ("2", "", "1.0000")
+    assert (crowded["shared"], crowded["speedup"], crowded["efficiency"]) == ("core", "", "")
+    record = json.loads((tmp_path / "a study/study.json").read_text())
+    assert "HDF5" in record["design"]["version"]
+    assert record["hardware"][0]["host"] == os.uname().nodename
+    assert (tmp_path / "a study/commands.log").read_text().count(" outer ") == 4
+    assert Image.open(tmp_path / "a study/scaling.png").size == (1000, 700)
+    assert not list(tmp_path.glob("a study/*.h5"))
+    assert "another study" in study(tmp_path, "strong", "--ranks", "1", *options, "--center", status=1)
+
+
+def test_a_weak_study_grows(tmp_path):
+    study(tmp_path, "weak", "--ranks", "1,4", "--repeats", "1", "--gen", "X={30*sqrt(ranks)}x{ranks}", *OUTER)
+    shape = json.loads((tmp_path / "a study/runs/4-ranks-0.json").read_text())["shape"]
+    assert shape == {"m": 60, "n": 60, "k": 4}
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        ("weak --ranks 1 --gen X=9x9 -- outer {in}", 1, "size that grows"),
+        ("strong --ranks 1 --gen X={ranks}x9 -- outer {in}", 1, "keeps its sizes"),
+        ("strong --ranks 1 -- outer {in}", 1, "give both"),
+        ("strong --ranks 1 -- outer x.h5 -o v.h5", 1, "leave out -o"),
+        ("strong --ranks 1 -- outer absent.h5", 1, "absent.h5"),
+        ("strong --ranks 0,1 -- outer x.h5", 2, "--ranks"),
+        ("strong --ranks 1", 2, "a command"),
+    ],
+)
+def test_a_study_that_makes_no_sense(tmp_path, words, status, said):
+    stderr = study(tmp_path, *words.split(), status=status)
+    assert said in stderr
+    assert "Traceback" not in stderr
+
+
+def report(seconds, places, flops=100, threads=1, **more):
+    """A place is a host, a GPU or None, and some cores."""
+    ranks = [
+        {"host": host, "device": f"cuda:0 H100 GPU-{gpu}", "cores": cores, **more}
+        for host, gpu, cores in places
+    ]
+    times = dict.fromkeys(["total", *table.PHASES], seconds)
+    backend = "cpu" if places[0][1] is None else "cuda"
+    facts = {"backend": backend, "ranks": len(ranks), "threads": threads, "flops": flops}
+    return facts | {"seconds": times, "per_rank": ranks}
+
+
+@pytest.mark.parametrize(
+    ("places", "options", "want"),
+    [
+        ([("a", 1, [0]), ("a", 2, [1])], {"threads": 2}, ""),
+        ([("a", 1, [0]), ("a", 1, [1])], {}, "GPU"),
+        ([("a", None, [0]), ("b", None, [0])], {}, ""),
+        ([("a", None, [0, 1])] * 2, {}, ""),
+        ([("a", None, [0, 1])] * 2, {"threads": 2}, "core"),
+        ([("a", None, [0, 1])] * 2, {"core_quota": 1}, "core"),
+        ([("a", None, [0]), ("a", None, [0]), ("a", None, [1, 2, 3])], {}, "core"),
+    ],
+)
+def test_what_ranks_shared(places, options, want):
+    assert table.what_is_shared(report(1, places, **options)) == want
+
+
+def test_speedup_counts_work_from_the_first_clean_point():
+    gpus = [("a", gpu, [gpu]) for gpu in range(8)]
+    runs = [[report(time, gpus[:2]) for time in (10, 99, 9)], [report(5, gpus, flops=150)]]
+    two, four, eight = table.points_of([*runs, [report(1, gpus[:2] * 2)]])
+    assert (two.seconds, two.efficiency) == (10, 1)
+    assert (four.speedup, four.shared) == (None, "GPU")
+    assert (eight.speedup, eight.efficiency) == (3, 0.75)

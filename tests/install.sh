@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Installs rowblock as a user would, removes its source, and runs what was installed:
+#
+#   tests/install.sh [PRESET (cpu) [CMAKE FLAGS]]
+#
+# It takes the last commit. MPIRUN names the launcher that goes with the preset.
+set -euo pipefail
+# shellcheck source=jobs/setup.sh
+source "$(dirname "$0")/../jobs/setup.sh"
+
+preset=${1:-cpu}
+install_build_tools
+has_program dpkg-shlibdeps && has_program file || install_packages dpkg-dev file
+has_program man || install_packages man-db
+work=$(mktemp -d)
+trap 'rm -rf -- "$work"' EXIT
+
+say "building a clone with the preset $preset"
+git clone --quiet "file://$source_dir" "$work/source"
+cd "$work/source"
+cmake --preset "$preset" -B "$work/source/b" --log-level=WARNING -DBUILD_TESTING=OFF "${@:2}"
+cmake --build b --parallel "$(nproc)" >/dev/null
+cmake --install b --prefix "$work/a prefix" >/dev/null
+cpack --config b/CPackConfig.cmake -B "$work/packages" >/dev/null
+cd "$work"
+rm -rf source
+
+mkdir from-tar
+tar -xzf packages/*.tar.gz -C from-tar --strip-components=1
+dpkg-deb --extract packages/*.deb from-deb
+dpkg-deb --field packages/*.deb Depends
+
+# Takes a command, and a text that it must print.
+expect() {
+    local printed
+    printed=$("${@:2}" 2>&1) && [[ $printed == *"$1"* ]] && return
+    printf '%s\n' "$printed" "this should have printed '$1': ${*:2}" >&2
+    return 1
+}
+
+complete_line() {
+    COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+    _rowblock "$1" "${@: -1}" "${@: -2:1}"
+    echo "[${COMPREPLY[*]}]"
+}
+
+for prefix in "$work/a prefix" "$work/from-tar" "$work/from-deb/usr"; do (
+    say "trying $prefix"
+    PATH=$prefix/bin:$PATH
+    cd "$(mktemp -d -p "$work")"
+    expect "the program is $prefix/bin/rowblock" rowblock-demo
+    expect "wrote four-piece.bin" "$prefix/share/rowblock/jobs/blocks.sh"
+    expect "built with" rowblock --version
+    expect "usage: submit" rowblock-submit --help
+    expect "weak study" rowblock-scaling --help
+    expect "--time-limit HH:MM:SS" man rowblock
+    [[ -z $(man --warnings rowblock 2>&1 >/dev/null) ]]
+    # shellcheck source=jobs/completion.bash
+    source "$prefix/share/bash-completion/completions/rowblock"
+    expect "[pairwise]" complete_line rowblock pa
+    expect "[--resume]" complete_line rowblock outer --res
+    expect "[hamming haversine]" complete_line rowblock pairwise --metric ha
+    expect "[]" complete_line rowblock outer -o ""
+); done
+"$work/from-tar/bin/rowblock" --version

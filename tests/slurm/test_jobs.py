@@ -1,0 +1,169 @@
+"""The scripts in jobs/slurm, on a cluster that these tests start and stop."""
+
+import csv
+import json
+import os
+import re
+import shlex
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from cluster import Cluster, why_it_cannot_start
+from scipy.spatial.distance import cdist
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ROWBLOCK_BUILD", SOURCE / "build")).resolve()
+SCRIPTS = SOURCE / "jobs" / "slurm"
+AWKWARD = "my $data; 'x' *.npy"
+X = np.random.default_rng(9).integers(-9, 10, (300, 200)).astype("f8")
+
+# Logs each rank's grant. With SLOW_AT_FIRST, a job crawls until it has been requeued.
+WRAPPER = """#!/bin/bash
+echo "$SLURM_JOB_ID $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES" >>{folder}/grants
+if [[ $SLOW_AT_FIRST && ! $SLURM_RESTART_COUNT ]]; then
+    export LD_PRELOAD={build}/tests/libstrike.so SLOW=$SLOW_AT_FIRST
+fi
+exec {build}/rowblock "$@"
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    if reason := why_it_cannot_start():
+        pytest.skip(f"no Slurm cluster: {reason}")
+    if SOURCE.is_relative_to("/tmp") or BUILD.is_relative_to("/tmp"):
+        pytest.skip("no Slurm cluster: its nodes would not see a checkout in /tmp")
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as home:
+        started = Cluster(Path(home))
+        try:
+            started.start()
+            yield started
+        finally:
+            started.stop()
+
+
+class User:
+    def __init__(self, cluster, launcher="srun", gpus="--gpus-per-task=1", backend="cpu"):
+        self.cluster = cluster
+        self.folder = Path(tempfile.mkdtemp(prefix="a user ", dir=cluster.home))
+        np.save(self.folder / AWKWARD, X)
+        wrapper = self.folder / "rowblock"
+        paths = {"folder": shlex.quote(str(self.folder)), "build": shlex.quote(str(BUILD))}
+        wrapper.write_text(WRAPPER.format(**paths))
+        wrapper.chmod(0o755)
+        site = f"ranks_per_node=2 cores_per_rank=1 gpu_option={gpus} backend={backend}\n"
+        site += f"launcher=({launcher}) rowblock={shlex.quote(str(wrapper))}\n"
+        (self.folder / "site.sh").write_text(site)
+
+    def run(self, *words, status=0, **env):
+        env["ROWBLOCK_SITE"] = str(self.folder / "site.sh")
+        done = self.cluster.run(*words, cwd=self.folder, env=env, status=None)
+        assert done.returncode == status, done.stderr + self.logs()
+        return done
+
+    def submit(self, *words, **env):
+        """Not with --wait, which looks only every few seconds."""
+        self.run(SCRIPTS / "submit", *words, **env)
+        self.cluster.drain()
+
+    def logs(self):
+        return "".join(path.read_text() for path in sorted(self.folder.rglob("slurm-*.out")))
+
+    def result(self, name, dataset):
+        assert (self.folder / name).exists(), self.logs()
+        with h5py.File(self.folder / name) as file:
+            return file[dataset][...]
+
+    def grants(self):
+        """For each node of each job, its ranks' lists of GPUs."""
+        found = defaultdict(list)
+        for job, node, *gpus in map(str.split, (self.folder / "grants").read_text().splitlines()):
+            found[job, node] += gpus
+        return [sorted(gpus) for gpus in found.values()]
+
+
+@pytest.mark.parametrize("gpus", ["--gpus-per-task=1", "--gpus-per-node=2"])
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+@pytest.mark.parametrize(("script", "nodes"), [("one-node", 1), ("nodes", 2)])
+def test_a_job_on_all_gpus(cluster, script, nodes, launcher, gpus):
+    user = User(cluster, launcher, gpus)
+    user.submit(script, "outer", AWKWARD, "-o", "the result.h5", "--report", "r.json")
+    assert np.array_equal(user.result("the result.h5", "V"), X @ X.T)
+    assert json.loads((user.folder / "r.json").read_text())["ranks"] == 2 * nodes
+    has_own = launcher == "srun" and "task" in gpus
+    assert user.grants() == [["0", "1"] if has_own else ["0,1", "0,1"]] * nodes
+
+
+def test_plain_sbatch(cluster):
+    user = User(cluster)
+    job = ["pairwise", AWKWARD, "--where", "a[0] == b[1] && i < j", "-o", "p.h5"]
+    user.run("sbatch", "--ntasks=2", "--gpus-per-task=1", SCRIPTS / "one-node.sbatch", *job)
+    cluster.drain()
+    assert np.array_equal(user.result("p.h5", "pairs"), np.argwhere(np.triu(X[:, :1] == X[:, 1], 1)))
+
+
+@pytest.mark.parametrize(("launcher", "gpus"), [("srun", "--gpus-per-node=2"), ("mpirun", "--gpus-per-task=1")])
+def test_an_array_opens_as_one_and_redoes_only_what_is_missing(cluster, launcher, gpus):
+    user = User(cluster, launcher, gpus)
+    job = ["array", "--array=1-3", "pairwise", AWKWARD, "-o", "all pairs.h5", "--force"]
+    user.submit(*job)
+    assert np.array_equal(user.result("all pairs.h5", "D"), cdist(X, X))
+    assert [gpus for gpus in user.grants() if gpus] == [["0,1", "0,1"]] * 3
+    (user.folder / "all pairs.h5.parts" / "1-of-3.h5").unlink()
+    assert np.isnan(user.result("all pairs.h5", "D")[100:200]).all()
+    user.submit(*job)
+    assert np.array_equal(user.result("all pairs.h5", "D"), cdist(X, X))
+    assert user.logs().count("nothing to do") == 2
+
+
+def test_long_jobs_requeue_themselves_and_resume(cluster):
+    """Slurm itself sends the signal, at its next look at time limits, which is within 30 s."""
+    users = [User(cluster), User(cluster, "mpirun", "--gpus-per-node=2")]
+    options = ["--time=10", "--signal=B:USR1@595"]
+    job = ["outer", AWKWARD, "-o", "v 1.h5", "--memory", "200K", "--report", "r.json"]
+    for user in users:
+        user.run(SCRIPTS / "submit", "long", *options, *job, SLOW_AT_FIRST="120000")
+    cluster.drain()
+    for user in users:
+        assert np.array_equal(user.result("v 1.h5", "V"), X @ X.T)
+        assert "stopped by SIGUSR1" in user.logs()
+        assert int(re.search(r"of which (\d+)% is done", user.logs())[1]) > 0
+
+
+def test_a_long_job_that_fails_is_not_requeued(cluster):
+    user = User(cluster)
+    user.submit("long", "outer", "absent.npy", "-o", "v.h5")
+    assert user.logs().count("rowblock: error") == 1
+
+
+def test_auto_refuses_a_gpu_that_was_granted_and_does_not_work(cluster):
+    if Path("/dev/nvidiactl").exists() or "no CUDA" in cluster.run(BUILD / "rowblock", "--version").stdout:
+        pytest.skip("this needs a build with CUDA, on a host with no GPU")
+    user = User(cluster, backend="auto")
+    user.submit("one-node", "outer", AWKWARD, "-o", "v.h5")
+    assert user.logs().count("rowblock: error: cannot use a GPU") == 1
+    assert not (user.folder / "v.h5").exists()
+
+
+def test_ranks_that_srun_leaves_alone_say_how_to_mend_it(cluster):
+    user = User(cluster)
+    job = [BUILD / "rowblock", "outer", AWKWARD, "-o", "v.h5", "--backend", "cpu"]
+    stderr = user.run("srun", "--mpi=none", "-n", 3, *job, status=1).stderr
+    assert re.findall(r"rowblock: error: srun started 3 tasks.*(--mpi=pmix)", stderr) == ["--mpi=pmix"]
+    assert not (user.folder / "v.h5").exists()
+    user.run("srun", "--mpi=none", "-n", 1, *job)
+
+
+def test_a_scaling_study_through_slurm(cluster):
+    user = User(cluster)
+    study = ["weak", "a study", "--slurm", "--ranks", "1,4", "--repeats", 1, "--gen", "X={50*ranks}x9"]
+    user.run(sys.executable, SOURCE / "jobs" / "scaling", *study, "--", "outer", "{in}")
+    with (user.folder / "a study" / "scaling.csv").open() as file:
+        assert [row["ranks"] for row in csv.DictReader(file)] == ["1", "4"]
+    report = json.loads((user.folder / "a study" / "runs" / "4-ranks-0.json").read_text())
+    assert report["shape"]["m"] == 200
