@@ -175,6 +175,7 @@ rb_status rb_fail_writing(const char *path) {
     if (errno == ENOENT) remedy = "create its folder first, where every rank can see it";
     if (errno == ENOSPC || errno == EDQUOT) remedy = "free some space, or write to another disk";
     if (errno == EFBIG) remedy = "raise the limit on file size (ulimit -f), or use another disk";
+    if (errno == ENAMETOOLONG) remedy = "choose a shorter name";
     if (errno == EIO) remedy = "check the disk";
     return rb_fail("cannot write %s: %s; %s", path, strerror(errno), remedy);
 }

@@ -32,12 +32,15 @@ rb_status rb_output_check_place(const rb_output *output) {
     return rb_check_writable(output->partial_path);
 }
 
+bool rb_output_has_journal(const rb_output *output) {
+    return access(rb_side_path_for(output->partial_path, RB_JOURNAL).text, F_OK) == 0;
+}
+
 rb_status rb_output_check(const rb_output *output) {
     struct stat found;
     RB_TRY(rb_output_check_place(output));
     if (output->force || lstat(output->path, &found) != 0) return RB_OK;
-    if (lstat(rb_side_path_for(output->partial_path, RB_JOURNAL).text, &found) != 0)
-        return fail_name_taken(output);
+    if (!rb_output_has_journal(output)) return fail_name_taken(output);
     return rb_fail("%s already exists, and so does the work of a run that was to replace it; add "
                    "--force --resume to continue that, or --force alone to start afresh",
                    output->path);
@@ -66,8 +69,8 @@ static bool still_has_name(int descriptor, const char *path) {
 rb_status rb_output_lock(rb_output *output) {
     const char *partial = output->partial_path;
     int descriptor = open(partial, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    output->is_left_over = output->is_kept = descriptor < 0 && errno == EEXIST;
-    if (output->is_left_over) descriptor = open(partial, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    bool was_there = descriptor < 0 && errno == EEXIST;
+    if (was_there) descriptor = open(partial, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
     if (descriptor < 0) return rb_fail_writing(partial);
     if (is_held_by_another(descriptor) || !still_has_name(descriptor, partial)) {
         close(descriptor);
@@ -75,6 +78,7 @@ rb_status rb_output_lock(rb_output *output) {
                        output->path);
     }
     output->claim = descriptor;
+    output->is_left_over = output->is_kept = was_there || rb_output_has_journal(output);
     return RB_OK;
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     bool force;     /* may replace a file at `path`, and what a dead job left at `partial_path` */
     bool sync;      /* waits for the disk */
     bool is_shared; /* other hosts write to it too */
-    bool is_left_over; /* `partial_path` was there before the claim */
+    bool is_left_over; /* `partial_path`, or its journal, was there before the claim */
     bool is_kept;      /* closing leaves it, for --resume */
     int writer;        /* descriptors, or -1 */
     int claim;         /* holds the owner's lock */
@@ -29,6 +29,8 @@ rb_status rb_output_check(const rb_output *output);
 
 /* The first half of that, for a run that may find its own result there. */
 rb_status rb_output_check_place(const rb_output *output);
+
+bool rb_output_has_journal(const rb_output *output);
 
 /* For a command that has --resume. */
 rb_status rb_fail_left_over(const rb_output *output);

@@ -33,17 +33,36 @@ rb_status rb_address_parse(const char *argument, rb_address *address) {
                    address->path, strerror(errno));
 }
 
+static rb_status open_at(const rb_address *address, rb_find find, rb_source **source) {
+    const char *path = address->path;
+    rb_format format;
+    RB_TRY(rb_recognise(path, &format));
+    if (format == RB_HDF5) return rb_hdf5_source_open(path, address->dataset, find, source);
+    if (format == RB_TEXT) return rb_refuse_text(path);
+    if (address->dataset)
+        return rb_fail("%s is %s, which has no datasets; leave out the colon and what follows",
+                       path, format == RB_BED ? "a .bed" : "an .npy");
+    return (format == RB_BED ? rb_bed_source_open : rb_npy_source_open)(path, source);
+}
+
+static uint64_t inode_of(const char *path) {
+    struct stat found;
+    return stat(path, &found) == 0 ? found.st_ino : 0;
+}
+
 rb_status rb_source_open(const char *argument, rb_find find, rb_source **source) {
     rb_address address;
     RB_TRY(rb_address_parse(argument, &address));
-    rb_format format;
-    RB_TRY(rb_recognise(address.path, &format));
-    if (format == RB_HDF5) return rb_hdf5_source_open(address.path, address.dataset, find, source);
-    if (format == RB_TEXT) return rb_refuse_text(address.path);
-    if (address.dataset)
-        return rb_fail("%s is %s, which has no datasets; leave out the colon and what follows",
-                       address.path, format == RB_BED ? "a .bed" : "an .npy");
-    return (format == RB_BED ? rb_bed_source_open : rb_npy_source_open)(address.path, source);
+    uint64_t inode = inode_of(address.path);
+    RB_TRY(open_at(&address, find, source));
+    (*source)->inode = inode;
+    return RB_OK;
+}
+
+rb_status rb_source_check_name(const rb_source *source) {
+    if (source->inode == 0 || source->inode == inode_of(source->path)) return RB_OK;
+    return rb_fail("%s was replaced as this job started, perhaps by another job; run this again",
+                   source->path);
 }
 
 rb_status rb_source_add_file(rb_source *source, const char *path) {

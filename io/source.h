@@ -23,6 +23,7 @@ struct rb_source {
     bool is_turned;        /* people see the transpose of what is stored */
     bool is_vector;        /* stored with one dimension */
     rb_names *names[RB_NAME_LISTS]; /* of the matrix as people see it; each NULL, or owned */
+    uint64_t inode;                 /* that had the path when it was opened, or 0 */
     rb_strings other_files;         /* that it reads, besides `path` */
 
     /* Reads a block in the source's own type, row-major with no gaps. Any number of threads may
@@ -54,6 +55,8 @@ rb_status rb_address_parse(const char *argument, rb_address *address);
 
 /* Leaves `source` alone if it fails. */
 rb_status rb_source_open(const char *argument, rb_find find, rb_source **source);
+/* Fails if another file has taken the path since then. */
+rb_status rb_source_check_name(const rb_source *source);
 rb_status rb_source_add_file(rb_source *source, const char *path);
 bool rb_source_uses(const rb_source *source, const char *path); /* accepts NULL */
 void rb_source_close(rb_source *source);                        /* accepts NULL */

@@ -69,9 +69,10 @@ rb_carry rb_direct_carry(const rb_recipe *recipe, const rb_device *device, rb_ti
     return carry;
 }
 
-/* A product takes one instruction a step, and most distances two. */
-static double instructions_per_step(rb_metric metric) {
-    if (rb_metric_has(metric, RB_COSTLY)) return 40;
+/* A product takes one instruction a step, and most distances two. On a CPU the costly ones are
+ * not vectorised. */
+static double instructions_per_step(rb_metric metric, const rb_backend *backend) {
+    if (rb_metric_has(metric, RB_COSTLY)) return backend->is_host ? 200 : 40;
     if (rb_metric_has(metric, RB_TWO_SUMS)) return 6;
     return metric == RB_DOT || rb_metric_preparation(metric) != RB_AS_STORED ? 1 : 2;
 }
@@ -86,8 +87,8 @@ rb_tile_cost rb_direct_cost(const rb_recipe *recipe, const rb_backend *backend,
     extent.depth = packed_depth(recipe, extent.depth);
     return (rb_tile_cost){
         .workspace_bytes = arena.used,
-        .seconds =
-            rb_product_seconds(rates, rate / instructions_per_step(recipe->metric), extent, bytes),
+        .seconds = rb_product_seconds(rates, rate / instructions_per_step(recipe->metric, backend),
+                                      extent, bytes),
         .method = recipe->method == RB_TILED ? RB_TILED : RB_DIRECT,
     };
 }

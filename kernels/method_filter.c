@@ -94,6 +94,7 @@ rb_tile_cost rb_filter_cost(const rb_recipe *recipe, const rb_backend *backend,
         .seconds = seconds + 2 * rates->call_seconds + held * held * direct.seconds,
         .b_seconds = 12 * (double)rb_view_bytes(filter.b.exact) / rates->memory,
         .method = RB_FILTER,
+        .burst_seconds = RB_BURST_SECONDS,
     };
 }
 

@@ -45,6 +45,7 @@ rb_tile_cost rb_patches_cost(const rb_recipe *recipe, const rb_backend *backend,
                        rb_distance_sum_type(recipe));
     double cells = (double)rb_max(1, patch.rows * patch.cols);
     cost.seconds += cells * (double)rb_type_size(recipe->result_type) / rates->memory;
+    cost.burst_seconds = cost.seconds;
     cost.seconds *= fmax(1, (double)largest.rows * (double)largest.cols / cells);
     cost.workspace_bytes += arena.used;
     return cost;

@@ -94,8 +94,9 @@ typedef struct {
 typedef struct {
     int64_t workspace_bytes, host_workspace_bytes;
     double seconds;
-    double b_seconds; /* the part of them that is saved when `b` is as it was */
-    rb_method method; /* the one most likely to run */
+    double b_seconds;     /* the part of them that is saved when `b` is as it was */
+    rb_method method;     /* the one most likely to run */
+    double burst_seconds; /* of a search: between two calls of its sink's pace(); else 0 */
 } rb_tile_cost;
 
 /* All that a tile keeps from one panel to the next, in the same form on every back end and under

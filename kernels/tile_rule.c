@@ -40,6 +40,7 @@ static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, con
                    (double)(extent.rows + extent.cols) * row_seconds,
         .b_seconds = (double)extent.cols * row_seconds,
         .method = has_key(recipe) ? RB_JOIN : RB_DIRECT,
+        .burst_seconds = RB_BURST_SECONDS,
     };
 }
 

@@ -10,8 +10,8 @@
 /* A guess, which makes a plan leave time for writing a list. */
 #define LIKELY_PAIRS_PER_ROW 64.0
 
-/* A run can stop, or save its work, only between steps, so longer ones are penalised. */
-#define LONG_STEP_SECONDS 2.0
+/* A run can save its work only between steps, and stop only between calls of a kernel. */
+#define LONG_STEP_SECONDS 1.5
 
 /* A chunk that straddles a cut is decoded on both sides of it. */
 static double overhang(int64_t chunk, int64_t grain, int64_t part, int64_t whole) {
@@ -108,18 +108,21 @@ static double tiles_computed(const rb_plan *plan) {
     return tiles * (1 - fmax(0, fmin(skipped, 0.999)));
 }
 
-/* By how many times the longest wait for a place to stop is too long. */
-static double excess_of_step(const rb_plan *plan, double first_load, double tile_write) {
-    double panels = (double)plan->panels, patience = plan->resources.patience;
+/* Long steps cost a plan a little. Those that would miss a checkpoint, and calls that would hold
+ * up a stop, cost it more than any gain from them. */
+static double penalty_of(const rb_plan *plan, double first_load, double tile_write) {
+    double panels = (double)plan->panels;
+    double patience = plan->resources.patience > 0 ? plan->resources.patience : INFINITY;
     bool is_streamed = plan->holds[RB_B] == RB_HOLD_PANEL && plan->holds[RB_A] == RB_HOLD_PANEL;
     double computing = plan->tile_cost.seconds * (rb_plan_can_stop_in_tile(plan) ? 1 : panels);
-    double longest = fmax(fmax(computing, tile_write), first_load / (is_streamed ? panels : 1));
-    return fmax(
-        0,
-        longest / (patience > 0 ? fmin(LONG_STEP_SECONDS, patience / 8) : LONG_STEP_SECONDS) - 1);
+    double call = plan->tile_cost.burst_seconds > 0 ? plan->tile_cost.burst_seconds : computing;
+    double step = fmax(fmax(computing, tile_write), first_load / (is_streamed ? panels : 1));
+    double mild = step / fmin(LONG_STEP_SECONDS, patience / 8);
+    double grave = fmax(call / LONG_STEP_SECONDS, computing / fmax(patience / 8, 0.05));
+    return (1 + fmax(0, mild - 1) / 80) * fmax(1, grave);
 }
 
-static rb_forecast forecast_at(const rb_plan *plan, rb_pace pace, double *excess) {
+rb_forecast rb_forecast_at(const rb_plan *plan, rb_pace pace) {
     rb_forecast forecast = {0};
     if (plan->rounds == 0) return forecast;
     const rb_rates *rates = &plan->resources.rates;
@@ -156,17 +159,6 @@ static rb_forecast forecast_at(const rb_plan *plan, rb_pace pace, double *excess
     double contention = on_host ? 0.8 : 0.05;
     double allocation = (double)plan->device_bytes / rates->memory;
     forecast.total = (1 - contention) * (fill + rest + tile_write) + contention * all + allocation;
-    *excess = excess_of_step(plan, first_load, tile_write);
-    return forecast;
-}
-
-rb_forecast rb_forecast_at(const rb_plan *plan, rb_pace pace) {
-    return forecast_at(plan, pace, &(double){0});
-}
-
-rb_forecast rb_forecast_of(const rb_plan *plan) {
-    double excess = 0;
-    rb_forecast forecast = forecast_at(plan, RB_USUAL_PACE, &excess);
-    forecast.total *= 1 + excess / 20;
+    forecast.penalty = penalty_of(plan, first_load, tile_write);
     return forecast;
 }

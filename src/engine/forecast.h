@@ -9,14 +9,11 @@ typedef struct {
     double most_read_rate, write_rate, link_rate; /* bytes a second, for each rank */
 } rb_pace;
 
-/* With files in the page cache, and MPI between the ranks of one host. */
+/* With files in the page cache, and MPI between the ranks of one host. Plans are ranked at this
+ * pace, so that all ranks and all runs choose alike. */
 #define RB_USUAL_PACE ((rb_pace){1, 1, INFINITY, 3e9, 5e9})
 
 rb_forecast rb_forecast_at(const rb_plan *plan, rb_pace pace);
-
-/* For ranking plans: at the usual pace, so that all ranks and all runs choose alike, and with a
- * penalty on long steps. */
-rb_forecast rb_forecast_of(const rb_plan *plan);
 
 /* How many times the plan reads and decodes an input, on average. */
 double rb_forecast_passes(const rb_plan *plan, rb_input input);

@@ -47,11 +47,15 @@ static rb_status fail_finding(const char *path) {
     return rb_fail("cannot find %s any more: %s; check the path", path, strerror(errno));
 }
 
+/* Only its folder is resolved: if the file is a link and the output too, the result replaces it. */
 rb_status rb_facts_add_source(rb_strings *facts, const char *name, const rb_source *source) {
-    char path[PATH_MAX];
+    char folder[PATH_MAX], real[PATH_MAX];
     if (!source) return RB_OK;
-    if (!realpath(source->path, path)) return fail_finding(source->path);
-    return rb_facts_add(facts, name, "%s%s", path, source->name + strlen(source->path));
+    rb_folder_of(source->path, folder);
+    if (!realpath(folder, real)) return fail_finding(source->path);
+    const char *slash = strrchr(source->path, '/');
+    return rb_facts_add(facts, name, "%s/%s", real[1] ? real : "",
+                        source->name + (slash ? slash + 1 - source->path : 0));
 }
 
 static rb_status add_file(rb_strings *facts, const char *name) {
@@ -70,6 +74,8 @@ static rb_status add_files(const rb_job *job, const char *output_path, bool is_o
     const rb_source *a = job->inputs[RB_A].source, *b = job->inputs[RB_B].source;
     const rb_source *sources[] = {a, b == a ? NULL : b, job->inputs[RB_WEIGHTS].source,
                                   job->init.source};
+    for (int i = 0; i < RB_COUNT(sources); i++)
+        if (sources[i]) RB_TRY(rb_source_check_name(sources[i]));
     for (int i = 0; i < RB_COUNT(sources); i++)
         for (int64_t at = -1; sources[i] && at < sources[i]->other_files.count; at++) {
             const char *path = at < 0 ? sources[i]->path : sources[i]->other_files.items[at];
@@ -117,4 +123,17 @@ rb_status rb_facts_compare(const rb_strings *then, const rb_strings *now) {
         if (at < then->count) RB_TRY(compare_on(then->items[at], then, now));
     }
     return RB_OK;
+}
+
+rb_status rb_check_inputs_unchanged(const rb_job *job, const rb_output *output,
+                                    const rb_strings *then) {
+    rb_strings now = {0};
+    /* A file that has lost its name meanwhile was still read as it was. */
+    bool has_changed = rb_identify(job, output->path, &now, &(rb_digests){0}) == RB_OK &&
+                       rb_facts_compare(then, &now) != RB_OK;
+    rb_strings_free(&now);
+    if (!has_changed) return RB_OK;
+    return rb_fail("an input changed during the run: %s; start afresh with --force, or if its "
+                   "values are the same, take %s for the result",
+                   rb_message(), output->partial_path);
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "engine/job.h"
+#include "io/output.h"
 
 rb_status rb_facts_add(rb_strings *facts, const char *name, const char *format, ...) RB_PRINTF(3);
 
@@ -23,5 +24,9 @@ rb_status rb_identify(const rb_job *job, const char *output_path, rb_strings *fa
 
 /* Fails unless they are the same, with a message such as "--alpha was 1, and is now 2". */
 rb_status rb_facts_compare(const rb_strings *then, const rb_strings *now);
+
+/* For a finished result, which would mix the old values with the new. `then` is from the start. */
+rb_status rb_check_inputs_unchanged(const rb_job *job, const rb_output *output,
+                                    const rb_strings *then);
 
 #endif

@@ -53,19 +53,23 @@ static rb_status resume(const rb_job *job, rb_output *output, rb_journal *journa
                         const char *digest, rb_start *start) {
     rb_journal old = {0};
     bool is_adopted = false, is_done = *start == RB_AGAIN;
-    rb_status status =
-        output->is_left_over ? adopt(job, output, digest, &old, journal, &is_adopted) : RB_OK;
+    /* A run that dies just after its rename leaves a journal that names the old output. */
+    bool is_stale = is_done && job->init.source && partial_bytes(output) == 0;
+    rb_status status = output->is_left_over && !is_stale
+                           ? adopt(job, output, digest, &old, journal, &is_adopted)
+                           : RB_OK;
     rb_journal_free(&old);
     RB_TRY(status);
-    if (is_done && !(is_adopted && output->force)) {
+    /* Only a job that adds to its own output can be complete, and yet have more to do. */
+    if (is_done && !(is_adopted && job->init.source)) {
         *start = RB_NOTHING_TO_DO;
         return rb_output_clear(output);
     }
     if (!job->counts_only) RB_TRY(rb_output_check(output));
     *start = is_adopted ? RB_CONTINUED : RB_AFRESH;
     if (is_adopted) return RB_OK;
-    if (partial_bytes(output) > 0)
-        rb_warn("%s has no journal that vouches for it, so the job starts afresh",
+    if (partial_bytes(output) > 0 || rb_output_has_journal(output))
+        rb_warn("%s or its journal is missing or damaged, so the job starts afresh",
                 output->partial_path);
     return rb_output_clear(output);
 }

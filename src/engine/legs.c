@@ -47,15 +47,13 @@ rb_status rb_choose_transport(const rb_plan *plan, const rb_placement *placement
     return RB_OK;
 }
 
-/* A short job that waits for no disk, or whose lists are yet to be copied, is cheaper to do again.
- */
+/* A short job that waits for no disk is cheaper to do again. */
 static bool is_worth_an_entry(const rb_pipeline_setup *setup) {
     const rb_ledger *ledger = setup->ledger;
     int64_t is_due =
         rb_now() >= ledger->safe_until + rb_ledger_interval(ledger) || rb_stop_check() != RB_OK;
     rb_world_reduce(setup->world, &is_due, 1, RB_MAX_INT64);
-    return ledger->output &&
-           (is_due || ledger->has_progress || (setup->output && setup->output->sync));
+    return ledger->output && (is_due || ledger->has_progress || ledger->output->sync);
 }
 
 static rb_status sync_leg(const rb_pipeline_setup *setup) {

@@ -25,6 +25,7 @@ typedef enum {
 /* The modelled seconds of one rank. */
 typedef struct {
     double read, exchange, compute, write, total;
+    double penalty; /* 1, or more for steps that are too long */
 } rb_forecast;
 
 typedef struct {

@@ -137,7 +137,8 @@ static bool rereads(const rb_plan *plan) {
 /* Work that hides behind the writing is still not free: the model's disk may be the wrong one, and
  * others may want the device or the file system. */
 static double score(const rb_plan *plan) {
-    return plan->forecast.total + 3 * plan->forecast.compute + plan->forecast.read / 2;
+    const rb_forecast *forecast = &plan->forecast;
+    return (forecast->total + 3 * forecast->compute + forecast->read / 2) * forecast->penalty;
 }
 
 typedef struct {
@@ -150,7 +151,7 @@ static void consider(rb_plan plan, int64_t column_parts, best_plan *best) {
     if (!kernels_take(&plan) || !fits(&plan)) return;
     bool again = rereads(&plan);
     if (best->found && again && !best->rereads) return;
-    plan.forecast = rb_forecast_of(&plan);
+    plan.forecast = rb_forecast_at(&plan, RB_USUAL_PACE);
     if (!best->found || again != best->rereads || score(&plan) < score(&best->plan))
         *best = (best_plan){plan, true, again};
 }

@@ -40,8 +40,7 @@ static rb_status place_and_plan(run *self) {
     if (ranks != self->world->size)
         rb_placement_imagine(&self->placement, &options->placement, ranks);
     RB_TRY(rb_placement_resources(self->world, &self->placement, options->memory, &resources));
-    resources.patience =
-        fmin(options->checkpoint, options->time_limit ? options->time_limit : INFINITY);
+    resources.patience = self->ledger.checkpoint;
     RB_TRY(rb_plan_make(self->job, &resources, ranks, options->split, &self->plan));
     self->timeline = rb_timeline_of(resources.backend, options->timeline);
     return rb_choose_transport(&self->plan, &self->placement, options->transport, &self->transport);
@@ -127,6 +126,16 @@ static rb_status print_count(run *self) {
     return RB_OK;
 }
 
+static rb_status commit(run *self) {
+    rb_status status =
+        RB_ON_FIRST_RANK(self->world, rb_check_inputs_unchanged(self->job, &self->output,
+                                                                &self->ledger.journal.facts));
+    if (status == RB_OK) return rb_shared_output_commit(self->world, &self->output);
+    self->output.is_kept = true;
+    self->ledger.has_progress = false; /* that --resume would accept */
+    return status;
+}
+
 static rb_status compute_result(run *self) {
     const rb_job *job = self->job;
     for (rb_input input = RB_A; input <= RB_B && self->world->node_rank == 0; input++)
@@ -139,8 +148,7 @@ static rb_status compute_result(run *self) {
     if (self->options->verify)
         RB_TRY(rb_verify(self->world, job, self->output.partial_path, &self->tally.count,
                          &self->plan.resources));
-    return job->counts_only ? print_count(self)
-                            : rb_shared_output_commit(self->world, &self->output);
+    return job->counts_only ? print_count(self) : commit(self);
 }
 
 static rb_status compute(run *self) {
@@ -196,8 +204,10 @@ rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options 
     run self = {.world = world, .job = job, .options = options};
     self.output =
         rb_output_named(options->output ? options->output : "", options->force, !options->no_sync);
-    self.ledger =
-        (rb_ledger){world, job, options->output ? &self.output : NULL, options->checkpoint};
+    /* Under a short time limit, too, each run must save something. */
+    double checkpoint =
+        fmin(options->checkpoint, options->time_limit ? options->time_limit / 2 : INFINITY);
+    self.ledger = (rb_ledger){world, job, options->output ? &self.output : NULL, checkpoint};
     rb_status status = options->dry_run ? dry_run(&self) : compute(&self);
     settle_leftovers(&self, status);
     rb_ledger_free(&self.ledger);

@@ -28,6 +28,7 @@ ENVIRONMENT = {
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "HWLOC_PLUGINS_PATH": "",
     # Idle threads that spin would take cores from the tests beside this one.
     "OMP_WAIT_POLICY": "passive",
     "OPENBLAS_THREAD_TIMEOUT": "4",

@@ -1,8 +1,10 @@
 """The journal: what it vouches for, what it refuses, and what it survives."""
 
+import contextlib
 import os
 import shutil
 import signal
+import subprocess
 
 import h5py
 import numpy as np
@@ -122,9 +124,52 @@ def test_work_whose_files_are_lost_is_done_again(cpu, rng, case, lost, is_emptie
     assert paths
     for path in paths:
         path.write_text("") if is_emptied else path.unlink()
-    cpu.run(*job.arguments, "--resume")
+    stderr = cpu.run(*job.arguments, "--resume").stderr
     job.check("")
     assert leftovers(cpu) == []
+    assert "continuing" in stderr or "starts afresh" in stderr or lost == ".journal"
+
+
+def test_a_journal_alone_is_a_leftover_too(cpu, rng):
+    job = ["pairwise", cpu.save(whole(rng, 300, 100)), "--within", 80, "-o", "out.h5"]
+    interrupt(cpu, *job)
+    (cpu.folder / "out.h5.partial").unlink()
+    assert "--resume to continue" in cpu.run(*job, status=1).stderr
+    assert "continuing" in cpu.run(*job, "--resume").stderr
+
+
+@contextlib.contextmanager
+def held_at(cpu, call, *arguments):
+    """Runs the block while the job stands still, and gives what the job then said."""
+    words = cpu.command(*arguments, "--backend", "cpu", **striking(call, 1, signal.SIGSTOP))
+    with subprocess.Popen(words, cwd=cpu.folder, stderr=subprocess.PIPE, text=True) as job:
+        os.waitid(os.P_PID, job.pid, os.WSTOPPED)
+        said = []
+        try:
+            yield said
+        finally:
+            job.send_signal(signal.SIGCONT)
+        said.append(job.communicate()[1])
+        assert job.returncode == 1
+
+
+def test_an_input_that_changes_during_the_run(cpu):
+    np.save(cpu.folder / "x.npy", np.ones((30, 20)))
+    with held_at(cpu, "wrote", "outer", "x.npy", "-o", "v.h5") as said:
+        np.save(cpu.folder / "x.npy", np.zeros((30, 20)))
+    assert "an input changed during the run" in said[0]
+    assert not (cpu.folder / "v.h5").exists()
+    assert (cpu.load("v.h5.partial", "V") == 20).all()
+
+
+def test_an_update_by_another_job_as_this_one_starts_is_not_lost(cpu):
+    np.save(cpu.folder / "x.npy", np.ones((3, 10)))
+    cpu.run("outer", "x.npy", "-o", "v.h5")
+    job = ["outer", "x.npy", "--init", "v.h5", "-o", "v.h5", "--force"]
+    with held_at(cpu, "claim", *job) as said:
+        cpu.run(*job)
+    assert "v.h5 was replaced" in said[0]
+    assert (cpu.load("v.h5", "V") == 20).all()
 
 
 def test_leftovers_are_thrown_away_only_on_request(cpu, rng):

@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 
+import h5py
 import numpy as np
 import pytest
 from distances import ANY_DATA, options_for
@@ -215,3 +216,44 @@ def test_warnings_about_finished_rows_are_not_lost(cpu, rng):
     job = ["pairwise", cpu.save(a), cpu.save(b), "-o", "out.h5", *SMALL, "--resume"]
     cpu.run(*job, status=75, **striking("wrote", 1500, signal.SIGUSR1, SLOW=50))
     assert "has at least 1 row with NaN (such as row 3)" in cpu.run(*job).stderr
+
+
+def test_an_accumulation_onto_a_link_is_not_counted_twice(cpu):
+    x = cpu.save(np.ones((4, 10)))
+    cpu.run("outer", x, "-o", "real.h5")
+    (cpu.folder / "v.h5").symlink_to("real.h5")
+    for _ in range(2):
+        cpu.run("outer", x, "--init", "v.h5", "-o", "v.h5", "--force", "--resume")
+        assert (cpu.load("v.h5", "V") == 20).all()
+
+
+def test_a_second_accumulation_is_not_dropped_for_want_of_force(cpu, rng):
+    job = make(cpu, rng, "accumulate-tall")
+    cpu.run(*job.arguments)
+    cpu.run(*job.arguments, *SMALL, status=75, **striking("read", 20, signal.SIGUSR1, SLOW=100))
+    job.arguments.remove("--force")
+    assert "--force --resume" in cpu.refuse(*job.arguments, "--resume")
+
+
+def test_a_list_that_is_stopped_while_it_is_copied_is_not_computed_again(cpu, rng):
+    job = make(cpu, rng, "within-tall")
+    cpu.run(*job.arguments, "--verify", status=75, **striking("wrote", 1, signal.SIGUSR1))
+    assert "100% is done" in cpu.run(*job.arguments, "--resume").stderr
+    job.check("")
+
+
+@pytest.mark.parametrize(
+    ("shape", "job"),
+    [
+        ((600, 1_000_000), "pairwise x.h5 --metric cityblock --top 5"),
+        ((100_000, 128), "pairwise x.h5 --top 1000"),
+        ((12_000, 128), "pairwise x.h5 --metric minkowski --p 3 --top 5"),
+        ((9000, 9000), "matmul x.h5 x.h5 --split inner --ranks 2"),
+    ],
+)
+def test_a_long_job_is_never_one_step(cpu, shape, job):
+    with h5py.File(cpu.folder / "x.h5", "w") as file:
+        file.create_dataset("X", shape, "f4")
+    plan = cpu.run(*job.split(), "--dry-run", "--backend", "cpu", "--threads", 1).stdout
+    rounds, panels = re.search(r"in (\d+) rounds?; (\d+) panel", plan).groups()
+    assert int(rounds) * int(panels) >= 3

@@ -20,7 +20,7 @@ static inline int own_rank(void) {
 /* Adds "rank thread what a b" to the file that SHIM_LOG names. */
 static inline void log_call(const char *what, long long a, long long b) {
     const char *path = getenv("SHIM_LOG");
-    int log = path ? open(path, O_WRONLY | O_APPEND | O_CREAT, 0666) : -1;
+    int log = path ? NEXT(open64)(path, O_WRONLY | O_APPEND | O_CREAT, 0666) : -1;
     if (log < 0) return;
     dprintf(log, "%d %d %s %lld %lld\n", own_rank(), gettid(), what, a, b);
     close(log);

@@ -6,6 +6,7 @@
 #include "next.h"
 
 #include <signal.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
@@ -85,6 +86,15 @@ int fsync(int descriptor) {
     usleep(setting("SLOW"));
     happen(kind == JOURNAL ? "journaled" : "synced", kind, 0);
     return 0;
+}
+
+int open(const char *path, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    int mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, int) : 0;
+    va_end(rest);
+    if (flags & O_EXCL && kind_of_path(path) == PARTIAL) happen("claim", 0, 0);
+    return NEXT(open64)(path, flags, mode);
 }
 
 /* The journal is written through stdio, which no library can come between. */

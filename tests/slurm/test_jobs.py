@@ -122,12 +122,12 @@ def test_an_array_opens_as_one_and_redoes_only_what_is_missing(cluster, launcher
 
 
 def test_long_jobs_requeue_themselves_and_resume(cluster):
-    """Slurm itself sends the signal, at its next look at time limits, which is within 30 s."""
+    """Slurm itself sends the signal. It looks every 30 s, and so does that 5 to 35 s into the job."""
     users = [User(cluster), User(cluster, "mpirun", "--gpus-per-node=2")]
-    options = ["--time=10", "--signal=B:USR1@595"]
+    options = ["--time=10", "--signal=B:USR1@565"]
     job = ["outer", AWKWARD, "-o", "v 1.h5", "--memory", "200K", "--report", "r.json"]
     for user in users:
-        user.run(SCRIPTS / "submit", "long", *options, *job, SLOW_AT_FIRST="120000")
+        user.run(SCRIPTS / "submit", "long", *options, *job, SLOW_AT_FIRST="30000")
     cluster.drain()
     for user in users:
         assert np.array_equal(user.result("v 1.h5", "V"), X @ X.T)
