@@ -123,6 +123,12 @@ rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, rb_buffers
     return RB_OK;
 }
 
+void rb_buffers_touch(const rb_plan *plan, const rb_buffers *buffers) {
+    memset(buffers->pinned_memory, 0, buffers->pinned_bytes);
+    if (plan->resources.backend->is_host)
+        memset(buffers->device_memory, 0, measure(plan).device.used);
+}
+
 rb_status rb_buffers_pin(rb_device *device, rb_buffers *buffers) {
     RB_TRY(device->backend->pin(device, buffers->pinned_memory, buffers->pinned_bytes));
     buffers->is_pinned = true;

@@ -52,4 +52,6 @@ rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, rb_buffers
 rb_status rb_buffers_pin(rb_device *device, rb_buffers *buffers);
 rb_status rb_buffers_release(rb_device *device, rb_buffers *buffers);
 
+void rb_buffers_touch(const rb_plan *plan, const rb_buffers *buffers);
+
 #endif

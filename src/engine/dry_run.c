@@ -40,7 +40,8 @@ static void print_prediction(const rb_prediction *prediction, int ranks) {
            prediction->startup, seconds->read, seconds->exchange, seconds->compute, seconds->write);
     if (ranks > 1)
         printf("assumed     a link of %s into each rank; the files read at %s, and written at %s\n",
-               rate_text(cluster->link, "").text, rate_text(cluster->read, "each host's rate").text,
+               rate_text(cluster->link, "").text,
+               rate_text(cluster->read, "the page cache's rate").text,
                rate_text(cluster->write, "each host's rate").text);
 }
 

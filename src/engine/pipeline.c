@@ -195,6 +195,7 @@ static rb_status run_stages(rb_pipeline *pipeline) {
     const rb_pipeline_setup *setup = &pipeline->setup;
     RB_TRY(rb_world_agree(setup->world,
                           rb_buffers_allocate(setup->plan, setup->device, &pipeline->buffers)));
+    if (setup->is_trial) rb_buffers_touch(setup->plan, &pipeline->buffers);
     pipeline->exchange = (rb_exchange){.world = setup->world,
                                        .device = setup->device,
                                        .host_buffer = pipeline->buffers.exchange_host,

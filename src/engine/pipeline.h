@@ -25,6 +25,7 @@ typedef struct {
     rb_shelf *shelf;    /* for lists that have no place in the output yet */
     rb_saved_list sums; /* that earlier runs have saved */
     rb_progress *progress;
+    bool is_trial; /* too short to spread the cost of touching its memory first */
 } rb_pipeline_setup;
 
 /* What one rank did. */

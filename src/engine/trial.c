@@ -6,20 +6,20 @@
 
 #include <unistd.h>
 
-/* A corner grows until it takes this long, or is the whole job. */
-#define ENOUGH_SECONDS 0.08
+#define TRIAL_SECONDS 0.25 /* of the last corner */
 #define MOST_PROBE_BYTES (64 * RB_MIB)
 #define MOST_PROBE_SECONDS 0.03
 
-enum { FIRST_SIDE = 128, MOST_SIDE = 1 << 19, DEPTH_PER_SIDE = 8 };
+enum { FIRST_SIDE = 32, MOST_SIDE = 1 << 30 };
 
 static rb_job corner_of(const rb_job *whole, int64_t side) {
     rb_job job = *whole;
     bool takes_whole_rows =
         job.recipe.rule || (rb_keep_searches(job.recipe.keep) && job.k <= RB_MOST_FILTER_DEPTH);
-    if (!takes_whole_rows) job.k = rb_min(job.k, DEPTH_PER_SIDE * side);
+    if (!takes_whole_rows) job.k = rb_min(job.k, side);
     job.m = rb_min(job.rows.count, side);
     job.n = rb_min(job.n, side);
+    job.symmetric = false; /* a small triangle wastes more than a large one */
     job.rows = (rb_span){0, job.m};
     job.cols = (rb_span){0, job.n};
     job.depth = (rb_span){0, job.k};
@@ -37,37 +37,52 @@ static rb_status run_plan(const rb_plan *plan, rb_device *device, const rb_outpu
     rb_result result = rb_result_of(job, 0);
     rb_timeline timeline = rb_timeline_of(device->backend, false);
     rb_progress unseen = {.next_at = INFINITY};
-    rb_pipeline_setup setup = {&alone,         plan,
-                               device,         &timeline,
-                               &ledger,        job->counts_only ? NULL : scratch,
-                               &result,        RB_TRANSPORT_MPI,
-                               &(rb_shelf){0}, .progress = &unseen};
+    rb_pipeline_setup setup = {&alone,          plan,
+                               device,          &timeline,
+                               &ledger,         job->counts_only ? NULL : scratch,
+                               &result,         RB_TRANSPORT_MPI,
+                               &(rb_shelf){0},  .progress = &unseen,
+                               .is_trial = true};
     rb_status status = rb_pipeline_run(&setup, tally);
     *seconds = rb_timeline_seconds(&timeline);
     rb_timeline_free(&timeline);
     return status;
 }
 
+/* Gives the longest phase's time. */
+static rb_status try_corner(const rb_plan *whole, rb_job job, rb_device *device,
+                            const rb_output *scratch, rb_trial *trial, double *seconds) {
+    rb_plan plan;
+    rb_tally tally = {0};
+    rb_seconds took;
+    RB_TRY(rb_plan_make(&job, &whole->resources, 1, RB_SPLIT_ROWS, &plan));
+    RB_TRY(run_plan(&plan, device, scratch, &tally, &took));
+    trial->load_seconds = fmax(trial->load_seconds, tally.load_seconds);
+    if (plan.forecast.read > 0) trial->read = took.read / plan.forecast.read;
+    if (plan.forecast.compute > 0) trial->compute = took.compute / plan.forecast.compute;
+    trial->pairs_per_entry = (double)tally.count.pairs / fmax(rb_job_entries(&job, job.rows), 1);
+    *seconds = fmax(took.compute, fmax(took.read, took.write));
+    return RB_OK;
+}
+
+static double terms_of_corner(const rb_job *whole, double side) {
+    rb_job job = corner_of(whole, (int64_t)side);
+    return (double)job.m * (double)job.n * (double)job.k;
+}
+
+/* Small corners are slower than any model says, so they only find the size of the last one. */
 static rb_status try_corners(const rb_plan *whole, rb_device *device, const rb_output *scratch,
                              rb_trial *trial) {
-    for (double side = FIRST_SIDE;;) {
-        rb_job job = corner_of(whole->job, rb_round_up((int64_t)side, 64));
-        rb_plan plan;
-        rb_tally tally = {0};
-        rb_seconds took;
-        RB_TRY(rb_plan_make(&job, &whole->resources, 1, RB_SPLIT_ROWS, &plan));
-        RB_TRY(run_plan(&plan, device, scratch, &tally, &took));
-        if (side == FIRST_SIDE) trial->load_seconds = tally.load_seconds;
-        if (plan.forecast.read > 0) trial->read = took.read / plan.forecast.read;
-        if (plan.forecast.compute > 0) trial->compute = took.compute / plan.forecast.compute;
-        trial->pairs_per_entry =
-            (double)tally.count.pairs / fmax(rb_job_entries(&job, job.rows), 1);
-
-        double longest = fmax(took.compute, fmax(took.read, took.write));
-        if (longest >= ENOUGH_SECONDS || side >= MOST_SIDE ||
-            rb_job_terms(&job) >= rb_job_terms(whole->job))
-            return RB_OK;
-        side *= fmin(fmax(cbrt(2 * ENOUGH_SECONDS / longest), 1.5), 4);
+    double side = FIRST_SIDE, seconds, all_terms = terms_of_corner(whole->job, MOST_SIDE);
+    RB_TRY(try_corner(whole, corner_of(whole->job, FIRST_SIDE), device, scratch, trial, &seconds));
+    for (bool is_last = false;;) { /* that one woke the libraries */
+        rb_job job = corner_of(whole->job, (int64_t)side);
+        RB_TRY(try_corner(whole, job, device, scratch, trial, &seconds));
+        double terms = terms_of_corner(whole->job, side);
+        if (is_last || seconds >= TRIAL_SECONDS / 2 || terms == all_terms) return RB_OK;
+        is_last = seconds >= TRIAL_SECONDS / 20;
+        double wanted = fmin(terms * (is_last ? TRIAL_SECONDS / seconds : 8), all_terms);
+        while (terms_of_corner(whole->job, side) < wanted) side = 16 * ceil(side * 1.03 / 16);
     }
 }
 
