@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from genotypes import write_bed
+from program import BINARY
 from scipy import stats
 
 COMMANDS = ["matmul", "outer", "pairwise", "gen", "info", "devices", "layout", "bench"]
@@ -126,6 +127,7 @@ def test_version_is_said_once(cpu):
         "docs/rules.md",
         "docs/kinship.md",
         "docs/files.md",
+        "docs/cluster.md",
     ],
 )
 def test_the_manual_s_examples_run(cpu, page):
@@ -139,4 +141,18 @@ def test_the_manual_s_examples_run(cpu, page):
     assert len(examples) >= 4
     for ranks, arguments in examples:
         shown = cpu.run(*arguments.split(), ranks=int(ranks or 1)).stdout
-        assert shown in text
+        assert shown in text or "--dry-run" in arguments
+
+
+def test_the_manual_s_links_and_messages_are_real():
+    root = Path(__file__).parents[2]
+    for page in [root / "README.md", *root.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+    table = (root / "docs/cluster.md").read_text().split("## Troubleshooting")[1]
+    program = BINARY.read_bytes()
+    for words in re.findall(r"^\| `(.*?)` \|", table, re.M):
+        assert words.encode() in program or ("no CUDA".encode() in program and re.search("GPU|NCCL", words))

@@ -40,6 +40,7 @@ MPI_ON_LOOPBACK = {
     "OMPI_MCA_btl": "self,tcp",
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "OMP_WAIT_POLICY": "passive",
 }
 

@@ -16,6 +16,9 @@ import pytest
 from cluster import Cluster, why_it_cannot_start
 from scipy.spatial.distance import cdist
 
+sys.path.append(str(Path(__file__).parents[1] / "cli"))
+from genotypes import write_bed
+
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ROWBLOCK_BUILD", SOURCE / "build")).resolve()
 SCRIPTS = SOURCE / "jobs" / "slurm"
@@ -159,11 +162,22 @@ def test_ranks_that_srun_leaves_alone_say_how_to_mend_it(cluster):
     user.run("srun", "--mpi=none", "-n", 1, *job)
 
 
-def test_a_scaling_study_through_slurm(cluster):
+def test_the_manual_s_commands(cluster):
     user = User(cluster)
-    study = ["weak", "a study", "--slurm", "--ranks", "1,4", "--repeats", 1, "--gen", "X={50*ranks}x9"]
-    user.run(sys.executable, SOURCE / "jobs" / "scaling", *study, "--", "outer", "{in}")
-    with (user.folder / "a study" / "scaling.csv").open() as file:
-        assert [row["ranks"] for row in csv.DictReader(file)] == ["1", "4"]
-    report = json.loads((user.folder / "a study" / "runs" / "4-ranks-0.json").read_text())
-    assert report["shape"]["m"] == 200
+    user.run(BUILD / "rowblock", "gen", "in.h5", "A=60x40", "B=40x30")
+    write_bed(user.folder, "cohort", np.random.default_rng(0).integers(0, 3, (9, 40)))
+    programs = {
+        "rowblock-submit": [SCRIPTS / "submit"],
+        "rowblock-scaling": [sys.executable, SOURCE / "jobs" / "scaling"],
+    }
+    text = (SOURCE / "docs" / "cluster.md").read_text()
+    for name, *words in map(shlex.split, re.findall(r"^rowblock-.*", text, re.M)):
+        short = ["--repeats", 1, "--rowblock", BUILD / "rowblock"] * (name == "rowblock-scaling")
+        user.run(*programs[name], words[0], *short, *words[1:])
+    cluster.drain()
+    for name in ["c.h5", "grm.h5", "near.h5", "v.h5", "study1/scaling.png"]:
+        assert (user.folder / name).exists(), user.logs()
+    with (user.folder / "study2" / "scaling.csv").open() as file:
+        assert [row["ranks"] for row in csv.DictReader(file)] == ["1", "2", "4"]
+    report = json.loads((user.folder / "study2" / "runs" / "4-ranks-0.json").read_text())
+    assert (report["ranks"], report["shape"]["m"]) == (4, 800)
