@@ -6,7 +6,7 @@ set -euo pipefail
 source "$(dirname "$(realpath "$0")")/setup.sh"
 
 provide_rowblock
-if is_installed; then folder=rowblock-demo; else folder=$build_dir/demo; fi
+if is_installed; then folder="rowblock-demo"; else folder=$build_dir/demo; fi
 mkdir -p "$folder"
 cd "$folder"
 

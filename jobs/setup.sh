@@ -58,8 +58,10 @@ build_rowblock() {
     cmake --build "$build_dir" --parallel "$(nproc)" | { grep -v 'Built target\|Building\|Linking' || true; } >&2
 }
 
-# Sets `rowblock` to the program: in a checkout it is built, and installed scripts have it nearby.
 is_installed() { [[ ! -f $source_dir/CMakeLists.txt ]]; }
+
+# Sets `rowblock` to the program: in a checkout it is built, and installed scripts have it nearby.
+# shellcheck disable=SC2034
 provide_rowblock() {
     rowblock=${ROWBLOCK:-$build_dir/rowblock}
     if [[ -n ${ROWBLOCK:-} ]]; then

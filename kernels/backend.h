@@ -10,6 +10,7 @@
 #include "base/sum.h"
 #include "base/view.h"
 #include "kernels/kinship.h"
+#include "kernels/planes.h"
 
 typedef struct rb_backend rb_backend;
 typedef struct rb_search_table rb_search_table; /* search.h */
@@ -179,6 +180,11 @@ struct rb_backend {
     rb_status (*gemm_int8)(rb_device *device, rb_view sums, rb_view a, rb_view b);
     rb_status (*combine)(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                          bool accumulate);
+
+    /* Around the products of planes; see planes.h. */
+    rb_status (*find_ranges)(rb_device *device, const rb_factor *factor, rb_row_range *ranges);
+    rb_status (*cut)(rb_device *device, const rb_cutting *call);
+    rb_status (*rebuild)(rb_device *device, const rb_rebuilding *call);
 
     /* Fills a row-major table, for teaching: who would compute each entry of a matrix. */
     rb_status (*owners)(rb_device *device, rb_owner *table, rb_shape shape, rb_threads block);

@@ -31,9 +31,12 @@ static weight_range range_of(const double *weights, int64_t count) {
 }
 
 /* Signed digits reach 127/255 of their range. The last factor covers this function's rounding. */
+double rb_digits_reach(int digits) {
+    return (ldexp(1, 8 * digits) - 1) / 255 * 127 * (digits > 6 ? 1 - 0x1p-40 : 1);
+}
+
 static bool fits(int digits, double largest_weight, int largest_x, int exponent) {
-    double reach = (ldexp(1, 8 * digits) - 1) / 255 * 127 * (digits > 6 ? 1 - 0x1p-40 : 1);
-    return ceil(ldexp(largest_weight, -exponent)) * largest_x <= reach;
+    return ceil(ldexp(largest_weight, -exponent)) * largest_x <= rb_digits_reach(digits);
 }
 
 /* The fewest digits for a unit of 2^exponent. Their spare room goes to a finer unit, unless the

@@ -15,6 +15,13 @@ enum {
     RB_MOST_INT8_DEPTH = 65536, /* 128 * 128 * this fits an int32 sum */
 };
 
+/* A strip of this many rows fills an H100, and shorter ones waste less along a diagonal. Past the
+ * largest side, cuBLASLt's own choice of kernel has run at half speed. */
+enum { RB_INT8_STRIP_ROWS = 2048, RB_INT8_LARGEST_SIDE = 8192 };
+
+/* The largest size that this many signed digits hold. */
+double rb_digits_reach(int digits);
+
 typedef struct {
     int digits;
     double unit; /* a power of two */

@@ -13,6 +13,9 @@ typedef struct {
     const double *call_values[2]; /* on the device: what genotypes stand for, in a and in b */
 } rb_weights;
 
+/* Copies a vector to the device. */
+rb_status rb_weights_send(rb_device *device, const rb_weights *weights, int64_t depth);
+
 /* BLAS, or our naive kernel, on operands converted to the result's type. With no `weights` an
  * operand that has that type already is used where it lies. */
 rb_tile_cost rb_blas_cost(const rb_recipe *recipe, const rb_backend *backend, const rb_rates *rates,
@@ -20,10 +23,17 @@ rb_tile_cost rb_blas_cost(const rb_recipe *recipe, const rb_backend *backend, co
 rb_status rb_blas_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
                       const rb_weights *weights);
 
-/* Int8 digits. `done` is false, and c untouched, if the data does not suit them. */
+/* Planes of int8, for any real operands. The cost is `blas` where they are not to be tried. Here
+ * and below, `products` is 0 and c untouched if the data does not suit the method. */
+rb_tile_cost rb_planes_cost(const rb_recipe *recipe, const rb_backend *backend,
+                            const rb_rates *rates, rb_extent extent, rb_tile_cost blas);
+rb_status rb_planes_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+                        const rb_weights *weights, int *products);
+
+/* Int8 digits of the weights, for operands that are bytes. */
 rb_tile_cost rb_int8_cost(const rb_recipe *recipe, const rb_rates *rates, rb_extent extent);
 rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
-                      const rb_weights *weights, bool *done);
+                      const rb_weights *weights, int *products);
 
 typedef struct {
     rb_view a, b;         /* padded copies, for operands that cannot be used where they lie */

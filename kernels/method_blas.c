@@ -66,14 +66,18 @@ static rb_status multiply(const rb_recipe *recipe, rb_device *device, const rb_t
     return RB_OK;
 }
 
+rb_status rb_weights_send(rb_device *device, const rb_weights *weights, int64_t depth) {
+    if (!weights->vector) return RB_OK;
+    return device->backend->copy(device, RB_LANE_COMPUTE,
+                                 rb_view_dense(weights->on_device, RB_F64, 1, depth),
+                                 rb_view_dense((void *)weights->vector, RB_F64, 1, depth));
+}
+
 rb_status rb_blas_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
                       const rb_weights *weights) {
     int64_t depth = tile.a.cols;
     blas_buffers buffers = take_buffers(recipe, rb_tile_extent(&tile), weights, &tile.workspace);
-    if (weights && weights->vector)
-        RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE,
-                                     rb_view_dense(weights->on_device, RB_F64, 1, depth),
-                                     rb_view_dense((void *)weights->vector, RB_F64, 1, depth)));
+    if (weights) RB_TRY(rb_weights_send(device, weights, depth));
     for (int64_t first = 0; first < depth; first += buffers.depth) {
         rb_span part = {first, rb_min(buffers.depth, depth - first)};
         rb_view a = rb_view_cols(tile.a, part), b = rb_view_cols(tile.b, part);

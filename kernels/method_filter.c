@@ -135,7 +135,7 @@ static rb_status choose_gain(rb_device *device, const filter_buffers *buffers) {
 static rb_status sift_all(rb_device *device, const rb_filter *filter, const rb_search *search) {
     const rb_search_table *table = device->backend->search;
     int64_t cols = filter->block.cols.count, rows = filter->block.rows.count;
-    double burst = RB_BURST_SECONDS * search->rates->filter / 2 / (double)rows /
+    double burst = RB_BURST_SECONDS * search->tile.rates->filter / 2 / (double)rows /
                    (double)(filter->a.rough.cols + 64);
     int64_t widest = rb_round_up((int64_t)fmin(burst, (double)cols) + 1, 512);
     bool prunes = filter->keep.mode == RB_KEEP_TOP;
@@ -204,7 +204,7 @@ static rb_status try_some_rows(const rb_recipe *recipe, rb_device *device, const
     rb_view rows = search->tile.a;
     int64_t count = rb_min(rows.rows / 16, SAMPLED_ROWS), overflowed;
     *is_hopeless = false;
-    if (count == 0 || search->rates->filter > 6 * search->rates->direct_f32) return RB_OK;
+    if (count == 0 || search->tile.rates->filter > 6 * search->tile.rates->direct_f32) return RB_OK;
     rb_filter *filter = &trial.filter;
     rows.row_stride *= rows.rows / count;
     rows.rows = filter->block.rows.count = filter->a.exact.rows = count;
@@ -226,14 +226,14 @@ static rb_status find_survivors(const rb_recipe *recipe, rb_device *device, cons
     filter->block = search->place;
     filter->bounds = search->sink->bounds;
     filter->step = filter->bounds ? rb_scattering_step(search->place.cols.count) : 1;
-    if (!search->has_last_b) {
+    if (!search->tile.has_last_b) {
         RB_TRY(make_exact(recipe, device, &filter->b, search->tile.b));
         RB_TRY(choose_gain(device, buffers));
     }
     filter->margin.gain = *buffers->gain;
     *overflowed = search->place.rows.count;
     if (filter->margin.gain == 0) return RB_OK;
-    if (!search->has_last_b) RB_TRY(device->backend->search->round_rows(device, filter, true));
+    if (!search->tile.has_last_b) RB_TRY(device->backend->search->round_rows(device, filter, true));
     bool is_hopeless;
     RB_TRY(try_some_rows(recipe, device, search, *buffers, &is_hopeless));
     return is_hopeless ? RB_OK

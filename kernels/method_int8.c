@@ -1,10 +1,6 @@
 #include "kernels/digits.h"
 #include "kernels/method.h"
 
-/* A strip of this many rows fills an H100, and shorter ones waste less along a diagonal. Past the
- * largest side, cuBLASLt's own choice of kernel has run at half speed. */
-enum { FULL_STRIP_ROWS = 2048, LARGEST_SIDE = 8192 };
-
 /* That are cut into digits, for each column. */
 static int weights_per_column(const rb_recipe *recipe) {
     return recipe->kernel == &rb_kernel_kinship ? 3 : recipe->has_weight_vector;
@@ -17,12 +13,12 @@ static rb_int8_buffers take_buffers(const rb_recipe *recipe, rb_extent extent, r
     int64_t depth = rb_round_up(extent.depth, RB_INT8_ALIGNMENT);
     int64_t stacked =
         weights_per_column(recipe)
-            ? rb_clamp(rows, (int64_t)RB_LIMB_DIGITS * RB_INT8_ALIGNMENT, LARGEST_SIDE)
-            : rb_min(rows, FULL_STRIP_ROWS);
+            ? rb_clamp(rows, (int64_t)RB_LIMB_DIGITS * RB_INT8_ALIGNMENT, RB_INT8_LARGEST_SIDE)
+            : rb_min(rows, RB_INT8_STRIP_ROWS);
     rb_int8_buffers buffers = {0};
     buffers.a = rb_arena_view(arena, RB_I8, rows, depth);
     buffers.b = rb_arena_view(arena, RB_I8, cols, depth);
-    buffers.sums = rb_arena_view(arena, RB_I32, stacked, rb_min(cols, LARGEST_SIDE));
+    buffers.sums = rb_arena_view(arena, RB_I32, stacked, rb_min(cols, RB_INT8_LARGEST_SIDE));
     if (!weights_per_column(recipe)) return buffers;
     buffers.digits = rb_arena_view(arena, RB_I8, stacked, depth);
     buffers.multiples = rb_arena_view(arena, RB_I64, weights_per_column(recipe), depth);
@@ -64,8 +60,9 @@ static rb_status multiply_strip(rb_device *device, const rb_tile *tile, rb_span 
                                 rb_view digits, void *sums_memory, rb_limb limb, bool accumulate) {
     int64_t width = tile->diagonal ? rb_end(rows) : tile->b.rows;
     bool repeats_b = tile->b.rows < tile->c.cols; /* all its rows are the same */
-    for (int64_t first = 0; first < (repeats_b ? 1 : width); first += LARGEST_SIDE) {
-        rb_span cols = {first, repeats_b ? tile->b.rows : rb_min(LARGEST_SIDE, width - first)};
+    for (int64_t first = 0; first < (repeats_b ? 1 : width); first += RB_INT8_LARGEST_SIDE) {
+        rb_span cols = {first,
+                        repeats_b ? tile->b.rows : rb_min(RB_INT8_LARGEST_SIDE, width - first)};
         rb_view sums = rb_view_dense(sums_memory, RB_I32, digits.rows, cols.count);
         RB_TRY(device->backend->gemm_int8(device, sums, digits, rb_view_rows(tile->b, cols)));
         if (repeats_b) sums.col_stride = 0, cols.count = tile->diagonal ? width : tile->c.cols;
@@ -80,7 +77,7 @@ static rb_status multiply_strip(rb_device *device, const rb_tile *tile, rb_span 
 /* c gets one limb of the product. With no `multiples`, `a` is its own single digit. */
 static rb_status multiply(rb_device *device, const rb_tile *tile, const rb_int8_buffers *buffers,
                           rb_limb limb, const int64_t *multiples, bool accumulate) {
-    int64_t height = rb_min(buffers->sums.rows / limb.digits, FULL_STRIP_ROWS);
+    int64_t height = rb_min(buffers->sums.rows / limb.digits, RB_INT8_STRIP_ROWS);
     height = rb_round_down(height, height >= 256 ? 256 : RB_INT8_ALIGNMENT);
     for (int64_t first = 0; first < tile->a.rows; first += height) {
         rb_span rows = {first, rb_min(height, tile->a.rows - first)};
@@ -96,8 +93,8 @@ static rb_status multiply(rb_device *device, const rb_tile *tile, const rb_int8_
 }
 
 rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
-                      const rb_weights *weights, bool *done) {
-    *done = false;
+                      const rb_weights *weights, int *products) {
+    *products = 0;
     int64_t depth = tile.a.cols;
     int largest_a, largest_b = 0;
     RB_TRY(largest_entry(device, tile.a, weights->vector, &largest_a));
@@ -109,7 +106,7 @@ rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
         slicing = rb_slicing_choose(weights->vector, depth, recipe->depth, largest_a,
                                     rb_unit_roundoff(recipe->result_type));
     if (slicing.limb_count == 0) return RB_OK;
-    *done = true;
+    *products = slicing.limbs[0].digits + slicing.limbs[1].digits;
 
     rb_int8_buffers buffers =
         take_buffers(recipe, rb_tile_extent(&tile), &tile.workspace, &tile.host_workspace);

@@ -30,7 +30,8 @@ typedef struct {
     rb_method method; /* as asked for */
     rb_threads block; /* for RB_TILED and RB_NAIVE */
     rb_type a_type, b_type, result_type;
-    int64_t depth; /* the whole summed dimension */
+    int64_t depth;  /* the whole summed dimension */
+    bool is_frugal; /* the cost is wanted of a way that needs less memory */
 
     bool centred, has_weight_vector; /* outer */
     double weight, shift;
@@ -51,6 +52,11 @@ typedef struct {
     bool diagonal;    /* a is b, and only the lower triangle of c counts */
     /* The workspace keeps its contents from one panel of a tile to the next. */
     rb_arena workspace, host_workspace;
+    bool has_last_b; /* `b` is what it was in the call before */
+
+    /* What the plan counted on. */
+    int planes;
+    const rb_rates *rates;
 } rb_tile;
 
 typedef struct {
@@ -78,17 +84,15 @@ struct rb_sink {
 /* A tile that is searched, and never stored: its `c` has a shape, but no data. */
 typedef struct {
     rb_tile tile;
-    rb_block place;  /* in the result */
-    bool surveys;    /* this panel is only to be surveyed */
-    bool is_first;   /* of this rank's calls */
-    bool has_last_b; /* `b` is what it was in the call before */
+    rb_block place; /* in the result */
+    bool surveys;   /* this panel is only to be surveyed */
+    bool is_first;  /* of this rank's calls */
     rb_sink *sink;
     rb_flaw_tally *flaws; /* on the device */
 
     /* What the plan counted on. */
     rb_extent largest;
     rb_method method;
-    const rb_rates *rates;
 } rb_search;
 
 typedef struct {
@@ -97,7 +101,13 @@ typedef struct {
     double b_seconds;     /* the part of them that is saved when `b` is as it was */
     rb_method method;     /* the one most likely to run */
     double burst_seconds; /* of a search: between two calls of its sink's pace(); else 0 */
+    int planes;           /* of int8, that the workspace has room for */
 } rb_tile_cost;
+
+typedef struct {
+    rb_method method;
+    int products; /* under RB_INT8, where they were counted */
+} rb_choice;
 
 /* All that a tile keeps from one panel to the next, in the same form on every back end and under
  * every plan. A view with no data is not in use. */
@@ -115,7 +125,7 @@ struct rb_kernel {
                          rb_extent extent);
     rb_status (*load)(const rb_recipe *recipe, rb_device *device);
     /* Queues the work on the compute lane, and tells which method it chose. */
-    rb_status (*run)(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_method *method);
+    rb_status (*run)(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_choice *choice);
 
     /* For pairwise. A tile of several panels may need them all surveyed before the first is run. */
     rb_status (*survey)(const rb_recipe *recipe, rb_device *device, rb_tile tile);
@@ -126,6 +136,9 @@ struct rb_kernel {
     rb_carry (*carry)(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
                       rb_extent largest);
 };
+
+/* Loads all that tiles of this cost may run. */
+rb_status rb_kernel_load(const rb_recipe *recipe, rb_device *device, const rb_tile_cost *cost);
 
 /* Whether a search of a tile on the diagonal computes only half of it. */
 bool rb_patches_mirror(const rb_recipe *recipe);

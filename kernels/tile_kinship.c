@@ -158,11 +158,11 @@ rb_view rb_kinship_calls(const rb_recipe *recipe, const rb_device *device, rb_ti
     return rb_view_dense(buffers_of(recipe, device, &tile).calls, RB_F64, tile.c.rows, tile.c.cols);
 }
 
-static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_method *method) {
+static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_choice *choice) {
     rb_view calls = rb_kinship_calls(recipe, device, tile);
     kinship_buffers buffers = buffers_of(recipe, device, &tile);
-    *method = takes_int8(recipe, device->backend) ? RB_INT8 : RB_BLAS;
-    if (*method == RB_INT8) return run_int8(recipe, device, tile, &buffers);
+    *choice = (rb_choice){takes_int8(recipe, device->backend) ? RB_INT8 : RB_BLAS};
+    if (choice->method == RB_INT8) return run_int8(recipe, device, tile, &buffers);
     RB_TRY(multiply_by_blas(recipe, device, tile, &buffers, Z_W, Z));
     tile.c = calls;
     return calls.data ? multiply_by_blas(recipe, device, tile, &buffers, CALLED, CALLED) : RB_OK;
@@ -173,9 +173,9 @@ static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_sea
     rb_tile tile = search->tile, spare = tile;
     rb_block place = search->place;
     tile.c.data = buffers_of(recipe, device, &spare).sums;
-    rb_method method;
-    RB_TRY(run(recipe, device, tile, &method));
-    *methods = 1U << method;
+    rb_choice choice;
+    RB_TRY(run(recipe, device, tile, &choice));
+    *methods = 1U << choice.method;
     if (!tile.last) return RB_OK;
     RB_TRY(device->backend->divide(
         device, &(rb_division){tile.c, rb_kinship_calls(recipe, device, tile),

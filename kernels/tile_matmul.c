@@ -5,7 +5,8 @@ static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, con
                          rb_extent extent) {
     if (recipe->method == RB_TILED)
         return rb_direct_cost(recipe, backend, rates, extent, recipe->result_type);
-    return rb_blas_cost(recipe, backend, rates, extent, false);
+    return rb_planes_cost(recipe, backend, rates, extent,
+                          rb_blas_cost(recipe, backend, rates, extent, false));
 }
 
 static rb_status load(const rb_recipe *recipe, rb_device *device) {
@@ -16,10 +17,12 @@ static rb_status load(const rb_recipe *recipe, rb_device *device) {
     return device->backend->load_gemm(device, recipe->result_type);
 }
 
-static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_method *method) {
-    *method = recipe->method == RB_AUTO ? RB_BLAS : recipe->method;
-    if (*method == RB_TILED) return rb_direct_run(recipe, device, tile, recipe->result_type);
-    return rb_blas_run(recipe, device, tile, NULL);
+static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_choice *choice) {
+    *choice = (rb_choice){recipe->method};
+    if (recipe->method == RB_TILED) return rb_direct_run(recipe, device, tile, recipe->result_type);
+    RB_TRY(rb_planes_run(recipe, device, tile, NULL, &choice->products));
+    if (recipe->method != RB_NAIVE) choice->method = choice->products ? RB_INT8 : RB_BLAS;
+    return choice->products ? RB_OK : rb_blas_run(recipe, device, tile, NULL);
 }
 
 const rb_kernel rb_kernel_matmul = {

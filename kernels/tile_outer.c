@@ -1,9 +1,9 @@
-/* c = a * diag(weights - shift) * transpose(b): in int8 digits where a panel allows, else BLAS. */
+/* c = a * diag(weights - shift) * transpose(b): in int8 where a panel allows, else BLAS. */
 #include "kernels/digits.h"
 #include "kernels/method.h"
 
 /* On a CPU the digits are only a plain model of the GPU's, and slower than BLAS. */
-static bool tries_int8(const rb_recipe *recipe, const rb_backend *backend) {
+static bool tries_digits(const rb_recipe *recipe, const rb_backend *backend) {
     if (recipe->centred) return false;
     return recipe->method == RB_INT8 || (recipe->method == RB_AUTO && !backend->is_host);
 }
@@ -11,12 +11,13 @@ static bool tries_int8(const rb_recipe *recipe, const rb_backend *backend) {
 static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, const rb_rates *rates,
                          rb_extent extent) {
     rb_tile_cost cost = rb_blas_cost(recipe, backend, rates, extent, true);
-    if (tries_int8(recipe, backend)) {
+    if (recipe->a_type != RB_I8 || recipe->centred)
+        cost = rb_planes_cost(recipe, backend, rates, extent, cost);
+    if (tries_digits(recipe, backend)) {
         rb_tile_cost int8 = rb_int8_cost(recipe, rates, extent);
-        int64_t either_bytes = rb_max(cost.workspace_bytes, int8.workspace_bytes);
-        if (!rb_type_is_float(recipe->a_type)) cost = int8;
-        cost.workspace_bytes = either_bytes;
-        cost.host_workspace_bytes = int8.host_workspace_bytes;
+        cost.workspace_bytes = rb_max(cost.workspace_bytes, int8.workspace_bytes);
+        cost.host_workspace_bytes = rb_max(cost.host_workspace_bytes, int8.host_workspace_bytes);
+        if (!rb_type_is_float(recipe->a_type)) cost.seconds = int8.seconds, cost.method = RB_INT8;
     }
     if (recipe->has_weight_vector) {
         rb_arena weights = {0};
@@ -29,7 +30,7 @@ static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, con
 
 static rb_status load(const rb_recipe *recipe, rb_device *device) {
     const rb_backend *backend = device->backend;
-    bool int8 = tries_int8(recipe, backend);
+    bool int8 = tries_digits(recipe, backend);
     RB_TRY(backend->load_kernels(device));
     if (int8) RB_TRY(backend->load_gemm(device, RB_I8));
     if (int8 && rb_type_size(recipe->a_type) == 1) return RB_OK; /* BLAS is unlikely to run */
@@ -56,16 +57,18 @@ static rb_status fetch_weights(const rb_recipe *recipe, rb_device *device, rb_ti
     return RB_OK;
 }
 
-static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_method *method) {
+static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_choice *choice) {
     rb_weights weights;
     RB_TRY(fetch_weights(recipe, device, &tile, &weights));
     /* The two methods reach differently far above the diagonal, and panels may use either. */
     if (tile.diagonal && tile.first && !tile.last) RB_TRY(rb_fill_zero(device, tile.c));
-    bool done = false;
-    if (tries_int8(recipe, device->backend))
-        RB_TRY(rb_int8_run(recipe, device, tile, &weights, &done));
-    *method = done ? RB_INT8 : RB_BLAS;
-    return done ? RB_OK : rb_blas_run(recipe, device, tile, &weights);
+    int products = 0;
+    tile.has_last_b = false; /* the methods take turns in one workspace */
+    if (tries_digits(recipe, device->backend))
+        RB_TRY(rb_int8_run(recipe, device, tile, &weights, &products));
+    if (!products) RB_TRY(rb_planes_run(recipe, device, tile, &weights, &products));
+    *choice = (rb_choice){products ? RB_INT8 : RB_BLAS, products};
+    return products ? RB_OK : rb_blas_run(recipe, device, tile, &weights);
 }
 
 const rb_kernel rb_kernel_outer = {

@@ -35,8 +35,8 @@ static rb_status survey(const rb_recipe *recipe, rb_device *device, rb_tile tile
     return rb_direct_survey(recipe, device, tile, rb_distance_sum_type(recipe));
 }
 
-static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_method *method) {
-    *method = RB_DIRECT;
+static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_choice *choice) {
+    *choice = (rb_choice){RB_DIRECT};
     return rb_direct_run(recipe, device, tile, rb_distance_sum_type(recipe));
 }
 

@@ -66,11 +66,11 @@ static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_sea
     join.block = place;
     *methods = 1U << search->method;
     if (search->is_first) RB_TRY(send_tables(device, &join));
-    if (!search->has_last_b) RB_TRY(device->backend->join->index(device, &join));
+    if (!search->tile.has_last_b) RB_TRY(device->backend->join->index(device, &join));
 
     /* All rows may share one key, so a band is short enough even then. It still fills the device.
      */
-    double pairs = RB_BURST_SECONDS * pairs_per_second(recipe, search->rates);
+    double pairs = RB_BURST_SECONDS * pairs_per_second(recipe, search->tile.rates);
     int64_t height = rb_max((int64_t)(pairs / (double)place.cols.count),
                             device->backend->search->patch.rows * 2);
     for (int64_t first = 0; first < place.rows.count; first += height) {

@@ -20,7 +20,7 @@ CC=clang CXX=clang++ cmake -S . -B "$work" --log-level=WARNING -DCMAKE_BUILD_TYP
 cmake --build "$work" --parallel "$(nproc)" --target "${targets[@]/#/fuzz_}" >/dev/null
 
 mkdir -p "$work"/corpus/{journal,lzf,npy,plink,rule,text}
-printf '%s\n' 'rowblock journal 1' 'job A' 'layout 9 0 0 0' '$task 0 3 0 3 1' 'pairs 4' 'flaw 1 2 3' \
+printf '%s\n' 'rowblock journal 1' 'job A' 'layout 9 0 0 0' "\$task 0 3 0 3 1" 'pairs 4' 'flaw 1 2 3' \
     'kept 0 1 0 3 0 0 0 0 0 4' 'draft 0 3 0 3 1 2 0 0 4 4' '$' >"$work/corpus/journal/entries"
 cp jobs/*.rule "$work/corpus/rule"
 printf '\0\0Title\nid,a,"b ""c"""\nx,1.5,-2e3\r\n# note\ny,NA,inf\n' >"$work/corpus/text/commas"

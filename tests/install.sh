@@ -10,7 +10,7 @@ source "$(dirname "$0")/../jobs/setup.sh"
 
 preset=${1:-cpu}
 install_build_tools
-has_program dpkg-shlibdeps && has_program file || install_packages dpkg-dev file
+if ! has_program dpkg-shlibdeps || ! has_program file; then install_packages dpkg-dev file; fi
 has_program man || install_packages man-db
 work=$(mktemp -d)
 trap 'rm -rf -- "$work"' EXIT

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Sets up, builds, and runs every test: on the GPU too, where there is one.
+# Where root has Slurm and munge installed, the job scripts get a cluster of their own on loopback.
 # Arguments go to CTest, and PYTEST_ADDOPTS to pytest. Tests that use public data files look in the
 # folder that ROWBLOCK_TEST_DATA names, and are skipped without it.
 set -euo pipefail

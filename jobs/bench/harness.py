@@ -70,7 +70,9 @@ class Bench:
     def launcher(ranks: int) -> list[str]:
         return ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)] * (ranks > 1)
 
-    def rowblock(self, arguments: str, check: Check, backend: str = "cuda", ranks: int = 1) -> Timing:
+    def rowblock(
+        self, arguments: str, check: Check, backend: str = "cuda", ranks: int = 1
+    ) -> Timing:
         command = [*self.launcher(ranks), str(self.binary), *arguments.split()]
         command += ["--backend", backend, "-o", "out.h5"]
         command += ["--no-sync", "--quiet", "--report", "report.json"]

@@ -48,7 +48,11 @@ def jobs(bench: Bench, run: Callable[[str, str, Check], None], side: int, rows: 
     a, b = bench.generate(f"A={side}x{side}", f"B={side}x{side}").values()
     run(f"matmul, f64 {side}^3", "matmul in.h5:A in.h5:B", product_check(a, b))
     x, w = bench.generate(f"X={side}x{4 * side}:i8:0..2", f"w={4 * side}").values()
-    run(f"outer, int8 {side}x{4 * side}", "outer in.h5:X --weights in.h5:w", product_check(x, x.T, w))
+    run(
+        f"outer, int8 {side}x{4 * side}",
+        "outer in.h5:X --weights in.h5:w",
+        product_check(x, x.T, w),
+    )
     a, b = bench.generate(f"A={side}x4096:f32", f"B={side}x4096:f32").values()
     job = "pairwise in.h5:A in.h5:B"
     run(f"cityblock, two f32 {side}x4096", f"{job} --metric cityblock", cityblock_check(a, b))

@@ -92,4 +92,6 @@ def pdgemm(bench: Bench) -> None:
         ours.append(max(seconds["compute"] + seconds["exchange"] for seconds in ranks))
         theirs.append(time_peer(block))
     work = f"matmul, f64 {side}^3, {RANKS} ranks, compute and exchange"
-    print_row(work, statistics.median(ours), f"pdgemm, blocks of {block}", statistics.median(theirs), 1)
+    print_row(
+        work, statistics.median(ours), f"pdgemm, blocks of {block}", statistics.median(theirs), 1
+    )

@@ -17,7 +17,9 @@ class StudyError(Exception):
 
 
 def grown(text: str, ranks: int) -> str:
-    return GROWTH.sub(lambda found: str(round(int(found[1] or 1) * ranks ** POWERS[found[2]])), text)
+    return GROWTH.sub(
+        lambda found: str(round(int(found[1] or 1) * ranks ** POWERS[found[2]])), text
+    )
 
 
 @dataclass(frozen=True)

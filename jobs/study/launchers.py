@@ -21,7 +21,9 @@ def output_of(command: list[str]) -> str:
     except OSError as error:
         raise StudyError(f"cannot run {command[0]}: {error.strerror}") from error
     except subprocess.CalledProcessError as error:
-        raise StudyError(f"this ended with status {error.returncode}: {shlex.join(command)}") from error
+        raise StudyError(
+            f"this ended with status {error.returncode}: {shlex.join(command)}"
+        ) from error
 
 
 @dataclass
@@ -43,8 +45,8 @@ class Here:
 
 
 class Slurm:
-    """Jobs that share a name run one at a time. They outlive this script, and a later one finds them
-    by that name."""
+    """Jobs that share a name run one at a time. They outlive this script, and a later one finds
+    them by that name."""
 
     def __init__(self, folder: Path, options: list[str]) -> None:
         self.name = "scaling-" + hashlib.sha256(bytes(folder.resolve())).hexdigest()[:8]

@@ -18,7 +18,7 @@ examples:
   %(prog)s strong study1 --ranks 1,2,4 --gen A=8000x8000 -- matmul {in} {in}
   %(prog)s weak study2 --ranks 1,2,4,8 --slurm --gen 'X={9000*sqrt(ranks)}x4000' -- outer {in}
 
-In a weak study, sizes grow as {N*ranks}, {N*sqrt(ranks)} or {N*cbrt(ranks)}, in --gen or in the job.
+In a weak study, sizes grow as {N*ranks}, {N*sqrt(ranks)} or {N*cbrt(ranks)}, in --gen or the job.
 On the CPU back end, give the job --threads, or one rank will take all the cores."""
 
 
@@ -34,7 +34,10 @@ def counts(text: str) -> list[int]:
 
 def own_rowblock() -> str:
     jobs = Path(__file__).resolve().parents[1]
-    places = [jobs / "../../../bin/rowblock", jobs / "../build/rowblock"]  # installed, or a checkout
+    places = [
+        jobs / "../../../bin/rowblock",
+        jobs / "../build/rowblock",
+    ]  # installed, or a checkout
     return next((str(place.resolve()) for place in places if place.exists()), "rowblock")
 
 
@@ -84,7 +87,9 @@ def run_what_is_missing(study: Study, launcher: Here | Slurm, runs: list[tuple[i
         start(ranks, study.job_arguments(ranks, repeat))
     launcher.wait()
     if failed := [run for run in runs if not study.report(*run)]:
-        raise StudyError(f"a run on {failed[0][0]} ranks failed; see {study.folder / 'runs'}, and run this again")
+        raise StudyError(
+            f"a run on {failed[0][0]} ranks failed; see {study.folder / 'runs'}, and run this again"
+        )
     for path in [study.output_path(), *inputs]:
         path.unlink(missing_ok=True)
 
@@ -106,9 +111,14 @@ def present(study: Study, reports: list[list[Any]]) -> None:
     print((study.folder / "scaling.csv").read_text(), end="")
     for point in points:
         if point.shared:
-            print(f"{point.ranks} ranks shared a {point.shared}, so they show no scaling", file=sys.stderr)
+            print(
+                f"{point.ranks} ranks shared a {point.shared}, so they show no scaling",
+                file=sys.stderr,
+            )
     if not importlib.util.find_spec("matplotlib"):
-        raise StudyError("the table is written; for the plots, install Matplotlib and run this again")
+        raise StudyError(
+            "the table is written; for the plots, install Matplotlib and run this again"
+        )
     from .plots import draw
 
     pictures = [study.folder / "scaling.png", study.folder / "scaling.pdf"]
@@ -117,7 +127,9 @@ def present(study: Study, reports: list[list[Any]]) -> None:
 
 
 def conduct(options: argparse.Namespace) -> None:
-    launcher: Here | Slurm = Here(shutil.which(options.rowblock) or options.rowblock, options.mpirun)
+    launcher: Here | Slurm = Here(
+        shutil.which(options.rowblock) or options.rowblock, options.mpirun
+    )
     if options.slurm:
         launcher = Slurm(options.folder, shlex.split(options.sbatch))
     design = Design(options.kind, options.job, options.gen, launcher.describe(), launcher.version())

@@ -9,7 +9,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentF
 from .table import PHASES, Point
 
 MEASURED, IDEAL, SHARED = "#0072b2", "#777777", "#d55e00"
-PHASE_COLOURS = dict(zip(PHASES, ["#999999", "#0072b2", "#cc79a7", "#d55e00", "#009e73"], strict=True))
+PHASE_COLOURS = dict(
+    zip(PHASES, ["#999999", "#0072b2", "#cc79a7", "#d55e00", "#009e73"], strict=True)
+)
 
 
 def over_ranks(axes: Axes, points: list[Point], title: str) -> None:
@@ -25,7 +27,9 @@ def use_plain_logarithms(axes: Axes) -> None:
     axes.set_yscale("log")
     low, high = axes.get_ylim()
     axes.set_ylim(low / 1.3, high * 1.3)
-    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low > 5 else (1, 1.5, 2, 3, 5, 7)))
+    axes.yaxis.set_major_locator(
+        LogLocator(subs=(1, 2, 5) if high / low > 5 else (1, 1.5, 2, 3, 5, 7))
+    )
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.yaxis.set_minor_formatter(NullFormatter())
 
@@ -40,7 +44,12 @@ def draw_time(axes: Axes, points: list[Point], clean: list[Point]) -> None:
         axes.vlines(ranks, lows, highs, color=MEASURED)
     for what in sorted({point.shared for point in points} - {""}):
         shared = [(point.ranks, point.seconds) for point in points if point.shared == what]
-        axes.plot(*zip(*shared, strict=True), "x", color=SHARED, label=f"ranks shared a {what}: not scaling")
+        axes.plot(
+            *zip(*shared, strict=True),
+            "x",
+            color=SHARED,
+            label=f"ranks shared a {what}: not scaling",
+        )
     over_ranks(axes, points, "time")
     use_plain_logarithms(axes)
     axes.set_ylabel("seconds")
@@ -50,7 +59,9 @@ def draw_time(axes: Axes, points: list[Point], clean: list[Point]) -> None:
 def draw_speedup(speedup: Axes, efficiency: Axes, clean: list[Point], kind: str) -> None:
     ranks = [point.ranks for point in clean]
     speedup.plot(ranks, [count / ranks[0] for count in ranks], "--", color=IDEAL, label="ideal")
-    speedup.plot(ranks, [point.speedup or 0 for point in clean], "o-", color=MEASURED, label="measured")
+    speedup.plot(
+        ranks, [point.speedup or 0 for point in clean], "o-", color=MEASURED, label="measured"
+    )
     over_ranks(speedup, clean, "speed-up" if kind == "strong" else "speed-up, in work a second")
     use_plain_logarithms(speedup)
     speedup.set_ylabel(f"over {ranks[0]} rank{'s' * (ranks[0] > 1)}")
@@ -69,7 +80,9 @@ def draw_phases(axes: Axes, points: list[Point]) -> None:
     width = 0.8 / len(PHASES)
     for order, (phase, colour) in enumerate(PHASE_COLOURS.items()):
         places = [at - 0.4 + (order + 0.5) * width for at in range(len(points))]
-        axes.bar(places, [point.phases[phase] for point in points], width, color=colour, label=phase)
+        axes.bar(
+            places, [point.phases[phase] for point in points], width, color=colour, label=phase
+        )
     labels = [f"{point.ranks}\nshared" if point.shared else str(point.ranks) for point in points]
     axes.set_xticks(range(len(points)), labels)
     axes.set(xlabel="ranks", ylabel="seconds", title="time by phase, on the slowest rank")

@@ -34,7 +34,10 @@ def shares_a_core(ranks: list[Any], cores_each: int) -> bool:
     quota = min(rank.get("core_quota", float("inf")) for rank in ranks)
     if len(ranks) > 1 and len(ranks) * cores_each > quota:
         return True
-    inside = {cores: sum(own <= cores for own in allowed) for cores in [*allowed, frozenset().union(*allowed)]}
+    inside = {
+        cores: sum(own <= cores for own in allowed)
+        for cores in [*allowed, frozenset().union(*allowed)]
+    }
     return any(count > 1 and count * cores_each > len(cores) for cores, count in inside.items())
 
 
@@ -74,7 +77,12 @@ def points_of(reports: list[list[Any]]) -> list[Point]:
 
 def hardware_of(reports: list[list[Any]]) -> list[dict[str, str]]:
     keys = ("host", "processor", "device")
-    seen = {tuple(rank[key] for key in keys) for runs in reports for run in runs for rank in run["per_rank"]}
+    seen = {
+        tuple(rank[key] for key in keys)
+        for runs in reports
+        for run in runs
+        for rank in run["per_rank"]
+    }
     return [dict(zip(keys, values, strict=True)) for values in sorted(seen)]
 
 
@@ -89,4 +97,6 @@ def write_csv(points: list[Point], path: Path) -> None:
         for point in points:
             figures: list[float | None] = [point.seconds, min(point.totals), max(point.totals)]
             figures += [point.speedup, point.efficiency, *point.phases.values()]
-            table.writerow([point.ranks, point.hosts, point.shared, len(point.totals), *map(text, figures)])
+            table.writerow(
+                [point.ranks, point.hosts, point.shared, len(point.totals), *map(text, figures)]
+            )

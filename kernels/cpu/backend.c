@@ -176,5 +176,8 @@ const rb_backend rb_backend_cpu = {
     .slice = rb_cpu_slice,
     .gemm_int8 = rb_cpu_gemm_int8,
     .combine = rb_cpu_combine,
+    .find_ranges = rb_cpu_find_ranges,
+    .cut = rb_cpu_cut,
+    .rebuild = rb_cpu_rebuild,
     .owners = owners,
 };

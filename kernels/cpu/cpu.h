@@ -45,6 +45,10 @@ rb_status rb_cpu_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b
 rb_status rb_cpu_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                          bool accumulate);
 
+rb_status rb_cpu_find_ranges(rb_device *device, const rb_factor *factor, rb_row_range *ranges);
+rb_status rb_cpu_cut(rb_device *device, const rb_cutting *call);
+rb_status rb_cpu_rebuild(rb_device *device, const rb_rebuilding *call);
+
 rb_status rb_cpu_clear_top(rb_device *device, const rb_top *top);
 rb_status rb_cpu_offer(rb_device *device, const rb_top *top, const rb_offers *offers);
 rb_status rb_cpu_sort_top(rb_device *device, const rb_top *top);

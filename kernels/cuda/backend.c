@@ -227,6 +227,9 @@ const rb_backend *rb_backend_cuda(void) {
         .slice = rb_cuda_slice,
         .gemm_int8 = rb_cuda_gemm_int8,
         .combine = rb_cuda_combine,
+        .find_ranges = rb_cuda_find_ranges,
+        .cut = rb_cuda_cut,
+        .rebuild = rb_cuda_rebuild,
         .owners = rb_cuda_owners,
     };
     return &table;

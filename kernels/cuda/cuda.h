@@ -55,6 +55,7 @@ rb_status rb_cuda_check(cudaError_t error, const char *call);
 /* CUDA loads a file's kernels when one of them is first needed. These bring that forward. */
 rb_status rb_cuda_load_entrywise(void);
 rb_status rb_cuda_load_int8(void);
+rb_status rb_cuda_load_planes(void);
 rb_status rb_cuda_load_calls(void);
 rb_status rb_cuda_load_direct(rb_metric metric, rb_type sum_type);
 rb_status rb_cuda_load_rescue(void);
@@ -109,6 +110,10 @@ rb_status rb_cuda_slice(rb_device *device, rb_view digits, rb_view x, const int6
                         bool by_call);
 rb_status rb_cuda_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                           bool accumulate);
+
+rb_status rb_cuda_find_ranges(rb_device *device, const rb_factor *factor, rb_row_range *ranges);
+rb_status rb_cuda_cut(rb_device *device, const rb_cutting *call);
+rb_status rb_cuda_rebuild(rb_device *device, const rb_rebuilding *call);
 
 rb_status rb_cuda_naive(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate,
                         rb_threads block);

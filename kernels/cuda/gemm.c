@@ -99,6 +99,7 @@ rb_status rb_cuda_load_gemm(rb_device *device, rb_type type) {
     rb_view x = rb_view_dense(NULL, type, REHEARSAL_SIDE, REHEARSAL_ROW_BYTES / rb_type_size(type));
     rb_view c = rb_view_dense(NULL, type == RB_I8 ? RB_I32 : type, REHEARSAL_SIDE, REHEARSAL_SIDE);
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    if (type == RB_I8) RB_TRY(rb_cuda_load_planes());
     RB_CUDA_TRY(cudaMalloc(&x.data, rb_view_bytes(x) + rb_view_bytes(c)));
     c.data = (char *)x.data + rb_view_bytes(x);
     rb_status status = rehearse(device, x, c);

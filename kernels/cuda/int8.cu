@@ -1,10 +1,6 @@
 /* The steps before and after an int8 product. All three are bound by memory bandwidth. */
 #include "kernels/cuda/launch.cuh"
 
-extern "C" {
-#include "kernels/digits.h"
-}
-
 static __device__ void report_largest(int largest, int *result) {
     for (int distance = 16; distance > 0; distance /= 2)
         largest = max(largest, __shfl_xor_sync(~0u, largest, distance));

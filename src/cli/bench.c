@@ -89,6 +89,7 @@ static rb_status bench_all(const bench_table *table) {
         test = case_of(&rb_kernel_matmul, type, type, (rb_extent){size, size, size});
         rb_text work = rb_text_of("matmul %s %dx%dx%d", rb_type_name(type), size, size, size);
         RB_TRY(print_row(table, work.text, test, RB_BLAS));
+        RB_TRY(print_row(table, "", test, RB_INT8));
         RB_TRY(print_row(table, "", test, RB_TILED));
         if (size <= MOST_SIZE / 4) RB_TRY(print_row(table, "", test, RB_NAIVE));
     }

@@ -42,7 +42,7 @@ rb_status rb_shelve(rb_pipeline *pipeline, const rb_shelf *shelf, rb_view view, 
 typedef struct {
     rb_sink sink;
     rb_pipeline *pipeline;
-    rb_span stripe, last_cols;
+    rb_span stripe;
     int64_t listed_to;  /* the stripe's pairs before this column are in a list that has ended */
     int64_t lists_kept; /* on the pipeline's shelf, or on their way there */
     double step_pairs, unpaced_pairs; /* not yet in the progress */

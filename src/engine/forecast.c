@@ -135,7 +135,7 @@ rb_forecast rb_forecast_at(const rb_plan *plan, rb_pace pace) {
         (plan->tile_cost.seconds + (rb_plan_sweeps(plan) - 1) * rates->call_seconds);
     double computed = tiles_computed(plan);
     forecast.compute = computed * tile_compute;
-    if (plan->columns.parts == 1 && !rb_job_is_upper(plan->job))
+    if (plan->columns.parts == 1 && plan->panels == 1 && !rb_job_is_upper(plan->job))
         forecast.compute -= pace.compute * (rounds - 1) * plan->tile_cost.b_seconds;
     double tile_write = tile_write_seconds(plan, pace);
     forecast.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;

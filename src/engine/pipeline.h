@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     rb_traffic bytes;
     rb_methods methods;  /* that ran */
+    int products;        /* of int8: the most that a panel took */
     double load_seconds; /* for the kernels, which includes compiling a rule */
     int64_t rows, host_bytes, device_bytes;
     rb_pair_count count; /* its pairs, like the flaws, are those of the last pipeline alone */

@@ -117,14 +117,22 @@ static bool kernels_take(const rb_plan *plan) {
            plan->tile.depth <= plan->job->recipe.kernel->most_depth;
 }
 
-static bool fits(rb_plan *plan) {
+static bool fits_by(rb_plan *plan, const rb_recipe *recipe) {
     const rb_resources *resources = &plan->resources;
-    const rb_recipe *recipe = &plan->job->recipe;
     plan->tile_cost =
         recipe->kernel->cost(recipe, resources->backend, &resources->rates, plan->tile);
     rb_buffers_measure(plan, &plan->host_bytes, &plan->device_bytes);
     return plan->host_bytes <= resources->host_bytes &&
            plan->device_bytes <= resources->device_bytes;
+}
+
+/* Planes of int8 take more memory than BLAS does. */
+static bool fits(rb_plan *plan) {
+    if (fits_by(plan, &plan->job->recipe)) return true;
+    if (plan->tile_cost.planes == 0) return false;
+    rb_recipe frugal = plan->job->recipe;
+    frugal.is_frugal = true;
+    return fits_by(plan, &frugal);
 }
 
 /* A real disk is far slower than the model's, so nothing is read twice unless memory forces it. */

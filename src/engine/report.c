@@ -22,6 +22,7 @@ static rb_rank_report whole_job(const rb_report *report) {
         all.tally.bytes.sent += one->tally.bytes.sent;
         all.tally.bytes.written += one->tally.bytes.written;
         all.tally.methods |= one->tally.methods;
+        all.tally.products = (int)rb_max(all.tally.products, one->tally.products);
         all.tally.load_seconds = fmax(all.tally.load_seconds, one->tally.load_seconds);
         all.seconds = (rb_seconds){
             fmax(all.seconds.total, one->seconds.total),
@@ -79,8 +80,10 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
     rb_rank_report all = whole_job(report);
     const rb_seconds *seconds = &all.seconds;
     if (job->recipe.method == RB_INT8 && all.tally.methods & 1U << RB_BLAS)
-        rb_note("int8 stepped aside for BLAS: it needs whole numbers from -128 to 127, finite "
-                "weights of a moderate range, and no --center");
+        rb_note("int8 stepped aside for BLAS where it met NaN, infinity, or entries of too wide a "
+                "range");
+    if (all.tally.products > 0)
+        rb_note("a block took at most %s", rb_count_text(all.tally.products, "int8 product").text);
     if (job->recipe.method == RB_FILTER && all.tally.methods & 1U << RB_DIRECT)
         rb_note("the filter stepped aside for the direct kernel: it needs whole rows of at most "
                 "16384 columns in memory, compute capability 8.0 on a GPU, and distances that "
@@ -153,6 +156,7 @@ rb_status rb_report_write(const rb_report *report, const char *path) {
     write_word(file, "command", job->command);
     write_word(file, "backend", plan->resources.backend->name);
     write_word(file, "kernel", kernel_text(plan, &all.tally).text);
+    if (all.tally.products > 0) fprintf(file, "  \"int8_products\": %d,\n", all.tally.products);
     write_word(file, "transport", rb_transport_name(report->transport));
     write_word(file, "split", rb_split_name(plan->split));
     write_word(file, "dtype", rb_type_name(job->recipe.result_type));

@@ -40,6 +40,10 @@ rb_tile rb_step_tile(const rb_pipeline *pipeline, const rb_step *step) {
         .diagonal = step->diagonal,
         .workspace = {.memory = buffers->workspace},
         .host_workspace = {.memory = buffers->host_workspace},
+        .has_last_b = rb_same_span(step->tile.cols, pipeline->last_b.rows) &&
+                      rb_same_span(step->depth, pipeline->last_b.cols),
+        .planes = pipeline->setup.plan->tile_cost.planes,
+        .rates = &pipeline->setup.plan->resources.rates,
     };
     if (recipe->has_weight_vector) tile.weights = panel_of(pipeline, step, RB_WEIGHTS);
     return tile;
@@ -96,9 +100,11 @@ static rb_status run_kernel(rb_pipeline *pipeline, const rb_step *step, rb_view 
     }
     rb_tile tile = rb_step_tile(pipeline, step);
     tile.c = c;
-    rb_method method;
-    RB_TRY(recipe->kernel->run(recipe, pipeline->setup.device, tile, &method));
-    pipeline->tally.methods |= 1U << method;
+    rb_choice choice;
+    RB_TRY(recipe->kernel->run(recipe, pipeline->setup.device, tile, &choice));
+    pipeline->last_b = (rb_block){step->tile.cols, step->depth};
+    pipeline->tally.methods |= 1U << choice.method;
+    pipeline->tally.products = (int)rb_max(pipeline->tally.products, choice.products);
     return RB_OK;
 }
 
@@ -152,7 +158,8 @@ rb_status rb_stage_compute(rb_pipeline *pipeline, int number) {
     rb_view flaws = flaws_view(pipeline->tally.flaws),
             on_device = flaws_view(pipeline->buffers.flaws);
     double started = rb_now();
-    RB_TRY(recipe->kernel->load(recipe, setup->device)); /* the readers are already at work */
+    RB_TRY(rb_kernel_load(recipe, setup->device,
+                          &setup->plan->tile_cost)); /* the readers are already at work */
     pipeline->tally.load_seconds += rb_now() - started;
     RB_TRY(rb_device_copy(setup->device, RB_LANE_COMPUTE, on_device, flaws));
     if (setup->timeline->ready == 0) setup->timeline->ready = rb_now();

@@ -249,20 +249,17 @@ static rb_status search_tile(rb_searcher *self, const rb_step *step) {
     rb_pipeline *pipeline = self->pipeline;
     const rb_plan *plan = pipeline->setup.plan;
     const rb_recipe *recipe = &plan->job->recipe;
-    rb_span cols = step->tile.cols;
     rb_search search = {
         .tile = rb_step_tile(pipeline, step),
         .place = step->tile,
         .surveys = step->surveys,
-        .is_first = self->last_cols.count == 0,
-        .has_last_b = cols.first == self->last_cols.first && cols.count == self->last_cols.count,
+        .is_first = pipeline->last_b.rows.count == 0,
         .sink = &self->sink,
         .flaws = pipeline->buffers.flaws,
         .largest = plan->tile,
         .method = plan->tile_cost.method,
-        .rates = &plan->resources.rates,
     };
-    self->last_cols = cols;
+    pipeline->last_b = (rb_block){step->tile.cols, step->depth};
     self->step_pairs = step->surveys ? 0 : rb_step_entries(plan->job, step);
     double terms = pipeline->terms_done + self->step_pairs * (double)step->depth.count;
     rb_methods methods;

@@ -22,6 +22,7 @@ struct rb_pipeline {
     rb_ring write_ring;                      /* unloader -> writer */
 
     _Atomic int64_t bytes_read, bytes_sent, bytes_written;
+    rb_block last_b; /* the part of B that the kernel had last */
     _Atomic double terms_done;
     rb_tally tally; /* the compute stage's part */
 };

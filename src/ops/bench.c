@@ -69,9 +69,9 @@ static rb_status check(const rb_recipe *recipe, const rb_tile *tile) {
 
 static rb_status run_once(const rb_recipe *recipe, rb_device *device, rb_tile tile,
                           double *seconds) {
-    rb_method method;
+    rb_choice choice;
     RB_TRY(device->backend->start(device, RB_LANE_COMPUTE));
-    RB_TRY(recipe->kernel->run(recipe, device, tile, &method));
+    RB_TRY(recipe->kernel->run(recipe, device, tile, &choice));
     if (tile.diagonal) RB_TRY(device->backend->mirror(device, tile.c));
     return device->backend->finish(device, RB_LANE_COMPUTE, seconds);
 }
@@ -117,6 +117,8 @@ rb_status rb_bench(const rb_bench_case *test, rb_device *device, const rb_rates 
                       &on.host);
         take_matrices(test, cost.workspace_bytes, &(rb_arena){.memory = device_memory}, &on.device);
         on.device.host_workspace = on.host.workspace;
+        on.device.planes = cost.planes;
+        on.device.rates = rates;
         status = measure(test, device, &on, seconds);
     }
     free(host_memory);

@@ -135,24 +135,30 @@ def test_small_integers_of_any_type_use_int8(rb, rng, dtype, shape):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "entry", "weight"),
-    [("u1", 128, 1), ("i4", -129, 1), ("f4", 0.5, 1), ("i1", 1, 1e-40), ("i1", 1, 1e300)],
+    ("dtype", "entry", "weight", "kernel"),
+    [
+        ("u1", 128, 1, "int8"),
+        ("i4", -129, 1, "int8"),
+        ("f4", 0.5, 1, "int8"),
+        ("i1", 1, 1e-40, "blas"),
+        ("i1", 1, 1e300, "blas"),
+    ],
 )
-def test_int8_steps_aside(rb, rng, dtype, entry, weight):
+def test_what_does_not_fit_the_digits(rb, rng, dtype, entry, weight, kernel):
     x, weights = rng.integers(0, 3, (48, 64)).astype(dtype), rng.random(64)
     x[47, 63], weights[3] = entry, weight
     result = rb.compute("outer", x, "--weights", weights, "--kernel", "int8")
-    assert result.report["kernel"] == "blas"
-    assert "stepped aside" in result.stderr
+    assert result.report["kernel"] == kernel
+    assert ("stepped aside" in result.stderr) == (kernel == "blas")
     assert_outer(result.values, x, weights)
 
 
 def test_panels_may_use_different_kernels(rb, rng):
-    x = rng.integers(0, 3, (600, 900)).astype("f4")
-    x[300, 450] = 0.25
+    x = rng.integers(0, 3, (600, 900)).astype("f8")
+    x[300, 450], x[301, 850] = 2.0**200, 0.3
     result = rb.compute("outer", x, "--kernel", "int8", "--memory", "2M")
     assert result.report["kernel"] == "blas+int8"
-    assert np.array_equal(result.values, x @ x.T)
+    assert_outer(result.values, x)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -27,7 +27,9 @@ def files(cpu, rng):
 def in_parts(rb, job, parts, name="p{}.h5"):
     names = [name.format(part) for part in range(parts)]
     for part, each in enumerate(names):
-        rb.run(*job.split(), "--rows", f"{part}/{parts}", "-o", each, "--no-sync", "--backend", "cpu")
+        rb.run(
+            *job.split(), "--rows", f"{part}/{parts}", "-o", each, "--no-sync", "--backend", "cpu"
+        )
     return names
 
 

@@ -36,13 +36,23 @@ def test_every_job_has_a_prediction_and_leaves_no_file(rb, rng, job):
     rb.run("gen", "in.h5", "A=300x1100", "C=300x300", "E=0x4")
     write_bed(rb.folder, "g", cohort(rng, 150, 1300))
     before = rb.contents()
-    assert set(predicted(rb, *job.split())[0]) == {"start-up", "read", "exchange", "compute", "write"}
+    assert set(predicted(rb, *job.split())[0]) == {
+        "start-up",
+        "read",
+        "exchange",
+        "compute",
+        "write",
+    }
     assert rb.contents() == before
 
 
 @pytest.mark.parametrize(
     ("rate", "phase", "name", "gibibytes"),
-    [("link", "exchange", "the exchange", 1), ("read", "read", "reading", 2), ("write", "write", "writing", 2)],
+    [
+        ("link", "exchange", "the exchange", 1),
+        ("read", "read", "reading", 2),
+        ("write", "write", "writing", 2),
+    ],
 )
 def test_a_slow_stated_rate_sets_the_time(cpu, rate, phase, name, gibibytes):
     with h5py.File(cpu.folder / "x.h5", "w") as file:
@@ -61,6 +71,11 @@ def test_a_folder_that_cannot_be_tried_costs_only_the_prediction(cpu):
     assert "bottleneck" in done.stdout
 
 
-@pytest.mark.parametrize("options", ["link=1G", "link --dry-run", "disk=1G --dry-run", "link=1G, --dry-run", "read=0 --dry-run"])
+@pytest.mark.parametrize(
+    "options",
+    ["link=1G", "link --dry-run", "disk=1G --dry-run", "link=1G, --dry-run", "read=0 --dry-run"],
+)
 def test_bad_rates(cpu, options):
-    assert "--rates" in cpu.refuse("outer", "x.h5", "-o", "v.h5", "--rates", *options.split(), status=2)
+    assert "--rates" in cpu.refuse(
+        "outer", "x.h5", "-o", "v.h5", "--rates", *options.split(), status=2
+    )

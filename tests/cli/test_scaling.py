@@ -55,11 +55,23 @@ def test_a_strong_study_goes_on_and_marks_shared_cores(tmp_path):
     assert (tmp_path / "a study/commands.log").read_text().count(" outer ") == 4
     assert Image.open(tmp_path / "a study/scaling.png").size == (1000, 700)
     assert not list(tmp_path.glob("a study/*.h5"))
-    assert "another study" in study(tmp_path, "strong", "--ranks", "1", *options, "--center", status=1)
+    assert "another study" in study(
+        tmp_path, "strong", "--ranks", "1", *options, "--center", status=1
+    )
 
 
 def test_a_weak_study_grows(tmp_path):
-    study(tmp_path, "weak", "--ranks", "1,4", "--repeats", "1", "--gen", "X={30*sqrt(ranks)}x{ranks}", *OUTER)
+    study(
+        tmp_path,
+        "weak",
+        "--ranks",
+        "1,4",
+        "--repeats",
+        "1",
+        "--gen",
+        "X={30*sqrt(ranks)}x{ranks}",
+        *OUTER,
+    )
     shape = json.loads((tmp_path / "a study/runs/4-ranks-0.json").read_text())["shape"]
     assert shape == {"m": 60, "n": 60, "k": 4}
 

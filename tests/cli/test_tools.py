@@ -151,8 +151,12 @@ def test_the_manual_s_links_and_messages_are_real():
             target = page.parent / name if name else page
             assert target.exists(), (page, name)
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
-            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+            ]
     table = (root / "docs/cluster.md").read_text().split("## Troubleshooting")[1]
     program = BINARY.read_bytes()
     for words in re.findall(r"^\| `(.*?)` \|", table, re.M):
-        assert words.encode() in program or ("no CUDA".encode() in program and re.search("GPU|NCCL", words))
+        assert words.encode() in program or (
+            b"no CUDA" in program and re.search("GPU|NCCL", words)
+        )

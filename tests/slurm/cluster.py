@@ -107,7 +107,9 @@ class Cluster:
     def start_daemon(self, name, *words):
         with (self.home / f"{name}.log").open("w") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            self.daemons.append(subprocess.Popen(words, cwd=self.home, env=self.environment, **streams))
+            self.daemons.append(
+                subprocess.Popen(words, cwd=self.home, env=self.environment, **streams)
+            )
 
     def start(self):
         self.configure()
@@ -119,7 +121,9 @@ class Cluster:
             script = 'mount -t tmpfs tmpfs /tmp && exec slurmd -D -N "$0"'
             self.start_daemon(node, "unshare", "-m", "sh", "-c", script, node)
         states = ["sinfo", "-hN", "-o", "%t"]
-        wait_until(lambda: self.run(*states, status=None).stdout.split() == ["idle"] * 2, 60, "nodes")
+        wait_until(
+            lambda: self.run(*states, status=None).stdout.split() == ["idle"] * 2, 60, "nodes"
+        )
 
     def drain(self, seconds=120):
         wait_until(lambda: not self.run("squeue", "-h").stdout, seconds, "the queue to empty")

@@ -107,10 +107,14 @@ def test_plain_sbatch(cluster):
     job = ["pairwise", AWKWARD, "--where", "a[0] == b[1] && i < j", "-o", "p.h5"]
     user.run("sbatch", "--ntasks=2", "--gpus-per-task=1", SCRIPTS / "one-node.sbatch", *job)
     cluster.drain()
-    assert np.array_equal(user.result("p.h5", "pairs"), np.argwhere(np.triu(X[:, :1] == X[:, 1], 1)))
+    assert np.array_equal(
+        user.result("p.h5", "pairs"), np.argwhere(np.triu(X[:, :1] == X[:, 1], 1))
+    )
 
 
-@pytest.mark.parametrize(("launcher", "gpus"), [("srun", "--gpus-per-node=2"), ("mpirun", "--gpus-per-task=1")])
+@pytest.mark.parametrize(
+    ("launcher", "gpus"), [("srun", "--gpus-per-node=2"), ("mpirun", "--gpus-per-task=1")]
+)
 def test_an_array_opens_as_one_and_redoes_only_what_is_missing(cluster, launcher, gpus):
     user = User(cluster, launcher, gpus)
     job = ["array", "--array=1-3", "pairwise", AWKWARD, "-o", "all pairs.h5", "--force"]
@@ -125,7 +129,7 @@ def test_an_array_opens_as_one_and_redoes_only_what_is_missing(cluster, launcher
 
 
 def test_long_jobs_requeue_themselves_and_resume(cluster):
-    """Slurm itself sends the signal. It looks every 30 s, and so does that 5 to 35 s into the job."""
+    """Slurm itself sends the signal. It looks every 30 s, so that is 5 to 35 s into the job."""
     users = [User(cluster), User(cluster, "mpirun", "--gpus-per-node=2")]
     options = ["--time=10", "--signal=B:USR1@565"]
     job = ["outer", AWKWARD, "-o", "v 1.h5", "--memory", "200K", "--report", "r.json"]
@@ -145,7 +149,10 @@ def test_a_long_job_that_fails_is_not_requeued(cluster):
 
 
 def test_auto_refuses_a_gpu_that_was_granted_and_does_not_work(cluster):
-    if Path("/dev/nvidiactl").exists() or "no CUDA" in cluster.run(BUILD / "rowblock", "--version").stdout:
+    if (
+        Path("/dev/nvidiactl").exists()
+        or "no CUDA" in cluster.run(BUILD / "rowblock", "--version").stdout
+    ):
         pytest.skip("this needs a build with CUDA, on a host with no GPU")
     user = User(cluster, backend="auto")
     user.submit("one-node", "outer", AWKWARD, "-o", "v.h5")
@@ -157,7 +164,9 @@ def test_ranks_that_srun_leaves_alone_say_how_to_mend_it(cluster):
     user = User(cluster)
     job = [BUILD / "rowblock", "outer", AWKWARD, "-o", "v.h5", "--backend", "cpu"]
     stderr = user.run("srun", "--mpi=none", "-n", 3, *job, status=1).stderr
-    assert re.findall(r"rowblock: error: srun started 3 tasks.*(--mpi=pmix)", stderr) == ["--mpi=pmix"]
+    assert re.findall(r"rowblock: error: srun started 3 tasks.*(--mpi=pmix)", stderr) == [
+        "--mpi=pmix"
+    ]
     assert not (user.folder / "v.h5").exists()
     user.run("srun", "--mpi=none", "-n", 1, *job)
 
