@@ -1,5 +1,6 @@
 #include "io/output.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "io/file.h"
@@ -54,9 +55,17 @@ rb_status rb_fail_left_over(const rb_output *output) {
 
 /* The lock dies with its holder, and covers a byte that no data reaches. Where the file system
  * has no locks, we go without. */
-static bool is_held_by_another(int descriptor) {
+static bool is_locked(int descriptor) {
     struct flock lock = {.l_type = F_WRLCK, .l_start = INT64_MAX - 1, .l_len = 1};
     return fcntl(descriptor, F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES);
+}
+
+/* A killed process keeps its lock while it gives its GPU back, which can outlast its launcher. */
+static bool is_held_by_another(int descriptor) {
+    const double patience = 5;
+    for (double since = rb_now(); is_locked(descriptor); rb_sleep(0.05))
+        if (rb_now() > since + patience) return true;
+    return false;
 }
 
 /* False if another job renamed the file between our open and our lock. */

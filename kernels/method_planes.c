@@ -209,7 +209,7 @@ static bool is_same_cut(rb_side_cut a, rb_side_cut b) {
 rb_status rb_planes_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
                         const rb_weights *weights, int *products) {
     *products = 0;
-    if (tile.planes == 0) return RB_OK;
+    if (tile.planes == 0 || !tile.host_workspace.memory) return RB_OK;
     rb_extent extent = rb_tile_extent(&tile);
     plane_buffers buffers =
         take_buffers(extent, tile.planes, &tile.workspace, &tile.host_workspace);

@@ -2,7 +2,7 @@
  *
  * With m for "is called", z = g - mean * m. So c = (z w) * transpose(g) - (mean z w) *
  * transpose(m), where the second factors are small integers, and each first one has three values
- * for a variant. Those are what is cut into digits. docs/architecture.md has the bound. */
+ * for a variant. Those are what is cut into digits. docs/int8.md has the bound. */
 #include "kernels/digits.h"
 #include "kernels/method.h"
 

@@ -142,11 +142,13 @@ void rb_placement_close(rb_placement *placement) {
     placement->device.backend = NULL;
 }
 
-void rb_placement_imagine(rb_placement *placement, const rb_placement_options *options, int ranks) {
+void rb_placement_imagine(rb_placement *placement, const rb_placement_options *options, int ranks,
+                          bool on_cluster) {
     const int always_plausible = 8; /* people test with more ranks than cores */
     int cores = placement->device.threads * placement->node_ranks, gpus = placement->visible_gpus;
-    bool on_this_host = ranks <= rb_max(always_plausible, sysconf(_SC_NPROCESSORS_ONLN));
-    placement->node_ranks = on_this_host ? ranks : (int)rb_max(gpus, 1);
+    bool on_this_host =
+        !on_cluster && ranks <= rb_max(always_plausible, sysconf(_SC_NPROCESSORS_ONLN));
+    placement->node_ranks = on_this_host ? ranks : (int)rb_clamp(gpus, 1, ranks);
     placement->gpu_sharers = gpus ? (int)rb_ceil_div(placement->node_ranks, gpus) : 0;
     placement->any_gpu_shared = placement->gpu_sharers > 1;
     if (!options->threads)

@@ -30,8 +30,10 @@ rb_status rb_placement_open(const rb_world *world, const rb_placement_options *o
 void rb_placement_close(rb_placement *placement);
 
 /* For a dry run: changes the shares to those of a job of `ranks` ranks. They run on this host if it
- * could plausibly hold them, and otherwise on hosts like it, with one rank for each GPU. */
-void rb_placement_imagine(rb_placement *placement, const rb_placement_options *options, int ranks);
+ * could plausibly hold them, unless `on_cluster`, and otherwise on hosts like it, with one rank for
+ * each GPU. */
+void rb_placement_imagine(rb_placement *placement, const rb_placement_options *options, int ranks,
+                          bool on_cluster);
 
 /* Whether NCCL is built in, and each rank has a GPU of its own. */
 bool rb_nccl_suits(const rb_placement *placement);

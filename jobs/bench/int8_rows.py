@@ -1,5 +1,6 @@
 """Products on int8 under --kernel auto: their speed and their error, beside cuBLAS's."""
 
+from collections.abc import Callable
 from functools import partial
 
 import h5py
@@ -64,7 +65,7 @@ def hard(bench: Bench) -> None:
     rng, side = np.random.default_rng(0), SIDE // 2
     normal = partial(rng.standard_normal, (side, side))
     huge = np.arange(side) == 0
-    makers = {
+    makers: dict[str, Callable[[], Matrix]] = {
         "exponents over 2^±10": lambda: np.ldexp(normal(), rng.integers(-10, 11, (side, side))),
         "exponents over 2^±50": lambda: np.ldexp(normal(), rng.integers(-50, 51, (side, side))),
         "a huge column and a zero row": lambda: (

@@ -4,6 +4,7 @@ import re
 import statistics
 import subprocess
 from collections.abc import Callable
+from functools import partial
 
 import h5py
 import numpy as np
@@ -15,7 +16,7 @@ TOLERANCE = 0.25
 CLUSTER = "link=25G,read=100G,write=50G"
 LARGE_JOBS = {
     "matmul, f64 131072^3": "matmul large.h5:C large.h5:C",
-    "outer, int8 500,000 x 1,000,000": "outer large.h5:X --weights 0.5",
+    "outer, int8 500,000 x 1,000,000": "outer large.h5:X --weights large.h5:w",
     "--top 10, f32 20,000,000 x 128": "pairwise large.h5:V --top 10",
 }
 
@@ -61,7 +62,7 @@ def jobs(bench: Bench, run: Callable[[str, str, Check], None], side: int, rows: 
 
 
 def on_gpu(bench: Bench) -> None:
-    jobs(bench, lambda *job: compare(bench, *job, "cuda"), 16384, 1_000_000)
+    jobs(bench, partial(compare, bench, backend="cuda"), 16384, 1_000_000)
 
 
 def on_cpu(bench: Bench) -> None:
@@ -78,10 +79,20 @@ def table(bench: Bench) -> None:
     shapes = {"C": (131072, 131072), "X": (500_000, 1_000_000), "V": (20_000_000, 128)}
     with h5py.File(bench.path("large.h5"), "w") as file:
         for (name, shape), dtype in zip(shapes.items(), ("f8", "i1", "f4"), strict=True):
-            file.create_dataset(name, shape, dtype, fill_time="never")[0, 0] = 1
-        file["V"][: 2**19] = rng.standard_normal((2**19, 128), np.float32)
+            file.create_dataset(name, shape, dtype, fill_time="never")
+        band = rng.standard_normal((1024, 16384))
+        for top in range(0, 16384, 1024):
+            file["C"][top : top + 1024, :16384] = band
+            file["X"][top : top + 1024, :16384] = rng.integers(0, 3, band.shape, np.int8)
+        file["w"] = rng.random(1_000_000)
+        file["V"][: 2**20] = rng.standard_normal((2**20, 128), np.float32)
     print("| GPUs |", " | ".join(LARGE_JOBS), "|")
-    for ranks in (1, 8, 32, 128, 512):
+    for ranks in (1, 8, 64, 512):
         options = f"--rates {CLUSTER} --memory 64G"
         cells = [predict(bench, f"{job} {options}", "cuda", ranks) for job in LARGE_JOBS.values()]
-        print(f"| {ranks} |", " | ".join(f"{time:.0f} s, {limit}" for time, limit in cells), "|")
+        print(
+            f"| {ranks} |",
+            " | ".join(f"{time:.0f} s, {limit}" for time, limit in cells),
+            "|",
+            flush=True,
+        )

@@ -86,7 +86,7 @@ def draw_phases(axes: Axes, points: list[Point]) -> None:
     labels = [f"{point.ranks}\nshared" if point.shared else str(point.ranks) for point in points]
     axes.set_xticks(range(len(points)), labels)
     axes.set(xlabel="ranks", ylabel="seconds", title="time by phase, on the slowest rank")
-    axes.margins(y=0.25)
+    axes.margins(y=0.35)
     axes.legend(ncols=3, loc="upper right")
 
 

@@ -147,8 +147,7 @@ rb_status rb_check_computing_options(int exceptions) {
         return rb_fail_usage("--dtype takes f32|f64 here, not '%s'", rb_type_name(dtype));
     if (rb_run_asked.dry_run_ranks && !rb_run_asked.dry_run)
         return rb_fail_usage("--ranks goes with --dry-run; to run on N ranks, use mpirun -n N");
-    rb_cluster cluster = rb_run_asked.cluster;
-    if (cluster.link + cluster.read + cluster.write > 0 && !rb_run_asked.dry_run)
+    if (rb_cluster_is_stated(rb_run_asked.cluster) && !rb_run_asked.dry_run)
         return rb_fail_usage("--rates goes with --dry-run; a run takes the speeds as they come");
     if (!(exceptions & RB_ONLY_COUNTS) && !rb_run_asked.dry_run) RB_TRY(rb_check_output_named());
     if (rb_run_asked.output && strstr(rb_run_asked.output, ".h5:"))

@@ -11,6 +11,10 @@ typedef struct {
     double read, write; /* of the whole file system */
 } rb_cluster;
 
+static inline bool rb_cluster_is_stated(rb_cluster cluster) {
+    return cluster.link + cluster.read + cluster.write > 0;
+}
+
 typedef struct {
     rb_forecast seconds; /* the total includes start-up */
     double startup;

@@ -38,7 +38,8 @@ static rb_status place_and_plan(run *self) {
     rb_resources resources;
     RB_TRY(rb_placement_open(self->world, &options->placement, &self->placement));
     if (ranks != self->world->size)
-        rb_placement_imagine(&self->placement, &options->placement, ranks);
+        rb_placement_imagine(&self->placement, &options->placement, ranks,
+                             rb_cluster_is_stated(options->cluster));
     RB_TRY(rb_placement_resources(self->world, &self->placement, options->memory, &resources));
     resources.patience = self->ledger.checkpoint;
     RB_TRY(rb_plan_make(self->job, &resources, ranks, options->split, &self->plan));

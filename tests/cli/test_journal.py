@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
 
 import h5py
 import numpy as np
@@ -151,6 +152,16 @@ def held_at(cpu, call, *arguments):
             job.send_signal(signal.SIGCONT)
         said.append(job.communicate()[1])
         assert job.returncode == 1
+
+
+def test_a_job_that_is_slow_to_die_does_not_block_the_next(cpu):
+    job = ["outer", cpu.save(np.ones((3, 2))), "-o", "v.h5", "--resume", "--backend", "cpu"]
+    words = cpu.command(*job, **striking("wrote", 1, signal.SIGSTOP))
+    with subprocess.Popen(words, cwd=cpu.folder) as first:
+        os.waitid(os.P_PID, first.pid, os.WSTOPPED)
+        threading.Timer(1, first.kill).start()
+        cpu.run(*job)
+    assert (cpu.load("v.h5", "V") == 2).all()
 
 
 def test_an_input_that_changes_during_the_run(cpu):

@@ -41,8 +41,6 @@ def test_kernels_are_clean(gpu, rng, job, tool):
     write_bed(gpu.folder, "g", cohort(rng, 133, 301))
     wrapper = ["compute-sanitizer", "--tool", tool, "--error-exitcode", 99, "--print-limit", 3]
     wrapper += ["--show-backtrace", "device"]
-    if tool == "racecheck":  # only our kernels, known by their arguments' types
-        wrapper += ["--kernel-name", "kernel_substring=rb_"]
     options = ["-o", "out.h5", "--backend", "cuda", "--verify", "--no-sync", "--threads", 1]
     done = gpu.run(*job.split(), *options, status={0, 99}, wrapper=wrapper)
     assert done.returncode == 0, done.stdout

@@ -95,7 +95,7 @@ def test_bench_puts_the_cpu_and_the_gpu_side_by_side(rb):
     lines = rb.run("bench", "--size", 150, "--backend", rb.backend).stdout.splitlines()
     first = next(at for at, line in enumerate(lines) if line.startswith("outer i32 600x100"))
     columns = 1 + (rb.backend == "cuda")
-    assert [line.count("FLOP/s") for line in lines[first:]] == [columns] * 26
+    assert [line.count("FLOP/s") for line in lines[first:]] == [columns] * 28
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
@@ -157,6 +157,4 @@ def test_the_manual_s_links_and_messages_are_real():
     table = (root / "docs/cluster.md").read_text().split("## Troubleshooting")[1]
     program = BINARY.read_bytes()
     for words in re.findall(r"^\| `(.*?)` \|", table, re.M):
-        assert words.encode() in program or (
-            b"no CUDA" in program and re.search("GPU|NCCL", words)
-        )
+        assert words.encode() in program or (b"no CUDA" in program and re.search("GPU|NCCL", words))
