@@ -31,7 +31,13 @@ if(HAVE_NCCL)
 endif()
 
 set(ROWBLOCK_PYTHON python3 CACHE STRING "A Python with the packages in tests/requirements.txt")
-add_test(NAME cli COMMAND ${ROWBLOCK_PYTHON} -m pytest -q -n auto --maxprocesses 8 tests/cli
+# A test waits for half of its time, on the launcher or on a fault.
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+math(EXPR workers "2 * ${cores}")
+if(workers GREATER 12)
+  set(workers 12)
+endif()
+add_test(NAME cli COMMAND ${ROWBLOCK_PYTHON} -m pytest -q -n ${workers} --dist worksteal tests/cli
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(cli PROPERTIES TIMEOUT 1800 ENVIRONMENT ROWBLOCK_BUILD=${PROJECT_BINARY_DIR})
 

@@ -14,7 +14,7 @@ if ! has_program clang || ! compgen -G "$(clang -print-runtime-dir)/*fuzzer*" >/
     install_packages clang libclang-rt-dev libomp-dev
 fi
 work=$build_dir/fuzz
-flags="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
+flags="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all ${CFLAGS:-}"
 CC=clang CXX=clang++ cmake -S . -B "$work" --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
     -DROWBLOCK_CUDA=OFF -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" >&2
 cmake --build "$work" --parallel "$(nproc)" --target "${targets[@]/#/fuzz_}" >/dev/null

@@ -12,7 +12,7 @@ esac
 
 export ROWBLOCK_BUILD=${ROWBLOCK_BUILD:-build}/$1
 export ROWBLOCK_CMAKE_FLAGS="-DROWBLOCK_CUDA=OFF -DCMAKE_BUILD_TYPE=None ${ROWBLOCK_CMAKE_FLAGS:-}"
-export CFLAGS="-O1 -g -fsanitize=$sanitizers -fno-sanitize-recover=all"
+export CFLAGS="-O1 -g -fsanitize=$sanitizers -fno-sanitize-recover=all ${CFLAGS:-}"
 export CXXFLAGS=$CFLAGS
 
 # A finding must not pass for the status of a refusal. Open MPI leaks, and the shims load first.
@@ -23,4 +23,4 @@ export TSAN_OPTIONS=exitcode=99:ignore_noninstrumented_modules=1
 [[ $1 == address ]] || export OMP_THREAD_LIMIT=1 OMP_NUM_THREADS=1
 
 # The sanitizers' own memory would spoil what test_memory measures.
-PYTEST_ADDOPTS="-k 'not test_memory and (${2:-test})'" tests/run.sh -E "${2:+unit|}slurm"
+PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-} -k 'not test_memory and (${2:-test})'" tests/run.sh -E "${2:+unit|}slurm"
