@@ -132,12 +132,14 @@ def test_long_jobs_requeue_themselves_and_resume(cluster):
     """Slurm itself sends the signal. It looks every 30 s, so that is 5 to 35 s into the job."""
     users = [User(cluster), User(cluster, "mpirun", "--gpus-per-node=2")]
     options = ["--time=10", "--signal=B:USR1@565"]
-    job = ["outer", AWKWARD, "-o", "v 1.h5", "--memory", "200K", "--report", "r.json"]
+    job = ["outer", "tall.npy", "-o", "v 1.h5", "--memory", "200K", "--report", "r.json"]
+    tall = np.tile(X, (4, 1))  # for over a minute of steps, each quick enough to wait for
     for user in users:
-        user.run(SCRIPTS / "submit", "long", *options, *job, SLOW_AT_FIRST="30000")
+        np.save(user.folder / "tall.npy", tall)
+        user.run(SCRIPTS / "submit", "long", *options, *job, SLOW_AT_FIRST="4000")
     cluster.drain()
     for user in users:
-        assert np.array_equal(user.result("v 1.h5", "V"), X @ X.T)
+        assert np.array_equal(user.result("v 1.h5", "V"), tall @ tall.T)
         assert "stopped by SIGUSR1" in user.logs()
         assert int(re.search(r"of which (\d+)% is done", user.logs())[1]) > 0
 
