@@ -11,6 +11,10 @@ target_link_libraries(rb_io PUBLIC rb_base PRIVATE HDF5::HDF5 OpenMP::OpenMP_C Z
 # We call no MPI here, but the headers of a parallel HDF5 include mpi.h.
 target_include_directories(rb_io SYSTEM PRIVATE ${MPI_C_INCLUDE_DIRS})
 
+if(ICONV_LIBRARY)
+  target_link_libraries(rb_io PRIVATE ${ICONV_LIBRARY})
+endif()
+
 if(HAVE_LIBDEFLATE)
   target_sources(rb_io PRIVATE inflate_libdeflate.c)
   target_include_directories(rb_io SYSTEM PRIVATE ${LIBDEFLATE_INCLUDE_DIR})

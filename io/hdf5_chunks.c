@@ -23,17 +23,27 @@ static bool was_applied(int filter_at, const chunk_buffer *chunk) {
     return filter_at >= 0 && !(chunk->skipped_filters >> filter_at & 1);
 }
 
+static herr_t read_as_stored(hid_t dataset, const hsize_t *corner, chunk_buffer *chunk) {
+#if H5_VERS_MAJOR >= 2
+    size_t room = (size_t)chunk->bytes;
+    return H5Dread_chunk2(dataset, H5P_DEFAULT, corner, &chunk->skipped_filters, chunk->data,
+                          &room);
+#else
+    return H5Dread_chunk(dataset, H5P_DEFAULT, corner, &chunk->skipped_filters, chunk->data);
+#endif
+}
+
 /* False for a chunk that was never written or is oddly large: the library deals with those. */
 static bool fetch(const rb_hdf5_dataset *self, rb_block place, chunk_buffer *chunk) {
     const hsize_t corner[2] = {place.rows.first, place.cols.first};
     hsize_t bytes = 0;
     rb_hdf5_enter();
-    bool fetched = H5Dget_chunk_storage_size(self->dataset, corner, &bytes) >= 0 && bytes > 0 &&
-                   (int64_t)bytes <= self->source.scratch_bytes / 2 &&
-                   H5Dread_chunk(self->dataset, H5P_DEFAULT, corner, &chunk->skipped_filters,
-                                 chunk->data) >= 0;
-    rb_hdf5_leave();
+    bool is_stored = H5Dget_chunk_storage_size(self->dataset, corner, &bytes) >= 0;
     chunk->bytes = (int64_t)bytes;
+    bool fetched = is_stored && chunk->bytes > 0 &&
+                   chunk->bytes <= self->source.scratch_bytes / 2 &&
+                   read_as_stored(self->dataset, corner, chunk) >= 0;
+    rb_hdf5_leave();
     return fetched;
 }
 

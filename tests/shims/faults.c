@@ -144,8 +144,16 @@ int fsync(int descriptor) {
                : NEXT(fsync)(descriptor);
 }
 
+#if H5_VERS_MAJOR >= 2
+herr_t H5Dread_chunk2(hid_t dataset, hid_t options, const hsize_t *corner, uint32_t *filters,
+                      void *into, size_t *room) {
+    log_call("chunk", (long long)corner[0], (long long)corner[1]);
+    return NEXT(H5Dread_chunk2)(dataset, options, corner, filters, into, room);
+}
+#else
 herr_t H5Dread_chunk(hid_t dataset, hid_t options, const hsize_t *corner, uint32_t *filters,
                      void *into) {
     log_call("chunk", (long long)corner[0], (long long)corner[1]);
     return NEXT(H5Dread_chunk)(dataset, options, corner, filters, into);
 }
+#endif
