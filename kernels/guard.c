@@ -64,7 +64,9 @@ static double reach_if_dense(const rb_panel_range *a, const rb_panel_range *b, d
 /* A power of two where it can be, so that one panel's needs are often those of the next. */
 static double reach_needed(const rb_panel_range *own, const rb_panel_range *other,
                            rb_promise promise) {
-    double budget = (double)promise.total_depth * rb_unit_roundoff(promise.result_type) / 4;
+    /* Adding up panels of a term or two may use nearly all of the bound. */
+    int64_t terms = promise.depth <= 2 ? promise.depth : promise.total_depth;
+    double budget = (double)terms * rb_unit_roundoff(promise.result_type) / 4;
     double proven = fmin(own->norm_over_least, reach_if_dense(own, other, (double)promise.depth));
     double reach = fmax(proven / budget * SLACK, typical_reach(promise));
     if (other->whole_reach > 0) reach = fmax(reach, own->whole_reach);

@@ -23,6 +23,13 @@ rb_tile_cost rb_blas_cost(const rb_recipe *recipe, const rb_backend *backend, co
 rb_status rb_blas_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
                       const rb_weights *weights);
 
+/* What another way has to beat: BLAS, if thin shapes did not slow it. */
+double rb_blas_least_seconds(const rb_recipe *recipe, const rb_backend *backend,
+                             const rb_rates *rates, rb_extent extent);
+
+/* The share of that which --kernel auto spends on looking at data that may prove unsuitable. */
+#define RB_MOST_STAKE 0.08
+
 /* Planes of int8, for any real operands. The cost is `blas` where they are not to be tried. Here
  * and below, `products` is 0 and c untouched if the data does not suit the method. */
 rb_tile_cost rb_planes_cost(const rb_recipe *recipe, const rb_backend *backend,

@@ -43,6 +43,13 @@ rb_tile_cost rb_blas_cost(const rb_recipe *recipe, const rb_backend *backend, co
     };
 }
 
+double rb_blas_least_seconds(const rb_recipe *recipe, const rb_backend *backend,
+                             const rb_rates *rates, rb_extent extent) {
+    rb_rates ideal = *rates;
+    ideal.edge = 0;
+    return rb_blas_cost(recipe, backend, &ideal, extent, false).seconds;
+}
+
 static rb_status convert(rb_device *device, rb_view *operand, void *buffer, rb_type type,
                          rb_adjustment adjustment) {
     rb_view from = *operand;

@@ -8,6 +8,10 @@ enum { SPARE_PLANES = 3 };
 /* --kernel auto wants this much gain, since the model is rough. */
 #define LEAST_GAIN 1.15
 
+/* The host sums up the rows' ranges, and then finds their scales, while the device waits. Each of
+ * the two takes this long for a row. */
+#define ROW_SECONDS 20e-9
+
 /* An int8 product leaves part of a GPU idle as it ends, which is like having this many more
  * entries. cuBLAS splits the sum of a product with fewer. */
 #define FILLING_CELLS 2e6
@@ -66,10 +70,18 @@ static double pass_seconds(const rb_rates *rates, double bytes, double operation
     return fmax(bytes / rates->memory, 2 * operations / rates->direct_f64);
 }
 
-static double cutting_seconds(const rb_rates *rates, rb_type type, int64_t cells, int planes) {
-    double size = (double)rb_type_size(type);
-    return (double)cells *
-           (pass_seconds(rates, size, 24) + pass_seconds(rates, size + planes, 16 + 4 * planes));
+/* What one operand takes before the guard's verdict, and after it. */
+typedef struct {
+    double looking, cutting;
+} side_seconds;
+
+static side_seconds seconds_of_side(const rb_rates *rates, rb_type type, rb_shape shape, int planes,
+                                    bool is_known) {
+    double size = (double)rb_type_size(type), cells = (double)rb_cells(rb_block_of(shape));
+    double cutting = cells * pass_seconds(rates, size + planes, 16 + 4 * planes);
+    if (is_known) return (side_seconds){0, cutting};
+    double on_host = (double)shape.rows * ROW_SECONDS;
+    return (side_seconds){on_host + cells * pass_seconds(rates, size, 24), on_host + cutting};
 }
 
 static double product_seconds(const rb_backend *backend, const rb_rates *rates, rb_extent extent,
@@ -93,16 +105,23 @@ rb_tile_cost rb_planes_cost(const rb_recipe *recipe, const rb_backend *backend,
     rb_type b_type = recipe->centred ? RB_F64 : recipe->b_type;
     rb_type a_type = recipe->centred || recipe->has_weight_vector ? RB_F64 : recipe->a_type;
     int products = rb_guard_expects(a_type, b_type, promise_of(recipe, backend, extent));
-    rb_tile_cost cost = {
-        .planes = is_asked ? RB_MOST_PLANES : (int)rb_min(products + SPARE_PLANES, RB_MOST_PLANES),
-        .b_seconds = cutting_seconds(rates, b_type, extent.cols * extent.depth, products),
-        .method = RB_INT8};
-    cost.seconds = 2 * rates->call_seconds + cost.b_seconds +
-                   product_seconds(backend, rates, extent, products) +
-                   cutting_seconds(rates, a_type, extent.rows * extent.depth, products);
-    if (!is_asked && cost.seconds * LEAST_GAIN > blas.seconds) return blas;
-    if (recipe->kernel != &rb_kernel_matmul) cost.b_seconds = 0;
+    bool are_known = a_type == RB_I8 && b_type == RB_I8;
+    side_seconds a =
+        seconds_of_side(rates, a_type, (rb_shape){extent.rows, extent.depth}, products, are_known);
+    side_seconds b =
+        seconds_of_side(rates, b_type, (rb_shape){extent.cols, extent.depth}, products, are_known);
+    double seconds = 2 * rates->call_seconds + a.looking + a.cutting + b.looking + b.cutting +
+                     product_seconds(backend, rates, extent, products);
+    double to_beat = rb_blas_least_seconds(recipe, backend, rates, extent);
+    bool pays = seconds * LEAST_GAIN <= to_beat && a.looking + b.looking <= RB_MOST_STAKE * to_beat;
+    if (!is_asked && !pays) return blas;
 
+    /* Shallow panels round more often, so under a tight cap depth counts for more than planes. */
+    int spare = is_asked && !recipe->is_frugal ? RB_MOST_PLANES : SPARE_PLANES;
+    rb_tile_cost cost = {.seconds = seconds,
+                         .method = RB_INT8,
+                         .planes = (int)rb_min(products + spare, RB_MOST_PLANES)};
+    if (recipe->kernel == &rb_kernel_matmul) cost.b_seconds = b.looking + b.cutting;
     rb_arena arena = {0}, host = {0};
     take_buffers(extent, cost.planes, &arena, &host);
     cost.workspace_bytes = rb_max(arena.used, blas.workspace_bytes);
@@ -199,7 +218,7 @@ static bool is_worth_running(const rb_recipe *recipe, const rb_backend *backend,
     if (recipe->method == RB_INT8) return true;
     rb_extent extent = rb_tile_extent(tile);
     return product_seconds(backend, tile->rates, extent, products) * LEAST_GAIN <
-           rb_blas_cost(recipe, backend, tile->rates, extent, false).seconds;
+           rb_blas_least_seconds(recipe, backend, tile->rates, extent);
 }
 
 static bool is_same_cut(rb_side_cut a, rb_side_cut b) {

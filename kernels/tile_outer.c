@@ -57,6 +57,16 @@ static rb_status fetch_weights(const rb_recipe *recipe, rb_device *device, rb_ti
     return RB_OK;
 }
 
+/* Floats are seldom bytes, and it takes a pass and a wait to find out. */
+static bool is_worth_scanning(const rb_recipe *recipe, const rb_backend *backend,
+                              const rb_tile *tile) {
+    if (recipe->method == RB_INT8 || !rb_type_is_float(recipe->a_type)) return true;
+    double bytes = (double)(tile->a.rows * tile->a.cols * rb_type_size(recipe->a_type));
+    return tile->rates->call_seconds / 4 + bytes / tile->rates->memory <=
+           RB_MOST_STAKE *
+               rb_blas_least_seconds(recipe, backend, tile->rates, rb_tile_extent(tile));
+}
+
 static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_choice *choice) {
     rb_weights weights;
     RB_TRY(fetch_weights(recipe, device, &tile, &weights));
@@ -64,7 +74,7 @@ static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, r
     if (tile.diagonal && tile.first && !tile.last) RB_TRY(rb_fill_zero(device, tile.c));
     int products = 0;
     tile.has_last_b = false; /* the methods take turns in one workspace */
-    if (tries_digits(recipe, device->backend))
+    if (tries_digits(recipe, device->backend) && is_worth_scanning(recipe, device->backend, &tile))
         RB_TRY(rb_int8_run(recipe, device, tile, &weights, &products));
     if (!products) RB_TRY(rb_planes_run(recipe, device, tile, &weights, &products));
     *choice = (rb_choice){products ? RB_INT8 : RB_BLAS, products};

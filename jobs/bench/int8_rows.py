@@ -46,19 +46,26 @@ def speed(bench: Bench) -> None:
             print_row(f"outer, {a_kind}: {ran}", ours, "cublasDsyrk", syrk_seconds(a), 1.25)
 
 
-def beside_blas(bench: Bench, work: str, a: Matrix, b: Matrix) -> None:
+def beside_blas(bench: Bench, work: str, a: Matrix, b: Matrix, job: str = MATMUL) -> None:
     check = signed_check(a, b)
-    ours, ran = time_auto(bench, MATMUL, check)
-    blas = bench.rowblock(f"{MATMUL} --kernel blas", check).seconds["compute"]
+    ours, ran = time_auto(bench, job, check)
+    blas = bench.rowblock(f"{job} --kernel blas", check).seconds["compute"]
     print_row(f"{work}: {ran}", ours, "--kernel blas", blas, 0.9)
 
 
 def shapes(bench: Bench) -> None:
     cubes = [(side, side, side) for side in (256, 2048, 4096, 8192)]
+    thin = [(SIDE, SIDE, 1024), (65536, 1024, 4096), (262144, 1024, 1024), (2048, 2048, 131072)]
     for dtype in ("f32", "f64"):
-        for m, n, k in [*cubes, (SIDE, SIDE, 1024), (65536, 1024, 4096), (2048, 2048, 131072)]:
+        for m, n, k in cubes + thin:
             data = bench.generate(f"A={m}x{k}:{dtype}:normal", f"B={k}x{n}:{dtype}:normal")
             beside_blas(bench, f"{dtype} {m}x{n}x{k}", *data.values())
+    for m, n, k in [(2048, 2048, 2048), (4096, 4096, 4096), (1000000, 16, 1024)]:
+        data = bench.generate(f"A={m}x{k}:i8:0..2", f"B={k}x{n}:f64:normal")
+        beside_blas(bench, f"bytes by f64 {m}x{n}x{k}", *data.values())
+    for m, k in [(256, 256), (256, 1000000), (4096, 4096), (8192, 8192)]:
+        (x,) = bench.generate(f"A={m}x{k}:f64:normal").values()
+        beside_blas(bench, f"outer, f64 {m}x{k}", x, x.T, "outer in.h5:A")
 
 
 def hard(bench: Bench) -> None:
@@ -75,10 +82,12 @@ def hard(bench: Bench) -> None:
         "3% not zero": lambda: normal() * (rng.random((side, side)) < 0.03),
     }
     for kind, make in makers.items():
-        x = make()
-        with h5py.File(bench.path("in.h5"), "w") as file:
-            file["A"] = file["B"] = x
-        beside_blas(bench, f"f64 {side}^3, {kind}", x, x)
+        whole = make()
+        # In f32 the smallest size that takes int8, where a refusal costs the most.
+        for x in [whole, whole[: side // 2, : side // 2].astype("f4")]:
+            with h5py.File(bench.path("in.h5"), "w") as file:
+                file["A"] = file["B"] = x
+            beside_blas(bench, f"{x.dtype} {len(x)}^3, {kind}", x, x)
 
 
 def exact_corner(a: Matrix, b: Matrix) -> Matrix:

@@ -13,7 +13,7 @@ static const rb_option options[] = {
     {"--transpose-output", NULL, rb_parse_flag, &asked.transpose_output,
      "store the transpose, which MATLAB, Julia and R show as C"},
     {"--kernel", "auto|blas|int8|tiled|naive", rb_parse_method, &asked.method,
-     "int8 is as accurate as blas; tiled and naive are for study"},
+     "int8 keeps the error bound of blas; tiled and naive are for study"},
     {"--block", "X,Y", rb_parse_block, &asked.block,
      "their thread block; X runs along the columns (16,16)", &block_given},
     {0},

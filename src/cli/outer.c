@@ -19,7 +19,7 @@ static const rb_option options[] = {
     {"--transpose", NULL, rb_parse_flag, &asked.transpose, "X is stored as k x n"},
     {"--center", NULL, rb_parse_flag, &asked.centre, "subtract each row's mean first"},
     {"--kernel", "auto|blas|int8", rb_parse_method, &asked.method,
-     "int8 is as accurate as blas; auto takes it where it is faster"},
+     "int8 keeps the error bound of blas; auto takes the faster"},
     {0},
 };
 

@@ -190,20 +190,27 @@ def test_bytes_by_floats_take_digits(rb, rng, dtype, products, bytes_first):
     assert result.report["int8_products"] <= products + 1
 
 
+def assert_no_worse_than_twice_blas(rb, a, b, *options):
+    left, right = a.astype("g").reshape(len(a), 128, -1), b.astype("g").reshape(128, -1, len(a))
+    want = np.einsum("ipk,pkj->ijp", left, right).sum(axis=2)
+    size, worst = np.abs(a).astype("f8") @ np.abs(b), {}
+    for kernel in ["blas", "int8"]:
+        result = rb.compute("matmul", a, b, "--kernel", kernel, *options)
+        assert result.report["kernel"] == kernel
+        worst[kernel] = np.max(np.abs(result.values - want) / size)
+    assert worst["int8"] <= 2 * worst["blas"]
+
+
 @pytest.mark.parametrize("make", [uniform, normal])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("depth", [1024, 16384])
 def test_it_is_no_worse_than_twice_blas(rb, rng, make, dtype, depth):
-    a, b = (x.astype(dtype) for x in make(rng, 48, 48, depth))
-    pieces = np.einsum(
-        "ipk,pkj->ijp", a.astype("g").reshape(48, 128, -1), b.astype("g").reshape(128, -1, 48)
-    )
-    want, size, worst = pieces.sum(axis=2), np.abs(a).astype("f8") @ np.abs(b), {}
-    for kernel in ["blas", "int8"]:
-        result = rb.compute("matmul", a, b, "--kernel", kernel)
-        assert result.report["kernel"] == kernel
-        worst[kernel] = np.max(np.abs(result.values - want) / size)
-    assert worst["int8"] <= 2 * worst["blas"]
+    assert_no_worse_than_twice_blas(rb, *(x.astype(dtype) for x in make(rng, 48, 48, depth)))
+
+
+def test_a_tight_cap_keeps_panels_deep_enough(cpu):
+    a, b = (x.astype("f4") for x in uniform(np.random.default_rng(0), 32, 32, 32768))
+    assert_no_worse_than_twice_blas(cpu, a, b, "--memory", "300K", "--threads", 1)
 
 
 @pytest.mark.parametrize(("ranks", "split"), [(1, "rows"), (3, "rows"), (2, "inner")])
