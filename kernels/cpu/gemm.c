@@ -16,10 +16,12 @@ rb_status rb_cpu_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool a
     enum CBLAS_TRANSPOSE turn_a = rb_view_is_row_major(a) ? CblasNoTrans : CblasTrans;
     enum CBLAS_TRANSPOSE turn_b = rb_view_is_row_major(b) ? CblasTrans : CblasNoTrans;
     int m = (int)c.rows, n = (int)c.cols, k = (int)a.cols;
-    /* Its OpenMP build keeps this for each calling thread, and would wait for good for a thread
-     * that OpenMP withheld. */
+    /* Its OpenMP build waits for good unless this thread's teams are just as large as it expects.
+     */
+    int threads = (int)rb_min(device->threads, omp_get_thread_limit());
     omp_set_dynamic(false);
-    openblas_set_num_threads((int)rb_min(device->threads, omp_get_thread_limit()));
+    omp_set_num_threads(threads);
+    openblas_set_num_threads(threads);
     if (c.type == RB_F32)
         cblas_sgemm(CblasRowMajor, turn_a, turn_b, m, n, k, 1, a.data, leading(a), b.data,
                     leading(b), accumulate ? 1 : 0, c.data, leading(c));

@@ -134,7 +134,9 @@ def test_auto_split_goes_by_shape(cpu, m, k, want):
     assert_all(result.values, (m, m), k)
 
 
-@pytest.mark.parametrize("env", [{"OMP_THREAD_LIMIT": 1}, {"OMP_DYNAMIC": "true"}])
+@pytest.mark.parametrize(
+    "env", [{"OMP_THREAD_LIMIT": 1}, {"OMP_NUM_THREADS": 1}, {"OMP_DYNAMIC": "true"}]
+)
 def test_fewer_threads_than_were_asked_for(cpu, env):
     result = cpu.compute("matmul", *[np.ones((600, 600))] * 2, "--threads", 8, env=env)
     assert (result.values == 600).all()

@@ -71,8 +71,14 @@ ssize_t preadv(int descriptor, const struct iovec *parts, int count, off_t offse
     return NEXT(preadv64)(descriptor, parts, count, offset);
 }
 
+/* Some builds of it write their headers through our pwrite too. */
+static bool is_hdf5(const void *caller) {
+    Dl_info from;
+    return dladdr(caller, &from) && strstr(from.dli_fname, "/libhdf5");
+}
+
 ssize_t pwrite(int descriptor, const void *data, size_t bytes, off_t offset) {
-    int kind = kind_of(descriptor);
+    int kind = is_hdf5(__builtin_return_address(0)) ? OTHER : kind_of(descriptor);
     if (kind != OTHER) usleep(setting("SLOW"));
     ssize_t written = NEXT(pwrite64)(descriptor, data, bytes, offset);
     if (kind != OTHER) happen(kind == PARTIAL ? "wrote" : "shelved", offset, written);
