@@ -2,6 +2,7 @@
 #include "io/hdf5_dataset.h"
 
 #include "base/text.h"
+#include "io/hdf5_skeleton.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -25,7 +26,7 @@ static hid_t open_in(const char *folder, const char *file_name, const char *data
 }
 
 /* Looks where HDF5 does: at an absolute path as given, and then with only its last part, beside
- * the virtual file and in the working folder. */
+ * the virtual file, in the working folder, and beside the file that a link stands for. */
 static hid_t open_part(const char *holder, const char *file_name, const char *dataset_name) {
     if (strcmp(file_name, ".") == 0) return open_in("", holder, dataset_name);
     char folder[PATH_MAX];
@@ -33,7 +34,21 @@ static hid_t open_part(const char *holder, const char *file_name, const char *da
     hid_t part = open_in(folder, file_name, dataset_name);
     if (file_name[0] == '/') file_name = strrchr(file_name, '/') + 1;
     if (part < 0) part = open_in(folder, file_name, dataset_name);
-    return part < 0 ? open_in("", file_name, dataset_name) : part;
+    if (part < 0) part = open_in("", file_name, dataset_name);
+    char real[PATH_MAX];
+    if (part >= 0 || !realpath(holder, real)) return part;
+    rb_folder_of(real, folder);
+    return open_in(folder, file_name, dataset_name);
+}
+
+/* Since `stitch` ran, a part's name may have come to stand for some other result. */
+static bool is_foreign(hid_t whole, hid_t part) {
+    rb_text wanted, found;
+    RB_HDF5_HANDLE whole_file = H5Iget_file_id(whole);
+    RB_HDF5_HANDLE part_file = H5Iget_file_id(part);
+    return rb_hdf5_read_digest(whole_file, "stitched_job", &wanted) &&
+           !(rb_hdf5_read_digest(part_file, "whole_job", &found) &&
+             strcmp(found.text, wanted.text) == 0);
 }
 
 rb_status rb_hdf5_note_holder(rb_hdf5_dataset *dataset, hid_t object) {
@@ -73,6 +88,10 @@ rb_status rb_hdf5_check_virtual(rb_hdf5_dataset *dataset, hid_t creation) {
             return rb_fail("%s is a virtual dataset, and its part %s:%s cannot be opened; put that "
                            "file beside %s",
                            dataset->name, file_name, part_name, holder);
+        if (is_foreign(dataset->dataset, part))
+            return rb_fail("%s reads from %s, which now holds another job's rows; put the right "
+                           "part beside %s, or stitch the new ones",
+                           dataset->name, file_name, holder);
         RB_TRY(note_part(dataset, part));
     }
     return RB_OK;

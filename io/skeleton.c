@@ -77,6 +77,8 @@ static rb_status add_descriptions(hid_t file, const char *path, const rb_skeleto
     RB_TRY(add_attribute(file, path, "rowblock_version", text, &version));
     RB_TRY(add_attribute(file, path, "command", text, &skeleton->command));
     if (skeleton->job) RB_TRY(add_attribute(file, path, "rowblock_job", text, &skeleton->job));
+    if (skeleton->stitched_job)
+        RB_TRY(add_attribute(file, path, "stitched_job", text, &skeleton->stitched_job));
     for (rb_name_list list = 0; list < RB_NAME_LISTS; list++)
         if (skeleton->names[list]) RB_TRY(add_names(file, path, text, skeleton, list));
     if (!skeleton->rows) return RB_OK;

@@ -26,6 +26,7 @@ typedef struct {
     const char *job;                /* a digest of what made the result, or NULL */
     const char *whole_job;          /* with `rows`: the same for the result that they are part of */
     int64_t whole_rows;
+    const char *stitched_job; /* for a file that reads from parts: their whole_job; else NULL */
 } rb_skeleton;
 
 rb_status rb_skeleton_create(const char *path, rb_skeleton *skeleton);

@@ -211,12 +211,21 @@ static rb_status add_wholes(const char *path, parts *all) {
     return RB_OK;
 }
 
+static bool is_stitched_from(const char *path, const char *whole_job) {
+    rb_text found;
+    RB_HDF5_HANDLE file = rb_hdf5_try_file(path);
+    return file >= 0 && rb_hdf5_read_digest(file, "stitched_job", &found) &&
+           strcmp(found.text, whole_job) == 0;
+}
+
 static rb_status stitch(char *const *paths, parts *all, const char *command_line,
                         rb_output *output) {
     for (int at = 0; at < all->count; at++) RB_TRY(read_part(paths[at], output, &all->items[at]));
     qsort(all->items, all->count, sizeof *all->items, by_rows);
     RB_TRY(check_cover(all));
-    RB_TRY(rb_output_create(output, &(rb_skeleton){.command = command_line}));
+    const char *job = all->items[0].whole_job.text;
+    output->force |= is_stitched_from(output->path, job); /* nothing is lost by doing it again */
+    RB_TRY(rb_output_create(output, &(rb_skeleton){.command = command_line, .stitched_job = job}));
     char folder[PATH_MAX];
     rb_folder_of(output->path, folder);
     if (!realpath(folder, all->folder)) return rb_fail_writing(output->path);

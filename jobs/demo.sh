@@ -5,6 +5,11 @@ set -euo pipefail
 # shellcheck source=jobs/setup.sh
 source "$(dirname "$(realpath "$0")")/setup.sh"
 
+if (($#)); then
+    echo "usage: ${0##*/}    runs matmul, outer and pairwise on two ranks, and verifies them"
+    [[ $1 == -h || $1 == --help ]] && exit || exit 2
+fi
+
 provide_rowblock
 if is_installed; then folder="rowblock-demo"; else folder=$build_dir/demo; fi
 mkdir -p "$folder"

@@ -51,7 +51,7 @@ for prefix in "$work/a prefix" "$work/from-tar" "$work/from-deb/usr"; do (
     expect "the program is $prefix/bin/rowblock" rowblock-demo
     expect "wrote four-piece.bin" "$prefix/share/rowblock/jobs/blocks.sh"
     expect "built with" rowblock --version
-    expect "usage: submit" rowblock-submit --help
+    expect "usage: rowblock-submit" rowblock-submit --help
     expect "weak study" rowblock-scaling --help
     expect "--time-limit HH:MM:SS" man rowblock
     [[ -z $(man --warnings rowblock 2>&1 >/dev/null) ]]

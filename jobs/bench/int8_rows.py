@@ -46,7 +46,7 @@ def speed(bench: Bench) -> None:
             print_row(f"outer, {a_kind}: {ran}", ours, "cublasDsyrk", syrk_seconds(a), 1.25)
 
 
-def beside_blas(bench: Bench, work: str, a: Matrix, b: Matrix, job: str = MATMUL) -> None:
+def beside_blas(bench: Bench, work: str, a: Matrix, b: Matrix, *, job: str = MATMUL) -> None:
     check = signed_check(a, b)
     ours, ran = time_auto(bench, job, check)
     blas = bench.rowblock(f"{job} --kernel blas", check).seconds["compute"]
@@ -65,7 +65,7 @@ def shapes(bench: Bench) -> None:
         beside_blas(bench, f"bytes by f64 {m}x{n}x{k}", *data.values())
     for m, k in [(256, 256), (256, 1000000), (4096, 4096), (8192, 8192)]:
         (x,) = bench.generate(f"A={m}x{k}:f64:normal").values()
-        beside_blas(bench, f"outer, f64 {m}x{k}", x, x.T, "outer in.h5:A")
+        beside_blas(bench, f"outer, f64 {m}x{k}", x, x.T, job="outer in.h5:A")
 
 
 def hard(bench: Bench) -> None:

@@ -20,4 +20,10 @@ find_output "$@"
 mkdir -p -- "$output.parts"
 arguments=("$@")
 arguments[output_at]=$output.parts/$part-of-$parts.h5
+# A stitched file may be reading this part, so --force is for the stitching alone.
+for at in "${!arguments[@]}"; do
+    [[ ${arguments[at]} == --force ]] || continue
+    unset 'arguments[at]'
+    echo "--force does not apply to parts; to start afresh, remove $output.parts" >&2
+done
 become_ranks "$1" --rows "$part/$parts" --resume "${arguments[@]:1}"

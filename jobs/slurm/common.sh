@@ -4,17 +4,27 @@ set -euo pipefail
 
 scripts=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 own_site=${ROWBLOCK_SITE:-${XDG_CONFIG_HOME:-$HOME/.config}/rowblock/site.sh}
-# shellcheck source=jobs/slurm/site.sh
-source "$scripts/site.sh"
-# shellcheck source=/dev/null
-if [[ -n ${ROWBLOCK_SITE:-} || -f $own_site ]]; then source "$own_site"; fi
 
 fail() {
     printf '%s\n' "$*" >&2
     exit 2
 }
 
-find_rowblock() {
+# A site's own lines, like module and conda, are not written for a strict shell.
+set +eu
+# shellcheck source=jobs/slurm/site.sh
+source "$scripts/site.sh"
+if [[ -n $ROWBLOCK_SITE || -f $own_site ]]; then
+    bash -n "$own_site" || fail "cannot read the settings in $own_site"
+    # shellcheck source=/dev/null
+    source "$own_site"
+fi
+set -eu
+
+load_rowblock() {
+    set +u
+    load_modules || fail "load_modules failed; it is set in $own_site"
+    set -u
     local place
     for place in "$scripts/../../../../bin" "$scripts/../../build"; do # installed, or a checkout
         if [[ -z $rowblock && -x $place/rowblock ]]; then rowblock=$(realpath "$place/rowblock"); fi
@@ -33,11 +43,19 @@ find_output() {
     [[ -n $output ]] || fail "this job needs an output; add -o FILE"
 }
 
+# Of the smallest, if they differ. Slurm lists them as in 8(x2),4.
+cores_of_a_node() {
+    if [[ -n ${SLURM_NTASKS_PER_NODE:-} ]]; then
+        echo $((${SLURM_CPUS_PER_TASK:-1} * SLURM_NTASKS_PER_NODE))
+    else
+        tr , '\n' <<<"${SLURM_JOB_CPUS_PER_NODE:-1}" | sort -n | sed -n '1{s/(.*//;p}'
+    fi
+}
+
 # Becomes the launcher, which runs `rowblock COMMAND ARGUMENTS` on all the job's ranks.
 become_ranks() {
     (($#)) || fail "name a command after the script, as in: matmul a.h5 b.h5 -o c.h5"
-    load_modules
-    find_rowblock
+    load_rowblock
     local command=("$rowblock" "$1")
     case $1 in matmul | outer | kinship | pairwise | devices) command+=(--backend "$backend") ;; esac
     if [[ ${launcher[0]} == *srun ]]; then
@@ -47,7 +65,8 @@ become_ranks() {
         # mpirun starts one helper on each node, as a task, and its ranks get what that is given.
         unset SLURM_GPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_GPU_BIND SLURM_TRES_BIND
         if [[ -n ${SLURM_GPUS_ON_NODE:-} ]]; then export SLURM_GPUS_PER_NODE=$SLURM_GPUS_ON_NODE; fi
-        export SRUN_CPUS_PER_TASK=$((${SLURM_CPUS_PER_TASK:-1} * ${SLURM_NTASKS_PER_NODE:-1}))
+        SRUN_CPUS_PER_TASK=$(cores_of_a_node)
+        export SRUN_CPUS_PER_TASK
         launcher+=(--bind-to none)
     fi
     exec "${launcher[@]}" "${command[@]}" "${@:2}"

@@ -5,6 +5,9 @@
 # For every job, such as (--partition=gpu --account=lab7 --time=04:00:00).
 sbatch_options=()
 
+# Added for the short job that ends an array. It takes no GPU, so it may need (--partition=cpu).
+stitch_options=()
+
 # A rank for each GPU of a node, and its share of the cores.
 ranks_per_node=4
 cores_per_rank=4

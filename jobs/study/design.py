@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,9 @@ class Study:
         path = self.folder / "study.json"
         self.design.check()
         if not path.exists():
+            ours = {"runs", "study.json.partial"}
+            if any(entry.name not in ours for entry in self.folder.glob("*")):
+                raise StudyError(f"{self.folder} holds other files; name a new folder")
             (self.folder / "runs").mkdir(parents=True, exist_ok=True)
             self.record({})
         earlier = json.loads(path.read_text())["design"]
@@ -84,6 +88,22 @@ class Study:
             return json.loads(self.report_path(ranks, repeat).read_text())
         except (FileNotFoundError, json.JSONDecodeError):
             return None
+
+    def finished(self) -> list[list[Any]]:
+        """The reports of each rank count that has any, whichever command asked for them."""
+        found: dict[int, list[Any]] = {}
+        for path in sorted(self.folder.glob("runs/*-ranks-*.json")):
+            run = re.fullmatch(r"(\d+)-ranks-(\d+)", path.stem)
+            if run and (report := self.report(int(run[1]), int(run[2]))):
+                found.setdefault(int(run[1]), []).append(report)
+        points = [found[ranks] for ranks in sorted(found)]
+        for reports in [list(chain(*points))] if self.design.kind == "strong" else points:
+            if len({str((r["shape"], r["dtype"], r["backend"])) for r in reports}) > 1:
+                raise StudyError(
+                    f"the runs in {self.folder} differ in shape, type or back end, as when an "
+                    "input has changed; start again in a new folder"
+                )
+        return points
 
     def gen_arguments(self, ranks: int) -> list[str]:
         datasets = [grown(dataset, ranks) for dataset in self.design.datasets]

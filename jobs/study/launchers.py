@@ -51,6 +51,7 @@ class Slurm:
     def __init__(self, folder: Path, options: list[str]) -> None:
         self.name = "scaling-" + hashlib.sha256(bytes(folder.resolve())).hexdigest()[:8]
         log = str(folder / "runs").replace("%", "%%") + "/slurm-%j.out"
+        self.own_options = options
         self.options = [f"--job-name={self.name}", f"--output={log}", *options]
         self.ranks_per_node = int(self.ask_site('echo "$ranks_per_node"'))
 
@@ -60,10 +61,16 @@ class Slurm:
         return output_of(["bash", "-c", f'source "$1"; {line}', "bash", common])
 
     def describe(self) -> str:
-        return "Slurm, " + self.ask_site('echo "${launcher[*]}"')
+        """All that could change a run's time. Its limit cannot, and may have to be raised."""
+        site = self.ask_site(
+            'echo "${launcher[*]} backend=$backend ranks_per_node=$ranks_per_node"'
+            ' "cores_per_rank=$cores_per_rank $gpu_option ${sbatch_options[*]}"'
+        )
+        words = ["Slurm:", *site.split(), *self.own_options]
+        return " ".join(word for word in words if not word.startswith("--time="))
 
     def version(self) -> str:
-        return self.ask_site('load_modules >&2; find_rowblock; "$rowblock" --version')
+        return self.ask_site('load_rowblock >&2; "$rowblock" --version')
 
     def command(self, ranks: int, arguments: list[str]) -> list[str]:
         nodes = math.ceil(ranks / self.ranks_per_node)

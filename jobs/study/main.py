@@ -15,7 +15,7 @@ from .table import hardware_of, points_of, write_csv
 
 EXAMPLES = """\
 examples:
-  %(prog)s strong study1 --ranks 1,2,4 --gen A=8000x8000 -- matmul {in} {in}
+  %(prog)s strong study1 --ranks 1,2,4 --gen A=8000x8000 -- matmul {in} {in} --threads 4
   %(prog)s weak study2 --ranks 1,2,4,8 --slurm --gen 'X={9000*sqrt(ranks)}x4000' -- outer {in}
 
 In a weak study, sizes grow as {N*ranks}, {N*sqrt(ranks)} or {N*cbrt(ranks)}, in --gen or the job.
@@ -57,12 +57,14 @@ def parse(words: list[str]) -> argparse.Namespace:
     add("--slurm", action="store_true", help="submit the runs, with the settings in site.sh")
     add("--sbatch", default="", metavar="OPTIONS", help="as in --sbatch='--exclusive --time=30'")
     add("--mpirun", default="mpirun --bind-to none", metavar="COMMAND", help="(%(default)s)")
-    add("--rowblock", default=own_rowblock(), metavar="PATH", help="the program that mpirun starts")
+    add("--rowblock", metavar="PATH", help="the program that mpirun starts")
     end = words.index("--") if "--" in words else len(words)
     options = parser.parse_args(words[:end])
     options.job = words[end + 1 :]
     if options.job[:1] not in (["matmul"], ["outer"], ["kinship"], ["pairwise"]):
         parser.error("end with --, and then a command: matmul, outer, kinship or pairwise")
+    if options.slurm and options.rowblock:
+        parser.error("with --slurm, set rowblock in site.sh and leave out --rowblock")
     return options
 
 
@@ -75,13 +77,14 @@ def run_what_is_missing(study: Study, launcher: Here | Slurm, runs: list[tuple[i
         output_of(command)
 
     launcher.wait()
-    inputs = set(study.folder.glob("in-*.h5"))
+    generated = {study.input_path(ranks) for ranks, _ in runs if study.design.datasets}
+    missing = {path for path in generated if not path.exists()}
     for ranks, repeat in runs:
         if study.report(ranks, repeat):
             continue
-        if study.design.datasets and study.input_path(ranks) not in inputs:
+        if study.input_path(ranks) in missing:
             start(ranks, study.gen_arguments(ranks))
-            inputs.add(study.input_path(ranks))
+            missing.remove(study.input_path(ranks))
         if isinstance(launcher, Here):  # removing it would be timed as part of the run
             study.output_path().unlink(missing_ok=True)
         start(ranks, study.job_arguments(ranks, repeat))
@@ -90,7 +93,7 @@ def run_what_is_missing(study: Study, launcher: Here | Slurm, runs: list[tuple[i
         raise StudyError(
             f"a run on {failed[0][0]} ranks failed; see {study.folder / 'runs'}, and run this again"
         )
-    for path in [study.output_path(), *inputs]:
+    for path in [study.output_path(), *generated]:
         path.unlink(missing_ok=True)
 
 
@@ -127,9 +130,8 @@ def present(study: Study, reports: list[list[Any]]) -> None:
 
 
 def conduct(options: argparse.Namespace) -> None:
-    launcher: Here | Slurm = Here(
-        shutil.which(options.rowblock) or options.rowblock, options.mpirun
-    )
+    rowblock = options.rowblock or own_rowblock()
+    launcher: Here | Slurm = Here(shutil.which(rowblock) or rowblock, options.mpirun)
     if options.slurm:
         launcher = Slurm(options.folder, shlex.split(options.sbatch))
     design = Design(options.kind, options.job, options.gen, launcher.describe(), launcher.version())
@@ -138,7 +140,7 @@ def conduct(options: argparse.Namespace) -> None:
     # Each count has its turn before any is repeated, so that a slow spell hits them all alike.
     repeats = range(options.repeats)
     run_what_is_missing(study, launcher, [(ranks, at) for at in repeats for ranks in options.ranks])
-    present(study, [[study.report(ranks, at) for at in repeats] for ranks in options.ranks])
+    present(study, study.finished())
 
 
 def main() -> None:

@@ -16,6 +16,8 @@ class Point:
 
     ranks: int
     hosts: int
+    threads: int  # of each rank
+    on_gpus: bool
     totals: list[float]
     phases: dict[str, float]
     work: float
@@ -58,6 +60,8 @@ def point_of(reports: list[Any]) -> Point:
     return Point(
         ranks=first["ranks"],
         hosts=len({rank["host"] for rank in first["per_rank"]}),
+        threads=first["threads"],
+        on_gpus=first["backend"] == "cuda",
         totals=[report["seconds"]["total"] for report in reports],
         phases={name: statistics.median(r["seconds"][name] for r in reports) for name in PHASES},
         work=first["flops"] or first["shape"]["m"] * first["shape"]["n"],  # a rule has no flops
@@ -68,6 +72,10 @@ def point_of(reports: list[Any]) -> Point:
 def points_of(reports: list[list[Any]]) -> list[Point]:
     """A point whose ranks shared a processor gets no speed-up, since it shows no scaling."""
     points = sorted(map(point_of, reports), key=lambda point: point.ranks)
+    for point in points:
+        # Ranks with fewer threads each have divided up the cores that the first point had.
+        if not point.on_gpus and point.threads < points[0].threads:
+            point.shared = "core"
     clean = [point for point in points if not point.shared and point.work]
     for point in clean:
         point.speedup = point.work / point.seconds / (clean[0].work / clean[0].seconds)
@@ -92,11 +100,10 @@ def write_csv(points: list[Point], path: Path) -> None:
 
     with path.open("w", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
-        head = "ranks hosts shared runs seconds fastest slowest speedup efficiency"
+        head = "ranks hosts threads shared runs seconds fastest slowest speedup efficiency"
         table.writerow([*head.split(), *PHASES])
         for point in points:
             figures: list[float | None] = [point.seconds, min(point.totals), max(point.totals)]
             figures += [point.speedup, point.efficiency, *point.phases.values()]
-            table.writerow(
-                [point.ranks, point.hosts, point.shared, len(point.totals), *map(text, figures)]
-            )
+            facts = [point.ranks, point.hosts, point.threads, point.shared, len(point.totals)]
+            table.writerow([*facts, *map(text, figures)])

@@ -73,8 +73,10 @@ static rb_status parse_rates(const rb_option *option, const char *text) {
                                                        : NULL;
         int64_t bytes;
         int length = (int)strcspn(rest, ",");
-        if (!rate || rb_parse_size(&(rb_option){option->name, .target = &bytes},
-                                   rb_text_of("%.*s", length, rest).text) != RB_OK)
+        rb_text size = rb_text_of("%.*s", length, rest);
+        bool is_bits = rb_ends_with(size.text, "b"); /* as links are sold */
+        if (!rate || is_bits ||
+            rb_parse_size(&(rb_option){option->name, .target = &bytes}, size.text) != RB_OK)
             return rb_fail_value(option, text, "bytes a second, as in link=25G,read=80G,write=40G");
         *rate = (double)bytes;
         if (!*(rest += length)) return RB_OK;

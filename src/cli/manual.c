@@ -84,5 +84,6 @@ void rb_print_man_page(const rb_command *const *commands) {
          "failed;\n"
          "75 stopped, and ready for \\-\\-resume.\n"
          ".SH SEE ALSO\n"
-         "The manual in share/doc/rowblock, and the job scripts in share/rowblock/jobs.");
+         "rowblock\\-submit \\-\\-help for Slurm jobs, rowblock\\-scaling \\-\\-help for scaling "
+         "studies,\nand the manual in share/doc/rowblock.");
 }

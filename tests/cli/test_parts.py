@@ -108,3 +108,24 @@ def test_parts_that_do_not_make_a_whole(files, names, words):
 @pytest.mark.parametrize("rows", ["3/3", "-1/3", "0/0", "1/", "1/2/3"])
 def test_a_part_that_is_none(files, rows):
     assert "0/8" in files.refuse("outer", "x.npy", "--rows", rows, "-o", "v.h5", status=2)
+
+
+def test_a_part_that_another_job_replaced_is_never_read_as_data(files):
+    names = in_parts(files, JOBS["matmul"], 2)
+    files.run("stitch", *names, "-o", "all.h5")
+    other = [*JOBS["matmul"].split(), "--alpha", 2, "--force"]
+    files.run(*other, "--rows", "1/2", "-o", names[1])
+    assert "another job's rows" in files.refuse("export", "all.h5", "-o", "c.npy")
+    files.run(*other, "--rows", "0/2", "-o", names[0])
+    assert "already exists" in files.refuse("stitch", *names, "-o", "all.h5")
+
+
+def test_stitching_again_and_reading_through_a_link(files):
+    (files.folder / "kept").mkdir()
+    names = in_parts(files, JOBS["matmul"], 2, "kept/{}.h5")
+    for _ in range(2):
+        files.run("stitch", *names, "-o", "kept/all.h5")
+    (files.folder / "link.h5").symlink_to("kept/all.h5")
+    files.run("export", "link.h5", "-o", "c.npy")
+    x = np.load(files.folder / "x.npy").astype(float)
+    assert np.array_equal(np.load(files.folder / "c.npy"), x @ x.T)

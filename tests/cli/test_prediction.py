@@ -73,7 +73,14 @@ def test_a_folder_that_cannot_be_tried_costs_only_the_prediction(cpu):
 
 @pytest.mark.parametrize(
     "options",
-    ["link=1G", "link --dry-run", "disk=1G --dry-run", "link=1G, --dry-run", "read=0 --dry-run"],
+    [
+        "link=1G",
+        "link --dry-run",
+        "disk=1G --dry-run",
+        "link=1G, --dry-run",
+        "read=0 --dry-run",
+        "link=100Gb --dry-run",
+    ],
 )
 def test_bad_rates(cpu, options):
     assert "--rates" in cpu.refuse(

@@ -129,3 +129,27 @@ def test_speedup_counts_work_from_the_first_clean_point():
     assert (two.seconds, two.efficiency) == (10, 1)
     assert (four.speedup, four.shared) == (None, "GPU")
     assert (eight.speedup, eight.efficiency) == (3, 0.75)
+
+
+def test_ranks_that_divide_the_same_cores_show_no_scaling():
+    place = ("a", None, [0, 1, 2, 3])
+    _, two = table.points_of([[report(2, [place], threads=4)], [report(1, [place] * 2, threads=2)]])
+    assert (two.shared, two.speedup) == ("core", None)
+
+
+def test_a_study_leaves_the_user_s_files_alone_and_notices_a_new_input(cpu):
+    home = cpu.folder / "a study"
+    job = ["--repeats", "1", "--", "outer", "a study/in-mine.h5", "--threads", "1"]
+    home.mkdir()
+    (home / "out.h5").write_text("mine")
+    assert "holds other files" in study(cpu.folder, "strong", "--ranks", "1", *job, status=1)
+    assert (home / "out.h5").read_text() == "mine"
+
+    (home / "out.h5").unlink()
+    study(cpu.folder, "strong", "--ranks", "1", *job, status=1)  # there is no input yet
+    cpu.run("gen", home / "in-mine.h5", "X=9x9")
+    for ranks in "12":
+        study(cpu.folder, "strong", "--ranks", ranks, *job)
+    assert [row["ranks"] for row in rows_of(cpu.folder)] == ["1", "2"]
+    cpu.run("gen", home / "in-mine.h5", "X=19x9", "--force")
+    assert "differ in shape" in study(cpu.folder, "strong", "--ranks", "3", *job, status=1)

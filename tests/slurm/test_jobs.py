@@ -102,8 +102,9 @@ def test_a_job_on_all_gpus(cluster, script, nodes, launcher, gpus):
     assert user.grants() == [["0", "1"] if has_own else ["0,1", "0,1"]] * nodes
 
 
-def test_plain_sbatch(cluster):
-    user = User(cluster)
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_plain_sbatch(cluster, launcher):
+    user = User(cluster, launcher)
     job = ["pairwise", AWKWARD, "--where", "a[0] == b[1] && i < j", "-o", "p.h5"]
     user.run("sbatch", "--ntasks=2", "--gpus-per-task=1", SCRIPTS / "one-node.sbatch", *job)
     cluster.drain()
@@ -117,7 +118,7 @@ def test_plain_sbatch(cluster):
 )
 def test_an_array_opens_as_one_and_redoes_only_what_is_missing(cluster, launcher, gpus):
     user = User(cluster, launcher, gpus)
-    job = ["array", "--array=1-3", "pairwise", AWKWARD, "-o", "all pairs.h5", "--force"]
+    job = ["array", "--array=1-3", "pairwise", AWKWARD, "-o", "all pairs.h5"]
     user.submit(*job)
     assert np.array_equal(user.result("all pairs.h5", "D"), cdist(X, X))
     assert [gpus for gpus in user.grants() if gpus] == [["0,1", "0,1"]] * 3
@@ -126,6 +127,18 @@ def test_an_array_opens_as_one_and_redoes_only_what_is_missing(cluster, launcher
     user.submit(*job)
     assert np.array_equal(user.result("all pairs.h5", "D"), cdist(X, X))
     assert user.logs().count("nothing to do") == 2
+    assert "error" not in user.logs()
+
+
+def test_an_array_never_changes_the_parts_of_a_result(cluster):
+    user = User(cluster)
+    with h5py.File(user.folder / "sum.h5", "w") as file:
+        file["V"] = np.ones((300, 300))
+    for _ in range(2):
+        user.submit(
+            "array", "--array=0-1", "outer", AWKWARD, "--init", "sum.h5", "-o", "sum.h5", "--force"
+        )
+        assert np.array_equal(user.result("sum.h5", "V"), 1 + X @ X.T)
 
 
 def test_long_jobs_requeue_themselves_and_resume(cluster):
@@ -183,7 +196,9 @@ def test_the_manual_s_commands(cluster):
     }
     text = (SOURCE / "docs" / "cluster.md").read_text()
     for name, *words in map(shlex.split, re.findall(r"^rowblock-.*", text, re.M)):
-        short = ["--repeats", 1, "--rowblock", BUILD / "rowblock"] * (name == "rowblock-scaling")
+        short = ["--repeats", 1] * (name == "rowblock-scaling")
+        if short and "--slurm" not in words:
+            short += ["--rowblock", BUILD / "rowblock"]
         user.run(*programs[name], words[0], *short, *words[1:])
     cluster.drain()
     for name in ["c.h5", "grm.h5", "near.h5", "v.h5", "study1/scaling.png"]:
