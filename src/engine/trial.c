@@ -12,13 +12,23 @@
 
 enum { FIRST_SIDE = 32, MOST_SIDE = 1 << 30 };
 
+/* A row's list of neighbours changes often at first, so a narrower corner than this is widened. */
+enum { SETTLING_COLS = 65536 };
+
+static rb_shape shape_of_corner(const rb_job *whole, int64_t side) {
+    int64_t cols = side;
+    if (whole->places > 0) cols = rb_max(side, rb_min(2 * side, rb_min(SETTLING_COLS, whole->n)));
+    return (rb_shape){rb_min(whole->rows.count, side * side / cols), rb_min(whole->n, cols)};
+}
+
 static rb_job corner_of(const rb_job *whole, int64_t side) {
     rb_job job = *whole;
     bool takes_whole_rows =
         job.recipe.rule || (rb_keep_searches(job.recipe.keep) && job.k <= RB_MOST_FILTER_DEPTH);
     if (!takes_whole_rows) job.k = rb_min(job.k, side);
-    job.m = rb_min(job.rows.count, side);
-    job.n = rb_min(job.n, side);
+    rb_shape shape = shape_of_corner(whole, side);
+    job.m = shape.rows;
+    job.n = shape.cols;
     job.symmetric = false; /* a small triangle wastes more than a large one */
     job.rows = (rb_span){0, job.m};
     job.cols = (rb_span){0, job.n};
