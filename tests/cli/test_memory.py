@@ -73,10 +73,10 @@ def test_the_cap_holds_for_a_great_many_chunks(cpu, layout):
     peaks = []
     for rows in [10, 100_000]:
         x = cpu.save(np.ones((rows, 8), "i1"), chunks=(1, 8), **layout)
-        result, peak = measured(cpu, "matmul", x, np.ones(8), "--memory", "8M")
+        result, peak = measured(cpu, "matmul", x, np.ones(8), "--memory", "1M")
         assert_all(result.values, (rows, 1), 8)
         peaks.append(peak)
-    assert peaks[1] - peaks[0] <= 1.1 * 8 * 2**20
+    assert peaks[1] - peaks[0] <= 3 * 2**20  # HDF5's own caches stop growing below 2 MiB
 
 
 def test_the_chunks_behind_a_virtual_dataset_count(cpu):
