@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,18 @@ needs_gpu = pytest.mark.skipif(not has_gpu(), reason="there is no GPU")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "on_gpu(name=values): the cases that also run on the GPU")
+    config.addinivalue_line("markers", "sweep: many slow cases, of which a slow build runs some")
+
+
+def thinned(items, step):
+    """One of each `step` cases of a sweep, at a place that moves so that no value is left out."""
+    seen = Counter()
+    for item in items:
+        key = item.originalname, item.get_closest_marker("sweep") and item.callspec.params.get("rb")
+        group, place = divmod(seen[key], step)
+        seen[key] += 1
+        if not item.get_closest_marker("sweep") or place == group % step:
+            yield item
 
 
 def pytest_collection_modifyitems(items):
@@ -22,7 +35,7 @@ def pytest_collection_modifyitems(items):
             return True
         return all(item.callspec.params[name] in values for name, values in marker.kwargs.items())
 
-    items[:] = filter(is_wanted, items)
+    items[:] = thinned(filter(is_wanted, items), int(os.environ.get("ROWBLOCK_SWEEP_STEP", "1")))
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])

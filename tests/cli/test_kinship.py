@@ -31,6 +31,7 @@ def test_small_cases(rb, copies, ranks):
 
 @pytest.mark.parametrize("seed", range(48))
 @pytest.mark.on_gpu(seed=range(24))
+@pytest.mark.sweep
 def test_any_plan_keeps_the_bound(rb, seed):
     rng = np.random.default_rng(seed)
     samples, variants = int(rng.integers(20, 330)), int(rng.choice([40, 300, 1500]))

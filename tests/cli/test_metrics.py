@@ -41,6 +41,7 @@ def test_against_scipy(rb, rng, metric, dtype):
 @pytest.mark.parametrize("metric", ANY_DATA)
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.on_gpu(dtype=["f4"])
+@pytest.mark.sweep
 def test_bits_do_not_depend_on_the_plan(rb, rng, metric, dtype):
     x = sample(rng, (70, 3001), dtype, metric) * np.linspace(1, 9, 3001, dtype=dtype)
     x[69] = x[0]

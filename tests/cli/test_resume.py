@@ -43,6 +43,7 @@ def calls_in(rb, job, options, ranks):
     ("case", "split"), [(case, split) for case in CASES for split in splits_for(case)]
 )
 @pytest.mark.on_gpu(before=[1], split=["rows"])
+@pytest.mark.sweep
 def test_a_stopped_run_goes_on_where_it_was(rb, rng, case, split, before, after):
     job, options = make(rb, rng, case), ["--split", split]
     options += job.cap()
@@ -62,6 +63,7 @@ def test_a_stopped_run_goes_on_where_it_was(rb, rng, case, split, before, after)
 
 @pytest.mark.parametrize("seed", range(KILL_SEEDS))
 @pytest.mark.on_gpu(seed=range(0, len(CASES), 4))
+@pytest.mark.sweep
 def test_kills_at_any_moment(rb, seed):
     """Three kills for each seed: two at random calls, and one around the last rename."""
     rng, case = np.random.default_rng(seed), CASES[seed % len(CASES)]
@@ -90,6 +92,7 @@ def test_kills_at_any_moment(rb, seed):
 @pytest.mark.parametrize("metric", [*ANY_DATA, "bits"])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.on_gpu(dtype=["f4"])
+@pytest.mark.sweep
 def test_a_distance_has_the_same_bits_after_a_stop_in_its_sum(rb, rng, metric, dtype):
     x = rng.random((9, 30000)) * (rng.random((9, 30000)) < 0.7)
     x[0] *= 1e-30 if dtype == "f4" else 1e-200  # whose squares underflow

@@ -63,6 +63,7 @@ def random_job(rng, kind):
 @pytest.mark.parametrize("metric", FILTERED)
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.on_gpu(metric=["euclidean", "dot"])
+@pytest.mark.sweep
 def test_lists_are_what_the_matrix_implies(rb, metric, kind):
     rng = np.random.default_rng([FILTERED.index(metric), list(KINDS).index(kind)])
     operands, first = random_job(rng, kind)
@@ -101,6 +102,7 @@ def test_lists_are_what_the_matrix_implies(rb, metric, kind):
         ("far", "euclidean", "direct"),
     ],
 )
+@pytest.mark.sweep
 def test_the_filter_runs_where_it_helps(rb, rng, kind, metric, kernel):
     x = (rng.normal(size=(6000, 200)) + 1e4) if kind == "far" else KINDS[kind](rng, (6000, 200))
     x = x.astype("f4") if x.dtype == "f8" else x
