@@ -17,5 +17,6 @@
 /* Each gives false if the root has no such attribute. */
 bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest);
 bool rb_hdf5_read_whole(hid_t file, const char *name, int64_t *value);
+bool rb_hdf5_has_digest(hid_t file, const char *name, const char *digest);
 
 #endif

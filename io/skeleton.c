@@ -160,11 +160,14 @@ bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest) {
     return is_read;
 }
 
-static bool has_job(const char *path, const char *job) {
+bool rb_hdf5_has_digest(hid_t file, const char *name, const char *digest) {
     rb_text found;
+    return rb_hdf5_read_digest(file, name, &found) && strcmp(found.text, digest) == 0;
+}
+
+static bool has_job(const char *path, const char *job) {
     RB_HDF5_HANDLE file = rb_hdf5_try_file(path);
-    return file >= 0 && rb_hdf5_read_digest(file, "rowblock_job", &found) &&
-           strcmp(found.text, job) == 0;
+    return file >= 0 && rb_hdf5_has_digest(file, "rowblock_job", job);
 }
 
 bool rb_skeleton_has_job(const char *path, const char *job) {

@@ -212,10 +212,8 @@ static rb_status add_wholes(const char *path, parts *all) {
 }
 
 static bool is_stitched_from(const char *path, const char *whole_job) {
-    rb_text found;
     RB_HDF5_HANDLE file = rb_hdf5_try_file(path);
-    return file >= 0 && rb_hdf5_read_digest(file, "stitched_job", &found) &&
-           strcmp(found.text, whole_job) == 0;
+    return file >= 0 && rb_hdf5_has_digest(file, "stitched_job", whole_job);
 }
 
 static rb_status stitch(char *const *paths, parts *all, const char *command_line,
