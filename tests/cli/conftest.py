@@ -15,7 +15,7 @@ def pytest_configure(config):
 
 
 def thinned(items, step):
-    """One of each `step` cases of a sweep, at a place that moves so that no value is left out."""
+    """One of each `step` cases of a sweep, at a place that moves, to vary the last parameter."""
     seen = Counter()
     for item in items:
         key = item.originalname, item.get_closest_marker("sweep") and item.callspec.params.get("rb")
