@@ -7,7 +7,7 @@ import numpy as np
 from harness import Bench, Check, Matrix, demand, matrix_check, print_row
 from scipy.spatial.distance import cdist
 
-ROWS, SECONDS, NEVER = 16384, 150, 10**6
+ROWS, SECONDS, NEVER = 16384, 135, 10**6
 JOB = "pairwise in.h5:A in.h5:B --metric minkowski --p 2.5"
 
 

@@ -6,6 +6,9 @@
 /* A listed pair is written to a run, to its rank's shelf, and to the output. */
 enum { WRITES_OF_A_PAIR = 3 };
 
+/* Open MPI's, on one host. A dry run on one rank does not start MPI, and so cannot time it. */
+#define MPI_START_SECONDS 0.3
+
 /* By how many times the ranks of a host slow each other's kernels. */
 static double crowding(const rb_placement *placement) {
     if (!placement->device.backend->is_host) return placement->gpu_sharers;
@@ -60,6 +63,7 @@ rb_prediction rb_predict(const rb_plan *plan, const rb_placement *placement, rb_
 
     double early = job->beforehand.read_seconds + job->beforehand.compute_seconds;
     prediction.startup = fmax(ready - early, 0) + early * world_size / ranks + trial.load_seconds;
+    if (world_size == 1 && ranks > 1) prediction.startup += MPI_START_SECONDS;
     seconds->total += prediction.startup;
     return prediction;
 }

@@ -6,7 +6,9 @@
 
 #include <unistd.h>
 
-#define TRIAL_SECONDS 0.25 /* of the last corner */
+/* Of the last corner. Preparing the rows of a search weighs too much in a small one. */
+#define TRIAL_SECONDS 0.25
+#define SEARCH_TRIAL_SECONDS 1.0
 #define MOST_PROBE_BYTES (64 * RB_MIB)
 #define MOST_PROBE_SECONDS 0.03
 
@@ -84,14 +86,15 @@ static double terms_of_corner(const rb_job *whole, double side) {
 static rb_status try_corners(const rb_plan *whole, rb_device *device, const rb_output *scratch,
                              rb_trial *trial) {
     double side = FIRST_SIDE, seconds, all_terms = terms_of_corner(whole->job, MOST_SIDE);
+    double aim = whole->job->places > 0 ? SEARCH_TRIAL_SECONDS : TRIAL_SECONDS;
     RB_TRY(try_corner(whole, corner_of(whole->job, FIRST_SIDE), device, scratch, trial, &seconds));
     for (bool is_last = false;;) { /* that one woke the libraries */
         rb_job job = corner_of(whole->job, (int64_t)side);
         RB_TRY(try_corner(whole, job, device, scratch, trial, &seconds));
         double terms = terms_of_corner(whole->job, side);
-        if (is_last || seconds >= TRIAL_SECONDS / 2 || terms == all_terms) return RB_OK;
-        is_last = seconds >= TRIAL_SECONDS / 20;
-        double wanted = fmin(terms * (is_last ? TRIAL_SECONDS / seconds : 8), all_terms);
+        if (is_last || seconds >= aim / 2 || terms == all_terms) return RB_OK;
+        is_last = seconds >= aim / 20;
+        double wanted = fmin(terms * (is_last ? aim / seconds : 8), all_terms);
         while (terms_of_corner(whole->job, side) < wanted) side = 16 * ceil(side * 1.03 / 16);
     }
 }

@@ -1,5 +1,5 @@
 /* Measures this host for a prediction: the job's own kernel on a corner of its own inputs, and the
- * disk that would take the output. It takes about half a second, and leaves no file. */
+ * disk that would take the output. It takes a second or two at most, and leaves no file. */
 #ifndef RB_ENGINE_TRIAL_H
 #define RB_ENGINE_TRIAL_H
 
