@@ -16,6 +16,9 @@ enum { SPARE_PLANES = 3 };
  * entries. cuBLAS splits the sum of a product with fewer. */
 #define FILLING_CELLS 2e6
 
+/* Starting on each entry, and storing its sum, takes as long as this many more terms. */
+#define IDLE_TERMS 1024
+
 typedef struct {
     int64_t rows; /* with the padding */
     rb_row_range *ranges, *host_ranges;
@@ -88,7 +91,7 @@ static double product_seconds(const rb_backend *backend, const rb_rates *rates, 
                               int products) {
     double cells = (double)extent.rows * (double)extent.cols;
     double each = 2 * (cells + (backend->is_host ? 0 : FILLING_CELLS)) *
-                  ((double)extent.depth + 512) / rates->int8;
+                  ((double)extent.depth + IDLE_TERMS) / rates->int8;
     return products * (each + rates->call_seconds / 20) +
            cells * pass_seconds(rates, 4 * products + 8, 12 * products + 16);
 }
@@ -110,10 +113,11 @@ rb_tile_cost rb_planes_cost(const rb_recipe *recipe, const rb_backend *backend,
         seconds_of_side(rates, a_type, (rb_shape){extent.rows, extent.depth}, products, are_known);
     side_seconds b =
         seconds_of_side(rates, b_type, (rb_shape){extent.cols, extent.depth}, products, are_known);
-    double seconds = 2 * rates->call_seconds + a.looking + a.cutting + b.looking + b.cutting +
+    double looking = rates->call_seconds + a.looking + b.looking;
+    double seconds = looking + rates->call_seconds + a.cutting + b.cutting +
                      product_seconds(backend, rates, extent, products);
     double to_beat = rb_blas_least_seconds(recipe, backend, rates, extent);
-    bool pays = seconds * LEAST_GAIN <= to_beat && a.looking + b.looking <= RB_MOST_STAKE * to_beat;
+    bool pays = seconds * LEAST_GAIN <= to_beat && (are_known || looking <= RB_MOST_STAKE * to_beat);
     if (!is_asked && !pays) return blas;
 
     /* Shallow panels round more often, so under a tight cap depth counts for more than planes. */

@@ -54,22 +54,24 @@ def beside_blas(bench: Bench, work: str, a: Matrix, b: Matrix, *, job: str = MAT
 
 
 def shapes(bench: Bench) -> None:
-    cubes = [(side, side, side) for side in (256, 2048, 4096, 8192)]
-    thin = [(SIDE, SIDE, 1024), (65536, 1024, 4096), (262144, 1024, 1024), (2048, 2048, 131072)]
+    cubes = [(side, side, side) for side in (256, 2048, 5632, 8704)]
+    thin = [(SIDE, SIDE, 1024), (SIDE, SIDE, 2048)]
+    thin += [(65536, 1024, 4096), (262144, 1024, 1024), (2048, 2048, 131072)]
     for dtype in ("f32", "f64"):
         for m, n, k in cubes + thin:
             data = bench.generate(f"A={m}x{k}:{dtype}:normal", f"B={k}x{n}:{dtype}:normal")
             beside_blas(bench, f"{dtype} {m}x{n}x{k}", *data.values())
-    for m, n, k in [(2048, 2048, 2048), (4096, 4096, 4096), (1000000, 16, 1024)]:
+    for m, n, k in [(2048, 2048, 2048), (5632, 5632, 5632), (1000000, 16, 1024)]:
         data = bench.generate(f"A={m}x{k}:i8:0..2", f"B={k}x{n}:f64:normal")
         beside_blas(bench, f"bytes by f64 {m}x{n}x{k}", *data.values())
-    for m, k in [(256, 256), (256, 1000000), (4096, 4096), (8192, 8192)]:
+    for m, k in [(256, 256), (256, 1000000), (4096, 4096), (7168, 7168)]:
         (x,) = bench.generate(f"A={m}x{k}:f64:normal").values()
         beside_blas(bench, f"outer, f64 {m}x{k}", x, x.T, job="outer in.h5:A")
 
 
 def hard(bench: Bench) -> None:
-    rng, side = np.random.default_rng(0), SIDE // 2
+    """At the smallest sizes that take int8 on an H100, where a refusal costs the most."""
+    rng, side, f32_side = np.random.default_rng(0), 8704, 5632
     normal = partial(rng.standard_normal, (side, side))
     huge = np.arange(side) == 0
     makers: dict[str, Callable[[], Matrix]] = {
@@ -83,8 +85,7 @@ def hard(bench: Bench) -> None:
     }
     for kind, make in makers.items():
         whole = make()
-        # In f32 the smallest size that takes int8, where a refusal costs the most.
-        for x in [whole, whole[: side // 2, : side // 2].astype("f4")]:
+        for x in [whole, whole[:f32_side, :f32_side].astype("f4")]:
             with h5py.File(bench.path("in.h5"), "w") as file:
                 file["A"] = file["B"] = x
             beside_blas(bench, f"{x.dtype} {len(x)}^3, {kind}", x, x)

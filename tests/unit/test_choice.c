@@ -58,9 +58,13 @@ int main(void) {
     CHECK(planned(h100, matmul, RB_F64, RB_F64, cube(2048)) == RB_BLAS);
     CHECK(planned(rtx4090, matmul, RB_F64, RB_F64, cube(2048)) == RB_INT8);
 
+    /* Were the guard to refuse these data, looking at them would have cost a sixth of the time. */
+    CHECK(planned(h100, matmul, RB_F32, RB_F32, cube(4096)) == RB_BLAS);
+
     /* Thin products would spend more on their rows than they gain. */
     CHECK(planned(h100, matmul, RB_I8, RB_F64, (rb_extent){1000000, 16, 1024}) == RB_BLAS);
     CHECK(planned(h100, matmul, RB_F32, RB_F32, (rb_extent){262144, 1024, 1024}) == RB_BLAS);
+    CHECK(planned(h100, matmul, RB_F32, RB_F32, (rb_extent){16384, 16384, 1024}) == RB_BLAS);
     CHECK(planned(rtx4090, matmul, RB_F64, RB_F64, (rb_extent){262144, 64, 4096}) == RB_BLAS);
     return 0;
 }
