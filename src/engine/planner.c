@@ -21,6 +21,7 @@ static rb_split choose_split(const rb_job *job, int ranks) {
     if (!job->is_sum || ranks == 1) return RB_SPLIT_ROWS;
     double row_of_b = (double)job->depth.count * rb_job_stored_bytes(job, RB_B);
     double column_of_result = (double)(job->rows.count * rb_type_size(job->recipe.result_type));
+    if (job->symmetric) column_of_result /= 2;
     bool too_few_rows = job->rows.count < ranks && job->depth.count >= ranks;
     return row_of_b > 2 * column_of_result || too_few_rows ? RB_SPLIT_INNER : RB_SPLIT_ROWS;
 }
@@ -63,10 +64,11 @@ static void choose_pieces(rb_plan *plan) {
 }
 
 /* Cuts fall on the file's chunks where they can, and else on round numbers that suit the kernels.
- * Parts that go to different ranks stay within a sixteenth of each other. */
+ * All ranks wait for the one with the largest part, so parts that go to different ranks are finer. */
 static rb_grid grid_of(rb_span whole, int64_t parts, int64_t chunk, bool across_ranks) {
     int64_t size = rb_ceil_div(whole.count, parts), grain = 1;
-    while (grain < 256 && 2 * grain <= size / (across_ranks ? 16 : 2)) grain *= 2;
+    int64_t coarsest = across_ranks ? rb_clamp(16, size / 64, size / 16) : size / 2;
+    while (grain < 256 && 2 * grain <= coarsest) grain *= 2;
     if (chunk <= size && grain % chunk != 0) grain = rb_round_up(grain, chunk);
     return (rb_grid){whole, grain, parts};
 }

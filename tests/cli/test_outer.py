@@ -195,3 +195,10 @@ def test_no_columns_leaves_the_init(rb, rng):
     init = rng.normal(size=(4, 4))
     result = rb.compute("outer", np.zeros((4, 0)), "--init", init, "--center", ranks=2)
     assert np.array_equal(result.values, init)
+
+
+@pytest.mark.parametrize(("k", "want"), [(180, "rows"), (220, "inner")])
+def test_auto_split_counts_only_a_triangle_as_sent(cpu, k, want):
+    result = cpu.compute("outer", np.ones((200, k)), ranks=3)
+    assert result.report["split"] == want
+    assert np.array_equal(result.values, np.full((200, 200), k))

@@ -249,6 +249,17 @@ static void an_upper_triangle_is_shared_evenly(void) {
     }
 }
 
+static void large_shares_are_nearly_equal(void) {
+    for (int64_t side = 9000; side < 12000; side += 193) {
+        made_up made;
+        make_up(&made, &rb_kernel_matmul, (rb_extent){side, side, side}, false, true);
+        rb_resources resources = resources_of(8 * RB_GIB);
+        rb_plan plan;
+        CHECK(rb_plan_make(&made.job, &resources, 8, RB_SPLIT_ROWS, &plan) == RB_OK);
+        CHECK(entries_of_rank(&plan, 0) <= 1.02 * (double)(side * side) / 8);
+    }
+}
+
 static void memory_to_spare_means_reading_once(void) {
     for (int trial = 0; trial < 200; trial++) {
         made_up made;
@@ -268,6 +279,7 @@ int main(void) {
     random_jobs_do_each_term_once();
     symmetric_work_is_shared_evenly();
     an_upper_triangle_is_shared_evenly();
+    large_shares_are_nearly_equal();
     memory_to_spare_means_reading_once();
     return 0;
 }
