@@ -40,6 +40,7 @@ class Bench:
     binary: Path
     folder: Path
     repeats: int
+    mpirun_options: Sequence[str] = ()
 
     def path(self, name: str) -> Path:
         return self.folder / name
@@ -66,9 +67,9 @@ class Bench:
     def report(self) -> Any:
         return json.loads(self.path("report.json").read_text())
 
-    @staticmethod
-    def launcher(ranks: int) -> list[str]:
-        return ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)] * (ranks > 1)
+    def launcher(self, ranks: int) -> list[str]:
+        mpirun = ["mpirun", "--oversubscribe", "--bind-to", "none", *self.mpirun_options]
+        return [*mpirun, "-n", str(ranks)] if ranks > 1 else []
 
     def rowblock(
         self, arguments: str, check: Check, backend: str = "cuda", ranks: int = 1

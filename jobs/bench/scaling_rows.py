@@ -12,7 +12,8 @@ from harness import Bench, Check, print_row, product_check
 from neighbours import top_check
 
 RANKS = min(8, len(os.sched_getaffinity(0)))
-SECONDS, EFFICIENCY = 33, 0.85
+SECONDS, EFFICIENCY = 60, 0.85
+ON_ONE_HOST = ["--mca", "pml", "ob1"]  # or Open MPI spends a quarter of a second on finding networks
 PDGEMM = Path(__file__).with_name("peer_pdgemm.c")
 
 # Writes the inputs for a size, and gives their check.
@@ -36,7 +37,7 @@ def side_by_side(bench: Bench, job: str, check: Check) -> float:
 
 def strong(bench: Bench, work: str, job: str, make: Maker, size: int, power: int) -> None:
     """The work grows as the size to some power, and a first run finds the size."""
-    job += " --threads 1"
+    bench, job = replace(bench, mpirun_options=ON_ONE_HOST), f"{job} --threads 1"
     probe = replace(bench, repeats=1).rowblock(job, make(size), "cpu").seconds["compute"]
     size = int(size * (SECONDS / probe) ** (1 / power))
     check, work = make(size), work.format(size)
