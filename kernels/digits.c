@@ -60,6 +60,11 @@ static int coarsest_exponent(weight_range range, int64_t total_depth, double uni
     return (int)rb_max(range.exact_exponent, ilogb(fmin(promised, typical)));
 }
 
+/* Not NaN, not infinity, and nothing whose units could leave the range of a double. */
+static bool is_ordinary(double smallest, double largest) {
+    return smallest > 0x1p-500 && largest < 0x1p500;
+}
+
 static rb_slicing slicing_for(double largest, int largest_x, int exponent, int exact_exponent) {
     rb_limb whole = limb_for(largest, largest_x, exponent, exact_exponent);
     if (whole.digits <= RB_LIMB_DIGITS) return (rb_slicing){1, {whole}};
@@ -76,8 +81,7 @@ rb_slicing rb_slicing_choose(const double *weights, int64_t count, int64_t total
                              int largest_x, double unit_roundoff) {
     weight_range range = range_of(weights, count);
     if (range.count == 0) return RB_WHOLE_DIGIT;
-    /* NaN, infinity, and weights whose units could leave the range of a double. */
-    if (!(range.total < 0x1p500 && range.smallest > 0x1p-500)) return (rb_slicing){0};
+    if (!is_ordinary(range.smallest, range.total)) return (rb_slicing){0};
 
     largest_x = (int)rb_max(largest_x, 1);
     int exponent = coarsest_exponent(range, total_depth, unit_roundoff);
@@ -85,6 +89,7 @@ rb_slicing rb_slicing_choose(const double *weights, int64_t count, int64_t total
 }
 
 rb_slicing rb_slicing_within(double largest, double most_unit) {
+    if (!is_ordinary(fmin(most_unit, largest), largest + most_unit)) return (rb_slicing){0};
     return slicing_for(largest, 1, ilogb(most_unit), INT_MIN);
 }
 

@@ -90,6 +90,20 @@ static void choose_variants(const rb_kinship_options *options, rb_cohort *cohort
         kinship->is_standardised ? (double)fates[USED] : variance.high + variance.low;
 }
 
+/* A dry run takes no census. It plans for the worst case, in which every variant is used and calls
+ * are missing, and its trial needs means: these are for frequencies from 1% to 50%. */
+static void imagine_variants(rb_cohort *cohort, const rb_variant_count *counts, int64_t *fates,
+                             rb_kinship *kinship) {
+    for (int64_t variant = 0, all = rb_cohort_variants(cohort); variant < all; variant++) {
+        if (counts[variant].calls < 0) continue;
+        int64_t place = fates[USED]++;
+        cohort->used[place].number = variant & INT64_MAX >> 2;
+        cohort->means[place] = (double)(1 + place % 50) / 50;
+    }
+    kinship->has_missing_calls = true;
+    kinship->divisor = (double)fates[USED];
+}
+
 static rb_status tell_fates(const rb_cohort *cohort, const int64_t *fates) {
     static const char *const reasons[FATES] = {
         [RB_NOT_AN_AUTOSOME] = "on X, Y, XY or MT",
@@ -140,11 +154,10 @@ static rb_status count_variants(const rb_world *world, const rb_kinship_options 
                                 rb_job *job, rb_variant_count *counts, int64_t *fates) {
     rb_cohort *cohort = (rb_cohort *)job->inputs[RB_A].source;
     rb_kinship *kinship = &job->recipe.kinship;
-    int64_t variants = rb_cohort_variants(cohort);
     kinship->means = cohort->means;
-    if (options->only_plans) { /* for the worst case */
-        kinship->has_missing_calls = true;
-        cohort->source.shape.rows = variants - fates[RB_NOT_AN_AUTOSOME] - fates[RB_NOT_CHOSEN];
+    if (options->only_plans) {
+        imagine_variants(cohort, counts, fates, kinship);
+        cohort->source.shape.rows = fates[USED];
         return cohort->source.shape.rows && cohort->source.shape.cols ? RB_OK
                                                                       : tell_fates(cohort, fates);
     }

@@ -71,16 +71,20 @@ def kinship(rb, rng, m, _, k):
 
 
 def relatives(rb, rng, m, _, k):
-    calls = genotypes(rng, m, 3 * k)
+    """Fewer samples would fit on a GPU whole, and then no slow read would hold the job back."""
+    samples = max(m, 48)
+    calls = genotypes(rng, samples, 3 * k)
     matrix = relationships(calls)[0].astype(float)
-    pairs = np.argwhere(np.triu(matrix >= -0.001, 1))
+    mean = -1 / (samples - 1)
+    pairs = np.argwhere(np.triu(matrix >= mean, 1))
+    assert len(pairs) > samples
 
     def check(_):
         assert np.array_equal(rb.load("out.h5", "pairs"), pairs)
         assert np.allclose(rb.load("out.h5", "value"), matrix[tuple(pairs.T)], 0, 1e-10)
         assert np.allclose(rb.load("out.h5", "diagonal"), np.diag(matrix), 0, 1e-10)
 
-    return Job(["kinship", write_bed(rb.folder, "g", calls), "--above", -0.001], check, k // 10)
+    return Job(["kinship", write_bed(rb.folder, "g", calls), "--above", mean], check, k // 10)
 
 
 def distances(rb, rng, m, _, k):

@@ -30,10 +30,18 @@ def predicted(rb, *arguments):
         "pairwise in.h5:A --within 3",
         "pairwise in.h5:A --within 3 --count",
         "pairwise in.h5:A --where a[0]<b[1]",
+        # What a GPU chooses by itself.
+        "matmul in.h5:A in.h5:A --transpose-b --kernel int8",
+        "outer in.h5:A --kernel int8",
+        "outer in.h5:G --weights in.h5:w --kernel int8",
+        "kinship g.bed --kernel int8",
+        "kinship g.bed --above 0.1 --method vanraden --kernel int8",
+        "pairwise in.h5:A --top 10 --kernel filter",
+        "pairwise in.h5:G --within 30 --kernel filter",
     ],
 )
 def test_every_job_has_a_prediction_and_leaves_no_file(rb, rng, job):
-    rb.run("gen", "in.h5", "A=300x1100", "C=300x300", "E=0x4")
+    rb.run("gen", "in.h5", "A=300x1100", "C=300x300", "E=0x4", "G=300x1100:i8:0..2", "w=1100")
     write_bed(rb.folder, "g", cohort(rng, 150, 1300))
     before = rb.contents()
     assert set(predicted(rb, *job.split())[0]) == {

@@ -73,6 +73,8 @@ static void the_count_of_digits_suits_the_weights(void) {
     for (int i = 0; i < RB_COUNT(unsuitable); i++) {
         weights[77] = unsuitable[i];
         CHECK(choose(65536, 2).limb_count == 0);
+        CHECK(rb_slicing_within(unsuitable[i], 1).limb_count == 0);
+        CHECK(rb_slicing_within(1, unsuitable[i]).limb_count == 0);
     }
 }
 
