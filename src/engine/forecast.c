@@ -4,7 +4,7 @@
 #define READ_RATE_PER_THREAD 3e9
 #define INFLATE_RATE_PER_THREAD 0.4e9
 #define MOST_READ_RATE 30e9
-#define PAGE_FAULT_RATE 1.5e9
+#define FAULT_RATE_PER_THREAD 1.5e9
 #define READ_CALL_SECONDS 0.7e-6
 #define WRITE_CALL_SECONDS 1.8e-6
 
@@ -158,8 +158,8 @@ rb_forecast rb_forecast_at(const rb_plan *plan, rb_pace pace) {
     /* Stages also get in each other's way: a little beside a GPU, and mostly on shared cores. */
     bool on_host = plan->resources.backend->is_host;
     double contention = on_host ? 0.8 : 0.05;
-    double allocation = (double)plan->device_bytes / (on_host ? PAGE_FAULT_RATE : rates->memory);
-    forecast.faults = on_host ? allocation : 0;
+    double fault_rate = fmin(FAULT_RATE_PER_THREAD * plan->resources.threads, rates->memory);
+    double allocation = (double)plan->device_bytes / (on_host ? fault_rate : rates->memory);
     forecast.total = (1 - contention) * (fill + rest + tile_write) + contention * all + allocation;
     forecast.penalty = penalty_of(plan, first_load, tile_write);
     return forecast;

@@ -25,7 +25,6 @@ typedef enum {
 /* The modelled seconds of one rank. */
 typedef struct {
     double read, exchange, compute, write, total;
-    double faults;  /* of the pages that a CPU's kernels use, when they are first touched */
     double penalty; /* 1, or more for steps that are too long */
 } rb_forecast;
 

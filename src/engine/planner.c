@@ -148,8 +148,7 @@ static bool rereads(const rb_plan *plan) {
  * others may want the device or the file system. */
 static double score(const rb_plan *plan) {
     const rb_forecast *forecast = &plan->forecast;
-    double busy = forecast->compute + forecast->faults;
-    return (forecast->total + 3 * busy + forecast->read / 2) * forecast->penalty;
+    return (forecast->total + 3 * forecast->compute + forecast->read / 2) * forecast->penalty;
 }
 
 typedef struct {
