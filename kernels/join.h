@@ -36,6 +36,9 @@ struct rb_join_table {
     rb_status (*count_pairs)(rb_device *device, const rb_join *join, int64_t *counts);
     rb_status (*list_pairs)(rb_device *device, const rb_join *join, const int64_t *starts,
                             rb_span window, rb_number *pairs);
+
+    /* The rows in the index's largest bucket. NULL where the host cannot see the index. */
+    int64_t (*largest_bucket)(const rb_join *join);
 };
 
 #endif

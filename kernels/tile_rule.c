@@ -5,9 +5,7 @@
 #define KEYED_SHARE 1e-3
 #define BYTES_MOVED_PER_ROW 400.0
 
-static bool has_key(const rb_recipe *recipe) {
-    return recipe->rule->key_text[0] != '\0';
-}
+enum { PAIRS_PER_LOOKUP = 32 }; /* that could be tested while a row's bucket is found */
 
 static double pairs_per_second(const rb_recipe *recipe, const rb_rates *rates) {
     return rates->direct_f32 / 2 / (recipe->rule->programs[RB_KEEP].count + 16);
@@ -18,7 +16,7 @@ static rb_join take_buffers(const rb_recipe *recipe, const rb_backend *backend, 
                             rb_arena *arena) {
     const rb_rule *rule = recipe->rule;
     rb_join join = {rule, .bucket_bits = 1};
-    while (has_key(recipe) && INT64_C(1) << join.bucket_bits < cols) join.bucket_bits++;
+    while (rb_rule_has_key(rule) && INT64_C(1) << join.bucket_bits < cols) join.bucket_bits++;
     join.table_numbers = rb_arena_take(arena, rule->table_number_count * 8);
     join.starts = rb_arena_take(arena, ((INT64_C(1) << join.bucket_bits) + 1) * 4);
     join.order = rb_arena_take(arena, cols * 4);
@@ -32,14 +30,15 @@ static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, con
                          rb_extent extent) {
     rb_arena arena = {0};
     take_buffers(recipe, backend, extent.cols, &arena);
-    double pairs = (double)extent.rows * (double)extent.cols * (has_key(recipe) ? KEYED_SHARE : 1);
+    bool has_key = rb_rule_has_key(recipe->rule);
+    double pairs = (double)extent.rows * (double)extent.cols * (has_key ? KEYED_SHARE : 1);
     double row_seconds = BYTES_MOVED_PER_ROW / rates->memory;
     return (rb_tile_cost){
         .workspace_bytes = arena.used,
         .seconds = 2 * rates->call_seconds + pairs / pairs_per_second(recipe, rates) +
                    (double)(extent.rows + extent.cols) * row_seconds,
         .b_seconds = (double)extent.cols * row_seconds,
-        .method = has_key(recipe) ? RB_JOIN : RB_DIRECT,
+        .method = has_key ? RB_JOIN : RB_DIRECT,
         .burst_seconds = RB_BURST_SECONDS,
     };
 }
@@ -57,6 +56,17 @@ static rb_status send_tables(rb_device *device, const rb_join *join) {
                                  rb_view_dense(join->rule->table_numbers, RB_I64, 1, count));
 }
 
+/* A band is over in one burst even if all its rows meet the largest bucket, which may be all of B.
+ * It still fills the device. */
+static int64_t band_height(const rb_recipe *recipe, const rb_backend *backend,
+                           const rb_rates *rates, const rb_join *join) {
+    const rb_join_table *table = backend->join;
+    int64_t partners = table->largest_bucket ? table->largest_bucket(join) + PAIRS_PER_LOOKUP
+                                             : join->block.cols.count;
+    double pairs = RB_BURST_SECONDS * pairs_per_second(recipe, rates);
+    return rb_max((int64_t)(pairs / (double)partners), backend->search->patch.rows * 2);
+}
+
 static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_search *search,
                         rb_methods *methods) {
     rb_arena arena = search->tile.workspace;
@@ -68,11 +78,7 @@ static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_sea
     if (search->is_first) RB_TRY(send_tables(device, &join));
     if (!search->tile.has_last_b) RB_TRY(device->backend->join->index(device, &join));
 
-    /* All rows may share one key, so a band is short enough even then. It still fills the device.
-     */
-    double pairs = RB_BURST_SECONDS * pairs_per_second(recipe, search->tile.rates);
-    int64_t height = rb_max((int64_t)(pairs / (double)place.cols.count),
-                            device->backend->search->patch.rows * 2);
+    int64_t height = band_height(recipe, device->backend, search->tile.rates, &join);
     for (int64_t first = 0; first < place.rows.count; first += height) {
         rb_span rows = {first, rb_min(height, place.rows.count - first)};
         join.a = rb_view_rows(search->tile.a, rows);

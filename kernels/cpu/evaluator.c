@@ -44,17 +44,27 @@ RB_INLINE void load_entries(rb_type lane_type, rb_type type, void *restrict out,
             set_whole(lane_type, out, lanes.first + at, bits_at(type, data, first + at * step));
         return;
     }
-    rb_whole fixed = bits_at(type, data, first);
-    for (int64_t done = 0; done < lanes.count; done += RB_JOIN_OVERRUN)
-        if (step == 0) {
+    if (step == 0) {
+        rb_whole fixed = bits_at(type, data, first);
+        for (int64_t done = 0; done < lanes.count; done += RB_JOIN_OVERRUN)
 #pragma omp simd
             for (int64_t at = done; at < done + RB_JOIN_OVERRUN; at++)
                 set_whole(lane_type, out, lanes.first + at, fixed);
-        } else {
+        return;
+    }
+    for (int64_t done = 0; done < lanes.count; done += RB_JOIN_OVERRUN)
 #pragma omp simd
-            for (int64_t at = done; at < done + RB_JOIN_OVERRUN; at++)
-                set_whole(lane_type, out, lanes.first + at, bits_at(type, data, first + at));
-        }
+        for (int64_t at = done; at < done + RB_JOIN_OVERRUN; at++)
+            set_whole(lane_type, out, lanes.first + at, bits_at(type, data, first + at));
+}
+
+/* Under RB_EMIT each segment is one pair. */
+RB_INLINE void gather_column(rb_type lane_type, rb_type type, const rb_batch *batch, rb_view from,
+                             int64_t column, bool of_a, void *restrict out) {
+    for (int lane = 0; lane < batch->lanes; lane++) {
+        int64_t row = of_a ? batch->segments[lane].a : batch->segments[lane].b;
+        set_whole(lane_type, out, lane, bits_at(type, from.data, rb_view_at(from, row, column)));
+    }
 }
 
 RB_INLINE void load_column(rb_type lane_type, const rb_evaluator *self, const rb_batch *batch,
@@ -63,6 +73,13 @@ RB_INLINE void load_column(rb_type lane_type, const rb_evaluator *self, const rb
     bool of_a = node->sides == RB_SIDE_A, in_planes = !of_a && batch->program == RB_KEEP;
     rb_view from = in_planes ? rb_view_turned(join->planes) : of_a ? join->a : join->b;
     int64_t column = in_planes ? node->plane : node->constant.whole;
+    if (batch->program == RB_EMIT) {
+        if (from.type == RB_U8)
+            gather_column(lane_type, RB_U8, batch, from, column, of_a, out);
+        else
+            gather_column(lane_type, from.type, batch, from, column, of_a, out);
+        return;
+    }
     int64_t step = of_a && batch->program != RB_KEY_OF_A ? 0 : from.row_stride;
     bool over = batch->runs_over && batch->program == RB_KEEP;
     rb_span lanes = {0, 0};
@@ -132,6 +149,7 @@ RB_INLINE void read_grid(rb_type lane_type, rb_evaluator *self, const rb_batch *
         }
     }
     const rb_number *grid = self->join->table_numbers + table->grid_at;
+#pragma GCC unroll 8
     for (int lane = 0; lane < lanes; lane++)
         set_whole(lane_type, out, lane, grid[cells[lane]].whole);
 }

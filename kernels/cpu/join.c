@@ -64,6 +64,13 @@ static rb_status index_b(rb_device *device, const rb_join *join) {
     return RB_OK;
 }
 
+static int64_t largest_bucket(const rb_join *join) {
+    int64_t rows = 0;
+    for (int64_t bucket = 0; bucket < INT64_C(1) << join->bucket_bits; bucket++)
+        rows = rb_max(rows, join->starts[bucket + 1] - join->starts[bucket]);
+    return rows;
+}
+
 /* What a walk over the pairs is for: `counts`, or else a list. */
 typedef struct {
     int64_t *counts;
@@ -81,6 +88,15 @@ typedef struct {
     int64_t row, number; /* of the latest pair that was kept, and the next one's in the list */
 } walker;
 
+RB_INLINE void fill_records_as(rb_type lane_type, const walker *self, rb_number *const *records) {
+    const rb_rule *rule = self->evaluator.join->rule;
+    for (int at = 0; at < rule->emitted_count; at++) {
+        const void *values = rb_lanes_of(&self->evaluator, &self->records, rule->emitted[at]);
+        for (int lane = 0; lane < self->records.lanes; lane++)
+            records[lane][2 + at].whole = rb_load_whole(values, lane_type, lane);
+    }
+}
+
 /* Evaluating the records overwrites the tests' values, so it comes after they have been read. */
 static void emit(walker *self, int count) {
     const rb_join *join = self->evaluator.join;
@@ -91,22 +107,22 @@ static void emit(walker *self, int count) {
             rb_batch_add(batch, self->places[at][0].whole - join->block.rows.first,
                          self->places[at][1].whole - join->block.cols.first, 1);
         rb_evaluate(&self->evaluator, batch);
-        for (int lane = 0; lane < batch->lanes; lane++)
-            for (int at = 0; at < join->rule->emitted_count; at++)
-                self->places[first + lane][2 + at] =
-                    rb_evaluated(&self->evaluator, batch, join->rule->emitted[at], lane);
+        if (batch->lane_type == RB_I16)
+            fill_records_as(RB_I16, self, self->places + first);
+        else
+            fill_records_as(batch->lane_type, self, self->places + first);
     }
 }
 
 static void list_kept(walker *self) {
     const rb_join *join = self->evaluator.join;
+    const void *verdicts = rb_lanes_of(&self->evaluator, &self->tests, join->rule->keep);
     int listed = 0;
     for (int at = 0, lane = 0; at < self->tests.segment_count; at++) {
         rb_segment segment = self->tests.segments[at];
         if (segment.a != self->row) self->number = self->to.starts[self->row = segment.a];
         for (int step = 0; step < segment.count; step++, lane++) {
-            if (!rb_evaluated(&self->evaluator, &self->tests, join->rule->keep, lane).whole)
-                continue;
+            if (!rb_load_whole(verdicts, self->tests.lane_type, lane)) continue;
             int64_t place = self->number++ - self->to.window.first,
                     b = join->order[segment.b + step];
             if (place < 0 || place >= self->to.window.count) continue;
@@ -197,4 +213,4 @@ static rb_status list_pairs(rb_device *device, const rb_join *join, const int64_
     return walk(device, join, (purpose){NULL, starts, window, pairs});
 }
 
-const rb_join_table rb_cpu_join = {sort_bytes, load, index_b, count_pairs, list_pairs};
+const rb_join_table rb_cpu_join = {sort_bytes, load, index_b, count_pairs, list_pairs, largest_bucket};

@@ -17,7 +17,7 @@ typedef struct {
 enum { LONG_STEPS = 400, PIECE_STEPS = 64 };
 
 int rb_rule_rows_per_warp(const rb_rule *rule) {
-    return rule->key_text[0] ? 1 : (int)rb_clamp(512 / rule->programs[RB_KEEP].count, 1, 8);
+    return rb_rule_has_key(rule) ? 1 : (int)rb_clamp(512 / rule->programs[RB_KEEP].count, 1, 8);
 }
 
 static const char *stored_type(rb_type type) {

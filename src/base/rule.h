@@ -75,6 +75,10 @@ typedef struct {
     char key_text[RB_MOST_JOIN_KEYS * 80]; /* for people; empty if the hashes are constant */
 } rb_rule;
 
+static inline bool rb_rule_has_key(const rb_rule *rule) {
+    return rule->key_text[0] != '\0';
+}
+
 /* The bytes that hold a node's values: 2, 4 or 8. */
 static inline int rb_node_bytes(const rb_node *node) {
     if (node->is_real || node->low < INT32_MIN || node->high > INT32_MAX) return 8;

@@ -53,6 +53,11 @@ typedef struct {
 rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ranks, rb_split split,
                        rb_plan *plan);
 
+/* The lesser of a rank's two memories, for buffers that have a copy in each. */
+static inline int64_t rb_plan_budget(const rb_plan *plan) {
+    return rb_min(plan->resources.host_bytes, plan->resources.device_bytes);
+}
+
 /* Stripes in one round. */
 static inline int64_t rb_plan_stripes_at_once(const rb_plan *plan) {
     return plan->split == RB_SPLIT_ROWS ? plan->ranks : 1;
@@ -103,10 +108,12 @@ static inline int64_t rb_plan_places_at_once(const rb_plan *plan) {
 }
 
 static inline int64_t rb_plan_pairs_at_once(const rb_plan *plan) {
+    int64_t bytes = plan->tile.rows * plan->tile.cols, record = rb_wide_record_bytes(plan->job);
+    /* A join gains from tiles of a huge area, which parcels must leave room for. */
+    if (rb_rule_has_key(&plan->job->rule)) bytes = rb_min(bytes, rb_plan_budget(plan) / 32);
     /* A row is walked again for each parcel that its pairs reach into. */
-    int64_t per_column = rb_max(plan->tile.rows, rb_wide_record_bytes(plan->job) / 4);
-    int64_t bytes = rb_clamp(plan->tile.cols * per_column, 8 * RB_KIB, 48 * RB_MIB);
-    return rb_ceil_div(bytes, rb_wide_record_bytes(plan->job));
+    bytes = rb_max(bytes, plan->tile.cols * (record / 4));
+    return rb_ceil_div(rb_clamp(bytes, 8 * RB_KIB, 48 * RB_MIB), record);
 }
 
 /* The buffer in which a list of pairs is merged. */

@@ -28,7 +28,7 @@ static rb_split choose_split(const rb_job *job, int ranks) {
 
 static void choose_pieces(rb_plan *plan) {
     const rb_job *job = plan->job;
-    int64_t budget = rb_min(plan->resources.host_bytes, plan->resources.device_bytes);
+    int64_t budget = rb_plan_budget(plan);
     /* A piece that stays in the cache reads fastest, but each exchange has a fixed cost. */
     int64_t piece = rb_clamp(rb_round_down(budget / 64, LEAST_PIECE_BYTES), LEAST_PIECE_BYTES,
                              plan->ranks > 1 ? 8 * RB_MIB : 2 * RB_MIB);

@@ -58,7 +58,7 @@ void rb_describe_result(const rb_result *result, char *text, size_t capacity) {
 }
 
 const char *rb_join_key_text(const rb_job *job) {
-    return job->rule.key_text[0] ? job->rule.key_text : "none, so every pair is tested";
+    return rb_rule_has_key(&job->rule) ? job->rule.key_text : "none, so every pair is tested";
 }
 
 rb_named_phase rb_longest_phase(const rb_seconds *seconds) {

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -161,6 +162,20 @@ def test_one_huge_group_spreads_and_fits(rb, ranks):
         assert max(rank["peak_host_bytes"], rank["peak_device_bytes"]) <= 200 * 1024
         assert rank["rows"] >= 0.9 * 1200 / ranks
     assert rb.count(x[:1200], x, *options, ranks=ranks) == 108000
+
+
+def test_a_join_inside_one_huge_group_can_be_stopped(cpu):
+    keys = np.zeros((4_000_000, 1), "i4")
+    keys[:1000, 0] = range(1000)
+    job = ["pairwise", keys, "--where", "a[0] == b[0] && i * j % 7 == 1", "--count"]
+    assert "stopped by --time-limit" in cpu.run(*job, "--time-limit", "00:00:01", status=75).stderr
+
+
+def test_a_capped_join_keeps_its_tiles_wide(cpu):
+    """Each row is looked up once for each column of tiles."""
+    job = ["pairwise", np.zeros((400_000, 11), "u1"), "--where", "a[0] == b[1]", "-o", "out.h5"]
+    plan = cpu.run(*job, "--memory", "16M", "--dry-run").stdout
+    assert int(re.search(r"tiles +up to \d+ x (\d+)", plan)[1]) >= 40_000
 
 
 def test_a_join_of_many_rows(rb, rng):
