@@ -117,7 +117,8 @@ rb_tile_cost rb_planes_cost(const rb_recipe *recipe, const rb_backend *backend,
     double seconds = looking + rates->call_seconds + a.cutting + b.cutting +
                      product_seconds(backend, rates, extent, products);
     double to_beat = rb_blas_least_seconds(recipe, backend, rates, extent);
-    bool pays = seconds * LEAST_GAIN <= to_beat && (are_known || looking <= RB_MOST_STAKE * to_beat);
+    bool pays =
+        seconds * LEAST_GAIN <= to_beat && (are_known || looking <= RB_MOST_STAKE * to_beat);
     if (!is_asked && !pays) return blas;
 
     /* Shallow panels round more often, so under a tight cap depth counts for more than planes. */

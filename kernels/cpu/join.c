@@ -213,4 +213,5 @@ static rb_status list_pairs(rb_device *device, const rb_join *join, const int64_
     return walk(device, join, (purpose){NULL, starts, window, pairs});
 }
 
-const rb_join_table rb_cpu_join = {sort_bytes, load, index_b, count_pairs, list_pairs, largest_bucket};
+const rb_join_table rb_cpu_join = {sort_bytes,  load,       index_b,
+                                   count_pairs, list_pairs, largest_bucket};

@@ -64,7 +64,8 @@ static void choose_pieces(rb_plan *plan) {
 }
 
 /* Cuts fall on the file's chunks where they can, and else on round numbers that suit the kernels.
- * All ranks wait for the one with the largest part, so parts that go to different ranks are finer. */
+ * All ranks wait for the one with the largest part, so parts that go to different ranks are finer.
+ */
 static rb_grid grid_of(rb_span whole, int64_t parts, int64_t chunk, bool across_ranks) {
     int64_t size = rb_ceil_div(whole.count, parts), grain = 1;
     int64_t coarsest = across_ranks ? rb_clamp(16, size / 64, size / 16) : size / 2;
