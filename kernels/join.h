@@ -37,7 +37,7 @@ struct rb_join_table {
     rb_status (*list_pairs)(rb_device *device, const rb_join *join, const int64_t *starts,
                             rb_span window, rb_number *pairs);
 
-    /* The rows in the index's largest bucket. NULL where the host cannot see the index. */
+    /* The rows in the index's largest bucket. A back end may leave this out. */
     int64_t (*largest_bucket)(const rb_join *join);
 };
 

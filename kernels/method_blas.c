@@ -31,13 +31,12 @@ rb_tile_cost rb_blas_cost(const rb_recipe *recipe, const rb_backend *backend, co
     int64_t item_bytes = rb_type_size(recipe->result_type);
     double bytes = 2 * calls * (double)(arena.used + extent.rows * extent.cols * item_bytes);
     /* OpenBLAS packs a few hundred entries of each row into buffers of its own. */
-    if (backend->is_host)
-        rb_arena_take(&arena,
-                      (extent.rows + extent.cols) * rb_min(buffers.depth, 512) * item_bytes);
+    int64_t packed = (extent.rows + extent.cols) * rb_min(buffers.depth, 512) * item_bytes;
     double rate = recipe->result_type == RB_F32 ? rates->f32 : rates->f64;
     bool is_naive = recipe->method == RB_NAIVE;
     return (rb_tile_cost){
         .workspace_bytes = arena.used,
+        .library_bytes = backend->is_host ? packed : 0,
         .seconds = rb_product_seconds(rates, is_naive ? rate / 30 : rate, extent, bytes),
         .method = is_naive ? RB_NAIVE : RB_BLAS,
     };

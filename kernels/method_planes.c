@@ -131,6 +131,7 @@ rb_tile_cost rb_planes_cost(const rb_recipe *recipe, const rb_backend *backend,
     take_buffers(extent, cost.planes, &arena, &host);
     cost.workspace_bytes = rb_max(arena.used, blas.workspace_bytes);
     cost.host_workspace_bytes = rb_max(host.used, blas.host_workspace_bytes);
+    cost.library_bytes = blas.library_bytes;
     return cost;
 }
 

@@ -39,6 +39,7 @@ typedef struct {
     double p;
     rb_keep keep;
     const rb_rule *rule;
+    double keyed_share; /* of the pairs whose keys were equal in a sample */
     rb_kinship kinship;
 } rb_recipe;
 
@@ -97,7 +98,9 @@ typedef struct {
 
 typedef struct {
     int64_t workspace_bytes, host_workspace_bytes;
+    int64_t library_bytes; /* on the host, that a library allocates for itself */
     double seconds;
+    double worst_seconds; /* where the data may make a tile far slower than that; else 0 */
     double b_seconds;     /* the part of them that is saved when `b` is as it was */
     rb_method method;     /* the one most likely to run */
     double burst_seconds; /* of a search: between two calls of its sink's pace(); else 0 */

@@ -1,8 +1,8 @@
 /* The pairs of a tile that a rule keeps. */
 #include "kernels/tile.h"
 
-/* Guesses for the planner, which cannot know how many pairs share a key. */
-#define KEYED_SHARE 1e-3
+/* Guesses for the planner. No smaller share of pairs with equal keys shows well in a sample. */
+#define LEAST_KEYED_SHARE 1e-3
 #define BYTES_MOVED_PER_ROW 400.0
 
 enum { PAIRS_PER_LOOKUP = 32 }; /* that could be tested while a row's bucket is found */
@@ -31,12 +31,16 @@ static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, con
     rb_arena arena = {0};
     take_buffers(recipe, backend, extent.cols, &arena);
     bool has_key = rb_rule_has_key(recipe->rule);
-    double pairs = (double)extent.rows * (double)extent.cols * (has_key ? KEYED_SHARE : 1);
+    double share = has_key ? fmax(recipe->keyed_share, LEAST_KEYED_SHARE) : 1;
+    double all_pairs_seconds =
+        (double)extent.rows * (double)extent.cols / pairs_per_second(recipe, rates);
     double row_seconds = BYTES_MOVED_PER_ROW / rates->memory;
     return (rb_tile_cost){
         .workspace_bytes = arena.used,
-        .seconds = 2 * rates->call_seconds + pairs / pairs_per_second(recipe, rates) +
+        .seconds = 2 * rates->call_seconds + share * all_pairs_seconds +
                    (double)(extent.rows + extent.cols) * row_seconds,
+        /* Where keys are coarse and rows sorted, a whole tile can lie in one group. */
+        .worst_seconds = share > LEAST_KEYED_SHARE ? all_pairs_seconds : 0,
         .b_seconds = (double)extent.cols * row_seconds,
         .method = has_key ? RB_JOIN : RB_DIRECT,
         .burst_seconds = RB_BURST_SECONDS,

@@ -8,7 +8,7 @@ add_library(rb_core STATIC
   engine/stage_compute.c engine/stage_deliver.c engine/stage_load.c engine/stage_means.c
   engine/stage_save.c engine/stage_search.c engine/stage_store.c
   ops/bench.c ops/convert.c ops/gen.c ops/job_setup.c ops/matmul.c ops/outer.c ops/pairwise.c
-  ops/census.c ops/chromosomes.c ops/kinship.c ops/rule.c
+  ops/census.c ops/chromosomes.c ops/key_sample.c ops/kinship.c ops/rule.c
   rule/blame.c rule/expression.c rule/families.c rule/join.c rule/lexer.c rule/nodes.c
   rule/ranges.c rule/rule.c rule/tables.c
   verify/reading.c verify/verify.c

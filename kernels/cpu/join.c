@@ -151,9 +151,8 @@ static void test_batch(walker *self) {
     rb_batch_clear(tests);
 }
 
-static bool is_wanted(const purpose *to, rb_span rows) {
-    return to->counts || rb_max(to->starts[rows.first], to->window.first) <
-                             rb_min(to->starts[rb_end(rows)], rb_end(to->window));
+static bool is_wanted(const purpose *to, int64_t row) {
+    return to->counts || to->starts[row] < to->starts[row + 1];
 }
 
 /* Buckets are visited in no order, and the batch is not evaluated until it is full. */
@@ -169,7 +168,7 @@ static void walk_rows(walker *self, rb_span rows) {
     const int32_t *starts = self->evaluator.join->starts;
     find_buckets(&self->evaluator, &self->keys, rows, self->buckets);
     for (int64_t row = rows.first; row < rb_end(rows); row++) {
-        if (!is_wanted(&self->to, (rb_span){row, 1})) continue;
+        if (!is_wanted(&self->to, row)) continue;
         int32_t bucket = self->buckets[row - rows.first];
         for (int64_t position = starts[bucket], count; position < starts[bucket + 1];
              position += count) {
@@ -184,7 +183,7 @@ static void walk_rows(walker *self, rb_span rows) {
     if (self->tests.lanes > 0) test_batch(self);
 }
 
-static rb_status walk(const rb_device *device, const rb_join *join, purpose to) {
+static rb_status walk(const rb_device *device, const rb_join *join, rb_span rows, purpose to) {
 #pragma omp parallel num_threads(rb_cpu_threads_for(device, rb_cells(join->block)))
     {
         walker self; /* not zeroed, since it is large */
@@ -194,23 +193,33 @@ static rb_status walk(const rb_device *device, const rb_join *join, purpose to) 
         rb_batch_start(&self.keys, join->rule, RB_KEY_OF_A);
         rb_batch_start(&self.tests, join->rule, RB_KEEP);
         rb_batch_start(&self.records, join->rule, RB_EMIT);
-        int64_t height = rb_clamp(join->a.rows / 8 / device->threads, 1, self.keys.most_lanes);
+        int64_t height = rb_clamp(rows.count / 8 / device->threads, 1, self.keys.most_lanes);
 #pragma omp for schedule(dynamic)
-        for (int64_t first = 0; first < join->a.rows; first += height) {
-            rb_span rows = {first, rb_min(height, join->a.rows - first)};
-            if (is_wanted(&to, rows)) walk_rows(&self, rows);
-        }
+        for (int64_t first = rows.first; first < rb_end(rows); first += height)
+            walk_rows(&self, (rb_span){first, rb_min(height, rb_end(rows) - first)});
     }
     return RB_OK;
 }
 
 static rb_status count_pairs(rb_device *device, const rb_join *join, int64_t *counts) {
-    return walk(device, join, (purpose){counts});
+    return walk(device, join, (rb_span){0, join->a.rows}, (purpose){counts});
+}
+
+/* The row that a pair of the list belongs to. */
+static int64_t row_of_pair(const int64_t *starts, int64_t rows, int64_t pair) {
+    int64_t low = 0;
+    for (int64_t high = rows; high - low > 1;) {
+        int64_t middle = (low + high) / 2;
+        *(starts[middle] <= pair ? &low : &high) = middle;
+    }
+    return low;
 }
 
 static rb_status list_pairs(rb_device *device, const rb_join *join, const int64_t *starts,
                             rb_span window, rb_number *pairs) {
-    return walk(device, join, (purpose){NULL, starts, window, pairs});
+    int64_t first = row_of_pair(starts, join->a.rows, window.first),
+            last = row_of_pair(starts, join->a.rows, rb_end(window) - 1);
+    return walk(device, join, (rb_span){first, last + 1 - first}, (purpose){NULL, starts, window, pairs});
 }
 
 const rb_join_table rb_cpu_join = {sort_bytes,  load,       index_b,

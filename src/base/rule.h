@@ -88,6 +88,9 @@ static inline int rb_node_bytes(const rb_node *node) {
 /* Any operation but the first four. */
 rb_number rb_apply(rb_operation operation, rb_number x, rb_number y, rb_number z);
 
+/* A node that has operands, from the `values` of the nodes before it. */
+rb_number rb_node_value(const rb_rule *rule, const rb_node *node, const rb_number *values);
+
 /* By a search of the entries. */
 rb_number rb_table_find(const rb_rule *rule, const rb_table *table, const int64_t *keys);
 

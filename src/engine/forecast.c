@@ -119,7 +119,8 @@ static double penalty_of(const rb_plan *plan, double first_load, double tile_wri
     double call = plan->tile_cost.burst_seconds > 0 ? plan->tile_cost.burst_seconds : computing;
     double step = fmax(fmax(computing, tile_write), first_load / (is_streamed ? panels : 1));
     double mild = step / fmin(LONG_STEP_SECONDS, patience / 8);
-    double grave = fmax(call / LONG_STEP_SECONDS, computing / fmax(patience / 8, 0.05));
+    double longest = fmax(computing, plan->tile_cost.worst_seconds);
+    double grave = fmax(call / LONG_STEP_SECONDS, longest / fmax(patience / 8, 0.05));
     return (1 + fmax(0, mild - 1) / 80) * fmax(1, grave);
 }
 

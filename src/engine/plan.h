@@ -108,8 +108,9 @@ static inline int64_t rb_plan_places_at_once(const rb_plan *plan) {
 }
 
 static inline int64_t rb_plan_pairs_at_once(const rb_plan *plan) {
-    int64_t bytes = plan->tile.rows * plan->tile.cols, record = rb_wide_record_bytes(plan->job);
-    /* A join gains from tiles of a huge area, which parcels must leave room for. */
+    int64_t record = rb_wide_record_bytes(plan->job);
+    int64_t bytes = plan->tile.rows * plan->tile.cols; /* one for each pair in a tile */
+    /* A join wants huge tiles, so its parcels keep to a small part of the memory. */
     if (rb_rule_has_key(&plan->job->rule)) bytes = rb_min(bytes, rb_plan_budget(plan) / 32);
     /* A row is walked again for each parcel that its pairs reach into. */
     bytes = rb_max(bytes, plan->tile.cols * (record / 4));

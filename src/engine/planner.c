@@ -138,7 +138,9 @@ static bool fits(rb_plan *plan) {
     return fits_by(plan, &frugal);
 }
 
-/* A real disk is far slower than the model's, so nothing is read twice unless memory forces it. */
+/* What a plan that reads something twice must gain. */
+enum { REREADING_FACTOR = 20, REREADING_SECONDS = 4 };
+
 static bool rereads(const rb_plan *plan) {
     double a = rb_forecast_passes(plan, RB_A), b = rb_forecast_passes(plan, RB_B);
     return (rb_job_has_a_in_b(plan->job) ? a + b : fmax(a, b)) > 1 ||
@@ -146,25 +148,29 @@ static bool rereads(const rb_plan *plan) {
 }
 
 /* Work that hides behind the writing is still not free: the model's disk may be the wrong one, and
- * others may want the device or the file system. */
+ * others may want the device or the file system.
+ *
+ * A real disk is far slower than the model's, so nothing is read twice unless memory forces it, or
+ * holding an input would leave so little room for tiles that the job takes many times as long. */
 static double score(const rb_plan *plan) {
     const rb_forecast *forecast = &plan->forecast;
-    return (forecast->total + 3 * forecast->compute + forecast->read / 2) * forecast->penalty;
+    double seconds =
+        (forecast->total + 3 * forecast->compute + forecast->read / 2) * forecast->penalty;
+    return rereads(plan) ? REREADING_FACTOR * seconds + REREADING_SECONDS : seconds;
 }
 
 typedef struct {
     rb_plan plan;
-    bool found, rereads;
+    bool found;
+    double score;
 } best_plan;
 
 static void consider(rb_plan plan, int64_t column_parts, best_plan *best) {
     cut(&plan, column_parts);
     if (!kernels_take(&plan) || !fits(&plan)) return;
-    bool again = rereads(&plan);
-    if (best->found && again && !best->rereads) return;
     plan.forecast = rb_forecast_at(&plan, RB_USUAL_PACE);
-    if (!best->found || again != best->rereads || score(&plan) < score(&best->plan))
-        *best = (best_plan){plan, true, again};
+    double own = score(&plan);
+    if (!best->found || own < best->score) *best = (best_plan){plan, true, own};
 }
 
 static void consider_holds(rb_plan *plan, int64_t column_parts, best_plan *best) {
@@ -220,7 +226,7 @@ static bool works_with(rb_plan plan, int64_t bytes) {
 }
 
 static rb_status refuse(const rb_plan *plan) {
-    int64_t offered = rb_min(plan->resources.host_bytes, plan->resources.device_bytes);
+    int64_t offered = rb_plan_budget(plan);
     int64_t too_little = offered / RB_KIB, enough = rb_max(2 * too_little, 64);
     while (!works_with(*plan, enough * RB_KIB)) {
         if (enough > RB_GIB)

@@ -6,9 +6,9 @@
 
 #include <unistd.h>
 
-/* Of the last corner. Preparing the rows of a search weighs too much in a small one. */
+/* Of the last corner. Under --top, preparing the rows weighs too much in a small one. */
 #define TRIAL_SECONDS 0.25
-#define SEARCH_TRIAL_SECONDS 1.0
+#define TOP_TRIAL_SECONDS 1.0
 #define MOST_PROBE_BYTES (64 * RB_MIB)
 #define MOST_PROBE_SECONDS 0.03
 
@@ -86,7 +86,7 @@ static double terms_of_corner(const rb_job *whole, double side) {
 static rb_status try_corners(const rb_plan *whole, rb_device *device, const rb_output *scratch,
                              rb_trial *trial) {
     double side = FIRST_SIDE, seconds, all_terms = terms_of_corner(whole->job, MOST_SIDE);
-    double aim = whole->job->places > 0 ? SEARCH_TRIAL_SECONDS : TRIAL_SECONDS;
+    double aim = whole->job->places > 0 ? TOP_TRIAL_SECONDS : TRIAL_SECONDS;
     RB_TRY(try_corner(whole, corner_of(whole->job, FIRST_SIDE), device, scratch, trial, &seconds));
     for (bool is_last = false;;) { /* that one woke the libraries */
         rb_job job = corner_of(whole->job, (int64_t)side);

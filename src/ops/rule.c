@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "io/file.h"
+#include "ops/key_sample.h"
 #include "rule/rule.h"
 
 #include <stdlib.h>
@@ -57,9 +58,10 @@ rb_status rb_rule_open(const rb_pairwise_options *options, const rb_result_optio
     RB_TRY(rb_job_settle(job, result, job->inputs[RB_A].source->type, false));
     job->k = job->depth.count = job->recipe.depth =
         rb_max(rb_job_width(job, RB_A), rb_job_width(job, RB_B));
-    if (job->k <= rb_kernel_rule.most_depth)
-        return rb_job_describe_pair(job, options, options->where ? options->where : digest.text);
-    return rb_fail("a rule takes rows of at most %" PRId64 " columns, but these have %" PRId64
-                   "; check --transpose-a and --transpose-b",
-                   rb_kernel_rule.most_depth, job->k);
+    if (job->k > rb_kernel_rule.most_depth)
+        return rb_fail("a rule takes rows of at most %" PRId64 " columns, but these have %" PRId64
+                       "; check --transpose-a and --transpose-b",
+                       rb_kernel_rule.most_depth, job->k);
+    RB_TRY(rb_sample_keys(job, &job->recipe.keyed_share));
+    return rb_job_describe_pair(job, options, options->where ? options->where : digest.text);
 }

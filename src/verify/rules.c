@@ -50,17 +50,8 @@ static void evaluate(const rule_check *self, rb_program program, int line, int64
     for (int step = 0; step < rule->programs[program].count; step++) {
         int number = rule->programs[program].nodes[step];
         const rb_node *node = &rule->nodes[number];
-        int64_t operands[RB_MOST_TABLE_KEYS];
-        operands[0] = operands[1] = operands[2] = 0;
-        for (int at = 0; at < node->operand_count; at++)
-            operands[at] = values[node->operands[at]].whole;
-        if (node->operation == RB_LOOKUP)
-            values[number] = rb_table_find(rule, &rule->tables[node->constant.whole], operands);
-        else if (node->operand_count == 0)
-            values[number] = leaf_value(self, node, line, col);
-        else
-            values[number] = rb_apply(node->operation, (rb_number){operands[0]},
-                                      (rb_number){operands[1]}, (rb_number){operands[2]});
+        values[number] = node->operand_count ? rb_node_value(rule, node, values)
+                                             : leaf_value(self, node, line, col);
     }
 }
 

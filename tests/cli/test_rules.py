@@ -1,5 +1,6 @@
 """What --rule and --where keep and emit."""
 
+import math
 import os
 import random
 import re
@@ -164,18 +165,37 @@ def test_one_huge_group_spreads_and_fits(rb, ranks):
     assert rb.count(x[:1200], x, *options, ranks=ranks) == 108000
 
 
+def tiles_of_join(cpu, keys, *options):
+    job = ["pairwise", keys, "--where", "a[0] == b[1]", "-o", "out.h5", "--threads", 1]
+    plan = cpu.run(*job, *options, "--dry-run").stdout
+    return [int(side) for side in re.search(r"tiles +up to (\d+) x (\d+)", plan).groups()]
+
+
 def test_a_join_inside_one_huge_group_can_be_stopped(cpu):
+    """To finish it would take hours."""
     keys = np.zeros((4_000_000, 1), "i4")
     keys[:1000, 0] = range(1000)
     job = ["pairwise", keys, "--where", "a[0] == b[0] && i * j % 7 == 1", "--count"]
     assert "stopped by --time-limit" in cpu.run(*job, "--time-limit", "00:00:01", status=75).stderr
 
 
-def test_a_capped_join_keeps_its_tiles_wide(cpu):
-    """Each row is looked up once for each column of tiles."""
-    job = ["pairwise", np.zeros((400_000, 11), "u1"), "--where", "a[0] == b[1]", "-o", "out.h5"]
-    plan = cpu.run(*job, "--memory", "16M", "--dry-run").stdout
-    assert int(re.search(r"tiles +up to \d+ x (\d+)", plan)[1]) >= 40_000
+@pytest.mark.parametrize("dtype", ["u4", "i8", "f4"])
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_coarse_key_gets_steps_that_a_checkpoint_can_follow(cpu, rng, dtype, is_sorted):
+    def pairs_in_tile(groups):
+        keys = rng.integers(groups, size=400_000)
+        keys = np.sort(keys) if is_sorted else keys
+        return math.prod(tiles_of_join(cpu, np.stack([keys, keys], 1).astype(dtype)))
+
+    assert pairs_in_tile(groups=4) <= 400_000**2 / 16
+    assert pairs_in_tile(groups=4) * 4 <= pairs_in_tile(groups=5000)
+
+
+@pytest.mark.parametrize("cap", ["3M", "3800K", "4M", "5M", "16M"])
+def test_a_capped_join_keeps_its_tiles_large(cpu, rng, cap):
+    """Rows are looked up once for each tile. The middle caps could just hold the input."""
+    keys = rng.integers(400_000, size=(400_000, 2), dtype="i4")
+    assert math.prod(tiles_of_join(cpu, keys, "--memory", cap)) >= 10_000**2
 
 
 def test_a_join_of_many_rows(rb, rng):

@@ -1,0 +1,11 @@
+/* Tells the planner how coarse a rule's join key is. Private to this folder. */
+#ifndef RB_OPS_KEY_SAMPLE_H
+#define RB_OPS_KEY_SAMPLE_H
+
+#include "engine/job.h"
+
+/* The share of sampled pairs whose keys are equal, or 0 where it does not matter. Every rank reads
+ * the same rows, and so finds the same. */
+rb_status rb_sample_keys(const rb_job *job, double *share);
+
+#endif
