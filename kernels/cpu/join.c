@@ -219,7 +219,8 @@ static rb_status list_pairs(rb_device *device, const rb_join *join, const int64_
                             rb_span window, rb_number *pairs) {
     int64_t first = row_of_pair(starts, join->a.rows, window.first),
             last = row_of_pair(starts, join->a.rows, rb_end(window) - 1);
-    return walk(device, join, (rb_span){first, last + 1 - first}, (purpose){NULL, starts, window, pairs});
+    return walk(device, join, (rb_span){first, last + 1 - first},
+                (purpose){NULL, starts, window, pairs});
 }
 
 const rb_join_table rb_cpu_join = {sort_bytes,  load,       index_b,

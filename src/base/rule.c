@@ -26,12 +26,13 @@ rb_number rb_table_find(const rb_rule *rule, const rb_table *table, const int64_
 }
 
 rb_number rb_node_value(const rb_rule *rule, const rb_node *node, const rb_number *values) {
-    int64_t operands[RB_MOST_TABLE_KEYS];
-    operands[0] = operands[1] = operands[2] = 0;
-    for (int at = 0; at < node->operand_count; at++)
-        operands[at] = values[node->operands[at]].whole;
-    if (node->operation == RB_LOOKUP)
-        return rb_table_find(rule, &rule->tables[node->constant.whole], operands);
-    return rb_apply(node->operation, (rb_number){operands[0]}, (rb_number){operands[1]},
-                    (rb_number){operands[2]});
+    if (node->operation == RB_LOOKUP) {
+        int64_t keys[RB_MOST_TABLE_KEYS] = {0};
+        for (int at = 0; at < node->operand_count; at++)
+            keys[at] = values[node->operands[at]].whole;
+        return rb_table_find(rule, &rule->tables[node->constant.whole], keys);
+    }
+    rb_number operands[3] = {0};
+    for (int at = 0; at < node->operand_count; at++) operands[at] = values[node->operands[at]];
+    return rb_apply(node->operation, operands[0], operands[1], operands[2]);
 }

@@ -43,9 +43,9 @@ static rb_status sample_side(sample *self, rb_input input, rb_span rows) {
     int64_t width = rb_job_width(self->job, input);
     /* Each run decodes whole chunks, so tall ones get fewer. */
     int64_t chunks = rows.count / rb_operand_chunk(self->job->inputs[input]).rows;
-    int64_t runs = rb_clamp(chunks / 8, 1, MOST_RUNS);
+    int runs = (int)rb_clamp(chunks / 8, 1, MOST_RUNS);
     int64_t height = rb_clamp(MOST_RUN_CELLS / rb_max(width, 1), 1, MOST_ROWS / runs);
-    for (int64_t run = 0; run < runs; run++) {
+    for (int run = 0; run < runs; run++) {
         rb_span part = rb_share(rows.count, 2 * runs, 2 * run + (input == RB_B));
         rb_block block = {{rows.first + part.first, rb_min(part.count, height)}, {0, width}};
         if (rb_cells(block) > 0)
