@@ -32,8 +32,12 @@ rb_tile_cost rb_int8_cost(const rb_recipe *recipe, const rb_rates *rates, rb_ext
     double digits = weights_per_column(recipe) ? 7 : 1; /* what ordinary weights need */
     double rows = (double)extent.rows, cols = (double)extent.cols, depth = (double)extent.depth;
     double bytes = rows * cols * (8 * digits + 16) + (rows * digits + cols) * depth * 2;
-    return (rb_tile_cost){arena.used, host.used,
-                          rb_product_seconds(rates, rates->int8 / digits, extent, bytes), RB_INT8};
+    return (rb_tile_cost){
+        .workspace_bytes = arena.used,
+        .host_workspace_bytes = host.used,
+        .seconds = rb_product_seconds(rates, rates->int8 / digits, extent, bytes),
+        .method = RB_INT8,
+    };
 }
 
 static rb_status largest_entry(rb_device *device, rb_view x, bool size_matters, int *largest) {

@@ -2,8 +2,13 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/evaluator.h"
 
+/* Each row's bucket, and then the size of the largest. */
 static int64_t sort_bytes(int64_t rows) {
-    return rows * (int64_t)sizeof(int32_t);
+    return (rows + 1) * (int64_t)sizeof(int32_t);
+}
+
+static int64_t largest_bucket(const rb_join *join) {
+    return ((const int32_t *)join->sort_space)[join->b.rows];
 }
 
 static rb_status load(rb_device *device, const rb_rule *rule) {
@@ -48,7 +53,9 @@ static rb_status index_b(rb_device *device, const rb_join *join) {
     /* A counting sort, which fills each bucket from its end. */
     int64_t bucket_count = INT64_C(1) << join->bucket_bits;
     memset(starts, 0, (bucket_count + 1) * sizeof *starts);
-    for (int32_t row = 0; row < rows; row++) starts[buckets[row]]++;
+    int64_t largest = 0;
+    for (int32_t row = 0; row < rows; row++) largest = rb_max(largest, ++starts[buckets[row]]);
+    buckets[rows] = (int32_t)largest;
     for (int64_t bucket = 1; bucket <= bucket_count; bucket++) starts[bucket] += starts[bucket - 1];
     for (int32_t row = rows - 1; row >= 0; row--) join->order[--starts[buckets[row]]] = row;
 
@@ -62,13 +69,6 @@ static rb_status index_b(rb_device *device, const rb_join *join) {
             fill_planes_as(join->b.type, join->planes, join->b, join->order, columns, positions);
     }
     return RB_OK;
-}
-
-static int64_t largest_bucket(const rb_join *join) {
-    int64_t rows = 0;
-    for (int64_t bucket = 0; bucket < INT64_C(1) << join->bucket_bits; bucket++)
-        rows = rb_max(rows, join->starts[bucket + 1] - join->starts[bucket]);
-    return rows;
 }
 
 /* What a walk over the pairs is for: `counts`, or else a list. */

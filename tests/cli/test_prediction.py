@@ -10,6 +10,7 @@ from genotypes import cohort, write_bed
 def predicted(rb, *arguments):
     done = rb.run(*arguments, "--dry-run", "--backend", rb.backend, "--threads", 1)
     assert "warning" not in done.stderr
+    assert not re.search(r"^kernel +auto| -\d", done.stdout, re.M)
     phases = re.search(r"^phases .*", done.stdout, re.M)[0]
     seconds = {name: float(time) for name, time in re.findall(r"([a-z-]+) ([\d.]+)", phases)}
     total = float(re.search(r"^time +about ([\d.]+) s", done.stdout, re.M)[1])
@@ -35,6 +36,7 @@ def predicted(rb, *arguments):
         "outer in.h5:A --kernel int8",
         "outer in.h5:G --weights in.h5:w --kernel int8",
         "kinship g.bed --kernel int8",
+        "kinship g.bed --kernel int8 --rows 0:100",
         "kinship g.bed --above 0.1 --method vanraden --kernel int8",
         "pairwise in.h5:A --top 10 --kernel filter",
         "pairwise in.h5:G --within 30 --kernel filter",
