@@ -39,7 +39,7 @@ typedef struct {
     double p;
     rb_keep keep;
     const rb_rule *rule;
-    double keyed_share; /* of the pairs whose keys were equal in a sample */
+    rb_key_sample keys;
     rb_kinship kinship;
 } rb_recipe;
 

@@ -31,16 +31,17 @@ static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, con
     rb_arena arena = {0};
     take_buffers(recipe, backend, extent.cols, &arena);
     bool has_key = rb_rule_has_key(recipe->rule);
-    double share = has_key ? fmax(recipe->keyed_share, LEAST_KEYED_SHARE) : 1;
-    double all_pairs_seconds =
-        (double)extent.rows * (double)extent.cols / pairs_per_second(recipe, rates);
+    double share = has_key ? fmax(recipe->keys.equal_share, LEAST_KEYED_SHARE) : 1;
+    /* Where rows are sorted by key, all of a tile's rows can meet the largest group. */
+    int64_t most_partners =
+        share > LEAST_KEYED_SHARE ? extent.cols : rb_min(recipe->keys.longest_group, extent.cols);
+    double column_seconds = (double)extent.rows / pairs_per_second(recipe, rates);
     double row_seconds = BYTES_MOVED_PER_ROW / rates->memory;
     return (rb_tile_cost){
         .workspace_bytes = arena.used,
-        .seconds = 2 * rates->call_seconds + share * all_pairs_seconds +
+        .seconds = 2 * rates->call_seconds + share * (double)extent.cols * column_seconds +
                    (double)(extent.rows + extent.cols) * row_seconds,
-        /* Where keys are coarse and rows sorted, a whole tile can lie in one group. */
-        .worst_seconds = share > LEAST_KEYED_SHARE ? all_pairs_seconds : 0,
+        .worst_seconds = (double)most_partners * column_seconds,
         .b_seconds = (double)extent.cols * row_seconds,
         .method = has_key ? RB_JOIN : RB_DIRECT,
         .burst_seconds = RB_BURST_SECONDS,

@@ -75,6 +75,12 @@ typedef struct {
     char key_text[RB_MOST_JOIN_KEYS * 80]; /* for people; empty if the hashes are constant */
 } rb_rule;
 
+/* What a sample of the rows says of their keys. Zeros where none was taken. */
+typedef struct {
+    double equal_share;    /* of the pairs */
+    int64_t longest_group; /* of adjacent rows of B, roughly; 0 if all are short */
+} rb_key_sample;
+
 static inline bool rb_rule_has_key(const rb_rule *rule) {
     return rule->key_text[0] != '\0';
 }

@@ -4,8 +4,7 @@
 
 #include "engine/job.h"
 
-/* The share of sampled pairs whose keys are equal, or 0 where it does not matter. Every rank reads
- * the same rows, and so finds the same. */
-rb_status rb_sample_keys(const rb_job *job, double *share);
+/* Every rank reads the same rows, and so finds the same. */
+rb_status rb_sample_keys(const rb_job *job, rb_key_sample *found);
 
 #endif

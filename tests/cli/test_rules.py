@@ -7,6 +7,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from program import BINARY, ENVIRONMENT
@@ -189,6 +190,16 @@ def test_a_coarse_key_gets_steps_that_a_checkpoint_can_follow(cpu, rng, dtype, i
 
     assert pairs_in_tile(groups=4) <= 400_000**2 / 16
     assert pairs_in_tile(groups=4) * 4 <= pairs_in_tile(groups=5000)
+
+
+@pytest.mark.parametrize(("groups", "chunks"), [(40, None), (4, (131072, 2))])
+def test_sorted_groups_get_steps_that_a_checkpoint_can_follow(cpu, groups, chunks):
+    group = 2_000_000 // groups
+    keys = np.repeat(np.arange(groups, dtype="i4"), 2 * group).reshape(-1, 2)
+    with h5py.File(cpu.folder / "sorted.h5", "w") as file:
+        file.create_dataset("K", data=keys, chunks=chunks)
+    rows, cols = tiles_of_join(cpu, "sorted.h5", "--checkpoint", 10)
+    assert rows * min(cols, group) <= 5e9
 
 
 @pytest.mark.parametrize("cap", ["3M", "3800K", "4M", "5M", "16M"])
