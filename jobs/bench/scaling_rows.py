@@ -13,11 +13,8 @@ from neighbours import top_check
 
 RANKS = min(8, len(os.sched_getaffinity(0)))
 SECONDS, EFFICIENCY = 60, 0.85
-ON_ONE_HOST = [
-    "--mca",
-    "pml",
-    "ob1",
-]  # or Open MPI spends a quarter of a second on finding networks
+# Without these Open MPI spends a quarter of a second on finding networks.
+ON_ONE_HOST = ["--mca", "pml", "ob1"]
 PDGEMM = Path(__file__).with_name("peer_pdgemm.c")
 
 # Writes the inputs for a size, and gives their check.

@@ -25,7 +25,15 @@ rb_number rb_table_find(const rb_rule *rule, const rb_table *table, const int64_
     return table->fallback;
 }
 
-rb_number rb_node_value(const rb_rule *rule, const rb_node *node, const rb_number *values) {
+static rb_number leaf_value(const rb_node *node, const rb_rule_row *rows) {
+    if (node->operation == RB_CONSTANT_VALUE) return node->constant;
+    const rb_rule_row *row = &rows[node->sides == RB_SIDE_B];
+    if (node->operation == RB_ROW_NUMBER) return (rb_number){row->number};
+    rb_number entry = {.real = row->entries[node->constant.whole]};
+    return node->is_real || row->as_bits ? entry : (rb_number){(int64_t)entry.real};
+}
+
+static rb_number inner_value(const rb_rule *rule, const rb_node *node, const rb_number *values) {
     if (node->operation == RB_LOOKUP) {
         int64_t keys[RB_MOST_TABLE_KEYS] = {0};
         for (int at = 0; at < node->operand_count; at++)
@@ -35,4 +43,14 @@ rb_number rb_node_value(const rb_rule *rule, const rb_node *node, const rb_numbe
     rb_number operands[3] = {0};
     for (int at = 0; at < node->operand_count; at++) operands[at] = values[node->operands[at]];
     return rb_apply(node->operation, operands[0], operands[1], operands[2]);
+}
+
+void rb_rule_evaluate(const rb_rule *rule, rb_program program, const rb_rule_row *rows,
+                      rb_number *values) {
+    for (int step = 0; step < rule->programs[program].count; step++) {
+        int number = rule->programs[program].nodes[step];
+        const rb_node *node = &rule->nodes[number];
+        values[number] =
+            node->operand_count ? inner_value(rule, node, values) : leaf_value(node, rows);
+    }
 }

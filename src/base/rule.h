@@ -94,8 +94,17 @@ static inline int rb_node_bytes(const rb_node *node) {
 /* Any operation but the first four. */
 rb_number rb_apply(rb_operation operation, rb_number x, rb_number y, rb_number z);
 
-/* A node that has operands, from the `values` of the nodes before it. */
-rb_number rb_node_value(const rb_rule *rule, const rb_node *node, const rb_number *values);
+/* A row of a or of b, read as doubles. */
+typedef struct {
+    const double *entries;
+    int64_t number;
+    bool as_bits; /* the entries hold 64-bit integers, unconverted */
+} rb_rule_row;
+
+/* Runs a program on one pair, a node at a time. `rows` are a and b, and `values`
+ * has a place for each node. */
+void rb_rule_evaluate(const rb_rule *rule, rb_program program, const rb_rule_row *rows,
+                      rb_number *values);
 
 /* By a search of the entries. */
 rb_number rb_table_find(const rb_rule *rule, const rb_table *table, const int64_t *keys);

@@ -16,36 +16,19 @@ typedef struct {
     int64_t keys[2][MOST_ROWS], key_counts[2];
 } sample;
 
-static int64_t key_of(const sample *self, rb_input input, const double *row, int64_t row_number) {
-    const rb_rule *rule = &self->job->rule;
-    rb_program program = input == RB_A ? RB_KEY_OF_A : RB_KEY_OF_B;
-    bool as_bits = rb_operand_exact(self->job->inputs[input]).as_bits;
-    for (int step = 0; step < rule->programs[program].count; step++) {
-        int number = rule->programs[program].nodes[step];
-        const rb_node *node = &rule->nodes[number];
-        rb_number *value = &self->values[number];
-        if (node->operation == RB_CONSTANT_VALUE)
-            *value = node->constant;
-        else if (node->operation == RB_ROW_NUMBER)
-            value->whole = row_number;
-        else if (node->operation != RB_COLUMN)
-            *value = rb_node_value(rule, node, self->values);
-        else if (node->is_real || as_bits)
-            value->real = row[node->constant.whole];
-        else
-            value->whole = (int64_t)row[node->constant.whole];
-    }
-    return self->values[rule->keys[input]].whole;
-}
-
 static rb_status read_keys(const sample *self, rb_input input, rb_span rows, int64_t *keys) {
+    const rb_rule *rule = &self->job->rule;
+    rb_operand operand = rb_operand_exact(self->job->inputs[input]);
     int64_t width = rb_job_width(self->job, input);
     if (rows.count * width > 0)
-        RB_TRY(rb_operand_read_doubles(rb_operand_exact(self->job->inputs[input]),
-                                       (rb_block){rows, {0, width}},
+        RB_TRY(rb_operand_read_doubles(operand, (rb_block){rows, {0, width}},
                                        rb_view_dense(self->rows, RB_F64, rows.count, width), 1));
-    for (int64_t at = 0; at < rows.count; at++)
-        keys[at] = key_of(self, input, self->rows + at * width, rows.first + at);
+    for (int64_t at = 0; at < rows.count; at++) {
+        rb_rule_row row = {self->rows + at * width, rows.first + at, operand.as_bits};
+        rb_rule_evaluate(rule, input == RB_A ? RB_KEY_OF_A : RB_KEY_OF_B, (rb_rule_row[]){row, row},
+                         self->values);
+        keys[at] = self->values[rule->keys[input]].whole;
+    }
     return RB_OK;
 }
 

@@ -31,28 +31,13 @@ static void take_buffers(rule_check *self, rb_arena *arena) {
     RB_TAKE(arena, self->records, 2 * rb_wide_record_bytes(self->job));
 }
 
-static rb_number leaf_value(const rule_check *self, const rb_node *node, int line, int64_t col) {
-    rb_input input = node->sides == RB_SIDE_A ? RB_A : RB_B;
-    if (node->operation == RB_CONSTANT_VALUE) return node->constant;
-    if (node->operation == RB_ROW_NUMBER)
-        return (rb_number){input == RB_A ? self->lines[line] : col};
-    int64_t width = rb_job_width(self->job, input);
-    const double *row = input == RB_A ? self->line_rows + line * width
-                                      : self->rows + (col - self->band.first) * width;
-    rb_number entry = {.real = row[node->constant.whole]};
-    return node->is_real || self->operands[input].as_bits ? entry
-                                                          : (rb_number){(int64_t)entry.real};
-}
-
 static void evaluate(const rule_check *self, rb_program program, int line, int64_t col,
                      rb_number *values) {
-    const rb_rule *rule = &self->job->rule;
-    for (int step = 0; step < rule->programs[program].count; step++) {
-        int number = rule->programs[program].nodes[step];
-        const rb_node *node = &rule->nodes[number];
-        values[number] = node->operand_count ? rb_node_value(rule, node, values)
-                                             : leaf_value(self, node, line, col);
-    }
+    const double *a = self->line_rows + line * rb_job_width(self->job, RB_A);
+    const double *b = self->rows + (col - self->band.first) * rb_job_width(self->job, RB_B);
+    const rb_rule_row rows[] = {{a, self->lines[line], self->operands[RB_A].as_bits},
+                                {b, col, self->operands[RB_B].as_bits}};
+    rb_rule_evaluate(&self->job->rule, program, rows, values);
 }
 
 static rb_status fail_pair(int64_t row, int64_t col, const char *fault) {
