@@ -1,7 +1,7 @@
 add_library(rb_io STATIC
-  bands.c bed_source.c catalog.c cohort.c file.c format.c gcta.c json.c lzf.c npy.c operand.c
-  output.c packing.c page_lock.c plink_text.c raw_source.c runs.c skeleton.c source.c string_list.c
-  journal_read.c journal_write.c shelf.c side_files.c stitch.c
+  bands.c bed_source.c catalog.c cohort.c file.c format.c gather.c gcta.c json.c lzf.c npy.c
+  operand.c output.c packing.c page_lock.c plink_text.c raw_source.c runs.c skeleton.c source.c
+  string_list.c journal_read.c journal_write.c shelf.c side_files.c stitch.c
   hdf5_catalog.c hdf5_chunks.c hdf5_conventions.c hdf5_describe.c hdf5_library.c hdf5_names.c
   hdf5_parts.c hdf5_source.c
   picture/canvas.c picture/heat_map.c picture/palette.c

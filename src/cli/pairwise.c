@@ -111,6 +111,7 @@ static rb_status run(const rb_call *call) {
         rb_warn("--count only prints a number, so %s is not written", rb_run_asked.output);
     if (asked.count && !rb_run_asked.output && (rb_run_asked.resume || rb_run_asked.time_limit))
         rb_warn("a count can continue only if it has -o NAME to keep its progress under");
+    asked.memory = rb_run_asked.memory;
     rb_job job;
     return rb_compute(call, &job,
                       (has_rule ? rb_rule_open : rb_pairwise_open)(&asked, &rb_result_asked, &job));

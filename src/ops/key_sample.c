@@ -1,96 +1,151 @@
 /* Estimates how many of a join's pairs have equal keys, and how long its sorted groups are. */
 #include "ops/key_sample.h"
 
+#include "base/random.h"
+#include "io/gather.h"
+
 #include <stdlib.h>
 
-enum { MOST_ROWS = 1024, MOST_RUNS = 16, MOST_RUN_CELLS = 8192 };
-enum { MOST_PROBES = 256, SHORT_GROUP = 4096 };
+/* A place is a row taken at random from its stretch of the operand. In B it starts a ladder of
+ * rows, each four times as far away as the last, which measures the group that it is in. */
+enum { MOST_PLACES = 256, MOST_RUNGS = 8, FIRST_RUNG = 2049, MOST_CELLS = 65536 };
+enum { MOST_ROWS = MOST_PLACES * MOST_RUNGS };
+
+/* Chunks are decoded whole. A band is those that hold the same rows. */
+enum { BANDS_FOR_ONE_READ = 16, LEAST_BANDS = 3, CHEAP_BYTES = 32 * RB_MIB };
 
 /* Fewer pairs than this take little time even if all are tested. */
 #define LEAST_PAIRS 1e9
 
 typedef struct {
+    int64_t rows[MOST_ROWS], keys[MOST_ROWS], count;
+} side;
+
+typedef struct {
     const rb_job *job;
     rb_number *values; /* one for each node */
-    double *rows;      /* of one run */
-    int64_t keys[2][MOST_ROWS], key_counts[2];
+    double *row;       /* in which only the key's columns are filled */
+    int64_t cols[RB_MOST_RULE_TERMS];
+    double entries[MOST_CELLS];
+    side sides[2];
 } sample;
 
-static rb_status read_keys(const sample *self, rb_input input, rb_span rows, int64_t *keys) {
+static rb_program key_program(rb_input input) {
+    return input == RB_A ? RB_KEY_OF_A : RB_KEY_OF_B;
+}
+
+static rb_picks key_columns(sample *self, rb_input input) {
+    const rb_rule *rule = &self->job->rule;
+    rb_picks cols = {self->cols};
+    for (const rb_node *node = rule->nodes; node < rule->nodes + rule->node_count; node++) {
+        if (node->operation != RB_COLUMN || node->steps[key_program(input)] < 0) continue;
+        int64_t at = cols.count++;
+        for (; at > 0 && cols.numbers[at - 1] > node->constant.whole; at--)
+            cols.numbers[at] = cols.numbers[at - 1];
+        cols.numbers[at] = node->constant.whole;
+    }
+    return cols;
+}
+
+static void add_places(side *self, rb_input input, rb_span window, int places) {
+    for (int place = 0; place < places; place++) {
+        rb_span stretch = rb_grid_part((rb_grid){window, 1, places}, place);
+        if (stretch.count == 0) return;
+        int64_t row = stretch.first + (int64_t)(rb_random(input, stretch.first) % stretch.count);
+        for (int64_t rung = 0, away = 0;
+             rung < (input == RB_B ? MOST_RUNGS : 1) && row + away < rb_end(stretch);
+             rung++, away = rb_max(4 * away, FIRST_RUNG))
+            self->rows[self->count++] = row + away;
+    }
+}
+
+/* Where only a few bands can be afforded, the places crowd into those. B's lie between A's, since
+ * neighbours in sorted data share keys far more often than other rows do. */
+static void choose_rows(side *self, rb_input input, rb_operand operand, rb_span rows,
+                        int64_t key_width) {
+    int places = (int)rb_clamp(MOST_CELLS / MOST_RUNGS / key_width, 1, MOST_PLACES);
+    rb_shape chunk = rb_operand_chunk(operand);
+    int64_t across =
+        rb_clamp(rb_ceil_div(rb_operand_shape(operand).cols, chunk.cols), 1, key_width);
+    int64_t band_bytes = across * chunk.rows * chunk.cols * rb_type_size(operand.source->type);
+    int64_t bands = rb_ceil_div(rows.count, chunk.rows);
+    int64_t afforded =
+        rb_max(rb_max(bands / BANDS_FOR_ONE_READ, CHEAP_BYTES / band_bytes), LEAST_BANDS);
+    if (afforded >= rb_min(bands, places)) {
+        add_places(self, input, rows, places);
+        return;
+    }
+    for (int64_t at = 0; at < afforded; at++) {
+        int64_t band =
+            rows.first / chunk.rows + (2 * at + (input == RB_B)) * bands / (2 * afforded);
+        add_places(self, input, rb_overlap((rb_span){band * chunk.rows, chunk.rows}, rows),
+                   (int)(places / afforded));
+    }
+}
+
+static rb_status sample_side(sample *self, rb_input input, rb_span rows) {
     const rb_rule *rule = &self->job->rule;
     rb_operand operand = rb_operand_exact(self->job->inputs[input]);
-    int64_t width = rb_job_width(self->job, input);
-    if (rows.count * width > 0)
-        RB_TRY(rb_operand_read_doubles(operand, (rb_block){rows, {0, width}},
-                                       rb_view_dense(self->rows, RB_F64, rows.count, width), 1));
-    for (int64_t at = 0; at < rows.count; at++) {
-        rb_rule_row row = {self->rows + at * width, rows.first + at, operand.as_bits};
-        rb_rule_evaluate(rule, input == RB_A ? RB_KEY_OF_A : RB_KEY_OF_B, (rb_rule_row[]){row, row},
-                         self->values);
-        keys[at] = self->values[rule->keys[input]].whole;
+    rb_picks cols = key_columns(self, input);
+    side *own = &self->sides[input];
+    choose_rows(own, input, operand, rows, rb_max(cols.count, 1));
+    RB_TRY(rb_gather(operand, (rb_picks){own->rows, own->count}, cols, self->entries));
+    for (int64_t at = 0; at < own->count; at++) {
+        for (int64_t col = 0; col < cols.count; col++)
+            self->row[cols.numbers[col]] = self->entries[at * cols.count + col];
+        rb_rule_row row = {self->row, own->rows[at], operand.as_bits};
+        rb_rule_evaluate(rule, key_program(input), (rb_rule_row[]){row, row}, self->values);
+        own->keys[at] = self->values[rule->keys[input]].whole;
     }
     return RB_OK;
 }
 
-/* Each read decodes whole chunks, so tall ones get fewer. */
-static int places_to_read(const sample *self, rb_input input, rb_span rows, int most) {
-    return (int)rb_clamp(rows.count / rb_operand_chunk(self->job->inputs[input]).rows / 8, 1, most);
+static double equal_share(const side *a, const side *b) {
+    int64_t equal = 0;
+    for (int64_t i = 0; i < a->count; i++)
+        for (int64_t j = 0; j < b->count; j++) equal += a->keys[i] == b->keys[j];
+    return (double)equal / (double)(a->count * b->count);
 }
 
-/* The runs of B lie between those of A. Neighbours in sorted data share keys far more often than
- * other rows do. */
-static rb_status sample_side(sample *self, rb_input input, rb_span rows) {
-    int runs = places_to_read(self, input, rows, MOST_RUNS);
-    int64_t width = rb_max(rb_job_width(self->job, input), 1);
-    int64_t height = rb_clamp(MOST_RUN_CELLS / width, 1, MOST_ROWS / runs);
-    for (int run = 0; run < runs; run++) {
-        rb_span part = rb_share(rows.count, 2 * runs, 2 * run + (input == RB_B));
-        part = (rb_span){rows.first + part.first, rb_min(part.count, height)};
-        RB_TRY(read_keys(self, input, part, self->keys[input] + self->key_counts[input]));
-        self->key_counts[input] += part.count;
+/* Two keys in a row may be equal by chance, but hardly three. Their group may reach as far as the
+ * next other key, within reason. */
+static int64_t longest_group(const side *b, int64_t end) {
+    int64_t longest = 0;
+    for (int64_t first = 0, next = 1; next <= b->count; next++) {
+        if (next < b->count && b->keys[next] == b->keys[first]) continue;
+        int64_t seen = b->rows[next - 1] - b->rows[first];
+        int64_t room = (next < b->count ? b->rows[next] : end) - b->rows[first];
+        if (next - first >= 3) longest = rb_max(longest, rb_min(room, BANDS_FOR_ONE_READ * seen));
+        first = next;
     }
-    return RB_OK;
+    return longest;
 }
 
-/* Doubles the length for as long as the key recurs that far from one of the probes. */
-static rb_status find_longest_group(const sample *self, int64_t *longest) {
-    rb_span rows = self->job->cols;
-    int probes = places_to_read(self, RB_B, rows, MOST_PROBES);
-    int64_t length = SHORT_GROUP;
-    for (int probe = 0; probe < probes; probe++) {
-        int64_t row = rows.first + rb_share(rows.count, probes, probe).first, key, other;
-        RB_TRY(read_keys(self, RB_B, (rb_span){row, 1}, &key));
-        for (; row + length < rb_end(rows); length *= 2) {
-            RB_TRY(read_keys(self, RB_B, (rb_span){row + length, 1}, &other));
-            if (other != key) break;
-        }
-    }
-    *longest = length > SHORT_GROUP ? length : 0;
-    return RB_OK;
-}
-
-static rb_status find_share(sample *self, double *share) {
+static rb_status take(sample *self, rb_key_sample *found) {
+    if (!self->values || !self->row) return rb_fail("out of host memory");
     RB_TRY(sample_side(self, RB_A, self->job->rows));
     RB_TRY(sample_side(self, RB_B, self->job->cols));
-    int64_t equal = 0;
-    for (int64_t a = 0; a < self->key_counts[RB_A]; a++)
-        for (int64_t b = 0; b < self->key_counts[RB_B]; b++)
-            equal += self->keys[RB_A][a] == self->keys[RB_B][b];
-    *share = (double)equal / (double)rb_max(self->key_counts[RB_A] * self->key_counts[RB_B], 1);
+    const side *a = &self->sides[RB_A], *b = &self->sides[RB_B];
+    *found = (rb_key_sample){equal_share(a, b), longest_group(b, rb_end(self->job->cols))};
     return RB_OK;
 }
 
-rb_status rb_sample_keys(const rb_job *job, rb_key_sample *found) {
+rb_status rb_sample_keys(const rb_job *job, int64_t memory, rb_key_sample *found) {
     *found = (rb_key_sample){0};
     if (!rb_rule_has_key(&job->rule) ||
         (double)job->rows.count * (double)job->cols.count < LEAST_PAIRS)
         return RB_OK;
-    sample self = {job, calloc(job->rule.node_count, sizeof *self.values),
-                   calloc(rb_max(job->k, MOST_RUN_CELLS), sizeof *self.rows)};
-    rb_status status = self.values && self.rows ? find_share(&self, &found->equal_share)
-                                                : rb_fail("out of host memory");
-    if (status == RB_OK) status = find_longest_group(&self, &found->longest_group);
-    free(self.values);
-    free(self.rows);
+    for (rb_input input = RB_A; input <= RB_B; input++)
+        if (memory && rb_gather_bytes(job->inputs[input]) > memory)
+            return RB_OK; /* no plan will fit either, and the planner says what would */
+    sample *self = calloc(1, sizeof *self);
+    if (!self) return rb_fail("out of host memory");
+    self->job = job;
+    self->values = calloc(job->rule.node_count, sizeof *self->values);
+    self->row = calloc(job->k + 1, sizeof *self->row);
+    rb_status status = take(self, found);
+    free(self->values);
+    free(self->row);
+    free(self);
     return status;
 }

@@ -4,7 +4,7 @@
 
 #include "engine/job.h"
 
-/* Every rank reads the same rows, and so finds the same. */
-rb_status rb_sample_keys(const rb_job *job, rb_key_sample *found);
+/* Every rank reads the same rows, and so finds the same. `memory` is --memory, or 0. */
+rb_status rb_sample_keys(const rb_job *job, int64_t memory, rb_key_sample *found);
 
 #endif

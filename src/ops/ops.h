@@ -50,6 +50,7 @@ typedef struct {
     const char *rule, *where; /* a path, or an expression */
     bool count;
     rb_method method;
+    int64_t memory; /* for the sample of a join's keys, which comes before the plan */
 } rb_pairwise_options;
 
 /* D[i][j] = the distance between row i of A and row j of B; or the part of D that is kept. */

@@ -62,6 +62,6 @@ rb_status rb_rule_open(const rb_pairwise_options *options, const rb_result_optio
         return rb_fail("a rule takes rows of at most %" PRId64 " columns, but these have %" PRId64
                        "; check --transpose-a and --transpose-b",
                        rb_kernel_rule.most_depth, job->k);
-    RB_TRY(rb_sample_keys(job, &job->recipe.keys));
+    RB_TRY(rb_sample_keys(job, options->memory, &job->recipe.keys));
     return rb_job_describe_pair(job, options, options->where ? options->where : digest.text);
 }

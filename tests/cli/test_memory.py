@@ -17,9 +17,9 @@ sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
-def measured(rb, *arguments, **launch):
+def measured(rb, *arguments, how="compute", **launch):
     """The result, and the largest resident size of any rank."""
-    result = rb.compute(*arguments, wrapper=[sys.executable, "-S", "-c", MEASURE], **launch)
+    result = getattr(rb, how)(*arguments, wrapper=[sys.executable, "-S", "-c", MEASURE], **launch)
     peaks = rb.folder / "peaks.txt"
     peak = max(map(int, peaks.read_text().split()))
     peaks.unlink()
@@ -87,6 +87,17 @@ def test_the_chunks_behind_a_virtual_dataset_count(cpu):
         file.create_virtual_dataset("x", virtual)
     assert "too little" in cpu.refuse("outer", "v.h5", "-o", "out.h5", "--memory", "8M")
     assert_all(cpu.compute("outer", "v.h5", "--memory", "64M").values, (1000, 1000), 1000)
+
+
+def test_a_join_is_refused_before_it_decodes_a_chunk_beyond_the_cap(cpu):
+    peaks = []
+    for shape in [(1000, 1000), (100_000, 400)]:
+        x = cpu.save(np.ones(shape, "i1"), chunks=shape, compression="lzf")
+        job = ["pairwise", x, "--where", "a[0] == b[0]", "--count", "--memory", "1M"]
+        result, peak = measured(cpu, *job, how="run", status=1)
+        assert "too little" in result.stderr
+        peaks.append(peak)
+    assert_same_peak(*peaks)
 
 
 def test_a_dry_run_shares_this_host_among_a_few_ranks(cpu):

@@ -7,7 +7,6 @@ import re
 import subprocess
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 from program import BINARY, ENVIRONMENT
@@ -166,8 +165,8 @@ def test_one_huge_group_spreads_and_fits(rb, ranks):
     assert rb.count(x[:1200], x, *options, ranks=ranks) == 108000
 
 
-def tiles_of_join(cpu, keys, *options):
-    job = ["pairwise", keys, "--where", "a[0] == b[1]", "-o", "out.h5", "--threads", 1]
+def tiles_of_join(cpu, keys, *options, where="a[0] == b[1]"):
+    job = ["pairwise", keys, "--where", where, "-o", "out.h5", "--threads", 1]
     plan = cpu.run(*job, *options, "--dry-run").stdout
     return [int(side) for side in re.search(r"tiles +up to (\d+) x (\d+)", plan).groups()]
 
@@ -192,14 +191,32 @@ def test_a_coarse_key_gets_steps_that_a_checkpoint_can_follow(cpu, rng, dtype, i
     assert pairs_in_tile(groups=4) * 4 <= pairs_in_tile(groups=5000)
 
 
-@pytest.mark.parametrize(("groups", "chunks"), [(40, None), (4, (131072, 2))])
+@pytest.mark.parametrize(("groups", "chunks"), [(40, None), (4, (131072, 2)), (4, (2_000_000, 2))])
 def test_sorted_groups_get_steps_that_a_checkpoint_can_follow(cpu, groups, chunks):
     group = 2_000_000 // groups
     keys = np.repeat(np.arange(groups, dtype="i4"), 2 * group).reshape(-1, 2)
-    with h5py.File(cpu.folder / "sorted.h5", "w") as file:
-        file.create_dataset("K", data=keys, chunks=chunks)
-    rows, cols = tiles_of_join(cpu, "sorted.h5", "--checkpoint", 10)
+    keys[0] = -1
+    rows, cols = tiles_of_join(cpu, cpu.save(keys, chunks=chunks), "--checkpoint", 10)
     assert rows * min(cols, group) <= 5e9
+
+
+@pytest.mark.parametrize("period", [2049, 4096, 4099])
+def test_a_periodic_key_is_not_taken_for_a_sorted_one(cpu, period):
+    keys = np.arange(2**20, dtype="i4").repeat(2).reshape(-1, 2) % period
+    assert math.prod(tiles_of_join(cpu, keys, "--checkpoint", 5)) >= 1e10
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns", "chunks"])
+def test_the_sample_finds_a_key_among_other_columns(cpu, rng, layout):
+    def pairs_in_tile(groups):
+        x = rng.integers(2**15, size=(100_000, 5), dtype="i2")
+        x[:, [1, 4]] %= groups
+        np.save(cpu.folder / "x.npy", np.asfortranarray(x))
+        stored = "x.npy" if layout == "columns" else cpu.save(x, chunks=layout == "chunks" or None)
+        where = "a[4] == b[1] && a[1] == b[4]"
+        return math.prod(tiles_of_join(cpu, stored, "--checkpoint", 1, where=where))
+
+    assert pairs_in_tile(groups=2) * 4 <= pairs_in_tile(groups=1000)
 
 
 @pytest.mark.parametrize("cap", ["3M", "3800K", "4M", "5M", "16M"])

@@ -1,0 +1,19 @@
+/* Scattered entries of an operand, for a small part of the cost of their rows. */
+#ifndef RB_IO_GATHER_H
+#define RB_IO_GATHER_H
+
+#include "io/operand.h"
+
+/* Some rows, or some columns, in ascending order. */
+typedef struct {
+    int64_t *numbers, count;
+} rb_picks;
+
+/* Reads the entries where they cross as doubles, row-major, and decodes no chunk twice.
+ * A request to stop ends it early. */
+rb_status rb_gather(rb_operand operand, rb_picks rows, rb_picks cols, double *into);
+
+/* The most that it allocates. */
+int64_t rb_gather_bytes(rb_operand operand);
+
+#endif
