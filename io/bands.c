@@ -48,7 +48,7 @@ rb_status rb_visit_bands(const rb_source *source, rb_band_order order, rb_band_v
                          void *context) {
     rb_pieces bands = bands_of(source, order);
     int64_t size = rb_type_size(source->type);
-    int64_t scratch_bytes = rb_round_up(source->scratch_bytes, RB_ARENA_ALIGNMENT);
+    int64_t scratch_bytes = rb_source_scratch_room(source);
     int64_t band_bytes =
         rb_round_up(bands.piece.rows * bands.piece.cols * size, RB_ARENA_ALIGNMENT);
     void *scratch;

@@ -1,6 +1,5 @@
 #include "io/cohort.h"
 
-#include "base/arena.h"
 #include "base/calls.h"
 #include "base/text.h"
 #include "io/bed_source.h"
@@ -69,7 +68,7 @@ static rb_status read_numbers(rb_operand part, int64_t offset, rb_span rows, con
                       {first - offset, variant_at(wanted, rb_end(rows) - 1) + 1 - first}};
     rb_pieces pieces =
         rb_pieces_of(rb_operand_stored(part, block), source->chunk, piece_cells(source));
-    void *values = (char *)scratch + rb_round_up(source->scratch_bytes, RB_ARENA_ALIGNMENT);
+    void *values = (char *)scratch + rb_source_scratch_room(source);
     memset(wanted->into + rows.first * width, 0, rows.count * width);
     for (int64_t index = 0; index < pieces.count; index++) {
         rb_block stored = rb_piece(&pieces, index), piece = rb_operand_stored(part, stored);
@@ -206,8 +205,7 @@ rb_status rb_cohort_add(rb_cohort *self, rb_operand part) {
     rb_shape grain = {rb_max(chunk.cols, part.turned ? 1 : 256), chunk.rows};
     if (grain.rows * grain.cols > all->chunk.rows * all->chunk.cols) all->chunk = grain;
     all->compressed = true;
-    int64_t bytes = rb_round_up(own->scratch_bytes, RB_ARENA_ALIGNMENT) +
-                    piece_cells(own) * rb_type_size(own->type);
+    int64_t bytes = rb_source_scratch_room(own) + piece_cells(own) * rb_type_size(own->type);
     all->scratch_bytes = rb_max(all->scratch_bytes, bytes);
     return RB_OK;
 }

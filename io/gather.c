@@ -1,6 +1,5 @@
 #include "io/gather.h"
 
-#include "base/arena.h"
 #include "base/memory.h"
 #include "base/stop.h"
 
@@ -65,8 +64,7 @@ static rb_status read_batches(const gathering *self) {
 rb_status rb_gather(rb_operand operand, rb_picks rows, rb_picks cols, double *into) {
     gathering self = {operand, rows, cols, rb_view_dense(into, RB_F64, rows.count, cols.count)};
     RB_TRY(rb_host_allocate(rb_gather_bytes(operand), &self.scratch));
-    self.raw =
-        (char *)self.scratch + rb_round_up(operand.source->scratch_bytes, RB_ARENA_ALIGNMENT);
+    self.raw = (char *)self.scratch + rb_source_scratch_room(operand.source);
     rb_status status = read_batches(&self);
     free(self.scratch);
     return status;

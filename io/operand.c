@@ -1,6 +1,5 @@
 #include "io/operand.h"
 
-#include "base/arena.h"
 #include "base/memory.h"
 
 #include <stdio.h>
@@ -42,15 +41,14 @@ static int64_t piece_cells(const rb_source *source, int64_t cells) {
 
 int64_t rb_operand_reader_bytes(rb_operand operand, int64_t cells) {
     const rb_source *source = operand.source;
-    return rb_round_up(source->scratch_bytes, RB_ARENA_ALIGNMENT) +
-           piece_cells(source, cells) * rb_type_size(source->type);
+    return rb_source_scratch_room(source) + piece_cells(source, cells) * rb_type_size(source->type);
 }
 
 static rb_status read_share(rb_operand operand, rb_block block, rb_view into,
                             const rb_pieces *pieces, rb_span share) {
     void *scratch;
     RB_TRY(rb_host_allocate(rb_operand_reader_bytes(operand, rb_cells(block)), &scratch));
-    void *raw = (char *)scratch + rb_round_up(operand.source->scratch_bytes, RB_ARENA_ALIGNMENT);
+    void *raw = (char *)scratch + rb_source_scratch_room(operand.source);
     rb_status status = RB_OK;
     for (int64_t index = share.first; index < rb_end(share) && status == RB_OK; index++) {
         rb_block stored = rb_piece(pieces, index), piece = rb_operand_stored(operand, stored);

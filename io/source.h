@@ -2,6 +2,7 @@
 #ifndef RB_IO_SOURCE_H
 #define RB_IO_SOURCE_H
 
+#include "base/arena.h"
 #include "base/status.h"
 #include "base/view.h"
 #include "io/names.h"
@@ -39,6 +40,11 @@ struct rb_source {
 /* The shape as people see it. */
 static inline rb_shape rb_source_seen(const rb_source *source) {
     return source->is_turned ? (rb_shape){source->shape.cols, source->shape.rows} : source->shape;
+}
+
+/* What one read() takes of a buffer that has values after it. */
+static inline int64_t rb_source_scratch_room(const rb_source *source) {
+    return rb_round_up(source->scratch_bytes, RB_ARENA_ALIGNMENT);
 }
 
 /* What FILE alone should mean. */

@@ -1,6 +1,5 @@
 #include "ops/census.h"
 
-#include "base/arena.h"
 #include "base/calls.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -92,7 +91,7 @@ rb_status rb_take_census(const rb_world *world, const rb_cohort *cohort, rb_cens
     int64_t variants = rb_cohort_variants(cohort),
             room = census->memory ? census->memory / 2 : INT64_MAX;
     census_plan plan = {cohort, counts, piece_shape(&cohort->source, rb_min(PIECE_BYTES, room / 2)),
-                        rb_round_up(cohort->source.scratch_bytes, RB_ARENA_ALIGNMENT)};
+                        rb_source_scratch_room(&cohort->source)};
     int64_t thread_bytes = plan.scratch_bytes + plan.piece.rows * rb_packed_bytes(plan.piece.cols);
     int threads = (int)rb_clamp(room / thread_bytes, 1, census->threads), failed = threads;
     rb_span own = rb_grid_part((rb_grid){{0, variants}, plan.piece.rows, world->size}, world->rank);

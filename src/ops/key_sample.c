@@ -30,20 +30,19 @@ typedef struct {
     side sides[2];
 } sample;
 
-static rb_program key_program(rb_input input) {
-    return input == RB_A ? RB_KEY_OF_A : RB_KEY_OF_B;
+static int by_number(const void *one, const void *other) {
+    int64_t a = *(const int64_t *)one, b = *(const int64_t *)other;
+    return (a > b) - (a < b);
 }
 
-static rb_picks key_columns(sample *self, rb_input input) {
+static rb_picks key_columns(sample *self, rb_program program) {
     const rb_rule *rule = &self->job->rule;
     rb_picks cols = {self->cols};
-    for (const rb_node *node = rule->nodes; node < rule->nodes + rule->node_count; node++) {
-        if (node->operation != RB_COLUMN || node->steps[key_program(input)] < 0) continue;
-        int64_t at = cols.count++;
-        for (; at > 0 && cols.numbers[at - 1] > node->constant.whole; at--)
-            cols.numbers[at] = cols.numbers[at - 1];
-        cols.numbers[at] = node->constant.whole;
+    for (int step = 0; step < rule->programs[program].count; step++) {
+        const rb_node *node = &rule->nodes[rule->programs[program].nodes[step]];
+        if (node->operation == RB_COLUMN) cols.numbers[cols.count++] = node->constant.whole;
     }
+    qsort(cols.numbers, cols.count, sizeof *cols.numbers, by_number);
     return cols;
 }
 
@@ -86,7 +85,8 @@ static void choose_rows(side *self, rb_input input, rb_operand operand, rb_span 
 static rb_status sample_side(sample *self, rb_input input, rb_span rows) {
     const rb_rule *rule = &self->job->rule;
     rb_operand operand = rb_operand_exact(self->job->inputs[input]);
-    rb_picks cols = key_columns(self, input);
+    rb_program program = input == RB_A ? RB_KEY_OF_A : RB_KEY_OF_B;
+    rb_picks cols = key_columns(self, program);
     side *own = &self->sides[input];
     choose_rows(own, input, operand, rows, rb_max(cols.count, 1));
     RB_TRY(rb_gather(operand, (rb_picks){own->rows, own->count}, cols, self->entries));
@@ -94,7 +94,7 @@ static rb_status sample_side(sample *self, rb_input input, rb_span rows) {
         for (int64_t col = 0; col < cols.count; col++)
             self->row[cols.numbers[col]] = self->entries[at * cols.count + col];
         rb_rule_row row = {self->row, own->rows[at], operand.as_bits};
-        rb_rule_evaluate(rule, key_program(input), (rb_rule_row[]){row, row}, self->values);
+        rb_rule_evaluate(rule, program, (rb_rule_row[]){row, row}, self->values);
         own->keys[at] = self->values[rule->keys[input]].whole;
     }
     return RB_OK;
