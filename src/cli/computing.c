@@ -162,7 +162,9 @@ rb_status rb_check_computing_options(int exceptions) {
 }
 
 static void tell_of_stop(const rb_call *call) {
-    if (rb_run_asked.output)
+    if (rb_run_asked.dry_run)
+        rb_log_stop(rb_message(), "no plan was made", NULL);
+    else if (rb_run_asked.output)
         rb_log_stop(rb_message(), "to continue, run this on any number of ranks:",
                     rb_run_asked.resume ? call->command_line : call->resuming_line);
     else

@@ -4,10 +4,12 @@
 #include "base/random.h"
 #include "io/gather.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* A place is a row taken at random from its stretch of the operand. In B it starts a ladder of
- * rows, each four times as far away as the last, which measures the group that it is in. */
+ * rows, each about four times as far away as the last, which measures the group that it is in. Two
+ * gaps in a row share no factor, so that a periodic key does not look like a group. */
 enum { MOST_PLACES = 256, MOST_RUNGS = 8, FIRST_RUNG = 2049, MOST_CELLS = 65536 };
 enum { MOST_ROWS = MOST_PLACES * MOST_RUNGS };
 
@@ -53,7 +55,7 @@ static void add_places(side *self, rb_input input, rb_span window, int places) {
         int64_t row = stretch.first + (int64_t)(rb_random(input, stretch.first) % stretch.count);
         for (int64_t rung = 0, away = 0;
              rung < (input == RB_B ? MOST_RUNGS : 1) && row + away < rb_end(stretch);
-             rung++, away = rb_max(4 * away, FIRST_RUNG))
+             rung++, away = rb_max(4 * away + rung, FIRST_RUNG))
             self->rows[self->count++] = row + away;
     }
 }
@@ -100,11 +102,13 @@ static rb_status sample_side(sample *self, rb_input input, rb_span rows) {
     return RB_OK;
 }
 
+/* Within one side, rows that may be of one ladder are not compared. */
 static double equal_share(const side *a, const side *b) {
-    int64_t equal = 0;
+    int64_t equal = 0, compared = 0;
     for (int64_t i = 0; i < a->count; i++)
-        for (int64_t j = 0; j < b->count; j++) equal += a->keys[i] == b->keys[j];
-    return (double)equal / (double)(a->count * b->count);
+        for (int64_t j = a == b ? i + MOST_RUNGS : 0; j < b->count; j++, compared++)
+            equal += a->keys[i] == b->keys[j];
+    return (double)equal / (double)rb_max(compared, 1);
 }
 
 /* Two keys in a row may be equal by chance, but hardly three. Their group may reach as far as the
@@ -126,7 +130,9 @@ static rb_status take(sample *self, rb_key_sample *found) {
     RB_TRY(sample_side(self, RB_A, self->job->rows));
     RB_TRY(sample_side(self, RB_B, self->job->cols));
     const side *a = &self->sides[RB_A], *b = &self->sides[RB_B];
-    *found = (rb_key_sample){equal_share(a, b), longest_group(b, rb_end(self->job->cols))};
+    /* Keys that belong to one part of a file may be missing from the bands that A was given. */
+    double share = fmax(equal_share(a, b), equal_share(b, b));
+    *found = (rb_key_sample){share, longest_group(b, rb_end(self->job->cols))};
     return RB_OK;
 }
 

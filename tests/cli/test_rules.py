@@ -179,6 +179,12 @@ def test_a_join_inside_one_huge_group_can_be_stopped(cpu):
     assert "stopped by --time-limit" in cpu.run(*job, "--time-limit", "00:00:01", status=75).stderr
 
 
+def test_a_stopped_dry_run_offers_nothing_to_continue(cpu):
+    job = ["pairwise", np.zeros((100_000, 1), "i4"), "--where", "a[0] == b[0]", "-o", "out.h5"]
+    stopped = cpu.run(*job, "--dry-run", "--time-limit", "00:00:00.001", status=75)
+    assert stopped.stderr.endswith("; no plan was made\n")
+
+
 @pytest.mark.parametrize("dtype", ["u4", "i8", "f4"])
 @pytest.mark.parametrize("is_sorted", [False, True])
 def test_a_coarse_key_gets_steps_that_a_checkpoint_can_follow(cpu, rng, dtype, is_sorted):
@@ -202,8 +208,18 @@ def test_sorted_groups_get_steps_that_a_checkpoint_can_follow(cpu, groups, chunk
 
 @pytest.mark.parametrize("period", [2049, 4096, 4099])
 def test_a_periodic_key_is_not_taken_for_a_sorted_one(cpu, period):
-    keys = np.arange(2**20, dtype="i4").repeat(2).reshape(-1, 2) % period
-    assert math.prod(tiles_of_join(cpu, keys, "--checkpoint", 5)) >= 1e10
+    def tiles(period):
+        keys = np.arange(2**22, dtype="i4").repeat(2).reshape(-1, 2) % period
+        return tiles_of_join(cpu, keys, "--checkpoint", 5)
+
+    assert tiles(period) == tiles(2**22)
+
+
+def test_groups_that_mingle_in_one_part_of_a_chunked_file_get_small_steps(cpu, rng):
+    rows, day = 2**21, 2**17
+    keys = (np.arange(rows) // day * 4 + rng.integers(4, size=rows)).repeat(8).reshape(-1, 8)
+    height, width = tiles_of_join(cpu, cpu.save(keys, chunks=(day, 8)), "--checkpoint", 5)
+    assert height * min(width, day // 4) <= 2.5e9 / 8
 
 
 @pytest.mark.parametrize("layout", ["rows", "columns", "chunks"])
