@@ -1,6 +1,7 @@
 """Products on int8 under --kernel auto: their speed and their error, beside cuBLAS's."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import h5py
@@ -48,6 +49,8 @@ def speed(bench: Bench) -> None:
 
 def beside_blas(bench: Bench, work: str, a: Matrix, b: Matrix, *, job: str = MATMUL) -> None:
     check = signed_check(a, b)
+    if a.size * b.shape[1] < 1e9:  # a fifth of a millisecond, which varies by more than a tenth
+        bench = replace(bench, repeats=max(bench.repeats, 5))
     ours, ran = time_auto(bench, job, check)
     blas = bench.rowblock(f"{job} --kernel blas", check).seconds["compute"]
     print_row(f"{work}: {ran}", ours, "--kernel blas", blas, 0.9)
