@@ -56,6 +56,13 @@ typedef struct {
     void *state;       /* the back end's own */
 } rb_device;
 
+/* Products of one shape, in one call. The views are the first's, and the sums follow each other. */
+typedef struct {
+    rb_view sums, a, b;
+    int count;
+    int64_t a_step, b_step; /* in bytes; 0 for an operand that all of them share */
+} rb_int8_products;
+
 /* The shape of a thread block; x runs along the columns. */
 typedef struct {
     int x, y;
@@ -177,7 +184,7 @@ struct rb_backend {
      * column stride of 0, one column of sums serves all of c. */
     rb_status (*slice)(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
                        bool by_call);
-    rb_status (*gemm_int8)(rb_device *device, rb_view sums, rb_view a, rb_view b);
+    rb_status (*gemm_int8)(rb_device *device, const rb_int8_products *call);
     rb_status (*combine)(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                          bool accumulate);
 
@@ -193,6 +200,10 @@ struct rb_backend {
 extern const rb_backend rb_backend_cpu;
 rb_rates rb_cpu_rates(int threads);
 const char *rb_cpu_library(void);
+
+/* OpenBLAS's pthreads build spins on every core for the program's first tenth of a second, which
+ * makes other work several times slower. Its threads come back for a product. */
+void rb_cpu_end_idle_threads(void);
 
 /* NULL in a build without CUDA. */
 const rb_backend *rb_backend_cuda(void);

@@ -173,10 +173,8 @@ static rb_status cut(rb_device *device, const rb_factor *factor, const side *own
 }
 
 /* An operand that has just one plane uses it in every product. */
-static rb_view part_of_plane(const side *own, int64_t depth, rb_side_cut how, int product,
-                             rb_span rows) {
-    rows.first += product % how.planes * own->rows;
-    return rb_view_rows(planes_of(own, depth, how.planes), rows);
+static int64_t plane_step(const side *own, int64_t depth, rb_side_cut how) {
+    return how.planes > 1 ? own->rows * depth : 0;
 }
 
 static const double *units_of(const side *own, int64_t first) {
@@ -189,22 +187,23 @@ static rb_status multiply_block(rb_device *device, const rb_tile *tile,
                                 const rb_moduli *moduli, rb_block block) {
     int64_t rows = block.rows.count;
     rb_view sums = rb_view_dense(buffers->sums, RB_I32, verdict->products * rows, block.cols.count);
-    for (int product = 0; product < verdict->products; product++)
-        RB_TRY(device->backend->gemm_int8(
-            device, rb_view_rows(sums, (rb_span){product * rows, rows}),
-            part_of_plane(&buffers->a, buffers->depth, verdict->a, product, block.rows),
-            part_of_plane(&buffers->b, buffers->depth, verdict->b, product, block.cols)));
+    const side *a = &buffers->a, *b = &buffers->b;
+    /* In one call, since each leaves an H100 idle for 30 microseconds. */
+    RB_TRY(device->backend->gemm_int8(
+        device, &(rb_int8_products){
+                    .sums = rb_view_rows(sums, (rb_span){0, rows}),
+                    .a = rb_view_rows(planes_of(a, buffers->depth, 1), block.rows),
+                    .b = rb_view_rows(planes_of(b, buffers->depth, 1), block.cols),
+                    .count = verdict->products,
+                    .a_step = plane_step(a, buffers->depth, verdict->a),
+                    .b_step = plane_step(b, buffers->depth, verdict->b),
+                }));
     rb_block unpadded =
         rb_block_overlap(block, rb_block_of((rb_shape){tile->c.rows, tile->c.cols}));
     return device->backend->rebuild(
         device, &(rb_rebuilding){rb_view_block(tile->c, unpadded), sums, verdict->products,
-                                 units_of(&buffers->a, block.rows.first),
-                                 units_of(&buffers->b, block.cols.first), !tile->first, *moduli});
-}
-
-/* Parts of about one size, since a small remainder would leave most of a GPU idle. */
-static int64_t even_part(int64_t whole, int64_t most) {
-    return rb_min(most, rb_round_up(rb_ceil_div(whole, rb_ceil_div(whole, most)), 256));
+                                 units_of(a, block.rows.first), units_of(b, block.cols.first),
+                                 !tile->first, *moduli});
 }
 
 static rb_status multiply(rb_device *device, const rb_tile *tile, const plane_buffers *buffers,
@@ -212,14 +211,12 @@ static rb_status multiply(rb_device *device, const rb_tile *tile, const plane_bu
     rb_shape most = buffers->block;
     if (tile->diagonal)
         most.rows = rb_min(most.rows, rb_max(1024, rb_round_up(buffers->a.rows / 4, 256)));
-    int64_t height = even_part(buffers->a.rows, most.rows);
-    for (int64_t top = 0; top < buffers->a.rows; top += height) {
-        rb_span rows = {top, rb_min(height, buffers->a.rows - top)};
+    for (int64_t top = 0; top < buffers->a.rows; top += most.rows) {
+        rb_span rows = {top, rb_min(most.rows, buffers->a.rows - top)};
         int64_t width = tile->diagonal ? rb_end(rows) : buffers->b.rows;
-        int64_t step = even_part(width, most.cols);
-        for (int64_t left = 0; left < width; left += step)
+        for (int64_t left = 0; left < width; left += most.cols)
             RB_TRY(multiply_block(device, tile, buffers, verdict, moduli,
-                                  (rb_block){rows, {left, rb_min(step, width - left)}}));
+                                  (rb_block){rows, {left, rb_min(most.cols, width - left)}}));
     }
     return RB_OK;
 }

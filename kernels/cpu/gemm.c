@@ -8,6 +8,13 @@ const char *rb_cpu_library(void) {
     return openblas_get_config();
 }
 
+int blas_thread_shutdown_(void) __attribute__((weak)); /* what OpenBLAS calls before a fork */
+
+void rb_cpu_end_idle_threads(void) {
+    if (blas_thread_shutdown_ && openblas_get_parallel() == OPENBLAS_THREAD)
+        blas_thread_shutdown_();
+}
+
 static int leading(rb_view view) {
     return (int)(rb_view_is_row_major(view) ? view.row_stride : view.col_stride);
 }

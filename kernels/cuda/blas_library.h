@@ -22,7 +22,8 @@
     X(cublasLtMatmulDescSetAttribute)                                                              \
     X(cublasLtMatmulPreferenceInit_internal)                                                       \
     X(cublasLtMatmulPreferenceSetAttribute)                                                        \
-    X(cublasLtMatrixLayoutInit_internal)
+    X(cublasLtMatrixLayoutInit_internal)                                                           \
+    X(cublasLtMatrixLayoutSetAttribute)
 
 typedef struct {
     RB_FOR_EACH_CUBLAS_CALL(RB_LIBRARY_POINTER)

@@ -55,10 +55,15 @@ rb_status rb_cuda_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool 
     return RB_OK;
 }
 
-static rb_status describe(cublasLtMatrixLayout_t layout, rb_view view) {
+static rb_status describe(cublasLtMatrixLayout_t layout, rb_view view, int32_t count,
+                          int64_t step) {
     cudaDataType type = view.type == RB_I8 ? CUDA_R_8I : CUDA_R_32I;
     BLAS_TRY(cublasLtMatrixLayoutInit_internal(layout, sizeof *layout, type, view.cols, view.rows,
                                                view.row_stride));
+    BLAS_TRY(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &count,
+                                              sizeof count));
+    BLAS_TRY(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                              &step, sizeof step));
     return RB_OK;
 }
 
@@ -67,15 +72,16 @@ typedef struct {
     cublasLtMatrixLayoutOpaque_t a, b, sums;
 } int8_product;
 
-static rb_status describe_product(int8_product *product, rb_view sums, rb_view a, rb_view b) {
+static rb_status describe_product(int8_product *product, const rb_int8_products *call) {
     const cublasOperation_t turn = CUBLAS_OP_T; /* the tensor cores take int8 in no other layout */
     BLAS_TRY(cublasLtMatmulDescInit_internal(&product->operation, sizeof product->operation,
                                              CUBLAS_COMPUTE_32I, CUDA_R_32I));
     BLAS_TRY(cublasLtMatmulDescSetAttribute(&product->operation, CUBLASLT_MATMUL_DESC_TRANSA, &turn,
                                             sizeof turn));
-    RB_TRY(describe(&product->a, a));
-    RB_TRY(describe(&product->b, b));
-    return describe(&product->sums, sums);
+    RB_TRY(describe(&product->a, call->a, call->count, call->a_step));
+    RB_TRY(describe(&product->b, call->b, call->count, call->b_step));
+    return describe(&product->sums, call->sums, call->count,
+                    call->sums.rows * call->sums.row_stride);
 }
 
 static rb_status describe_limits(cublasLtMatmulPreference_t limits) {
@@ -98,9 +104,10 @@ static rb_status choose_int8_algorithm(rb_cuda_state *state) {
     if (state->has_int8_algorithm) return RB_OK;
     int8_product strip;
     cublasLtMatmulPreferenceOpaque_t limits;
-    RB_TRY(describe_product(&strip, rb_view_dense(NULL, RB_I32, ROWS, COLS),
-                            rb_view_dense(NULL, RB_I8, ROWS, DEPTH),
-                            rb_view_dense(NULL, RB_I8, COLS, DEPTH)));
+    RB_TRY(
+        describe_product(&strip, &(rb_int8_products){rb_view_dense(NULL, RB_I32, ROWS, COLS),
+                                                     rb_view_dense(NULL, RB_I8, ROWS, DEPTH),
+                                                     rb_view_dense(NULL, RB_I8, COLS, DEPTH), 1}));
     RB_TRY(describe_limits(&limits));
     cublasLtMatmulHeuristicResult_t best = {0};
     int found = 0;
@@ -122,36 +129,39 @@ static const cublasLtMatmulAlgo_t *algorithm_for(rb_cuda_state *state, int8_prod
     return serves ? &state->int8_algorithm : NULL;
 }
 
-rb_status rb_cuda_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b) {
+rb_status rb_cuda_gemm_int8(rb_device *device, const rb_int8_products *call) {
     RB_TRY(open_blas(device));
     rb_cuda_state *state = rb_cuda(device);
     RB_TRY(choose_int8_algorithm(state));
     int8_product product;
-    RB_TRY(describe_product(&product, sums, a, b));
-    BLAS_TRY(cublasLtMatmul(state->blas_lt, &product.operation, &(int32_t){1}, b.data, &product.b,
-                            a.data, &product.a, &(int32_t){0}, sums.data, &product.sums, sums.data,
-                            &product.sums, algorithm_for(state, &product), state->blas_workspace,
-                            WORKSPACE_BYTES, rb_cuda_compute_stream(device)));
+    RB_TRY(describe_product(&product, call));
+    BLAS_TRY(cublasLtMatmul(state->blas_lt, &product.operation, &(int32_t){1}, call->b.data,
+                            &product.b, call->a.data, &product.a, &(int32_t){0}, call->sums.data,
+                            &product.sums, call->sums.data, &product.sums,
+                            algorithm_for(state, &product), state->blas_workspace, WORKSPACE_BYTES,
+                            rb_cuda_compute_stream(device)));
     return RB_OK;
 }
 
 /* cuBLAS loads a family of kernels when it first needs one, which takes up to 150 ms. This product
- * is just large enough to need the family that large ones use, and takes under a millisecond. */
-enum { REHEARSAL_SIDE = 2048, REHEARSAL_ROW_BYTES = 16384 };
+ * is just large enough to need the family that large ones use, and takes under a millisecond.
+ * For int8, whose algorithm is fixed, a smaller one does. */
+enum { REHEARSAL_SIDE = 2048, INT8_REHEARSAL_SIDE = 256, REHEARSAL_ROW_BYTES = 16384 };
 
 static rb_status rehearse(rb_device *device, rb_view x, rb_view c) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
     rb_view turned = rb_view_turned(rb_view_dense(x.data, x.type, x.cols, x.rows));
     RB_CUDA_TRY(cudaMemsetAsync(x.data, 0, rb_view_bytes(x), stream));
-    RB_TRY(x.type == RB_I8 ? rb_cuda_gemm_int8(device, c, x, x)
+    RB_TRY(x.type == RB_I8 ? rb_cuda_gemm_int8(device, &(rb_int8_products){c, x, x, 1})
                            : rb_cuda_gemm(device, c, x, turned, false));
     RB_CUDA_TRY(cudaStreamSynchronize(stream));
     return RB_OK;
 }
 
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type) {
-    rb_view x = rb_view_dense(NULL, type, REHEARSAL_SIDE, REHEARSAL_ROW_BYTES / rb_type_size(type));
-    rb_view c = rb_view_dense(NULL, type == RB_I8 ? RB_I32 : type, REHEARSAL_SIDE, REHEARSAL_SIDE);
+    int64_t side = type == RB_I8 ? INT8_REHEARSAL_SIDE : REHEARSAL_SIDE;
+    rb_view x = rb_view_dense(NULL, type, side, REHEARSAL_ROW_BYTES / rb_type_size(type));
+    rb_view c = rb_view_dense(NULL, type == RB_I8 ? RB_I32 : type, side, side);
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
     if (type == RB_I8) RB_TRY(rb_cuda_load_planes());
     RB_CUDA_TRY(cudaMalloc(&x.data, rb_view_bytes(x) + rb_view_bytes(c)));
