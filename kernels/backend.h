@@ -56,13 +56,6 @@ typedef struct {
     void *state;       /* the back end's own */
 } rb_device;
 
-/* Products of one shape, in one call. The views are the first's, and the sums follow each other. */
-typedef struct {
-    rb_view sums, a, b;
-    int count;
-    int64_t a_step, b_step; /* in bytes; 0 for an operand that all of them share */
-} rb_int8_products;
-
 /* The shape of a thread block; x runs along the columns. */
 typedef struct {
     int x, y;
@@ -184,7 +177,7 @@ struct rb_backend {
      * column stride of 0, one column of sums serves all of c. */
     rb_status (*slice)(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
                        bool by_call);
-    rb_status (*gemm_int8)(rb_device *device, const rb_int8_products *call);
+    rb_status (*gemm_int8)(rb_device *device, rb_view sums, rb_view a, rb_view b);
     rb_status (*combine)(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                          bool accumulate);
 

@@ -68,8 +68,7 @@ static rb_status multiply_strip(rb_device *device, const rb_tile *tile, rb_span 
         rb_span cols = {first,
                         repeats_b ? tile->b.rows : rb_min(RB_INT8_LARGEST_SIDE, width - first)};
         rb_view sums = rb_view_dense(sums_memory, RB_I32, digits.rows, cols.count);
-        RB_TRY(device->backend->gemm_int8(
-            device, &(rb_int8_products){sums, digits, rb_view_rows(tile->b, cols), 1}));
+        RB_TRY(device->backend->gemm_int8(device, sums, digits, rb_view_rows(tile->b, cols)));
         if (repeats_b) sums.col_stride = 0, cols.count = tile->diagonal ? width : tile->c.cols;
         rb_block unpadded = {rb_overlap(rows, (rb_span){0, tile->c.rows}),
                              rb_overlap(cols, (rb_span){0, tile->c.cols})};

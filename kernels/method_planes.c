@@ -73,6 +73,11 @@ static double pass_seconds(const rb_rates *rates, double bytes, double operation
     return fmax(bytes / rates->memory, 2 * operations / rates->direct_f64);
 }
 
+static double cutting_seconds(const rb_rates *rates, rb_type type, rb_shape shape, int planes) {
+    return (double)rb_cells(rb_block_of(shape)) *
+           pass_seconds(rates, (double)(rb_type_size(type) + planes), 16 + 4 * planes);
+}
+
 /* What one operand takes before the guard's verdict, and after it. */
 typedef struct {
     double looking, cutting;
@@ -81,7 +86,7 @@ typedef struct {
 static side_seconds seconds_of_side(const rb_rates *rates, rb_type type, rb_shape shape, int planes,
                                     bool is_known) {
     double size = (double)rb_type_size(type), cells = (double)rb_cells(rb_block_of(shape));
-    double cutting = cells * pass_seconds(rates, size + planes, 16 + 4 * planes);
+    double cutting = cutting_seconds(rates, type, shape, planes);
     if (is_known) return (side_seconds){0, cutting};
     double on_host = (double)shape.rows * ROW_SECONDS;
     return (side_seconds){on_host + cells * pass_seconds(rates, size, 24), on_host + cutting};
@@ -92,7 +97,8 @@ static double product_seconds(const rb_backend *backend, const rb_rates *rates, 
     double cells = (double)extent.rows * (double)extent.cols;
     double each = 2 * (cells + (backend->is_host ? 0 : FILLING_CELLS)) *
                   ((double)extent.depth + IDLE_TERMS) / rates->int8;
-    return products * (each + rates->call_seconds / 20) +
+    double blocks = ceil(cells / (RB_INT8_STRIP_ROWS * RB_INT8_LARGEST_SIDE));
+    return products * (each + blocks * rates->call_seconds / 10) +
            cells * pass_seconds(rates, 4 * products + 8, 12 * products + 16);
 }
 
@@ -173,8 +179,10 @@ static rb_status cut(rb_device *device, const rb_factor *factor, const side *own
 }
 
 /* An operand that has just one plane uses it in every product. */
-static int64_t plane_step(const side *own, int64_t depth, rb_side_cut how) {
-    return how.planes > 1 ? own->rows * depth : 0;
+static rb_view part_of_plane(const side *own, int64_t depth, rb_side_cut how, int product,
+                             rb_span rows) {
+    rows.first += product % how.planes * own->rows;
+    return rb_view_rows(planes_of(own, depth, how.planes), rows);
 }
 
 static const double *units_of(const side *own, int64_t first) {
@@ -187,23 +195,17 @@ static rb_status multiply_block(rb_device *device, const rb_tile *tile,
                                 const rb_moduli *moduli, rb_block block) {
     int64_t rows = block.rows.count;
     rb_view sums = rb_view_dense(buffers->sums, RB_I32, verdict->products * rows, block.cols.count);
-    const side *a = &buffers->a, *b = &buffers->b;
-    /* In one call, since each leaves an H100 idle for 30 microseconds. */
-    RB_TRY(device->backend->gemm_int8(
-        device, &(rb_int8_products){
-                    .sums = rb_view_rows(sums, (rb_span){0, rows}),
-                    .a = rb_view_rows(planes_of(a, buffers->depth, 1), block.rows),
-                    .b = rb_view_rows(planes_of(b, buffers->depth, 1), block.cols),
-                    .count = verdict->products,
-                    .a_step = plane_step(a, buffers->depth, verdict->a),
-                    .b_step = plane_step(b, buffers->depth, verdict->b),
-                }));
+    for (int product = 0; product < verdict->products; product++)
+        RB_TRY(device->backend->gemm_int8(
+            device, rb_view_rows(sums, (rb_span){product * rows, rows}),
+            part_of_plane(&buffers->a, buffers->depth, verdict->a, product, block.rows),
+            part_of_plane(&buffers->b, buffers->depth, verdict->b, product, block.cols)));
     rb_block unpadded =
         rb_block_overlap(block, rb_block_of((rb_shape){tile->c.rows, tile->c.cols}));
     return device->backend->rebuild(
         device, &(rb_rebuilding){rb_view_block(tile->c, unpadded), sums, verdict->products,
-                                 units_of(a, block.rows.first), units_of(b, block.cols.first),
-                                 !tile->first, *moduli});
+                                 units_of(&buffers->a, block.rows.first),
+                                 units_of(&buffers->b, block.cols.first), !tile->first, *moduli});
 }
 
 static rb_status multiply(rb_device *device, const rb_tile *tile, const plane_buffers *buffers,
@@ -223,12 +225,16 @@ static rb_status multiply(rb_device *device, const rb_tile *tile, const plane_bu
 
 /* Hard data may need so many products that BLAS is faster after all. */
 static bool is_worth_running(const rb_recipe *recipe, const rb_backend *backend,
-                             const rb_tile *tile, int products) {
-    if (products == 0 || products > tile->planes) return false;
+                             const rb_tile *tile, const rb_verdict *verdict) {
+    if (verdict->products == 0 || verdict->products > tile->planes) return false;
     if (recipe->method == RB_INT8) return true;
     rb_extent extent = rb_tile_extent(tile);
-    return product_seconds(backend, tile->rates, extent, products) * LEAST_GAIN <
-           rb_blas_least_seconds(recipe, backend, tile->rates, extent);
+    double seconds = product_seconds(backend, tile->rates, extent, verdict->products) +
+                     cutting_seconds(tile->rates, tile->a.type,
+                                     (rb_shape){extent.rows, extent.depth}, verdict->a.planes) +
+                     cutting_seconds(tile->rates, tile->b.type,
+                                     (rb_shape){extent.cols, extent.depth}, verdict->b.planes);
+    return seconds * LEAST_GAIN < rb_blas_least_seconds(recipe, backend, tile->rates, extent);
 }
 
 static bool is_same_cut(rb_side_cut a, rb_side_cut b) {
@@ -257,7 +263,7 @@ rb_status rb_planes_run(const rb_recipe *recipe, rb_device *device, rb_tile tile
     rb_panel_range range = {0};
     if (!last->range.is_unfit) RB_TRY(find_range(device, &a, &buffers.a, are_known, &range));
     rb_verdict verdict = rb_guard(range, last->range, promise_of(recipe, device->backend, extent));
-    if (!is_worth_running(recipe, device->backend, &tile, verdict.products)) {
+    if (!is_worth_running(recipe, device->backend, &tile, &verdict)) {
         last->cut.planes = 0; /* BLAS takes the workspace over */
         return RB_OK;
     }

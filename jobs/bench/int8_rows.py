@@ -49,7 +49,7 @@ def speed(bench: Bench) -> None:
 
 def beside_blas(bench: Bench, work: str, a: Matrix, b: Matrix, *, job: str = MATMUL) -> None:
     check = signed_check(a, b)
-    if a.size * b.shape[1] < 1e9:  # a fifth of a millisecond, which varies by more than a tenth
+    if a.size * b.shape[1] < 1e10:  # a millisecond or less, which varies by a fifth
         bench = replace(bench, repeats=max(bench.repeats, 5))
     ours, ran = time_auto(bench, job, check)
     blas = bench.rowblock(f"{job} --kernel blas", check).seconds["compute"]
@@ -57,7 +57,7 @@ def beside_blas(bench: Bench, work: str, a: Matrix, b: Matrix, *, job: str = MAT
 
 
 def shapes(bench: Bench) -> None:
-    cubes = [(side, side, side) for side in (256, 2048, 5632, 8704)]
+    cubes = [(side, side, side) for side in (256, 2048, 5632, 8704, 9728)]
     thin = [(SIDE, SIDE, 1024), (SIDE, SIDE, 2048)]
     thin += [(65536, 1024, 4096), (262144, 1024, 1024), (2048, 2048, 131072)]
     for dtype in ("f32", "f64"):
@@ -67,14 +67,14 @@ def shapes(bench: Bench) -> None:
     for m, n, k in [(2048, 2048, 2048), (5632, 5632, 5632), (1000000, 16, 1024)]:
         data = bench.generate(f"A={m}x{k}:i8:0..2", f"B={k}x{n}:f64:normal")
         beside_blas(bench, f"bytes by f64 {m}x{n}x{k}", *data.values())
-    for m, k in [(256, 256), (256, 1000000), (4096, 4096), (7168, 7168)]:
+    for m, k in [(256, 256), (256, 1000000), (4096, 4096), (8192, 8192)]:
         (x,) = bench.generate(f"A={m}x{k}:f64:normal").values()
         beside_blas(bench, f"outer, f64 {m}x{k}", x, x.T, job="outer in.h5:A")
 
 
 def hard(bench: Bench) -> None:
     """At the smallest sizes that take int8 on an H100, where a refusal costs the most."""
-    rng, side, f32_side = np.random.default_rng(0), 8704, 5632
+    rng, side, f32_side = np.random.default_rng(0), 9728, 5632
     normal = partial(rng.standard_normal, (side, side))
     huge = np.arange(side) == 0
     makers: dict[str, Callable[[], Matrix]] = {

@@ -41,7 +41,7 @@ void rb_cpu_rescue_f64(const rb_direct *call, const rb_rescue *memory, int threa
 rb_status rb_cpu_int8_range(rb_device *device, rb_view from, int *largest);
 rb_status rb_cpu_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
                        bool by_call);
-rb_status rb_cpu_gemm_int8(rb_device *device, const rb_int8_products *call);
+rb_status rb_cpu_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b);
 rb_status rb_cpu_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                          bool accumulate);
 

@@ -38,16 +38,11 @@ RB_VECTORISED static void multiply_row(int32_t *sums, const int8_t *a, rb_view b
     }
 }
 
-rb_status rb_cpu_gemm_int8(rb_device *device, const rb_int8_products *call) {
-    rb_view sums = call->sums, a = call->a;
+rb_status rb_cpu_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b) {
 #pragma omp parallel for num_threads(device->threads)
-    for (int64_t row = 0; row < call->count * a.rows; row++) {
-        int64_t product = row / a.rows;
-        rb_view b = call->b;
-        b.data = (int8_t *)b.data + product * call->b_step;
+    for (int64_t row = 0; row < a.rows; row++)
         multiply_row((int32_t *)sums.data + row * sums.row_stride,
-                     (int8_t *)a.data + product * call->a_step + row % a.rows * a.row_stride, b);
-    }
+                     (const int8_t *)a.data + row * a.row_stride, b);
     return RB_OK;
 }
 

@@ -22,8 +22,7 @@
     X(cublasLtMatmulDescSetAttribute)                                                              \
     X(cublasLtMatmulPreferenceInit_internal)                                                       \
     X(cublasLtMatmulPreferenceSetAttribute)                                                        \
-    X(cublasLtMatrixLayoutInit_internal)                                                           \
-    X(cublasLtMatrixLayoutSetAttribute)
+    X(cublasLtMatrixLayoutInit_internal)
 
 typedef struct {
     RB_FOR_EACH_CUBLAS_CALL(RB_LIBRARY_POINTER)

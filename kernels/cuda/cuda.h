@@ -82,7 +82,7 @@ rb_status rb_cuda_gather(rb_device *device, rb_view to, rb_view from, const int3
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type);
 rb_status rb_cuda_close_blas(rb_device *device);
 rb_status rb_cuda_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate);
-rb_status rb_cuda_gemm_int8(rb_device *device, const rb_int8_products *call);
+rb_status rb_cuda_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b);
 
 rb_status rb_cuda_direct(rb_device *device, const rb_direct *call);
 rb_status rb_cuda_rescue(rb_device *device, const rb_direct *call, const rb_rescue *memory);

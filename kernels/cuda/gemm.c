@@ -55,15 +55,10 @@ rb_status rb_cuda_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool 
     return RB_OK;
 }
 
-static rb_status describe(cublasLtMatrixLayout_t layout, rb_view view, int32_t count,
-                          int64_t step) {
+static rb_status describe(cublasLtMatrixLayout_t layout, rb_view view) {
     cudaDataType type = view.type == RB_I8 ? CUDA_R_8I : CUDA_R_32I;
     BLAS_TRY(cublasLtMatrixLayoutInit_internal(layout, sizeof *layout, type, view.cols, view.rows,
                                                view.row_stride));
-    BLAS_TRY(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &count,
-                                              sizeof count));
-    BLAS_TRY(cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
-                                              &step, sizeof step));
     return RB_OK;
 }
 
@@ -72,16 +67,15 @@ typedef struct {
     cublasLtMatrixLayoutOpaque_t a, b, sums;
 } int8_product;
 
-static rb_status describe_product(int8_product *product, const rb_int8_products *call) {
+static rb_status describe_product(int8_product *product, rb_view sums, rb_view a, rb_view b) {
     const cublasOperation_t turn = CUBLAS_OP_T; /* the tensor cores take int8 in no other layout */
     BLAS_TRY(cublasLtMatmulDescInit_internal(&product->operation, sizeof product->operation,
                                              CUBLAS_COMPUTE_32I, CUDA_R_32I));
     BLAS_TRY(cublasLtMatmulDescSetAttribute(&product->operation, CUBLASLT_MATMUL_DESC_TRANSA, &turn,
                                             sizeof turn));
-    RB_TRY(describe(&product->a, call->a, call->count, call->a_step));
-    RB_TRY(describe(&product->b, call->b, call->count, call->b_step));
-    return describe(&product->sums, call->sums, call->count,
-                    call->sums.rows * call->sums.row_stride);
+    RB_TRY(describe(&product->a, a));
+    RB_TRY(describe(&product->b, b));
+    return describe(&product->sums, sums);
 }
 
 static rb_status describe_limits(cublasLtMatmulPreference_t limits) {
@@ -104,10 +98,9 @@ static rb_status choose_int8_algorithm(rb_cuda_state *state) {
     if (state->has_int8_algorithm) return RB_OK;
     int8_product strip;
     cublasLtMatmulPreferenceOpaque_t limits;
-    RB_TRY(
-        describe_product(&strip, &(rb_int8_products){rb_view_dense(NULL, RB_I32, ROWS, COLS),
-                                                     rb_view_dense(NULL, RB_I8, ROWS, DEPTH),
-                                                     rb_view_dense(NULL, RB_I8, COLS, DEPTH), 1}));
+    RB_TRY(describe_product(&strip, rb_view_dense(NULL, RB_I32, ROWS, COLS),
+                            rb_view_dense(NULL, RB_I8, ROWS, DEPTH),
+                            rb_view_dense(NULL, RB_I8, COLS, DEPTH)));
     RB_TRY(describe_limits(&limits));
     cublasLtMatmulHeuristicResult_t best = {0};
     int found = 0;
@@ -129,17 +122,16 @@ static const cublasLtMatmulAlgo_t *algorithm_for(rb_cuda_state *state, int8_prod
     return serves ? &state->int8_algorithm : NULL;
 }
 
-rb_status rb_cuda_gemm_int8(rb_device *device, const rb_int8_products *call) {
+rb_status rb_cuda_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b) {
     RB_TRY(open_blas(device));
     rb_cuda_state *state = rb_cuda(device);
     RB_TRY(choose_int8_algorithm(state));
     int8_product product;
-    RB_TRY(describe_product(&product, call));
-    BLAS_TRY(cublasLtMatmul(state->blas_lt, &product.operation, &(int32_t){1}, call->b.data,
-                            &product.b, call->a.data, &product.a, &(int32_t){0}, call->sums.data,
-                            &product.sums, call->sums.data, &product.sums,
-                            algorithm_for(state, &product), state->blas_workspace, WORKSPACE_BYTES,
-                            rb_cuda_compute_stream(device)));
+    RB_TRY(describe_product(&product, sums, a, b));
+    BLAS_TRY(cublasLtMatmul(state->blas_lt, &product.operation, &(int32_t){1}, b.data, &product.b,
+                            a.data, &product.a, &(int32_t){0}, sums.data, &product.sums, sums.data,
+                            &product.sums, algorithm_for(state, &product), state->blas_workspace,
+                            WORKSPACE_BYTES, rb_cuda_compute_stream(device)));
     return RB_OK;
 }
 
@@ -152,7 +144,7 @@ static rb_status rehearse(rb_device *device, rb_view x, rb_view c) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
     rb_view turned = rb_view_turned(rb_view_dense(x.data, x.type, x.cols, x.rows));
     RB_CUDA_TRY(cudaMemsetAsync(x.data, 0, rb_view_bytes(x), stream));
-    RB_TRY(x.type == RB_I8 ? rb_cuda_gemm_int8(device, &(rb_int8_products){c, x, x, 1})
+    RB_TRY(x.type == RB_I8 ? rb_cuda_gemm_int8(device, c, x, x)
                            : rb_cuda_gemm(device, c, x, turned, false));
     RB_CUDA_TRY(cudaStreamSynchronize(stream));
     return RB_OK;
