@@ -208,17 +208,25 @@ static rb_status multiply_block(rb_device *device, const rb_tile *tile,
                                  units_of(&buffers->b, block.cols.first), !tile->first, *moduli});
 }
 
+/* Parts of about one size. For a small remainder cuBLASLt loads another kernel, while the GPU waits
+ * for 20 ms. Naming one algorithm for all shapes also avoids that, but hangs under initcheck. */
+static int64_t even_part(int64_t whole, int64_t most) {
+    return rb_min(most, rb_round_up(rb_ceil_div(whole, rb_ceil_div(whole, most)), 256));
+}
+
 static rb_status multiply(rb_device *device, const rb_tile *tile, const plane_buffers *buffers,
                           const rb_verdict *verdict, const rb_moduli *moduli) {
     rb_shape most = buffers->block;
     if (tile->diagonal)
         most.rows = rb_min(most.rows, rb_max(1024, rb_round_up(buffers->a.rows / 4, 256)));
-    for (int64_t top = 0; top < buffers->a.rows; top += most.rows) {
-        rb_span rows = {top, rb_min(most.rows, buffers->a.rows - top)};
+    int64_t height = even_part(buffers->a.rows, most.rows);
+    for (int64_t top = 0; top < buffers->a.rows; top += height) {
+        rb_span rows = {top, rb_min(height, buffers->a.rows - top)};
         int64_t width = tile->diagonal ? rb_end(rows) : buffers->b.rows;
-        for (int64_t left = 0; left < width; left += most.cols)
+        int64_t step = even_part(width, most.cols);
+        for (int64_t left = 0; left < width; left += step)
             RB_TRY(multiply_block(device, tile, buffers, verdict, moduli,
-                                  (rb_block){rows, {left, rb_min(most.cols, width - left)}}));
+                                  (rb_block){rows, {left, rb_min(step, width - left)}}));
     }
     return RB_OK;
 }

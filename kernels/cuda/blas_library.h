@@ -16,12 +16,8 @@
     X(cublasLtCreate)                                                                              \
     X(cublasLtDestroy)                                                                             \
     X(cublasLtMatmul)                                                                              \
-    X(cublasLtMatmulAlgoCheck)                                                                     \
-    X(cublasLtMatmulAlgoGetHeuristic)                                                              \
     X(cublasLtMatmulDescInit_internal)                                                             \
     X(cublasLtMatmulDescSetAttribute)                                                              \
-    X(cublasLtMatmulPreferenceInit_internal)                                                       \
-    X(cublasLtMatmulPreferenceSetAttribute)                                                        \
     X(cublasLtMatrixLayoutInit_internal)
 
 typedef struct {

@@ -33,8 +33,6 @@ typedef struct {
     /* Created on first use, so that jobs without a product never pay for cuBLAS. */
     cublasHandle_t blas;
     cublasLtHandle_t blas_lt;
-    cublasLtMatmulAlgo_t int8_algorithm;
-    bool has_int8_algorithm;
     void *blas_workspace;
     pthread_t blas_loader;
     bool has_blas_loader;

@@ -1,6 +1,5 @@
 /* Products on cuBLAS. It is column-major, so we ask it for transpose(c) = b * transpose(a). */
 #include "kernels/cuda/blas_library.h"
-#include "kernels/digits.h"
 
 #define WORKSPACE_BYTES (32 * RB_MIB) /* what cuBLAS recommends for Hopper */
 
@@ -62,83 +61,29 @@ static rb_status describe(cublasLtMatrixLayout_t layout, rb_view view) {
     return RB_OK;
 }
 
-typedef struct {
-    cublasLtMatmulDescOpaque_t operation;
-    cublasLtMatrixLayoutOpaque_t a, b, sums;
-} int8_product;
-
-static rb_status describe_product(int8_product *product, rb_view sums, rb_view a, rb_view b) {
-    const cublasOperation_t turn = CUBLAS_OP_T; /* the tensor cores take int8 in no other layout */
-    BLAS_TRY(cublasLtMatmulDescInit_internal(&product->operation, sizeof product->operation,
-                                             CUBLAS_COMPUTE_32I, CUDA_R_32I));
-    BLAS_TRY(cublasLtMatmulDescSetAttribute(&product->operation, CUBLASLT_MATMUL_DESC_TRANSA, &turn,
-                                            sizeof turn));
-    RB_TRY(describe(&product->a, a));
-    RB_TRY(describe(&product->b, b));
-    return describe(&product->sums, sums);
-}
-
-static rb_status describe_limits(cublasLtMatmulPreference_t limits) {
-    const uint64_t workspace = WORKSPACE_BYTES;
-    const uint32_t alignment = RB_INT8_ALIGNMENT;
-    BLAS_TRY(cublasLtMatmulPreferenceInit_internal(limits, sizeof *limits));
-    BLAS_TRY(cublasLtMatmulPreferenceSetAttribute(limits, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-                                                  &workspace, sizeof workspace));
-    BLAS_TRY(cublasLtMatmulPreferenceSetAttribute(
-        limits, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, &alignment, sizeof alignment));
-    BLAS_TRY(cublasLtMatmulPreferenceSetAttribute(
-        limits, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, &alignment, sizeof alignment));
-    return RB_OK;
-}
-
-/* The algorithm for a whole strip serves every shape that it can. Left to itself, cuBLASLt picks
- * another for a small remainder, and stalls the GPU for 20 ms while it loads that. */
-static rb_status choose_int8_algorithm(rb_cuda_state *state) {
-    enum { ROWS = RB_INT8_STRIP_ROWS, COLS = RB_INT8_LARGEST_SIDE, DEPTH = 16384 };
-    if (state->has_int8_algorithm) return RB_OK;
-    int8_product strip;
-    cublasLtMatmulPreferenceOpaque_t limits;
-    RB_TRY(describe_product(&strip, rb_view_dense(NULL, RB_I32, ROWS, COLS),
-                            rb_view_dense(NULL, RB_I8, ROWS, DEPTH),
-                            rb_view_dense(NULL, RB_I8, COLS, DEPTH)));
-    RB_TRY(describe_limits(&limits));
-    cublasLtMatmulHeuristicResult_t best = {0};
-    int found = 0;
-    BLAS_TRY(cublasLtMatmulAlgoGetHeuristic(state->blas_lt, &strip.operation, &strip.b, &strip.a,
-                                            &strip.sums, &strip.sums, &limits, 1, &best, &found));
-    state->int8_algorithm = best.algo;
-    state->has_int8_algorithm = found > 0;
-    return RB_OK;
-}
-
-/* NULL leaves the choice to cuBLASLt. */
-static const cublasLtMatmulAlgo_t *algorithm_for(rb_cuda_state *state, int8_product *product) {
-    cublasLtMatmulHeuristicResult_t needs;
-    bool serves = state->has_int8_algorithm &&
-                  rb_cublas.cublasLtMatmulAlgoCheck(
-                      state->blas_lt, &product->operation, &product->b, &product->a, &product->sums,
-                      &product->sums, &state->int8_algorithm, &needs) == CUBLAS_STATUS_SUCCESS &&
-                  needs.workspaceSize <= WORKSPACE_BYTES;
-    return serves ? &state->int8_algorithm : NULL;
-}
-
 rb_status rb_cuda_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b) {
     RB_TRY(open_blas(device));
     rb_cuda_state *state = rb_cuda(device);
-    RB_TRY(choose_int8_algorithm(state));
-    int8_product product;
-    RB_TRY(describe_product(&product, sums, a, b));
-    BLAS_TRY(cublasLtMatmul(state->blas_lt, &product.operation, &(int32_t){1}, b.data, &product.b,
-                            a.data, &product.a, &(int32_t){0}, sums.data, &product.sums, sums.data,
-                            &product.sums, algorithm_for(state, &product), state->blas_workspace,
-                            WORKSPACE_BYTES, rb_cuda_compute_stream(device)));
+    const cublasOperation_t turn = CUBLAS_OP_T; /* the tensor cores take int8 in no other layout */
+    cublasLtMatmulDescOpaque_t product;
+    BLAS_TRY(
+        cublasLtMatmulDescInit_internal(&product, sizeof product, CUBLAS_COMPUTE_32I, CUDA_R_32I));
+    BLAS_TRY(
+        cublasLtMatmulDescSetAttribute(&product, CUBLASLT_MATMUL_DESC_TRANSA, &turn, sizeof turn));
+    cublasLtMatrixLayoutOpaque_t a_layout, b_layout, sums_layout;
+    RB_TRY(describe(&a_layout, a));
+    RB_TRY(describe(&b_layout, b));
+    RB_TRY(describe(&sums_layout, sums));
+    BLAS_TRY(cublasLtMatmul(state->blas_lt, &product, &(int32_t){1}, b.data, &b_layout, a.data,
+                            &a_layout, &(int32_t){0}, sums.data, &sums_layout, sums.data,
+                            &sums_layout, NULL, state->blas_workspace, WORKSPACE_BYTES,
+                            rb_cuda_compute_stream(device)));
     return RB_OK;
 }
 
 /* cuBLAS loads a family of kernels when it first needs one, which takes up to 150 ms. This product
- * is just large enough to need the family that large ones use, and takes under a millisecond.
- * For int8, whose algorithm is fixed, a smaller one does. */
-enum { REHEARSAL_SIDE = 2048, INT8_REHEARSAL_SIDE = 256, REHEARSAL_ROW_BYTES = 16384 };
+ * is just large enough to need the family that large ones use, and takes under a millisecond. */
+enum { REHEARSAL_SIDE = 2048, REHEARSAL_ROW_BYTES = 16384 };
 
 static rb_status rehearse(rb_device *device, rb_view x, rb_view c) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
@@ -151,9 +96,8 @@ static rb_status rehearse(rb_device *device, rb_view x, rb_view c) {
 }
 
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type) {
-    int64_t side = type == RB_I8 ? INT8_REHEARSAL_SIDE : REHEARSAL_SIDE;
-    rb_view x = rb_view_dense(NULL, type, side, REHEARSAL_ROW_BYTES / rb_type_size(type));
-    rb_view c = rb_view_dense(NULL, type == RB_I8 ? RB_I32 : type, side, side);
+    rb_view x = rb_view_dense(NULL, type, REHEARSAL_SIDE, REHEARSAL_ROW_BYTES / rb_type_size(type));
+    rb_view c = rb_view_dense(NULL, type == RB_I8 ? RB_I32 : type, REHEARSAL_SIDE, REHEARSAL_SIDE);
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
     if (type == RB_I8) RB_TRY(rb_cuda_load_planes());
     RB_CUDA_TRY(cudaMalloc(&x.data, rb_view_bytes(x) + rb_view_bytes(c)));

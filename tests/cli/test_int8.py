@@ -260,6 +260,14 @@ def test_rows_of_mixed_kinds(rb, seed):
     assert_exact_bound(rb.compute("matmul", a, b, *INT8).values, a, b)
 
 
+@pytest.mark.parametrize(("m", "n"), [(2100, 20), (20, 8300)])
+def test_a_side_just_past_one_block(cpu, rng, m, n):
+    a, b = rng.integers(-999, 999, (m, 9)), rng.integers(-999, 999, (9, n))
+    result = cpu.compute("matmul", a, b, *INT8)
+    assert result.report["kernel"] == "int8"
+    assert np.array_equal(result.values, a @ b)
+
+
 def test_many_strips_and_blocks(gpu, rng):
     a, b = normal(rng, 4300, 8300, 1030)
     result = gpu.compute("matmul", a, b, *INT8)
