@@ -209,9 +209,9 @@ static rb_status multiply_block(rb_device *device, const rb_tile *tile,
 }
 
 /* Parts of about one size. For a small remainder cuBLASLt loads another kernel, while the GPU waits
- * for 20 ms. Naming one algorithm for all shapes also avoids that, but hangs under initcheck. */
-static int64_t even_part(int64_t whole, int64_t most) {
-    return rb_min(most, rb_round_up(rb_ceil_div(whole, rb_ceil_div(whole, most)), 256));
+ * for 20 ms. Naming one algorithm for all shapes also avoids that, but initcheck then times out. */
+static rb_grid even_parts(int64_t whole, int64_t most) {
+    return (rb_grid){{0, whole}, 256, rb_ceil_div(whole, most)};
 }
 
 static rb_status multiply(rb_device *device, const rb_tile *tile, const plane_buffers *buffers,
@@ -219,14 +219,13 @@ static rb_status multiply(rb_device *device, const rb_tile *tile, const plane_bu
     rb_shape most = buffers->block;
     if (tile->diagonal)
         most.rows = rb_min(most.rows, rb_max(1024, rb_round_up(buffers->a.rows / 4, 256)));
-    int64_t height = even_part(buffers->a.rows, most.rows);
-    for (int64_t top = 0; top < buffers->a.rows; top += height) {
-        rb_span rows = {top, rb_min(height, buffers->a.rows - top)};
-        int64_t width = tile->diagonal ? rb_end(rows) : buffers->b.rows;
-        int64_t step = even_part(width, most.cols);
-        for (int64_t left = 0; left < width; left += step)
+    rb_grid strips = even_parts(buffers->a.rows, most.rows);
+    for (int64_t strip = 0; strip < strips.parts; strip++) {
+        rb_span rows = rb_grid_part(strips, strip);
+        rb_grid blocks = even_parts(tile->diagonal ? rb_end(rows) : buffers->b.rows, most.cols);
+        for (int64_t block = 0; block < blocks.parts; block++)
             RB_TRY(multiply_block(device, tile, buffers, verdict, moduli,
-                                  (rb_block){rows, {left, rb_min(step, width - left)}}));
+                                  (rb_block){rows, rb_grid_part(blocks, block)}));
     }
     return RB_OK;
 }

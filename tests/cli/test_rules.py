@@ -212,7 +212,9 @@ def test_a_periodic_key_is_not_taken_for_a_sorted_one(cpu, period):
         keys = np.arange(2**22, dtype="i4").repeat(2).reshape(-1, 2) % period
         return tiles_of_join(cpu, keys, "--checkpoint", 5)
 
-    assert tiles(period) == tiles(2**22)
+    periodic = tiles(period)
+    assert math.prod(periodic) >= 1e10
+    assert periodic == tiles(2**22)
 
 
 def test_groups_that_mingle_in_one_part_of_a_chunked_file_get_small_steps(cpu, rng):
