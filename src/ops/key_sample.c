@@ -21,6 +21,7 @@ enum { BANDS_FOR_ONE_READ = 16, LEAST_BANDS = 3, CHEAP_BYTES = 32 * RB_MIB };
 
 typedef struct {
     int64_t rows[MOST_ROWS], keys[MOST_ROWS], count;
+    bool is_crowded; /* into a few bands */
 } side;
 
 typedef struct {
@@ -72,7 +73,8 @@ static void choose_rows(side *self, rb_input input, rb_operand operand, rb_span 
     int64_t bands = rb_ceil_div(rows.count, chunk.rows);
     int64_t afforded =
         rb_max(rb_max(bands / BANDS_FOR_ONE_READ, CHEAP_BYTES / band_bytes), LEAST_BANDS);
-    if (afforded >= rb_min(bands, places)) {
+    self->is_crowded = afforded < rb_min(bands, places);
+    if (!self->is_crowded) {
         add_places(self, input, rows, places);
         return;
     }
@@ -131,7 +133,7 @@ static rb_status take(sample *self, rb_key_sample *found) {
     RB_TRY(sample_side(self, RB_B, self->job->cols));
     const side *a = &self->sides[RB_A], *b = &self->sides[RB_B];
     /* Keys that belong to one part of a file may be missing from the bands that A was given. */
-    double share = fmax(equal_share(a, b), equal_share(b, b));
+    double share = fmax(equal_share(a, b), a->is_crowded ? equal_share(b, b) : 0);
     *found = (rb_key_sample){share, longest_group(b, rb_end(self->job->cols))};
     return RB_OK;
 }

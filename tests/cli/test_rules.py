@@ -165,9 +165,9 @@ def test_one_huge_group_spreads_and_fits(rb, ranks):
     assert rb.count(x[:1200], x, *options, ranks=ranks) == 108000
 
 
-def tiles_of_join(cpu, keys, *options, where="a[0] == b[1]"):
-    job = ["pairwise", keys, "--where", where, "-o", "out.h5", "--threads", 1]
-    plan = cpu.run(*job, *options, "--dry-run").stdout
+def tiles_of_join(cpu, *arguments, where="a[0] == b[1]"):
+    job = ["pairwise", *arguments, "--where", where, "-o", "out.h5", "--threads", 1]
+    plan = cpu.run(*job, "--dry-run").stdout
     return [int(side) for side in re.search(r"tiles +up to (\d+) x (\d+)", plan).groups()]
 
 
@@ -222,6 +222,13 @@ def test_groups_that_mingle_in_one_part_of_a_chunked_file_get_small_steps(cpu, r
     keys = (np.arange(rows) // day * 4 + rng.integers(4, size=rows)).repeat(8).reshape(-1, 8)
     height, width = tiles_of_join(cpu, cpu.save(keys, chunks=(day, 8)), "--checkpoint", 5)
     assert height * min(width, day // 4) <= 2.5e9 / 8
+
+
+def test_a_common_key_that_only_b_has_keeps_the_steps_large(cpu, rng):
+    a = 1 + rng.permutation(2**21).astype("i4").repeat(2).reshape(-1, 2)
+    b = a * rng.integers(2, size=a.shape, dtype="i4")
+    in_b, in_both = (tiles_of_join(cpu, left, b, "--checkpoint", 5) for left in (a, b))
+    assert math.prod(in_b) >= 16 * math.prod(in_both)
 
 
 @pytest.mark.parametrize("layout", ["rows", "columns", "chunks"])
