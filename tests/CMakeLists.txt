@@ -37,10 +37,16 @@ math(EXPR workers "2 * ${cores}")
 if(workers GREATER 12)
   set(workers 12)
 endif()
-add_test(NAME cli COMMAND ${ROWBLOCK_PYTHON} -m pytest -q -n ${workers} --dist worksteal tests/cli
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(cli PROPERTIES TIMEOUT 1800 ENVIRONMENT ROWBLOCK_BUILD=${PROJECT_BINARY_DIR})
+function(add_pytest name seconds)
+  add_test(NAME ${name} COMMAND ${ROWBLOCK_PYTHON} -m pytest -q ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${seconds} ENVIRONMENT ROWBLOCK_BUILD=${PROJECT_BINARY_DIR})
+endfunction()
 
-add_test(NAME slurm COMMAND ${ROWBLOCK_PYTHON} -m pytest -q -rs tests/slurm
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(slurm PROPERTIES TIMEOUT 900 ENVIRONMENT ROWBLOCK_BUILD=${PROJECT_BINARY_DIR})
+set(kernel_tests tests/cli/test_kernel_sanitizers.py)
+add_pytest(cli 1800 -n ${workers} --dist worksteal tests/cli --ignore ${kernel_tests})
+add_pytest(slurm 900 -rs tests/slurm)
+if(HAVE_CUDA)
+  # These hold the card for minutes, which would starve other tests. Status 5 says that -k chose none.
+  add_pytest(kernel_sanitizers 3600 -n 4 --dist worksteal ${kernel_tests})
+  set_tests_properties(kernel_sanitizers PROPERTIES RUN_SERIAL ON SKIP_RETURN_CODE 5)
+endif()

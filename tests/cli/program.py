@@ -88,7 +88,7 @@ class Program:
         ]
         return [str(word) for word in words]
 
-    def run(self, *arguments, status=0, **launch):
+    def run(self, *arguments, status=0, timeout=240, **launch):
         """Arrays among the arguments become operands. The timeout is what catches a hang."""
         # Two mpiruns that start together can trip over each other's session folder.
         with tempfile.TemporaryDirectory() as session:
@@ -100,7 +100,7 @@ class Program:
                 capture_output=True,
                 text=True,
                 errors="replace",
-                timeout=240,
+                timeout=timeout,
                 check=False,
             )
         assert done.returncode in (status if isinstance(status, set) else {status}), done.stderr

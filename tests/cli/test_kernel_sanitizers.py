@@ -42,6 +42,7 @@ def test_kernels_are_clean(gpu, rng, job, tool):
     wrapper = ["compute-sanitizer", "--tool", tool, "--error-exitcode", 99, "--print-limit", 3]
     wrapper += ["--show-backtrace", "device"]
     options = ["-o", "out.h5", "--backend", "cuda", "--verify", "--no-sync", "--threads", 1]
-    done = gpu.run(*job.split(), *options, status={0, 99}, wrapper=wrapper)
+    # On an H100, racecheck takes over two minutes on some jobs that call cuBLAS.
+    done = gpu.run(*job.split(), *options, status={0, 99}, timeout=900, wrapper=wrapper)
     assert done.returncode == 0, done.stdout
     assert "SUMMARY: 0 " in done.stdout
