@@ -11,6 +11,9 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE> _FILE_OFFSET_BITS=6
 # wants, so that a distance's bits do not depend on how a loop was vectorised.
 set(c_flags -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
             -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno -fno-trapping-math)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  list(APPEND c_flags -Wno-bitwise-conditional-parentheses) # | and & join tests without a branch
+endif()
 set(cuda_flags -Xcompiler=-Wall,-Wextra -lineinfo -fmad=false)
 if(ROWBLOCK_WERROR)
   list(APPEND c_flags -Werror)

@@ -15,7 +15,6 @@ if ! has_program clang || ! compgen -G "$(clang -print-runtime-dir)/*fuzzer*" >/
 fi
 work=$build_dir/fuzz
 flags="-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all ${CFLAGS:-}"
-flags+=" -Wno-bitwise-conditional-parentheses" # the rules' operations use | to avoid branches
 CC=clang CXX=clang++ cmake -S . -B "$work" --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
     -DROWBLOCK_CUDA=OFF -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" >&2
 cmake --build "$work" --parallel "$(nproc)" --target "${targets[@]/#/fuzz_}" >/dev/null
