@@ -3,8 +3,9 @@
 #include "mpi/communicator.h"
 #include "mpi/exchange_nccl.h"
 
-/* MPI counts are int. */
-#define MOST_MESSAGE_BYTES RB_GIB
+/* Each rank of MPI's tree passes a message on while it is still in the core's cache, and works on
+ * the next beside the ranks above it. Messages of 8 MiB reduce three times as slowly. */
+#define MESSAGE_BYTES (512 * RB_KIB)
 
 const char *rb_transport_name(rb_transport transport) {
     static const char *const names[] = {"auto", "nccl", "mpi"};
@@ -26,27 +27,39 @@ rb_status rb_exchange_broadcast(rb_exchange *exchange, rb_view to, void *from_ro
     if (exchange->nccl) return rb_nccl()->broadcast(exchange, to, from_root, root);
     char *host = exchange->world->rank == root ? from_root : exchange->host_buffer;
     int64_t bytes = rb_view_bytes(to);
-    for (int64_t done = 0; done < bytes; done += MOST_MESSAGE_BYTES)
-        rb_world_broadcast(exchange->world, host + done,
-                           (int)rb_min(MOST_MESSAGE_BYTES, bytes - done), root);
+    for (int64_t done = 0; done < bytes; done += MESSAGE_BYTES)
+        rb_world_broadcast(exchange->world, host + done, (int)rb_min(MESSAGE_BYTES, bytes - done),
+                           root);
     return rb_device_copy(exchange->device, RB_LANE_EXCHANGE, to,
                           rb_view_dense(host, to.type, to.rows, to.cols));
+}
+
+static void reduce_on_host(rb_view line, int root, bool is_root) {
+    int64_t most = MESSAGE_BYTES / rb_type_size(line.type);
+    for (int64_t done = 0; done < line.cols; done += most) {
+        rb_view part = rb_view_cols(line, (rb_span){done, rb_min(most, line.cols - done)});
+        RB_MPI(MPI_Reduce(is_root ? MPI_IN_PLACE : part.data, is_root ? part.data : NULL,
+                          (int)part.cols, line.type == RB_F32 ? MPI_FLOAT : MPI_DOUBLE, MPI_SUM,
+                          root, MPI_COMM_WORLD));
+    }
 }
 
 rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root) {
     if (exchange->nccl) return rb_nccl()->reduce(exchange, tile, root);
     bool is_root = exchange->world->rank == root;
     rb_view line = rb_view_dense(tile.data, tile.type, 1, tile.rows * tile.cols);
-    int64_t most = rb_min(exchange->buffer_bytes, MOST_MESSAGE_BYTES) / rb_type_size(tile.type);
+    if (exchange->device->backend->is_host) {
+        reduce_on_host(line, root, is_root);
+        return RB_OK;
+    }
+    int64_t most = exchange->buffer_bytes / rb_type_size(tile.type);
     rb_status status = RB_OK; /* after a failed copy we go on, since the others will */
     for (int64_t done = 0; done < line.cols; done += most) {
         rb_view part = rb_view_cols(line, (rb_span){done, rb_min(most, line.cols - done)});
         rb_view host = rb_view_dense(exchange->host_buffer, tile.type, 1, part.cols);
         if (status == RB_OK)
             status = rb_device_copy(exchange->device, RB_LANE_EXCHANGE, host, part);
-        RB_MPI(MPI_Reduce(is_root ? MPI_IN_PLACE : host.data, is_root ? host.data : NULL,
-                          (int)host.cols, tile.type == RB_F32 ? MPI_FLOAT : MPI_DOUBLE, MPI_SUM,
-                          root, MPI_COMM_WORLD));
+        reduce_on_host(host, root, is_root);
         if (status == RB_OK && is_root)
             status = rb_device_copy(exchange->device, RB_LANE_EXCHANGE, part, host);
     }

@@ -43,6 +43,14 @@ def test_random_matrices(rb, rng, kernel, dtype, split, ranks):
     assert_product(result.values, a, b)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("split", ["rows", "inner"])
+def test_pieces_and_tiles_that_take_several_messages(rb, rng, dtype, split):
+    a, b = (rng.integers(-9, 10, shape).astype(dtype) for shape in [(901, 701), (701, 2903)])
+    values = rb.compute("matmul", a, b, "--split", split, "--transport", "mpi", ranks=3).values
+    assert (values == a @ b).all()
+
+
 @pytest.mark.parametrize("kernel", ["tiled", "naive"])
 @pytest.mark.parametrize("block", ["1,1", "7,3", "32,32", "1024,1", "1,1024"])
 def test_any_block_shape(rb, rng, kernel, block):
