@@ -29,6 +29,7 @@ rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, rb_row_facts *fact
 rb_status rb_cpu_pack_words(rb_device *device, rb_view to, rb_view rows);
 rb_status rb_cpu_gather(rb_device *device, rb_view to, rb_view from, const int32_t *rows);
 
+void rb_cpu_use_blas_threads(int threads);
 rb_status rb_cpu_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate);
 rb_status rb_cpu_naive(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate,
                        rb_threads block);

@@ -71,7 +71,7 @@ rb_status rb_cpu_sift(rb_device *device, const rb_filter *filter, rb_span places
     int64_t rows = filter->block.rows.count;
     int64_t parts = rb_round_up(rb_ceil_div(rows, BLOCK_ROWS), device->threads);
     rb_grid bands = {{0, rows}, 1, rb_min(parts, rows)};
-    openblas_set_num_threads(1);
+    rb_cpu_use_blas_threads(1);
 #pragma omp parallel for schedule(dynamic) num_threads(device->threads)
     for (int64_t band = 0; band < bands.parts; band++)
         sift_rows(filter, rb_grid_part(bands, band), places);

@@ -11,8 +11,19 @@ const char *rb_cpu_library(void) {
 int blas_thread_shutdown_(void) __attribute__((weak)); /* what OpenBLAS calls before a fork */
 
 void rb_cpu_end_idle_threads(void) {
-    if (blas_thread_shutdown_ && openblas_get_parallel() == OPENBLAS_THREAD)
-        blas_thread_shutdown_();
+    if (!blas_thread_shutdown_ || openblas_get_parallel() != OPENBLAS_THREAD) return;
+    openblas_set_num_threads(1);
+    blas_thread_shutdown_();
+}
+
+void rb_cpu_use_blas_threads(int threads) {
+    /* The OpenMP build waits for good unless this thread's teams are just as large as it expects.
+     */
+    threads = (int)rb_min(threads, omp_get_thread_limit());
+    omp_set_dynamic(false);
+    omp_set_num_threads(threads);
+    /* The pthreads build would start all its threads again, even to be told to use none. */
+    if (openblas_get_num_threads() != threads) openblas_set_num_threads(threads);
 }
 
 static int leading(rb_view view) {
@@ -23,12 +34,7 @@ rb_status rb_cpu_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool a
     enum CBLAS_TRANSPOSE turn_a = rb_view_is_row_major(a) ? CblasNoTrans : CblasTrans;
     enum CBLAS_TRANSPOSE turn_b = rb_view_is_row_major(b) ? CblasTrans : CblasNoTrans;
     int m = (int)c.rows, n = (int)c.cols, k = (int)a.cols;
-    /* Its OpenMP build waits for good unless this thread's teams are just as large as it expects.
-     */
-    int threads = (int)rb_min(device->threads, omp_get_thread_limit());
-    omp_set_dynamic(false);
-    omp_set_num_threads(threads);
-    openblas_set_num_threads(threads);
+    rb_cpu_use_blas_threads(device->threads);
     if (c.type == RB_F32)
         cblas_sgemm(CblasRowMajor, turn_a, turn_b, m, n, k, 1, a.data, leading(a), b.data,
                     leading(b), accumulate ? 1 : 0, c.data, leading(c));

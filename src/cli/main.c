@@ -7,6 +7,7 @@
 #include "cli/command_line.h"
 #include "cli/manual.h"
 #include "io/file.h"
+#include "kernels/backend.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -86,6 +87,7 @@ static rb_status dispatch(rb_call *call, int count, char **arguments) {
 
 int main(int count, char **arguments) {
     rb_now();
+    rb_cpu_end_idle_threads();
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error that we can explain */
     if (answer_at_once(count, arguments)) return fflush(stdout) == 0 ? RB_OK : RB_ERROR;
 

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/stop.h"
-#include "kernels/backend.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -97,7 +96,6 @@ rb_status rb_take_census(const rb_world *world, const rb_cohort *cohort, rb_cens
     int threads = (int)rb_clamp(room / thread_bytes, 1, census->threads), failed = threads;
     rb_span own = rb_grid_part((rb_grid){{0, variants}, plan.piece.rows, world->size}, world->rank);
     char failure[RB_MESSAGE_BYTES] = "";
-    rb_cpu_end_idle_threads();
 #pragma omp parallel for num_threads(threads)
     for (int thread = 0; thread < threads; thread++) {
         rb_census did = {0};
