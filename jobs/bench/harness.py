@@ -40,7 +40,7 @@ class Bench:
     binary: Path
     folder: Path
     repeats: int
-    mpirun_options: Sequence[str] = ()
+    mpi_settings: Sequence[str] = ()
 
     def path(self, name: str) -> Path:
         return self.folder / name
@@ -68,7 +68,7 @@ class Bench:
         return json.loads(self.path("report.json").read_text())
 
     def launcher(self, ranks: int) -> list[str]:
-        mpirun = ["mpirun", "--oversubscribe", "--bind-to", "none", *self.mpirun_options]
+        mpirun = ["env", *self.mpi_settings, "mpirun", "--oversubscribe", "--bind-to", "none"]
         return [*mpirun, "-n", str(ranks)] if ranks > 1 else []
 
     def rowblock(

@@ -13,8 +13,8 @@ from neighbours import top_check
 
 RANKS = min(8, len(os.sched_getaffinity(0)))
 SECONDS, EFFICIENCY = 60, 0.85
-# Without these Open MPI spends a quarter of a second on finding networks.
-ON_ONE_HOST = ["--mca", "pml", "ob1"]
+# As docs/cluster.md advises: without these Open MPI searches for networks and devices first.
+ON_ONE_HOST = ["OMPI_MCA_pml=ob1", "HWLOC_COMPONENTS=-pci,-linuxio,-opencl,-gl"]
 PDGEMM = Path(__file__).with_name("peer_pdgemm.c")
 
 # Writes the inputs for a size, and gives their check.
@@ -38,7 +38,7 @@ def side_by_side(bench: Bench, job: str, check: Check) -> float:
 
 def strong(bench: Bench, work: str, job: str, make: Maker, size: int, power: int) -> None:
     """The work grows as the size to some power, and a first run finds the size."""
-    bench, job = replace(bench, mpirun_options=ON_ONE_HOST), f"{job} --threads 1"
+    bench, job = replace(bench, mpi_settings=ON_ONE_HOST), f"{job} --threads 1"
     probe = replace(bench, repeats=1).rowblock(job, make(size), "cpu").seconds["compute"]
     size = int(size * (SECONDS / probe) ** (1 / power))
     check, work = make(size), work.format(size)
