@@ -3,9 +3,11 @@
 #include "mpi/communicator.h"
 #include "mpi/exchange_nccl.h"
 
-/* Each rank of MPI's tree passes a message on while it is still in the core's cache, and works on
- * the next beside the ranks above it. Messages of 8 MiB reduce three times as slowly. */
-#define MESSAGE_BYTES (512 * RB_KIB)
+/* MPI counts are int. A broadcast runs beside the kernel, so each message may wait for a core. */
+#define BROADCAST_BYTES RB_GIB
+
+/* Sums of this size stay in a core's cache. Eight ranks take three times as long with 8 MiB. */
+#define REDUCE_BYTES (512 * RB_KIB)
 
 const char *rb_transport_name(rb_transport transport) {
     static const char *const names[] = {"auto", "nccl", "mpi"};
@@ -27,15 +29,15 @@ rb_status rb_exchange_broadcast(rb_exchange *exchange, rb_view to, void *from_ro
     if (exchange->nccl) return rb_nccl()->broadcast(exchange, to, from_root, root);
     char *host = exchange->world->rank == root ? from_root : exchange->host_buffer;
     int64_t bytes = rb_view_bytes(to);
-    for (int64_t done = 0; done < bytes; done += MESSAGE_BYTES)
-        rb_world_broadcast(exchange->world, host + done, (int)rb_min(MESSAGE_BYTES, bytes - done),
+    for (int64_t done = 0; done < bytes; done += BROADCAST_BYTES)
+        rb_world_broadcast(exchange->world, host + done, (int)rb_min(BROADCAST_BYTES, bytes - done),
                            root);
     return rb_device_copy(exchange->device, RB_LANE_EXCHANGE, to,
                           rb_view_dense(host, to.type, to.rows, to.cols));
 }
 
 static void reduce_on_host(rb_view line, int root, bool is_root) {
-    int64_t most = MESSAGE_BYTES / rb_type_size(line.type);
+    int64_t most = REDUCE_BYTES / rb_type_size(line.type);
     for (int64_t done = 0; done < line.cols; done += most) {
         rb_view part = rb_view_cols(line, (rb_span){done, rb_min(most, line.cols - done)});
         RB_MPI(MPI_Reduce(is_root ? MPI_IN_PLACE : part.data, is_root ? part.data : NULL,

@@ -1,5 +1,5 @@
-/* Moves blocks between the ranks' devices: by NCCL, or by MPI through a pinned host buffer.
- * Every call is collective, and for the main thread. */
+/* Moves blocks between the ranks' devices: by NCCL, or by MPI, which reaches a GPU through a
+ * pinned host buffer. Every call is collective, and for the main thread. */
 #ifndef RB_MPI_EXCHANGE_H
 #define RB_MPI_EXCHANGE_H
 
