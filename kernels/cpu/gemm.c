@@ -12,17 +12,17 @@ int blas_thread_shutdown_(void) __attribute__((weak)); /* what OpenBLAS calls be
 
 void rb_cpu_end_idle_threads(void) {
     if (!blas_thread_shutdown_ || openblas_get_parallel() != OPENBLAS_THREAD) return;
-    openblas_set_num_threads(1);
+    openblas_set_num_threads(1); /* first, since setting any count starts the threads again */
     blas_thread_shutdown_();
 }
 
 void rb_cpu_use_blas_threads(int threads) {
     /* The OpenMP build waits for good unless this thread's teams are just as large as it expects.
      */
-    threads = (int)rb_min(threads, omp_get_thread_limit());
+    threads = omp_get_max_active_levels() > 0 ? (int)rb_min(threads, omp_get_thread_limit()) : 1;
     omp_set_dynamic(false);
     omp_set_num_threads(threads);
-    /* The pthreads build would start all its threads again, even to be told to use none. */
+    /* Only a change may wake the threads that rb_cpu_end_idle_threads ended. */
     if (openblas_get_num_threads() != threads) openblas_set_num_threads(threads);
 }
 

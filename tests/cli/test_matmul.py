@@ -44,10 +44,9 @@ def test_random_matrices(rb, rng, kernel, dtype, split, ranks):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-@pytest.mark.parametrize("split", ["rows", "inner"])
-def test_pieces_and_tiles_that_take_several_messages(rb, rng, dtype, split):
+def test_tiles_that_are_reduced_in_several_messages(rb, rng, dtype):
     a, b = (rng.integers(-9, 10, shape).astype(dtype) for shape in [(901, 701), (701, 2903)])
-    values = rb.compute("matmul", a, b, "--split", split, "--transport", "mpi", ranks=3).values
+    values = rb.compute("matmul", a, b, "--split", "inner", "--transport", "mpi", ranks=3).values
     assert (values == a @ b).all()
 
 
@@ -143,7 +142,13 @@ def test_auto_split_goes_by_shape(cpu, m, k, want):
 
 
 @pytest.mark.parametrize(
-    "env", [{"OMP_THREAD_LIMIT": 1}, {"OMP_NUM_THREADS": 1}, {"OMP_DYNAMIC": "true"}]
+    "env",
+    [
+        {"OMP_THREAD_LIMIT": 1},
+        {"OMP_NUM_THREADS": 1},
+        {"OMP_DYNAMIC": "true"},
+        {"OMP_MAX_ACTIVE_LEVELS": 0},
+    ],
 )
 def test_fewer_threads_than_were_asked_for(cpu, env):
     result = cpu.compute("matmul", *[np.ones((600, 600))] * 2, "--threads", 8, env=env)
