@@ -38,16 +38,23 @@ def side_by_side(bench: Bench, job: str, check: Check) -> float:
 
 def strong(bench: Bench, work: str, job: str, make: Maker, size: int, power: int) -> None:
     """The work grows as the size to some power, and a first run finds the size."""
-    bench, job = replace(bench, mpi_settings=ON_ONE_HOST), f"{job} --threads 1"
-    probe = replace(bench, repeats=1).rowblock(job, make(size), "cpu").seconds["compute"]
+    once, job = replace(bench, repeats=1, mpi_settings=ON_ONE_HOST), f"{job} --threads 1"
+    probe = once.rowblock(job, make(size), "cpu").seconds["compute"]
     size = int(size * (SECONDS / probe) ** (1 / power))
     check, work = make(size), work.format(size)
-    one = bench.rowblock(job, check, "cpu").wall
-    for ranks in sorted({min(2, RANKS), min(4, RANKS), RANKS}):
-        many = bench.rowblock(job, check, "cpu", ranks).wall
-        print_row(f"{work}, {ranks} ranks", many, "the ideal", one / ranks, EFFICIENCY)
-    limit = side_by_side(bench, job, check) / RANKS
-    print_row("the same", many, f"{RANKS} one-rank jobs at once, for each", limit, EFFICIENCY)
+    counts = sorted({min(ranks, RANKS) for ranks in (1, 2, 4, 8)})
+
+    def take_turns() -> list[float]:
+        """So that a machine's drift meets every count alike."""
+        walls = [once.rowblock(job, check, "cpu", ranks).wall for ranks in counts]
+        return [*walls, side_by_side(once, job, check)]
+
+    turns = [take_turns() for _ in range(bench.repeats)]
+    *walls, copies = map(statistics.median, zip(*turns, strict=True))
+    for ranks, wall in zip(counts[1:], walls[1:], strict=True):
+        print_row(f"{work}, {ranks} ranks", wall, "the ideal", walls[0] / ranks, EFFICIENCY)
+    peer = f"{RANKS} one-rank jobs at once, for each"
+    print_row("the same", walls[-1], peer, copies / RANKS, EFFICIENCY)
 
 
 def matmul(bench: Bench) -> None:
