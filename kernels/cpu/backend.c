@@ -118,7 +118,7 @@ rb_rates rb_cpu_rates(int threads) {
         .memory = 8e9 * (double)rb_min(threads, 8),
         .link = 8e9,
         .call_seconds = 50e-6,
-        .edge = 16 + 2 * threads,
+        .edge = 48 + 2 * threads,
     };
 }
 

@@ -63,13 +63,20 @@ static void choose_pieces(rb_plan *plan) {
         (int)rb_clamp(rb_min(affordable, useful), 1, rb_min(plan->resources.threads, most_readers));
 }
 
+/* The model takes every part to be as large as the first, so coarse cuts make it favour any shape
+ * that happens to divide evenly, however thin. OpenBLAS has no need of them. */
+static int64_t roundest_cut(const rb_plan *plan) {
+    return plan->job->is_sum && plan->resources.backend->is_host ? 16 : 256;
+}
+
 /* Cuts fall on the file's chunks where they can, and else on round numbers that suit the kernels.
  * All ranks wait for the one with the largest part, so parts that go to different ranks are finer.
  */
-static rb_grid grid_of(rb_span whole, int64_t parts, int64_t chunk, bool across_ranks) {
+static rb_grid grid_of(const rb_plan *plan, rb_span whole, int64_t parts, int64_t chunk,
+                       bool across_ranks) {
     int64_t size = rb_ceil_div(whole.count, parts), grain = 1;
     int64_t coarsest = across_ranks ? rb_clamp(16, size / 64, size / 16) : size / 2;
-    while (grain < 256 && 2 * grain <= coarsest) grain *= 2;
+    while (grain < roundest_cut(plan) && 2 * grain <= coarsest) grain *= 2;
     if (chunk <= size && grain % chunk != 0) grain = rb_round_up(grain, chunk);
     return (rb_grid){whole, grain, parts};
 }
@@ -92,14 +99,15 @@ static void cut(rb_plan *plan, int64_t column_parts) {
     const rb_job *job = plan->job;
     rb_shape a = chunk_to_respect(plan, RB_A), b = chunk_to_respect(plan, RB_B);
     int64_t at_once = rb_plan_stripes_at_once(plan), depth_parts = plan->ranks / at_once;
-    plan->stripes = grid_of(job->rows, plan->rounds * at_once, a.rows, at_once > 1);
+    plan->stripes = grid_of(plan, job->rows, plan->rounds * at_once, a.rows, at_once > 1);
     /* Decoding the edge chunks twice is cheaper than waiting for one busy rank. */
     if (at_once > 1 && is_uneven(plan->stripes))
-        plan->stripes = grid_of(job->rows, plan->rounds * at_once, 1, true);
-    plan->columns = column_parts == LIKE_STRIPES ? plan->stripes
-                                                 : grid_of(job->cols, column_parts, b.rows, false);
-    plan->depths =
-        grid_of(job->depth, depth_parts * plan->panels, rb_max(a.cols, b.cols), depth_parts > 1);
+        plan->stripes = grid_of(plan, job->rows, plan->rounds * at_once, 1, true);
+    plan->columns = column_parts == LIKE_STRIPES
+                        ? plan->stripes
+                        : grid_of(plan, job->cols, column_parts, b.rows, false);
+    plan->depths = grid_of(plan, job->depth, depth_parts * plan->panels, rb_max(a.cols, b.cols),
+                           depth_parts > 1);
     plan->depths.parts = depth_parts;
     rb_grid panels = {rb_grid_part(plan->depths, 0), plan->depths.grain, plan->panels};
     plan->panels = rb_clamp(rb_ceil_div(panels.whole.count, panels.grain), 1, plan->panels);

@@ -260,6 +260,18 @@ static void large_shares_are_nearly_equal(void) {
     }
 }
 
+/* BLAS is slow on thin tiles, and ranks that each hold all of B are slow to start. */
+static void awkward_sizes_get_stout_tiles(void) {
+    for (int64_t side = 10000; side < 15000; side += 97) {
+        made_up made;
+        make_up(&made, &rb_kernel_matmul, (rb_extent){side, side, side}, false, true);
+        rb_resources resources = {&rb_backend_cpu, rb_cpu_rates(1), 1, 8 * RB_GIB, 8 * RB_GIB};
+        rb_plan plan;
+        CHECK(rb_plan_make(&made.job, &resources, 8, RB_SPLIT_ROWS, &plan) == RB_OK);
+        CHECK(rb_min(plan.tile.rows, plan.tile.cols) >= 1000 && plan.holds[RB_B] == RB_HOLD_PANEL);
+    }
+}
+
 static void memory_to_spare_means_reading_once(void) {
     for (int trial = 0; trial < 200; trial++) {
         made_up made;
@@ -280,6 +292,7 @@ int main(void) {
     symmetric_work_is_shared_evenly();
     an_upper_triangle_is_shared_evenly();
     large_shares_are_nearly_equal();
+    awkward_sizes_get_stout_tiles();
     memory_to_spare_means_reading_once();
     return 0;
 }
