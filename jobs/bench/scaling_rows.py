@@ -12,7 +12,7 @@ from harness import Bench, Check, print_row, product_check
 from neighbours import top_check
 
 RANKS = min(8, len(os.sched_getaffinity(0)))
-SECONDS, EFFICIENCY = 60, 0.85
+SECONDS, EFFICIENCY = 45, 0.85
 # As docs/cluster.md advises: without these Open MPI searches for networks and devices first.
 ON_ONE_HOST = ["OMPI_MCA_pml=ob1", "HWLOC_COMPONENTS=-pci,-linuxio,-opencl,-gl"]
 PDGEMM = Path(__file__).with_name("peer_pdgemm.c")
