@@ -77,6 +77,12 @@ bool rb_filter_suits(const rb_recipe *recipe, const rb_rates *rates, rb_extent l
            recipe->depth <= RB_MOST_FILTER_DEPTH;
 }
 
+/* Rows may overflow only at the end of B. Where the product is not far cheaper than the direct
+ * kernel, that would waste too much, so a few rows go first. */
+static int64_t rows_to_try(const rb_rates *rates, int64_t rows) {
+    return rates->filter > 6 * rates->direct_f32 ? 0 : rb_min(rows / 16, SAMPLED_ROWS);
+}
+
 rb_tile_cost rb_filter_cost(const rb_recipe *recipe, const rb_backend *backend,
                             const rb_rates *rates, rb_extent largest) {
     rb_arena arena = {0}, host = {0};
@@ -86,6 +92,8 @@ rb_tile_cost rb_filter_cost(const rb_recipe *recipe, const rb_backend *backend,
     double refined = survivors * (double)(rb_view_bytes(filter.a.exact) + 1024 * largest.rows);
     rb_tile_cost direct = rb_patches_cost(recipe, backend, rates, largest);
     double seconds = rb_product_seconds(rates, rates->filter, largest, 12 * operands + 2 * refined);
+    rb_extent tried = {rows_to_try(rates, largest.rows), largest.cols, largest.depth};
+    if (tried.rows > 0) seconds += rb_product_seconds(rates, rates->filter, tried, 0);
     /* Lines that hold much of a tile save nothing. */
     double held = (double)filter.values.cols / (double)rb_max(largest.cols, 1);
     return (rb_tile_cost){
@@ -197,14 +205,12 @@ static rb_status sift_rows(const rb_recipe *recipe, rb_device *device, const rb_
     return find_overflowed(device, buffers, overflowed);
 }
 
-/* Rows may overflow only at the end of B. Where the product is not far cheaper than the direct
- * kernel, that would waste too much, so a few rows go first. */
 static rb_status try_some_rows(const rb_recipe *recipe, rb_device *device, const rb_search *search,
                                filter_buffers trial, bool *is_hopeless) {
     rb_view rows = search->tile.a;
-    int64_t count = rb_min(rows.rows / 16, SAMPLED_ROWS), overflowed;
+    int64_t count = rows_to_try(search->tile.rates, rows.rows), overflowed;
     *is_hopeless = false;
-    if (count == 0 || search->tile.rates->filter > 6 * search->tile.rates->direct_f32) return RB_OK;
+    if (count == 0) return RB_OK;
     rb_filter *filter = &trial.filter;
     rows.row_stride *= rows.rows / count;
     rows.rows = filter->block.rows.count = filter->a.exact.rows = count;
