@@ -6,6 +6,9 @@
 
 enum { BLOCK_ROWS = 256, BLOCK_COLS = 512, STRETCH = 64 };
 
+/* A block of B meets this many rows while it is in the core's own cache. */
+enum { BAND_ROWS = 4 * BLOCK_ROWS };
+
 rb_status rb_cpu_round_rows(rb_device *device, const rb_filter *filter, bool of_b) {
     const rb_filter_side *side = of_b ? &filter->b : &filter->a;
     rb_view rough = side->rough;
@@ -50,31 +53,37 @@ RB_VECTORISED static void sift_line(const rb_filter *filter, int64_t row, rb_spa
     }
 }
 
-static void sift_rows(const rb_filter *filter, rb_span rows, rb_span places) {
+static void sift_block(const rb_filter *filter, rb_span rows, rb_span places) {
     _Alignas(64) float products[BLOCK_ROWS * BLOCK_COLS];
-    rb_view a = rb_view_rows(filter->a.rough, rows);
+    rb_view a = rb_view_rows(filter->a.rough, rows), b = rb_view_rows(filter->b.rough, places);
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)a.rows, (int)b.rows, (int)a.cols, 1,
+                a.data, (int)a.row_stride, b.data, (int)b.row_stride, 0, products, (int)b.rows);
+    for (int64_t row = 0; row < rows.count; row++)
+        sift_line(filter, rows.first + row, places, products + row * b.rows);
+}
+
+static void sift_band(const rb_filter *filter, rb_span rows, rb_span places) {
+    rb_grid blocks = {rows, 1, rb_ceil_div(rows.count, BLOCK_ROWS)};
     int64_t first = places.first;
     if (rb_keep_is_upper(filter->keep))
         first = rb_max(first, filter->block.rows.first + rows.first - filter->block.cols.first);
     for (; first < rb_end(places); first += BLOCK_COLS) {
         rb_span part = {first, rb_min(BLOCK_COLS, rb_end(places) - first)};
-        rb_view b = rb_view_rows(filter->b.rough, part);
-        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)a.rows, (int)b.rows, (int)a.cols,
-                    1, a.data, (int)a.row_stride, b.data, (int)b.row_stride, 0, products,
-                    (int)b.rows);
-        for (int64_t row = 0; row < rows.count; row++)
-            sift_line(filter, rows.first + row, part, products + row * b.rows);
+        for (int64_t block = 0; block < blocks.parts; block++)
+            sift_block(filter, rb_grid_part(blocks, block), part);
     }
 }
 
 rb_status rb_cpu_sift(rb_device *device, const rb_filter *filter, rb_span places) {
     int64_t rows = filter->block.rows.count;
-    int64_t parts = rb_round_up(rb_ceil_div(rows, BLOCK_ROWS), device->threads);
+    /* A triangle's bands differ in length, so the threads need more of them. */
+    int64_t height = rb_keep_is_upper(filter->keep) ? BLOCK_ROWS : BAND_ROWS;
+    int64_t parts = rb_round_up(rb_ceil_div(rows, height), device->threads);
     rb_grid bands = {{0, rows}, 1, rb_min(parts, rows)};
     rb_cpu_use_blas_threads(1);
 #pragma omp parallel for schedule(dynamic) num_threads(device->threads)
     for (int64_t band = 0; band < bands.parts; band++)
-        sift_rows(filter, rb_grid_part(bands, band), places);
+        sift_band(filter, rb_grid_part(bands, band), places);
     return RB_OK;
 }
 
