@@ -9,6 +9,9 @@
 /* Sums of this size stay in a core's cache. Eight ranks take three times as long with 8 MiB. */
 #define REDUCE_BYTES (512 * RB_KIB)
 
+/* Slices take a message for each pair of ranks, which pays only for a few ranks on one host. */
+enum { MOST_SLICING_RANKS = 16 };
+
 const char *rb_transport_name(rb_transport transport) {
     static const char *const names[] = {"auto", "nccl", "mpi"};
     return names[transport];
@@ -36,14 +39,41 @@ rb_status rb_exchange_broadcast(rb_exchange *exchange, rb_view to, void *from_ro
                           rb_view_dense(host, to.type, to.rows, to.cols));
 }
 
+static MPI_Datatype mpi_type(rb_type type) {
+    return type == RB_F32 ? MPI_FLOAT : MPI_DOUBLE;
+}
+
 static void reduce_on_host(rb_view line, int root, bool is_root) {
     int64_t most = REDUCE_BYTES / rb_type_size(line.type);
     for (int64_t done = 0; done < line.cols; done += most) {
         rb_view part = rb_view_cols(line, (rb_span){done, rb_min(most, line.cols - done)});
         RB_MPI(MPI_Reduce(is_root ? MPI_IN_PLACE : part.data, is_root ? part.data : NULL,
-                          (int)part.cols, line.type == RB_F32 ? MPI_FLOAT : MPI_DOUBLE, MPI_SUM,
-                          root, MPI_COMM_WORLD));
+                          (int)part.cols, mpi_type(line.type), MPI_SUM, root, MPI_COMM_WORLD));
     }
+}
+
+static bool suits_slices(const rb_exchange *exchange) {
+    return !exchange->world->spans_hosts && exchange->world->size <= MOST_SLICING_RANKS &&
+           exchange->buffer_bytes >= REDUCE_BYTES;
+}
+
+/* In MPI_Reduce most cores wait while a few add. Here every rank adds up one slice of each part, in
+ * its host buffer. Returns the end of the line, which is too short for a part. */
+static rb_view reduce_in_slices(const rb_exchange *exchange, rb_view line, int root) {
+    int ranks = exchange->world->size;
+    int64_t item_bytes = rb_type_size(line.type);
+    int slice = (int)(REDUCE_BYTES / item_bytes / ranks);
+    int64_t part = (int64_t)slice * ranks;
+    MPI_Datatype type = mpi_type(line.type);
+    char *slices = exchange->host_buffer;
+    for (; line.cols >= part; line = rb_view_cols(line, (rb_span){part, line.cols - part})) {
+        RB_MPI(MPI_Alltoall(line.data, slice, type, slices, slice, type, MPI_COMM_WORLD));
+        for (int rank = 1; rank < ranks; rank++)
+            RB_MPI(
+                MPI_Reduce_local(slices + item_bytes * slice * rank, slices, slice, type, MPI_SUM));
+        RB_MPI(MPI_Gather(slices, slice, type, line.data, slice, type, root, MPI_COMM_WORLD));
+    }
+    return line;
 }
 
 rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root) {
@@ -51,6 +81,7 @@ rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root) {
     bool is_root = exchange->world->rank == root;
     rb_view line = rb_view_dense(tile.data, tile.type, 1, tile.rows * tile.cols);
     if (exchange->device->backend->is_host) {
+        if (suits_slices(exchange)) line = reduce_in_slices(exchange, line, root);
         reduce_on_host(line, root, is_root);
         return RB_OK;
     }

@@ -44,10 +44,12 @@ def test_random_matrices(rb, rng, kernel, dtype, split, ranks):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_tiles_that_are_reduced_in_several_messages(rb, rng, dtype):
+@pytest.mark.parametrize(("ranks", "memory"), [(3, "1G"), (4, "32M"), (3, "24M")])
+def test_tiles_that_are_reduced_in_several_messages(rb, rng, dtype, ranks, memory):
+    """From 32M up, a CPU's ranks have room to add up a slice each."""
     a, b = (rng.integers(-9, 10, shape).astype(dtype) for shape in [(901, 701), (701, 2903)])
-    values = rb.compute("matmul", a, b, "--split", "inner", "--transport", "mpi", ranks=3).values
-    assert (values == a @ b).all()
+    options = ["--split", "inner", "--transport", "mpi", "--memory", memory]
+    assert (rb.compute("matmul", a, b, *options, ranks=ranks).values == a @ b).all()
 
 
 @pytest.mark.parametrize("kernel", ["tiled", "naive"])
