@@ -118,3 +118,13 @@ def test_the_filter_tells_close_points_apart(rb, rng):
     result = rb.compute("pairwise", *job, "--top", 3, "--kernel", "filter")
     assert_top(result, rb.compute("pairwise", *job).values, 3)
     assert result.report["kernel"] == "filter"
+
+
+def test_the_filter_with_many_blocks_of_rows_for_one_thread(cpu, rng):
+    job = [cpu.save(rng.normal(size=(rows, 24))) for rows in (2049, 2563)]
+    matrix = cpu.compute("pairwise", *job).values
+    job += ["--kernel", "filter", "--threads", 1]
+    top, near = (cpu.compute("pairwise", *job, *mode) for mode in [("--top", 5), ("--within", 4)])
+    assert_top(top, matrix, 5)
+    assert_pairs(near, matrix, 4, "euclidean")
+    assert top.report["kernel"] == near.report["kernel"] == "filter"
