@@ -49,6 +49,10 @@ rb_status rb_check_output_named(void);
 enum { RB_ONLY_COUNTS = 1, RB_EMITS_RECORDS = 2 };
 rb_status rb_check_computing_options(int exceptions);
 
+/* Collective. Ranks must cut the work alike, so if a wrapper gave each its own --memory, all take
+ * the least. */
+void rb_agree_on_memory(const rb_world *world);
+
 /* Runs a job that each rank has just tried to open, with the outcome `opened`, and closes it. */
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened);
 

@@ -161,6 +161,12 @@ rb_status rb_check_computing_options(int exceptions) {
     return RB_OK;
 }
 
+void rb_agree_on_memory(const rb_world *world) {
+    int64_t least = rb_run_asked.memory ? rb_run_asked.memory : INT64_MAX;
+    rb_world_reduce(world, &least, 1, RB_MIN_INT64);
+    if (least < INT64_MAX) rb_run_asked.memory = least;
+}
+
 static void tell_of_stop(const rb_call *call) {
     if (rb_run_asked.dry_run)
         rb_log_stop(rb_message(), "no plan was made", NULL);

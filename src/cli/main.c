@@ -82,6 +82,7 @@ static rb_status dispatch(rb_call *call, int count, char **arguments) {
         return rb_fail_usage("too %s operands; the usage is: rowblock %s %s",
                              call->operand_count < command->least_operands ? "few" : "many",
                              command->name, command->usage);
+    if (rb_command_computes(command)) rb_agree_on_memory(call->world);
     return command->run(call);
 }
 

@@ -129,6 +129,16 @@ def test_the_least_cap_that_is_named_works_though_one_row_is_larger(rb, command)
     assert f"{least}K" in rb.refuse(*arguments, "-o", "other.h5", "--memory", f"{least - 1}K")
 
 
+@pytest.mark.parametrize("command", ["outer", "kinship"])
+@pytest.mark.parametrize("caps", [("64M", "30M"), ("1G", "600K")])
+def test_ranks_with_different_caps_keep_to_the_least(cpu, rng, command, caps):
+    job = [command, cpu.save(rng.integers(0, 3, (400, 4000)).astype("i1")), "--split", "inner"]
+    script = 'exec "$@" --memory $([ $OMPI_COMM_WORLD_RANK = 0 ] && echo {} || echo {})'
+    own_cap = ["sh", "-c", script.format(*caps), "sh"]
+    values = cpu.compute(*job, ranks=2, wrapper=own_cap, timeout=60).values
+    assert (values == cpu.compute(*job, "--memory", caps[1], ranks=2).values).all()
+
+
 def test_the_default_cap_keeps_to_slurm_s_grant(cpu):
     cpu.run("gen", "in.h5", "A=1500x1500", "B=1500x1500")
     report = cpu.compute(*job("matmul", "in.h5"), ranks=2, env={"SLURM_MEM_PER_NODE": 40}).report
