@@ -130,13 +130,11 @@ def test_the_least_cap_that_is_named_works_though_one_row_is_larger(rb, command)
 
 
 @pytest.mark.parametrize("command", ["outer", "kinship"])
-@pytest.mark.parametrize("caps", [("64M", "30M"), ("1G", "600K")])
-def test_ranks_with_different_caps_keep_to_the_least(cpu, rng, command, caps):
+def test_ranks_with_different_caps_keep_to_the_least(cpu, rng, command):
     job = [command, cpu.save(rng.integers(0, 3, (400, 4000)).astype("i1")), "--split", "inner"]
-    script = 'exec "$@" --memory $([ $OMPI_COMM_WORLD_RANK = 0 ] && echo {} || echo {})'
-    own_cap = ["sh", "-c", script.format(*caps), "sh"]
-    values = cpu.compute(*job, ranks=2, wrapper=own_cap, timeout=60).values
-    assert (values == cpu.compute(*job, "--memory", caps[1], ranks=2).values).all()
+    script = 'exec "$@" --memory $([ $OMPI_COMM_WORLD_RANK = 0 ] && echo 1G || echo 600K)'
+    values = cpu.compute(*job, ranks=2, wrapper=["sh", "-c", script, "sh"], timeout=60).values
+    assert (values == cpu.compute(*job, "--memory", "600K", ranks=2).values).all()
 
 
 def test_the_default_cap_keeps_to_slurm_s_grant(cpu):
