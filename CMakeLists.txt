@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(rowblock VERSION 0.1.0 LANGUAGES C CXX
+project(rowblock VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "matrix products, kinship and pairwise distances on many GPUs")
 
 set(ROWBLOCK_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")

@@ -95,7 +95,8 @@ static rb_status open_files(bed_source *self) {
                    MAGIC_BYTES + source->shape.rows * width);
 }
 
-rb_status rb_bed_source_open(const char *path, rb_source **source) {
+rb_status rb_bed_source_open(const char *path, const char *encoding, rb_source **source) {
+    (void)encoding;
     bed_source *self = calloc(1, sizeof *self);
     if (!self) return rb_fail("out of memory while opening %s", path);
     int stem = (int)strlen(path) - 4 * rb_ends_with(path, ".bed");

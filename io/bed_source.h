@@ -5,7 +5,7 @@
 #include "io/plink_text.h"
 #include "io/source.h"
 
-rb_status rb_bed_source_open(const char *path, rb_source **source);
+rb_status rb_bed_source_open(const char *path, const char *encoding, rb_source **source);
 
 /* NULL for a source that is no .bed. */
 const rb_stretches *rb_bed_stretches(const rb_source *source);

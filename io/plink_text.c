@@ -18,7 +18,7 @@ typedef struct {
 } field;
 
 static rb_status open_lines(const char *path, rb_lines *lines) {
-    if (access(path, R_OK) == 0) return rb_lines_open(path, lines);
+    if (access(path, R_OK) == 0) return rb_lines_open(path, NULL, lines);
     return rb_fail("cannot open %s: %s; a .bed needs its .bim and its .fam beside it", path,
                    strerror(errno));
 }

@@ -22,8 +22,7 @@ static rb_status fetch_names(rb_names *names, rb_span span, rb_strings *batch, b
         const char *name;
         RB_TRY(names->get(names, at, &name));
         RB_TRY(rb_strings_add(batch, name, INT64_MAX));
-        while (*name && rb_utf8_length(name) > 0) name += rb_utf8_length(name);
-        *is_utf8 &= !*name;
+        *is_utf8 &= rb_is_utf8(name);
     }
     return RB_OK;
 }

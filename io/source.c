@@ -33,7 +33,8 @@ rb_status rb_address_parse(const char *argument, rb_address *address) {
                    address->path, strerror(errno));
 }
 
-static rb_status open_at(const rb_address *address, rb_find find, rb_source **source) {
+static rb_status open_at(const rb_address *address, rb_find find, const char *encoding,
+                         rb_source **source) {
     const char *path = address->path;
     rb_format format;
     RB_TRY(rb_recognise(path, &format));
@@ -42,7 +43,8 @@ static rb_status open_at(const rb_address *address, rb_find find, rb_source **so
     if (address->dataset)
         return rb_fail("%s is %s, which has no datasets; leave out the colon and what follows",
                        path, format == RB_BED ? "a .bed" : "an .npy");
-    return (format == RB_BED ? rb_bed_source_open : rb_npy_source_open)(path, source);
+    return format == RB_BED ? rb_bed_source_open(path, encoding, source)
+                            : rb_npy_source_open(path, source);
 }
 
 static uint64_t inode_of(const char *path) {
@@ -50,11 +52,12 @@ static uint64_t inode_of(const char *path) {
     return stat(path, &found) == 0 ? found.st_ino : 0;
 }
 
-rb_status rb_source_open(const char *argument, rb_find find, rb_source **source) {
+rb_status rb_source_open(const char *argument, rb_find find, const char *encoding,
+                         rb_source **source) {
     rb_address address;
     RB_TRY(rb_address_parse(argument, &address));
     uint64_t inode = inode_of(address.path);
-    RB_TRY(open_at(&address, find, source));
+    RB_TRY(open_at(&address, find, encoding, source));
     (*source)->inode = inode;
     return RB_OK;
 }

@@ -59,8 +59,10 @@ typedef struct {
 /* Fails unless the argument names a file that exists. */
 rb_status rb_address_parse(const char *argument, rb_address *address);
 
-/* Leaves `source` alone if it fails. */
-rb_status rb_source_open(const char *argument, rb_find find, rb_source **source);
+/* `encoding` is that of any text files beside the matrix, or NULL. Leaves `source` alone if it
+ * fails. */
+rb_status rb_source_open(const char *argument, rb_find find, const char *encoding,
+                         rb_source **source);
 /* Fails if another file has taken the path since then. */
 rb_status rb_source_check_name(const rb_source *source);
 rb_status rb_source_add_file(rb_source *source, const char *path);

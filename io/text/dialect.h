@@ -11,9 +11,11 @@ typedef enum { RB_GUESS, RB_YES, RB_NO } rb_answer;
 typedef struct {
     char separator, mark; /* between cells, and before decimals */
     rb_answer header, names;
+    enum { RB_UNSTATED_ROWS, RB_SKIP_ROWS, RB_KEEP_ROWS } empty_rows;
     int64_t cols;        /* of values */
     int64_t skip;        /* lines at the top */
     const char *missing; /* one more word for NaN */
+    const char *encoding;
 } rb_dialect;
 
 /* Settles all but the mark, from the first rows. Fails where a guess could misread the file. */

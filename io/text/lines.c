@@ -79,7 +79,8 @@ static rb_status refill(rb_lines *self) {
     return decode(self);
 }
 
-rb_status rb_lines_open(const char *path, rb_lines *self) {
+rb_status rb_lines_open(const char *path, const char *encoding, rb_lines *self) {
+    (void)encoding;
     *self = (rb_lines){path, .decoder = calloc(1, sizeof *self->decoder)};
     rb_decoder *from = self->decoder;
     if (!from) return rb_fail("out of host memory");

@@ -24,8 +24,8 @@ typedef struct {
     bool is_drained;
 } rb_lines;
 
-/* Close the lines after a failure too. */
-rb_status rb_lines_open(const char *path, rb_lines *lines);
+/* `encoding` is a name that iconv knows, or NULL. Close the lines after a failure too. */
+rb_status rb_lines_open(const char *path, const char *encoding, rb_lines *lines);
 rb_status rb_lines_next(rb_lines *lines);
 
 /* Makes the next line a part of this one, which may move it. `extended` is false if there is none.

@@ -78,6 +78,11 @@ int rb_utf8_length(const char *text) {
     return code >= least_code[length] && code <= 0x10ffff && !surrogate ? length : 0;
 }
 
+bool rb_is_utf8(const char *text) {
+    while (*text && rb_utf8_length(text) > 0) text += rb_utf8_length(text);
+    return !*text;
+}
+
 enum { LONGEST_COMPARED = 128 };
 
 /* Levenshtein's distance, ignoring case. */

@@ -39,6 +39,7 @@ void rb_make_printable(char *text);
 
 /* The length of the well-formed UTF-8 character at `text`, or 0 if there is none. */
 int rb_utf8_length(const char *text);
+bool rb_is_utf8(const char *text);
 
 /* Finds the known name nearest to a mistyped one: start with only `typed` set, and offer each. */
 typedef struct {

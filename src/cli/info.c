@@ -72,7 +72,7 @@ static rb_status print_corner(const rb_source *source) {
 
 static rb_status show_only_matrix(const char *argument, rb_format format) {
     rb_source *source;
-    RB_TRY(rb_source_open(argument, RB_FIND_MATRIX, &source));
+    RB_TRY(rb_source_open(argument, RB_FIND_MATRIX, NULL, &source));
     rb_shape shape = rb_source_seen(source);
     if (format == RB_BED)
         printf("PLINK genotypes: %s x %s, counting allele A1, with nan for a missing call\n",

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "io/output.h"
+#include "ops/kinship.h"
 
 #include <sched.h>
 

@@ -19,18 +19,22 @@ struct rb_option {
     bool *given; /* set when the option appears, if not NULL */
 };
 
-rb_parser rb_parse_flag;    /* bool */
-rb_parser rb_parse_path;    /* const char * */
-rb_parser rb_parse_real;    /* double, finite */
-rb_parser rb_parse_count;   /* int, from 1 to about a million */
-rb_parser rb_parse_threads; /* int, from 1 to 1024 */
-rb_parser rb_parse_size;    /* int64_t bytes, from 512M or 8G */
-rb_parser rb_parse_choice;  /* an enum or an int: the place of the word in `value` */
-rb_parser rb_parse_method;  /* rb_method, one of those in `value` */
-rb_parser rb_parse_type;    /* rb_type, one of those in `value` */
-rb_parser rb_parse_block;   /* rb_threads */
-rb_parser rb_parse_gpus;    /* rb_gpu_request */
-rb_parser rb_parse_quiet;   /* no target */
+rb_parser rb_parse_flag;     /* bool */
+rb_parser rb_parse_path;     /* const char * */
+rb_parser rb_parse_real;     /* double, finite */
+rb_parser rb_parse_count;    /* int, from 1 to about a million */
+rb_parser rb_parse_threads;  /* int, from 1 to 1024 */
+rb_parser rb_parse_size;     /* int64_t bytes, from 512M or 8G */
+rb_parser rb_parse_choice;   /* an enum or an int: the place of the word in `value` */
+rb_parser rb_parse_method;   /* rb_method, one of those in `value` */
+rb_parser rb_parse_type;     /* rb_type, one of those in `value` */
+rb_parser rb_parse_block;    /* rb_threads */
+rb_parser rb_parse_gpus;     /* rb_gpu_request */
+rb_parser rb_parse_quiet;    /* no target */
+rb_parser rb_parse_encoding; /* const char *: a name that iconv knows */
+
+#define RB_ENCODING_OPTION(target)                                                                 \
+    { "--encoding", "NAME", rb_parse_encoding, target, "of text files, such as cp1252 (UTF-8)" }
 
 #define RB_TYPE_CHOICES "f64|f32|i8|u8|i16|u16|i32|i64"
 

@@ -157,3 +157,7 @@ rb_status rb_parse_gpus(const rb_option *option, const char *text) {
     return rb_fail_value(option, text,
                          rb_text_of("up to %d device numbers, such as 0,1,3", RB_MOST_GPUS).text);
 }
+
+rb_status rb_parse_encoding(const rb_option *option, const char *text) {
+    return rb_parse_path(option, text);
+}

@@ -35,7 +35,9 @@ typedef struct {
     bool counts_only; /* pairs are counted, and nothing is written */
     rb_rule rule;     /* what the recipe points at, if it has one */
     const char *rule_path;
-    rb_strings facts; /* as identity.h makes them */
+    const char *encoding; /* of the inputs that are text, or NULL */
+    bool by_position;     /* the names of inputs that meet are not compared */
+    rb_strings facts;     /* as identity.h makes them */
     rb_early_work beforehand;
     int64_t host_bytes; /* that the job itself holds */
 } rb_job;

@@ -67,7 +67,7 @@ static rb_status commit(rb_output *output, const char *dataset, const rb_source 
 
 static bool describes_text(const rb_dialect *dialect) {
     return dialect->separator || dialect->mark || dialect->header || dialect->names ||
-           dialect->skip || dialect->missing;
+           dialect->skip || dialect->missing || dialect->empty_rows;
 }
 
 static rb_status open_import(const rb_import_options *options, rb_output *output,
@@ -83,7 +83,8 @@ static rb_status open_import(const rb_import_options *options, rb_output *output
             address.path);
     if (options->is_raw)
         return rb_raw_source_open(options->operand, options->type, dialect->cols, source);
-    if (format != RB_TEXT) return rb_source_open(options->operand, RB_FIND_MATRIX, source);
+    if (format != RB_TEXT)
+        return rb_source_open(options->operand, RB_FIND_MATRIX, dialect->encoding, source);
     if (rb_same_file(address.path, output->path) ||
         rb_same_file(address.path, output->partial_path))
         return refuse_replacing(output, address.path);
@@ -152,7 +153,7 @@ static rb_status write_export(const rb_source *source, rb_export_format format, 
 
 rb_status rb_export(const char *operand, rb_export_format format, rb_output *output) {
     rb_source *source;
-    RB_TRY(rb_source_open(operand, RB_FIND_MATRIX, &source));
+    RB_TRY(rb_source_open(operand, RB_FIND_MATRIX, NULL, &source));
     rb_status status = write_export(source, format, output);
     rb_source_close(source);
     return status;

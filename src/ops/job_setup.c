@@ -4,9 +4,12 @@
 
 #include <stdlib.h>
 
-rb_job rb_job_new(const char *command, const char *dataset, const rb_kernel *kernel) {
+rb_job rb_job_new(const char *command, const char *dataset, const rb_kernel *kernel,
+                  const rb_result_options *result) {
     return (rb_job){.command = command,
                     .dataset = dataset,
+                    .encoding = result->encoding,
+                    .by_position = result->by_position,
                     .alpha = 1,
                     .beta = 1,
                     .recipe = {.kernel = kernel, .weight = 1, .metric = RB_DOT}};
@@ -16,8 +19,9 @@ rb_text rb_shape_text(rb_shape shape) {
     return rb_text_of("%" PRId64 " x %" PRId64, shape.rows, shape.cols);
 }
 
-rb_status rb_operand_open(const char *argument, bool turned, rb_operand *operand) {
-    RB_TRY(rb_source_open(argument, RB_FIND_MATRIX, &operand->source));
+rb_status rb_operand_open(const rb_job *job, const char *argument, bool turned,
+                          rb_operand *operand) {
+    RB_TRY(rb_source_open(argument, RB_FIND_MATRIX, job->encoding, &operand->source));
     operand->turned = turned != operand->source->is_turned;
     return RB_OK;
 }
@@ -25,8 +29,8 @@ rb_status rb_operand_open(const char *argument, bool turned, rb_operand *operand
 rb_status rb_job_open_operands(rb_job *job, const char *a, bool a_turned, const char *b,
                                bool b_turned) {
     rb_operand *inputs = job->inputs;
-    RB_TRY(rb_operand_open(a, a_turned, &inputs[RB_A]));
-    if (strcmp(a, b) != 0) return rb_operand_open(b, b_turned, &inputs[RB_B]);
+    RB_TRY(rb_operand_open(job, a, a_turned, &inputs[RB_A]));
+    if (strcmp(a, b) != 0) return rb_operand_open(job, b, b_turned, &inputs[RB_B]);
     inputs[RB_B] = (rb_operand){inputs[RB_A].source, b_turned != inputs[RB_A].source->is_turned};
     return RB_OK;
 }

@@ -6,9 +6,11 @@
 #include "engine/identity.h"
 #include "ops/ops.h"
 
-rb_job rb_job_new(const char *command, const char *dataset, const rb_kernel *kernel);
+rb_job rb_job_new(const char *command, const char *dataset, const rb_kernel *kernel,
+                  const rb_result_options *result);
 
-rb_status rb_operand_open(const char *argument, bool turned, rb_operand *operand);
+rb_status rb_operand_open(const rb_job *job, const char *argument, bool turned,
+                          rb_operand *operand);
 
 /* Opens A and B, once if they are the same dataset. */
 rb_status rb_job_open_operands(rb_job *job, const char *a, bool a_turned, const char *b,

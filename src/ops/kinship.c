@@ -1,18 +1,20 @@
-#include "ops/job_setup.h"
+#include "ops/kinship.h"
 
 #include "base/log.h"
 #include "io/bed_source.h"
 #include "ops/census.h"
+#include "ops/job_setup.h"
 
 #include <stdlib.h>
 
 /* Why variants are left out. The first two follow rb_chromosome_fate. */
 enum { USED, NO_CALLS = RB_NOT_CHOSEN + 1, MONOMORPHIC, RARE, FATES };
 
-static rb_status open_parts(const rb_kinship_options *options, rb_cohort *cohort) {
+static rb_status open_parts(const rb_job *job, const rb_kinship_options *options,
+                            rb_cohort *cohort) {
     for (int at = 0; at < options->operand_count; at++) {
         rb_operand part = {0};
-        RB_TRY(rb_operand_open(options->operands[at], options->transpose, &part));
+        RB_TRY(rb_operand_open(job, options->operands[at], options->transpose, &part));
         RB_TRY(rb_cohort_add(cohort, part));
         bool is_bed = rb_bed_stretches(part.source);
         if (is_bed && options->transpose)
@@ -133,7 +135,7 @@ static rb_status open_cohort(const rb_kinship_options *options, rb_job *job,
     rb_cohort *cohort;
     RB_TRY(rb_cohort_new(options->operand_count, &cohort));
     job->inputs[RB_A] = job->inputs[RB_B] = (rb_operand){&cohort->source, true};
-    RB_TRY(open_parts(options, cohort));
+    RB_TRY(open_parts(job, options, cohort));
     int64_t variants = rb_cohort_variants(cohort) + 1;
     job->host_bytes =
         variants * (int64_t)(sizeof **counts + sizeof *cohort->used + sizeof *cohort->means);
@@ -192,7 +194,7 @@ static rb_status describe(const rb_kinship_options *options, rb_job *job) {
 
 rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *options,
                           const rb_result_options *result, rb_job *job) {
-    *job = rb_job_new("kinship", "/V", &rb_kernel_kinship);
+    *job = rb_job_new("kinship", "/V", &rb_kernel_kinship, result);
     rb_recipe *recipe = &job->recipe;
     job->is_sum = !options->has_threshold;
     recipe->method = options->kernel;

@@ -26,7 +26,7 @@ static rb_status describe(const rb_matmul_options *options, rb_job *job) {
 
 rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_options *result,
                          rb_job *job) {
-    *job = rb_job_new("matmul", "/C", &rb_kernel_matmul);
+    *job = rb_job_new("matmul", "/C", &rb_kernel_matmul, result);
     job->is_sum = true;
     job->alpha = options->alpha;
     job->beta = options->beta;
@@ -43,7 +43,7 @@ rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_optio
         job->inputs[RB_A] = job->inputs[RB_B];
         job->inputs[RB_B] = a;
     }
-    if (options->init) RB_TRY(rb_operand_open(options->init, job->turned, &job->init));
+    if (options->init) RB_TRY(rb_operand_open(job, options->init, job->turned, &job->init));
     RB_TRY(rb_job_settle(job, result, rb_job_natural_type(job), false));
     if (job->beta == 0) { /* as in BLAS, even a NaN in C0 is ignored */
         rb_source_close(job->init.source);

@@ -4,15 +4,15 @@
 #define RB_OPS_OPS_H
 
 #include "engine/job.h"
-#include "mpi/world.h"
-#include "ops/chromosomes.h"
 
 /* What every operation is asked. */
 typedef struct {
     rb_type dtype; /* RB_TYPES for the operation's default */
     rb_span rows;  /* a negative count for all; a count past the end is an error */
     bool rows_to_end;
-    int64_t part, parts; /* in place of `rows`, if there are any parts */
+    int64_t part, parts;  /* in place of `rows`, if there are any parts */
+    const char *encoding; /* of the inputs that are text, or NULL */
+    bool by_position;     /* the names of inputs that meet are not compared */
 } rb_result_options;
 
 typedef struct {
@@ -60,26 +60,6 @@ rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_o
 /* The pairs that `rule` or `where` keeps. */
 rb_status rb_rule_open(const rb_pairwise_options *options, const rb_result_options *result,
                        rb_job *job);
-
-typedef struct {
-    char *const *operands;
-    int operand_count;
-    bool transpose;
-    enum { RB_GCTA, RB_VANRADEN } method;
-    rb_method kernel;
-    rb_chromosome_choice chromosomes;
-    double maf, threshold;
-    bool has_threshold;
-
-    /* For the first pass over the genotypes, which a job that is only planned goes without. */
-    int threads;
-    int64_t memory;
-    bool only_plans;
-} rb_kinship_options;
-
-/* The relationship matrix. This one is collective, since the ranks count the alleles together. */
-rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *options,
-                          const rb_result_options *result, rb_job *job);
 
 void rb_job_close(rb_job *job);
 

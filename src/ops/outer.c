@@ -2,7 +2,7 @@
 
 static rb_status open_weights(rb_job *job, const char *argument) {
     rb_operand *weights = &job->inputs[RB_WEIGHTS];
-    RB_TRY(rb_source_open(argument, RB_FIND_VECTOR, &weights->source));
+    RB_TRY(rb_source_open(argument, RB_FIND_VECTOR, job->encoding, &weights->source));
     rb_shape stored = weights->source->shape, x = rb_operand_shape(job->inputs[RB_A]);
     if (stored.rows != 1 && stored.cols != 1)
         return rb_fail(
@@ -33,7 +33,7 @@ static rb_status describe(const rb_outer_options *options, rb_job *job) {
 
 rb_status rb_outer_open(const rb_outer_options *options, const rb_result_options *result,
                         rb_job *job) {
-    *job = rb_job_new("outer", "/V", &rb_kernel_outer);
+    *job = rb_job_new("outer", "/V", &rb_kernel_outer, result);
     job->is_sum = true;
     job->recipe.method = options->method;
     job->recipe.centred = options->centre;
@@ -42,7 +42,7 @@ rb_status rb_outer_open(const rb_outer_options *options, const rb_result_options
     RB_TRY(
         rb_job_open_operands(job, options->x, options->transpose, options->x, options->transpose));
     if (options->weights) RB_TRY(open_weights(job, options->weights));
-    if (options->init) RB_TRY(rb_operand_open(options->init, false, &job->init));
+    if (options->init) RB_TRY(rb_operand_open(job, options->init, false, &job->init));
     RB_TRY(rb_job_settle(job, result, RB_F64, true));
     return describe(options, job);
 }

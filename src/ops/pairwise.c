@@ -58,7 +58,7 @@ static rb_status choose_method(rb_job *job, rb_method method) {
 
 rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_options *result,
                            rb_job *job) {
-    *job = rb_job_new("pairwise", "/D", &rb_kernel_pairwise);
+    *job = rb_job_new("pairwise", "/D", &rb_kernel_pairwise, result);
     rb_recipe *recipe = &job->recipe;
     recipe->metric = simplest_metric(options->metric, options->p);
     recipe->p = options->p;

@@ -48,7 +48,7 @@ static rb_status compile(const rb_pairwise_options *options, rb_job *job, rb_tex
 
 rb_status rb_rule_open(const rb_pairwise_options *options, const rb_result_options *result,
                        rb_job *job) {
-    *job = rb_job_new("pairwise", "/records", &rb_kernel_rule);
+    *job = rb_job_new("pairwise", "/records", &rb_kernel_rule, result);
     job->recipe.keep.mode = RB_KEEP_RULE;
     job->recipe.rule = &job->rule;
     job->counts_only = options->count;

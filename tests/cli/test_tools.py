@@ -126,8 +126,8 @@ def test_version_is_said_once(cpu):
         "docs/pairwise.md",
         "docs/rules.md",
         "docs/kinship.md",
-        "docs/files.md",
-        "docs/cluster.md",
+        "docs/export.md",
+        "docs/parts.md",
     ],
 )
 def test_the_manual_s_examples_run(cpu, page):

@@ -1,0 +1,29 @@
+/* The kinship operation. */
+#ifndef RB_OPS_KINSHIP_H
+#define RB_OPS_KINSHIP_H
+
+#include "mpi/world.h"
+#include "ops/chromosomes.h"
+#include "ops/ops.h"
+
+typedef struct {
+    char *const *operands;
+    int operand_count;
+    bool transpose;
+    enum { RB_GCTA, RB_VANRADEN } method;
+    rb_method kernel;
+    rb_chromosome_choice chromosomes;
+    double maf, threshold;
+    bool has_threshold;
+
+    /* For the first pass over the genotypes, which a job that is only planned goes without. */
+    int threads;
+    int64_t memory;
+    bool only_plans;
+} rb_kinship_options;
+
+/* The relationship matrix. This one is collective, since the ranks count the alleles together. */
+rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *options,
+                          const rb_result_options *result, rb_job *job);
+
+#endif
