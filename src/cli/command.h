@@ -45,6 +45,9 @@ extern const rb_option rb_converting_table[];
 
 rb_status rb_check_output_named(void);
 
+/* For a command that writes HDF5: fails if the ending of `path` promises another format. */
+rb_status rb_check_output_ending(const char *path);
+
 /* Fails if the options contradict each other, or lack something. */
 enum { RB_ONLY_COUNTS = 1, RB_EMITS_RECORDS = 2 };
 rb_status rb_check_computing_options(int exceptions);

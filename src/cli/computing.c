@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "base/text.h"
+#include "io/output.h"
 
 rb_placement_options rb_placement_asked;
 rb_result_options rb_result_asked = {.dtype = RB_TYPES, .rows.count = -1};
@@ -146,6 +147,39 @@ rb_status rb_check_output_named(void) {
     return rb_run_asked.output ? RB_OK : rb_fail_usage("no output file is named; add -o FILE");
 }
 
+static const char *ending_among(const char *path, const char *const *endings) {
+    while (*endings && !rb_ends_with(path, *endings)) endings++;
+    return *endings;
+}
+
+rb_status rb_check_output_ending(const char *path) {
+    static const char *const exported[] = {".csv", ".tsv", ".npy", ".raw", ".png", NULL};
+    static const char *const foreign[] = {
+        ".txt",   ".tab",         ".json", ".xls", ".xlsx", ".npz",     ".pkl",
+        ".pt",    ".safetensors", ".mat",  ".rds", ".mtx",  ".parquet", ".feather",
+        ".arrow", ".bed",         ".bin",  ".grm", ".jpg",  ".jpeg",    ".tif",
+        ".tiff",  ".svg",         ".pdf",  ".gz",  ".zip",  ".zarr",    NULL};
+    const char *ending = ending_among(path, exported), *other = ending_among(path, foreign);
+    if (!ending && !other) return RB_OK;
+    char hdf5[PATH_MAX];
+    snprintf(hdf5, sizeof hdf5, "%.*s.h5", (int)(strrchr(path, '.') - path), path);
+    rb_word source = rb_shell_word(hdf5);
+    if (other)
+        return rb_fail_usage("%s would be an HDF5 file, whatever its ending says; name it %s, and "
+                             "see rowblock export --help for other formats",
+                             path, source.text);
+    return rb_fail_usage(
+        "%s would be an HDF5 file, whatever its ending says; name it %s, and then run: "
+        "rowblock export %s -o %s",
+        path, source.text, source.text, rb_shell_word(path).text);
+}
+
+/* Saved work is not left stranded for the sake of its name. */
+static bool continues_saved_work(void) {
+    rb_output output = rb_output_named(rb_run_asked.output, false, false);
+    return rb_run_asked.resume && rb_output_has_journal(&output);
+}
+
 rb_status rb_check_computing_options(int exceptions) {
     rb_type dtype = rb_result_asked.dtype;
     if (!rb_type_is_float(dtype) && !(exceptions & RB_EMITS_RECORDS))
@@ -158,6 +192,8 @@ rb_status rb_check_computing_options(int exceptions) {
     if (rb_run_asked.output && strstr(rb_run_asked.output, ".h5:"))
         return rb_fail_usage("-o takes a file and no dataset, since the result has a fixed name; "
                              "leave out the colon and what follows");
+    if (rb_run_asked.output && !continues_saved_work())
+        RB_TRY(rb_check_output_ending(rb_run_asked.output));
     if (rb_run_asked.transport == RB_TRANSPORT_NCCL && rb_placement_asked.backend == RB_BACKEND_CPU)
         return rb_fail_usage(
             "--transport nccl needs GPUs, so it contradicts --backend cpu; leave one out");
