@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "io/file.h"
+#include "io/text/lines.h"
 
 #include <limits.h>
 #include <string.h>
@@ -111,7 +112,7 @@ static rb_status refuse_known(const char *path, const file_start *start) {
 }
 
 static bool is_text(const file_start *start) {
-    if (begins(start, "\xff\xfe") || begins(start, "\xfe\xff")) return true;
+    if (rb_marked_encoding(start->bytes)) return true;
     for (int at = 0; at < start->length; at++)
         if ((unsigned char)start->bytes[at] < '\t') return false;
     return true;

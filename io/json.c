@@ -2,17 +2,18 @@
 
 #include "base/text.h"
 
+#include <string.h>
+
 void rb_json_string(FILE *file, const char *text) {
     fputc('"', file);
-    while (*text) {
-        int length = rb_utf8_length(text);
-        if (length == 0)
+    for (const char *flaw = text; *text; text++) {
+        if (flaw <= text) flaw = text + rb_utf8_span(text, strlen(text));
+        if (text == flaw)
             fputs("\\ufffd", file);
         else if ((unsigned char)*text < ' ' || *text == '"' || *text == '\\')
             fprintf(file, "\\u%04x", *text);
         else
-            fwrite(text, 1, length, file);
-        text += length ? length : 1;
+            fputc(*text, file);
     }
     fputc('"', file);
 }

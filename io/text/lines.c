@@ -7,15 +7,20 @@
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 #include <zlib.h>
 
-enum { RAW_BYTES = 32768, DECODED_BYTES = 2 * RAW_BYTES };
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* as UTF-8 */
+
+enum { RAW_BYTES = 32768, DECODED_BYTES = 4 * RAW_BYTES };
 
 struct rb_decoder {
     gzFile file; /* which passes a plain file through */
     int64_t file_bytes;
-    iconv_t utf16; /* or NULL */
+    const char *encoding;
+    iconv_t converter; /* NULL for UTF-8, which only has to be checked */
+    enum { NO_FLAW, ZERO_BYTE, NOT_ENCODED } flaw; /* at which the text was cut off */
     char raw[RAW_BYTES];
     size_t raw_length;
 };
@@ -35,24 +40,39 @@ static rb_status read_raw(rb_lines *self) {
     return RB_OK;
 }
 
-static rb_status decode(rb_lines *self) {
+/* Leaves in `raw` a part of a character, or all from a flaw on. */
+static void decode(rb_lines *self) {
     rb_decoder *from = self->decoder;
-    char *raw = from->raw, *end = self->buffer + self->filled;
+    char *raw = from->raw, *start = self->buffer + self->filled, *end = start;
     size_t room = DECODED_BYTES;
-    if (from->utf16) {
-        iconv(from->utf16, &raw, &from->raw_length, &end, &room);
-        if (raw == from->raw && from->raw_length > 0)
-            return rb_fail("%s:%" PRId64 ": this is not valid UTF-16; save the file as UTF-8",
-                           self->path, self->count + 1);
-        memmove(from->raw, raw, from->raw_length); /* a part of a character */
+    if (from->converter) {
+        iconv(from->converter, &raw, &from->raw_length, &end, &room);
+        if (raw == from->raw) iconv(from->converter, NULL, NULL, &end, &room); /* flushes it */
     } else {
-        end = mempcpy(end, raw, from->raw_length);
-        from->raw_length = 0;
+        size_t length = rb_utf8_span(raw, from->raw_length);
+        end = mempcpy(end, raw, length);
+        raw += length;
+        from->raw_length -= length;
     }
-    self->is_drained = end == self->buffer + self->filled && gzeof(from->file);
-    self->filled = end - self->buffer;
+    memmove(from->raw, raw, from->raw_length);
     *end = '\0';
-    return RB_OK;
+    self->filled += (int64_t)strlen(start);
+    if (self->buffer + self->filled < end)
+        from->flaw = ZERO_BYTE;
+    else if (raw == from->raw && from->raw_length > 0)
+        from->flaw = NOT_ENCODED;
+    self->is_drained = from->flaw || (raw == from->raw && gzeof(from->file));
+}
+
+static rb_status fail_flaw(const rb_lines *self) {
+    const rb_decoder *from = self->decoder;
+    if (from->flaw == ZERO_BYTE)
+        return rb_fail("%s:%" PRId64 ": this line holds a zero byte, so it is not %s text; save "
+                       "the file as UTF-8, or name its encoding, such as --encoding utf-16le",
+                       self->path, self->count + 1, from->encoding);
+    return rb_fail("%s:%" PRId64 ": this line is not valid %s; save the file as UTF-8, or name "
+                   "its encoding, such as --encoding cp1252",
+                   self->path, self->count + 1, from->encoding);
 }
 
 static rb_status fail_too_long(const rb_lines *self) {
@@ -76,11 +96,43 @@ static rb_status refill(rb_lines *self) {
         self->room = room;
     }
     RB_TRY(read_raw(self));
-    return decode(self);
+    decode(self);
+    return RB_OK;
+}
+
+const char *rb_marked_encoding(const char start[static 4]) {
+    static const char *const marks[][2] = {
+        {BYTE_ORDER_MARK, "UTF-8"}, {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}};
+    for (int at = 0; at < RB_COUNT(marks); at++)
+        if (memcmp(start, marks[at][0], strlen(marks[at][0])) == 0) return marks[at][1];
+    return NULL;
+}
+
+rb_status rb_check_encoding(const char *encoding) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter != -1) iconv_close(converter);
+    /* To iconv, no name is the locale's, and //IGNORE drops what it cannot read. */
+    if ((intptr_t)converter != -1 && *encoding && !strchr(encoding, '/')) return RB_OK;
+    return rb_fail_usage("--encoding takes a name that iconv -l lists, such as cp1252, not '%s'",
+                         encoding);
+}
+
+/* One --encoding serves all the files of a job, so a file that states its own keeps to that. */
+static rb_status choose_encoding(rb_lines *self, const char *encoding) {
+    rb_decoder *from = self->decoder;
+    const char *marked = rb_marked_encoding(from->raw);
+    bool is_utf32 = memcmp(from->raw, "\xff\xfe\0", 4) == 0; /* whose mark begins as UTF-16's */
+    from->encoding = marked && !(is_utf32 && encoding) ? marked : encoding ? encoding : "UTF-8";
+    if (strcasecmp(from->encoding, "UTF-8") == 0) return RB_OK;
+    iconv_t converter = iconv_open("UTF-8", from->encoding);
+    if ((intptr_t)converter == -1)
+        return rb_fail("%s is %s, which this system cannot convert; save it as UTF-8", self->path,
+                       from->encoding);
+    from->converter = converter;
+    return RB_OK;
 }
 
 rb_status rb_lines_open(const char *path, const char *encoding, rb_lines *self) {
-    (void)encoding;
     *self = (rb_lines){path, .decoder = calloc(1, sizeof *self->decoder)};
     rb_decoder *from = self->decoder;
     if (!from) return rb_fail("out of host memory");
@@ -92,15 +144,10 @@ rb_status rb_lines_open(const char *path, const char *encoding, rb_lines *self) 
         return rb_fail("out of host memory");
     }
     RB_TRY(read_raw(self));
-    if (memcmp(from->raw, "\xff\xfe", 2) == 0 || memcmp(from->raw, "\xfe\xff", 2) == 0) {
-        iconv_t utf16 = iconv_open("UTF-8", "UTF-16");
-        if ((intptr_t)utf16 == -1)
-            return rb_fail("%s is UTF-16, which this system cannot convert; save it as UTF-8",
-                           path);
-        from->utf16 = utf16;
-    }
+    RB_TRY(choose_encoding(self, encoding));
     RB_TRY(refill(self));
-    if (strncmp(self->buffer, "\xef\xbb\xbf", 3) == 0) self->next = 3;
+    if (strncmp(self->buffer, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        self->next = strlen(BYTE_ORDER_MARK);
     return RB_OK;
 }
 
@@ -116,11 +163,8 @@ static rb_status take_line(rb_lines *self, bool *taken) {
     const char *end = self->buffer + self->start + length;
     *taken = self->next < self->filled;
     self->text = self->buffer + self->start;
+    if (!*end && self->decoder->flaw) return fail_flaw(self);
     if (!*taken) return RB_OK;
-    if (!*end && self->start + length < self->filled)
-        return rb_fail("%s:%" PRId64 ": this line holds a zero byte, so it is not text; if the "
-                       "file is UTF-16, save it as UTF-8",
-                       self->path, self->count + 1);
     self->count++;
     self->length = length;
     self->next = self->start + length + (!*end ? 0 : end[0] == '\r' && end[1] == '\n' ? 2 : 1);
@@ -146,7 +190,7 @@ double rb_lines_progress(const rb_lines *self) {
 
 void rb_lines_close(rb_lines *self) {
     if (self->decoder && self->decoder->file) gzclose(self->decoder->file);
-    if (self->decoder && self->decoder->utf16) iconv_close(self->decoder->utf16);
+    if (self->decoder && self->decoder->converter) iconv_close(self->decoder->converter);
     free(self->decoder);
     free(self->buffer);
     *self = (rb_lines){0};

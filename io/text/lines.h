@@ -1,5 +1,5 @@
-/* The lines of a text file, as UTF-8. The file may be gzipped, be UTF-16, begin with a byte order
- * mark, and end its lines with LF, CRLF or CR. */
+/* The lines of a text file, as well-formed UTF-8. Tables, rules and PLINK's lists are all read
+ * through here. The file may be gzipped, and end its lines with LF, CRLF or CR. */
 #ifndef RB_IO_TEXT_LINES_H
 #define RB_IO_TEXT_LINES_H
 
@@ -24,7 +24,14 @@ typedef struct {
     bool is_drained;
 } rb_lines;
 
-/* `encoding` is a name that iconv knows, or NULL. Close the lines after a failure too. */
+/* Fails with a usage error unless iconv knows the name. */
+rb_status rb_check_encoding(const char *encoding);
+
+/* The encoding that a byte order mark at a file's start states, or NULL. */
+const char *rb_marked_encoding(const char start[static 4]);
+
+/* A byte order mark decides the encoding, or else `encoding`, or if that is NULL, it is UTF-8. A
+ * line in any other fails once it is reached. Close the lines after a failure too. */
 rb_status rb_lines_open(const char *path, const char *encoding, rb_lines *lines);
 rb_status rb_lines_next(rb_lines *lines);
 

@@ -67,7 +67,7 @@ rb_status rb_sample_read(const char *path, const rb_dialect *dialect, rb_sample 
     rb_row row = {dialect->separator};
     sample->count = 0;
     sample->comment.line = 0;
-    rb_status status = rb_lines_open(path, NULL, &lines);
+    rb_status status = rb_lines_open(path, dialect->encoding, &lines);
     if (status == RB_OK) status = read_rows(&lines, &row, dialect, sample);
     rb_lines_close(&lines);
     rb_row_free(&row);

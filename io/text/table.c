@@ -209,7 +209,7 @@ static rb_status read_table(table *self, const char *path, rb_source **source) {
     self->values = malloc(self->dialect.cols * rb_type_size(self->type));
     if (!self->values) return rb_fail("out of host memory");
     RB_TRY(rb_scratch_stream(self->beside, &self->scratch));
-    RB_TRY(rb_lines_open(path, NULL, &self->lines));
+    RB_TRY(rb_lines_open(path, self->dialect.encoding, &self->lines));
     RB_TRY(take_lines(self));
     int descriptor =
         fflush(self->scratch) == 0 ? fcntl(fileno(self->scratch), F_DUPFD_CLOEXEC, 0) : -1;

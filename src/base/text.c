@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <iconv.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -63,24 +64,40 @@ void rb_make_printable(char *text) {
         if (iscntrl((unsigned char)*text)) *text = '?';
 }
 
-int rb_utf8_length(const char *text) {
-    static const uint32_t least_code[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80) return 1;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8) return 0;
-    int length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t code = bytes[0] & (0x7fU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) return 0;
-        code = code << 6 | (bytes[i] & 0x3fU);
+/* By blocks first, which the compiler turns into vector instructions. */
+static size_t ascii_span(const char *text, size_t length) {
+    enum { BLOCK = 128 };
+    size_t span = 0;
+    for (; span + BLOCK <= length; span += BLOCK) {
+        unsigned char bits = 0;
+        for (int at = 0; at < BLOCK; at++) bits |= (unsigned char)text[span + at];
+        if (!isascii(bits)) break;
     }
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= least_code[length] && code <= 0x10ffff && !surrogate ? length : 0;
+    while (span < length && isascii(text[span])) span++;
+    return span;
+}
+
+/* iconv is slower than the parsing of numbers, so it sees only what lies between runs of ASCII. */
+size_t rb_utf8_span(const char *text, size_t length) {
+    char *at = (char *)text + ascii_span(text, length);
+    const char *end = text + length;
+    if (at == end) return length;
+    iconv_t decoder = iconv_open("UTF-16LE", "UTF-8"); /* which holds Unicode, and nothing more */
+    if ((intptr_t)decoder == -1) return at - text;
+    for (; at < end; at += ascii_span(at, end - at)) {
+        char decoded[256], *into = decoded;
+        const char *before = at;
+        size_t run = 0, room = sizeof decoded;
+        while (run < room / 2 && at + run < end && !isascii(at[run])) run++;
+        iconv(decoder, &at, &run, &into, &room);
+        if (at == before) break;
+    }
+    iconv_close(decoder);
+    return at - text;
 }
 
 bool rb_is_utf8(const char *text) {
-    while (*text && rb_utf8_length(text) > 0) text += rb_utf8_length(text);
-    return !*text;
+    return !text[rb_utf8_span(text, strlen(text))];
 }
 
 enum { LONGEST_COMPARED = 128 };
@@ -114,10 +131,6 @@ bool rb_ends_with(const char *text, const char *ending) {
     return length >= strlen(ending) && strcasecmp(text + length - strlen(ending), ending) == 0;
 }
 
-static bool needs_escape(const char *text) {
-    return rb_utf8_length(text) == 0 || (unsigned char)*text < ' ' || *text == 0x7f;
-}
-
 void rb_write_shell_word(FILE *line, const char *argument) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,@%";
@@ -126,13 +139,15 @@ void rb_write_shell_word(FILE *line, const char *argument) {
         return;
     }
     fputc('\'', line);
-    for (const char *at = argument; *at; at += rb_max(1, rb_utf8_length(at)))
+    for (const char *at = argument, *flaw = at; *at; at++) {
+        if (flaw <= at) flaw = at + rb_utf8_span(at, strlen(at));
         if (*at == '\'')
             fputs("'\\''", line);
-        else if (needs_escape(at))
+        else if (at == flaw || iscntrl((unsigned char)*at))
             fprintf(line, "'$'\\x%02x''", (unsigned char)*at);
         else
-            fwrite(at, 1, rb_utf8_length(at), line);
+            fputc(*at, line);
+    }
     fputc('\'', line);
 }
 

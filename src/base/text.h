@@ -37,8 +37,8 @@ rb_word rb_shell_word(const char *text);
 /* Replaces control characters, so that a name from a file cannot drive the terminal. */
 void rb_make_printable(char *text);
 
-/* The length of the well-formed UTF-8 character at `text`, or 0 if there is none. */
-int rb_utf8_length(const char *text);
+/* How many of the first `length` bytes are well-formed UTF-8. */
+size_t rb_utf8_span(const char *text, size_t length);
 bool rb_is_utf8(const char *text);
 
 /* Finds the known name nearest to a mistyped one: start with only `typed` set, and offer each. */

@@ -28,6 +28,7 @@ static const rb_option options[] = {
     {"--missing", "WORD", rb_parse_path, &asked.dialect.missing,
      "reads as NaN, as NA and an empty cell do"},
     {"--cols", "N", parse_whole, &asked.dialect.cols, "the values in a row"},
+    RB_ENCODING_OPTION(&asked.dialect.encoding),
     {"--format", "raw", rb_parse_choice, &format, "little-endian records; needs --cols and --dtype",
      &asked.is_raw},
     {0},

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "io/text/lines.h"
 #include "kernels/tile.h"
 #include "mpi/binding.h"
 
@@ -159,5 +160,6 @@ rb_status rb_parse_gpus(const rb_option *option, const char *text) {
 }
 
 rb_status rb_parse_encoding(const rb_option *option, const char *text) {
-    return rb_parse_path(option, text);
+    *(const char **)option->target = text;
+    return rb_check_encoding(text);
 }

@@ -2,26 +2,59 @@
 
 #include "base/digest.h"
 #include "io/file.h"
+#include "io/text/lines.h"
 #include "ops/key_sample.h"
 #include "rule/rule.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-/* The caller frees `text`, after a failure too. */
-static rb_status read_rule(const char *path, char **text, int64_t *length) {
+static rb_status check_size(const char *path, int64_t bytes) {
+    if (bytes <= RB_MOST_RULE_BYTES) return RB_OK;
+    return rb_fail_usage("%s has %s, but a rule has at most %s; is it the right file?", path,
+                         rb_bytes_text(bytes).text, rb_bytes_text(RB_MOST_RULE_BYTES).text);
+}
+
+/* A stopped job knows its rule by the file's bytes, whatever their encoding. */
+static rb_status digest_rule(const char *path, rb_text *digest) {
     int descriptor;
-    RB_TRY(rb_file_open(path, &descriptor, length));
-    rb_status status = RB_OK;
-    if (*length > RB_MOST_RULE_BYTES)
-        status = rb_fail_usage("%s has %s, but a rule has at most %s; is it the right file?", path,
-                               rb_bytes_text(*length).text, rb_bytes_text(RB_MOST_RULE_BYTES).text);
-    else if (!(*text = calloc(*length + 1, 1)))
+    int64_t size;
+    RB_TRY(rb_file_open(path, &descriptor, &size));
+    char *bytes = NULL;
+    rb_status status = check_size(path, size);
+    if (status == RB_OK && !(bytes = malloc(size + 1)))
         status = rb_fail("out of host memory for %s", path);
-    else
-        status = rb_file_read(&(rb_file_matrix){descriptor, path, 0, *length, 1},
-                              rb_block_of((rb_shape){1, *length}), *text);
+    if (status == RB_OK)
+        status = rb_file_read(&(rb_file_matrix){descriptor, path, 0, size, 1},
+                              rb_block_of((rb_shape){1, size}), bytes);
+    if (status == RB_OK) *digest = rb_digest(bytes, size);
+    free(bytes);
     close(descriptor);
+    return status;
+}
+
+/* `text` has room for the longest rule, and is all zeros. */
+static rb_status join_lines(rb_lines *lines, char *text, int64_t *length) {
+    for (;;) {
+        RB_TRY(rb_lines_next(lines));
+        if (!lines->text) return RB_OK;
+        if (lines->number > 1) text[(*length)++] = '\n';
+        RB_TRY(check_size(lines->path, *length + lines->length));
+        memcpy(text + *length, lines->text, lines->length);
+        *length += lines->length;
+    }
+}
+
+static rb_status compile_file(rb_rule_source source, const char *encoding, rb_rule *rule) {
+    char *text = calloc(RB_MOST_RULE_BYTES + 1, 1);
+    if (!text) return rb_fail("out of host memory for %s", source.name);
+    source.text = text;
+    rb_lines lines;
+    rb_status status = rb_lines_open(source.name, encoding, &lines);
+    if (status == RB_OK) status = join_lines(&lines, text, &source.length);
+    if (status == RB_OK) status = rb_rule_compile(&source, rule);
+    rb_lines_close(&lines);
+    free(text);
     return status;
 }
 
@@ -36,14 +69,9 @@ static rb_status compile(const rb_pairwise_options *options, rb_job *job, rb_tex
         source.is_expression = true;
         return rb_rule_compile(&source, &job->rule);
     }
-    char *text = NULL;
-    rb_status status = read_rule(options->rule, &text, &source.length);
     source.name = job->rule_path = options->rule;
-    source.text = text;
-    if (status == RB_OK && text) *digest = rb_digest(text, source.length);
-    if (status == RB_OK) status = rb_rule_compile(&source, &job->rule);
-    free(text);
-    return status;
+    RB_TRY(digest_rule(options->rule, digest));
+    return compile_file(source, job->encoding, &job->rule);
 }
 
 rb_status rb_rule_open(const rb_pairwise_options *options, const rb_result_options *result,

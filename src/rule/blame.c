@@ -16,9 +16,9 @@ void rb_lexer_blame(const rb_lexer *lexer, int64_t offset, const char *format, .
     va_end(arguments);
 
     const char *text = lexer->source->text;
-    int64_t line = 1, start = strncmp(text, "\xef\xbb\xbf", 3) == 0 && offset >= 3 ? 3 : 0;
+    int64_t line = 1, start = 0;
     for (int64_t at = 0; at < offset; at++)
-        if (text[at] == '\n' || (text[at] == '\r' && text[at + 1] != '\n')) line++, start = at + 1;
+        if (text[at] == '\n') line++, start = at + 1;
     int64_t first = rb_max(start, offset - SHOWN_BYTES);
     char shown[2 * SHOWN_BYTES + 1];
     snprintf(shown, sizeof shown, "%.*s", 2 * SHOWN_BYTES, text + first);

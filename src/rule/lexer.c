@@ -99,14 +99,14 @@ rb_status rb_lexer_advance(rb_lexer *lexer) {
     const char *end = source->text + source->length;
     lexer->last_end = rb_end(lexer->token.place);
     const char *text = source->text + lexer->last_end;
-    while (*text == ' ' || *text == '\t' || (*text == '\r' && text[1] == '\n')) text++;
+    while (*text == ' ' || *text == '\t' || *text == '\r') text++;
     if (*text == '#')
-        while (text < end && *text != '\n' && *text != '\r') text++;
+        while (text < end && *text != '\n') text++;
     rb_token *token = &lexer->token;
     *token = (rb_token){RB_TOKEN_END, {text - source->text, text < end}};
     if (text == end) return RB_OK;
 
-    if (*text == '\n' || *text == '\r') {
+    if (*text == '\n') {
         token->kind = RB_TOKEN_LINE_END;
         return RB_OK;
     }
@@ -122,8 +122,7 @@ rb_status rb_lexer_advance(rb_lexer *lexer) {
 }
 
 rb_status rb_lexer_start(rb_lexer *lexer, const rb_rule_source *source) {
-    bool has_byte_order_mark = strncmp(source->text, "\xef\xbb\xbf", 3) == 0;
-    *lexer = (rb_lexer){source, {.place = {has_byte_order_mark ? 3 : 0, 0}}};
+    *lexer = (rb_lexer){source};
     return rb_lexer_advance(lexer);
 }
 

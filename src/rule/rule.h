@@ -8,7 +8,7 @@
 
 typedef struct {
     const char *name; /* for messages */
-    const char *text; /* with a 0 after it */
+    const char *text; /* with LF between its lines, and a 0 after it */
     int64_t length;
     bool is_expression; /* as if it followed "keep" */
     bool may_join;
