@@ -31,7 +31,7 @@ MISTAKES = {
     "keep a[0] @≤ 1": "ASCII",
     'keep 1 @"; system("x");': "no meaning",
     "keep\t1 @\x1b[2J": "0x1b",
-    "keep 1@\x00": "0x01",
+    "keep 1@\x01": "0x01",
     "@kep 1": "table, let, keep or emit",
     "@let x = 1": "no keep line",
     "@": "expected table",
