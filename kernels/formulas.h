@@ -32,11 +32,10 @@ RB_GENERIC real rb_minkowski(real sum, real unit, double p) {
     return (real)(unit * pow((double)sum, 1 / p));
 }
 
-/* The three sums are made alike, so equal rows give exactly 0. */
-RB_GENERIC real rb_cosine(real product, const rb_row_facts *x, const rb_row_facts *y) {
-    real distance = 1 - product / sqrt((real)x->squares * (real)y->squares);
-    distance = distance < 0 ? 0 : distance;
-    return distance > 2 ? 2 : distance;
+/* Half the squared distance of two unit rows. That equals 1 - a.b, but does not cancel where the
+ * rows are nearly parallel. */
+RB_GENERIC real rb_cosine(real squared_distance) {
+    return squared_distance > 4 ? 2 : squared_distance / 2;
 }
 
 RB_GENERIC real rb_relative_difference(real a, real b) {

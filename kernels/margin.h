@@ -52,10 +52,6 @@ RB_INLINE rb_margin rb_margin_of(rb_metric metric, rb_type rough_type, rb_type r
     return margin;
 }
 
-RB_INLINE bool rb_margin_normalises(rb_metric metric) {
-    return rb_metric_preparation(metric) != RB_AS_STORED;
-}
-
 typedef struct {
     double gain; /* 0 if the row is not rounded, but stored as zeros */
     double half_square, margin;
@@ -63,12 +59,12 @@ typedef struct {
 } rb_rough_row;
 
 RB_INLINE rb_rough_row rb_rough_row_of(rb_margin margin, double squares, bool of_b) {
-    bool normalises = rb_margin_normalises(margin.metric), is_dot = margin.metric == RB_DOT;
-    bool has_own_gain = normalises || (is_dot && !of_b && !margin.is_exact);
+    bool is_dot = margin.metric == RB_DOT;
+    bool has_own_gain = is_dot && !of_b && !margin.is_exact;
     rb_rough_row row = {has_own_gain ? 1 / sqrt(squares) : margin.gain, 0, 0, false};
     double square = squares * row.gain * row.gain;
-    row.is_void = isnan(squares) || (normalises && isnan(square));
-    bool fits = margin.is_exact || normalises ||
+    row.is_void = isnan(squares);
+    bool fits = margin.is_exact ||
                 (square <= 0x1p30 && row.gain <= margin.range && row.gain >= 1 / margin.range);
     if (row.is_void || !fits) {
         row.gain = 0;

@@ -74,7 +74,8 @@ rb_carry rb_direct_carry(const rb_recipe *recipe, const rb_device *device, rb_ti
 static double instructions_per_step(rb_metric metric, const rb_backend *backend) {
     if (rb_metric_has(metric, RB_COSTLY)) return backend->is_host ? 200 : 40;
     if (rb_metric_has(metric, RB_TWO_SUMS)) return 6;
-    return metric == RB_DOT || rb_metric_preparation(metric) != RB_AS_STORED ? 1 : 2;
+    bool subtracts = rb_metric_preparation(metric) == RB_AS_STORED || rb_metric_normalises(metric);
+    return subtracts && metric != RB_DOT ? 2 : 1;
 }
 
 rb_tile_cost rb_direct_cost(const rb_recipe *recipe, const rb_backend *backend,
@@ -99,7 +100,7 @@ static rb_status survey_rows(const rb_recipe *recipe, rb_device *device, const r
     int64_t padding = rb_round_up(rows.rows, device->backend->direct_padding.cols) - rows.rows;
     if (tile->first) RB_TRY(rb_fill_zero(device, facts_view(facts + rows.rows, padding)));
     return device->backend->survey(
-        device, &(rb_survey){recipe->metric, rows, facts, tile->first, tile->last, recipe->depth});
+        device, &(rb_survey){recipe->metric, rows, facts, tile->first_depth, recipe->depth});
 }
 
 rb_status rb_direct_survey(const rb_recipe *recipe, rb_device *device, rb_tile tile,

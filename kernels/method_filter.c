@@ -6,7 +6,7 @@ enum { SAMPLED_ROWS = 64 };
 
 static rb_type rough_type(const rb_recipe *recipe, const rb_search_table *table) {
     bool is_bytes = rb_type_size(recipe->a_type) == 1 && recipe->a_type == recipe->b_type;
-    return is_bytes && table->takes_bytes && !rb_margin_normalises(recipe->metric)
+    return is_bytes && table->takes_bytes && !rb_metric_normalises(recipe->metric)
                ? recipe->a_type
                : table->rough_type;
 }
@@ -109,7 +109,7 @@ rb_tile_cost rb_filter_cost(const rb_recipe *recipe, const rb_backend *backend,
 static rb_status make_exact(const rb_recipe *recipe, rb_device *device, rb_filter_side *side,
                             rb_view rows) {
     const rb_backend *backend = device->backend;
-    rb_survey survey = {recipe->metric, rows, side->facts, true, true, recipe->depth};
+    rb_survey survey = {recipe->metric, rows, side->facts, 0, recipe->depth};
     if (rb_metric_surveys(recipe->metric)) RB_TRY(backend->survey(device, &survey));
     RB_TRY(backend->convert(device, side->exact, rows,
                             rb_preparing(recipe->metric, side->facts, false)));
@@ -121,7 +121,7 @@ static rb_status make_exact(const rb_recipe *recipe, rb_device *device, rb_filte
 static rb_status choose_gain(rb_device *device, const filter_buffers *buffers) {
     const rb_filter *filter = &buffers->filter;
     *buffers->gain = 1;
-    if (filter->margin.is_exact || rb_margin_normalises(filter->margin.metric)) return RB_OK;
+    if (filter->margin.is_exact || rb_metric_normalises(filter->margin.metric)) return RB_OK;
     int64_t rows = filter->b.exact.rows, count = rb_min(rows, SAMPLED_ROWS);
     int64_t stride = rows / count * (int64_t)(sizeof(rb_row_facts) / sizeof(double));
     rb_view squares = {&filter->b.facts->squares, RB_F64, count, 1, stride, 1};

@@ -7,8 +7,8 @@
 /* What is done to a row before it is compared; row_facts.h does it. */
 typedef enum {
     RB_AS_STORED,
-    RB_SCALED,    /* by a power of two, so that its squares neither overflow nor underflow */
-    RB_CENTRED,   /* scaled, less its mean */
+    RB_AS_UNIT,   /* divided by its norm */
+    RB_CENTRED,   /* less its mean, and then divided by its norm */
     RB_AS_SHARES, /* divided by its sum */
     RB_AS_TRUTHS, /* 1 for anything but 0 */
     RB_AS_WORDS,  /* its stored bytes, side by side in words as wide as a sum */
@@ -42,10 +42,10 @@ enum {
       rb_larger(sum, fabs(a - b)), rb_unless_nan(sum, x, y))                                       \
     X(RB_MINKOWSKI, "minkowski", RB_AS_STORED, RB_TWO_SUMS | RB_COSTLY,                            \
       rb_add_power(sum, other, fabs(a - b), p), rb_minkowski(sum, other, p))                       \
-    X(RB_COSINE, "cosine", RB_SCALED, RB_SQUARES | RB_FILTERS,                                     \
-      fma(a, b, sum), rb_cosine(sum, x, y))                                                        \
-    X(RB_CORRELATION, "correlation", RB_CENTRED, RB_SQUARES | RB_FILTERS,                          \
-      fma(a, b, sum), rb_cosine(sum, x, y))                                                        \
+    X(RB_COSINE, "cosine", RB_AS_UNIT, RB_FILTERS,                                                 \
+      fma(a - b, a - b, sum), rb_cosine(sum))                                                      \
+    X(RB_CORRELATION, "correlation", RB_CENTRED, RB_FILTERS,                                       \
+      fma(a - b, a - b, sum), rb_cosine(sum))                                                      \
     X(RB_CANBERRA, "canberra", RB_AS_STORED, RB_COSTLY,                                            \
       sum + rb_relative_difference(a, b), sum)                                                     \
     X(RB_BRAYCURTIS, "braycurtis", RB_AS_STORED, RB_TWO_SUMS | RB_PAIR_SCALE,                      \
@@ -90,10 +90,15 @@ RB_CONSTANT bool rb_metric_has(rb_metric metric, int traits) {
     return false;
 }
 
+RB_CONSTANT bool rb_metric_normalises(rb_metric metric) {
+    rb_preparation preparation = rb_metric_preparation(metric);
+    return preparation == RB_AS_UNIT || preparation == RB_CENTRED;
+}
+
 /* Whether rows are looked over from end to end before their first entries are compared. */
 RB_CONSTANT bool rb_metric_surveys(rb_metric metric) {
     rb_preparation preparation = rb_metric_preparation(metric);
-    return preparation == RB_SCALED || preparation == RB_CENTRED || preparation == RB_AS_SHARES ||
+    return rb_metric_normalises(metric) || preparation == RB_AS_SHARES ||
            preparation == RB_AS_PLACE || rb_metric_has(metric, RB_PAIR_SCALE);
 }
 

@@ -19,10 +19,14 @@ enum {
     RB_SEEN_CHANGE = 16, /* an entry that differs from the first */
 };
 
+/* Saved work holds these as they lie, so the layout is part of the journal's format. */
 typedef struct {
     double scale; /* a power of two that brings the largest entry to between 1 and 2 */
     union {
-        rb_sum sum; /* of the scaled entries; under RB_CENTRED it ends as their mean */
+        struct {
+            rb_sum sum;    /* of the scaled entries; under RB_CENTRED it ends as their mean */
+            double spread; /* their sum of squares, about 0 or the mean; it ends as 1 / the norm */
+        };
         rb_place place;
     };
     double first_entry;
@@ -30,7 +34,15 @@ typedef struct {
     int seen;
 } rb_row_facts;
 
-RB_INLINE void rb_survey_entry(rb_row_facts *facts, double entry, bool sums) {
+/* What an entry adds to the sum of squares about the mean, given the sum of the `count` before it.
+ * This is Youngs and Cramer's update. No term is negative, so a large mean cancels nothing. */
+RB_INLINE double rb_added_spread(rb_sum sum, double count, double entry) {
+    double gap = fma(count, entry, -sum.high) - sum.low;
+    return count > 0 ? gap * gap / (count * (count + 1)) : 0;
+}
+
+RB_INLINE void rb_survey_entry(rb_row_facts *facts, rb_preparation preparation, int64_t col,
+                               double entry) {
     facts->seen |= (isnan(entry) ? RB_SEEN_NAN : 0) | (isinf(entry) ? RB_SEEN_INFINITY : 0) |
                    (entry < 0 ? RB_SEEN_NEGATIVE : 0) | (entry != 0 ? RB_SEEN_NON_ZERO : 0) |
                    (entry != facts->first_entry ? RB_SEEN_CHANGE : 0);
@@ -38,9 +50,15 @@ RB_INLINE void rb_survey_entry(rb_row_facts *facts, double entry, bool sums) {
         double scale = ldexp(1.0, -ilogb(entry)), change = scale / facts->scale;
         facts->sum.high *= change;
         facts->sum.low *= change;
+        facts->spread *= change * change;
         facts->scale = scale;
     }
-    if (sums) facts->sum = rb_sum_add(facts->sum, entry * facts->scale);
+    double scaled = entry * facts->scale;
+    if (preparation == RB_AS_UNIT) facts->spread += scaled * scaled;
+    if (preparation == RB_CENTRED)
+        facts->spread += rb_added_spread(facts->sum, (double)col, scaled);
+    if (preparation == RB_CENTRED || preparation == RB_AS_SHARES)
+        facts->sum = rb_sum_add(facts->sum, scaled);
 }
 
 /* Why a row's values may be NaN, or wrong. */
@@ -62,7 +80,7 @@ RB_INLINE rb_flaw rb_row_flaw(rb_metric metric, rb_type type, const rb_row_facts
     if (seen & RB_SEEN_NAN) return RB_FLAW_NAN;
     if ((seen & RB_SEEN_INFINITY) && !rb_metric_has(metric, RB_COUNTS)) return RB_FLAW_INFINITY;
     if (preparation == RB_AS_SHARES && (seen & RB_SEEN_NEGATIVE)) return RB_FLAW_NEGATIVE;
-    if ((preparation == RB_SCALED || preparation == RB_AS_SHARES) && !(seen & RB_SEEN_NON_ZERO))
+    if ((preparation == RB_AS_UNIT || preparation == RB_AS_SHARES) && !(seen & RB_SEEN_NON_ZERO))
         return RB_FLAW_ZERO;
     if (preparation == RB_CENTRED && !(seen & RB_SEEN_CHANGE)) return RB_FLAW_CONSTANT;
     if (preparation == RB_AS_PLACE && fabs(facts->place.latitude) > 1.571) return RB_FLAW_LATITUDE;
@@ -82,8 +100,8 @@ typedef struct {
     rb_metric metric;
     rb_view panel;
     rb_row_facts *facts;
-    bool first, last;     /* of the rows' panels */
-    int64_t depth;        /* of them all */
+    int64_t first_col;    /* where the panel starts */
+    int64_t depth;        /* of the whole rows */
     rb_flaw_tally *tally; /* on the device; NULL for none */
     int64_t first_row;    /* as the tally should number it */
 } rb_survey;
@@ -92,37 +110,37 @@ typedef struct {
 RB_INLINE rb_flaw rb_survey_row(const rb_survey *survey, int64_t row) {
     rb_preparation preparation = rb_metric_preparation(survey->metric);
     rb_view panel = survey->panel;
+    bool is_last = survey->first_col + panel.cols == survey->depth;
     rb_row_facts facts;
-    if (!survey->first) {
+    if (survey->first_col > 0) {
         facts = survey->facts[row];
     } else {
         memset(&facts, 0, sizeof facts);
         facts.scale = 0x1p1022;
         facts.first_entry = panel.cols > 0 ? rb_view_get(panel, row, 0) : 0;
     }
-    bool sums = preparation == RB_CENTRED || preparation == RB_AS_SHARES;
     for (int64_t col = 0; col < panel.cols; col++)
-        rb_survey_entry(&facts, rb_view_get(panel, row, col), sums);
+        rb_survey_entry(&facts, preparation, survey->first_col + col, rb_view_get(panel, row, col));
 
     if (preparation == RB_AS_PLACE) { /* two columns are never cut apart */
         facts.place.latitude = facts.first_entry;
         facts.place.longitude = rb_view_get(panel, row, 1);
         facts.place.cosine = cos(facts.first_entry);
     }
-    if (preparation == RB_CENTRED && survey->last)
+    if (preparation == RB_CENTRED && is_last)
         facts.sum = rb_sum_mean(facts.sum, (double)survey->depth);
+    if (rb_metric_normalises(survey->metric) && is_last) facts.spread = 1 / sqrt(facts.spread);
     survey->facts[row] = facts;
-    return survey->tally && survey->last ? rb_row_flaw(survey->metric, panel.type, &facts)
-                                         : RB_FLAWS;
+    return survey->tally && is_last ? rb_row_flaw(survey->metric, panel.type, &facts) : RB_FLAWS;
 }
 
-/* An entry as the kernel takes it. A row that the metric cannot measure ends in 0 / 0, or NaN. */
+/* An entry as the kernel takes it. A row that the metric cannot measure ends in NaN. */
 RB_INLINE double rb_prepared(rb_preparation preparation, const rb_row_facts *facts, double entry) {
     switch (preparation) {
-    case RB_SCALED: return entry * facts->scale;
+    case RB_AS_UNIT: return entry * facts->scale * facts->spread;
     case RB_CENTRED:
-        if (!(facts->seen & RB_SEEN_CHANGE)) return 0;
-        return (entry * facts->scale - facts->sum.high) - facts->sum.low;
+        if (!(facts->seen & RB_SEEN_CHANGE)) return NAN;
+        return ((entry * facts->scale - facts->sum.high) - facts->sum.low) * facts->spread;
     case RB_AS_SHARES:
         return entry < 0 ? NAN : entry * facts->scale / (facts->sum.high + facts->sum.low);
     case RB_AS_TRUTHS: return isnan(entry) ? entry : (double)(entry != 0);

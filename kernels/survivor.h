@@ -8,7 +8,7 @@
 
 /* The filter's metrics have just these two steps. */
 RB_INLINE bool rb_survivor_sums_differences(const rb_filter *filter) {
-    return filter->margin.metric == RB_EUCLIDEAN || filter->margin.metric == RB_SQEUCLIDEAN;
+    return filter->margin.metric != RB_DOT;
 }
 
 RB_GENERIC real rb_survivor_step(bool sums_differences, real sum, real a, real b) {

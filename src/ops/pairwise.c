@@ -76,5 +76,8 @@ rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_o
     recipe->keep.top = rb_min(options->top, job->n);
     double within = recipe->result_type == RB_F32 ? (float)options->within : options->within;
     recipe->keep.limit = recipe->keep.sign * within;
-    return rb_job_describe_pair(job, options, NULL);
+    RB_TRY(rb_job_describe_pair(job, options, NULL));
+    if (!rb_metric_normalises(recipe->metric)) return RB_OK;
+    return rb_facts_add(&job->facts, "the formula of the metric",
+                        "half the squared distance of the unit rows");
 }

@@ -129,6 +129,17 @@ static rb_plain_value finish_arc(rb_plain_sums sums, rb_wide unit) {
     return (rb_plain_value){RB_IS_NUMBER, arc, arc, spread + 8 * unit * arc};
 }
 
+/* The job rounds each entry of the unit rows, and their norms. The formula here cancels, but in
+ * long double. */
+static rb_plain_value finish_angle(rb_plain_sums sums, int64_t depth, rb_wide unit) {
+    rb_wide distance = fmax(1 - sums.sum / sqrt(sums.second * sums.third), 0);
+    rb_wide steps = 2 * (rb_wide)depth + 16, own = steps * LDBL_EPSILON;
+    rb_wide entries = 8 * unit * (sqrt(2 * (distance + own)) + 4 * unit);
+    rb_wide norms = steps * DBL_EPSILON * steps * DBL_EPSILON;
+    return (rb_plain_value){RB_IS_NUMBER, distance, 1,
+                            steps * unit * distance + entries + norms + own};
+}
+
 rb_plain_value rb_plain_finish(const rb_job *job, rb_plain_sums sums, const rb_plain_row *x,
                                const rb_plain_row *y) {
     rb_plain_value want = {rb_plain_kind_of(job, x, y), sums.sum, NAN};
@@ -143,9 +154,7 @@ rb_plain_value rb_plain_finish(const rb_job *job, rb_plain_sums sums, const rb_p
             expm1(2 * relative / fmin(p, 1) + fabs(log(want.value + LDBL_MIN)) * unit * (p < 1));
         break;
     case RB_COSINE:
-    case RB_CORRELATION:
-        want.value = 1 - sums.sum / sqrt(sums.second * sums.third), want.size = 1;
-        break;
+    case RB_CORRELATION: want = finish_angle(sums, job->k, unit), relative = 0; break;
     case RB_JENSENSHANNON: want.value = sqrt(fmax(sums.sum, 0) / 2), want.size = 1; break;
     case RB_BRAYCURTIS:
     case RB_JACCARD:

@@ -37,6 +37,15 @@ static void make_row(row *self, rb_type type, int depth, int kind, double scale)
     }
 }
 
+static void normalise(row *self, int depth) {
+    double norm = sqrt(self->facts.squares);
+    self->facts.squares = 0;
+    for (int at = 0; at < depth; at++) {
+        float entry = self->entries[at] = (float)(self->entries[at] / norm);
+        self->facts.squares = fmaf(entry, entry, (float)self->facts.squares);
+    }
+}
+
 static double score_of(rb_margin margin, rb_type type, const row *a, const row *b, int depth) {
     double score = rb_column_offset(b->rough);
     if (margin.is_exact) score = ceil(score);
@@ -55,11 +64,12 @@ static double score_of(rb_margin margin, rb_type type, const row *a, const row *
 static double try_pair(rb_metric metric, rb_type type, int depth) {
     static row a, b;
     const double scales[] = {1, 1, 1, 0x1p-7, 0x1p-16, 0x1p-26, 0x1p-70, 0x1p8};
-    bool normalises = rb_margin_normalises(metric);
+    bool normalises = rb_metric_normalises(metric);
     int kind = (int)draw(0, 4);
     make_row(&a, type, depth, kind, normalises ? 1 : scales[draw(0, 7)]);
     make_row(&b, type, depth, draw(0, 1) ? kind : (int)draw(0, 4),
              normalises ? 1 : scales[draw(0, 7)]);
+    if (normalises) normalise(&a, depth), normalise(&b, depth);
     rb_margin margin = rb_margin_of(metric, type, RB_F32, depth);
     a.rough = rb_rough_row_of(margin, a.facts.squares, false);
     b.rough = rb_rough_row_of(margin, b.facts.squares, true);
