@@ -47,7 +47,7 @@ static rb_status fail_finding(const char *path) {
     return rb_fail("cannot find %s any more: %s; check the path", path, strerror(errno));
 }
 
-/* Only its folder is resolved: if the file is a link and the output too, the result replaces it. */
+/* Only its folder is resolved. Where a link leads is among the facts of the files. */
 rb_status rb_facts_add_source(rb_strings *facts, const char *name, const rb_source *source) {
     char folder[PATH_MAX], real[PATH_MAX];
     if (!source) return RB_OK;
@@ -68,26 +68,45 @@ static rb_status add_file(rb_strings *facts, const char *name) {
                         (int64_t)found.st_size, date, found.st_mtim.tv_nsec);
 }
 
-/* Those that are the output, or those that are not. */
+rb_job_sources rb_sources_of(const rb_job *job) {
+    const rb_source *a = job->inputs[RB_A].source, *b = job->inputs[RB_B].source;
+    const rb_source *all[] = {a, b == a ? NULL : b, job->inputs[RB_WEIGHTS].source,
+                              job->init.source};
+    rb_job_sources sources = {0};
+    for (int i = 0; i < RB_COUNT(all); i++)
+        if (all[i]) sources.items[sources.count++] = all[i];
+    return sources;
+}
+
+bool rb_job_reads(const rb_job *job, const char *path) {
+    rb_job_sources sources = rb_sources_of(job);
+    for (int i = 0; i < sources.count; i++)
+        if (rb_source_uses(sources.items[i], path)) return true;
+    return false;
+}
+
+/* The files that are the output, or those that are not. */
 static rb_status add_files(const rb_job *job, const char *output_path, bool is_output,
                            rb_strings *facts) {
-    const rb_source *a = job->inputs[RB_A].source, *b = job->inputs[RB_B].source;
-    const rb_source *sources[] = {a, b == a ? NULL : b, job->inputs[RB_WEIGHTS].source,
-                                  job->init.source};
-    for (int i = 0; i < RB_COUNT(sources); i++)
-        if (sources[i]) RB_TRY(rb_source_check_name(sources[i]));
-    for (int i = 0; i < RB_COUNT(sources); i++)
-        for (int64_t at = -1; sources[i] && at < sources[i]->other_files.count; at++) {
-            const char *path = at < 0 ? sources[i]->path : sources[i]->other_files.items[at];
+    rb_job_sources sources = rb_sources_of(job);
+    for (int i = 0; i < sources.count; i++) {
+        RB_TRY(rb_source_check_name(sources.items[i]));
+        for (int64_t at = 0; at < rb_source_file_count(sources.items[i]); at++) {
+            const char *path = rb_source_file(sources.items[i], at);
             if (rb_same_file(path, output_path) == is_output) RB_TRY(add_file(facts, path));
         }
+    }
     return RB_OK;
+}
+
+static bool starts_with(const char *fact, const char *start) {
+    return strncmp(fact, start, strlen(start)) == 0;
 }
 
 static rb_text digest_of(const rb_strings *facts, const char *left_out) {
     uint64_t sum = RB_DIGEST_START;
     for (int64_t at = 0; at < facts->count; at++)
-        if (!left_out || strncmp(facts->items[at], left_out, strlen(left_out)) != 0)
+        if (!left_out || !starts_with(facts->items[at], left_out))
             sum = rb_digest_more(sum, facts->items[at], strlen(facts->items[at]) + 1);
     return rb_digest_text(sum);
 }
@@ -97,8 +116,20 @@ rb_status rb_identify(const rb_job *job, const char *output_path, rb_strings *fa
     for (int64_t at = 0; at < job->facts.count; at++)
         RB_TRY(rb_strings_add(facts, job->facts.items[at], INT64_MAX));
     RB_TRY(add_files(job, output_path, false, facts));
-    *digests = (rb_digests){digest_of(facts, NULL), digest_of(facts, "--rows\t")};
+    *digests = (rb_digests){.job = digest_of(facts, NULL),
+                            .whole_job = digest_of(facts, "--rows\t"),
+                            .request = digest_of(facts, RB_FORMULA)};
     return add_files(job, output_path, true, facts);
+}
+
+bool rb_facts_give_digest(const rb_strings *facts, rb_text digest) {
+    uint64_t sum = RB_DIGEST_START;
+    for (int64_t at = 0; at < facts->count; at++) {
+        if (starts_with(facts->items[at], RB_FORMULA)) continue;
+        sum = rb_digest_more(sum, facts->items[at], strlen(facts->items[at]) + 1);
+        if (strcmp(rb_digest_text(sum).text, digest.text) == 0) return true;
+    }
+    return false;
 }
 
 /* The value that `facts` gives to the name of `fact`. */
@@ -109,31 +140,58 @@ static const char *value_in(const rb_strings *facts, const char *fact) {
     return "absent";
 }
 
+static int name_length(const char *fact) {
+    return (int)strcspn(fact, "\t");
+}
+
 static rb_status compare_on(const char *fact, const rb_strings *then, const rb_strings *now) {
     const char *old = value_in(then, fact), *new = value_in(now, fact);
     if (strcmp(old, new) == 0) return RB_OK;
-    return rb_fail("%.*s was %.500s, and is now %.500s", (int)strcspn(fact, "\t"), fact, old, new);
+    return rb_fail("%.*s was %.500s, and is now %.500s", name_length(fact), fact, old, new);
 }
 
-rb_status rb_facts_compare(const rb_strings *then, const rb_strings *now) {
-    for (int64_t at = 0; at < rb_max(then->count, now->count); at++) {
-        bool is_in_both = at < now->count && at < then->count;
-        if (is_in_both && strcmp(now->items[at], then->items[at]) == 0) continue;
-        if (at < now->count) RB_TRY(compare_on(now->items[at], then, now));
-        if (at < then->count) RB_TRY(compare_on(then->items[at], then, now));
+/* Moves `at` past the next fact of the kind, and gives that fact, or NULL after the last. */
+static const char *next_fact(const rb_strings *facts, rb_fact_kind kind, int64_t *at) {
+    while (*at < facts->count) {
+        const char *fact = facts->items[(*at)++];
+        if (starts_with(fact, RB_FORMULA) == (kind == RB_FORMULAS)) return fact;
+    }
+    return NULL;
+}
+
+/* Order counts, since only its place among the files says which input a file is. */
+rb_status rb_facts_compare(const rb_strings *then, const rb_strings *now, rb_fact_kind kind) {
+    const char *moved = NULL;
+    for (int64_t old_at = 0, new_at = 0;;) {
+        const char *old = next_fact(then, kind, &old_at), *new = next_fact(now, kind, &new_at);
+        if (!old && !new) break;
+        if (old && new &&strcmp(old, new) == 0) continue;
+        if (new) RB_TRY(compare_on(new, then, now));
+        if (old) RB_TRY(compare_on(old, then, now));
+        if (!moved) moved = new ? new : old;
+    }
+    return moved ? rb_fail("%.*s has changed places with another input", name_length(moved), moved)
+                 : RB_OK;
+}
+
+/* A file that has lost its name meanwhile was still read as it was. */
+static rb_status compare_files(const rb_job *job, const rb_strings *then, rb_strings *now) {
+    rb_job_sources sources = rb_sources_of(job);
+    for (int i = 0; i < sources.count; i++) {
+        const rb_source *source = sources.items[i];
+        if (rb_source_check_name(source) != RB_OK) continue;
+        for (int64_t at = 0; at < rb_source_file_count(source); at++) {
+            rb_strings_free(now);
+            if (add_file(now, rb_source_file(source, at)) == RB_OK)
+                RB_TRY(compare_on(now->items[0], then, now));
+        }
     }
     return RB_OK;
 }
 
-rb_status rb_check_inputs_unchanged(const rb_job *job, const rb_output *output,
-                                    const rb_strings *then) {
+rb_status rb_check_inputs_unchanged(const rb_job *job, const rb_strings *then) {
     rb_strings now = {0};
-    /* A file that has lost its name meanwhile was still read as it was. */
-    bool has_changed = rb_identify(job, output->path, &now, &(rb_digests){0}) == RB_OK &&
-                       rb_facts_compare(then, &now) != RB_OK;
+    rb_status status = compare_files(job, then, &now);
     rb_strings_free(&now);
-    if (!has_changed) return RB_OK;
-    return rb_fail("an input changed during the run: %s; start afresh with --force, or if its "
-                   "values are the same, take %s for the result",
-                   rb_message(), output->partial_path);
+    return status == RB_OK ? RB_OK : rb_fail("an input changed during the run: %s", rb_message());
 }

@@ -52,6 +52,9 @@ rb_status rb_ledger_open(rb_ledger *self, bool resumes) {
             return RB_OK;
         }
         RB_TRY(rb_shared_output_join(world, self->output));
+    } else {
+        RB_TRY(RB_ON_FIRST_RANK(world,
+                                rb_identify(self->job, "", &self->journal.facts, &self->digests)));
     }
     self->has_progress = self->start == RB_CONTINUED;
     if (!self->has_progress)

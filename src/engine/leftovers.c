@@ -29,57 +29,117 @@ static bool fits_job(const rb_job *job, const rb_journal *journal) {
     return fits;
 }
 
-/* Adopts the earlier run's journal if the files bear it out. */
-static rb_status adopt(const rb_job *job, const rb_output *output, const char *digest,
-                       rb_journal *old, rb_journal *journal, bool *is_adopted) {
+typedef struct {
+    const rb_job *job;
+    rb_output *output;
+    const rb_digests *digests;
+    bool is_done;     /* OUT is this job's result */
+    bool is_outdated; /* OUT is the result of the same request, by an earlier formula */
+    bool is_in_place; /* OUT is an input too, so to run twice is not to run once */
+} takeover;
+
+/* What an earlier run's journal is good for. */
+typedef enum { NO_WORK, DAMAGED_WORK, OUTDATED_WORK, USABLE_WORK } verdict;
+
+/* A run that dies just after its rename leaves a journal that describes the OUT it replaced. */
+static bool has_just_committed(const takeover *self, const rb_journal *old) {
+    return (self->is_done || self->is_outdated) && self->is_in_place &&
+           partial_bytes(self->output) == 0 &&
+           rb_facts_give_digest(&old->facts, self->digests->request);
+}
+
+static bool is_borne_out(const takeover *self, const rb_journal *old) {
+    if (!fits_job(self->job, old)) return false;
+    return !rb_job_writes_in_place(self->job) ||
+           (partial_bytes(self->output) == old->partial_bytes &&
+            rb_skeleton_has_job(self->output->partial_path, self->digests->job.text));
+}
+
+/* Fails if the work is another job's. */
+static rb_status judge(const takeover *self, const rb_strings *facts, rb_journal *old,
+                       verdict *work) {
+    const rb_output *output = self->output;
     bool is_found;
     RB_TRY(rb_journal_read(output->partial_path, old, &is_found));
+    *work = partial_bytes(output) > 0 || rb_output_has_journal(output) ? DAMAGED_WORK : NO_WORK;
     if (!is_found) return RB_OK;
-    if (rb_facts_compare(&old->facts, &journal->facts) != RB_OK)
+    if (rb_facts_compare(&old->facts, facts, RB_REQUEST) != RB_OK) {
+        *work = NO_WORK;
+        if (has_just_committed(self, old)) return RB_OK;
         return rb_fail("%s is the work of another job: %s; change that back, or start afresh with "
                        "--force and no --resume",
                        output->partial_path, rb_message());
-    *is_adopted = fits_job(job, old) && (!rb_job_writes_in_place(job) ||
-                                         (partial_bytes(output) == old->partial_bytes &&
-                                          rb_skeleton_has_job(output->partial_path, digest)));
-    if (!*is_adopted) return RB_OK;
-    rb_journal_free(journal);
-    *journal = *old;
-    *old = (rb_journal){0};
+    }
+    if (rb_facts_compare(&old->facts, facts, RB_FORMULAS) != RB_OK)
+        *work = OUTDATED_WORK;
+    else if (is_borne_out(self, old))
+        *work = USABLE_WORK;
     return RB_OK;
 }
 
-static rb_status resume(const rb_job *job, rb_output *output, rb_journal *journal,
-                        const char *digest, rb_start *start) {
-    rb_journal old = {0};
-    bool is_adopted = false, is_done = *start == RB_AGAIN;
-    /* A run that dies just after its rename leaves a journal that names the old output. */
-    bool is_stale = is_done && job->init.source && partial_bytes(output) == 0;
-    rb_status status = output->is_left_over && !is_stale
-                           ? adopt(job, output, digest, &old, journal, &is_adopted)
-                           : RB_OK;
-    rb_journal_free(&old);
-    RB_TRY(status);
-    /* Only a job that adds to its own output can be complete, and yet have more to do. */
-    if (is_done && !(is_adopted && job->init.source)) {
+/* The job's own outdated result may be replaced without --force. */
+static rb_status replace_outdated(const takeover *self, bool has_begun) {
+    const char *path = self->output->path;
+    if (self->is_in_place && !has_begun)
+        return rb_fail("%s is this job's result already, but by an earlier rowblock's formula, and "
+                       "it has replaced one of the inputs; restore that input, and run the job "
+                       "with --force and no --resume",
+                       path);
+    if (self->is_in_place) return RB_OK;
+    rb_note("%s is this job's result by an earlier rowblock's formula, so it is computed again",
+            path);
+    self->output->force = true;
+    return RB_OK;
+}
+
+static rb_status act_on(const takeover *self, verdict work, rb_start *start) {
+    rb_output *output = self->output;
+    /* Only a job that replaces one of its inputs can be complete, and yet have more to do. */
+    bool has_begun = work == USABLE_WORK || work == OUTDATED_WORK ||
+                     rb_skeleton_has_job(output->partial_path, self->digests->job.text);
+    if (self->is_done && self->is_in_place && work == DAMAGED_WORK && !has_begun)
+        return rb_fail("%s is damaged, so it is unclear whether this job was to update %s once "
+                       "more; if it was, use --force and no --resume, and if not, remove %s*",
+                       output->partial_path, output->path, output->partial_path);
+    if (self->is_done && !(self->is_in_place && has_begun)) {
         *start = RB_NOTHING_TO_DO;
         return rb_output_clear(output);
     }
-    if (!job->counts_only) RB_TRY(rb_output_check(output));
-    *start = is_adopted ? RB_CONTINUED : RB_AFRESH;
-    if (is_adopted) return RB_OK;
-    if (partial_bytes(output) > 0 || rb_output_has_journal(output))
+    if (self->is_outdated) RB_TRY(replace_outdated(self, has_begun));
+    if (!self->job->counts_only) RB_TRY(rb_output_check(output));
+    if (work == USABLE_WORK) {
+        *start = RB_CONTINUED;
+        return RB_OK;
+    }
+    if (work == OUTDATED_WORK)
+        rb_note("the work in %s was done by another version's formula, so the job starts afresh",
+                output->partial_path);
+    if (work == DAMAGED_WORK)
         rb_warn("%s or its journal is missing or damaged, so the job starts afresh",
                 output->partial_path);
     return rb_output_clear(output);
+}
+
+static rb_status resume(const takeover *self, rb_journal *journal, rb_start *start) {
+    rb_journal old = {0};
+    verdict work;
+    rb_status status = judge(self, &journal->facts, &old, &work);
+    if (status == RB_OK) status = act_on(self, work, start);
+    bool is_adopted = status == RB_OK && *start == RB_CONTINUED;
+    rb_journal_free(is_adopted ? journal : &old);
+    if (is_adopted) *journal = old;
+    return status;
 }
 
 rb_status rb_take_over(const rb_job *job, rb_output *output, bool resumes, rb_journal *journal,
                        rb_digests *digests, rb_start *start) {
     RB_TRY(rb_output_lock(output));
     RB_TRY(rb_identify(job, output->path, &journal->facts, digests));
-    *start = rb_skeleton_has_job(output->path, digests->job.text) ? RB_AGAIN : RB_AFRESH;
-    if (resumes) return resume(job, output, journal, digests->job.text, start);
+    takeover self = {job, output, digests, .is_in_place = rb_job_reads(job, output->path)};
+    self.is_done = rb_skeleton_has_job(output->path, digests->job.text);
+    self.is_outdated = !self.is_done && rb_skeleton_has_job(output->path, digests->request.text);
+    *start = self.is_done ? RB_AGAIN : RB_AFRESH;
+    if (resumes) return resume(&self, journal, start);
     if (output->is_left_over && !output->force) return rb_fail_left_over(output);
     return rb_output_clear(output);
 }

@@ -118,7 +118,16 @@ static rb_status finish_output(run *self) {
     return rb_world_agree(self->world, rb_timeline_leave(&self->timeline, RB_PHASE_WRITE, status));
 }
 
+static rb_status check_inputs(const run *self) {
+    return RB_ON_FIRST_RANK(self->world,
+                            rb_check_inputs_unchanged(self->job, &self->ledger.journal.facts));
+}
+
 static rb_status print_count(run *self) {
+    if (check_inputs(self) != RB_OK) {
+        self->output.is_kept = self->ledger.has_progress = false;
+        return rb_fail("%s; count again once nothing is writing it", rb_message());
+    }
     bool is_lost =
         self->world->rank == 0 &&
         (printf("%" PRId64 "\n", self->ledger.journal.found.pairs) < 0 || fflush(stdout) != 0);
@@ -128,13 +137,12 @@ static rb_status print_count(run *self) {
 }
 
 static rb_status commit(run *self) {
-    rb_status status =
-        RB_ON_FIRST_RANK(self->world, rb_check_inputs_unchanged(self->job, &self->output,
-                                                                &self->ledger.journal.facts));
-    if (status == RB_OK) return rb_shared_output_commit(self->world, &self->output);
+    if (check_inputs(self) == RB_OK) return rb_shared_output_commit(self->world, &self->output);
     self->output.is_kept = true;
     self->ledger.has_progress = false; /* that --resume would accept */
-    return status;
+    return rb_fail("%s; start afresh with --force, or if its values are the same, take %s for the "
+                   "result",
+                   rb_message(), self->output.partial_path);
 }
 
 static rb_status compute_result(run *self) {
