@@ -1,7 +1,5 @@
 #include "mpi/binding.h"
 
-#include "base/text.h"
-
 enum { UNBOUND = -1 };
 
 static int users_of(const rb_gpu *gpu, const rb_gpu_list *visible, int ranks, const int *chosen) {
@@ -48,6 +46,16 @@ rb_status rb_bind_gpus(const rb_gpu_list *visible, int ranks, const rb_gpu_reque
             if (visible[rank].count == choices)
                 chosen[rank] = best_for(rank, visible, ranks, chosen);
     return RB_OK;
+}
+
+rb_text rb_mig_slice_for(const char *visible_devices, int node_rank) {
+    if (!visible_devices || strncmp(visible_devices, "MIG-", 4) != 0) return (rb_text){""};
+    const char *entry = visible_devices;
+    for (int rank = 0; rank < node_rank; rank++) {
+        const char *comma = strchr(entry, ',');
+        entry = comma ? comma + 1 : visible_devices;
+    }
+    return rb_text_of("%.*s", (int)strcspn(entry, ","), entry);
 }
 
 int rb_gpu_sharers(const rb_gpu_list *visible, int ranks, const int *chosen, int rank) {

@@ -2,6 +2,7 @@
 #ifndef RB_MPI_BINDING_H
 #define RB_MPI_BINDING_H
 
+#include "base/text.h"
 #include "kernels/backend.h"
 
 #include <sched.h>
@@ -18,6 +19,10 @@ typedef struct {
  * fastest. */
 rb_status rb_bind_gpus(const rb_gpu_list *visible, int ranks, const rb_gpu_request *request,
                        int *chosen);
+
+/* CUDA shows a process only the first of the MIG slices that CUDA_VISIBLE_DEVICES lists. This gives
+ * the entry for one rank of the node, or an empty text if the list is not one of slices. */
+rb_text rb_mig_slice_for(const char *visible_devices, int node_rank);
 
 /* The ranks that use the same GPU as `rank`, itself included. */
 int rb_gpu_sharers(const rb_gpu_list *visible, int ranks, const int *chosen, int rank);

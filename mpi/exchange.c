@@ -1,5 +1,6 @@
 #include "mpi/exchange.h"
 
+#include "base/log.h"
 #include "mpi/communicator.h"
 #include "mpi/exchange_nccl.h"
 
@@ -19,8 +20,12 @@ const char *rb_transport_name(rb_transport transport) {
 
 rb_status rb_exchange_open(rb_exchange *exchange, rb_transport transport) {
     exchange->nccl = NULL;
-    bool wants_nccl = transport == RB_TRANSPORT_NCCL && exchange->world->size > 1;
-    return wants_nccl ? rb_nccl()->open(exchange) : RB_OK;
+    if (transport == RB_TRANSPORT_MPI || exchange->world->size == 1) return RB_OK;
+    rb_status status = rb_nccl()->open(exchange);
+    if (status == RB_OK || transport == RB_TRANSPORT_NCCL) return status;
+    rb_note("using MPI, since NCCL cannot start: %s", rb_message());
+    rb_set_message("%s", "");
+    return RB_OK;
 }
 
 void rb_exchange_close(rb_exchange *exchange) {

@@ -18,14 +18,16 @@ typedef struct {
     rb_device *device;
     void *host_buffer, *device_buffer; /* the caller's */
     int64_t buffer_bytes;
-    void *nccl; /* a communicator, or NULL for MPI */
+    void *nccl;      /* a communicator, or NULL for MPI */
+    double deadline; /* for NCCL's calls, by rb_now(); infinite once it has started */
 } rb_exchange;
 
-/* The first five fields come set. Close after a failure too. */
+/* The first five fields come set. RB_TRANSPORT_AUTO tries NCCL, and if that fails on any rank, all
+ * take MPI, with a note. Close after a failure too. */
 rb_status rb_exchange_open(rb_exchange *exchange, rb_transport transport);
 void rb_exchange_close(rb_exchange *exchange);
 
-/* A failure in these two is this rank's alone, and does not leave the others waiting. */
+/* A failure in these two leaves no rank waiting. The others get RB_OK or RB_CANCELLED. */
 
 /* Fills the row-major `to`, which fits the buffers, from the host memory of rank `root`. */
 rb_status rb_exchange_broadcast(rb_exchange *exchange, rb_view to, void *from_root, int root);

@@ -1,11 +1,18 @@
-/* NCCL would wait for good for a rank that has failed. So its calls are made not to block, and a
- * rank that fails tells the others through MPI. */
+/* NCCL would wait for good for a rank that has failed. So its calls are made not to block, and the
+ * ranks vote through MPI while a call runs. They leave it together, whether it works or not. */
 #include "mpi/exchange_nccl.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 
+#include <math.h>
 #include <nccl.h>
 #include <sched.h>
+
+/* NCCL starts in seconds, or never: on a wrong network interface it waits without an error. */
+enum { MOST_START_SECONDS = 120 };
+
+#define REMEDY "NCCL_DEBUG=INFO tells more, and --transport mpi does without NCCL"
 
 const char *rb_nccl_library(void) {
     static rb_text name;
@@ -15,86 +22,102 @@ const char *rb_nccl_library(void) {
 
 static rb_status check(ncclResult_t result, const char *call) {
     if (result == ncclSuccess || result == ncclInProgress) return RB_OK;
-    return rb_fail("NCCL error in %.*s: %s (%s); NCCL wants a GPU for each rank, and --transport "
-                   "mpi does without it",
-                   (int)strcspn(call, "("), call, ncclGetErrorString(result),
-                   ncclGetLastError(NULL));
+    return rb_fail("NCCL error in %.*s: %s (%s); " REMEDY, (int)strcspn(call, "("), call,
+                   ncclGetErrorString(result), ncclGetLastError(NULL));
 }
 
-#define NCCL_TRY(call) RB_TRY(check((call), #call))
+#define NCCL_CALL(call) check((call), #call)
 
+/* Nothing is in flight after a good run, and after a bad one only an abort is sure to return. */
 static void close_nccl(rb_exchange *exchange) {
-    /* Nothing is in flight after a good run, and after a bad one only an abort is sure to return.
-     */
     if (exchange->nccl) (void)ncclCommAbort(exchange->nccl);
     exchange->nccl = NULL;
 }
 
-/* Until NCCL has queued the last call, and then, with a stream, until that has run. */
-static rb_status wait_for(rb_exchange *exchange, cudaStream_t stream) {
-    for (;; sched_yield()) {
-        ncclResult_t state;
-        NCCL_TRY(ncclCommGetAsyncError(exchange->nccl, &state));
-        RB_TRY(check(state, stream ? "a transfer" : "ncclCommInitRankConfig"));
-        if (state == ncclSuccess && (!stream || cudaStreamQuery(stream) != cudaErrorNotReady))
-            return RB_OK;
-        if (rb_world_hears_alarm()) return RB_CANCELLED;
-    }
+static cudaStream_t stream_of(const rb_exchange *exchange) {
+    return exchange->device->backend->stream(exchange->device, RB_LANE_EXCHANGE);
 }
 
-static rb_status complete(rb_exchange *exchange, rb_status called, cudaStream_t stream) {
-    rb_status status = called == RB_OK ? wait_for(exchange, stream) : called;
-    if (status == RB_ERROR) rb_world_raise_alarm(exchange->world);
-    if (status != RB_OK) close_nccl(exchange); /* its kernel would hold the GPU up */
-    if (status != RB_OK || !stream) return status;
+/* The last call is done when NCCL has queued its work, and the GPU has run that. */
+static rb_status poll_call(rb_exchange *exchange, bool *is_done) {
+    ncclResult_t state;
+    RB_TRY(NCCL_CALL(ncclCommGetAsyncError(exchange->nccl, &state)));
+    RB_TRY(check(state, isinf(exchange->deadline) ? "a transfer" : "connecting the ranks"));
+    *is_done = state == ncclSuccess && cudaStreamQuery(stream_of(exchange)) != cudaErrorNotReady;
     double seconds;
-    return exchange->device->backend->finish(exchange->device, RB_LANE_EXCHANGE, &seconds);
+    if (*is_done) /* or the GPU has faulted, which this reports */
+        return exchange->device->backend->finish(exchange->device, RB_LANE_EXCHANGE, &seconds);
+    if (rb_now() < exchange->deadline) return RB_OK;
+    return rb_fail("NCCL error: the ranks have not connected in %d s; " REMEDY, MOST_START_SECONDS);
 }
 
-#define NCCL_RUN(exchange, call, stream) complete(exchange, check((call), #call), stream)
+/* Waits for the call that gave `status`. A rank that is done keeps watching its GPU and its
+ * network, since the others may still need them. After a failure all ranks abort, as NCCL requires.
+ */
+static rb_status complete(rb_exchange *exchange, rb_status status) {
+    for (;; sched_yield()) {
+        bool is_done = false;
+        if (status == RB_OK) status = poll_call(exchange, &is_done);
+        struct {
+            int64_t failed, done;
+        } votes = {status != RB_OK, is_done};
+        rb_world_reduce(exchange->world, &votes, sizeof votes / sizeof(int64_t), RB_SUM_INT64);
+        if (votes.failed > 0) break;
+        if (votes.done == exchange->world->size) return RB_OK;
+    }
+    close_nccl(exchange);
+    return status == RB_OK ? RB_CANCELLED : status;
+}
+
+static rb_status broadcast(rb_exchange *exchange, rb_view to, void *from_root, int root) {
+    rb_device *device = exchange->device;
+    bool has_gaps = to.row_stride != to.cols;
+    rb_view dense =
+        rb_view_dense(has_gaps ? exchange->device_buffer : to.data, to.type, to.rows, to.cols);
+    rb_status status = RB_OK;
+    if (exchange->world->rank == root)
+        status = rb_device_copy(device, RB_LANE_EXCHANGE, dense,
+                                rb_view_dense(from_root, to.type, to.rows, to.cols));
+    if (status == RB_OK)
+        status = NCCL_CALL(ncclBroadcast(dense.data, dense.data, rb_view_bytes(dense), ncclChar,
+                                         root, exchange->nccl, stream_of(exchange)));
+    RB_TRY(complete(exchange, status));
+    return has_gaps ? rb_device_copy(device, RB_LANE_EXCHANGE, to, dense) : RB_OK;
+}
+
+static rb_status reduce(rb_exchange *exchange, rb_view tile, int root) {
+    ncclDataType_t type = tile.type == RB_F32 ? ncclFloat : ncclDouble;
+    return complete(exchange,
+                    NCCL_CALL(ncclReduce(tile.data, tile.data, tile.rows * tile.cols, type, ncclSum,
+                                         root, exchange->nccl, stream_of(exchange))));
+}
+
+/* NCCL connects the ranks only when a transfer needs it. A broadcast from rank 0 and a sum to it
+ * use every link of the ring, so a link that cannot work fails before any data depends on it. */
+static rb_status connect_ranks(rb_exchange *exchange, ncclUniqueId id) {
+    const rb_world *world = exchange->world;
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    ncclComm_t *made = (ncclComm_t *)&exchange->nccl;
+    RB_TRY(complete(
+        exchange, NCCL_CALL(ncclCommInitRankConfig(made, world->size, id, world->rank, &config))));
+    rb_view probe = rb_view_dense(exchange->device_buffer, RB_F64, 1, 1);
+    RB_TRY(broadcast(exchange, probe, &(double){0}, 0));
+    return reduce(exchange, probe, 0);
+}
 
 static rb_status open_nccl(rb_exchange *exchange) {
     const rb_world *world = exchange->world;
     ncclUniqueId id = {0};
     /* This also makes the rank's GPU the current one, which is how NCCL learns of it. */
     rb_status status = exchange->device->backend->start(exchange->device, RB_LANE_EXCHANGE);
-    if (status == RB_OK && world->rank == 0)
-        status = check(ncclGetUniqueId(&id), "ncclGetUniqueId");
+    if (status == RB_OK && world->rank == 0) status = NCCL_CALL(ncclGetUniqueId(&id));
     RB_TRY(rb_world_agree(world, status));
     rb_world_broadcast(world, &id, sizeof id, 0);
-    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-    config.blocking = 0;
-    ncclComm_t *made = (ncclComm_t *)&exchange->nccl;
-    return rb_world_agree(
-        world, NCCL_RUN(exchange,
-                        ncclCommInitRankConfig(made, world->size, id, world->rank, &config), NULL));
-}
-
-static rb_status broadcast(rb_exchange *exchange, rb_view to, void *from_root, int root) {
-    rb_device *device = exchange->device;
-    cudaStream_t stream = device->backend->stream(device, RB_LANE_EXCHANGE);
-    bool has_gaps = to.row_stride != to.cols;
-    rb_view dense =
-        rb_view_dense(has_gaps ? exchange->device_buffer : to.data, to.type, to.rows, to.cols);
-    rb_status uploaded = RB_OK;
-    if (exchange->world->rank == root)
-        uploaded = rb_device_copy(device, RB_LANE_EXCHANGE, dense,
-                                  rb_view_dense(from_root, to.type, to.rows, to.cols));
-    RB_TRY(NCCL_RUN(exchange,
-                    ncclBroadcast(dense.data, dense.data, rb_view_bytes(dense), ncclChar, root,
-                                  exchange->nccl, stream),
-                    stream));
-    RB_TRY(uploaded);
-    return has_gaps ? rb_device_copy(device, RB_LANE_EXCHANGE, to, dense) : RB_OK;
-}
-
-static rb_status reduce(rb_exchange *exchange, rb_view tile, int root) {
-    cudaStream_t stream = exchange->device->backend->stream(exchange->device, RB_LANE_EXCHANGE);
-    ncclDataType_t type = tile.type == RB_F32 ? ncclFloat : ncclDouble;
-    return NCCL_RUN(exchange,
-                    ncclReduce(tile.data, tile.data, tile.rows * tile.cols, type, ncclSum, root,
-                               exchange->nccl, stream),
-                    stream);
+    exchange->deadline = rb_now() + MOST_START_SECONDS;
+    status = connect_ranks(exchange, id);
+    exchange->deadline = INFINITY;
+    return rb_world_agree(world, status);
 }
 
 const rb_nccl_calls *rb_nccl(void) {

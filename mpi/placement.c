@@ -63,6 +63,8 @@ static rb_status choose_gpu(const rb_world *world, const rb_placement_options *o
                             rb_placement *placement) {
     rb_gpu_list visible = {0};
     const char *why_none = "";
+    rb_text slice = rb_mig_slice_for(getenv("CUDA_VISIBLE_DEVICES"), world->node_rank);
+    if (slice.text[0] && options->gpus.count == 0) setenv("CUDA_VISIBLE_DEVICES", slice.text, 1);
     RB_TRY(rb_world_agree(world, find_gpus(options, &visible, &why_none)));
     int64_t with_gpu = visible.count > 0;
     rb_world_reduce(world, &with_gpu, 1, RB_SUM_INT64);

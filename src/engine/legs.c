@@ -92,7 +92,10 @@ static rb_status run_leg(const rb_legs *legs, const rb_job *job, rb_progress *pr
     rb_shelf shelf = {0};
     if (setup.ledger->start == RB_CONTINUED)
         RB_TRY(rb_plan_make(job, &setup.plan->resources, plan.ranks, legs->split, &plan));
-    RB_TRY(rb_choose_transport(&plan, legs->placement, legs->transport, &setup.transport));
+    rb_transport best;
+    RB_TRY(rb_choose_transport(&plan, legs->placement, legs->transport, &best));
+    bool tries_nccl = best == RB_TRANSPORT_NCCL && !tally->fell_back_to_mpi;
+    setup.transport = tries_nccl ? legs->transport : RB_TRANSPORT_MPI;
     setup.plan = &plan;
     setup.shelf = &shelf;
     setup.progress = progress;

@@ -202,6 +202,8 @@ static rb_status run_stages(rb_pipeline *pipeline) {
                                        .device_buffer = pipeline->buffers.exchange_device,
                                        .buffer_bytes = setup->plan->read_piece_bytes};
     RB_TRY(rb_exchange_open(&pipeline->exchange, setup->transport));
+    if (setup->transport == RB_TRANSPORT_AUTO && !pipeline->exchange.nccl)
+        pipeline->tally.fell_back_to_mpi = true;
     connect_stages(pipeline);
     note_outcome(pipeline->conductor, start_stages(pipeline), 0);
     rb_status status = conduct(pipeline);

@@ -21,9 +21,9 @@ typedef struct {
     const rb_output *output; /* open; NULL unless the job writes in place */
     const rb_result *result;
 
-    rb_transport transport;
-    rb_shelf *shelf;    /* for lists that have no place in the output yet */
-    rb_saved_list sums; /* that earlier runs have saved */
+    rb_transport transport; /* see rb_exchange_open() */
+    rb_shelf *shelf;        /* for lists that have no place in the output yet */
+    rb_saved_list sums;     /* that earlier runs have saved */
     rb_progress *progress;
     bool is_trial; /* too short to spread the cost of touching its memory first */
 } rb_pipeline_setup;
@@ -37,6 +37,7 @@ typedef struct {
     int64_t rows, host_bytes, device_bytes;
     rb_pair_count count; /* its pairs, like the flaws, are those of the last pipeline alone */
     rb_flaw_tally flaws[2];
+    bool fell_back_to_mpi; /* the same on all ranks */
 } rb_tally;
 
 /* Collective: a failure on any rank stops them all, with the same status. Adds to `tally`. */

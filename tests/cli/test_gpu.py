@@ -1,8 +1,11 @@
 """What only a GPU can show: binding, NCCL, and shapes that fill the card."""
 
+import re
+
 import h5py
 import numpy as np
 import pytest
+from program import BUILD
 from reference import assert_product, assert_same_bits
 
 
@@ -59,10 +62,14 @@ AS_THREE_HOSTS = {
 }
 
 
-@pytest.mark.parametrize("case", ["matmul", "matmul-turned", "outer-inner", "pairwise"])
-def test_nccl_and_mpi_agree(gpu, rng, case):
+def need_nccl(gpu):
     if "no NCCL" in gpu.run("--version").stdout:
         pytest.skip("this build has no NCCL")
+
+
+@pytest.mark.parametrize("case", ["matmul", "matmul-turned", "outer-inner", "pairwise"])
+def test_nccl_and_mpi_agree(gpu, rng, case):
+    need_nccl(gpu)
     x = rng.integers(-50, 50, (500, 400)).astype("f4")
     arguments = {
         "matmul": ["matmul", x, x.T.copy(), "--memory", "4M"],
@@ -80,6 +87,55 @@ def test_nccl_and_mpi_agree(gpu, rng, case):
 def test_nccl_on_a_shared_gpu_is_a_clear_error(gpu):
     job = ["outer", np.ones((9, 9)), "-o", "v.h5", "--transport", "nccl", "--gpu", 0]
     assert "--transport mpi" in gpu.refuse(*job, ranks=2, env=AS_THREE_HOSTS["env"])
+
+
+@pytest.mark.parametrize("fault", ["start", "first-transfer"])
+def test_auto_falls_back_to_mpi(gpu, rng, fault):
+    """The ranks seem to have a card each. At its start NCCL finds that they share one, as it does
+    with MIG slices. Ranks that pose as hosts get past that, and fail to connect, as under Slurm's
+    device cgroups."""
+    need_nccl(gpu)
+    a, last = rng.integers(-9, 9, (3, 32768)).astype("f8"), rng.integers(-9, 9, (2, 12300))
+    with h5py.File(gpu.folder / "b.h5", "w") as file:  # over 3 GiB, but nearly all of it a hole
+        file.create_dataset("B", (32768, 12300), "f8")[-2:] = last
+    shims = " ".join(str(BUILD / "tests" / f"lib{name}.so") for name in ["four_gpus", "gpu_faults"])
+    launch = {"ranks": 3, "timeout": 60, "env": AS_THREE_HOSTS["env"] | {"LD_PRELOAD": shims}}
+    if fault == "first-transfer":
+        launch["wrapper"] = AS_THREE_HOSTS["wrapper"]
+        launch["env"] |= {"FAULT": "ncclBroadcast", "FAULT_AT": 1, "FAULT_RANK": 1}
+    options = ["--split", "rows", "--memory", "1G"]
+    result = gpu.compute("matmul", a, "b.h5:/B", *options, verify=False, **launch)
+    (gpu.folder / "b.h5").unlink()
+    assert np.array_equal(result.values, a[:, -2:] @ last)
+    assert result.stderr.count("using MPI, since NCCL cannot start") == 1
+    assert result.report["transport"] == "mpi"
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_a_gpu_that_faults_inside_nccl_ends_the_job(gpu, rng, rank):
+    need_nccl(gpu)
+    x = rng.normal(size=(500, 400))
+    job = ["matmul", x, x.T.copy(), "-o", "c.h5", "--split", "rows", "--memory", "4M"]
+    fault = {"FAULT": "dead-gpu", "FAULT_AT": 5, "FAULT_RANK": rank}
+    launch = AS_THREE_HOSTS | {"shim": "gpu_faults", "env": AS_THREE_HOSTS["env"] | fault}
+    stderr = gpu.run(*job, "--transport", "nccl", status=1, timeout=60, **launch).stderr
+    (error,) = re.findall("^rowblock: error: .*", stderr, re.M)
+    assert re.search(rf"rank {rank} on \S+: CUDA error .*ECC", error)
+    assert not (gpu.folder / "c.h5").exists()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_site_s_settings_do_not_change_the_arithmetic(gpu, rng, dtype):
+    site = {
+        "NVIDIA_TF32_OVERRIDE": 1,
+        "CUBLAS_EMULATE_SINGLE_PRECISION": 1,
+        "CUBLAS_EMULATE_DOUBLE_PRECISION": 1,
+        "CUBLAS_EMULATION_STRATEGY": "eager",
+        "CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT": 16,
+    }
+    x = gpu.save(rng.normal(size=(1024, 1024)).astype(dtype))
+    job = ["matmul", x, x, "--kernel", "blas"]
+    assert_same_bits(gpu.compute(*job, env=site).values, gpu.compute(*job).values)
 
 
 @pytest.mark.parametrize("shape", [(4608, 4096), (4501, 3001)], ids=["aligned", "odd"])

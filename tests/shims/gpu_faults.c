@@ -1,4 +1,6 @@
-/* Fails the CUDA or NCCL call that FAULT names on rank FAULT_RANK, from its call FAULT_AT on. */
+/* Fails the CUDA or NCCL call that FAULT names on rank FAULT_RANK, from its call FAULT_AT on.
+ * With FAULT=dead-gpu the GPU faults in that broadcast: NCCL takes the call, but nothing is sent.
+ */
 #include "next.h"
 
 #include <cuda_runtime_api.h>
@@ -23,7 +25,14 @@ cudaError_t cudaHostRegister(void *memory, size_t bytes, unsigned flags) {
     return FAILING(cudaErrorMemoryAllocation, cudaHostRegister, memory, bytes, flags);
 }
 
+static atomic_bool is_dead;
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+    return is_dead ? cudaErrorECCUncorrectable : NEXT(cudaStreamQuery)(stream);
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+    if (is_dead) return cudaErrorECCUncorrectable;
     return FAILING(cudaErrorECCUncorrectable, cudaStreamSynchronize, stream);
 }
 
@@ -37,6 +46,8 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *made, int ranks, ncclUniqueId id
 
 ncclResult_t ncclBroadcast(const void *from, void *to, size_t count, ncclDataType_t type, int root,
                            ncclComm_t ranks, cudaStream_t stream) {
+    if (is_due("dead-gpu")) is_dead = true;
+    if (is_dead) return ncclSuccess;
     return FAILING(ncclSystemError, ncclBroadcast, from, to, count, type, root, ranks, stream);
 }
 

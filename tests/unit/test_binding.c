@@ -82,6 +82,21 @@ static void a_request_is_followed(void) {
     CHECK(strstr(rb_message(), "device 4") && strstr(rb_message(), "4 GPUs"));
 }
 
+static bool gets_slice(const char *visible_devices, int rank, const char *expected) {
+    return strcmp(rb_mig_slice_for(visible_devices, rank).text, expected) == 0;
+}
+
+static void mig_slices_are_taken_in_turn(void) {
+    const char *slices[] = {"MIG-c6d4f1ef-42e4-5de3-91c7-45d71c87eb3f", "MIG-GPU-e86cb44c/1/0"};
+    const char *both = "MIG-c6d4f1ef-42e4-5de3-91c7-45d71c87eb3f,MIG-GPU-e86cb44c/1/0";
+    for (int rank = 0; rank < 5; rank++) {
+        CHECK(gets_slice(both, rank, slices[rank % 2]));
+        CHECK(gets_slice(slices[1], rank, slices[1]));
+        CHECK(gets_slice("0,1", rank, "") && gets_slice("GPU-e86cb44c,GPU-5f", rank, ""));
+        CHECK(gets_slice(NULL, rank, ""));
+    }
+}
+
 static void cores_are_shared_fairly(void) {
     cpu_set_t allowed[3];
     memset(allowed, 0, sizeof allowed);
@@ -101,6 +116,7 @@ int main(void) {
     ranks_that_each_see_one_device_zero();
     ranks_that_see_different_lists();
     a_request_is_followed();
+    mig_slices_are_taken_in_turn();
     cores_are_shared_fairly();
     return 0;
 }
