@@ -18,9 +18,14 @@ endif()
 # Code for sm_86 also runs on sm_89, and the driver compiles the PTX of 90 for anything newer.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;86-real;90" CACHE STRING "GPUs to compile for")
+  set(has_default_gpus ON)
 endif()
 set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
 enable_language(CUDA)
+# CUDA 13 cannot compile for the V100.
+if(has_default_gpus AND CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
+  set_property(CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY VALUE "70-real;${CMAKE_CUDA_ARCHITECTURES}")
+endif()
 find_package(CUDAToolkit REQUIRED)
 if(CUDAToolkit_VERSION VERSION_LESS 12)
   message(FATAL_ERROR "rowblock needs CUDA 12 or later, and found ${CUDAToolkit_VERSION}; install "

@@ -2,6 +2,7 @@
 #include "kernels/cuda/cuda.h"
 
 #include "base/text.h"
+#include "kernels/gpu_rates.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,21 +18,9 @@ static rb_status estimate_rates(int index, const struct cudaDeviceProp *card, rb
     RB_CUDA_TRY(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, index));
     RB_CUDA_TRY(
         cudaDeviceGetAttribute(&f64_slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, index));
-    int lanes = card->major * 10 + card->minor > 80 ? 128 : 64;
-    double f32 = 0.8 * 2e3 * kilohertz * lanes * card->multiProcessorCount;
-    bool data_centre = f64_slowdown <= 2; /* these also have float64 tensor cores */
-    *rates = (rb_rates){
-        .f32 = f32,
-        .f64 = data_centre ? f32 : f32 / f64_slowdown,
-        .int8 = f32 * (data_centre ? 30 : 8),
-        .direct_f32 = f32,
-        .direct_f64 = f32 / f64_slowdown,
-        .filter = rb_cuda_can_sift(card->major, card->minor) ? f32 * (data_centre ? 8 : 2) : 0,
-        .memory = f32 / (data_centre ? 22 : 50),
-        .link = 35e9,
-        .call_seconds = 200e-6,
-        .edge = 64,
-    };
+    *rates = rb_gpu_rates((rb_card){card->major * 10 + card->minor, card->multiProcessorCount,
+                                    1e3 * kilohertz, f64_slowdown,
+                                    rb_cuda_can_sift(card->major, card->minor)});
     return RB_OK;
 }
 
@@ -52,9 +41,19 @@ static rb_status describe(int index, rb_gpu *gpu) {
     return estimate_rates(index, &card, &gpu->rates);
 }
 
+/* These variables let cuBLAS round float32 to 10 bits, or emulate either type in others, whatever a
+ * handle asks for. Its other variables only tune the emulation. cuBLAS is not loaded yet, but MPI
+ * has threads, so none is added or removed: that would move the environment under them. */
+static void keep_native_arithmetic(void) {
+    static const char *const switches[] = {"NVIDIA_TF32_OVERRIDE",
+                                           "CUBLAS_EMULATE_SINGLE_PRECISION",
+                                           "CUBLAS_EMULATE_DOUBLE_PRECISION"};
+    for (int i = 0; i < RB_COUNT(switches); i++)
+        if (getenv(switches[i])) setenv(switches[i], "0", 1);
+}
+
 rb_status rb_cuda_list_gpus(rb_gpu_list *list, const char **why_none) {
-    /* Set to 1, this would make cuBLAS round float32 to 10 bits behind our back. */
-    setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
+    keep_native_arithmetic();
     list->count = 0;
     int driver = 0, count = 0;
     RB_CUDA_TRY(cudaDriverGetVersion(&driver));

@@ -2,15 +2,10 @@
 #include "check.h"
 
 #include "engine/plan.h"
+#include "kernels/gpu_rates.h"
 
-/* As the CUDA back end estimates them. */
-static rb_rates card(double f32, double f64, double f64_lanes, double int8, double memory) {
-    return (rb_rates){f32,          f64,
-                      int8,         f32,
-                      f64_lanes,    .memory = memory,
-                      .link = 35e9, .call_seconds = 200e-6,
-                      .edge = 64};
-}
+static const rb_card V100 = {70, 80, 1.53e9, 2}, H100 = {90, 132, 1.98e9, 2},
+                     RTX_4090 = {89, 128, 2.52e9, 64};
 
 static rb_method planned(rb_rates rates, const rb_kernel *kernel, rb_type a_type, rb_type b_type,
                          rb_extent size) {
@@ -42,9 +37,46 @@ static rb_extent cube(int64_t side) {
     return (rb_extent){side, side, side};
 }
 
+/* A rate is 80% of the peak that NVIDIA publishes, in 10^12 operations a second. */
+static bool is_near_peak(double rate, double peak) {
+    return fabs(rate / (0.8e12 * peak) - 1) < 0.1;
+}
+
+static void check_rates(rb_card card, double f32, double f64, double int8) {
+    rb_rates rates = rb_gpu_rates(card);
+    CHECK(is_near_peak(rates.f32, f32));
+    CHECK(is_near_peak(rates.f64, f64));
+    CHECK(is_near_peak(rates.int8, int8));
+}
+
+static void check_cards_without_int8_tensor_cores(void) {
+    rb_rates v100 = rb_gpu_rates(V100);
+    for (int64_t side = 256; side <= 32768; side *= 2) {
+        CHECK(planned(v100, &rb_kernel_matmul, RB_F32, RB_F32, cube(side)) == RB_BLAS);
+        CHECK(planned(v100, &rb_kernel_matmul, RB_F64, RB_F64, cube(side)) == RB_BLAS);
+        CHECK(planned(v100, &rb_kernel_outer, RB_F64, RB_F64, cube(side)) == RB_BLAS);
+    }
+    CHECK(planned(v100, &rb_kernel_matmul, RB_I8, RB_I8, cube(16384)) == RB_INT8);
+
+    /* A GTX 1660 is taken for a card with tensor cores, and gets the methods that suit it. */
+    rb_rates taken = rb_gpu_rates((rb_card){75, 22, 1.785e9, 32}), real = taken;
+    real.int8 = 4 * real.f32;
+    const rb_type types[] = {RB_F32, RB_F64};
+    for (int at = 0; at < RB_COUNT(types); at++)
+        for (int64_t side = 1024; side <= 16384; side *= 2)
+            CHECK(planned(taken, &rb_kernel_matmul, types[at], types[at], cube(side)) ==
+                  planned(real, &rb_kernel_matmul, types[at], types[at], cube(side)));
+}
+
 int main(void) {
-    rb_rates h100 = card(53.5e12, 53.5e12, 26.8e12, 1605e12, 2.43e12);
-    rb_rates rtx4090 = card(66e12, 1.03e12, 1.03e12, 528e12, 1.32e12);
+    check_rates(V100, 15.7, 7.8, 62.8);
+    check_rates((rb_card){80, 108, 1.41e9, 2}, 19.5, 19.5, 624); /* A100 */
+    check_rates(H100, 67, 67, 1979);
+    check_rates(RTX_4090, 82.6, 1.29, 661);
+    check_cards_without_int8_tensor_cores();
+
+    rb_rates h100 = rb_gpu_rates(H100);
+    rb_rates rtx4090 = rb_gpu_rates(RTX_4090);
     const rb_kernel *matmul = &rb_kernel_matmul, *outer = &rb_kernel_outer;
     const rb_type pairs[][2] = {
         {RB_F64, RB_F64}, {RB_F32, RB_F32}, {RB_I8, RB_F64}, {RB_I8, RB_I8}};
