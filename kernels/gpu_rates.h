@@ -6,6 +6,7 @@
 #include "kernels/backend.h"
 
 typedef struct {
+    const char *name;
     int capability; /* 75 for compute capability 7.5 */
     int multiprocessors;
     double hertz;
@@ -14,10 +15,10 @@ typedef struct {
 } rb_card;
 
 /* How many times as fast as float32, from NVIDIA's data sheets. Tensor cores take int8 from
- * capability 7.5 on. A V100's take only float16, so it uses DP4A, at four terms to an instruction.
- * So does a GTX 16xx, which passes for 7.5, but whose slow float64 leads to int8 at either rate. */
+ * capability 7.5 on. A V100's take only float16, and a GTX 16xx has none although it is 7.5, so
+ * those use DP4A, at four terms to an instruction. */
 static inline double rb_int8_speedup(rb_card card) {
-    if (card.capability < 75) return 4;
+    if (card.capability < 75 || strstr(card.name, "GTX 16")) return 4;
     return card.f64_slowdown <= 2 ? 30 : 8;
 }
 

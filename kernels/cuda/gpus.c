@@ -18,8 +18,8 @@ static rb_status estimate_rates(int index, const struct cudaDeviceProp *card, rb
     RB_CUDA_TRY(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, index));
     RB_CUDA_TRY(
         cudaDeviceGetAttribute(&f64_slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, index));
-    *rates = rb_gpu_rates((rb_card){card->major * 10 + card->minor, card->multiProcessorCount,
-                                    1e3 * kilohertz, f64_slowdown,
+    *rates = rb_gpu_rates((rb_card){card->name, card->major * 10 + card->minor,
+                                    card->multiProcessorCount, 1e3 * kilohertz, f64_slowdown,
                                     rb_cuda_can_sift(card->major, card->minor)});
     return RB_OK;
 }

@@ -4,8 +4,9 @@
 #include "engine/plan.h"
 #include "kernels/gpu_rates.h"
 
-static const rb_card V100 = {70, 80, 1.53e9, 2}, H100 = {90, 132, 1.98e9, 2},
-                     RTX_4090 = {89, 128, 2.52e9, 64};
+static const rb_card V100 = {"Tesla V100-SXM2-32GB", 70, 80, 1.53e9, 2},
+                     H100 = {"NVIDIA H100 80GB HBM3", 90, 132, 1.98e9, 2},
+                     RTX_4090 = {"NVIDIA GeForce RTX 4090", 89, 128, 2.52e9, 64};
 
 static rb_method planned(rb_rates rates, const rb_kernel *kernel, rb_type a_type, rb_type b_type,
                          rb_extent size) {
@@ -49,7 +50,7 @@ static void check_rates(rb_card card, double f32, double f64, double int8) {
     CHECK(is_near_peak(rates.int8, int8));
 }
 
-static void check_cards_without_int8_tensor_cores(void) {
+static void check_a_v100_keeps_to_blas(void) {
     rb_rates v100 = rb_gpu_rates(V100);
     for (int64_t side = 256; side <= 32768; side *= 2) {
         CHECK(planned(v100, &rb_kernel_matmul, RB_F32, RB_F32, cube(side)) == RB_BLAS);
@@ -57,23 +58,15 @@ static void check_cards_without_int8_tensor_cores(void) {
         CHECK(planned(v100, &rb_kernel_outer, RB_F64, RB_F64, cube(side)) == RB_BLAS);
     }
     CHECK(planned(v100, &rb_kernel_matmul, RB_I8, RB_I8, cube(16384)) == RB_INT8);
-
-    /* A GTX 1660 is taken for a card with tensor cores, and gets the methods that suit it. */
-    rb_rates taken = rb_gpu_rates((rb_card){75, 22, 1.785e9, 32}), real = taken;
-    real.int8 = 4 * real.f32;
-    const rb_type types[] = {RB_F32, RB_F64};
-    for (int at = 0; at < RB_COUNT(types); at++)
-        for (int64_t side = 1024; side <= 16384; side *= 2)
-            CHECK(planned(taken, &rb_kernel_matmul, types[at], types[at], cube(side)) ==
-                  planned(real, &rb_kernel_matmul, types[at], types[at], cube(side)));
 }
 
 int main(void) {
     check_rates(V100, 15.7, 7.8, 62.8);
-    check_rates((rb_card){80, 108, 1.41e9, 2}, 19.5, 19.5, 624); /* A100 */
+    check_rates((rb_card){"NVIDIA A100-SXM4-80GB", 80, 108, 1.41e9, 2}, 19.5, 19.5, 624);
+    check_rates((rb_card){"NVIDIA GeForce GTX 1660", 75, 22, 1.785e9, 32}, 5.03, 0.157, 20.1);
     check_rates(H100, 67, 67, 1979);
     check_rates(RTX_4090, 82.6, 1.29, 661);
-    check_cards_without_int8_tensor_cores();
+    check_a_v100_keeps_to_blas();
 
     rb_rates h100 = rb_gpu_rates(H100);
     rb_rates rtx4090 = rb_gpu_rates(RTX_4090);

@@ -2,6 +2,7 @@
  * GPU's stream, so it needs no GPU. A rank that is left waiting shows as a hang. */
 #include "check.h"
 
+#include "base/text.h"
 #include "mpi/exchange.h"
 
 #include <math.h>
