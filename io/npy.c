@@ -1,6 +1,5 @@
 #include "io/npy.h"
 
-#include "base/log.h"
 #include "base/text.h"
 #include "io/file.h"
 #include "io/raw_source.h"
@@ -103,22 +102,40 @@ static rb_status read_layout(const rb_file_matrix *file, int64_t size, rb_raw_la
     return parse_shape(file->path, value_of(header, "shape"), layout);
 }
 
+/* Programs that add to an .npy save another array, or add rows and forget the header. NumPy would
+ * read only the first array in both cases. Less than a row is taken for padding. */
+static rb_status check_rest(const rb_file_matrix *file, const rb_raw_layout *layout, rb_span rest) {
+    char start[6] = "";
+    rb_block place = {{0, 1}, {rest.first, rb_min(rest.count, sizeof start)}};
+    RB_TRY(rb_file_read(file, place, start));
+    if (memcmp(start, "\x93NUMPY", sizeof start) == 0)
+        return rb_fail("%s holds several arrays, one after another; join them with "
+                       "numpy.concatenate, or save each to a file of its own",
+                       file->path);
+    if (rest.count < layout->shape.cols * rb_type_size(layout->type)) return RB_OK;
+    return rb_fail("%s has %s more than its header calls for, which may be rows that were added "
+                   "later; save the array again with numpy.save",
+                   file->path, rb_count_text(rest.count, "byte").text);
+}
+
 rb_status rb_npy_source_open(const char *path, rb_source **source) {
     int descriptor;
     int64_t size;
     rb_raw_layout layout = {0};
     RB_TRY(rb_file_open(path, &descriptor, &size));
-    rb_status status = read_layout(&(rb_file_matrix){descriptor, path, 0, size, 1}, size, &layout);
+    const rb_file_matrix file = {descriptor, path, 0, size, 1};
+    rb_status status = read_layout(&file, size, &layout);
     int64_t needed =
         layout.offset + rb_cells(rb_block_of(layout.shape)) * rb_type_size(layout.type);
     if (status == RB_OK && size < needed)
         status = rb_fail("%s is truncated: it has %s, but its header calls for %" PRId64
                          "; copy or write it again",
                          path, rb_count_text(size, "byte").text, needed);
+    if (status == RB_OK && size > needed)
+        status = check_rest(&file, &layout, (rb_span){needed, size - needed});
     if (status != RB_OK) {
         close(descriptor);
         return status;
     }
-    if (size > needed) rb_warn("%s goes on after its first array, and only that is read", path);
     return rb_raw_source_of(descriptor, path, layout, source);
 }
