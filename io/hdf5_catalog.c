@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "io/hdf5_conventions.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -42,26 +43,39 @@ typedef struct {
     rb_catalog *catalog;
     const char *path;
     rb_status status;
+    const char *sparse; /* the name of the last sparse matrix, whose members come next */
+    rb_netcdf_lengths lengths;
 } listing;
+
+static bool is_inside(const char *name, const char *group) {
+    return group && strncmp(name, group, strlen(group)) == 0 && name[strlen(group)] == '/';
+}
 
 static rb_status add_link(listing *list, hid_t file, const char *name, const H5L_info_t *link) {
     RB_HDF5_HANDLE object = H5Oopen(file, name, H5P_DEFAULT);
     if (object < 0 && link->type == H5L_TYPE_HARD) return rb_hdf5_damaged(list->path);
-    bool is_sparse = object >= 0 && H5Iget_type(object) == H5I_GROUP && rb_hdf5_is_sparse(object);
+    double cells = 0;
+    bool is_sparse =
+        object >= 0 && H5Iget_type(object) == H5I_GROUP && rb_hdf5_is_sparse(object, &cells);
     if (object >= 0 && H5Iget_type(object) != H5I_DATASET && !is_sparse) return RB_OK;
     rb_entry *entry;
     RB_TRY(new_entry(list->catalog, list->path, name, &entry));
     if (object < 0) {
         refuse_link(file, name, link, entry);
     } else if (is_sparse) {
+        list->sparse = entry->name;
+        entry->numbers = cells;
         snprintf(entry->type_text, sizeof entry->type_text, "sparse");
         rb_entry_refuse(
             entry,
             "it is a sparse matrix; store it dense, with toarray() in Python or full() in MATLAB");
     } else {
         RB_TRY(rb_hdf5_describe(object, list->path, entry));
+        bool is_in_file = link->type == H5L_TYPE_HARD;
+        rb_netcdf_pad(object, is_in_file ? &list->lengths : &(rb_netcdf_lengths){0}, entry);
     }
     entry->is_alias = link->type == H5L_TYPE_SOFT;
+    entry->is_auxiliary |= is_inside(entry->name, list->sparse);
     return RB_OK;
 }
 
@@ -72,7 +86,7 @@ static herr_t visit_link(hid_t file, const char *name, const H5L_info_t *link, v
 }
 
 static rb_status list_all(hid_t file, const char *path, rb_catalog *catalog) {
-    listing list = {catalog, path, RB_OK};
+    listing list = {.catalog = catalog, .path = path};
     RB_HDF5_TRY(path, H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &list));
     return list.status;
 }
@@ -85,7 +99,8 @@ static rb_status fail_with_contents(const rb_catalog *catalog) {
     for (int likeliest = true; likeliest >= false; likeliest--)
         for (int64_t i = 0; i < catalog->count && listed < MOST_LISTED; i++) {
             const rb_entry *entry = &catalog->entries[i];
-            if ((entry->dimensions == 2 || entry->shape_text[0] == '-') != likeliest) continue;
+            bool is_array = entry->dimensions >= 2 || entry->shape_text[0] == '-';
+            if ((is_array && !entry->is_auxiliary) != likeliest) continue;
             rb_append(contents, sizeof contents, "%s%s (%s%s%s)", listed++ ? ", " : "", entry->name,
                       entry->shape_text[0] == '-' ? "" : entry->shape_text,
                       entry->shape_text[0] == '-' ? "" : " ", entry->type_text);
@@ -96,13 +111,13 @@ static rb_status fail_with_contents(const rb_catalog *catalog) {
     return rb_fail("%s. It holds %s", rb_message(), contents);
 }
 
-/* What MATLAB, JLD and PyTables keep for themselves. */
+/* What the makers keep for themselves, such as the groups of MATLAB, JLD and PyTables. */
 static bool is_internal(const rb_entry *entry) {
     static const char *const groups[] = {"/#refs#/", "/#subsystem#/", "/_refs/", "/_creator/",
                                          "/_i_"};
     for (int at = 0; at < RB_COUNT(groups); at++)
         if (strstr(entry->name, groups[at])) return true;
-    return false;
+    return entry->is_auxiliary;
 }
 
 static bool is_candidate(const rb_entry *entry, rb_find find) {
@@ -124,18 +139,66 @@ static const rb_entry *only_refused(const rb_catalog *catalog) {
     return found;
 }
 
+/* Gives how many there are, and the last. A coordinate counts only where nothing else does. */
+static int64_t find_candidates(rb_catalog *catalog, rb_find find, rb_entry **found) {
+    int64_t count = 0;
+    for (int takes_scales = false; takes_scales <= true && count == 0; takes_scales++)
+        for (rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++)
+            if (is_candidate(entry, find) && entry->is_scale == takes_scales) {
+                *found = entry;
+                count++;
+            }
+    return count;
+}
+
+/* An array that cannot be an operand, but is more likely to be the file's data than `found` is. */
+static const rb_entry *larger_rival(const rb_catalog *catalog, const rb_entry *found) {
+    const rb_entry *largest = found;
+    for (const rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count;
+         entry++) {
+        if (entry->is_numeric || is_internal(entry) || entry->numbers == 0) continue;
+        /* An h5ad's layers are as large as its X. */
+        if (entry->numbers > largest->numbers ||
+            (entry->numbers == largest->numbers && strcmp(entry->name, "/X") == 0))
+            largest = entry;
+    }
+    return largest == found ? NULL : largest;
+}
+
+static rb_status refuse_mixed_frame(const char *path, const char *block) {
+    return rb_fail(
+        "%s:%.*s is a pandas frame whose columns have several types, which are stored "
+        "apart; save its numbers as one type, as select_dtypes(\"number\").astype(float) does",
+        path, (int)(strrchr(block, '/') - block), block);
+}
+
+static rb_status check_only(const rb_catalog *catalog, const char *path, const char *kind,
+                            const rb_entry *found) {
+    const rb_entry *rival = larger_rival(catalog, found);
+    if (rival) {
+        rb_set_message("%s alone would mean %s, but its main array is %s, which cannot be used: "
+                       "%s. To use another, name it, as in %s:%s",
+                       path, found->name, rival->name, rival->refusal, path, found->name);
+        return fail_with_contents(catalog);
+    }
+    bool has_others = false;
+    for (const rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count;
+         entry++)
+        has_others |= entry->refusal[0] && entry->dimensions != 1 && !is_internal(entry);
+    if (has_others) rb_note("taking %s:%s, the file's only numeric %s", path, found->name, kind);
+    return RB_OK;
+}
+
 static rb_status pick_only(rb_catalog *catalog, const char *path, rb_find find, char **name) {
     const char *kind = find == RB_FIND_MATRIX ? "2-D dataset" : "vector";
     rb_entry *found = NULL;
-    int64_t candidates = 0, rivals = 0;
-    for (rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++) {
-        rivals += entry->refusal[0] && entry->dimensions != 1 && !is_internal(entry);
-        if (!is_candidate(entry, find)) continue;
-        found = entry;
-        candidates++;
+    int64_t candidates = find_candidates(catalog, find, &found);
+    if (found && found->is_part_of_frame) {
+        (void)refuse_mixed_frame(path, found->name);
+        return fail_with_contents(catalog);
     }
     if (candidates == 1) {
-        if (rivals) rb_note("taking %s:%s, the file's only numeric %s", path, found->name, kind);
+        RB_TRY(check_only(catalog, path, kind, found));
         *name = found->name;
         found->name = NULL;
         return RB_OK;
@@ -176,7 +239,7 @@ static rb_status explain_missing(const rb_catalog *catalog, const char *path, co
     return fail_with_contents(catalog);
 }
 
-rb_status rb_hdf5_open_dataset(hid_t file, const char *path, const char *name, hid_t *dataset) {
+static rb_status open_dataset(hid_t file, const char *path, const char *name, hid_t *dataset) {
     *dataset = H5Dopen2(file, name, H5P_DEFAULT);
     if (*dataset >= 0) return RB_OK;
     rb_catalog catalog = {0};
@@ -186,15 +249,30 @@ rb_status rb_hdf5_open_dataset(hid_t file, const char *path, const char *name, h
     return status;
 }
 
+rb_status rb_hdf5_open_entry(hid_t file, const char *path, const char *name, hid_t *dataset,
+                             rb_entry *entry) {
+    RB_HDF5_HANDLE group = H5Gopen2(file, name, H5P_DEFAULT);
+    const char *member = rb_hdf5_values_member(group);
+    if (asprintf(&entry->name, "%s%s%s%s", name[0] == '/' ? "" : "/", name,
+                 member && !rb_ends_with(name, "/") ? "/" : "", member ? member : "") < 0) {
+        entry->name = NULL;
+        return rb_fail("out of memory while opening %s", path);
+    }
+    RB_TRY(open_dataset(file, path, member ? entry->name : name, dataset));
+    RB_TRY(rb_hdf5_describe(*dataset, path, entry));
+    rb_netcdf_pad(*dataset, &(rb_netcdf_lengths){0}, entry);
+    return member && entry->is_part_of_frame ? refuse_mixed_frame(path, entry->name) : RB_OK;
+}
+
 static rb_status read_catalog(const char *path, const char *name, rb_catalog *catalog) {
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
     RB_TRY(rb_hdf5_open_file(path, &file));
     if (!name) return list_all(file, path, catalog);
+    catalog->entries = calloc(1, sizeof *catalog->entries);
+    if (!catalog->entries) return rb_fail("out of memory while listing %s", path);
+    catalog->count = 1;
     RB_HDF5_HANDLE dataset = H5I_INVALID_HID;
-    RB_TRY(rb_hdf5_open_dataset(file, path, name, &dataset));
-    rb_entry *entry;
-    RB_TRY(new_entry(catalog, path, name, &entry));
-    return rb_hdf5_describe(dataset, path, entry);
+    return rb_hdf5_open_entry(file, path, name, &dataset, catalog->entries);
 }
 
 rb_status rb_catalog_read(const char *path, const char *dataset, rb_catalog *catalog) {

@@ -1,117 +1,56 @@
-/* How MATLAB, Julia, R, netCDF and sparse formats make a dataset mean something other than what it
- * stores. */
-#include "io/hdf5_catalog.h"
-
-#include "base/text.h"
+/* The conventions of MATLAB, Octave, Julia, R and sparse formats. */
+#include "io/hdf5_conventions.h"
 
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <strings.h>
-
-static bool has(hid_t object, const char *attribute) {
-    return H5Aexists(object, attribute) > 0;
-}
-
-/* The start of an attribute that is one string, and otherwise "". */
-static rb_text text_of(hid_t object, const char *name) {
-    rb_text text = {""};
-    if (!has(object, name)) return text;
-    RB_HDF5_HANDLE attribute = H5Aopen(object, name, H5P_DEFAULT);
-    RB_HDF5_HANDLE type = H5Aget_type(attribute);
-    RB_HDF5_HANDLE space = H5Aget_space(attribute);
-    if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(space) != 1) return text;
-    char *variable = NULL;
-    if (H5Tis_variable_str(type) > 0) {
-        if (H5Aread(attribute, type, &variable) >= 0 && variable) text = rb_text_of("%s", variable);
-        H5free_memory(variable);
-        return text;
-    }
-    RB_HDF5_HANDLE cut = H5Tcopy(type);
-    if (H5Tset_size(cut, sizeof text.text - 1) < 0 || H5Tset_strpad(cut, H5T_STR_NULLPAD) < 0 ||
-        H5Aread(attribute, cut, text.text) < 0)
-        text.text[0] = '\0';
-    return text;
-}
-
-/* Gives how many there were. An attribute that is not up to `room` numbers refuses the dataset. */
-static int read_numbers(hid_t dataset, const char *name, double *numbers, int room,
-                        rb_entry *entry) {
-    if (!has(dataset, name)) return 0;
-    RB_HDF5_HANDLE attribute = H5Aopen(dataset, name, H5P_DEFAULT);
-    RB_HDF5_HANDLE space = H5Aget_space(attribute);
-    hssize_t count = H5Sget_simple_extent_npoints(space);
-    if (count == 0) return 0;
-    if (count > 0 && count <= room && H5Aread(attribute, H5T_NATIVE_DOUBLE, numbers) >= 0)
-        return (int)count;
-    rb_text text = text_of(dataset, name); /* older files spell their numbers out */
-    char *end;
-    double number = strtod(text.text, &end);
-    if (room > 0 && text.text[0] && !*end) return *numbers = number, 1;
-    rb_entry_refuse(entry, "its attribute %s is not a number; mend that, or store the plain values",
-                    name);
-    return 0;
-}
-
-static void read_fills(hid_t dataset, bool was_signed, rb_entry *entry) {
-    rb_packing *packing = &entry->packing;
-    double fills[RB_MOST_FILLS];
-    int count = read_numbers(dataset, "_FillValue", fills, 1, entry);
-    count += read_numbers(dataset, "missing_value", fills + count, RB_MOST_FILLS - count, entry);
-    bool is_signed_whole = !rb_type_is_float(entry->type) && rb_type_is_signed(entry->type);
-    if (is_signed_whole && count < RB_MOST_FILLS && has(dataset, "rhdf5-NA.OK")) /* R's NA */
-        fills[count++] = -ldexp(1, 8 * (int)rb_type_size(entry->type) - 1);
-    for (int at = 0; at < count; at++) {
-        double fill = fills[at];
-        if (entry->type == RB_F32) fill = (float)fill;
-        if (entry->type == RB_F16) fill = rb_half_to_float(rb_half_of(fill));
-        if (was_signed && fill < 0) fill += ldexp(1, 8 * (int)rb_type_size(entry->type));
-        if (!isnan(fill)) packing->fills[packing->fill_count++] = fill;
-    }
-}
-
-static void apply_netcdf(hid_t dataset, rb_entry *entry) {
-    if (strstr(text_of(dataset, "NAME").text, "netCDF dimension but not a netCDF variable"))
-        rb_entry_refuse(entry, "it is a netCDF dimension, with no values; name a variable");
-    bool is_unsigned = !rb_type_is_float(entry->type) && rb_type_is_signed(entry->type) &&
-                       strcasecmp(text_of(dataset, "_Unsigned").text, "true") == 0;
-    entry->type += is_unsigned;
-    rb_packing *packing = &entry->packing;
-    *packing = (rb_packing){.stored_type = entry->type, .scale = 1};
-    int factors = read_numbers(dataset, "scale_factor", &packing->scale, 1, entry) +
-                  read_numbers(dataset, "add_offset", &packing->offset, 1, entry);
-    read_fills(dataset, is_unsigned, entry);
-    packing->is_used = factors > 0 || packing->fill_count > 0;
-    if (packing->is_used)
-        entry->type =
-            factors || entry->type == RB_F64 || !rb_type_is_float(entry->type) ? RB_F64 : RB_F32;
-    if (is_unsigned) rb_entry_explain(entry, "unsigned");
-    if (factors) rb_entry_explain(entry, "times %.9g, plus %.9g", packing->scale, packing->offset);
-    for (int at = 0; at < packing->fill_count; at++)
-        rb_entry_explain(entry, "%.10g is NaN", packing->fills[at]);
-}
-
-static void turn(rb_entry *entry, const char *maker) {
-    if (entry->dimensions != 2) return;
-    entry->turned_by = maker;
-    rb_entry_explain(entry, "%" PRId64 "x%" PRId64 ", as %s shows it", entry->shape.cols,
-                     entry->shape.rows, maker);
-}
 
 static void apply_matlab(hid_t dataset, rb_entry *entry) {
-    rb_text class = text_of(dataset, "MATLAB_class");
+    rb_text class = rb_attribute_text(dataset, "MATLAB_class");
     if (!class.text[0]) return;
-    if (strcmp(class.text, "char") == 0)
+    if (strcmp(class.text, "char") == 0) {
         rb_entry_refuse(entry, "it holds MATLAB text; store the values as numbers");
-    if (has(dataset, "MATLAB_empty"))
-        rb_entry_refuse(
-            entry,
-            "it is an empty MATLAB array, which holds its dimensions and no values; name another");
+        entry->numbers = 0;
+    }
+    if (rb_attribute_exists(dataset, "MATLAB_empty")) rb_entry_refuse_empty(entry, "MATLAB array");
     if (!strstr(" double single logical int8 int16 int32 int64 uint8 uint16 uint32 uint64 ",
                 rb_text_of(" %s ", class.text).text))
         rb_entry_refuse(entry, "it is a MATLAB %s; save a plain numeric matrix", class.text);
-    turn(entry, "MATLAB");
+    rb_entry_transpose(entry, "MATLAB");
+}
+
+static bool is_octave_variable(hid_t group) {
+    return rb_attribute_exists(group, "OCTAVE_NEW_FORMAT");
+}
+
+/* A variable is a group of two members, `type` and `value`. */
+static void apply_octave(hid_t dataset, hid_t parent, rb_entry *entry) {
+    rb_text name = rb_object_name(dataset);
+    if (strcmp(name.text, "dims") == 0) { /* of a cell array */
+        RB_HDF5_HANDLE variable = rb_object_parent(parent);
+        entry->is_auxiliary |= is_octave_variable(variable);
+    }
+    if (!is_octave_variable(parent)) return;
+    if (strcmp(name.text, "value") != 0) {
+        entry->is_auxiliary = true;
+        return;
+    }
+    rb_text type = rb_member_text(parent, "type");
+    if (rb_attribute_exists(parent, "OCTAVE_EMPTY_MATRIX"))
+        rb_entry_refuse_empty(entry, "Octave array");
+    if (rb_ends_with(type.text, "string")) {
+        rb_entry_refuse(entry, "it holds Octave text; store the values as numbers");
+        entry->numbers = 0;
+    }
+    if (rb_ends_with(type.text, "range")) {
+        entry->refusal[0] = '\0'; /* which would speak of a compound type */
+        rb_entry_refuse(entry, "it is an Octave range, which holds only its ends and its step; "
+                               "spell it out with x = [x] before you save it");
+    }
+    if (!rb_ends_with(type.text, "matrix"))
+        rb_entry_refuse(entry, "it is an Octave %s; save a plain numeric matrix", type.text);
+    rb_entry_transpose(entry, "Octave");
+    entry->is_revised = true;
 }
 
 /* JLD and JLD2 name themselves in the file's first line, ahead of HDF5's own header. */
@@ -121,17 +60,87 @@ static void apply_julia(hid_t dataset, rb_entry *entry) {
     if (!file) return;
     if (fgets(start, sizeof start, file) && (strstr(start, "Julia data file") == start ||
                                              strstr(start, "HDF5-based Julia Data") == start))
-        turn(entry, "Julia");
+        rb_entry_transpose(entry, "Julia");
     fclose(file);
 }
 
-void rb_hdf5_apply_conventions(hid_t dataset, rb_entry *entry) {
-    apply_matlab(dataset, entry);
-    if (!entry->turned_by) apply_julia(dataset, entry);
-    if (!entry->refusal[0]) apply_netcdf(dataset, entry);
+/* hdf5r signs nothing that it writes, but nobody else chooses its defaults: no limit on any axis,
+ * square chunks of 8 KiB, and gzip at level 4 as the only filter. */
+static bool looks_like_hdf5r(hid_t dataset, const rb_entry *entry) {
+    RB_HDF5_HANDLE space = H5Dget_space(dataset);
+    RB_HDF5_HANDLE creation = H5Dget_create_plist(dataset);
+    hsize_t limits[2], chunk[2];
+    if (H5Sget_simple_extent_dims(space, NULL, limits) < 0 || H5Pget_nfilters(creation) != 1 ||
+        H5Pget_chunk(creation, 2, chunk) < 0)
+        return false;
+    double cells = 8192 / (double)rb_type_size(entry->file_type);
+    hsize_t side = (hsize_t)ceil(entry->dimensions == 2 ? sqrt(cells) : cells);
+    for (int axis = 0; axis < entry->dimensions; axis++)
+        if (limits[axis] != H5S_UNLIMITED || chunk[axis] != side) return false;
+    unsigned level = 0;
+    H5Z_filter_t filter = H5Pget_filter2(creation, 0, NULL, &(size_t){1}, &level, 0, NULL, NULL);
+    return filter == H5Z_FILTER_DEFLATE && level == 4;
 }
 
-bool rb_hdf5_is_sparse(hid_t group) {
-    return has(group, "MATLAB_sparse") || (H5Lexists(group, "indptr", H5P_DEFAULT) > 0 &&
-                                           H5Lexists(group, "indices", H5P_DEFAULT) > 0);
+/* R's NA is the least integer of its type. */
+static void apply_r(hid_t dataset, rb_entry *entry) {
+    rb_type type = entry->packing.stored_type;
+    if (rb_type_is_float(type) || !rb_type_is_signed(type)) return;
+    long double least = -ldexpl(1, 8 * (int)rb_type_size(type) - 1);
+    if (rb_attribute_exists(dataset, "rhdf5-NA.OK")) {
+        rb_entry_declare_gap(entry, least);
+        if (type == RB_I64) rb_entry_imply_gap(entry, INT32_MIN, "R's NA"); /* it is not widened */
+    } else if (rb_type_size(type) >= 4 && !entry->packing.is_used &&
+               !rb_gaps_exist(&entry->packing.implied) && looks_like_hdf5r(dataset, entry)) {
+        rb_entry_imply_gap(entry, least, "R's NA");
+        entry->is_guessed = true;
+    }
+}
+
+void rb_hdf5_apply_conventions(hid_t dataset, rb_entry *entry) {
+    RB_HDF5_HANDLE parent = rb_object_parent(dataset);
+    apply_matlab(dataset, entry);
+    apply_octave(dataset, parent, entry);
+    rb_pandas_apply(dataset, parent, entry);
+    if (!entry->turned_by) apply_julia(dataset, entry);
+    if (entry->refusal[0]) return;
+    rb_anndata_apply(dataset, parent, entry);
+    rb_netcdf_apply(dataset, entry);
+    apply_r(dataset, entry);
+}
+
+static bool has_members(hid_t group, const char *first, const char *second) {
+    return H5Lexists(group, first, H5P_DEFAULT) > 0 && H5Lexists(group, second, H5P_DEFAULT) > 0;
+}
+
+/* As h5ad gives its shape, or 10x Genomics. */
+static double compressed_cells(hid_t group) {
+    long double attribute[2];
+    double member[2];
+    if (rb_attribute_numbers(group, "shape", attribute, 2) == 2)
+        return (double)(attribute[0] * attribute[1]);
+    return rb_member_numbers(group, "shape", member, 2) ? member[0] * member[1] : INFINITY;
+}
+
+bool rb_hdf5_is_sparse(hid_t group, double *cells) {
+    double rows;
+    if (rb_attribute_exists(group, "MATLAB_sparse"))
+        *cells = rb_attribute_number(group, "MATLAB_sparse", INFINITY) *
+                 (double)(rb_member_length(group, "jc") - 1);
+    else if (has_members(group, "ridx", "cidx") && rb_member_numbers(group, "nr", &rows, 1))
+        *cells = rows * (double)(rb_member_length(group, "cidx") - 1); /* Octave's */
+    else if (has_members(group, "indptr", "indices"))
+        *cells = compressed_cells(group);
+    else
+        return false;
+    return true;
+}
+
+const char *rb_hdf5_values_member(hid_t group) {
+    if (is_octave_variable(group)) return "value";
+    rb_text pandas = rb_attribute_text(group, "pandas_type");
+    if (strcmp(pandas.text, "frame") == 0) return "block0_values";
+    if (rb_ends_with(pandas.text, "_table")) return "table";
+    bool is_nullable = strncmp(rb_attribute_text(group, "encoding-type").text, "nullable-", 9) == 0;
+    return is_nullable || strcmp(pandas.text, "series") == 0 ? "values" : NULL;
 }

@@ -5,9 +5,9 @@
 #ifndef RB_IO_HDF5_DATASET_H
 #define RB_IO_HDF5_DATASET_H
 
+#include "io/catalog.h"
 #include "io/file.h"
 #include "io/hdf5_library.h"
-#include "io/packing.h"
 #include "io/source.h"
 
 typedef struct {
@@ -16,7 +16,8 @@ typedef struct {
     hid_t file, dataset, native_type;
     int dimensions;
     rb_type file_type; /* of `native_type`, which read_stored() gives */
-    rb_packing packing;
+    rb_entry entry;    /* what its maker means by it */
+    bool refuses_gaps; /* it keeps its integers, so an implied gap stops the job */
     rb_status (*read_stored)(const rb_source *source, rb_block block, void *into, void *scratch);
     rb_file_matrix contiguous;          /* its descriptor is negative for every other layout */
     rb_shape full_chunk;                /* unlike source.chunk, it may overhang the dataset */
@@ -40,7 +41,13 @@ rb_status rb_hdf5_note_holder(rb_hdf5_dataset *dataset, hid_t object);
 rb_status rb_hdf5_check_virtual(rb_hdf5_dataset *dataset, hid_t creation);
 rb_status rb_hdf5_check_external(rb_hdf5_dataset *dataset, hid_t creation, int64_t bytes);
 
-/* Gives the source those lists of names that lie beside it and have the right length. */
+/* Decides what the entry's implied gaps make of its type. Call it once read_stored() is chosen. */
+rb_status rb_hdf5_settle_gaps(rb_hdf5_dataset *dataset);
+
+/* The source's read(): what is stored, unpacked and padded as the entry says. */
+rb_status rb_hdf5_read_values(const rb_source *source, rb_block block, void *into, void *scratch);
+
+/* Gives the source those lists of names that belong to it and have the right length. */
 rb_status rb_hdf5_open_names(rb_hdf5_dataset *matrix);
 
 #endif

@@ -2,6 +2,7 @@
 #include "io/hdf5_catalog.h"
 
 #include "base/text.h"
+#include "io/hdf5_conventions.h"
 
 #include <stdio.h>
 
@@ -25,7 +26,8 @@ static rb_status describe_shape(hid_t dataset, const char *label, rb_entry *entr
     if (((double)extents[0] + 1) * ((double)extents[1] + 1) > RB_MOST_CELLS)
         rb_entry_refuse(entry, "it has more than 2^56 entries; split it");
     else
-        entry->shape = (rb_shape){(int64_t)extents[0], (int64_t)extents[1]};
+        entry->shape = entry->written = (rb_shape){(int64_t)extents[0], (int64_t)extents[1]};
+    for (int axis = 0; axis < entry->dimensions; axis++) entry->numbers *= (double)extents[axis];
     return RB_OK;
 }
 
@@ -57,13 +59,28 @@ static bool has_members(hid_t type, const char *first, const char *second) {
            H5Tget_member_index(type, second) >= 0;
 }
 
-/* PyTables and Julia store a bitfield of one byte, and h5py an enumeration. */
-static bool is_boolean(hid_t type) {
+/* The value of a member of an enumeration of one byte, or -1. */
+static int member_value(hid_t type, int member) {
+    uint8_t value;
+    return member >= 0 && H5Tget_member_value(type, member, &value) >= 0 ? value : -1;
+}
+
+static int value_named(hid_t type, const char *name) {
+    return member_value(type, H5Tget_member_index(type, name));
+}
+
+/* PyTables and Julia store a bitfield of one byte, and h5py an enumeration. hdf5r adds NA to it. */
+static bool classify_boolean(hid_t type, rb_entry *entry) {
     if (H5Tget_size(type) != 1) return false;
     if (H5Tget_class(type) != H5T_ENUM) return H5Tget_class(type) == H5T_BITFIELD;
-    char no = 1, yes = 0;
-    return H5Tget_nmembers(type) == 2 && H5Tget_member_value(type, 0, &no) >= 0 &&
-           H5Tget_member_value(type, 1, &yes) >= 0 && no + yes == 1 && no * yes == 0;
+    if (H5Tget_nmembers(type) == 2) {
+        int first = member_value(type, 0), second = member_value(type, 1);
+        return first + second == 1 && first * second == 0;
+    }
+    bool is_logical = H5Tget_nmembers(type) == 3 && value_named(type, "FALSE") == 0 &&
+                      value_named(type, "TRUE") == 1 && value_named(type, "NA") > 1;
+    if (is_logical) rb_entry_imply_gap(entry, value_named(type, "NA"), "R's NA");
+    return is_logical;
 }
 
 static const char *refuse_class(hid_t type, rb_entry *entry) {
@@ -75,6 +92,11 @@ static const char *refuse_class(hid_t type, rb_entry *entry) {
     if (class == H5T_REFERENCE) {
         rb_entry_refuse(entry, "it holds references; name the dataset that they point to");
         return "reference";
+    }
+    if (class == H5T_ENUM) {
+        rb_entry_refuse(entry, "it is an enumeration, such as an R factor, whose codes are not "
+                               "measurements; store the numbers that they stand for");
+        return "enum";
     }
     if (class != H5T_COMPOUND) {
         rb_entry_refuse(entry, "its type is neither integer nor float; store it as one of those");
@@ -100,10 +122,12 @@ static rb_status describe_type(hid_t dataset, const char *label, rb_entry *entry
     if (class == H5T_INTEGER) RB_TRY(classify_integer(type, label, entry));
     if (class == H5T_FLOAT) RB_TRY(classify_float(type, label, entry));
     entry->file_type = entry->type;
+    entry->packing = (rb_packing){.stored_type = entry->type, .scale = 1};
+    entry->numbers = class != H5T_STRING && class != H5T_REFERENCE;
 
     rb_text wide = rb_text_of("%zu-bit", 8 * H5Tget_size(type));
     rb_append(entry->type_text, sizeof entry->type_text, "%s",
-              is_boolean(type)                             ? "boolean"
+              classify_boolean(type, entry)                ? "boolean"
               : class != H5T_INTEGER && class != H5T_FLOAT ? refuse_class(type, entry)
               : H5Tget_size(type) > 8                      ? wide.text
                                                            : rb_type_name(entry->type));
@@ -169,6 +193,7 @@ rb_status rb_hdf5_describe(hid_t dataset, const char *label, rb_entry *entry) {
     RB_TRY(describe_type(dataset, label, entry));
     RB_TRY(describe_shape(dataset, label, entry));
     rb_hdf5_apply_conventions(dataset, entry);
+    entry->is_scale = strcmp(rb_attribute_text(dataset, "CLASS").text, "DIMENSION_SCALE") == 0;
     entry->is_numeric = !entry->refusal[0];
     return describe_layout(dataset, label, entry);
 }

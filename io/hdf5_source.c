@@ -67,13 +67,6 @@ static rb_status read_contiguous(const rb_source *source, rb_block block, void *
     return rb_file_read(&((const rb_hdf5_dataset *)source)->contiguous, block, into);
 }
 
-static rb_status read_values(const rb_source *source, rb_block block, void *into, void *scratch) {
-    const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
-    RB_TRY(self->read_stored(source, block, into, scratch));
-    if (self->packing.is_used) rb_unpack(&self->packing, into, source->type, rb_cells(block));
-    return RB_OK;
-}
-
 static void prefetch(const rb_source *source, int64_t bytes) {
     const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
     /* Other layouts have no one place, but a large dataset is most of its file. */
@@ -95,6 +88,7 @@ static void close_dataset(rb_source *source) {
     if (self->contiguous.descriptor >= 0) close(self->contiguous.descriptor);
     free(self->path);
     free(self->name);
+    free(self->entry.name);
     free(self);
 }
 
@@ -164,35 +158,43 @@ static rb_status choose_reader(rb_hdf5_dataset *self) {
     }
 }
 
+static void announce_reading(const rb_hdf5_dataset *self) {
+    const rb_entry *entry = &self->entry;
+    if (entry->is_part_of_frame)
+        rb_warn("%s has only those of its frame's columns that are %s", self->name,
+                entry->type_text);
+    if (entry->turned_by && strcmp(entry->turned_by, "pandas") != 0)
+        rb_note("reading %s as %s. %s shows any result transposed, which matmul's "
+                "--transpose-output undoes",
+                self->name, entry->reading, entry->turned_by);
+    else if (entry->reading[0])
+        rb_note("reading %s by its attributes: %s", self->name, entry->reading);
+}
+
 static rb_status open_named(rb_hdf5_dataset *self, const char *dataset) {
-    if (asprintf(&self->name, "%s:%s%s", self->path, dataset[0] == '/' ? "" : "/", dataset) < 0) {
+    rb_entry *entry = &self->entry;
+    RB_TRY(rb_hdf5_open_entry(self->file, self->path, dataset, &self->dataset, entry));
+    if (asprintf(&self->name, "%s:%s", self->path, entry->name) < 0) {
         self->name = NULL;
         return rb_fail("out of memory while opening %s", self->path);
     }
-    rb_entry entry = {0};
-    RB_TRY(rb_hdf5_open_dataset(self->file, self->path, dataset, &self->dataset));
-    RB_TRY(rb_hdf5_describe(self->dataset, self->name, &entry));
-    if (entry.refusal[0])
-        return rb_fail("cannot use %s (%s %s%s%s): %s", self->name, entry.shape_text,
-                       entry.type_text, entry.filters_text[0] ? ", " : "", entry.filters_text,
-                       entry.refusal);
+    if (entry->refusal[0])
+        return rb_fail("cannot use %s (%s %s%s%s): %s", self->name, entry->shape_text,
+                       entry->type_text, entry->filters_text[0] ? ", " : "", entry->filters_text,
+                       entry->refusal);
     self->source.name = self->name;
-    self->source.type = entry.type;
-    self->source.shape = entry.shape;
-    self->dimensions = entry.dimensions;
-    self->source.is_turned = entry.turned_by;
-    self->source.is_vector = entry.dimensions == 1;
-    self->file_type = entry.file_type;
-    self->packing = entry.packing;
-    if (entry.turned_by)
-        rb_note("reading %s as %s. %s shows any result transposed, which matmul's "
-                "--transpose-output undoes",
-                self->name, entry.reading, entry.turned_by);
-    else if (entry.reading[0])
-        rb_note("reading %s by its attributes: %s", self->name, entry.reading);
+    self->source.shape = entry->shape;
+    self->dimensions = entry->dimensions;
+    self->source.is_turned = entry->turned_by;
+    self->source.is_vector = entry->dimensions == 1;
+    self->file_type = entry->file_type;
     RB_TRY(rb_hdf5_note_holder(self, self->dataset)); /* it may lie behind an external link */
     RB_TRY(rb_hdf5_open_names(self));
-    return choose_reader(self);
+    RB_TRY(choose_reader(self));
+    RB_TRY(rb_hdf5_settle_gaps(self));
+    self->source.type = entry->type;
+    announce_reading(self);
+    return RB_OK;
 }
 
 static rb_status open_dataset(rb_hdf5_dataset *self, const char *dataset, rb_find find) {
@@ -214,7 +216,7 @@ rb_status rb_hdf5_source_open(const char *path, const char *dataset, rb_find fin
     self->read_stored = read_any;
     self->source = (rb_source){.path = self->path,
                                .chunk = {1, 1},
-                               .read = read_values,
+                               .read = rb_hdf5_read_values,
                                .prefetch = prefetch,
                                .close = close_dataset};
     rb_hdf5_enter();

@@ -13,6 +13,17 @@
 
 enum { CORNER_ROWS = 6, CORNER_COLS = 6 };
 
+static const char *encoding;
+
+static const rb_option options[] = {RB_ENCODING_OPTION(&encoding), {0}};
+
+static void print_reading(const rb_entry *entry) {
+    if (entry->is_part_of_frame) puts("  only some of the columns of a pandas frame");
+    if (entry->reading[0]) printf("  read as %s: %s\n", rb_type_name(entry->type), entry->reading);
+    if (entry->implied_text[0])
+        printf("  %s, if it occurs, is a missing value\n", entry->implied_text);
+}
+
 static void print_catalog(const rb_catalog *catalog) {
     int width = (int)strlen("dataset");
     for (int64_t i = 0; i < catalog->count; i++)
@@ -31,8 +42,8 @@ static void print_catalog(const rb_catalog *catalog) {
             printf("  names, for a matrix beside it whose size fits\n");
         else if (entry->refusal[0])
             printf("  not an operand: %s\n", entry->refusal);
-        else if (entry->reading[0])
-            printf("  read as %s: %s\n", rb_type_name(entry->type), entry->reading);
+        else
+            print_reading(entry);
     }
 }
 
@@ -72,7 +83,7 @@ static rb_status print_corner(const rb_source *source) {
 
 static rb_status show_only_matrix(const char *argument, rb_format format) {
     rb_source *source;
-    RB_TRY(rb_source_open(argument, RB_FIND_MATRIX, NULL, &source));
+    RB_TRY(rb_source_open(argument, RB_FIND_MATRIX, encoding, &source));
     rb_shape shape = rb_source_seen(source);
     if (format == RB_BED)
         printf("PLINK genotypes: %s x %s, counting allele A1, with nan for a missing call\n",
@@ -86,6 +97,18 @@ static rb_status show_only_matrix(const char *argument, rb_format format) {
     return status;
 }
 
+/* The one entry that is neither names nor another's helper, or NULL. */
+static const rb_entry *only_entry(const rb_catalog *catalog) {
+    const rb_entry *only = NULL;
+    for (int64_t at = 0; at < catalog->count; at++) {
+        const rb_entry *entry = &catalog->entries[at];
+        if (rb_entry_is_names(entry) || (entry->is_auxiliary && catalog->count > 1)) continue;
+        if (only) return NULL;
+        only = entry;
+    }
+    return only;
+}
+
 static rb_status show(const char *argument) {
     rb_address address;
     RB_TRY(rb_address_parse(argument, &address));
@@ -96,15 +119,10 @@ static rb_status show(const char *argument) {
     rb_source *source = NULL;
     rb_status status = rb_catalog_read(address.path, address.dataset, &catalog);
     if (status == RB_OK) print_catalog(&catalog);
-    const rb_entry *only = NULL;
-    int64_t matrices = 0;
-    for (int64_t at = 0; at < catalog.count; at++)
-        if (!rb_entry_is_names(&catalog.entries[at])) only = &catalog.entries[at], matrices++;
+    const rb_entry *only = status == RB_OK ? only_entry(&catalog) : NULL;
     rb_log_at_most(RB_LOG_WARNINGS); /* the list has said how it is read */
-    if (status == RB_OK && matrices == 1 && !only->refusal[0])
-        status =
-            rb_hdf5_source_open(address.path, address.dataset,
-                                only->dimensions == 2 ? RB_FIND_MATRIX : RB_FIND_VECTOR, &source);
+    if (only && !only->refusal[0])
+        status = rb_hdf5_source_open(address.path, only->name, RB_FIND_MATRIX, &source);
     if (source) status = print_corner(source);
     rb_source_close(source);
     rb_catalog_free(&catalog);
@@ -127,5 +145,6 @@ const rb_command rb_command_info = {
                 "  rowblock info c.h5:/C\n",
     .least_operands = 1,
     .most_operands = 1,
+    .options = {options},
     .run = run,
 };

@@ -97,6 +97,38 @@ def test_colons_and_spaces_in_names(cpu):
         assert np.array_equal(read(cpu, operand), VALUES)
 
 
+def add_sparse(file, name, shape):
+    group = file.create_group(name)
+    group["data"], group["indices"], group["indptr"] = [1.0], [0], [0, 1]
+    if shape:
+        group.attrs["shape"] = shape
+
+
+@pytest.mark.parametrize(
+    ("name", "add", "is_refused"),
+    [
+        ("tas", lambda file, name: file.create_dataset(name, (4, 2, 2), "f4"), True),
+        ("tas", lambda file, name: file.create_dataset(name, (2, 2, 2), "f4"), False),
+        ("z", lambda file, name: file.create_dataset(name, (4, 3), "c8"), True),
+        ("table", lambda file, name: file.create_dataset(name, 9, "i4,f8"), True),
+        ("labels", lambda file, name: file.create_dataset(name, (40, 9), "S1"), False),
+        ("vector", lambda file, name: file.create_dataset(name, 99, "f8"), False),
+        ("X", lambda file, name: add_sparse(file, name, (4, 30)), True),
+        ("X", lambda file, name: add_sparse(file, name, (4, 2)), True),
+        ("layer", lambda file, name: add_sparse(file, name, (4, 2)), False),
+        ("unmeasured", lambda file, name: add_sparse(file, name, None), True),
+    ],
+)
+def test_a_file_alone_is_refused_if_it_has_a_larger_array(cpu, name, add, is_refused):
+    with h5py.File(cpu.folder / "in.h5", "w") as file:
+        file["small"] = VALUES[:4, :2]
+        add(file, name)
+    if is_refused:
+        message = cpu.refuse("outer", "in.h5", "-o", "v.h5")
+        assert all(words in message for words in [f"/{name} (", "/small (4x2 f64)", "in.h5:/small"])
+    assert np.array_equal(read(cpu, "in.h5:/small" if is_refused else "in.h5", 2), VALUES[:4, :2])
+
+
 def test_a_file_alone_means_its_only_vector_for_weights(cpu):
     with h5py.File(cpu.folder / "in.h5", "w") as file:
         file["x"], file["w"] = np.ones((2, 3)), [1.0, 2, 4]
@@ -169,6 +201,24 @@ def test_an_npy_header_that_claims_too_much(cpu, rows, cause):
         np.lib.format.write_array_header_1_0(file, header)
         file.write(VALUES.tobytes())
     assert cause in cpu.refuse("import", "x.npy", "-o", "x.h5")
+
+
+@pytest.mark.parametrize(("added", "cause"), [("array", "several arrays"), ("row", "rows that")])
+def test_an_npy_that_was_added_to(cpu, added, cause):
+    with (cpu.folder / "x.npy").open("wb") as file:
+        np.save(file, VALUES)
+        if added == "array":
+            np.save(file, VALUES[:1, :1])
+        else:
+            file.write(VALUES[0].tobytes())
+    assert cause in cpu.refuse("pairwise", "x.npy", "-o", "d.h5")
+
+
+def test_an_npy_with_padding(cpu):
+    with (cpu.folder / "x.npy").open("wb") as file:
+        np.save(file, VALUES)
+        file.write(bytes(3))
+    assert np.array_equal(read(cpu, "x.npy"), VALUES)
 
 
 @pytest.mark.parametrize("layout", [{}, {"compression": "lzf"}, {"fletcher32": True}], ids=str)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import reading
 
 
 def seen(cpu, operand):
@@ -40,6 +41,21 @@ def test_published_values(cpu, public_data):
     assert np.nanmax(heights) == pytest.approx(15430.49, abs=0.005)
 
 
+def test_the_names_of_an_h5ad(cpu, public_data):
+    path = public_data / "hdf5/anndataR_example.h5ad"
+    got = reading.read(cpu, f"{path}:layers/dense_counts")
+    assert got.rows == cpu.names(path, "obs/_index")
+    assert got.cols == cpu.names(path, "var/_index")
+
+
+@pytest.mark.parametrize("name", ["HT", "DQF"])
+def test_a_satellite_image_is_as_netcdf_reads_it(cpu, public_data, name):
+    path = public_data / "hdf5/cloud_top_height.nc"
+    got = reading.read(cpu, f"{path}:{name}")
+    np.testing.assert_allclose(got.values, reading.by_netcdf(path, name), rtol=1e-7)
+    assert (got.rows, got.cols) == (None, None)  # its coordinates are packed angles
+
+
 def test_a_bed_and_its_published_values_import_alike(cpu, public_data):
     want = np.load(public_data / "genotypes/some_missing.val.npy")
     for name in ["some_missing.val.npy", "some_missing.bed"]:
@@ -75,6 +91,7 @@ def test_the_pine_table_gives_the_published_matrix(cpu, public_data):
         ("anndataR_example.h5ad:/X", "a sparse matrix"),
         ("anndataR_example.h5ad:X_pca", "the nearest name is /obsm/X_pca"),
         ("pandas_table.h5", "compound type"),
+        ("hera_visibilities.uvh5", "/Data/visdata"),
         ("jhdf_unclosed.hdf5", "h5clear -s"),
     ],
 )
