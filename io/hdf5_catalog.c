@@ -197,7 +197,7 @@ static rb_status pick_only(rb_catalog *catalog, const char *path, rb_find find, 
         (void)refuse_mixed_frame(path, found->name);
         return fail_with_contents(catalog);
     }
-    if (candidates == 1) {
+    if (found && candidates == 1) {
         RB_TRY(check_only(catalog, path, kind, found));
         *name = found->name;
         found->name = NULL;
