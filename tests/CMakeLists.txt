@@ -18,6 +18,7 @@ target_include_directories(faults SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS} ${MPI_C_IN
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 add_library(strike MODULE shims/strike.c)
 target_link_libraries(strike PRIVATE ${CMAKE_DL_LIBS})
+add_library(nfs_flock MODULE shims/nfs_flock.c)
 if(HAVE_CUDA)
   foreach(name four_gpus gpu_faults)
     add_library(${name} MODULE shims/${name}.c)
@@ -44,6 +45,8 @@ endfunction()
 
 set(kernel_tests tests/cli/test_kernel_sanitizers.py)
 add_pytest(cli 1800 -n ${workers} --dist worksteal tests/cli --ignore ${kernel_tests})
+add_pytest(nfs_flock 1800 -n ${workers} --dist worksteal tests/cli/test_resume.py tests/cli/test_verify.py)
+set_property(TEST nfs_flock APPEND PROPERTY ENVIRONMENT ROWBLOCK_TEST_FLOCK=nfs)
 add_pytest(slurm 900 -rs tests/slurm)
 if(HAVE_CUDA)
   # These hold the card for minutes, which would starve other tests. Status 5 says that -k chose none.

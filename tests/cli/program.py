@@ -21,6 +21,8 @@ BESIDE = {
     "family_ids",
     "col_names",
 }  # read only where they are tested
+# With ROWBLOCK_TEST_FLOCK=nfs, every run has the flock() of an NFS client.
+STANDING_SHIMS = {"": [], "nfs": ["nfs_flock"]}[os.environ.get("ROWBLOCK_TEST_FLOCK", "")]
 ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -74,8 +76,9 @@ class Program:
 
     def command(self, *arguments, ranks=1, env=None, shim=None, wrapper=()):
         settings = dict(env or {})
+        if shims := [*([shim] if shim else []), *STANDING_SHIMS]:
+            settings["LD_PRELOAD"] = ":".join(f"{BUILD}/tests/lib{name}.so" for name in shims)
         if shim:
-            settings["LD_PRELOAD"] = BUILD / "tests" / f"lib{shim}.so"
             settings["SHIM_LOG"] = self.folder / "shim.log"
         launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks]
         words = [
