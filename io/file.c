@@ -126,6 +126,21 @@ bool rb_same_place(const char *path, const char *other_path) {
                                               strcmp(basename(path), basename(other_path)) == 0);
 }
 
+void rb_follow_links(const char *path, char *target) {
+    const int most_links = 40; /* as in Linux */
+    struct stat found;
+    char next[PATH_MAX];
+    snprintf(target, PATH_MAX, "%s", path);
+    /* We follow no link that the kernel would not: a loop, or another user's in /tmp. */
+    if (stat(path, &found) != 0 && errno != ENOENT) return;
+    ssize_t length;
+    for (int i = 0; i < most_links && (length = readlink(target, next, sizeof next)) > 0; i++) {
+        char *slash = next[0] == '/' ? NULL : strrchr(target, '/');
+        *(slash ? slash + 1 : target) = '\0';
+        rb_append(target, PATH_MAX, "%.*s", (int)length, next);
+    }
+}
+
 rb_status rb_scratch_file(const char *path, int *descriptor) {
     char name[PATH_MAX + 16];
     rb_folder_of(path, name);

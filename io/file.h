@@ -32,6 +32,9 @@ bool rb_same_file(const char *path, const char *other_path);
 /* Like rb_same_file(), but also for two names of a file that does not exist yet. */
 bool rb_same_place(const char *path, const char *other_path);
 
+/* Where writing to `path` would put a file, which need not exist. `target` has PATH_MAX bytes. */
+void rb_follow_links(const char *path, char *target);
+
 /* A file with no name, in the folder of `path`, that is gone once it is closed. */
 rb_status rb_scratch_file(const char *path, int *descriptor);
 rb_status rb_scratch_stream(const char *path, FILE **file);

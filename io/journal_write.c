@@ -2,7 +2,9 @@
 
 #include "base/digest.h"
 #include "io/file.h"
+#include "io/permissions.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -65,7 +67,7 @@ static rb_status put_text(const char *path, const char *mode, const char *text, 
     return status;
 }
 
-/* A negative `old_kept` starts a new file. */
+/* A negative `old_kept` starts the journal, in a file that is empty. */
 static rb_status put_entry(const char *path, const rb_journal *journal, int64_t old_kept,
                            bool sync) {
     char *text = NULL;
@@ -75,7 +77,7 @@ static rb_status put_entry(const char *path, const rb_journal *journal, int64_t 
     if (old_kept < 0) print_head(entry, journal);
     print_state(entry, journal, rb_max(old_kept, 0));
     rb_status status = rb_file_close(entry, path);
-    if (status == RB_OK) status = put_text(path, old_kept < 0 ? "wxe" : "ae", text, sync);
+    if (status == RB_OK) status = put_text(path, old_kept < 0 ? "r+e" : "ae", text, sync);
     free(text);
     return status;
 }
@@ -84,6 +86,9 @@ rb_status rb_journal_write(const char *partial_path, const rb_journal *journal, 
     rb_side_path path = rb_side_path_for(partial_path, RB_JOURNAL);
     rb_side_path next = rb_side_path_for(partial_path, RB_NEXT_JOURNAL);
     unlink(next.text);
+    int created = rb_create_like(next.text, O_RDONLY | O_EXCL | O_CLOEXEC, partial_path);
+    if (created < 0) return rb_fail_writing(next.text);
+    close(created);
     RB_TRY(put_entry(next.text, journal, -1, sync));
     if (rename(next.text, path.text) != 0) return rb_fail_writing(path.text);
     return sync ? rb_sync_folder(partial_path) : RB_OK;

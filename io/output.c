@@ -1,10 +1,10 @@
 #include "io/output.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "io/file.h"
 #include "io/page_lock.h"
+#include "io/permissions.h"
 #include "io/side_files.h"
 
 #include <errno.h>
@@ -14,9 +14,20 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+static void aim_at(rb_output *output, const char *target) {
+    snprintf(output->target, sizeof output->target, "%s", target);
+    output->partial_path[0] = '\0';
+    rb_append(output->partial_path, sizeof output->partial_path, "%s.partial", target);
+}
+
 rb_output rb_output_named(const char *path, bool force, bool sync) {
-    rb_output output = {.path = path, .force = force, .sync = sync, .writer = -1, .claim = -1};
-    snprintf(output.partial_path, sizeof output.partial_path, "%s.partial", path);
+    rb_output output = {.path = path, .force = force, .sync = sync};
+    output.writer = output.claim = output.lock.descriptor = -1;
+    char target[PATH_MAX];
+    rb_follow_links(path, target);
+    aim_at(&output, path);
+    /* Work that lies beside the link itself is finished there. */
+    if (strcmp(target, path) != 0 && !rb_output_has_journal(&output)) aim_at(&output, target);
     return output;
 }
 
@@ -53,46 +64,42 @@ rb_status rb_fail_left_over(const rb_output *output) {
                    output->partial_path);
 }
 
-/* The lock dies with its holder, and covers a byte that no data reaches. Where the file system
- * has no locks, we go without. */
-static bool is_locked(int descriptor) {
-    struct flock lock = {.l_type = F_WRLCK, .l_start = INT64_MAX - 1, .l_len = 1};
-    return fcntl(descriptor, F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES);
+static rb_status fail_in_use(const rb_output *output) {
+    return rb_fail("another job is writing %s; wait for it, or choose another name", output->path);
 }
 
-/* A killed process keeps its lock while it gives its GPU back, which can outlast its launcher. */
-static bool is_held_by_another(int descriptor) {
-    const double patience = 5;
-    for (double since = rb_now(); is_locked(descriptor); rb_sleep(0.05))
-        if (rb_now() > since + patience) return true;
-    return false;
-}
-
-/* False if another job renamed the file between our open and our lock. */
-static bool still_has_name(int descriptor, const char *path) {
-    struct stat opened, named;
-    return fstat(descriptor, &opened) == 0 && lstat(path, &named) == 0 &&
-           opened.st_ino == named.st_ino;
+/* Such as HDF5, or a rowblock that keeps its lock on the file itself. */
+static bool has_another_writer(int descriptor) {
+    struct flock last_byte = {.l_type = F_RDLCK, .l_start = INT64_MAX - 1, .l_len = 1};
+    return fcntl(descriptor, F_OFD_GETLK, &last_byte) == 0 && last_byte.l_type != F_UNLCK;
 }
 
 rb_status rb_output_lock(rb_output *output) {
     const char *partial = output->partial_path;
-    int descriptor = open(partial, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    bool was_there = descriptor < 0 && errno == EEXIST;
-    if (was_there) descriptor = open(partial, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
-    if (descriptor < 0) return rb_fail_writing(partial);
-    if (is_held_by_another(descriptor) || !still_has_name(descriptor, partial)) {
-        close(descriptor);
-        return rb_fail("another job is writing %s; wait for it, or choose another name",
-                       output->path);
-    }
-    output->claim = descriptor;
+    RB_TRY(rb_lock_take(&output->lock, rb_side_path_for(partial, RB_LOCK).text));
+    if (output->lock.descriptor < 0) return fail_in_use(output);
+    output->claim = rb_create_like(partial, O_RDWR | O_EXCL | O_CLOEXEC, output->target);
+    bool was_there = output->claim < 0 && errno == EEXIST;
+    if (was_there) output->claim = open(partial, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (output->claim < 0) return rb_fail_writing(partial);
     output->is_left_over = output->is_kept = was_there || rb_output_has_journal(output);
-    return RB_OK;
+    return was_there && has_another_writer(output->claim) ? fail_in_use(output) : RB_OK;
+}
+
+/* A run that is refused changes nothing, so it leaves a killed job's lock file with the rest. */
+static void unlock(rb_output *output) {
+    rb_lock_release(&output->lock, rb_side_path_for(output->partial_path, RB_LOCK).text,
+                    output->is_kept && output->lock.was_there);
+}
+
+void rb_output_adopt(rb_output *output) {
+    output->lock.was_there = false;
+    rb_copy_permissions(output->claim, output->target);
 }
 
 rb_status rb_output_clear(rb_output *output) {
     rb_side_files_remove(output->partial_path);
+    rb_output_adopt(output);
     output->is_kept = false;
     /* A journal that came back after a power cut would vouch for what is no longer there. */
     if (output->is_left_over && output->sync) RB_TRY(rb_sync_folder(output->partial_path));
@@ -131,6 +138,7 @@ static rb_status reserve_space(const rb_output *output) {
 rb_status rb_output_claim(rb_output *output) {
     RB_TRY(rb_output_check(output));
     RB_TRY(rb_output_lock(output));
+    RB_TRY(rb_output_check(output)); /* the job that we waited for may have taken the name */
     if (output->is_left_over && !output->force)
         return rb_fail("%s is left from a run that did not finish; add --force to start afresh",
                        output->partial_path);
@@ -206,16 +214,21 @@ static int rename_without_replacing(const char *from, const char *to) {
 }
 
 rb_status rb_output_commit(rb_output *output) {
-    int renamed = output->force ? rename(output->partial_path, output->path)
-                                : rename_without_replacing(output->partial_path, output->path);
+    RB_TRY(rb_watch_check(&output->inputs));
+    int mode = rb_copy_permissions(output->claim, output->target);
+    int renamed = output->force ? rename(output->partial_path, output->target)
+                                : rename_without_replacing(output->partial_path, output->target);
     if (renamed != 0)
         return errno == EEXIST ? fail_name_taken(output) : rb_fail_writing(output->path);
+    /* Only now may it become read-only, since a run that resumes must write to it. */
+    if (mode >= 0) (void)fchmod(output->claim, mode);
     close(output->claim);
     output->claim = -1;
-    if (output->sync && rb_sync_folder(output->path) != RB_OK)
+    if (output->sync && rb_sync_folder(output->target) != RB_OK)
         rb_warn("%s is complete, but a power cut could undo its new name: %s", output->path,
                 rb_message());
     rb_side_files_remove(output->partial_path);
+    unlock(output);
     return RB_OK;
 }
 
@@ -227,4 +240,5 @@ void rb_output_close(rb_output *output) {
     }
     if (output->claim >= 0) close(output->claim);
     output->writer = output->claim = -1;
+    unlock(output);
 }

@@ -1,17 +1,22 @@
 /* An output file that is whole or absent: it is written as OUT.partial, and renamed when complete.
+ * It takes the permissions of a file that it replaces. If OUT is a link, all this happens where
+ * the link leads.
  *
  * One process, the owner, calls create and then commit. In between, every process that writes,
  * the owner included, calls open, write and finish. Everyone ends with close. */
 #ifndef RB_IO_OUTPUT_H
 #define RB_IO_OUTPUT_H
 
+#include "io/lock.h"
 #include "io/skeleton.h"
+#include "io/stamp.h"
 
 #include <limits.h>
 #include <stdio.h>
 
 typedef struct {
     const char *path;
+    char target[PATH_MAX]; /* `path`, with its links followed */
     char partial_path[PATH_MAX];
     bool force;     /* may replace a file at `path`, and what a dead job left at `partial_path` */
     bool sync;      /* waits for the disk */
@@ -19,7 +24,9 @@ typedef struct {
     bool is_left_over; /* `partial_path`, or its journal, was there before the claim */
     bool is_kept;      /* closing leaves it, for --resume */
     int writer;        /* descriptors, or -1 */
-    int claim;         /* holds the owner's lock */
+    int claim;         /* the owner's, on `partial_path` */
+    rb_lock lock;
+    rb_watch inputs; /* if any are set, the commit fails once they have changed */
 } rb_output;
 
 rb_output rb_output_named(const char *path, bool force, bool sync);
@@ -38,7 +45,8 @@ rb_status rb_fail_left_over(const rb_output *output);
 /* Takes the name from other jobs, and leaves alone what a dead one left. */
 rb_status rb_output_lock(rb_output *output);
 
-/* Throws that away. */
+/* Makes that this job's own, to continue it; or throws it away. */
+void rb_output_adopt(rb_output *output);
 rb_status rb_output_clear(rb_output *output);
 
 /* Checks, locks and clears, for an owner that cannot lay the file out yet. */

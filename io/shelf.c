@@ -1,5 +1,7 @@
 #include "io/shelf.h"
 
+#include "io/permissions.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -8,7 +10,9 @@
 static bool open_file(rb_shelf *shelf, const char *partial_path, rb_side_id id, int flags) {
     *shelf = (rb_shelf){
         .id = id, .path = rb_side_path_of(partial_path, id), .lock = PTHREAD_MUTEX_INITIALIZER};
-    shelf->descriptor = open(shelf->path.text, flags | O_NOFOLLOW | O_CLOEXEC, 0666);
+    flags |= O_NOFOLLOW | O_CLOEXEC;
+    shelf->descriptor = flags & O_CREAT ? rb_create_like(shelf->path.text, flags, partial_path)
+                                        : open(shelf->path.text, flags);
     return shelf->is_open = shelf->descriptor >= 0;
 }
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 rb_side_path rb_side_path_for(const char *partial_path, rb_side_role role) {
-    static const char *const endings[RB_SIDE_ROLES] = {"journal", "next", "mark"};
+    static const char *const endings[RB_SIDE_ROLES] = {"journal", "next", "mark", "lock"};
     rb_side_path path;
     snprintf(path.text, sizeof path.text, "%s.%s", partial_path, endings[role]);
     return path;
@@ -45,7 +45,7 @@ void rb_side_files_sweep(const char *partial_path, bool (*is_needed)(const void 
 
 void rb_side_files_remove(const char *partial_path) {
     for (rb_side_role role = 0; role < RB_SIDE_ROLES; role++)
-        unlink(rb_side_path_for(partial_path, role).text);
+        if (role != RB_LOCK) unlink(rb_side_path_for(partial_path, role).text);
     rb_side_files_sweep(partial_path, NULL, NULL);
 }
 

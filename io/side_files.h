@@ -10,8 +10,9 @@ typedef struct {
     char text[PATH_MAX + 48];
 } rb_side_path;
 
-/* The journal, its next version while that is written, and what shows that a folder is shared. */
-typedef enum { RB_JOURNAL, RB_NEXT_JOURNAL, RB_MARK, RB_SIDE_ROLES } rb_side_role;
+/* The journal, its next version while that is written, what shows that a folder is shared, and
+ * what the owner holds its lock on. */
+typedef enum { RB_JOURNAL, RB_NEXT_JOURNAL, RB_MARK, RB_LOCK, RB_SIDE_ROLES } rb_side_role;
 
 rb_side_path rb_side_path_for(const char *partial_path, rb_side_role role);
 
@@ -30,7 +31,7 @@ rb_side_path rb_side_path_of(const char *partial_path, rb_side_id id);
 void rb_side_files_sweep(const char *partial_path, bool (*is_needed)(const void *, rb_side_id),
                          const void *context);
 
-/* Removes them all, the journal first. */
+/* Removes all but the lock, the journal first. */
 void rb_side_files_remove(const char *partial_path);
 
 /* Whether `path` is one of these names. */

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *rb_mpi_library(void) {
     static char name[MPI_MAX_LIBRARY_VERSION_STRING];
@@ -59,6 +60,12 @@ int rb_launcher_rank(void) {
 bool rb_launcher_needs_mpi(void) {
     if (!is_from_mpirun() && launched_ranks() == 1) return false;
     return rank_for_mpi() >= 0 || (is_in_step() && !is_open_mpi());
+}
+
+/* Launchers make each rank's own process the leader of a group. */
+bool rb_launcher_awaits_process(bool may_be_scripted) {
+    return launched_ranks() > 1 && rb_launcher_needs_mpi() && !isatty(STDIN_FILENO) &&
+           (!may_be_scripted || getpgrp() == getpid());
 }
 
 rb_status rb_launcher_check(int world_size) {

@@ -14,6 +14,10 @@ int rb_launcher_rank(void);
 /* Whether there are other ranks, and some way to reach them. */
 bool rb_launcher_needs_mpi(void);
 
+/* Whether other ranks may be waiting for this very process. Not so for one that is typed at a
+ * terminal, nor, with `may_be_scripted`, for one that a rank's script runs on the way. */
+bool rb_launcher_awaits_process(bool may_be_scripted);
+
 /* Fails if the launcher started several ranks, and MPI found this one alone. Each would otherwise
  * do the whole job. */
 rb_status rb_launcher_check(int world_size);

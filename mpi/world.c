@@ -1,7 +1,9 @@
 #include "mpi/world.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/sum.h"
+#include "base/text.h"
 #include "mpi/communicator.h"
 
 #include <sched.h>
@@ -32,33 +34,75 @@ static void merge_sums_of(void *theirs, void *mine, int *count, MPI_Datatype *ty
     for (int i = 0; i < *count; i++) sums[i] = rb_sum_merge(((const rb_sum *)theirs)[i], sums[i]);
 }
 
-/* Containers on one machine share its memory, but may each mount a file system for themselves. */
-static bool spans_hosts(const rb_world *world) {
-    rb_world first = *world;
-    rb_world_broadcast(world, first.host, sizeof first.host, 0);
-    int64_t is_alike = world->node_size == world->size && strcmp(first.host, world->host) == 0;
-    rb_world_reduce(world, &is_alike, 1, RB_MIN_INT64);
-    return !is_alike;
+enum { ALARM_TAG = 1, ROLL_CALL_TAG };
+
+/* 0.2.1 is 2001. */
+static int64_t own_version(void) {
+    char *rest;
+    int64_t major = strtoll(RB_VERSION, &rest, 10), minor = strtoll(rest + 1, &rest, 10);
+    return (major * 1000 + minor) * 1000 + strtoll(rest + 1, NULL, 10);
 }
 
-rb_world rb_world_start(void) {
-    rb_world world = {.size = 1, .node_size = 1};
-    if (gethostname(world.host, sizeof world.host - 1) != 0) world.host[0] = '?';
-    if (!rb_launcher_needs_mpi()) return world;
+static rb_text version_text(int64_t number) {
+    return rb_text_of("%" PRId64 ".%" PRId64 ".%" PRId64, number / 1000000, number / 1000 % 1000,
+                      number % 1000);
+}
+
+static rb_status fail_mixed_versions(int64_t oldest, int64_t newest) {
+    return rb_fail("some ranks run rowblock %s, and others %s; give all hosts the same version",
+                   version_text(oldest).text, version_text(newest).text);
+}
+
+/* Version 0.1.0 does not ask for versions, so its ranks can only be aborted. A rank that hears
+ * from a lower one leaves that, and the message, to it. */
+static void abort_beside_first_version(const rb_world *world) {
+    MPI_Request request;
+    for (int rank = world->rank + 1; rank < world->size; rank++) {
+        RB_MPI(MPI_Isend(NULL, 0, MPI_BYTE, rank, ROLL_CALL_TAG, MPI_COMM_WORLD, &request));
+        RB_MPI(MPI_Request_free(&request));
+    }
+    int has_heard = 0;
+    for (double since = rb_now(); rb_now() < since + (has_heard ? 30 : 1); rb_sleep(0.01))
+        RB_MPI(MPI_Iprobe(MPI_ANY_SOURCE, ROLL_CALL_TAG, MPI_COMM_WORLD, &has_heard,
+                          MPI_STATUS_IGNORE));
+    rb_status status = fail_mixed_versions(1000, own_version());
+    rb_log_error(rb_message());
+    (void)MPI_Abort(MPI_COMM_WORLD, (int)status);
+    _exit((int)status);
+}
+
+/* The ranks find out whether they have one version, and one host. Every version must make exactly
+ * the collective calls that lead up to the answer, or a mixed job would hang. */
+static rb_status meet(rb_world *world) {
+    rb_world first = *world;
+    rb_world_broadcast(world, first.host, sizeof first.host, 0);
+    /* Containers on one machine share its memory, but may each mount a file system of their own. */
+    bool is_alike = world->node_size == world->size && strcmp(first.host, world->host) == 0;
+    int64_t newest = own_version(), least = 2 * newest + is_alike;
+    rb_world_reduce(world, &least, 1, RB_MIN_INT64);
+    if (least / 2 == 0) abort_beside_first_version(world);
+    rb_world_reduce(world, &newest, 1, RB_MAX_INT64);
+    world->spans_hosts = least % 2 == 0;
+    return least / 2 == newest ? RB_OK : fail_mixed_versions(least / 2, newest);
+}
+
+rb_status rb_world_start(rb_world *world) {
+    *world = (rb_world){.size = 1, .node_size = 1};
+    if (gethostname(world->host, sizeof world->host - 1) != 0) world->host[0] = '?';
+    if (!rb_launcher_needs_mpi()) return RB_OK;
 
     int threading;
     RB_MPI(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading));
     mpi_started = true;
     RB_MPI(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
-    RB_MPI(MPI_Comm_rank(MPI_COMM_WORLD, &world.rank));
-    RB_MPI(MPI_Comm_size(MPI_COMM_WORLD, &world.size));
-    RB_MPI(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, world.rank, MPI_INFO_NULL,
+    RB_MPI(MPI_Comm_rank(MPI_COMM_WORLD, &world->rank));
+    RB_MPI(MPI_Comm_size(MPI_COMM_WORLD, &world->size));
+    RB_MPI(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, world->rank, MPI_INFO_NULL,
                                &node_ranks));
-    RB_MPI(MPI_Comm_rank(node_ranks, &world.node_rank));
-    RB_MPI(MPI_Comm_size(node_ranks, &world.node_size));
+    RB_MPI(MPI_Comm_rank(node_ranks, &world->node_rank));
+    RB_MPI(MPI_Comm_size(node_ranks, &world->node_size));
     RB_MPI(MPI_Op_create(merge_sums_of, true, &merge_sums));
-    world.spans_hosts = spans_hosts(&world);
-    return world;
+    return meet(world);
 }
 
 void rb_world_end(void) {
@@ -105,7 +149,9 @@ void rb_world_broadcast(const rb_world *world, void *data, int bytes, int root) 
     if (world->size > 1) RB_MPI(MPI_Bcast(data, bytes, MPI_BYTE, root, MPI_COMM_WORLD));
 }
 
-enum { ALARM_TAG = 1 };
+void rb_world_barrier(const rb_world *world) {
+    if (world->size > 1) RB_MPI(MPI_Barrier(MPI_COMM_WORLD));
+}
 
 void rb_world_raise_alarm(const rb_world *world) {
     for (int rank = 0; rank < world->size; rank++) {

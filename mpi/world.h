@@ -15,8 +15,9 @@ typedef struct {
     char host[72];
 } rb_world;
 
-/* Without a launcher the world is one rank, and MPI never starts: that saves most of a second. */
-rb_world rb_world_start(void);
+/* Without a launcher the world is one rank, and MPI never starts: that saves most of a second.
+ * Fails on all ranks if they run different versions; call only rb_world_end() then. */
+rb_status rb_world_start(rb_world *world);
 void rb_world_end(void);
 
 /* Gives every rank the status and the message of the first rank that failed. Call it after any
@@ -42,6 +43,9 @@ typedef enum {
 void rb_world_reduce(const rb_world *world, void *values, int count, rb_reduction reduction);
 
 void rb_world_broadcast(const rb_world *world, void *data, int bytes, int root);
+
+/* The ranks leave it at nearly the same moment, since they spin meanwhile. */
+void rb_world_barrier(const rb_world *world);
 
 /* Not collective. For a rank that has failed while others wait for it outside MPI, and for them. */
 void rb_world_raise_alarm(const rb_world *world);

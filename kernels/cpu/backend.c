@@ -2,7 +2,9 @@
 #include "kernels/cpu/cpu.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/memory.h"
+#include "base/ulimit.h"
 
 #include <stdlib.h>
 
@@ -11,6 +13,12 @@ typedef struct {
 } cpu_state;
 
 static rb_status open_device(rb_device *device) {
+    int most_threads = rb_threads_within_limit();
+    if (device->threads > most_threads) {
+        device->threads = most_threads;
+        rb_note("under %s, each rank has only %s", rb_memory_limit_now().name,
+                rb_count_text(most_threads, "thread").text);
+    }
     return rb_host_allocate(sizeof(cpu_state), &device->state);
 }
 

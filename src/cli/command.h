@@ -4,6 +4,7 @@
 
 #include "cli/options.h"
 #include "engine/run.h"
+#include "io/output.h"
 #include "ops/ops.h"
 
 typedef struct {
@@ -45,6 +46,9 @@ extern const rb_option rb_converting_table[];
 
 rb_status rb_check_output_named(void);
 
+/* The output that those options ask for. It takes its name only if no operand changes meanwhile. */
+rb_output rb_converted_output(const rb_call *call);
+
 /* For a command that writes HDF5: fails if the ending of `path` promises another format. */
 rb_status rb_check_output_ending(const char *path);
 
@@ -52,9 +56,8 @@ rb_status rb_check_output_ending(const char *path);
 enum { RB_ONLY_COUNTS = 1, RB_EMITS_RECORDS = 2 };
 rb_status rb_check_computing_options(int exceptions);
 
-/* Collective. Ranks must cut the work alike, so if a wrapper gave each its own --memory, all take
- * the least. */
-void rb_agree_on_memory(const rb_world *world);
+/* Collective. What comes before any computing command's run(). */
+rb_status rb_prepare_to_compute(const rb_call *call);
 
 /* Runs a job that each rank has just tried to open, with the outcome `opened`, and closes it. */
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened);

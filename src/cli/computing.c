@@ -4,7 +4,8 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "base/text.h"
-#include "io/output.h"
+#include "base/ulimit.h"
+#include "engine/same_inputs.h"
 
 rb_placement_options rb_placement_asked;
 rb_result_options rb_result_asked = {.dtype = RB_TYPES, .rows.count = -1};
@@ -147,6 +148,14 @@ rb_status rb_check_output_named(void) {
     return rb_run_asked.output ? RB_OK : rb_fail_usage("no output file is named; add -o FILE");
 }
 
+rb_output rb_converted_output(const rb_call *call) {
+    rb_output output =
+        rb_output_named(rb_run_asked.output, rb_run_asked.force, !rb_run_asked.no_sync);
+    if (call->world->rank == 0)
+        output.inputs = rb_watch_operands(call->operands, call->operand_count);
+    return output;
+}
+
 static const char *ending_among(const char *path, const char *const *endings) {
     while (*endings && !rb_ends_with(path, *endings)) endings++;
     return *endings;
@@ -174,12 +183,6 @@ rb_status rb_check_output_ending(const char *path) {
         path, source.text, source.text, rb_shell_word(path).text);
 }
 
-/* Saved work is not left stranded for the sake of its name. */
-static bool continues_saved_work(void) {
-    rb_output output = rb_output_named(rb_run_asked.output, false, false);
-    return rb_run_asked.resume && rb_output_has_journal(&output);
-}
-
 rb_status rb_check_computing_options(int exceptions) {
     rb_type dtype = rb_result_asked.dtype;
     if (!rb_type_is_float(dtype) && !(exceptions & RB_EMITS_RECORDS))
@@ -192,18 +195,36 @@ rb_status rb_check_computing_options(int exceptions) {
     if (rb_run_asked.output && strstr(rb_run_asked.output, ".h5:"))
         return rb_fail_usage("-o takes a file and no dataset, since the result has a fixed name; "
                              "leave out the colon and what follows");
-    if (rb_run_asked.output && !continues_saved_work())
-        RB_TRY(rb_check_output_ending(rb_run_asked.output));
     if (rb_run_asked.transport == RB_TRANSPORT_NCCL && rb_placement_asked.backend == RB_BACKEND_CPU)
         return rb_fail_usage(
             "--transport nccl needs GPUs, so it contradicts --backend cpu; leave one out");
     return RB_OK;
 }
 
-void rb_agree_on_memory(const rb_world *world) {
+/* Saved work is not left stranded for the sake of its name. */
+static rb_status check_name_of_result(void) {
+    if (!rb_run_asked.output) return RB_OK;
+    rb_output output = rb_output_named(rb_run_asked.output, false, false);
+    if (rb_run_asked.resume && rb_output_has_journal(&output)) return RB_OK;
+    return rb_check_output_ending(output.path);
+}
+
+/* Ranks must cut the work alike, so if a wrapper gave each its own --memory or ulimit, all take the
+ * least. Of what a ulimit leaves, a quarter stays free for what no plan counts. */
+static void agree_on_memory(const rb_world *world) {
     int64_t least = rb_run_asked.memory ? rb_run_asked.memory : INT64_MAX;
+    int64_t allowed = rb_bytes_within_limit();
+    if (allowed < INT64_MAX) least = rb_clamp(allowed / 4 * 3, 1, least);
     rb_world_reduce(world, &least, 1, RB_MIN_INT64);
     if (least < INT64_MAX) rb_run_asked.memory = least;
+}
+
+rb_status rb_prepare_to_compute(const rb_call *call) {
+    agree_on_memory(call->world);
+    if (call->world->rank == 0)
+        rb_run_asked.operands = rb_watch_operands(call->operands, call->operand_count);
+    RB_TRY(RB_ON_FIRST_RANK(call->world, check_name_of_result()));
+    return rb_check_same_sizes(call->world, call->operands, call->operand_count);
 }
 
 static void tell_of_stop(const rb_call *call) {

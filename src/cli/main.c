@@ -4,8 +4,10 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "base/text.h"
+#include "base/ulimit.h"
 #include "cli/command_line.h"
 #include "cli/manual.h"
+#include "cli/same_call.h"
 #include "io/file.h"
 #include "kernels/backend.h"
 
@@ -45,70 +47,97 @@ static bool asks_for_help(const char *argument) {
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
 
-/* Answers --help, --man and --version without starting MPI or CUDA. False if none was asked. */
-static bool answer_at_once(int count, char **arguments) {
-    bool speaks = rb_launcher_rank() <= 0;
-    const rb_command *command;
-    if (count < 2) return false;
-    if (strcmp(arguments[1], "--version") == 0) {
-        if (speaks) rb_print_version();
-        return true;
-    }
-    if (strcmp(arguments[1], "--man") == 0) {
-        if (speaks) rb_print_man_page(commands);
-        return true;
-    }
+typedef enum { NO_QUESTION, VERSION, MAN_PAGE, HELP } question;
+
+/* `command` is the one that help is wanted for, or NULL. */
+static question find_question(int count, char **arguments, const rb_command **command) {
+    if (count < 2) return NO_QUESTION;
+    if (strcmp(arguments[1], "--version") == 0) return VERSION;
+    if (strcmp(arguments[1], "--man") == 0) return MAN_PAGE;
     if (asks_for_help(arguments[1]) || strcmp(arguments[1], "help") == 0) {
-        bool names_one = count > 2 && find_command(arguments[2], &command) == RB_OK;
-        if (speaks) names_one ? rb_print_help(command) : rb_print_overview(commands);
-        return true;
+        if (count < 3 || find_command(arguments[2], command) != RB_OK) *command = NULL;
+        return HELP;
     }
     for (int at = 2; at < count && strcmp(arguments[at], "--") != 0; at++)
-        if (asks_for_help(arguments[at]) && find_command(arguments[1], &command) == RB_OK) {
-            if (speaks) rb_print_help(command);
-            return true;
-        }
-    return false;
+        if (asks_for_help(arguments[at]) && find_command(arguments[1], command) == RB_OK)
+            return HELP;
+    return NO_QUESTION;
 }
 
-static rb_status dispatch(rb_call *call, int count, char **arguments) {
+static void answer(question asked, const rb_command *command) {
+    if (rb_launcher_rank() > 0) return;
+    if (asked == VERSION) rb_print_version();
+    if (asked == MAN_PAGE) rb_print_man_page(commands);
+    if (asked == HELP) command ? rb_print_help(command) : rb_print_overview(commands);
+}
+
+/* `call->operands` has room for all the arguments. */
+static rb_status parse(rb_call *call, int count, char **arguments, const rb_command **found) {
     if (count < 2) return rb_fail_usage("no command is named; rowblock --help lists the commands");
-    const rb_command *command;
-    RB_TRY(find_command(arguments[1], &command));
-    call->operands = arguments + 2;
+    RB_TRY(find_command(arguments[1], found));
+    const rb_command *command = *found;
+    memcpy(call->operands, arguments + 2, (count - 2) * sizeof *arguments);
     RB_TRY(rb_options_parse(command->options, count - 2, call->operands, &call->operand_count));
-    if (call->operand_count < command->least_operands ||
-        call->operand_count > command->most_operands)
-        return rb_fail_usage("too %s operands; the usage is: rowblock %s %s",
-                             call->operand_count < command->least_operands ? "few" : "many",
-                             command->name, command->usage);
-    if (rb_command_computes(command)) rb_agree_on_memory(call->world);
+    if (call->operand_count >= command->least_operands &&
+        call->operand_count <= command->most_operands)
+        return RB_OK;
+    return rb_fail_usage("too %s operands; the usage is: rowblock %s %s",
+                         call->operand_count < command->least_operands ? "few" : "many",
+                         command->name, command->usage);
+}
+
+/* Collective. No command starts until all ranks have parsed the same call. */
+static rb_status dispatch(rb_call *call, int count, char **arguments) {
+    const rb_command *command = NULL;
+    question asked = find_question(count, arguments, &command);
+    rb_status status = call->operands ? RB_OK : rb_fail("out of host memory");
+    if (status == RB_OK && !asked) status = parse(call, count, arguments, &command);
+    RB_TRY(rb_world_agree(call->world, status));
+    RB_TRY(rb_check_same_call(call->world, arguments + 1, count - 1,
+                              rb_placement_asked.backend != RB_BACKEND_CPU));
+    if (asked || !command) return RB_OK;
+    if (rb_command_computes(command)) RB_TRY(rb_prepare_to_compute(call));
     return command->run(call);
+}
+
+static rb_status run_on_all_ranks(const rb_world *world, int count, char **arguments) {
+    char *command_line = rb_command_line(count, arguments, NULL);
+    char *resuming_line = rb_command_line(count, arguments, "--resume");
+    rb_call call = {world, command_line ? command_line : "rowblock",
+                    resuming_line ? resuming_line : "rowblock", calloc(count, sizeof *arguments)};
+    rb_status status = dispatch(&call, count, arguments);
+    free(call.operands);
+    free(command_line);
+    free(resuming_line);
+    return status;
 }
 
 int main(int count, char **arguments) {
     rb_now();
     rb_cpu_end_idle_threads();
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error that we can explain */
-    if (answer_at_once(count, arguments)) return fflush(stdout) == 0 ? RB_OK : RB_ERROR;
 
-    const rb_command *command;
+    /* A question needs neither MPI nor CUDA, unless other ranks would wait for this one. */
+    const rb_command *command = NULL;
+    question asked = find_question(count, arguments, &command);
+    answer(asked, command);
+    if (asked && !rb_launcher_awaits_process(asked == VERSION))
+        return fflush(stdout) == 0 ? RB_OK : RB_ERROR;
     if (count > 1 && find_command(arguments[1], &command) == RB_OK && rb_command_computes(command))
         rb_stop_on_signals();
 
-    rb_world world = rb_world_start();
-    rb_status status = rb_launcher_check(world.size);
-    if (status == RB_OK ? world.rank != 0 : rb_launcher_rank() > 0) rb_log_at_most(RB_LOG_NOTHING);
-    char *command_line = rb_command_line(count, arguments, NULL);
-    char *resuming_line = rb_command_line(count, arguments, "--resume");
-    rb_call call = {&world, command_line ? command_line : "rowblock",
-                    resuming_line ? resuming_line : "rowblock"};
-    if (status == RB_OK) status = dispatch(&call, count, arguments);
+    rb_world world;
+    rb_status status = rb_world_start(&world);
+    if (status == RB_OK && !asked) status = rb_launcher_check(world.size);
+    if (world.size > 1 ? world.rank > 0 : status != RB_OK && rb_launcher_rank() > 0)
+        rb_log_at_most(RB_LOG_NOTHING);
+    if (status == RB_OK) status = run_on_all_ranks(&world, count, arguments);
     if (status == RB_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = rb_fail_writing("standard output");
-    if (status != RB_OK && status != RB_STOPPED) rb_log_error(rb_message());
-    free(command_line);
-    free(resuming_line);
+    if (status != RB_OK && status != RB_STOPPED) {
+        rb_blame_limits();
+        rb_log_error(rb_message());
+    }
     rb_world_end();
     return (int)status;
 }

@@ -1,10 +1,11 @@
-/* A plan, for people. */
+/* What --dry-run tells: the plan for people, and the predicted report. */
 #include "engine/report.h"
 
 #include "base/text.h"
 #include "engine/forecast.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static void print_input(const rb_plan *plan, rb_input input) {
     static const char *const holds[] = {"streamed in panels", "held a stripe at a time",
@@ -20,10 +21,11 @@ static void print_bytes(const char *what, int64_t bytes, int ranks) {
            rb_bytes_text(bytes / ranks).text);
 }
 
-static void print_bottleneck(const rb_forecast *forecast, double startup) {
-    rb_seconds seconds = {
-        0, startup, forecast->read, forecast->compute, forecast->exchange, forecast->write};
-    printf("bottleneck  likely %s\n", rb_longest_phase(&seconds).name);
+static rb_seconds likely_seconds(const rb_plan *plan, const rb_prediction *prediction) {
+    const rb_forecast *forecast = prediction ? &prediction->seconds : &plan->forecast;
+    return (rb_seconds){forecast->total,    prediction ? prediction->startup : 0,
+                        forecast->read,     forecast->compute,
+                        forecast->exchange, forecast->write};
 }
 
 static rb_text rate_text(double rate, const char *if_unstated) {
@@ -105,7 +107,27 @@ void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placeme
     print_bytes("sent", traffic.sent, plan->ranks);
     print_result(plan);
     if (prediction) print_prediction(prediction, plan->ranks);
-    print_bottleneck(prediction ? &prediction->seconds : &plan->forecast,
-                     prediction ? prediction->startup : 0);
+    rb_seconds seconds = likely_seconds(plan, prediction);
+    printf("bottleneck  likely %s\n", rb_longest_phase(&seconds).name);
     print_ranks(plan);
+}
+
+rb_status rb_report_predict(const rb_plan *plan, rb_transport transport, rb_rank_report model,
+                            const rb_prediction *prediction, const char *path) {
+    const rb_job *job = plan->job;
+    rb_rank_report *ranks = calloc(plan->ranks, sizeof *ranks);
+    if (!ranks) return rb_fail("out of host memory for the report");
+    model.seconds = likely_seconds(plan, prediction);
+    model.tally = (rb_tally){.load_seconds = prediction ? prediction->trial.load_seconds : 0,
+                             .host_bytes = plan->host_bytes,
+                             .device_bytes = plan->device_bytes};
+    for (int rank = 0; rank < plan->ranks; rank++) {
+        ranks[rank] = model;
+        ranks[rank].tally.rows = rb_plan_share(plan, rank).rows;
+    }
+    ranks[0].tally.bytes = rb_plan_traffic(plan); /* the report has only their sum */
+    rb_report report = {plan, transport, ranks, {.flops = rb_job_flops(job)}, .is_predicted = true};
+    rb_status status = rb_report_write(&report, path);
+    free(ranks);
+    return status;
 }

@@ -109,6 +109,7 @@ static rb_status act_on(const takeover *self, verdict work, rb_start *start) {
     if (!self->job->counts_only) RB_TRY(rb_output_check(output));
     if (work == USABLE_WORK) {
         *start = RB_CONTINUED;
+        rb_output_adopt(output);
         return RB_OK;
     }
     if (work == OUTDATED_WORK)
@@ -141,5 +142,6 @@ rb_status rb_take_over(const rb_job *job, rb_output *output, bool resumes, rb_jo
     *start = self.is_done ? RB_AGAIN : RB_AFRESH;
     if (resumes) return resume(&self, journal, start);
     if (output->is_left_over && !output->force) return rb_fail_left_over(output);
+    if (!job->counts_only) RB_TRY(rb_output_check(output)); /* the last holder may have made OUT */
     return rb_output_clear(output);
 }

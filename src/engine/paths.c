@@ -1,5 +1,7 @@
 #include "engine/paths.h"
 
+#include "engine/identity.h"
+#include "engine/report.h"
 #include "io/catalog.h"
 #include "io/file.h"
 #include "io/side_files.h"
@@ -7,11 +9,7 @@
 #include <sys/stat.h>
 
 static bool is_an_input(const rb_job *job, const char *path) {
-    const rb_source *sources[] = {job->inputs[RB_A].source, job->inputs[RB_B].source,
-                                  job->inputs[RB_WEIGHTS].source, job->init.source};
-    for (int i = 0; i < RB_COUNT(sources); i++)
-        if (rb_source_uses(sources[i], path)) return true;
-    return job->rule_path && rb_same_file(job->rule_path, path);
+    return rb_job_reads(job, path) || (job->rule_path && rb_same_file(job->rule_path, path));
 }
 
 /* Updating one matrix in place is a normal thing to ask. Expecting -o to add a dataset to the input
@@ -30,27 +28,53 @@ static rb_status check_replacing_input(const char *path) {
     return status;
 }
 
-/* An input may draw on files that we never see named: through links, or as its storage. */
-static bool holds_binary_data(const char *path) {
+/* The result may take the place of a whole input, if it is whole itself. */
+static rb_status check_replacing_whole(const rb_job *job, const char *path) {
+    rb_job_sources sources = rb_sources_of(job);
+    for (int i = 0; i < sources.count; i++)
+        if (rb_source_uses(sources.items[i], path) && !rb_same_file(sources.items[i]->path, path))
+            return rb_fail("%s holds a part of the input %s, which would be lost; give -o another "
+                           "name",
+                           path, sources.items[i]->name);
+    if (job->rows.count == job->m) return RB_OK;
+    return rb_fail("%s is an input, and --rows would replace it with only %" PRId64 " of the "
+                   "result's %s; give -o another name, or leave out --rows",
+                   path, job->rows.count, rb_count_text(job->m, "row").text);
+}
+
+typedef enum { NOTHING_TO_LOSE, USERS_TEXT, BINARY_DATA } contents;
+
+static contents contents_of(const char *path) {
     struct stat found;
-    FILE *file = stat(path, &found) == 0 && S_ISREG(found.st_mode) ? fopen(path, "re") : NULL;
-    if (!file) return false;
-    unsigned char start[1024];
-    size_t length = fread(start, 1, sizeof start, file);
+    if (stat(path, &found) != 0 || !S_ISREG(found.st_mode) || found.st_size == 0)
+        return NOTHING_TO_LOSE;
+    FILE *file = fopen(path, "re");
+    if (!file) return USERS_TEXT;
+    char start[1024] = "";
+    size_t length = fread(start, 1, sizeof start - 1, file);
     fclose(file);
     for (size_t at = 0; at < length; at++)
-        if (start[at] < '\t') return true;
-    return false;
+        if ((unsigned char)start[at] < '\t') return BINARY_DATA;
+    return rb_is_start_of_report(start) || rb_is_start_of_timeline(start) ? NOTHING_TO_LOSE
+                                                                          : USERS_TEXT;
 }
 
 static rb_status check_side_file(const rb_job *job, const rb_output *output, const char *option,
                                  const char *path) {
     if (!path) return RB_OK;
-    if (rb_same_place(path, output->path) || rb_same_place(path, output->partial_path) ||
-        rb_is_side_file(output->partial_path, path))
+    char target[PATH_MAX];
+    rb_follow_links(path, target);
+    if (rb_same_place(target, output->target) || rb_same_place(target, output->partial_path) ||
+        rb_is_side_file(output->partial_path, target))
         return rb_fail("%s %s would overwrite the output; choose another name", option, path);
-    if (is_an_input(job, path) || holds_binary_data(path))
+    /* An input may draw on binary files that we never see named, such as its external storage. */
+    contents held = contents_of(path);
+    if (is_an_input(job, path) || held == BINARY_DATA)
         return rb_fail("%s %s would overwrite a data file; choose another name", option, path);
+    if (held == USERS_TEXT && !output->force)
+        return rb_fail("%s %s would overwrite a file that is no report or timeline; choose another "
+                       "name, or add --force to replace it",
+                       option, path);
     return rb_check_writable(path);
 }
 
@@ -62,7 +86,10 @@ static rb_status check_output(const rb_job *job, const rb_output *output, bool r
     bool replaces = !job->counts_only;
     if (replaces && job->rule_path && rb_same_file(job->rule_path, output->path))
         return rb_fail("-o %s would replace the rule; choose another name", output->path);
-    if (replaces && is_an_input(job, output->path)) RB_TRY(check_replacing_input(output->path));
+    if (replaces && is_an_input(job, output->path)) {
+        RB_TRY(check_replacing_input(output->path));
+        RB_TRY(check_replacing_whole(job, output->path));
+    }
     RB_TRY(replaces && !resumes ? rb_output_check(output) : rb_output_check_place(output));
     const char *names[] = {job->rule_path, path_of(job->inputs[RB_A]), path_of(job->inputs[RB_B]),
                            path_of(job->inputs[RB_WEIGHTS]), path_of(job->init)};
@@ -76,6 +103,7 @@ static rb_status check_output(const rb_job *job, const rb_output *output, bool r
 
 rb_status rb_check_paths(const rb_job *job, const rb_run_options *options,
                          const rb_output *output) {
+    if (options->dry_run) return check_side_file(job, output, "--report", options->report);
     if (options->output) RB_TRY(check_output(job, output, options->resume));
     if (options->report && options->timeline && rb_same_place(options->report, options->timeline))
         return rb_fail("--timeline %s would overwrite the report; choose another name",

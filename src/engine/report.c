@@ -145,6 +145,12 @@ static void write_word(FILE *file, const char *key, const char *word) {
     fprintf(file, "  \"%s\": \"%s\",\n", key, word);
 }
 
+bool rb_is_start_of_report(const char *text) {
+    int length = 0;
+    sscanf(text, "{ \"version\": \"%*[^\"]\", \"command\": \"%*[^\"]\", \"backend\":%n", &length);
+    return length > 0;
+}
+
 rb_status rb_report_write(const rb_report *report, const char *path) {
     const rb_plan *plan = report->plan;
     const rb_job *job = plan->job;
@@ -155,6 +161,7 @@ rb_status rb_report_write(const rb_report *report, const char *path) {
     write_word(file, "version", RB_VERSION);
     write_word(file, "command", job->command);
     write_word(file, "backend", plan->resources.backend->name);
+    if (report->is_predicted) fputs("  \"predicted\": true,\n", file);
     write_word(file, "kernel", kernel_text(plan, &all.tally).text);
     if (all.tally.products > 0) fprintf(file, "  \"int8_products\": %d,\n", all.tally.products);
     write_word(file, "transport", rb_transport_name(report->transport));

@@ -19,6 +19,7 @@ typedef struct {
     const rb_rank_report *ranks;
     rb_workload workload; /* when the run started */
     int64_t pairs;        /* under --count */
+    bool is_predicted;
 } rb_report;
 
 /* "cpu", or the GPU's number, name and UUID. */
@@ -42,5 +43,11 @@ void rb_report_summarise(const rb_report *report, const char *output_path, const
 /* "/D (3 x 4 f32)", and so on for each dataset. */
 void rb_describe_result(const rb_result *result, char *text, size_t capacity);
 rb_status rb_report_write(const rb_report *report, const char *path);
+bool rb_is_start_of_report(const char *text);
+
+/* For --dry-run: the report that a run would give, if all ranks were like `model`. Without a
+ * prediction, the times are the planner's. */
+rb_status rb_report_predict(const rb_plan *plan, rb_transport transport, rb_rank_report model,
+                            const rb_prediction *prediction, const char *path);
 
 #endif

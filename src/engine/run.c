@@ -8,6 +8,7 @@
 #include "engine/legs.h"
 #include "engine/paths.h"
 #include "engine/report.h"
+#include "engine/same_inputs.h"
 #include "engine/shared_output.h"
 #include "verify/verify.h"
 
@@ -44,18 +45,26 @@ static rb_status place_and_plan(run *self) {
     resources.patience = self->ledger.checkpoint;
     RB_TRY(rb_plan_make(self->job, &resources, ranks, options->split, &self->plan));
     self->timeline = rb_timeline_of(resources.backend, options->timeline);
+    if (options->timeline) rb_timeline_align(&self->timeline, self->world);
     return rb_choose_transport(&self->plan, &self->placement, options->transport, &self->transport);
+}
+
+static rb_rank_report describe_rank(const run *self) {
+    rb_rank_report mine = {.processors = rb_host_processors("")};
+    memcpy(mine.host, self->world->host, sizeof mine.host);
+    rb_describe_device(&self->placement, mine.device, sizeof mine.device);
+    return mine;
 }
 
 static rb_status tell_outcome(run *self) {
     const rb_world *world = self->world;
-    rb_rank_report mine = {.tally = self->tally, .seconds = rb_timeline_seconds(&self->timeline)};
+    rb_seconds seconds = rb_timeline_seconds(&self->timeline);
+    rb_rank_report mine = describe_rank(self);
+    mine.tally = self->tally;
+    mine.seconds = seconds;
     mine.tally.bytes.read += self->job->beforehand.bytes_read;
     mine.seconds.read += self->job->beforehand.read_seconds;
     mine.seconds.compute += self->job->beforehand.compute_seconds;
-    memcpy(mine.host, world->host, sizeof mine.host);
-    rb_describe_device(&self->placement, mine.device, sizeof mine.device);
-    mine.processors = rb_host_processors("");
     void *ranks = NULL;
     rb_status status = rb_world_gather(world, RB_ALL_RANKS, &mine, sizeof mine, &ranks);
     rb_report report = {&self->plan, self->transport, ranks, self->workload,
@@ -162,8 +171,9 @@ static rb_status compute_result(run *self) {
 
 static rb_status compute(run *self) {
     const rb_run_options *options = self->options;
-    RB_TRY(RB_ON_FIRST_RANK(self->world, rb_check_paths(self->job, options, &self->output)));
     RB_TRY(rb_ledger_open(&self->ledger, options->resume));
+    /* The ledger watches the inputs from here on, but kinship has read them already. */
+    RB_TRY(RB_ON_FIRST_RANK(self->world, rb_watch_check(&options->operands)));
     self->workload = rb_workload_of(&self->ledger);
     if (self->ledger.start == RB_NOTHING_TO_DO) {
         rb_note("%s is this job's result already, so there is nothing to do", self->output.path);
@@ -178,26 +188,42 @@ static rb_status compute(run *self) {
 }
 
 /* The plan is worth having even where a trial cannot run. */
-static void print_prediction(run *self) {
+static bool predict(run *self, rb_prediction *prediction) {
     const rb_run_options *options = self->options;
     double ready = rb_now();
     rb_trial trial;
     if (rb_trial_run(&self->plan, &self->placement.device,
-                     options->output ? options->output : "out.h5", !options->no_sync,
+                     options->output ? self->output.target : "out.h5", !options->no_sync,
                      &trial) != RB_OK) {
         rb_warn("there is no prediction of the time, since its trial failed: %s", rb_message());
-        rb_print_plan(&self->plan, self->transport, &self->placement, NULL);
-        return;
+        return false;
     }
-    rb_prediction prediction = rb_predict(&self->plan, &self->placement, trial, options->cluster,
-                                          ready, self->world->size);
-    rb_print_plan(&self->plan, self->transport, &self->placement, &prediction);
+    *prediction = rb_predict(&self->plan, &self->placement, trial, options->cluster, ready,
+                             self->world->size);
+    return true;
+}
+
+static rb_status tell_plan(run *self) {
+    const rb_run_options *options = self->options;
+    rb_prediction made;
+    const rb_prediction *prediction = predict(self, &made) ? &made : NULL;
+    rb_print_plan(&self->plan, self->transport, &self->placement, prediction);
+    if (options->timeline)
+        rb_warn("%s is not written, since --dry-run has no --timeline", options->timeline);
+    if (!options->report) return RB_OK;
+    return rb_report_predict(&self->plan, self->transport, describe_rank(self), prediction,
+                             options->report);
 }
 
 static rb_status dry_run(run *self) {
     RB_TRY(place_and_plan(self));
-    if (self->world->rank == 0) print_prediction(self);
-    return RB_OK;
+    return RB_ON_FIRST_RANK(self->world, tell_plan(self));
+}
+
+static rb_status check_and_run(run *self) {
+    RB_TRY(RB_ON_FIRST_RANK(self->world, rb_check_paths(self->job, self->options, &self->output)));
+    RB_TRY(rb_check_same_inputs(self->world, self->job));
+    return self->options->dry_run ? dry_run(self) : compute(self);
 }
 
 /* A wrong result would only be wrong again. */
@@ -217,7 +243,7 @@ rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options 
     double checkpoint =
         fmin(options->checkpoint, options->time_limit ? options->time_limit / 2 : INFINITY);
     self.ledger = (rb_ledger){world, job, options->output ? &self.output : NULL, checkpoint};
-    rb_status status = options->dry_run ? dry_run(&self) : compute(&self);
+    rb_status status = check_and_run(&self);
     settle_leftovers(&self, status);
     rb_ledger_free(&self.ledger);
     rb_output_close(&self.output);

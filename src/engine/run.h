@@ -3,10 +3,12 @@
 #define RB_ENGINE_RUN_H
 
 #include "engine/prediction.h"
+#include "io/stamp.h"
 #include "mpi/exchange.h"
 
 typedef struct {
     const char *command_line;
+    rb_watch operands;                      /* on the first rank */
     const char *output, *report, *timeline; /* paths; the last two may be NULL */
     bool force, resume, no_sync, verify, dry_run;
     double checkpoint, time_limit; /* seconds; 0 for no limit on the time */

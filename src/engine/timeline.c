@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char *const phase_names[RB_PHASES] = {"read",    "upload",   "exchange", "compute",
                                                    "combine", "download", "write"};
@@ -25,6 +26,13 @@ rb_timeline rb_timeline_of(const rb_backend *backend, bool keeps_intervals) {
 void rb_timeline_free(rb_timeline *timeline) {
     free(timeline->intervals);
     timeline->intervals = NULL;
+}
+
+void rb_timeline_align(rb_timeline *timeline, const rb_world *world) {
+    rb_world_barrier(world);
+    double age = rb_now(), greatest_age = age;
+    rb_world_reduce(world, &greatest_age, 1, RB_MAX_DOUBLE);
+    timeline->lateness = greatest_age - age;
 }
 
 static rb_stopwatch *wider_stopwatch(rb_timeline *timeline, rb_phase phase) {
@@ -111,11 +119,13 @@ static rb_status append_rank(const rb_timeline *timeline, const rb_world *world,
     FILE *file = fopen(path, world->rank == 0 ? "we" : "ae");
     if (!file) return rb_fail_writing(path);
     fputs(world->rank == 0 ? "[\n" : ",\n", file);
-    write_event(file, "startup", world->rank, 0, 0, timeline->ready);
+    double late = timeline->lateness;
+    write_event(file, "startup", world->rank, 0, late, late + timeline->ready);
     for (int64_t i = 0; i < timeline->interval_count; i++) {
         rb_interval at = timeline->intervals[i];
         fputs(",\n", file);
-        write_event(file, phase_names[at.phase], world->rank, (int)at.phase + 1, at.start, at.end);
+        write_event(file, phase_names[at.phase], world->rank, (int)at.phase + 1, late + at.start,
+                    late + at.end);
     }
     if (world->rank + 1 == world->size) fputs("\n]\n", file);
     return rb_file_close(file, path);
@@ -126,4 +136,9 @@ rb_status rb_timeline_write(const rb_timeline *timeline, const rb_world *world, 
         RB_TRY(rb_world_agree(world,
                               rank == world->rank ? append_rank(timeline, world, path) : RB_OK));
     return RB_OK;
+}
+
+bool rb_is_start_of_timeline(const char *text) {
+    static const char start[] = "[\n{\"name\": \"startup\", \"ph\": \"X\", \"pid\": 0,";
+    return strncmp(text, start, strlen(start)) == 0;
 }

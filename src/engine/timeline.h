@@ -38,7 +38,8 @@ typedef struct {
     const rb_backend *backend;
     pthread_mutex_t lock;
     rb_stopwatch phases[RB_PHASES], reading, writing;
-    double ready; /* when the first kernel could have started */
+    double ready;    /* when the first kernel could have started */
+    double lateness; /* of this process, after the first of the job */
 
     rb_interval *intervals;
     int64_t interval_count, latest[RB_PHASES]; /* the latter count from 1 */
@@ -46,6 +47,9 @@ typedef struct {
 
 rb_timeline rb_timeline_of(const rb_backend *backend, bool keeps_intervals);
 void rb_timeline_free(rb_timeline *timeline);
+
+/* Collective. Gives all ranks one origin of time, whatever the clocks of their hosts say. */
+void rb_timeline_align(rb_timeline *timeline, const rb_world *world);
 
 void rb_timeline_enter(rb_timeline *timeline, rb_phase phase);
 
@@ -59,5 +63,6 @@ rb_seconds rb_timeline_seconds(const rb_timeline *timeline);
 
 /* Collective. Writes every rank's intervals in the Trace Event format, which Perfetto opens. */
 rb_status rb_timeline_write(const rb_timeline *timeline, const rb_world *world, const char *path);
+bool rb_is_start_of_timeline(const char *text);
 
 #endif

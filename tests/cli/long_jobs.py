@@ -1,6 +1,9 @@
 """Jobs of many steps, to interrupt, each with a check of its result against NumPy or SciPy."""
 
+import contextlib
+import os
 import signal
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -11,6 +14,8 @@ from scipy.spatial.distance import cdist, pdist
 
 # Rows of A, rows of B and depth: many stripes, many tiles in a stripe, or many panels in a tile.
 SHAPES = {"tall": (330, 200, 200), "wide": (12, 6000, 60), "deep": (21, 17, 14000)}
+OFTEN = ["--memory", "400K", "--checkpoint", 0]
+KILLED = {-signal.SIGKILL, 128 + signal.SIGKILL}
 
 
 @dataclass
@@ -171,6 +176,34 @@ def striking(call, at, sent=signal.SIGKILL, rank=0, **settings):
     strike = {"CALL": call, "AT": at, "SIGNAL": int(sent), "RANK": rank}
     env = {f"STRIKE_{name}": value for name, value in strike.items()}
     return {"shim": "strike", "env": env | settings}
+
+
+def interrupt(rb, *arguments, after=4, ranks=1):
+    rb.run(
+        *arguments, *OFTEN, status=KILLED, ranks=ranks, **striking("journaled", after, SLOW=2000)
+    )
+
+
+@contextlib.contextmanager
+def held_at(cpu, call, *arguments):
+    """Runs the block while the job stands still, and gives what the job then said."""
+    words = cpu.command(*arguments, **striking(call, 1, signal.SIGSTOP))
+    with subprocess.Popen(words, cwd=cpu.folder, stderr=subprocess.PIPE, text=True) as job:
+        os.waitid(os.P_PID, job.pid, os.WSTOPPED)
+        said = []
+        try:
+            yield said
+        finally:
+            job.send_signal(signal.SIGCONT)
+        said.append(job.communicate()[1])
+        assert job.returncode == 1
+
+
+def sealed(text):
+    digest = 0xCBF29CE484222325
+    for byte in text.encode():
+        digest = (digest ^ byte) * 0x100000001B3 % 2**64
+    return f"{text}end {digest:016x}\n"
 
 
 def leftovers(rb):

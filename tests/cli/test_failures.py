@@ -5,10 +5,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from long_jobs import leftovers, make
+from long_jobs import OFTEN, leftovers, make
 from test_gpu import AS_THREE_HOSTS
 
-OFTEN = ["--memory", "400K", "--checkpoint", 0]
 CAUSES = {
     "read-error": "cannot read .*: Input/output error",
     "shrunk": "truncated, or it changed during the run",

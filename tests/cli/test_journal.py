@@ -1,6 +1,5 @@
 """The journal: what it vouches for, what it refuses, and what it survives."""
 
-import contextlib
 import os
 import shutil
 import signal
@@ -10,18 +9,21 @@ import threading
 import h5py
 import numpy as np
 import pytest
-from long_jobs import entries, leftovers, make, striking, whole
+from long_jobs import (
+    KILLED,
+    OFTEN,
+    entries,
+    held_at,
+    interrupt,
+    leftovers,
+    make,
+    sealed,
+    striking,
+    whole,
+)
 from program import BINARY
 
-OFTEN = ["--memory", "400K", "--checkpoint", 0]
-KILLED = {-signal.SIGKILL, 128 + signal.SIGKILL}
 PARTIAL, SAVED, JOURNAL, FOLDER = range(1, 5)  # as the shim logs a sync
-
-
-def interrupt(rb, *arguments, after=4, ranks=1):
-    rb.run(
-        *arguments, *OFTEN, status=KILLED, ranks=ranks, **striking("journaled", after, SLOW=2000)
-    )
 
 
 def logged_run(rb, job, *options):
@@ -139,21 +141,6 @@ def test_a_journal_alone_is_a_leftover_too(cpu, rng):
     assert "continuing" in cpu.run(*job, "--resume").stderr
 
 
-@contextlib.contextmanager
-def held_at(cpu, call, *arguments):
-    """Runs the block while the job stands still, and gives what the job then said."""
-    words = cpu.command(*arguments, "--backend", "cpu", **striking(call, 1, signal.SIGSTOP))
-    with subprocess.Popen(words, cwd=cpu.folder, stderr=subprocess.PIPE, text=True) as job:
-        os.waitid(os.P_PID, job.pid, os.WSTOPPED)
-        said = []
-        try:
-            yield said
-        finally:
-            job.send_signal(signal.SIGCONT)
-        said.append(job.communicate()[1])
-        assert job.returncode == 1
-
-
 def test_a_job_that_is_slow_to_die_does_not_block_the_next(cpu):
     job = ["outer", cpu.save(np.ones((3, 2))), "-o", "v.h5", "--resume", "--backend", "cpu"]
     words = cpu.command(*job, **striking("wrote", 1, signal.SIGSTOP))
@@ -166,7 +153,7 @@ def test_a_job_that_is_slow_to_die_does_not_block_the_next(cpu):
 
 def test_an_input_that_changes_during_the_run(cpu):
     np.save(cpu.folder / "x.npy", np.ones((30, 20)))
-    with held_at(cpu, "wrote", "outer", "x.npy", "-o", "v.h5") as said:
+    with held_at(cpu, "wrote", "outer", "x.npy", "-o", "v.h5", "--backend", "cpu") as said:
         np.save(cpu.folder / "x.npy", np.zeros((30, 20)))
     assert "an input changed during the run" in said[0]
     assert not (cpu.folder / "v.h5").exists()
@@ -177,7 +164,7 @@ def test_an_update_by_another_job_as_this_one_starts_is_not_lost(cpu):
     np.save(cpu.folder / "x.npy", np.ones((3, 10)))
     cpu.run("outer", "x.npy", "-o", "v.h5")
     job = ["outer", "x.npy", "--init", "v.h5", "-o", "v.h5", "--force"]
-    with held_at(cpu, "claim", *job) as said:
+    with held_at(cpu, "claim", *job, "--backend", "cpu") as said:
         cpu.run(*job)
     assert "v.h5 was replaced" in said[0]
     assert (cpu.load("v.h5", "V") == 20).all()
@@ -251,13 +238,6 @@ def test_odd_names_and_another_working_folder(cpu, rng):
     job = ["outer", f"../{name}:/data", "-o", "../o-1-2.h5", "--resume"]
     assert "continuing" in cpu.run(*job, wrapper=["env", "-C", "below"]).stderr
     assert np.array_equal(cpu.load("o-1-2.h5", "V"), x @ x.T)
-
-
-def sealed(text):
-    digest = 0xCBF29CE484222325
-    for byte in text.encode():
-        digest = (digest ^ byte) * 0x100000001B3 % 2**64
-    return f"{text}end {digest:016x}\n"
 
 
 def test_format_1_as_the_manual_gives_it(cpu):

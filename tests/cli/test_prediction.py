@@ -1,8 +1,10 @@
 """The time that --dry-run predicts. How near it comes is a benchmark."""
 
+import json
 import re
 
 import h5py
+import numpy as np
 import pytest
 from genotypes import cohort, write_bed
 
@@ -96,3 +98,30 @@ def test_bad_rates(cpu, options):
     assert "--rates" in cpu.refuse(
         "outer", "x.h5", "-o", "v.h5", "--rates", *options.split(), status=2
     )
+
+
+def keys_of(value):
+    if isinstance(value, list):
+        return [keys_of(item) for item in value]
+    return {key: keys_of(item) for key, item in value.items()} if isinstance(value, dict) else None
+
+
+@pytest.mark.parametrize("job", ["outer", "pairwise --top 3", "matmul x.npy --transpose-b"])
+def test_the_predicted_report_is_that_of_the_run(cpu, rng, job):
+    np.save(cpu.folder / "x.npy", rng.normal(size=(90, 40)))
+    job = [*job.split(), "x.npy", "--threads", 1, "--backend", "cpu", "--report", "r.json"]
+    done = cpu.run(*job, "--dry-run", "--ranks", 2, "--timeline", "t.json")
+    assert "warning: t.json is not written" in done.stderr
+    assert sorted(cpu.contents()) == ["r.json", "x.npy"]
+    predicted = json.loads((cpu.folder / "r.json").read_text())
+    cpu.run(*job, "-o", "out.h5", ranks=2)
+    measured = json.loads((cpu.folder / "r.json").read_text())
+    assert predicted.pop("predicted") is True
+    assert keys_of(predicted) == keys_of(measured)
+    assert predicted.pop("seconds")["total"] > 0
+    for key in ["rows", "peak_host_bytes"]:
+        assert [rank[key] for rank in predicted["per_rank"]] == [
+            rank[key] for rank in measured["per_rank"]
+        ]
+    del predicted["per_rank"]
+    assert predicted == {key: measured[key] for key in predicted}

@@ -10,12 +10,11 @@ import h5py
 import numpy as np
 import pytest
 from distances import ANY_DATA, options_for
-from long_jobs import CASES, SHAPES, entries, leftovers, make, splits_for, striking, whole
+from long_jobs import CASES, KILLED, SHAPES, entries, leftovers, make, splits_for, striking, whole
 from program import Program
 from reference import assert_same_bits
 
 SMALL = ["--memory", "400K"]
-KILLED = {-signal.SIGKILL, 128 + signal.SIGKILL}
 KILL_SEEDS = int(os.environ.get("ROWBLOCK_KILL_SEEDS", len(CASES)))
 
 

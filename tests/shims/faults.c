@@ -13,6 +13,7 @@
 #include <sys/file.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
+#include <time.h>
 
 static bool has_progress(const char *journal) {
     char text[4096] = "";
@@ -89,6 +90,14 @@ int gethostname(char *name, size_t room) {
         return NEXT(gethostname)(name, room);
     snprintf(name, room, "host%d", own_rank());
     return 0;
+}
+
+/* As on a host that was booted at another time, and whose date is wrong. */
+int clock_gettime(clockid_t clock, struct timespec *now) {
+    int outcome = NEXT(clock_gettime)(clock, now);
+    const char *offset = getenv("CLOCK_OFFSET");
+    if (offset && is_program(__builtin_return_address(0))) now->tv_sec += strtol(offset, NULL, 10);
+    return outcome;
 }
 
 int fcntl(int descriptor, int command, ...) {

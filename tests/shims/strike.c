@@ -15,7 +15,7 @@
 #include <time.h>
 
 enum { PAUSE_MICROSECONDS = 300000 };
-enum { OTHER, PARTIAL, SAVED, JOURNAL, FOLDER };
+enum { OTHER, PARTIAL, SAVED, JOURNAL, FOLDER, LOCK };
 
 static long setting(const char *name) {
     const char *value = getenv(name);
@@ -26,6 +26,7 @@ static int kind_of_path(const char *path) {
     const char *ending = strstr(path, ".partial");
     if (!ending) return OTHER;
     if (strcmp(ending, ".partial") == 0) return PARTIAL;
+    if (strcmp(ending, ".partial.lock") == 0) return LOCK;
     return strstr(ending, ".saved-") ? SAVED : JOURNAL;
 }
 
@@ -99,7 +100,7 @@ int open(const char *path, int flags, ...) {
     va_start(rest, flags);
     int mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, int) : 0;
     va_end(rest);
-    if (flags & O_EXCL && kind_of_path(path) == PARTIAL) happen("claim", 0, 0);
+    if (flags & O_EXCL && kind_of_path(path) == LOCK) happen("claim", 0, 0);
     return NEXT(open64)(path, flags, mode);
 }
 

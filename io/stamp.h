@@ -1,0 +1,28 @@
+/* Cheap signs that a file is the same on two ranks, or at two times. */
+#ifndef RB_IO_STAMP_H
+#define RB_IO_STAMP_H
+
+#include "base/common.h"
+#include "base/status.h"
+
+/* Of a file's size and its time of change, with a checksum of its first bytes. */
+typedef struct {
+    int64_t bytes, changed, checksum;
+} rb_stamp;
+
+/* The checksum covers at most `most_bytes`. */
+rb_status rb_stamp_of(const char *path, int64_t most_bytes, rb_stamp *stamp);
+
+/* The files of a command's operands, each FILE or FILE:DATASET, as they were when it started. */
+typedef struct {
+    char *const *operands;
+    int count;
+    uint64_t digest; /* of their sizes and times */
+} rb_watch;
+
+rb_watch rb_watch_operands(char *const *operands, int count);
+
+/* Fails if one of the files has changed since then. */
+rb_status rb_watch_check(const rb_watch *watch);
+
+#endif

@@ -1,0 +1,78 @@
+#include "base/ulimit.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* About what the program, its libraries and MPI map before any work. */
+#define BASE_BYTES (384 * RB_MIB)
+
+/* Each thread that computes may come with one of OpenBLAS and one that reads. The spare stacks are
+ * for the pipeline's other stages. */
+enum { STACKS_PER_THREAD = 3, SPARE_STACKS = 6 };
+
+static int64_t limit_on(int resource, int64_t if_none) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < INT64_MAX ? (int64_t)limit.rlim_cur
+                                                                          : if_none;
+}
+
+rb_memory_limit rb_memory_limit_now(void) {
+    int64_t all = limit_on(RLIMIT_AS, INT64_MAX), data = limit_on(RLIMIT_DATA, INT64_MAX);
+    return all <= data ? (rb_memory_limit){all, "ulimit -v"} : (rb_memory_limit){data, "ulimit -d"};
+}
+
+static int64_t stack_bytes(void) {
+    return limit_on(RLIMIT_STACK, 8 * RB_MIB);
+}
+
+static int64_t thread_bytes(void) {
+    return RB_BLAS_BUFFER_BYTES + STACKS_PER_THREAD * stack_bytes();
+}
+
+int rb_threads_within_limit(void) {
+    int64_t limit = rb_memory_limit_now().bytes;
+    if (limit == INT64_MAX) return INT_MAX;
+    return (int)rb_clamp((limit - BASE_BYTES) / 2 / thread_bytes(), 1,
+                         sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+static int64_t mapped_bytes(void) {
+    char pages[32] = "";
+    FILE *file = fopen("/proc/self/statm", "re");
+    if (!file) return 0;
+    bool is_read = fgets(pages, sizeof pages, file);
+    fclose(file);
+    return is_read ? strtoll(pages, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+}
+
+int64_t rb_bytes_within_limit(void) {
+    int64_t limit = rb_memory_limit_now().bytes;
+    if (limit == INT64_MAX) return limit;
+    return limit - mapped_bytes() - rb_threads_within_limit() * thread_bytes() -
+           SPARE_STACKS * stack_bytes();
+}
+
+int64_t rb_raise_file_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    return limit_on(RLIMIT_NOFILE, INT64_MAX);
+}
+
+/* Any call of ours or of a library can be the one that meets a limit, so the cause is looked for
+ * in the message. */
+void rb_blame_limits(void) {
+    const char *message = rb_message();
+    rb_memory_limit memory = rb_memory_limit_now();
+    if (strstr(message, strerror(EMFILE)) && !strstr(message, strerror(ENFILE)))
+        rb_set_message("this job needs more than the %" PRId64 " open files that ulimit -n allows; "
+                       "raise that limit",
+                       limit_on(RLIMIT_NOFILE, INT64_MAX));
+    else if (memory.bytes < INT64_MAX && (strstr(message, "memory") || strstr(message, "a thread")))
+        rb_set_message("%s (%s allows each process only %s)", message, memory.name,
+                       rb_bytes_text(memory.bytes).text);
+}

@@ -1,0 +1,13 @@
+/* A launcher can give each rank a command line of its own. Ranks that were not asked for the same
+ * job would mix their results, or wait for each other for ever. */
+#ifndef RB_CLI_SAME_CALL_H
+#define RB_CLI_SAME_CALL_H
+
+#include "mpi/world.h"
+
+/* Collective. Fails unless the ranks have the same arguments, but for the options that say where a
+ * rank runs and with how much. Without `may_have_gpus`, --gpu is not among those. */
+rb_status rb_check_same_call(const rb_world *world, char *const *arguments, int count,
+                             bool may_have_gpus);
+
+#endif
