@@ -4,8 +4,8 @@
 
 BUILD is a build folder of that release's commit. Without it, the commit is built here.
 
-In the archive, the inputs and the leftovers of each killed job lie at the top, as if they had run in
-/jobs. `finished/` has the result of each job, and `jobs.json` its command line."""
+In the archive, the inputs and the leftovers of each killed job lie at the top, as if they had run
+in /jobs. `finished/` has the result of each job, and `jobs.json` its command line."""
 
 import json
 import os
