@@ -43,11 +43,12 @@ static hid_t open_part(const char *holder, const char *file_name, const char *da
 
 /* Since `stitch` ran, a part's name may have come to stand for some other result. */
 static bool is_foreign(hid_t whole, hid_t part) {
-    rb_text wanted;
+    rb_text wanted, found;
     RB_HDF5_HANDLE whole_file = H5Iget_file_id(whole);
     RB_HDF5_HANDLE part_file = H5Iget_file_id(part);
     return rb_hdf5_read_digest(whole_file, "stitched_job", &wanted) &&
-           !rb_hdf5_has_digest(part_file, "whole_job", wanted.text);
+           (!rb_hdf5_read_digest(part_file, "whole_job", &found) ||
+            strcmp(found.text, wanted.text) != 0);
 }
 
 rb_status rb_hdf5_note_holder(rb_hdf5_dataset *dataset, hid_t object) {

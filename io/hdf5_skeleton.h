@@ -2,6 +2,7 @@
 #ifndef RB_IO_HDF5_SKELETON_H
 #define RB_IO_HDF5_SKELETON_H
 
+#include "base/span.h"
 #include "base/text.h"
 #include "io/hdf5_library.h"
 
@@ -17,6 +18,9 @@
 /* Each gives false if the root has no such attribute. */
 bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest);
 bool rb_hdf5_read_whole(hid_t file, const char *name, int64_t *value);
-bool rb_hdf5_has_digest(hid_t file, const char *name, const char *digest);
+bool rb_hdf5_read_part(hid_t file, rb_span *rows, rb_text *whole_job); /* as --rows leaves them */
+
+/* The same, with NULL for false. Free the text. */
+char *rb_hdf5_read_text(hid_t file, const char *name);
 
 #endif

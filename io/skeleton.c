@@ -5,6 +5,8 @@
 #include "io/hdf5_skeleton.h"
 #include "io/string_list.h"
 
+#include <stdlib.h>
+
 enum { PAGE_BYTES = 4096, NAMES_AT_ONCE = 1024 };
 
 static rb_status add_attribute(hid_t file, const char *path, const char *name, hid_t type,
@@ -78,6 +80,8 @@ static rb_status add_descriptions(hid_t file, const char *path, const rb_skeleto
     if (skeleton->job) RB_TRY(add_attribute(file, path, "rowblock_job", text, &skeleton->job));
     if (skeleton->stitched_job)
         RB_TRY(add_attribute(file, path, "stitched_job", text, &skeleton->stitched_job));
+    if (skeleton->stitched_command)
+        RB_TRY(add_attribute(file, path, "stitched_command", text, &skeleton->stitched_command));
     for (rb_name_list list = 0; list < RB_NAME_LISTS; list++)
         if (skeleton->names[list]) RB_TRY(add_names(file, path, text, skeleton, list));
     if (!skeleton->rows) return RB_OK;
@@ -148,30 +152,45 @@ bool rb_hdf5_read_whole(hid_t file, const char *name, int64_t *value) {
     return attribute >= 0 && read_scalar(attribute, H5T_NATIVE_INT64, value);
 }
 
-bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest) {
+char *rb_hdf5_read_text(hid_t file, const char *name) {
     char *found = NULL;
     RB_HDF5_HANDLE attribute = H5Aopen(file, name, H5P_DEFAULT);
-    if (attribute < 0) return false;
+    if (attribute < 0) return NULL;
     RB_HDF5_HANDLE type = H5Aget_type(attribute);
     bool is_read = H5Tis_variable_str(type) > 0 && read_scalar(attribute, type, &found) && found;
-    if (is_read) *digest = rb_text_of("%s", found);
+    char *text = is_read ? strdup(found) : NULL;
     H5free_memory(found);
-    return is_read;
+    return text;
 }
 
-bool rb_hdf5_has_digest(hid_t file, const char *name, const char *digest) {
+bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest) {
+    char *text = rb_hdf5_read_text(file, name);
+    if (!text) return false;
+    *digest = rb_text_of("%s", text);
+    free(text);
+    return true;
+}
+
+bool rb_hdf5_read_part(hid_t file, rb_span *rows, rb_text *whole_job) {
+    return rb_hdf5_read_whole(file, "row_offset", &rows->first) &&
+           rb_hdf5_read_whole(file, "row_count", &rows->count) &&
+           rb_hdf5_read_digest(file, "whole_job", whole_job);
+}
+
+static bool has_digest(const char *path, const char *attribute, const char *digest) {
     rb_text found;
-    return rb_hdf5_read_digest(file, name, &found) && strcmp(found.text, digest) == 0;
-}
-
-static bool has_job(const char *path, const char *job) {
-    RB_HDF5_HANDLE file = rb_hdf5_try_file(path);
-    return file >= 0 && rb_hdf5_has_digest(file, "rowblock_job", job);
+    rb_hdf5_enter();
+    hid_t file = rb_hdf5_try_file(path);
+    bool is_read = file >= 0 && rb_hdf5_read_digest(file, attribute, &found);
+    rb_hdf5_release(file);
+    rb_hdf5_leave();
+    return is_read && strcmp(found.text, digest) == 0;
 }
 
 bool rb_skeleton_has_job(const char *path, const char *job) {
-    rb_hdf5_enter();
-    bool has = has_job(path, job);
-    rb_hdf5_leave();
-    return has;
+    return has_digest(path, "rowblock_job", job);
+}
+
+bool rb_skeleton_is_stitched_from(const char *path, const char *whole_job) {
+    return has_digest(path, "stitched_job", whole_job);
 }

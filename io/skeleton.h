@@ -26,12 +26,14 @@ typedef struct {
     const char *job;                /* a digest of what made the result, or NULL */
     const char *whole_job;          /* with `rows`: the same for the result that they are part of */
     int64_t whole_rows;
-    const char *stitched_job; /* for a file that reads from parts: their whole_job; else NULL */
+    const char *stitched_job;     /* for a file that joins parts: their whole_job; else NULL */
+    const char *stitched_command; /* and the command line of the first */
 } rb_skeleton;
 
 rb_status rb_skeleton_create(const char *path, rb_skeleton *skeleton);
 
 /* Whether the file opens, and was laid out for this job. */
 bool rb_skeleton_has_job(const char *path, const char *job);
+bool rb_skeleton_is_stitched_from(const char *path, const char *whole_job);
 
 #endif

@@ -1,11 +1,18 @@
-/* Makes the parts of a result, each computed with --rows, open as one. */
+/* Joins the parts of a result, each computed with --rows, into one file. */
 #ifndef RB_IO_STITCH_H
 #define RB_IO_STITCH_H
 
 #include "io/output.h"
 
-/* Writes and commits a small file of virtual datasets, which read from the parts. Fails unless the
- * parts come from one job and hold each of its rows once. They may be in any order. */
-rb_status rb_stitch(char *const *paths, int count, const char *command_line, rb_output *output);
+typedef struct {
+    char *const *paths; /* the parts in any order, or one file that is stitched already */
+    int count;
+    const char *command_line;
+    bool is_virtual; /* the output reads from the parts, and holds no copy of their values */
+} rb_stitch_options;
+
+/* Writes and commits the output. Fails unless the parts come from one job and hold each of its rows
+ * once. */
+rb_status rb_stitch(const rb_stitch_options *options, rb_output *output);
 
 #endif

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A job array, in which each task computes some rows of the result, into OUT.parts/. submit adds a
-# last job that makes them open as OUT. Submit it again, and only the missing work is done.
+# last job that stitches them into OUT. Submit it again, and only the missing work is done.
+# OUT stands alone, so OUT.parts/ can then go, unless the arguments include --virtual.
 #
 #   submit array --array=0-15 pairwise vectors.h5 --top 10 -o near.h5
 #
@@ -20,10 +21,11 @@ find_output "$@"
 mkdir -p -- "$output.parts"
 arguments=("$@")
 arguments[output_at]=$output.parts/$part-of-$parts.h5
-# A stitched file may be reading this part, so --force is for the stitching alone.
+# These two are for the stitching alone. A virtual OUT may be reading this part, so it must stay.
 for at in "${!arguments[@]}"; do
-    [[ ${arguments[at]} == --force ]] || continue
-    unset 'arguments[at]'
-    echo "--force does not apply to parts; to start afresh, remove $output.parts" >&2
+    if [[ ${arguments[at]} == --force ]]; then
+        echo "--force does not apply to parts; to start afresh, remove $output.parts" >&2
+    fi
+    if [[ ${arguments[at]} =~ ^--(force|virtual)$ ]]; then unset 'arguments[at]'; fi
 done
 become_ranks "$1" --rows "$part/$parts" --resume "${arguments[@]:1}"

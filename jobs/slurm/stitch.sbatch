@@ -10,6 +10,6 @@ source "${ROWBLOCK_SLURM:-$(squeue -hj "$SLURM_JOB_ID" -o %o | sed -n '1s|/[^/]*
 find_output "${@:2}"
 options=(-o "$output")
 for argument; do
-    if [[ $argument == --force ]]; then options+=(--force); fi
+    if [[ $argument =~ ^--(force|virtual)$ ]]; then options+=("$argument"); fi
 done
 become_ranks stitch "${options[@]}" -- "$output.parts"/*-of-"$1".h5

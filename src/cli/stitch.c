@@ -2,12 +2,22 @@
 
 #include "io/stitch.h"
 
+static rb_stitch_options asked;
+
+static const rb_option options[] = {
+    {"--virtual", NULL, rb_parse_flag, &asked.is_virtual,
+     "copy nothing: OUT reads from the parts, so keep those"},
+    {0},
+};
+
 static rb_status run(const rb_call *call) {
     RB_TRY(rb_check_output_named());
-    rb_output output =
-        rb_output_named(rb_run_asked.output, rb_run_asked.force, !rb_run_asked.no_sync);
-    rb_status status = RB_ON_FIRST_RANK(
-        call->world, rb_stitch(call->operands, call->operand_count, call->command_line, &output));
+    RB_TRY(rb_check_output_ending(rb_run_asked.output));
+    asked.paths = call->operands;
+    asked.count = call->operand_count;
+    asked.command_line = call->command_line;
+    rb_output output = rb_converted_output(call);
+    rb_status status = RB_ON_FIRST_RANK(call->world, rb_stitch(&asked, &output));
     rb_output_close(&output);
     return status;
 }
@@ -15,15 +25,15 @@ static rb_status run(const rb_call *call) {
 const rb_command rb_command_stitch = {
     .name = "stitch",
     .usage = "PART... -o OUT",
-    .summary = "make the parts of a result, from --rows, open as one",
+    .summary = "join the parts of a result, from --rows, into one file",
     .details =
-        "Checks that the parts come from one job and hold each row once. OUT is a small file of\n"
-        "virtual datasets that read from the parts, so keep those. It needs HDF5 1.10.\n",
+        "Checks that the parts come from one job and hold each row once, and copies them to OUT,\n"
+        "which then stands alone. Given a file that --virtual wrote, it makes that stand alone.\n",
     .examples = "  rowblock outer x.h5 --rows 0/2 -o top.h5\n"
                 "  rowblock outer x.h5 --rows 1/2 -o bottom.h5\n"
                 "  rowblock stitch top.h5 bottom.h5 -o v.h5\n",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .options = {rb_converting_table},
+    .options = {options, rb_converting_table},
     .run = run,
 };

@@ -4,10 +4,12 @@ import h5py
 import numpy as np
 import pytest
 from genotypes import cohort, write_bed
+from parts import FEW_FILES, in_parts, many_parts
 
 JOBS = {
     "matmul": "matmul x.npy x.npy --transpose-b",
     "top": "pairwise x.npy --top 4",
+    "top of few": "pairwise x.npy --top 30",
     "within": "pairwise x.npy --within 9",
     "none within": "pairwise x.npy --within -1",
     "rule": "pairwise x.npy --rule r.rule",
@@ -24,32 +26,76 @@ def files(cpu, rng):
     return cpu
 
 
-def in_parts(rb, job, parts, name="p{}.h5"):
-    names = [name.format(part) for part in range(parts)]
-    for part, each in enumerate(names):
-        rb.run(
-            *job.split(), "--rows", f"{part}/{parts}", "-o", each, "--no-sync", "--backend", "cpu"
-        )
-    return names
-
-
 def datasets(path):
     with h5py.File(path) as file:
         return {name: file[name][...] for name in file}
 
 
+def assert_whole(rb, name):
+    stitched = datasets(rb.folder / name)
+    for dataset, want in datasets(rb.folder / "whole.h5").items():
+        got = stitched[dataset]
+        assert (got.shape, got.dtype) == (want.shape, want.dtype)
+        assert np.allclose(got, want, 0, 1e-13) if want.dtype == "f8" else np.array_equal(got, want)
+
+
 @pytest.mark.parametrize(("job", "parts"), [*((job, 3) for job in JOBS), ("relatives", 30)])
 def test_stitched_parts_are_the_whole(files, job, parts):
     names = in_parts(files, JOBS[job], parts)
-    files.run("stitch", *reversed(names), "-o", "all.h5")
     files.run(*JOBS[job].split(), "-o", "whole.h5", "--backend", "cpu")
-    stitched = datasets(files.folder / "all.h5")
-    for name, want in datasets(files.folder / "whole.h5").items():
-        assert (stitched[name].shape, stitched[name].dtype) == (want.shape, want.dtype)
-        if want.dtype == "f8":
-            assert np.allclose(stitched[name], want, 0, 1e-13)
-        else:
-            assert np.array_equal(stitched[name], want)
+    files.run("stitch", *reversed(names), "-o", "all.h5")
+    files.run("stitch", *reversed(names), "-o", "virtual.h5", "--virtual")
+    assert_whole(files, "virtual.h5")
+    files.run("stitch", "virtual.h5", "-o", "virtual.h5")
+    for name in names:
+        (files.folder / name).unlink()
+    assert_whole(files, "all.h5")
+    assert_whole(files, "virtual.h5")
+
+
+def test_more_parts_than_open_files(cpu):
+    names = many_parts(cpu, 200)
+    cpu.run("stitch", *names, "-o", "all.h5", wrapper=FEW_FILES)
+    assert np.array_equal(cpu.load("all.h5", "V"), np.arange(600).reshape(200, 3))
+    assert cpu.names("all.h5", "row_names") == [f"row {row}" for row in range(200)]
+
+
+def test_parts_larger_than_a_band(cpu, rng):
+    x = rng.integers(0, 9, (1600, 2)).astype(float)
+    np.save(cpu.folder / "x.npy", x)
+    cpu.run("stitch", *in_parts(cpu, "outer x.npy", 2), "-o", "all.h5", "--no-sync")
+    assert np.array_equal(cpu.load("all.h5", "V"), x @ x.T)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "values"),
+    [("V", None), ("V", np.ones((1, 4))), ("V", np.ones((1, 3), "f4")), ("row_names", ["a", "b"])],
+)
+def test_a_part_that_was_edited(cpu, dataset, values):
+    names = many_parts(cpu, 3)
+    with h5py.File(cpu.folder / names[1], "r+") as file:
+        del file[dataset]
+        if values is not None:
+            file[dataset] = values
+    assert names[1] in cpu.refuse("stitch", *names, "-o", "all.h5")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("all.h5 p0.h5 -o new.h5", "stitched already"),
+        ("all.h5 --virtual -o all.h5", "stitched already"),
+        ("all.h5 -o p1.h5 --force", "one of the parts"),
+    ],
+)
+def test_what_a_virtual_file_cannot_be_stitched_to(cpu, arguments, words):
+    cpu.run("stitch", *many_parts(cpu, 2), "--virtual", "-o", "all.h5")
+    assert words in cpu.refuse("stitch", *arguments.split())
+
+
+def test_an_ending_that_promises_another_format(cpu):
+    message = cpu.refuse("stitch", *many_parts(cpu, 2), "-o", "all.npy", status=2)
+    assert "rowblock export all.h5 -o all.npy" in message
 
 
 @pytest.mark.parametrize("job", ["kinship", "relatives"])
@@ -72,7 +118,8 @@ def test_parts_of_a_triangle_have_equal_work(cpu):
 
 def test_the_folder_can_move_and_a_lost_part_is_never_read_as_data(files):
     (files.folder / "old" / "100%b").mkdir(parents=True)
-    files.run("stitch", *in_parts(files, JOBS["matmul"], 2, "old/100%b/{}.h5"), "-o", "old/all.h5")
+    names = in_parts(files, JOBS["matmul"], 2, "old/100%b/{}.h5")
+    files.run("stitch", *names, "--virtual", "-o", "old/all.h5")
     (files.folder / "old").rename(files.folder / "new")
     x = np.load(files.folder / "x.npy").astype(float)
     files.run("export", "new/all.h5", "-o", "c.npy")
@@ -112,7 +159,7 @@ def test_a_part_that_is_none(files, rows):
 
 def test_a_part_that_another_job_replaced_is_never_read_as_data(files):
     names = in_parts(files, JOBS["matmul"], 2)
-    files.run("stitch", *names, "-o", "all.h5")
+    files.run("stitch", *names, "--virtual", "-o", "all.h5")
     other = [*JOBS["matmul"].split(), "--alpha", 2, "--force"]
     files.run(*other, "--rows", "1/2", "-o", names[1])
     assert "another job's rows" in files.refuse("export", "all.h5", "-o", "c.npy")
@@ -124,7 +171,7 @@ def test_stitching_again_and_reading_through_a_link(files):
     (files.folder / "kept").mkdir()
     names = in_parts(files, JOBS["matmul"], 2, "kept/{}.h5")
     for _ in range(2):
-        files.run("stitch", *names, "-o", "kept/all.h5")
+        files.run("stitch", *names, "--virtual", "-o", "kept/all.h5")
     (files.folder / "link.h5").symlink_to("kept/all.h5")
     files.run("export", "link.h5", "-o", "c.npy")
     x = np.load(files.folder / "x.npy").astype(float)
