@@ -5,6 +5,7 @@
 #include "io/format.h"
 #include "io/hdf5_source.h"
 #include "io/npy.h"
+#include "io/result_file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -33,12 +34,23 @@ rb_status rb_address_parse(const char *argument, rb_address *address) {
                    address->path, strerror(errno));
 }
 
+static rb_status open_hdf5(const rb_address *address, rb_find find, rb_source **source) {
+    rb_source *opened;
+    RB_TRY(rb_hdf5_source_open(address->path, address->dataset, find, &opened));
+    rb_status status = rb_drop_names_of_other_axes(opened);
+    if (status == RB_OK)
+        *source = opened;
+    else
+        rb_source_close(opened);
+    return status;
+}
+
 static rb_status open_at(const rb_address *address, rb_find find, const char *encoding,
                          rb_source **source) {
     const char *path = address->path;
     rb_format format;
     RB_TRY(rb_recognise(path, &format));
-    if (format == RB_HDF5) return rb_hdf5_source_open(path, address->dataset, find, source);
+    if (format == RB_HDF5) return open_hdf5(address, find, source);
     if (format == RB_TEXT) return rb_refuse_text(path);
     if (address->dataset)
         return rb_fail("%s is %s, which has no datasets; leave out the colon and what follows",

@@ -2,11 +2,20 @@
 #ifndef RB_IO_TEXT_WRITER_H
 #define RB_IO_TEXT_WRITER_H
 
+#include "io/pair_list.h"
 #include "io/source.h"
 
 #include <stdio.h>
 
-/* `path` names the file in messages. */
-rb_status rb_table_write(const rb_source *source, char separator, FILE *file, const char *path);
+typedef struct {
+    char separator;
+    FILE *file;
+    const char *path; /* for messages */
+} rb_text_sink;
+
+rb_status rb_table_write(const rb_source *source, rb_text_sink to);
+
+/* A header, and then a line for each pair: its two rows, their names, and its values. */
+rb_status rb_pair_list_write(const rb_pair_list *list, rb_text_sink to);
 
 #endif

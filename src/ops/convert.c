@@ -8,6 +8,7 @@
 #include "io/npy.h"
 #include "io/picture/heat_map.h"
 #include "io/raw_source.h"
+#include "io/result_file.h"
 #include "io/text/table.h"
 #include "io/text/writer.h"
 
@@ -133,10 +134,16 @@ static rb_status write_binary(const rb_source *source, bool is_npy, rb_output *o
     return rb_output_finish(output);
 }
 
-static rb_status write_export(const rb_source *source, rb_export_format format, rb_output *output) {
-    char separator = format == RB_AS_TSV ? '\t' : ',';
-    if (strcmp(output->path, "-") == 0)
-        return rb_table_write(source, separator, stdout, "standard output");
+static rb_text_sink text_sink(rb_export_format format, FILE *file, const char *path) {
+    return (rb_text_sink){format == RB_AS_TSV ? '\t' : ',', file, path};
+}
+
+static bool prints(const rb_output *output) {
+    return strcmp(output->path, "-") == 0;
+}
+
+static rb_status write_matrix(const rb_source *source, rb_export_format format, rb_output *output) {
+    if (prints(output)) return rb_table_write(source, text_sink(format, stdout, "standard output"));
     RB_TRY(check_paths(source, output));
     if (format == RB_AS_NPY || format == RB_AS_RAW) {
         RB_TRY(write_binary(source, format == RB_AS_NPY, output));
@@ -146,15 +153,43 @@ static rb_status write_export(const rb_source *source, rb_export_format format, 
         RB_TRY(rb_output_finish_stream(
             output, file,
             format == RB_AS_PNG ? rb_heat_map_write(source, file)
-                                : rb_table_write(source, separator, file, output->path)));
+                                : rb_table_write(source, text_sink(format, file, output->path))));
     }
     return commit(output, "", source, source->type);
 }
 
-rb_status rb_export(const char *operand, rb_export_format format, rb_output *output) {
+static rb_status export_matrix(const rb_export_options *options, rb_output *output) {
     rb_source *source;
-    RB_TRY(rb_source_open(operand, RB_FIND_MATRIX, NULL, &source));
-    rb_status status = write_export(source, format, output);
+    RB_TRY(rb_source_open(options->operand, RB_FIND_MATRIX, options->encoding, &source));
+    rb_status status = options->has_one_operand ? rb_name_both_axes(source) : RB_OK;
+    if (status == RB_OK) status = write_matrix(source, options->format, output);
     rb_source_close(source);
+    return status;
+}
+
+static rb_status write_list(const rb_pair_list *list, rb_export_format format, rb_output *output) {
+    if (prints(output))
+        return rb_pair_list_write(list, text_sink(format, stdout, "standard output"));
+    RB_TRY(check_paths(list->indices, output));
+    FILE *file;
+    RB_TRY(rb_output_open_stream(output, &file));
+    RB_TRY(rb_output_finish_stream(
+        output, file, rb_pair_list_write(list, text_sink(format, file, output->path))));
+    RB_TRY(rb_output_commit(output));
+    rb_note("wrote %s, with a line for each %s", output->path,
+            list->is_neighbours ? "neighbour" : "pair");
+    return RB_OK;
+}
+
+rb_status rb_export(const rb_export_options *options, rb_output *output) {
+    if (!options->may_be_list || options->format > RB_AS_TSV) return export_matrix(options, output);
+    rb_address address;
+    RB_TRY(rb_address_parse(options->operand, &address));
+    rb_pair_list list;
+    rb_status status = rb_pair_list_open(address.path, options->has_one_operand, &list);
+    if (status == RB_OK)
+        status = list.indices ? write_list(&list, options->format, output)
+                              : export_matrix(options, output);
+    rb_pair_list_close(&list);
     return status;
 }

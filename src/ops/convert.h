@@ -17,7 +17,14 @@ rb_status rb_import(const rb_import_options *options, rb_output *output);
 
 typedef enum { RB_AS_CSV, RB_AS_TSV, RB_AS_NPY, RB_AS_RAW, RB_AS_PNG, RB_AS_GCTA } rb_export_format;
 
-/* Any but the last, which is io/gcta.h's. Text goes to standard output if the path is "-". */
-rb_status rb_export(const char *operand, rb_export_format format, rb_output *output);
+typedef struct {
+    const char *operand, *encoding;
+    rb_export_format format; /* any but the last, which is io/gcta.h's */
+    bool may_be_list;        /* the operand is a whole result, of a command that can list pairs */
+    bool has_one_operand;    /* it is in a result whose rows and columns are the same things */
+} rb_export_options;
+
+/* Text goes to standard output if the path is "-". */
+rb_status rb_export(const rb_export_options *options, rb_output *output);
 
 #endif

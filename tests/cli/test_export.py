@@ -80,6 +80,23 @@ def test_a_failed_export_leaves_the_old_file(cpu, ending, fault):
     assert cpu.refuse("export", np.ones((2, 2)), "-o", f"x.{ending}", "--force", **launch)
 
 
+@pytest.mark.parametrize(
+    "case",
+    ["csv x.npy", "npy x.CSV", "tsv x.csv", "raw x.npy", "csv x.h5", "csv x.csv.gz", "png x.txt"],
+)
+def test_an_ending_that_contradicts_the_format(cpu, case):
+    kind, name = case.split()
+    message = cpu.refuse("export", np.ones((2, 2)), "--format", kind, "-o", name, status=2)
+    assert f"ends in .{kind}" in message
+
+
+@pytest.mark.parametrize("case", ["csv x.txt", "tsv x.tab", "csv x.dat", "tsv x", "csv x.CSV"])
+def test_an_ending_that_leaves_the_format_open(cpu, case):
+    kind, name = case.split()
+    cpu.run("export", np.array([[1], [2]]), "--format", kind, "-o", name)
+    assert (cpu.folder / name).read_text() == "1\n2\n"
+
+
 @pytest.mark.skipif(not shutil.which("h5dump"), reason="needs h5dump")
 def test_outputs_open_in_h5dump(cpu):
     (cpu.folder / "in.csv").write_text("id,a,b\nfirst,0,0\nsecond,3,4\n")

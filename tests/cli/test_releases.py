@@ -228,3 +228,24 @@ def test_an_old_part_is_stitched_to_a_new_one(cpu, whole):
     cpu.run(*unpack(cpu)[f"{whole}-1"], "--force")
     cpu.run("stitch", f"finished/{whole}-0.h5", f"{whole}-1.h5", "-o", "whole.h5")
     assert_holds(cpu, "whole.h5", STITCHED[f"{whole}-stitched"](Inputs(cpu)))
+
+
+@pytest.mark.parametrize("job", STITCHED)
+def test_a_stitched_file_comes_to_stand_alone(cpu, job):
+    unpack(cpu)
+    cpu.run("stitch", f"finished/{job}.h5", "-o", f"finished/{job}.h5")
+    for part in cpu.folder.glob("finished/*-[01].h5"):
+        part.unlink()
+    assert_holds(cpu, f"finished/{job}.h5", STITCHED[job](Inputs(cpu)))
+
+
+@pytest.mark.parametrize("job", ["within", "within-1", "within-stitched"])
+def test_a_list_is_exported_with_its_names(cpu, job):
+    unpack(cpu)
+    want = (RESULTS | STITCHED)[job](Inputs(cpu))
+    header, *lines = cpu.run("export", f"finished/{job}.h5", "-o", "-").stdout.splitlines()
+    assert header == "i,j,name_i,name_j,distance"
+    assert [line.split(",")[:4] for line in lines] == [
+        [f"{i}", f"{j}", f'"é{i}"', f'"é{j}"'] for i, j in want["pairs"]
+    ]
+    assert [float(line.split(",")[4]) for line in lines] == want["distance"].tolist()
