@@ -51,8 +51,9 @@ rb_watch rb_watch_operands(char *const *operands, int count) {
         struct stat found;
         if (rb_address_parse(operands[at], &address) != RB_OK || stat(address.path, &found) != 0)
             continue;
-        const int64_t state[] = {found.st_size, time_of_change(&found)};
-        watch.digest = rb_digest_more(watch.digest, (const char *)state, sizeof state);
+        rb_text state =
+            rb_text_of("%" PRId64 " %" PRId64 "\n", (int64_t)found.st_size, time_of_change(&found));
+        watch.digest = rb_digest_more(watch.digest, state.text, strlen(state.text));
     }
     return watch;
 }

@@ -51,9 +51,9 @@ static void restart_within_limit(char **arguments) {
     has_changed |= cap_variable("OMP_NUM_THREADS", 1); /* which its OpenMP build reads */
     has_changed |= cap_variable("OMP_THREAD_LIMIT", rb_threads_within_limit());
     has_changed |= cap_variable("MALLOC_ARENA_MAX", 1); /* each would map 64 MiB */
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel gives the program's path.
-     */
-    if (has_changed) execv((const char *)getauxval(AT_EXECFN), arguments);
+    const char *program =
+        (const char *)getauxval(AT_EXECFN); /* NOLINT(performance-no-int-to-ptr) */
+    if (has_changed) execv(program, arguments);
 }
 
 static void before_libraries(int count, char **arguments, char **environment) {
