@@ -9,6 +9,7 @@
 #include "io/operand.h"
 #include "io/output.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -73,6 +74,23 @@ static rb_status read_block(const exporter *self, int dataset, rb_block block, d
                                    1);
 }
 
+/* A sample with no calls has NaN in its whole row, the diagonal included. */
+static rb_status fail_nan(const exporter *self, int dataset, int64_t sample, int64_t other) {
+    double own = NAN;
+    if (dataset == V) RB_TRY(read_block(self, V, (rb_block){{sample, 1}, {sample, 1}}, &own));
+    rb_names *names = self->names[RB_ROW_NAMES];
+    const char *name = NULL;
+    if (names) RB_TRY(names->get(names, sample, &name));
+    char who[300] = "";
+    rb_append(who, sizeof who, "sample %" PRId64, sample);
+    if (name) rb_append(who, sizeof who, " ('%.200s')", name);
+    rb_text cause = isnan(own) ? rb_text_of("has no calls")
+                               : rb_text_of("shares no call with sample %" PRId64, other);
+    return rb_fail("%s holds NaN, which GCTA cannot use, since %s %s; remove it, as plink2 --mind "
+                   "does, and run kinship again",
+                   self->path, who, cause.text);
+}
+
 typedef rb_status file_writer(const exporter *self, int dataset, FILE *file);
 
 static rb_status write_triangle(const exporter *self, int dataset, FILE *file) {
@@ -82,7 +100,10 @@ static rb_status write_triangle(const exporter *self, int dataset, FILE *file) {
             float rounded[PIECE];
             int64_t count = rb_min(PIECE, row + 1 - first);
             RB_TRY(read_block(self, dataset, (rb_block){{row, 1}, {first, count}}, values));
-            for (int64_t at = 0; at < count; at++) rounded[at] = (float)values[at];
+            for (int64_t at = 0; at < count; at++) {
+                if (isnan(values[at])) return fail_nan(self, dataset, row, first + at);
+                rounded[at] = (float)values[at];
+            }
             fwrite(rounded, sizeof *rounded, count, file);
         }
     return RB_OK;
@@ -98,8 +119,11 @@ static rb_status write_lines(const exporter *self, int dataset, FILE *file) {
         for (int64_t at = 0; at < rows.count; at++)
             pairs[at][0] = pairs[at][1] = (double)(first + at);
         if (dataset == VALUE) RB_TRY(read_block(self, PAIRS, (rb_block){rows, {0, 2}}, pairs[0]));
-        for (int64_t at = 0; at < rows.count; at++)
+        for (int64_t at = 0; at < rows.count; at++) {
+            if (dataset == DIAGONAL && isnan(values[at]))
+                return fail_nan(self, dataset, first + at, first + at);
             fprintf(file, "%.0f\t%.0f\t%.17g\n", pairs[at][1], pairs[at][0], values[at]);
+        }
     }
     return RB_OK;
 }
