@@ -14,6 +14,7 @@ typedef struct {
     int64_t first, count;
     rb_span samples;
     uint8_t *into;
+    const rb_cohort *cohort;
 } request;
 
 static int64_t variant_at(const request *wanted, int64_t row) {
@@ -35,9 +36,22 @@ static int64_t piece_cells(const rb_source *source) {
     return rb_max(4 * RB_KIB, source->chunk.rows * source->chunk.cols);
 }
 
+static rb_status fail_value(const rb_source *source, rb_coding coding, double value, int64_t sample,
+                            int64_t variant) {
+    return rb_fail("%s holds %.17g for sample %" PRId64 " at variant %" PRId64
+                   ", which is no genotype; %s for a missing call",
+                   source->name, value, sample, variant,
+                   coding == RB_CODING_101
+                       ? "under --coding -101 those are -1, 0 and 1, with NaN or a lower number"
+                       : "those are 0, 1 and 2, with NaN or a negative number");
+}
+
 /* `block` is samples x the part's variants, and `offset` the number of the part's first. */
-static rb_status pack_piece(rb_operand part, int64_t offset, rb_block block, rb_view values,
+static rb_status pack_piece(const rb_operand *part, int64_t offset, rb_block block, rb_view values,
                             const request *wanted) {
+    const rb_cohort *cohort = wanted->cohort;
+    double shift = cohort->coding == RB_CODING_101;
+    bool has_minus_one = false, has_two = false;
     int64_t width = rb_packed_bytes(wanted->samples.count);
     int64_t end = row_from(wanted, offset + rb_end(block.cols));
     for (int64_t row = row_from(wanted, offset + block.cols.first); row < end; row++)
@@ -45,23 +59,26 @@ static rb_status pack_piece(rb_operand part, int64_t offset, rb_block block, rb_
             int64_t variant = variant_at(wanted, row) - offset;
             int64_t place = block.rows.first + at - wanted->samples.first;
             double value = rb_view_get(values, at, variant - block.cols.first);
-            if (value >= 0 && value != 0 && value != 1 && value != 2)
-                return rb_fail(
-                    "%s holds %.17g for sample %" PRId64 " at variant %" PRId64
-                    ", which is no genotype; those are 0, 1 and 2, with NaN or a negative "
-                    "number for a missing call",
-                    part.source->name, value, block.rows.first + at, variant);
-            int code = value == 0   ? RB_CALL_ZERO
-                       : value == 1 ? RB_CALL_ONE
-                       : value == 2 ? RB_CALL_TWO
-                                    : RB_CALL_MISSING;
+            int code = value == 0 - shift   ? RB_CALL_ZERO
+                       : value == 1 - shift ? RB_CALL_ONE
+                       : value == 2 - shift ? RB_CALL_TWO
+                                            : RB_CALL_MISSING;
+            if (code == RB_CALL_MISSING && value > -shift)
+                return fail_value(part->source, cohort->coding, value, block.rows.first + at,
+                                  variant);
+            has_minus_one |= value == -1;
+            has_two |= value == 2;
             wanted->into[row * width + place / 4] |= (uint8_t)(code << place % 4 * 2);
         }
+    rb_coding_signs *signs = &cohort->signs[part - cohort->parts];
+    if (has_minus_one) __atomic_store_n(&signs->has_minus_one, 1, __ATOMIC_RELAXED);
+    if (has_two) __atomic_store_n(&signs->has_two, 1, __ATOMIC_RELAXED);
     return RB_OK;
 }
 
-static rb_status read_numbers(rb_operand part, int64_t offset, rb_span rows, const request *wanted,
-                              void *scratch) {
+static rb_status read_numbers(const rb_operand *own, int64_t offset, rb_span rows,
+                              const request *wanted, void *scratch) {
+    rb_operand part = *own;
     const rb_source *source = part.source;
     int64_t width = rb_packed_bytes(wanted->samples.count), first = variant_at(wanted, rows.first);
     rb_block block = {wanted->samples,
@@ -73,7 +90,7 @@ static rb_status read_numbers(rb_operand part, int64_t offset, rb_span rows, con
     for (int64_t index = 0; index < pieces.count; index++) {
         rb_block stored = rb_piece(&pieces, index), piece = rb_operand_stored(part, stored);
         RB_TRY(source->read(source, stored, values, scratch));
-        RB_TRY(pack_piece(part, offset, piece, rb_operand_view(part, values, piece), wanted));
+        RB_TRY(pack_piece(own, offset, piece, rb_operand_view(part, values, piece), wanted));
     }
     return RB_OK;
 }
@@ -91,14 +108,15 @@ static rb_status read_bed(const rb_source *bed, int64_t offset, rb_span rows,
     return RB_OK;
 }
 
-static rb_status read_parts(const rb_cohort *self, request wanted, void *scratch) {
+static rb_status read_parts(request wanted, void *scratch) {
+    const rb_cohort *self = wanted.cohort;
     int64_t offset = 0;
     for (const rb_operand *part = self->parts; part < self->parts + self->part_count; part++) {
         int64_t end = offset + rb_operand_shape(*part).cols, first = row_from(&wanted, offset);
         rb_span rows = {first, row_from(&wanted, end) - first};
         if (rows.count > 0)
             RB_TRY(part->source->read_calls ? read_bed(part->source, offset, rows, &wanted)
-                                            : read_numbers(*part, offset, rows, &wanted, scratch));
+                                            : read_numbers(part, offset, rows, &wanted, scratch));
         offset = end;
     }
     return RB_OK;
@@ -106,22 +124,17 @@ static rb_status read_parts(const rb_cohort *self, request wanted, void *scratch
 
 rb_status rb_cohort_read_stored(const rb_cohort *self, rb_block block, uint8_t *into,
                                 void *scratch) {
-    return read_parts(self, (request){NULL, block.rows.first, block.rows.count, block.cols, into},
+    return read_parts((request){NULL, block.rows.first, block.rows.count, block.cols, into, self},
                       scratch);
-}
-
-/* Swaps 0 and 2, whose codes are the two with equal bits. */
-RB_VECTORISED static void flip(uint8_t *codes, int64_t bytes) {
-    for (int64_t at = 0; at < bytes; at++) codes[at] ^= (~(codes[at] ^ codes[at] >> 1) & 0x55) * 3;
 }
 
 static rb_status read_calls(const rb_source *source, rb_block block, void *into, void *scratch) {
     const rb_cohort *self = (const rb_cohort *)source;
     const rb_used_variant *used = self->used + block.rows.first;
     int64_t width = rb_packed_bytes(block.cols.count);
-    RB_TRY(read_parts(self, (request){used, 0, block.rows.count, block.cols, into}, scratch));
+    RB_TRY(read_parts((request){used, 0, block.rows.count, block.cols, into, self}, scratch));
     for (int64_t row = 0; row < block.rows.count; row++)
-        if (used[row].is_flipped) flip((uint8_t *)into + row * width, width);
+        if (used[row].is_flipped) rb_flip_calls((uint8_t *)into + row * width, width);
     return RB_OK;
 }
 
@@ -134,6 +147,7 @@ static void close_cohort(rb_source *source) {
     rb_cohort *self = (rb_cohort *)source;
     for (int at = 0; at < self->part_count; at++) rb_source_close(self->parts[at].source);
     free(self->parts);
+    free(self->signs);
     free(self->used);
     free(self->means);
     free(self);
@@ -150,28 +164,20 @@ rb_status rb_cohort_new(int most_parts, rb_cohort **cohort) {
                                .prefetch = prefetch,
                                .close = close_cohort};
     self->parts = calloc(most_parts, sizeof *self->parts);
-    if (self->parts) return RB_OK;
+    self->signs = calloc(most_parts, sizeof *self->signs);
+    if (self->parts && self->signs) return RB_OK;
+    free(self->parts);
+    free(self->signs);
     free(self);
     return rb_fail("out of host memory");
 }
 
-/* The cohort takes over the first list that it meets, and any later one must equal that. */
-static rb_status match_names(rb_cohort *self, rb_operand part, rb_name_list list) {
-    rb_names *own = rb_operand_names(part, list), *all = self->source.names[list];
-    if (!all) self->source.names[list] = own;
-    for (rb_name_list place = 0; !all && place < RB_NAME_LISTS; place++)
+/* The cohort takes over the first such list that it meets. */
+static void adopt_names(rb_cohort *self, rb_operand part, rb_name_list list) {
+    if (self->source.names[list]) return;
+    rb_names *own = self->source.names[list] = rb_operand_names(part, list);
+    for (rb_name_list place = 0; place < RB_NAME_LISTS; place++)
         if (part.source->names[place] == own) part.source->names[place] = NULL;
-    for (int64_t at = 0; own && all && at < all->count; at++) {
-        const char *name, *before;
-        RB_TRY(own->get(own, at, &name));
-        RB_TRY(all->get(all, at, &before));
-        if (strcmp(name, before) != 0)
-            return rb_fail("sample %" PRId64 " is %s'%.200s' in %s, but '%.200s' before; the "
-                           "operands' samples must match, in order",
-                           at, list == RB_FAMILY_IDS ? "of family " : "", name, part.source->name,
-                           before);
-    }
-    return RB_OK;
 }
 
 static rb_status match_samples(rb_cohort *self, rb_operand part) {
@@ -181,8 +187,9 @@ static rb_status match_samples(rb_cohort *self, rb_operand part) {
                        "; the operands' samples must match, in order",
                        part.source->name, rb_count_text(rb_operand_shape(part).rows, "sample").text,
                        all->name, all->shape.cols);
-    RB_TRY(match_names(self, part, RB_ROW_NAMES));
-    return match_names(self, part, RB_FAMILY_IDS);
+    adopt_names(self, part, RB_ROW_NAMES);
+    adopt_names(self, part, RB_FAMILY_IDS);
+    return RB_OK;
 }
 
 rb_status rb_cohort_add(rb_cohort *self, rb_operand part) {

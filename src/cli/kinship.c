@@ -5,7 +5,7 @@
 
 #include <sched.h>
 
-static rb_kinship_options asked = {.chromosomes.autosomes = 22};
+static rb_kinship_options asked = {.chromosomes.autosomes = RB_HUMAN_AUTOSOMES};
 
 static rb_status parse_maf(const rb_option *option, const char *text) {
     double *maf = option->target;
@@ -30,8 +30,10 @@ static const rb_option options[] = {
      "just these chromosomes, such as 1-5,7,X"},
     {"--not-chr", "LIST", parse_chromosomes, &asked.chromosomes.without, "leave these out too"},
     {"--autosomes", "N", rb_parse_count, &asked.chromosomes.autosomes,
-     "the species' number; N+1 to N+4 are X, Y, XY and MT (22)"},
+     "the species' number; N+1 to N+4 are X, Y, XY and MT (22)", &asked.chromosomes.has_autosomes},
     {"--transpose", NULL, rb_parse_flag, &asked.transpose, "datasets are variants x samples"},
+    {"--coding", "012|-101", rb_parse_choice, &asked.coding,
+     "the numbers for a dataset's genotypes; rrBLUP has -1, 0 and 1", &asked.has_coding},
     {"--kernel", "auto|blas|int8", rb_parse_method, &asked.kernel,
      "auto is int8 on a GPU, and blas on the CPU"},
     {0},
@@ -74,7 +76,7 @@ const rb_command rb_command_kinship = {
                "x variants\n"
                "that holds 0, 1 and 2, with NaN or a negative number for a missing call. Several "
                "operands\n"
-               "add their variants.\n",
+               "add their variants, and none may be in two of them.\n",
     .examples = "  mpirun -n 4 rowblock kinship cohort.bed --maf 0.01 -o grm.h5\n"
                 "  rowblock kinship chr*.bed --above 0.05 -o related.h5\n"
                 "  rowblock export grm.h5 --format gcta -o cohort\n",

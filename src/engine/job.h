@@ -37,6 +37,8 @@ typedef struct {
     const char *rule_path;
     const char *encoding; /* of the inputs that are text, or NULL */
     bool by_position;     /* the names of inputs that meet are not compared */
+    bool has_b;           /* the command names a second operand, be it the first one again */
+    int64_t recoded;      /* variants at which that one is read with its alleles swapped */
     rb_strings facts;     /* as identity.h makes them */
     rb_early_work beforehand;
     int64_t host_bytes; /* that the job itself holds */

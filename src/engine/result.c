@@ -37,7 +37,7 @@ void rb_result_add_names(const rb_job *job, rb_skeleton *skeleton) {
     rb_operand a = job->inputs[RB_A], b = job->inputs[RB_B];
     skeleton->names[RB_ROW_NAMES] = rb_operand_names(a, RB_ROW_NAMES);
     skeleton->names[RB_FAMILY_IDS] = rb_operand_names(a, RB_FAMILY_IDS);
-    if (!rb_job_has_one_operand(job) || job->rows.count < job->m)
+    if (job->has_b || job->rows.count < job->m)
         skeleton->names[RB_COL_NAMES] = rb_operand_names(b, RB_ROW_NAMES);
 }
 

@@ -1,8 +1,10 @@
 #include "ops/chromosomes.h"
 
+#include "base/digest.h"
 #include "base/log.h"
 #include "base/span.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -24,18 +26,54 @@ static bool are_alike(word a, word b) {
     return a.length == b.length && strncasecmp(a.start, b.start, a.length) == 0;
 }
 
-/* As PLINK numbers them: X, Y, XY and MT follow the autosomes. */
-static int64_t code_of(word name, int autosomes) {
+static word word_of(const char *name) {
+    return (word){name, strlen(name)};
+}
+
+/* The place of X, Y, XY or MT after the autosomes, as PLINK numbers them; or 0. */
+static int place_of_letter(word name) {
     static const struct {
         const char *name;
         int after;
-    } named[] = {{"X", 1}, {"Y", 2}, {"XY", 3}, {"M", 4}, {"MT", 4}};
-    name = without_prefix(name);
+    } named[] = {{"X", 1},  {"Y", 2},  {"XY", 3}, {"M", 4},
+                 {"MT", 4}, {"0X", 1}, {"0Y", 2}, {"0M", 4}};
     for (int at = 0; at < RB_COUNT(named); at++)
-        if (are_alike(name, (word){named[at].name, strlen(named[at].name)}))
-            return autosomes + named[at].after;
+        if (are_alike(without_prefix(name), word_of(named[at].name))) return named[at].after;
+    return 0;
+}
+
+/* pandas writes 7 as 7.0 in a column that has gaps. */
+static int64_t number_of(word name) {
+    name = without_prefix(name);
+    if (name.length > 2 && memcmp(name.start + name.length - 2, ".0", 2) == 0) name.length -= 2;
     bool is_number = name.length > 0 && strspn(name.start, "0123456789") >= name.length;
     return is_number ? strtoll(name.start, NULL, 10) : NO_CODE;
+}
+
+static int64_t code_of(word name, int autosomes) {
+    int after = place_of_letter(name);
+    return after ? (int64_t)autosomes + after : number_of(name);
+}
+
+static bool is_either(const char *name, const char *one, const char *other) {
+    word own = without_prefix(word_of(name));
+    return are_alike(own, word_of(one)) || are_alike(own, word_of(other));
+}
+
+uint64_t rb_chromosome_digest(const char *name, int autosomes) {
+    word own = without_prefix(word_of(name));
+    int64_t code = own.length ? code_of(word_of(name), autosomes) : 0;
+    if (code != NO_CODE) return (uint64_t)code;
+    uint64_t digest = RB_DIGEST_START;
+    for (size_t at = 0; at < own.length; at++)
+        digest = rb_digest_more(digest, &(char){(char)toupper((unsigned char)own.start[at])}, 1);
+    return digest;
+}
+
+bool rb_is_chromosome_respelled(const char *name) {
+    word own = without_prefix(word_of(name));
+    return (place_of_letter(own) && own.start[0] == '0') ||
+           (number_of(own) != NO_CODE && strchr(name, '.'));
 }
 
 /* The codes at the ends of an item such as 7 or 1-5. False for any other name. */
@@ -63,7 +101,7 @@ bool rb_is_chromosome_list(const char *list) {
 }
 
 static bool matches(word item, const char *name, int autosomes) {
-    word own = {name, strlen(name)};
+    word own = word_of(name);
     int64_t code = code_of(own, autosomes), low, high;
     return range_of(item, autosomes, &low, &high)
                ? code >= low && code <= high
@@ -91,10 +129,36 @@ static void warn_of_strays(const char *option, const char *list, rb_strings name
 /* NULL if every number fits the number of autosomes. */
 static const char *find_misfit(rb_strings names, int autosomes) {
     for (int64_t at = 0; at < names.count; at++)
-        if (code_of((word){names.items[at], strlen(names.items[at])}, autosomes) >
-            (int64_t)autosomes + SEX_AND_MITOCHONDRIAL)
+        if (number_of(word_of(names.items[at])) > (int64_t)autosomes + SEX_AND_MITOCHONDRIAL)
             return names.items[at];
     return NULL;
+}
+
+static rb_chromosome_fate fate_of(const rb_chromosome_choice *choice, const char *name,
+                                  int autosomes) {
+    if (choice->without && is_listed(choice->without, name, autosomes)) return RB_NOT_CHOSEN;
+    if (choice->only) return is_listed(choice->only, name, autosomes) ? RB_TAKEN : RB_NOT_CHOSEN;
+    if (is_either(name, "PAR1", "PAR2") || is_either(name, "Z", "W")) return RB_PAR_Z_OR_W;
+    return code_of(word_of(name), autosomes) <= autosomes ? RB_TAKEN : RB_NOT_AN_AUTOSOME;
+}
+
+/* A file spells X, Y and MT with letters or with numbers. Beside a letter, such a number is more
+ * likely an autosome, as in sheep. That matters unless the lists settle it. */
+static rb_status check_spelling(const rb_chromosome_choice *choice, rb_strings names) {
+    const char *letter = NULL, *number = NULL;
+    bool matters = false;
+    for (int64_t at = 0; at < names.count; at++) {
+        const char *name = names.items[at];
+        if (!letter && (place_of_letter(word_of(name)) || is_either(name, "Z", "W"))) letter = name;
+        if (!number && number_of(word_of(name)) > choice->autosomes) number = name;
+        matters |= (fate_of(choice, name, choice->autosomes) == RB_TAKEN) !=
+                   (fate_of(choice, name, ENDLESS) == RB_TAKEN);
+    }
+    if (!letter || !number || !matters) return RB_OK;
+    return rb_fail("the data has both chromosome %.64s and chromosome %.64s, so the number may be "
+                   "an autosome; give --autosomes the species' number of them, such as 22 for "
+                   "people or 26 for sheep",
+                   number, letter);
 }
 
 rb_status rb_choose_chromosomes(const rb_chromosome_choice *choice, rb_strings names,
@@ -104,18 +168,10 @@ rb_status rb_choose_chromosomes(const rb_chromosome_choice *choice, rb_strings n
         return rb_fail("the data has chromosome %.64s, but with %d autosomes the codes end at %d; "
                        "give --autosomes the species' number of them",
                        misfit, choice->autosomes, choice->autosomes + SEX_AND_MITOCHONDRIAL);
+    if (!misfit && !choice->has_autosomes) RB_TRY(check_spelling(choice, names));
     int autosomes = misfit ? ENDLESS : choice->autosomes; /* a cow's 23 is not X */
-    for (int64_t at = 0; at < names.count; at++) {
-        const char *name = names.items[at];
-        if (choice->without && is_listed(choice->without, name, autosomes))
-            fates[at] = RB_NOT_CHOSEN;
-        else if (choice->only)
-            fates[at] = is_listed(choice->only, name, autosomes) ? RB_TAKEN : RB_NOT_CHOSEN;
-        else
-            fates[at] = code_of((word){name, strlen(name)}, autosomes) <= autosomes
-                            ? RB_TAKEN
-                            : RB_NOT_AN_AUTOSOME;
-    }
+    for (int64_t at = 0; at < names.count; at++)
+        fates[at] = fate_of(choice, names.items[at], autosomes);
     if (choice->only) warn_of_strays("--chr", choice->only, names, autosomes);
     if (choice->without) warn_of_strays("--not-chr", choice->without, names, autosomes);
     return RB_OK;

@@ -1,5 +1,7 @@
 #include "ops/job_setup.h"
 
+#include "io/bed_source.h"
+#include "ops/alignment.h"
 #include "rule/rule.h"
 
 #include <stdlib.h>
@@ -36,6 +38,7 @@ rb_status rb_job_open_operands(rb_job *job, const char *a, bool a_turned, const 
 }
 
 rb_status rb_job_open_pair(rb_job *job, const rb_pairwise_options *options) {
+    job->has_b = options->b;
     return rb_job_open_operands(job, options->a, options->transpose_a,
                                 options->b ? options->b : options->a,
                                 options->b ? options->transpose_b : options->transpose_a);
@@ -80,6 +83,15 @@ static rb_status choose_rows(rb_job *job, const rb_result_options *result) {
                    rb_end(job->rows), rb_count_text(job->m, "row").text);
 }
 
+static rb_status check_init_shape(const rb_job *job) {
+    rb_shape init = rb_operand_shape(job->init);
+    if (init.rows == job->m && init.cols == job->n) return RB_OK;
+    rb_shape needed = job->turned ? (rb_shape){job->n, job->m} : (rb_shape){job->m, job->n};
+    return rb_fail("--init %s is %s, but the result is %s; their shapes must match",
+                   job->init.source->name, rb_shape_text(job->init.source->shape).text,
+                   rb_shape_text(needed).text);
+}
+
 rb_status rb_job_settle(rb_job *job, const rb_result_options *result, rb_type default_type,
                         bool symmetric) {
     job->m = rb_operand_shape(job->inputs[RB_A]).rows;
@@ -97,21 +109,29 @@ rb_status rb_job_settle(rb_job *job, const rb_result_options *result, rb_type de
     if ((double)job->rows.count * (double)width > 0x1p56)
         return rb_fail("the result would be %s, which no disk holds; compute a part with --rows",
                        rb_shape_text((rb_shape){job->rows.count, width}).text);
-    if (!job->init.source) return RB_OK;
-    rb_shape init = rb_operand_shape(job->init);
-    if (init.rows == job->m && init.cols == job->n) return RB_OK;
-    rb_shape needed = job->turned ? (rb_shape){job->n, job->m} : (rb_shape){job->m, job->n};
-    return rb_fail("--init %s is %s, but the result is %s; their shapes must match",
-                   job->init.source->name, rb_shape_text(job->init.source->shape).text,
-                   rb_shape_text(needed).text);
+    if (job->init.source) RB_TRY(check_init_shape(job));
+    return rb_align_inputs(job);
+}
+
+rb_status rb_job_describe_samples(rb_job *job, const char *operand, const rb_source *source) {
+    const rb_bed_lists *lists = rb_bed_lists_of(source);
+    if (!lists || !lists->fam.is_irregular) return RB_OK;
+    return rb_facts_add(&job->facts, rb_text_of(RB_FORMULA " for the samples of %s", operand).text,
+                        "%s, by the form of the .fam",
+                        rb_count_text(lists->fam.count, "sample").text);
 }
 
 rb_status rb_job_describe(rb_job *job, const rb_fact *facts, int count) {
     rb_strings *all = &job->facts;
     RB_TRY(rb_facts_add(all, "the command", "%s", job->command));
-    for (const rb_fact *fact = facts; fact < facts + count; fact++)
+    for (const rb_fact *fact = facts; fact < facts + count; fact++) {
         RB_TRY(fact->value ? rb_facts_add(all, fact->name, "%s", fact->value)
                            : rb_facts_add_source(all, fact->name, fact->source));
+        if (fact->source) RB_TRY(rb_job_describe_samples(job, fact->name, fact->source));
+    }
+    if (job->recoded)
+        RB_TRY(
+            rb_facts_add(all, RB_FORMULA " for swapped alleles", "recode %" PRId64, job->recoded));
     if (job->has_row_range)
         RB_TRY(rb_facts_add(all, "--rows", "%" PRId64 ":%" PRId64, job->rows.first,
                             rb_end(job->rows)));

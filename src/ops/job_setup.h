@@ -22,7 +22,8 @@ rb_status rb_job_open_pair(rb_job *job, const rb_pairwise_options *options);
 /* f32 when every matrix is f32 or f16, and otherwise f64. Genotypes count as integers. */
 rb_type rb_job_natural_type(const rb_job *job);
 
-/* Derives the rest of the job from its operands, whose depths must match by now. */
+/* Derives the rest of the job from its operands, whose depths must match by now, and compares
+ * their names. */
 rb_status rb_job_settle(rb_job *job, const rb_result_options *result, rb_type default_type,
                         bool symmetric);
 
@@ -40,7 +41,11 @@ rb_text rb_exact_text(double value);
 /* Once the job is settled. It adds the facts that all operations share. */
 rb_status rb_job_describe(rb_job *job, const rb_fact *facts, int count);
 
-/* The same for pairwise. `rule` stands for its text, if there is one. */
+/* Adds a fact for a .bed whose samples are not simply the lines of its .fam, split at white space.
+ * Work that was saved under that plain reading is then done again. */
+rb_status rb_job_describe_samples(rb_job *job, const char *operand, const rb_source *source);
+
+/* rb_job_describe(), for pairwise. `rule` stands for its text, if there is one. */
 rb_status rb_job_describe_pair(rb_job *job, const rb_pairwise_options *options, const char *rule);
 
 rb_text rb_shape_text(rb_shape shape);

@@ -2,21 +2,26 @@
 
 #include "base/log.h"
 #include "io/bed_source.h"
+#include "ops/alignment.h"
 #include "ops/census.h"
+#include "ops/duplicates.h"
 #include "ops/job_setup.h"
 
 #include <stdlib.h>
 
-/* Why variants are left out. The first two follow rb_chromosome_fate. */
-enum { USED, NO_CALLS = RB_NOT_CHOSEN + 1, MONOMORPHIC, RARE, FATES };
+/* Why variants are left out. The first three follow rb_chromosome_fate. */
+enum { USED, EXCLUDED = RB_NOT_CHOSEN + 1, NO_CALLS, MONOMORPHIC, RARE, FATES };
 
 static rb_status open_parts(const rb_job *job, const rb_kinship_options *options,
                             rb_cohort *cohort) {
+    bool has_dataset = false;
     for (int at = 0; at < options->operand_count; at++) {
         rb_operand part = {0};
         RB_TRY(rb_operand_open(job, options->operands[at], options->transpose, &part));
         RB_TRY(rb_cohort_add(cohort, part));
-        bool is_bed = rb_bed_stretches(part.source);
+        if (!job->by_position) RB_TRY(rb_align_samples(cohort, part));
+        bool is_bed = rb_bed_lists_of(part.source);
+        has_dataset |= !is_bed;
         if (is_bed && options->transpose)
             return rb_fail_usage(
                 "%s says which are its samples, so --transpose does not apply; leave it out",
@@ -26,28 +31,30 @@ static rb_status open_parts(const rb_job *job, const rb_kinship_options *options
                 "%s has no chromosomes to choose from; --chr and --not-chr need a .bed",
                 part.source->name);
     }
-    return RB_OK;
+    if (has_dataset || options->coding == RB_CODING_012) return RB_OK;
+    return rb_fail_usage("a .bed has codes of its own, so --coding does not apply; leave it out");
 }
 
 static rb_status list_chromosomes(const rb_cohort *cohort, rb_strings *names) {
     for (int part = 0; part < cohort->part_count; part++) {
-        const rb_stretches *stretches = rb_bed_stretches(cohort->parts[part].source);
-        for (int64_t at = 0; stretches && at < stretches->chromosomes.count; at++)
-            RB_TRY(rb_strings_add(names, stretches->chromosomes.items[at], INT64_MAX));
+        rb_strings own = rb_bed_stretches(cohort->parts[part].source).chromosomes;
+        for (int64_t at = 0; at < own.count; at++)
+            RB_TRY(rb_strings_add(names, own.items[at], INT64_MAX));
     }
     return RB_OK;
 }
 
-/* `fate` runs through the stretches of all the parts. */
-static void leave_out(const rb_cohort *cohort, const rb_chromosome_fate *fate,
+/* `of_chromosome` runs through the stretches of all the parts. */
+static void leave_out(const rb_cohort *cohort, const rb_chromosome_fate *of_chromosome,
                       rb_variant_count *counts, int64_t *fates) {
     for (int part = 0; part < cohort->part_count; part++) {
-        const rb_stretches *stretches = rb_bed_stretches(cohort->parts[part].source);
-        for (int64_t at = 0, variant = 0; stretches && at < stretches->chromosomes.count;
-             at++, fate++) {
-            if (*fate != RB_TAKEN) fates[*fate] += stretches->ends[at] - variant;
-            for (; variant < stretches->ends[at]; variant++)
-                counts[variant].calls = *fate == RB_TAKEN ? 0 : -1;
+        rb_stretches stretches = rb_bed_stretches(cohort->parts[part].source);
+        for (int64_t at = 0, variant = 0; at < stretches.list.count; at++) {
+            rb_stretch stretch = stretches.list.items[at];
+            int fate = (int)*of_chromosome++;
+            if (fate == USED && stretch.is_excluded) fate = EXCLUDED;
+            if (fate != USED) fates[fate] += stretch.end - variant;
+            for (; variant < stretch.end; variant++) counts[variant].calls = fate == USED ? 0 : -1;
         }
         counts += rb_operand_shape(cohort->parts[part]).cols;
     }
@@ -109,7 +116,9 @@ static void imagine_variants(rb_cohort *cohort, const rb_variant_count *counts, 
 static rb_status tell_fates(const rb_cohort *cohort, const int64_t *fates) {
     static const char *const reasons[FATES] = {
         [RB_NOT_AN_AUTOSOME] = "on X, Y, XY or MT",
+        [RB_PAR_Z_OR_W] = "on PAR1, PAR2, Z or W",
         [RB_NOT_CHOSEN] = "left out by --chr or --not-chr",
+        [EXCLUDED] = "with a negative position",
         [NO_CALLS] = "with no calls",
         [MONOMORPHIC] = "monomorphic",
         [RARE] = "below --maf",
@@ -135,6 +144,7 @@ static rb_status open_cohort(const rb_kinship_options *options, rb_job *job,
     rb_cohort *cohort;
     RB_TRY(rb_cohort_new(options->operand_count, &cohort));
     job->inputs[RB_A] = job->inputs[RB_B] = (rb_operand){&cohort->source, true};
+    cohort->coding = options->coding;
     RB_TRY(open_parts(job, options, cohort));
     int64_t variants = rb_cohort_variants(cohort) + 1;
     job->host_bytes =
@@ -152,11 +162,25 @@ static rb_status open_cohort(const rb_kinship_options *options, rb_job *job,
     return choose_chromosomes(options, cohort, *counts, fates);
 }
 
+/* After the census. rrBLUP writes -1 for a genotype, and others write it for a gap. */
+static rb_status check_coding(const rb_world *world, const rb_cohort *cohort) {
+    rb_world_reduce(world, cohort->signs, 2 * cohort->part_count, RB_MAX_INT64);
+    for (int part = 0; part < cohort->part_count; part++)
+        if (cohort->signs[part].has_minus_one && !cohort->signs[part].has_two)
+            return rb_fail("%s holds -1 but no 2, so -1 may be a genotype or a missing call; give "
+                           "--coding -101 for the first, or --coding 012 for the second",
+                           cohort->parts[part].source->name);
+    return RB_OK;
+}
+
 static rb_status count_variants(const rb_world *world, const rb_kinship_options *options,
                                 rb_job *job, rb_variant_count *counts, int64_t *fates) {
     rb_cohort *cohort = (rb_cohort *)job->inputs[RB_A].source;
     rb_kinship *kinship = &job->recipe.kinship;
     kinship->means = cohort->means;
+    if (!job->by_position)
+        RB_TRY(RB_ON_FIRST_RANK(
+            world, rb_check_variants_differ(cohort, counts, options->chromosomes.autosomes)));
     if (options->only_plans) {
         imagine_variants(cohort, counts, fates, kinship);
         cohort->source.shape.rows = fates[USED];
@@ -167,15 +191,34 @@ static rb_status count_variants(const rb_world *world, const rb_kinship_options 
     RB_TRY(rb_take_census(world, cohort, &census, counts));
     job->beforehand =
         (rb_early_work){census.bytes_read, census.read_seconds, census.compute_seconds};
+    if (!options->has_coding) RB_TRY(check_coding(world, cohort));
+    RB_TRY(RB_ON_FIRST_RANK(world, rb_check_calls_differ(cohort, counts)));
     choose_variants(options, cohort, counts, fates, kinship);
     cohort->source.shape.rows = fates[USED];
     return tell_fates(cohort, fates);
 }
 
-static rb_status describe(const rb_kinship_options *options, rb_job *job) {
+/* Whether more than plain chromosome names, as 7 or chrX, may have chosen the variants. The count
+ * of variants is a fact of such a job, so that sums over other variants are never continued. */
+static bool has_finer_choice(const rb_kinship_options *options, const rb_cohort *cohort,
+                             const int64_t *fates) {
+    bool is_respelled = false;
+    for (int part = 0; part < cohort->part_count; part++) {
+        const rb_bed_lists *lists = rb_bed_lists_of(cohort->parts[part].source);
+        is_respelled |= lists && lists->bim.is_irregular;
+        for (int64_t at = 0; lists && at < lists->stretches.chromosomes.count; at++)
+            is_respelled |= rb_is_chromosome_respelled(lists->stretches.chromosomes.items[at]);
+    }
+    bool names_matter =
+        options->chromosomes.only || fates[RB_NOT_AN_AUTOSOME] + fates[RB_NOT_CHOSEN] > 0;
+    return fates[RB_PAR_Z_OR_W] + fates[EXCLUDED] > 0 || (is_respelled && names_matter);
+}
+
+static rb_status describe(const rb_kinship_options *options, const int64_t *fates, rb_job *job) {
     const rb_cohort *cohort = (const rb_cohort *)job->inputs[RB_A].source;
     rb_text maf = rb_exact_text(options->maf), above = rb_exact_text(options->threshold);
     rb_text autosomes = rb_text_of("%d", options->chromosomes.autosomes);
+    rb_text used = rb_text_of("%" PRId64, fates[USED]);
     const rb_fact facts[] = {
         {"--transpose", RB_GIVEN(options->transpose)},
         {"--method", options->method == RB_GCTA ? "gcta" : "vanraden"},
@@ -184,11 +227,16 @@ static rb_status describe(const rb_kinship_options *options, rb_job *job) {
         {"--chr", options->chromosomes.only},
         {"--not-chr", options->chromosomes.without},
         {"--autosomes", autosomes.text},
+        {"--coding", options->coding == RB_CODING_101 ? "-101" : NULL},
+        {RB_FORMULA "'s count of variants",
+         has_finer_choice(options, cohort, fates) ? used.text : NULL},
     };
     RB_TRY(rb_job_describe(job, facts, RB_COUNT(facts)));
-    for (int at = 0; at < cohort->part_count; at++)
-        RB_TRY(rb_facts_add_source(&job->facts, rb_text_of("operand %d", at + 1).text,
-                                   cohort->parts[at].source));
+    for (int at = 0; at < cohort->part_count; at++) {
+        rb_text operand = rb_text_of("operand %d", at + 1);
+        RB_TRY(rb_facts_add_source(&job->facts, operand.text, cohort->parts[at].source));
+        RB_TRY(rb_job_describe_samples(job, operand.text, cohort->parts[at].source));
+    }
     return RB_OK;
 }
 
@@ -212,5 +260,5 @@ rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *optio
     RB_TRY(rb_job_settle(job, result, RB_F64, !options->has_threshold));
     recipe->keep.limit =
         -(recipe->result_type == RB_F32 ? (float)options->threshold : options->threshold);
-    return describe(options, job);
+    return describe(options, fates, job);
 }

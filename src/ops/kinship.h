@@ -2,6 +2,7 @@
 #ifndef RB_OPS_KINSHIP_H
 #define RB_OPS_KINSHIP_H
 
+#include "io/cohort.h"
 #include "mpi/world.h"
 #include "ops/chromosomes.h"
 #include "ops/ops.h"
@@ -10,6 +11,8 @@ typedef struct {
     char *const *operands;
     int operand_count;
     bool transpose;
+    rb_coding coding;
+    bool has_coding;
     enum { RB_GCTA, RB_VANRADEN } method;
     rb_method kernel;
     rb_chromosome_choice chromosomes;

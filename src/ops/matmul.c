@@ -27,7 +27,7 @@ static rb_status describe(const rb_matmul_options *options, rb_job *job) {
 rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_options *result,
                          rb_job *job) {
     *job = rb_job_new("matmul", "/C", &rb_kernel_matmul, result);
-    job->is_sum = true;
+    job->is_sum = job->has_b = true;
     job->alpha = options->alpha;
     job->beta = options->beta;
     job->recipe.method = options->method;

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "io/hdf5_source.h"
+#include "verify/alleles.h"
 
 #include <stdlib.h>
 
@@ -190,7 +191,8 @@ rb_status rb_check_kinship(const rb_check *check, rb_verdict *verdict) {
     take_buffers(&self, &size);
     RB_TRY(rb_host_allocate(size.used, &memory));
     take_buffers(&self, &(rb_arena){.memory = memory});
-    rb_status status = check_lines(&self, check);
+    rb_status status = rb_check_alleles(check, &self.reading, self.values);
+    if (status == RB_OK) status = check_lines(&self, check);
     rb_list_file_close(&self.list);
     rb_source_close(self.stored[0].source);
     rb_source_close(self.stored[1].source);

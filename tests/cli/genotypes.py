@@ -1,6 +1,10 @@
 """Made-up cohorts, PLINK's files, and relationship matrices by the textbook."""
 
+import shutil
+import subprocess
+
 import numpy as np
+import pytest
 from reference import roundoff
 
 
@@ -14,7 +18,8 @@ def cohort(rng, samples, variants, missing=0.02):
     return calls
 
 
-def write_bed(folder, stem, calls, chromosomes=None, separator="\t", ending="\n"):
+def write_bed(folder, stem, calls, chromosomes=None, separator="\t", ending="\n", first=0):
+    """`first` is the number of the first variant, which gives it its ID and its position."""
     samples, variants = calls.shape
     codes = np.select([calls.T == 2, calls.T == 1, calls.T == 0], [0, 2, 3], 1)
     codes = np.pad(codes, [(0, 0), (0, -samples % 4)]).reshape(variants, -(-samples // 4), 4)
@@ -22,7 +27,8 @@ def write_bed(folder, stem, calls, chromosomes=None, separator="\t", ending="\n"
     (folder / f"{stem}.bed").write_bytes(b"\x6c\x1b\x01" + packed.tobytes())
     lines = {
         "bim": [
-            [c, f"v{j}", 0, j + 1, "A", "C"] for j, c in enumerate(chromosomes or [1] * variants)
+            [c, f"v{j}", 0, j + 1, "A", "C"]
+            for j, c in enumerate(chromosomes or [1] * variants, first)
         ],
         "fam": [[f"fam{i // 2}", f"é{i}", 0, 0, 1, -9] for i in range(samples)],
     }
@@ -30,6 +36,22 @@ def write_bed(folder, stem, calls, chromosomes=None, separator="\t", ending="\n"
         text = "".join(separator.join(map(str, row)) + ending for row in rows)
         (folder / f"{stem}.{kind}").write_bytes(text.encode())
     return f"{stem}.bed"
+
+
+def read_rows(path):
+    return [line.split() for line in path.read_text().splitlines()]
+
+
+def write_rows(path, rows):
+    path.write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))
+
+
+def plink(folder, *arguments, program="plink2"):
+    """Skips the test where PLINK is not installed."""
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+    command = [program, *arguments, "--threads", 1, "--memory", 1024]
+    subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, check=True)
 
 
 def relationships(calls, method="gcta", maf=0):

@@ -1,11 +1,9 @@
 """The values of kinship, against the textbook, PLINK 2 and published answers."""
 
-import shutil
-import subprocess
-
+import h5py
 import numpy as np
 import pytest
-from genotypes import assert_relationships, cohort, relationships, write_bed
+from genotypes import assert_relationships, cohort, plink, relationships, write_bed
 from reference import assert_same_bits
 
 KERNELS = ["blas", "int8"]
@@ -79,24 +77,11 @@ def test_singletons_in_a_large_cohort(rb, rng, kernel, missing):
         assert (np.abs(got - want) <= (k + 8) * 2.0**-53 * size).all()
 
 
-@pytest.mark.skipif(not shutil.which("plink2"), reason="plink2 is not installed")
 @pytest.mark.parametrize("samples", [52, 53, 150, 203])
 def test_against_plink(rb, rng, samples):
     operand = write_bed(rb.folder, "g", cohort(rng, samples, 2000))
     for option in (["--make-rel", "square", "bin"], ["--make-grm-bin"]):
-        command = [
-            "plink2",
-            "--bfile",
-            "g",
-            "--mac",
-            "1",
-            "--threads",
-            "1",
-            "--memory",
-            "1024",
-            *option,
-        ]
-        subprocess.run([*command, "--out", "plink"], cwd=rb.folder, capture_output=True, check=True)
+        plink(rb.folder, "--bfile", "g", "--mac", 1, *option, "--out", "plink")
     values = rb.compute("kinship", operand, ranks=1 + samples % 3).values
     want = np.fromfile(rb.folder / "plink.rel.bin").reshape(samples, samples)
     np.testing.assert_allclose(values, want, rtol=0, atol=1e-12, equal_nan=False)
@@ -130,7 +115,7 @@ def test_a_file_for_each_chromosome(rb, rng):
     merged = rb.compute("kinship", write_bed(rb.folder, "all", calls))
     counts = counts_of(rb)
     parts = [
-        write_bed(rb.folder, f"c{n}", part)
+        write_bed(rb.folder, f"c{n}", part, [n + 1] * part.shape[1])
         for n, part in enumerate(np.split(calls[:, :700], [1, 1, 333], 1))
     ]
     result = rb.compute("kinship", *parts, calls[:, 700:])
@@ -172,3 +157,98 @@ def test_verify_notices_a_spoilt_matrix(cpu, rng, mode, fault):
     assert "--verify failed" in cpu.refuse(
         "kinship", cohort(rng, 60, 99), *options, status=3, **launch
     )
+
+
+G = np.array([[0, 2], [2, 1], [1, 0]])
+KINSHIP_OF_G = [[2, -1, -1], [-1, 1, 0], [-1, 0, 1]]
+
+
+def test_minus_one_may_be_a_call_or_a_gap(cpu):
+    for operands in ([G - 1], [G, G - 1]):
+        assert "--coding -101" in cpu.refuse("kinship", *operands, "-o", "v.h5", ranks=2)
+    assert cpu.compute("kinship", G - 1, "--coding", "-101").values.tolist() == KINSHIP_OF_G
+    gaps = cpu.compute("kinship", G - 1, "--coding", "012").values
+    assert_relationships(gaps, np.where(G == 0, nan, G - 1))
+
+
+def test_one_rank_s_2_settles_the_coding_for_all(cpu, rng):
+    calls = rng.integers(-1, 2, (9, 3000))
+    calls[4, -1] = 2
+    result = cpu.compute("kinship", calls, "--memory", "300K", ranks=2)
+    assert_relationships(result.values, np.where(calls < 0, nan, calls))
+
+
+@pytest.mark.parametrize("gap", [nan, -9])
+def test_rrblup_s_coding_beside_a_bed(rb, rng, gap):
+    calls = cohort(rng, 40, 300)
+    coded = np.nan_to_num(calls[:, 100:] - 1, nan=gap)
+    bed = write_bed(rb.folder, "g", calls[:, :100])
+    assert_relationships(rb.compute("kinship", bed, coded, "--coding", "-101").values, calls)
+
+
+@pytest.mark.parametrize("value", [2, -0.5])
+def test_what_rrblup_s_coding_does_not_hold(cpu, value):
+    calls = np.where(G == 2, value, G - 1)
+    assert f"holds {value}" in cpu.refuse("kinship", calls, "--coding", "-101", "-o", "v.h5")
+
+
+@pytest.mark.parametrize("twice", ["a.bed a.bed", "a.bed link.bed", "b.bed a.bed all.bed"])
+def test_a_variant_in_two_files(cpu, rng, twice):
+    calls = rng.integers(0, 3, (9, 8))
+    write_bed(cpu.folder, "a", calls[:, :5])
+    write_bed(cpu.folder, "b", calls[:, 5:], [2] * 3, first=5)
+    write_bed(cpu.folder, "all", calls, ["chr1"] * 5 + ["chr2"] * 3)
+    merged = cpu.folder / "all.bim"
+    merged.write_text(merged.read_text().replace("v", "rs").replace("A\tC", "C\tA"))
+    for ending in ("bed", "bim", "fam"):
+        (cpu.folder / f"link.{ending}").symlink_to(f"a.{ending}")
+    message = cpu.refuse("kinship", *twice.split(), "-o", "v.h5", ranks=2)
+    assert f"is in both a.bed and {twice.split()[-1]}, and would count twice" in message
+
+
+def test_variants_that_only_look_alike(cpu, rng):
+    """Two alleles at one site, pieces of one chromosome, and files with made-up positions."""
+    calls = rng.integers(0, 3, (9, 12))
+    beds = [
+        write_bed(cpu.folder, stem, part, first=first)
+        for stem, part, first in zip("abc", np.split(calls, 3, 1), [0, 3, 7], strict=True)
+    ]
+    assert "--by-position" in cpu.refuse("kinship", *beds, "-o", "v.h5")
+    assert_relationships(cpu.compute("kinship", *beds, "--by-position").values, calls)
+    (cpu.folder / "b.bim").write_text((cpu.folder / "b.bim").read_text().replace("C", "T"))
+    assert_relationships(cpu.compute("kinship", *beds).values, calls)
+
+
+def test_a_dataset_twice(cpu, rng):
+    calls = rng.integers(0, 3, (9, 30))
+    for twin in (calls, calls.astype("f4"), write_bed(cpu.folder, "g", calls)):
+        assert "hold the same calls" in cpu.refuse("kinship", calls, twin, "-o", "v.h5", ranks=2)
+    same_counts = cpu.compute("kinship", calls, calls[::-1])
+    assert_relationships(same_counts.values, np.hstack([calls, calls[::-1]]))
+
+
+@pytest.mark.parametrize(("prefix", "is_repeated"), [("rs", True), ("V", False), ("", False)])
+def test_datasets_that_name_their_variants(cpu, rng, prefix, is_repeated):
+    calls = rng.integers(0, 3, (9, 8))
+    for name, part in zip(["a.h5", "b.h5"], np.split(calls, [5], 1), strict=True):
+        with h5py.File(cpu.folder / name, "w") as file:
+            file["G"], file["col_names"] = part, [f"{prefix}{j + 1}" for j in range(part.shape[1])]
+    if is_repeated:
+        assert "'rs1' is in both" in cpu.refuse("kinship", "a.h5", "b.h5", "-o", "v.h5")
+    else:
+        assert_relationships(cpu.compute("kinship", "a.h5", "b.h5").values, calls)
+
+
+@pytest.mark.parametrize("mode", [[], ["--above", "-9"]], ids=str)
+@pytest.mark.parametrize("sample", [0, 2])
+def test_no_nan_is_exported_for_gcta(cpu, mode, sample):
+    calls = np.insert(G.astype(float), sample, nan, axis=0)
+    cpu.compute("kinship", write_bed(cpu.folder, "g", calls), *mode)
+    message = cpu.refuse("export", "out.h5", "--format", "gcta", "-o", "grm")
+    assert f"sample {sample} ('é{sample}') has no calls" in message
+
+
+def test_no_export_of_a_pair_that_shares_no_call(cpu):
+    cpu.compute("kinship", np.array([[0, nan], [nan, 2], [2, 0]]))
+    message = cpu.refuse("export", "out.h5", "--format", "gcta", "-o", "grm")
+    assert "sample 1 shares no call with sample 0" in message

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from genotypes import assert_relationships, cohort, write_bed
+from genotypes import assert_relationships, cohort, plink, read_rows, write_bed, write_rows
 from reference import assert_outer, assert_product
 from scipy.spatial.distance import cdist
 
@@ -81,10 +81,10 @@ CHROMOSOMES = [
 @pytest.mark.parametrize(
     ("options", "taken", "words"),
     [
-        ("", "1 chr2 CHR05 7 22 0 scaffold-9", "70 on X, Y, XY or MT"),
+        ("--autosomes 22", "1 chr2 CHR05 7 22 0 scaffold-9", "70 on X, Y, XY or MT"),
         ("--autosomes 29", "1 chr2 CHR05 7 22 23 26 0 scaffold-9", "50 on X"),
-        ("--chr 1-5,chrX", "1 chr2 CHR05 X 23", "90 left out by --chr"),
-        ("--not-chr 1-5,scaffold-9,0", "7 22", "50 left out"),
+        ("--chr 1-5,chrX --autosomes 22", "1 chr2 CHR05 X 23", "90 left out by --chr"),
+        ("--not-chr 1-5,scaffold-9,0 --autosomes 22", "7 22", "50 left out"),
         (
             "--chr 1-7,MT --not-chr 2 --autosomes 10",
             "1 CHR05 7 M chrMT",
@@ -117,6 +117,58 @@ def test_a_cow_s_chromosome_23_is_not_x(cpu, rng, options, taken):
     result = cpu.compute("kinship", bed, *options.split())
     assert_relationships(result.values, calls[:, list(taken)])
     assert "--autosomes" in cpu.refuse("kinship", bed, "--not-chr", "27-29", "-o", "other.h5")
+
+
+@pytest.mark.parametrize(
+    "name", ["PAR1", "par2", "chrPAR1", "Z", "chrW", '"X"', "'Y'", "0X", "0M", "23.0", '"23"']
+)
+def test_other_spellings_of_what_is_no_autosome(cpu, rng, name):
+    calls = rng.integers(0, 3, (30, 4))
+    bed = write_bed(cpu.folder, "g", calls, [1, name, 0, name])
+    result = cpu.compute("kinship", bed)
+    assert_relationships(result.values, calls[:, ::2])
+    assert "skipped 2 on" in result.stderr
+    chosen = cpu.compute("kinship", bed, "--chr", name.strip("'\""))
+    assert_relationships(chosen.values, calls[:, 1::2])
+
+
+@pytest.mark.parametrize(
+    ("options", "taken"),
+    [
+        ("", None),
+        ("--chr 1-26", None),
+        ("--not-chr X", None),
+        ("--autosomes 26", range(26)),
+        ("--autosomes 22", range(22)),
+        ("--chr 1-22", range(22)),
+    ],
+)
+def test_a_sheep_s_chromosome_23_beside_x(cpu, rng, options, taken):
+    calls = rng.integers(0, 3, (30, 27))
+    beds = [
+        write_bed(cpu.folder, "numbered", calls[:, :26], list(range(1, 27))),
+        write_bed(cpu.folder, "x", calls[:, 26:], ["X"]),
+    ]
+    if taken is None:
+        assert "--autosomes" in cpu.refuse("kinship", *beds, *options.split(), "-o", "v.h5")
+    else:
+        result = cpu.compute("kinship", *beds, *options.split())
+        assert_relationships(result.values, calls[:, list(taken)])
+
+
+@pytest.mark.parametrize(("program", "others"), [("plink2", ["PAR1", "PAR2"]), ("plink1.9", ["Y"])])
+def test_the_variants_that_plink_takes(cpu, rng, program, others):
+    chromosomes = [1] * 20 + [2] * 20 + others
+    bed = write_bed(cpu.folder, "g", rng.integers(0, 3, (51, len(chromosomes))), chromosomes)
+    rows = read_rows(cpu.folder / "g.bim")
+    for at in (0, 7, 8, 39):
+        rows[at][3] = -2
+    write_rows(cpu.folder / "g.bim", rows)
+    plink(cpu.folder, "--bfile", "g", "--autosome", "--make-rel", "square", "bin", program=program)
+    want = np.fromfile(next(cpu.folder.glob("plink*.rel.bin"))).reshape(51, 51)
+    result = cpu.compute("kinship", bed)
+    np.testing.assert_allclose(result.values, want, rtol=0, atol=1e-12, equal_nan=False)
+    assert "4 with a negative position" in result.stderr
 
 
 def test_a_listed_chromosome_that_is_not_there(cpu, rng):
@@ -189,11 +241,12 @@ def test_a_value_that_is_no_genotype(cpu, value):
         ("kinship g.bed in1.h5 -o out.h5", 1, "3 samples, but g.bed has 2"),
         ("kinship g.bed --chr 5-1 -o out.h5", 2, "a list"),
         ("kinship g.bed --maf 0.6 -o out.h5", 2, "0.5"),
+        ("kinship g.bed --coding -101 -o out.h5", 2, "--coding does not apply"),
         ("kinship g.bed --transpose -o out.h5", 2, "--transpose"),
         ("kinship in1.h5 --chr 1 -o out.h5", 2, "need a .bed"),
         ("kinship g.fam -o out.h5", 1, "name the .bed"),
         ("kinship g.bed -o g.bim --force", 1, "is an input"),
-        ("kinship g.bed -o g.bed --force", 1, "is an input"),
+        ("kinship g.bed -o g.fam --force", 1, "is an input"),
         ("kinship g.bed -o out.h5 --report g.fam", 1, "would overwrite"),
         ("export in1.h5 --format gcta -o out", 1, "the output of kinship"),
     ],

@@ -1,30 +1,41 @@
-/* Reads any bytes as a .bim and as a .fam, which must agree on the lines and their first fields. */
+/* Reads any bytes as a .bim and as a .fam. What the first pass accepts, the second must find again.
+ */
 #include "input.h"
 
 #include "io/plink_text.h"
 
 #include <string.h>
 
-static void compare(const rb_stretches *stretches, rb_names *names) {
-    for (int64_t at = 0, line = 0; at < stretches->chromosomes.count; at++)
-        for (const char *name; line < stretches->ends[at]; line++)
-            demand(names->get(names, line, &name) == RB_OK &&
-                   strcmp(name, stretches->chromosomes.items[at]) == 0);
+static void reread_bim(const rb_plink_list *bim, const rb_stretches *stretches) {
+    rb_names *names = NULL;
+    demand(rb_plink_names(bim, RB_ID_FIELD, &names) == RB_OK && names);
+    int64_t line = 0;
+    for (int64_t at = 0; at < stretches->list.count; at++)
+        for (rb_variant variant; line < stretches->list.items[at].end; line++)
+            demand(rb_names_get_variant(names, line, &variant) == RB_OK &&
+                   strcmp(variant.chromosome, stretches->chromosomes.items[at]) == 0 &&
+                   (variant.position < 0) == stretches->list.items[at].is_excluded);
+    demand(line == bim->count);
+    rb_names_close(names);
+}
+
+static void reread_fam(const rb_plink_list *fam, rb_plink_field field) {
+    rb_names *names = NULL;
+    demand(rb_plink_names(fam, field, &names) == RB_OK && (names || field == RB_FAMILY_FIELD));
+    const char *name;
+    for (int64_t line = 0; names && line < fam->count; line++)
+        demand(names->get(names, line, &name) == RB_OK && strlen(name) <= RB_MOST_NAME_BYTES);
+    rb_names_close(names);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     rb_text path = as_file(data, size);
+    rb_plink_list bim = {path.text}, fam = {path.text};
     rb_stretches stretches = {0};
-    int64_t samples;
-    rb_status status = rb_read_bim(path.text, &stretches);
-    demand(rb_count_fam(path.text, &samples) == status);
-    if (status == RB_OK) {
-        rb_names *names = NULL;
-        demand(samples == stretches.variants &&
-               rb_plink_names(path.text, RB_FAMILY_FIELD, samples, &names) == RB_OK);
-        compare(&stretches, names);
-        rb_names_close(names);
-    }
+    if (rb_read_bim(&bim, &stretches) == RB_OK) reread_bim(&bim, &stretches);
     rb_stretches_free(&stretches);
+    if (rb_read_fam(&fam) != RB_OK) return 0;
+    reread_fam(&fam, RB_FAMILY_FIELD);
+    reread_fam(&fam, RB_ID_FIELD);
     return 0;
 }

@@ -1,0 +1,25 @@
+/* Remembers who had each of many 64-bit digests, in 16 bytes for each. */
+#ifndef RB_OPS_DIGEST_TABLE_H
+#define RB_OPS_DIGEST_TABLE_H
+
+#include "base/common.h"
+#include "base/status.h"
+
+typedef struct {
+    uint64_t *digests;
+    int32_t *owners; /* each plus 1, so that 0 is a free slot */
+    int64_t slots;
+} rb_digest_table;
+
+enum { RB_NO_OWNER = -1 };
+
+/* With room for `most` digests. Free it after a failure too. */
+rb_status rb_digest_table_new(int64_t most, rb_digest_table *table);
+void rb_digest_table_free(rb_digest_table *table);
+
+int rb_digest_owner(const rb_digest_table *table, uint64_t digest);
+
+/* Gives the digest to `owner`, unless it has one already. Returns the one that it has now. */
+int rb_digest_claim(rb_digest_table *table, uint64_t digest, int owner);
+
+#endif
