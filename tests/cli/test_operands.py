@@ -6,6 +6,7 @@ import shlex
 import h5py
 import numpy as np
 import pytest
+from genotypes import write_bed
 
 VALUES = np.arange(60 * 50, dtype="f8").reshape(60, 50)
 
@@ -313,3 +314,10 @@ def test_text_gets_the_line_that_imports_it(cpu):
     message = cpu.refuse("outer", "it's $x.csv.gz", "-o", "v.h5", ranks=2)
     cpu.run(*shlex.split(message.partition("first: rowblock ")[2]))
     assert cpu.compute("outer", "it's $x.h5").values.tolist() == [[5, 11], [11, 25]]
+
+
+def test_info_takes_the_encoding_of_a_fam(cpu):
+    bed = write_bed(cpu.folder, "g", np.array([[0.0], [2.0]]))
+    (cpu.folder / "g.fam").write_text("f Zoë 0 0 0 -9\nf Al 0 0 0 -9\n", "cp1252")
+    assert "2 samples" in cpu.run("info", bed, "--encoding", "cp1252").stdout
+    assert "--encoding" in cpu.refuse("info", bed)
