@@ -111,14 +111,18 @@ static rb_status refuse_known(const char *path, const file_start *start) {
     return RB_OK;
 }
 
-static bool is_text(const file_start *start) {
-    if (rb_marked_encoding(start->bytes)) return true;
-    for (int at = 0; at < start->length; at++)
-        if ((unsigned char)start->bytes[at] < '\t') return false;
-    return true;
+static rb_status refuse_binary(const char *path, const file_start *start) {
+    if (rb_marked_encoding(start->bytes)) return RB_OK;
+    for (int at = 0, line = 1; at < start->length; line += start->bytes[at++] == '\n')
+        if ((unsigned char)start->bytes[at] < '\t')
+            return rb_fail("%s is not an HDF5 file, an .npy, a .bed or text (line %d holds a %s "
+                           "byte); save the matrix as one of those, or use import with --format "
+                           "raw for bare records, or with --encoding for text that is not UTF-8",
+                           path, line, start->bytes[at] ? "control" : "zero");
+    return RB_OK;
 }
 
-rb_status rb_recognise(const char *path, rb_format *format) {
+rb_status rb_recognise_encoded(const char *path, const char *encoding, rb_format *format) {
     file_start start = {0};
     RB_TRY(read_start(path, &start));
     *format = start.is_hdf5 || begins(&start, HDF5_SIGNATURE) ? RB_HDF5
@@ -130,11 +134,11 @@ rb_status rb_recognise(const char *path, rb_format *format) {
                              : RB_OK;
     RB_TRY(refuse_other_genotypes(path, &start));
     RB_TRY(refuse_known(path, &start));
-    if (is_text(&start)) return RB_OK;
-    return rb_fail(
-        "%s is not an HDF5 file, an .npy, a .bed or text; save the matrix as one of those, "
-        "or if it is bare records, use import --format raw",
-        path);
+    return encoding ? RB_OK : refuse_binary(path, &start);
+}
+
+rb_status rb_recognise(const char *path, rb_format *format) {
+    return rb_recognise_encoded(path, NULL, format);
 }
 
 rb_status rb_refuse_text(const char *path) {

@@ -7,18 +7,34 @@
 
 typedef enum { RB_GUESS, RB_YES, RB_NO } rb_answer;
 
+/* What becomes of rows that may or may not belong to the matrix. */
+typedef enum { RB_UNSTATED_ROWS, RB_SKIP_ROWS, RB_KEEP_ROWS } rb_row_choice;
+
+/* The cells before a row's values: a data frame's row number, a family ID, the row's name, and
+ * any more that only describe it. */
+typedef struct {
+    int count;
+    bool has_index, has_family;
+} rb_labels;
+
+static inline int rb_name_column(rb_labels labels) {
+    return labels.has_index + labels.has_family;
+}
+
 /* Zeros leave everything to be guessed. */
 typedef struct {
     char separator, mark; /* between cells, and before decimals */
     rb_answer header, names;
-    enum { RB_UNSTATED_ROWS, RB_SKIP_ROWS, RB_KEEP_ROWS } empty_rows;
+    rb_row_choice empty_rows, totals;
     int64_t cols;        /* of values */
     int64_t skip;        /* lines at the top */
     const char *missing; /* one more word for NaN */
     const char *encoding;
+    rb_labels labels; /* which only the guess sets */
 } rb_dialect;
 
-/* Settles all but the mark, from the first rows. Fails where a guess could misread the file. */
+/* Settles the layout, but for the mark, from the first rows. Fails where two readings are
+ * plausible. */
 rb_status rb_dialect_guess(const char *path, rb_dialect *dialect);
 
 const char *rb_separator_name(char separator);

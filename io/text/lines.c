@@ -1,6 +1,5 @@
 #include "io/text/lines.h"
 
-#include "base/text.h"
 #include "io/file.h"
 
 #include <errno.h>
@@ -182,6 +181,14 @@ rb_status rb_lines_next(rb_lines *self) {
 
 rb_status rb_lines_extend(rb_lines *self, bool *extended) {
     return take_line(self, extended);
+}
+
+rb_text rb_lines_excerpt(const rb_lines *self) {
+    enum { SHOWN_BYTES = 48 };
+    int length = (int)rb_utf8_span(self->text, rb_min(self->length, SHOWN_BYTES));
+    rb_text excerpt = rb_text_of("%.*s%s", length, self->text, length < self->length ? "..." : "");
+    for (char *tab = excerpt.text; (tab = strchr(tab, '\t'));) *tab = ' ';
+    return excerpt;
 }
 
 double rb_lines_progress(const rb_lines *self) {

@@ -5,6 +5,7 @@
 
 #include "base/common.h"
 #include "base/status.h"
+#include "base/text.h"
 
 #define RB_MOST_LINE_BYTES (64 * RB_MIB)
 
@@ -38,6 +39,9 @@ rb_status rb_lines_next(rb_lines *lines);
 /* Makes the next line a part of this one, which may move it. `extended` is false if there is none.
  */
 rb_status rb_lines_extend(rb_lines *lines, bool *extended);
+
+/* The start of the current line, for a message. */
+rb_text rb_lines_excerpt(const rb_lines *lines);
 
 /* From 0 to 1. */
 double rb_lines_progress(const rb_lines *lines);

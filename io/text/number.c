@@ -36,6 +36,21 @@ static bool says(rb_cell cell, const char *word) {
     return cell.length == (int64_t)strlen(word) && strncasecmp(cell.text, word, cell.length) == 0;
 }
 
+/* The words of R, pandas, SAS, PLINK, SQL and spreadsheets for a value, in any case. */
+static bool read_word(rb_cell cell, double *value) {
+    static const char *const gaps[] = {"", "NA", ".", "N/A", "#N/A", "<NA>", "NULL", "None"};
+    *value = NAN;
+    for (int at = 0; at < RB_COUNT(gaps); at++)
+        if (says(cell, gaps[at])) return true;
+    *value = says(cell, "true");
+    return *value == 1 || says(cell, "false");
+}
+
+static rb_cell_reading store_word(double value, rb_type type, void *values, int64_t at) {
+    return (rb_cell_reading){rb_store_checked(values, type, at, value, false) ? RB_CELL_WORD
+                                                                              : RB_CELL_MISFIT};
+}
+
 /* As C spells it: with a point, no plus sign, a plain minus, and e for Fortran's D. */
 static rb_cell respelt(rb_cell cell, char *text, char *mark) {
     int64_t length = 0;
@@ -95,8 +110,7 @@ static bool keeps_integer(rb_cell cell, double stored) {
 static rb_cell_kind store(rb_cell cell, double value, rb_type type, void *values, int64_t at) {
     bool is_a_word =
         !isfinite(value) && (isnan(value) || isalpha((unsigned char)cell.text[*cell.text == '-']));
-    if (is_a_word)
-        return rb_store_checked(values, type, at, value, false) ? RB_CELL_MISSING : RB_CELL_MISFIT;
+    if (is_a_word) return store_word(value, type, values, at).kind;
     if (!rb_type_is_float(type))
         return rb_store_checked(values, type, at, whole_value(cell), true) ? RB_CELL_NUMBER
                                                                            : RB_CELL_MISFIT;
@@ -116,8 +130,10 @@ rb_cell_reading rb_cell_read(rb_cell cell, const char *missing, rb_type type, vo
     if (missing && says(trimmed(cell), missing)) cell.length = 0;
     if (!rb_parse_decimal(cell.text, cell.length, type == RB_F32, &value)) {
         cell = trimmed(cell);
-        if (cell.length == 0 || says(cell, "NA"))
-            return (rb_cell_reading){store(cell, NAN, type, values, at)};
+        bool ends_as_a_number =
+            cell.length > 0 && isdigit((unsigned char)cell.text[cell.length - 1]);
+        if (!ends_as_a_number && read_word(cell, &value))
+            return store_word(value, type, values, at);
         if (cell.length > LONGEST_NUMBER) return (rb_cell_reading){RB_CELL_TEXT};
         cell = respelt(cell, text, &mark);
         if (!rb_parse_decimal(cell.text, cell.length, type == RB_F32, &value))
@@ -126,7 +142,7 @@ rb_cell_reading rb_cell_read(rb_cell cell, const char *missing, rb_type type, vo
     double blank;
     if (missing && rb_parse_decimal(missing, (int64_t)strlen(missing), type == RB_F32, &blank) &&
         value == blank)
-        return (rb_cell_reading){store(cell, NAN, type, values, at)};
+        return store_word(NAN, type, values, at);
     if (!mark && memchr(cell.text, '.', cell.length)) mark = '.';
     return (rb_cell_reading){store(cell, value, type, values, at), mark};
 }
@@ -138,4 +154,36 @@ bool rb_cell_may_be_grouped(rb_cell cell) {
     for (int64_t at = 0; at < cell.length; at++)
         if (!isdigit((unsigned char)cell.text[at]) != (at == cell.length - 4)) return false;
     return strchr(".,", cell.text[cell.length - 4]);
+}
+
+static int64_t drop_digits(rb_cell *cell) {
+    int64_t count = 0;
+    while (count < cell->length && isdigit((unsigned char)cell->text[count])) count++;
+    *cell = (rb_cell){cell->text + count, cell->length - count};
+    return count;
+}
+
+static bool drop_any(rb_cell *cell, const char *const *starts) {
+    while (*starts && !drop_start(cell, *starts)) starts++;
+    return *starts;
+}
+
+bool rb_cell_is_formatted(rb_cell cell) {
+    static const char *const signs[] = {"-", "+", "\u2212", NULL};
+    static const char *const units[] = {"$", "\u20ac", "\u00a3", "\u00a5", "%",
+                                        "<", ">",      "(",      ")",      NULL};
+    static const char *const gaps[] = {",", ".", "'", " ", "\u00a0", "\u202f", "\u2019", NULL};
+    cell = trimmed(cell);
+    drop_any(&cell, signs);
+    bool is_formatted = drop_any(&cell, units);
+    cell = trimmed(cell);
+    drop_any(&cell, signs);
+    int64_t lead = drop_digits(&cell);
+    if (lead == 0) return false;
+    for (rb_cell rest = cell; lead <= 3 && drop_any(&rest, gaps) && drop_digits(&rest) == 3;)
+        cell = rest, is_formatted = true;
+    if (drop_start(&cell, ".") || drop_start(&cell, ",")) drop_digits(&cell);
+    cell = trimmed(cell);
+    is_formatted |= drop_any(&cell, units);
+    return is_formatted && cell.length == 0;
 }

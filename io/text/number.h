@@ -7,7 +7,7 @@
 
 typedef enum {
     RB_CELL_NUMBER,
-    RB_CELL_MISSING, /* or NaN, or infinite: a name might be spelt so too */
+    RB_CELL_WORD, /* for a value: missing, infinite, true or false. A name might be spelt so too */
     RB_CELL_TEXT,
     RB_CELL_MISFIT, /* a number that the type cannot hold */
 } rb_cell_kind;
@@ -23,5 +23,8 @@ rb_cell_reading rb_cell_read(rb_cell cell, const char *missing, rb_type type, vo
 
 /* Whether the mark might also set thousands apart, as in 1,234. */
 bool rb_cell_may_be_grouped(rb_cell cell);
+
+/* Whether text is a number as it is shown to people: 1,234.5 or $5 or 12% or (3) or <0.1. */
+bool rb_cell_is_formatted(rb_cell cell);
 
 #endif

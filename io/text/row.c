@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static bool is_blank(const rb_row *row, char letter) {
     return letter == ' ' || (letter == '\t' && row->separator != '\t');
@@ -82,15 +83,17 @@ static rb_status split_from(rb_row *row, rb_lines *lines, int64_t at) {
     return RB_OK;
 }
 
-/* A spreadsheet's errors, such as #N/A and #DIV/0!, are cells and must not vanish. */
-static bool is_comment(const char *text) {
-    if (*text++ != '#' || strncmp(text, "N/A", 3) == 0) return false;
-    size_t length = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
-    return length < 3 || (text[length] != '!' && text[length] != '?');
+bool rb_is_spreadsheet_error(const char *text) {
+    if (*text++ != '#') return false;
+    size_t hashes = strspn(text, "#"), length = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    if (hashes >= 2) return text[hashes] && strchr(",;\t", text[hashes]); /* a narrow column */
+    return strncasecmp(text, "N/A", 3) == 0 ||
+           (length >= 3 && (text[length] == '!' || text[length] == '?'));
 }
 
 rb_status rb_row_split(rb_row *row, rb_lines *lines) {
-    row->is_comment = is_comment(lines->text + past_blanks(row, lines, 0));
+    const char *text = lines->text + past_blanks(row, lines, 0);
+    row->is_comment = *text == '#' && !rb_is_spreadsheet_error(text);
     return split_from(row, lines, 0);
 }
 

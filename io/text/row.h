@@ -39,6 +39,9 @@ static inline rb_cell rb_row_cell(const rb_row *row, int64_t at) {
     return (rb_cell){row->line + place.start, place.length, place.is_quoted};
 }
 
+/* Whether the text begins with such as #N/A or #DIV/0!, which are cells and no comments. */
+bool rb_is_spreadsheet_error(const char *text);
+
 /* Whether a spreadsheet would take the name for a formula, once any apostrophes before it are gone.
  * export puts an apostrophe before such a name, and import takes one off. */
 bool rb_looks_like_formula(const char *name);

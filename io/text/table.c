@@ -5,17 +5,19 @@
 #include "base/text.h"
 #include "io/file.h"
 #include "io/raw_source.h"
+#include "io/text/heading.h"
 #include "io/text/name_spool.h"
 #include "io/text/number.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
     rb_dialect dialect;
     rb_type type;
     const char *beside;
-    bool has_names;
+    int64_t skipped; /* the lines that the user, and not the guess, leaves out */
     rb_lines lines;
     rb_row row;
 
@@ -23,9 +25,10 @@ typedef struct {
     void *values; /* of one row */
     rb_names *names[RB_NAME_LISTS];
     int64_t rows;
-    int64_t blank_lines;          /* since the last row */
-    int64_t empty_rows, comments; /* that might have been meant as rows */
-    char doubt[RB_MESSAGE_BYTES]; /* about the mark, until a cell settles it */
+    int64_t empty_rows, first_empty_line; /* since the last row, or the header */
+    int64_t last_line;                    /* of the last row */
+    rb_text last_name;                    /* its start */
+    char doubt[RB_MESSAGE_BYTES];         /* about the mark, until a cell settles it */
 } table;
 
 /* Starts a message about a cell of the current row. */
@@ -97,76 +100,123 @@ static rb_status fail_ragged(const table *self, int64_t width) {
     return rb_fail("%s:%" PRId64 ": this row has %s and the table has %" PRId64
                    ", so column %" PRId64 " is %s; mend the row, or begin it with # to leave it "
                    "out, or check --header, --skip, --cols and "
-                   "--separator (%s)",
+                   "--separator (%s)%s",
                    self->lines.path, self->lines.number,
                    rb_count_text(row->count < width ? row->count : row->used, "cell").text, width,
                    rb_min(row->count, width) + 1, row->count < width ? "missing" : "one too many",
-                   rb_separator_name(row->separator));
+                   rb_separator_name(row->separator),
+                   row->separator == ',' && width <= 2 ? ", or --decimal comma" : "");
 }
 
 static rb_status take_header(table *self) {
     const rb_row *row = &self->row;
-    int64_t cols = self->dialect.cols;
-    bool has_corner = self->has_names &&
-                      (row->used > cols || (row->count > cols && rb_row_cell(row, 0).length == 0));
-    if (row->count < cols || row->used > cols + has_corner)
-        return fail_ragged(self, cols + self->has_names);
-    for (int64_t col = 0; col < cols; col++)
-        RB_TRY(take_name(self, RB_COL_NAMES, col + has_corner));
+    int64_t cols = self->dialect.cols, labels = self->dialect.labels.count;
+    bool has_corner = row->used > cols || (row->count > cols && rb_row_cell(row, 0).length == 0);
+    int64_t first = has_corner ? labels : 0;
+    if (row->count < first + cols || row->used > first + cols)
+        return fail_ragged(self, labels + cols);
+    for (int64_t col = 0; col < cols; col++) RB_TRY(take_name(self, RB_COL_NAMES, first + col));
     return RB_OK;
+}
+
+static rb_status write_row(table *self) {
+    int64_t cols = self->dialect.cols;
+    self->rows++;
+    size_t written = fwrite(self->values, rb_type_size(self->type), cols, self->scratch);
+    return (int64_t)written == cols ? RB_OK : rb_fail_writing(self->beside);
+}
+
+/* An empty row within the table may be one of missing values. Among rows without names, to leave
+ * that out would give every later row another number. */
+static rb_status settle_empty_rows(table *self) {
+    const rb_dialect *dialect = &self->dialect;
+    int64_t count = self->empty_rows;
+    self->empty_rows = 0;
+    if (dialect->labels.count || dialect->empty_rows == RB_SKIP_ROWS) return RB_OK;
+    if (dialect->empty_rows == RB_UNSTATED_ROWS)
+        return rb_fail("%s:%" PRId64 ": this empty row could be a gap in the table, or a row of "
+                       "missing values; add --empty-rows skip or --empty-rows keep",
+                       self->lines.path, self->first_empty_line);
+    for (int64_t col = 0; col < dialect->cols; col++)
+        if (!rb_store_checked(self->values, self->type, col, NAN, false))
+            return rb_fail("%s:%" PRId64 ": this row is missing values, which %s cannot hold; "
+                           "choose another --dtype, or --empty-rows skip",
+                           self->lines.path, self->first_empty_line, rb_type_name(self->type));
+    for (; count > 0; count--) RB_TRY(write_row(self));
+    return RB_OK;
+}
+
+static rb_status take_labels(table *self) {
+    rb_labels labels = self->dialect.labels;
+    int at = rb_name_column(labels);
+    rb_cell name = rb_row_cell(&self->row, at);
+    int64_t kept = rb_min(name.length, sizeof self->last_name - 1);
+    *(char *)mempcpy(self->last_name.text, name.text, kept) = '\0';
+    self->last_line = self->lines.number;
+    if (labels.has_family) RB_TRY(take_name(self, RB_FAMILY_IDS, at - 1));
+    return take_name(self, RB_ROW_NAMES, at);
 }
 
 static rb_status take_values(table *self) {
     const rb_dialect *dialect = &self->dialect;
-    int64_t width = dialect->cols + self->has_names;
+    int64_t first = dialect->labels.count, width = first + dialect->cols;
     if (self->row.count < width || self->row.used > width) return fail_ragged(self, width);
-    if (self->has_names) RB_TRY(take_name(self, RB_ROW_NAMES, 0));
-    for (int64_t at = self->has_names; at < width; at++) {
+    if (self->empty_rows) RB_TRY(settle_empty_rows(self));
+    if (first > 0) RB_TRY(take_labels(self));
+    for (int64_t at = first; at < width; at++) {
         rb_cell_reading reading = rb_cell_read(rb_row_cell(&self->row, at), dialect->missing,
-                                               self->type, self->values, at - self->has_names);
+                                               self->type, self->values, at - first);
         if (reading.kind == RB_CELL_TEXT) return fail_text(self, at);
         if (reading.kind == RB_CELL_MISFIT)
-            return rb_fail("%s is a value that %s cannot hold; choose another --dtype",
-                           about(self, at), rb_type_name(self->type));
+            return rb_fail("%s is a value that %s cannot hold; choose another --dtype%s",
+                           about(self, at), rb_type_name(self->type),
+                           self->type == RB_F64 ? ", such as i64" : "");
         if (reading.mark && (reading.mark != dialect->mark || self->doubt[0]))
             RB_TRY(note_mark(self, at, reading.mark));
     }
-    self->rows++;
-    if (width == 1 && self->rows > 1) self->empty_rows += self->blank_lines;
-    self->blank_lines = 0;
-    size_t written = fwrite(self->values, rb_type_size(self->type), dialect->cols, self->scratch);
-    return (int64_t)written == dialect->cols ? RB_OK : rb_fail_writing(self->beside);
+    return write_row(self);
 }
 
-/* A row whose name begins with # must not vanish. */
+static bool is_text(const table *self, rb_cell cell) {
+    double value;
+    return rb_cell_read(cell, self->dialect.missing, RB_F64, &value, 0).kind == RB_CELL_TEXT;
+}
+
+/* A row must not vanish because its first cell begins with #. But a # before a row of plain
+ * numbers is how people leave one out. */
 static rb_status check_comment(table *self) {
     const rb_row *row = &self->row;
+    int labels = self->dialect.labels.count;
     rb_cell first = rb_row_cell(row, 0);
-    if (row->used != self->dialect.cols + self->has_names || row->used < 2) return RB_OK;
-    double value;
-    for (int64_t at = 1; at < row->used; at++)
-        if (rb_cell_read(rb_row_cell(row, at), self->dialect.missing, RB_F64, &value, 0).kind ==
-            RB_CELL_TEXT)
-            return RB_OK;
-    self->comments++;
-    if (!self->has_names || first.length < 2 || first.text[1] == ' ') return RB_OK;
+    if (row->used != labels + self->dialect.cols || row->used < 2 || first.length < 2 ||
+        first.text[1] == ' ')
+        return RB_OK;
+    for (int64_t at = rb_max(1, labels); at < row->used; at++)
+        if (is_text(self, rb_row_cell(row, at))) return RB_OK;
+    if (!labels && !is_text(self, (rb_cell){first.text + 1, first.length - 1})) return RB_OK;
     return rb_fail(
-        "%s could be a name or begin a comment; put a name in quotes, or a space after the #",
-        about(self, 0));
+        "%s could be a %s or begin a comment; put it in quotes, or a space after the #%s",
+        about(self, 0), labels ? "name" : "cell",
+        self->rows == 0 ? ", or add --header yes or --skip" : "");
 }
 
 static rb_status take_line(table *self) {
     rb_row *row = &self->row;
-    if (self->lines.number <= self->dialect.skip && self->lines.text[0] != '#') return RB_OK;
+    const rb_dialect *dialect = &self->dialect;
+    if (self->lines.number <= self->skipped ||
+        (self->lines.number <= dialect->skip && self->lines.text[0] != '#'))
+        return RB_OK;
     RB_TRY(rb_row_split(row, &self->lines));
-    if (self->dialect.header == RB_YES && self->lines.number == self->dialect.skip + 1) {
+    if (dialect->header == RB_YES && self->lines.number == dialect->skip + 1) {
         if (row->is_comment) RB_TRY(rb_row_split_comment(row, &self->lines));
         return take_header(self);
     }
     if (row->is_comment) return check_comment(self);
-    if (self->lines.number <= self->dialect.skip) return RB_OK;
+    if (self->lines.number <= dialect->skip) return RB_OK;
     if (row->used > 0) return take_values(self);
-    ++*(row->count > 1 ? &self->empty_rows : &self->blank_lines);
+    /* In a table of one column, an empty cell is a blank line. */
+    if ((row->count > 1 || dialect->cols == 1) && self->empty_rows++ == 0)
+        self->first_empty_line = self->lines.number;
     return RB_OK;
 }
 
@@ -184,33 +234,73 @@ static rb_status take_lines(table *self) {
     return status == RB_OK && self->doubt[0] ? rb_fail("%s", self->doubt) : status;
 }
 
+/* Whether the last row holds the sum of any column, to within what a spreadsheet rounds off. */
+static rb_status find_sums(table *self, bool *found) {
+    int64_t cols = self->dialect.cols;
+    double *sums = calloc(cols, sizeof *sums);
+    if (!sums) return rb_fail("out of host memory");
+    bool is_read = fseek(self->scratch, 0, SEEK_SET) == 0;
+    for (int64_t row = 0; row < self->rows && is_read; row++) {
+        is_read =
+            (int64_t)fread(self->values, rb_type_size(self->type), cols, self->scratch) == cols;
+        for (int64_t col = 0; col < cols; col++) {
+            double value = rb_load(self->values, self->type, col);
+            if (row == self->rows - 1) *found |= fabs(value - sums[col]) < 0.01 * fabs(value);
+            if (!isnan(value)) sums[col] += value;
+        }
+    }
+    free(sums);
+    return is_read ? RB_OK : rb_fail_writing(self->beside);
+}
+
+static rb_status settle_totals(table *self) {
+    const char *name = self->last_name.text;
+    if (self->dialect.totals == RB_KEEP_ROWS || self->rows < 2 ||
+        !rb_names_totals((rb_cell){name, (int64_t)strlen(name)}))
+        return RB_OK;
+    if (self->dialect.totals == RB_SKIP_ROWS) {
+        self->rows--;
+        for (rb_name_list list = RB_ROW_NAMES; list <= RB_FAMILY_IDS; list++)
+            if (self->names[list]) self->names[list]->count--;
+        return RB_OK;
+    }
+    bool has_sums = false;
+    RB_TRY(find_sums(self, &has_sums));
+    if (!has_sums) return RB_OK;
+    return rb_fail("%s:%" PRId64 ": the row '%s' adds up those above it, and may not belong to the "
+                   "matrix; add --totals skip or --totals keep",
+                   self->lines.path, self->last_line, name);
+}
+
+static rb_text describe_labels(rb_labels labels) {
+    int name = rb_name_column(labels) + 1;
+    if (labels.count <= 1) return rb_text_of(labels.count ? "names in column 1" : "no row names");
+    return rb_text_of("%snames in column %d, values from column %d",
+                      labels.has_family ? "family IDs and then " : "", name, labels.count + 1);
+}
+
 static void tell_guesses(const table *self) {
     const rb_dialect *dialect = &self->dialect;
     const char *separator = rb_separator_name(dialect->separator);
     rb_note("read %s with %s%s, %s, and %s%s", self->lines.path,
-            dialect->cols + self->has_names == 1 ? "one cell in a row"
-                                                 : rb_text_of("%ss between cells", separator).text,
+            dialect->labels.count + dialect->cols == 1
+                ? "one cell in a row"
+                : rb_text_of("%ss between cells", separator).text,
             dialect->mark == ',' ? ", decimal commas" : "",
             dialect->header == RB_YES ? "a header" : "no header",
-            self->has_names ? "names in column 1" : "no row names",
+            describe_labels(dialect->labels).text,
             dialect->skip ? rb_text_of(", from line %" PRId64 " on", dialect->skip + 1).text : "");
-    if (self->empty_rows)
-        rb_warn("left out %s; if their values are missing, write NA in a cell of each",
-                rb_count_text(self->empty_rows, "empty row").text);
-    if (self->comments)
-        rb_warn("left out %s with numbers, as wide as the table; if they are rows, remove the #",
-                rb_count_text(self->comments, "comment").text);
 }
 
 static rb_status read_table(table *self, const char *path, rb_source **source) {
     RB_TRY(rb_dialect_guess(path, &self->dialect));
-    self->has_names = self->dialect.names == RB_YES;
     self->row.separator = self->dialect.separator;
     self->values = malloc(self->dialect.cols * rb_type_size(self->type));
     if (!self->values) return rb_fail("out of host memory");
     RB_TRY(rb_scratch_stream(self->beside, &self->scratch));
     RB_TRY(rb_lines_open(path, self->dialect.encoding, &self->lines));
     RB_TRY(take_lines(self));
+    RB_TRY(settle_totals(self));
     int descriptor =
         fflush(self->scratch) == 0 ? fcntl(fileno(self->scratch), F_DUPFD_CLOEXEC, 0) : -1;
     if (descriptor < 0) return rb_fail_writing(self->beside);
@@ -224,7 +314,7 @@ static rb_status read_table(table *self, const char *path, rb_source **source) {
 
 rb_status rb_table_read(const char *path, rb_dialect dialect, rb_type type, const char *beside,
                         rb_source **source) {
-    table self = {dialect, type, beside};
+    table self = {dialect, type, beside, dialect.skip};
     rb_status status = read_table(&self, path, source);
     for (rb_name_list list = 0; list < RB_NAME_LISTS && status != RB_OK; list++)
         rb_names_close(self.names[list]);

@@ -14,6 +14,12 @@ static rb_status parse_whole(const rb_option *option, const char *text) {
                                may_be_zero ? "a whole number" : "a whole number above 0");
 }
 
+static rb_status parse_row_choice(const rb_option *option, const char *text) {
+    RB_TRY(rb_parse_choice(option, text));
+    *(rb_row_choice *)option->target += RB_SKIP_ROWS;
+    return RB_OK;
+}
+
 static const rb_option options[] = {
     {"--name", "NAME", rb_parse_path, &asked.name, "of the dataset (/X)"},
     {"--dtype", RB_TYPE_CHOICES "|u32|u64|f16", rb_parse_type, &asked.type,
@@ -27,6 +33,10 @@ static const rb_option options[] = {
     {"--skip", "N", parse_whole, &asked.dialect.skip, "leave out the first N lines"},
     {"--missing", "WORD", rb_parse_path, &asked.dialect.missing,
      "reads as NaN, as NA and an empty cell do"},
+    {"--empty-rows", "skip|keep", parse_row_choice, &asked.dialect.empty_rows,
+     "between rows that have no names; keep makes them NaN"},
+    {"--totals", "skip|keep", parse_row_choice, &asked.dialect.totals,
+     "a last row that is named Total or Sum"},
     {"--cols", "N", parse_whole, &asked.dialect.cols, "the values in a row"},
     RB_ENCODING_OPTION(&asked.dialect.encoding),
     {"--format", "raw", rb_parse_choice, &format, "little-endian records; needs --cols and --dtype",

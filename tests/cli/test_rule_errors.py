@@ -88,6 +88,22 @@ def test_a_file_too_large_is_not_read(cpu):
     assert "at most 64" in complaint(cpu, "--rule", "bad.rule")[0]
 
 
+RULE = "# größer\nlet near = a[0] < b[0] # 1 €\n\nkeep near\n"
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252", "utf-16le"])
+def test_a_rule_saved_in_any_way(cpu, encoding, ending):
+    (cpu.folder / "a.rule").write_bytes(RULE.replace("\n", ending).encode(encoding))
+    arguments = [np.array([[1], [2]]), np.array([[0], [2], [3]]), "--rule", "a.rule"]
+    if encoding in {"cp1252", "utf-16le"}:
+        message = cpu.refuse("pairwise", *arguments, "--count")
+        assert "a.rule:1: " in message
+        assert "--encoding" in message
+        arguments += ["--encoding", encoding]
+    assert cpu.count(*arguments) == 3
+
+
 def test_where_is_one_expression(cpu):
     assert "--where:1:7: expected a value" in complaint(cpu, "--where", "a[0] <", ranks=3)[0]
     assert "--where:2:1" in complaint(cpu, "--where", "1\nemit 2")[0]

@@ -1,6 +1,7 @@
 /* Imports any bytes as a table. What is accepted must come back the same through export. */
 #include "input.h"
 
+#include "base/text.h"
 #include "io/text/table.h"
 #include "io/text/writer.h"
 
@@ -19,6 +20,7 @@ static void compare_names(rb_names *one, rb_names *other, int64_t count) {
         const char *name, *again;
         demand(one->count == count && one->get(one, at, &name) == RB_OK);
         demand(other->get(other, at, &again) == RB_OK && strcmp(name, again) == 0);
+        demand(rb_is_utf8(name));
     }
 }
 
@@ -40,7 +42,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 2) return 0;
     rb_dialect asked = {.header = data[0] % 3,
                         .names = data[0] / 3 % 3,
-                        .separator = "\0\0\0,;\t "[data[0] / 9 % 7]};
+                        .separator = "\0\0\0,;\t "[data[0] / 9 % 7],
+                        .empty_rows = data[0] / 63 % 3,
+                        .totals = data[1] % 3,
+                        .encoding = data[1] % 8 ? NULL : "cp1252"};
     rb_type type = data[1] < 128 ? RB_F64 : data[1] % RB_TYPES;
     rb_source *source, *again;
     if (rb_table_read(as_file(data + 2, size - 2).text, asked, type, beside, &source) != RB_OK)
@@ -50,7 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     FILE *file = open_memstream(&text, &length);
     demand(file && rb_table_write(source, ',', file, "memory") == RB_OK && fclose(file) == 0);
     rb_dialect known = {',', '.', source->names[RB_COL_NAMES] ? RB_YES : RB_NO,
-                        source->names[RB_ROW_NAMES] ? RB_YES : RB_NO};
+                        source->names[RB_ROW_NAMES] ? RB_YES : RB_NO, .totals = RB_KEEP_ROWS};
     demand(rb_table_read(as_file(text, length).text, known, type, beside, &again) == RB_OK);
     compare(source, again);
     free(text);

@@ -1,0 +1,36 @@
+/* What the steps that guess a table's layout share. Private to this folder. */
+#ifndef RB_IO_TEXT_GUESS_H
+#define RB_IO_TEXT_GUESS_H
+
+#include "io/text/sample.h"
+
+typedef struct {
+    const char *path;
+    rb_dialect *dialect;
+    const rb_sample *sample;
+    const rb_sampled_row *rows, *end;
+    const rb_sampled_row *header; /* or NULL */
+    const rb_sampled_row *body;   /* the first row of values */
+    int64_t width;                /* in cells, a name included */
+} rb_guess;
+
+/* Fails with the row's line, and then `doubt`. */
+rb_status rb_guess_ask(const rb_guess *guess, const rb_sampled_row *row, const char *doubt);
+
+/* How many rows of the body, after the first `skipped`, begin with each kind of cell. */
+typedef struct {
+    int64_t rows, texts, numbers, quoted, formatted, with_digits;
+    int64_t fractions;     /* by their value: not 3.0 */
+    int64_t quoted_values; /* in the other columns */
+    bool counts_up;        /* by ones */
+} rb_first_column;
+
+rb_first_column rb_survey_first_column(const rb_guess *guess, int skipped);
+
+/* Sets `header`, and moves `body` if its first row turns out to be that. */
+rb_status rb_guess_header(rb_guess *guess);
+
+/* Sets the dialect's `names`. */
+rb_status rb_guess_names(const rb_guess *guess);
+
+#endif

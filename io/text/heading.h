@@ -1,0 +1,25 @@
+/* What the words that head a column, or name a row, say about it. Private to this folder. */
+#ifndef RB_IO_TEXT_HEADING_H
+#define RB_IO_TEXT_HEADING_H
+
+#include "io/text/dialect.h"
+#include "io/text/row.h"
+
+/* From the least to the most sure that the column holds names. */
+typedef enum {
+    RB_HEADS_VALUES,
+    RB_HEADS_EITHER,   /* code, key, number */
+    RB_HEADS_SUBJECTS, /* sample, gene, country */
+    RB_HEADS_IDS,      /* ID, IID, GeneID, sample_id */
+} rb_heading;
+
+rb_heading rb_heading_of(rb_cell cell);
+
+/* The labels that a header announces, where they are several: PLINK's FID and IID, or a data
+ * frame's row numbers and then IDs. All zeros for any other row. */
+rb_labels rb_labels_of(const rb_row *header);
+
+/* Whether spreadsheets give a row of sums this name. */
+bool rb_names_totals(rb_cell name);
+
+#endif

@@ -1,0 +1,18 @@
+/* Tells a header of numbers from a first row of values. Private to this folder. */
+#ifndef RB_IO_TEXT_NUMBERING_H
+#define RB_IO_TEXT_NUMBERING_H
+
+#include "io/text/sample.h"
+
+typedef struct {
+    bool could_name; /* its cells are whole numbers, and all differ */
+    bool counts_from_zero, counts_from_one;
+    bool stands_out; /* the rows below make it an unlikely row of values */
+    bool are_years;  /* above rows that are not */
+} rb_numbering;
+
+/* Judges the cells of `top` from column `from` on, which is 0 or 1, by the rows up to `end`. There
+ * is at least one of those. */
+rb_numbering rb_numbering_of(const rb_sampled_row *top, const rb_sampled_row *end, int from);
+
+#endif
