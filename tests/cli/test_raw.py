@@ -64,10 +64,11 @@ def test_import_takes_a_name(cpu):
         ),
         ("export in1.h5 -o x.bin", 2, "--format"),
         ("export in1.h5 --format raw -o in.bin", 1, "--force"),
-        ("export in1.h5 --format raw -o in1.h5 --force", 1, "replace the input"),
+        ("export in1.h5 --format raw -o link.bin --force", 1, "replace the input"),
     ],
 )
 def test_refusals(cpu, arguments, status, words):
     (cpu.folder / "in.bin").write_bytes(bytes(23))
     cpu.save(np.ones((2, 2)))
+    (cpu.folder / "link.bin").symlink_to("in1.h5")
     assert words in cpu.refuse(*arguments.split(), status=status)

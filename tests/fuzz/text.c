@@ -53,7 +53,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *text;
     size_t length;
     FILE *file = open_memstream(&text, &length);
-    demand(file && rb_table_write(source, ',', file, "memory") == RB_OK && fclose(file) == 0);
+    demand(file && rb_table_write(source, (rb_text_sink){',', file, "memory"}) == RB_OK &&
+           fclose(file) == 0);
     rb_dialect known = {',', '.', source->names[RB_COL_NAMES] ? RB_YES : RB_NO,
                         source->names[RB_ROW_NAMES] ? RB_YES : RB_NO, .totals = RB_KEEP_ROWS};
     demand(rb_table_read(as_file(text, length).text, known, type, beside, &again) == RB_OK);
