@@ -65,7 +65,11 @@ static rb_status list_datasets(rb_part_list *list) {
     RB_TRY(rb_catalog_read(list->parts.items[0].path, NULL, &list->catalog));
     for (int64_t at = 0; at < list->catalog.count; at++) {
         const rb_entry *entry = &list->catalog.entries[at];
-        if (!entry->is_numeric || rb_entry_is_names(entry)) continue;
+        if (rb_entry_is_names(entry)) continue;
+        if (!entry->is_numeric)
+            return rb_fail(
+                "%s holds %s, which is no result and would be left out; move it to another file",
+                list->parts.items[0].path, entry->name);
         RB_TRY(rb_list_add(&list->datasets, {.name = entry->name,
                                              .shape.cols = entry->shape.cols,
                                              .type = entry->file_type,

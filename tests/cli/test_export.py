@@ -8,6 +8,7 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
+from genotypes import write_bed
 from PIL import Image
 from reference import assert_same_bits
 
@@ -95,6 +96,14 @@ def test_an_ending_that_leaves_the_format_open(cpu, case):
     kind, name = case.split()
     cpu.run("export", np.array([[1], [2]]), "--format", kind, "-o", name)
     assert (cpu.folder / name).read_text() == "1\n2\n"
+
+
+def test_the_names_of_a_bed_in_another_encoding(cpu):
+    write_bed(cpu.folder, "g", np.array([[0.0], [2.0]]))
+    fam = cpu.folder / "g.fam"
+    fam.write_bytes(fam.read_bytes().decode().encode("cp1252"))
+    printed = cpu.run("export", "g.bed", "--encoding", "cp1252", "-o", "-").stdout
+    assert printed == '"","v0"\n"é0",0\n"é1",2\n'
 
 
 @pytest.mark.skipif(not shutil.which("h5dump"), reason="needs h5dump")

@@ -1,10 +1,15 @@
 """Results that are computed in parts, and stitched."""
 
+import os
+import subprocess
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pytest
 from genotypes import cohort, write_bed
 from parts import FEW_FILES, in_parts, many_parts
+from program import BINARY, ENVIRONMENT
 
 JOBS = {
     "matmul": "matmul x.npy x.npy --transpose-b",
@@ -93,6 +98,13 @@ def test_what_a_virtual_file_cannot_be_stitched_to(cpu, arguments, words):
     assert words in cpu.refuse("stitch", *arguments.split())
 
 
+def test_what_a_user_added_to_a_virtual_file_is_not_lost(cpu):
+    cpu.run("stitch", *many_parts(cpu, 2), "--virtual", "-o", "all.h5")
+    with h5py.File(cpu.folder / "all.h5", "r+") as file:
+        file["notes"] = ["mine"]
+    assert "/notes" in cpu.refuse("stitch", "all.h5", "-o", "all.h5")
+
+
 def test_an_ending_that_promises_another_format(cpu):
     message = cpu.refuse("stitch", *many_parts(cpu, 2), "-o", "all.npy", status=2)
     assert "rowblock export all.h5 -o all.npy" in message
@@ -176,3 +188,23 @@ def test_stitching_again_and_reading_through_a_link(files):
     files.run("export", "link.h5", "-o", "c.npy")
     x = np.load(files.folder / "x.npy").astype(float)
     assert np.array_equal(np.load(files.folder / "c.npy"), x @ x.T)
+
+
+@pytest.mark.parametrize("options", [[], ["--virtual"]])
+def test_the_scripts_of_a_job_array_pass_virtual_to_the_stitching(files, options):
+    """In place of Slurm, each task is run by hand, with a launcher that drops `--bind-to none`."""
+    scripts = Path(__file__).parents[2] / "jobs" / "slurm"
+    site = files.folder / "site.sh"
+    site.write_text(f"rowblock='{BINARY}' backend=cpu launcher=(sh -c 'shift 2; exec \"$@\"' sh)\n")
+    env = os.environ | ENVIRONMENT | {"ROWBLOCK_SLURM": str(scripts), "ROWBLOCK_SITE": str(site)}
+    array = {"COUNT": "2", "MIN": "0", "MAX": "1"}
+    env |= {f"SLURM_ARRAY_TASK_{name}": value for name, value in array.items()}
+    job = [*JOBS["matmul"].split(), *options, "-o", "all.h5"]
+    for task, script in enumerate([["array.sbatch"], ["array.sbatch"], ["stitch.sbatch", "2"]]):
+        command = ["bash", scripts / script[0], *script[1:], *job]
+        env["SLURM_ARRAY_TASK_ID"] = str(task)
+        subprocess.run(command, cwd=files.folder, env=env, check=True, timeout=60)
+    x = np.load(files.folder / "x.npy").astype(float)
+    with h5py.File(files.folder / "all.h5") as file:
+        assert np.array_equal(file["C"], x @ x.T)
+        assert file["C"].is_virtual == bool(options)
