@@ -14,7 +14,8 @@ static bool fits_as_header(const rb_guess *self, const rb_sampled_row *row) {
 /* numpy.savetxt and PLINK begin a header with #. */
 static bool comment_is_header(const rb_guess *self) {
     const rb_sampled_row *comment = &self->sample->comment;
-    if (!comment->line || self->body > self->rows) return false;
+    int64_t line_above = self->body > self->rows ? self->body[-1].line : 0;
+    if (comment->line <= line_above || comment->line > self->body->line) return false;
     if (self->sample->labels.count) return true;
     if (self->end - self->body > 1 && rb_numbering_of(self->body, self->end, 0).are_years)
         return false;
@@ -115,15 +116,17 @@ static rb_status check_header(const rb_guess *self) {
 
 rb_status rb_guess_header(rb_guess *self) {
     rb_answer answer = self->dialect->header;
-    const rb_sampled_row *above = self->body > self->rows ? self->body - 1 : NULL;
-    if (above && fits_as_header(self, above)) self->header = above;
+    bool is_announced = self->sample->labels.count > 0;
+    if (is_announced && comment_is_header(self))
+        self->header = &self->sample->comment;
+    else if (self->body > self->rows && fits_as_header(self, self->body - 1))
+        self->header = self->body - 1;
     if (answer == RB_NO) {
         if (self->header && self->header->used >= self->width)
             self->body--; /* for the reader to point at its text */
         self->header = NULL;
         return RB_OK;
     }
-    bool is_announced = self->sample->labels.count > 0;
     if (answer == RB_GUESS && !self->header && !is_announced) RB_TRY(check_first_row(self));
     if (!self->header && comment_is_header(self)) self->header = &self->sample->comment;
     if (!self->header && (answer == RB_YES || is_announced)) self->header = self->body++;

@@ -105,11 +105,11 @@ static rb_status check_other_ids(const rb_guess *self, bool is_short) {
     for (const rb_sampled_row *row = self->body; row < self->end && col < RB_SAMPLE_COLS; row++)
         if (row->cells[col].kind == RB_CELL_TEXT || fabs(remainder(row->cells[col].value, 1)) > 0)
             return RB_OK;
-    return rb_fail("%s:%" PRId64 ": '%s' heads column %" PRId64 " as IDs, which would be read as "
-                   "values; make it the first or cut it out, or add --names %s to read it so",
-                   self->path, header->line, header->shown.text,
-                   col + rb_max(1, self->sample->labels.count),
-                   self->dialect->names == RB_YES ? "yes" : "no");
+    return rb_fail(
+        "%s:%" PRId64 ": '%s' heads column %" PRId64 " as IDs, which would be read as "
+        "values; make it the first or cut it out, or add --names %s to keep it as values",
+        self->path, header->line, header->shown.text, col + rb_max(1, self->sample->labels.count),
+        self->dialect->names == RB_YES ? "yes" : "no");
 }
 
 rb_status rb_guess_names(const rb_guess *self) {

@@ -33,6 +33,11 @@ static bool is_no_fraction(rb_sampled_cell cell, double top) {
     return !rb_is_fraction(cell);
 }
 
+static bool has_needless_point(rb_sampled_cell cell, double top) {
+    (void)top;
+    return rb_is_fraction(cell) && cell.value == floor(cell.value);
+}
+
 static bool is_long_fraction(rb_sampled_cell cell, double top) {
     (void)top;
     return fabs(remainder(cell.value * 1000, 1)) > 1e-6;
@@ -140,10 +145,13 @@ static bool heads_a_range(const corner *self) {
 }
 
 static bool stands_out_from_zero(const corner *self) {
+    bool is_above_fractions = share_below(self, is_no_fraction) < 0.25;
+    /* What wrote 3.0 below would have written 0.0 for a value. */
+    if (is_above_fractions && share_below(self, has_needless_point) > 0) return true;
     if (heads_a_range(self)) return true;
     if (begins_a_pattern(self)) return false;
     bool is_apart = self->cols == 1 ? self->rows > 3 && share_below(self, is_long_fraction) > 0.75
-                                    : share_below(self, is_no_fraction) < 0.25;
+                                    : is_above_fractions;
     return is_apart || (self->cols > 2 && self->rows > 2 && share_below(self, is_near) == 0) ||
            chance_below(self, is_the_same) < RARE_FROM_ZERO;
 }

@@ -114,8 +114,10 @@ static bool is_prose(const rb_row *comment) {
 }
 
 static char stated_separator(const rb_lines *lines) {
-    if (lines->length != 5 || strncmp(lines->text, "sep=", 4) != 0) return 0;
-    return strchr(",;\t ", lines->text[4]) ? lines->text[4] : '\0';
+    if (lines->length != 5 || strncmp(lines->text, "sep=", 4) != 0 ||
+        !strchr(",;\t ", lines->text[4]))
+        return 0;
+    return lines->text[4];
 }
 
 /* A header that announces several labels, until the row below it bears that out. */
@@ -141,9 +143,14 @@ static bool bears_out(const rb_row *row, const rb_dialect *dialect, const propos
            (!header->labels.has_index || index.length == 0 || classify(index, dialect).is_whole);
 }
 
+static bool holds_values(const rb_sampled_row *row) {
+    return row->rest.texts == 0 && (row->used > 1 || row->cells[0].kind != RB_CELL_TEXT);
+}
+
 static rb_status read_rows(rb_lines *lines, rb_row *row, const rb_dialect *dialect,
                            rb_sample *sample) {
     proposal header = {0};
+    bool is_below_values = false;
     for (int64_t bytes = 0; sample->count < (bytes < ENOUGH_BYTES ? RB_SAMPLE_ROWS : LEAST_ROWS);) {
         RB_TRY(rb_lines_next(lines));
         if (!lines->text) break;
@@ -151,7 +158,7 @@ static rb_status read_rows(rb_lines *lines, rb_row *row, const rb_dialect *diale
         if (lines->number == 1) sample->stated_separator = stated_separator(lines);
         if (lines->number == 1 && sample->stated_separator) continue;
         RB_TRY(rb_row_split(row, lines));
-        if (row->is_comment && sample->count > 0) continue;
+        if (row->is_comment && (is_below_values || header.labels.count)) continue;
         if (row->is_comment) RB_TRY(rb_row_split_comment(row, lines));
         if (row->used == 0) continue;
         if (row->is_comment) {
@@ -163,6 +170,7 @@ static rb_status read_rows(rb_lines *lines, rb_row *row, const rb_dialect *diale
         }
         rb_sampled_row *place = row->is_comment ? &sample->comment : &sample->rows[sample->count++];
         *place = summarise(row, lines, sample->labels, dialect);
+        is_below_values |= !row->is_comment && (sample->labels.count || holds_values(place));
         header.labels.count = 0;
         if (!sample->labels.count && place->rest.texts > 0)
             propose(row, lines, dialect, place, &header);

@@ -41,7 +41,7 @@ typedef struct {
 typedef struct {
     rb_sampled_row rows[RB_SAMPLE_ROWS];
     int count;
-    rb_sampled_row comment; /* the last above the rows, without its #; line 0 if there is none */
+    rb_sampled_row comment; /* the last above the values, without its #; line 0 if there is none */
     bool comment_is_prose;
     char stated_separator; /* by a first line such as sep=; which is meant for Excel */
     rb_labels labels;      /* if the header announces several */

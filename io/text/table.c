@@ -200,6 +200,14 @@ static rb_status check_comment(table *self) {
         self->rows == 0 ? ", or add --header yes or --skip" : "");
 }
 
+/* Some programs quote every cell, the empty ones too. One such cell alone is how pandas writes NaN.
+ */
+static bool is_empty(const rb_row *row) {
+    for (int64_t at = 0; at < row->used; at++)
+        if (rb_row_cell(row, at).length > 0) return false;
+    return row->used == 0 || row->count > 1;
+}
+
 static rb_status take_line(table *self) {
     rb_row *row = &self->row;
     const rb_dialect *dialect = &self->dialect;
@@ -213,7 +221,7 @@ static rb_status take_line(table *self) {
     }
     if (row->is_comment) return check_comment(self);
     if (self->lines.number <= dialect->skip) return RB_OK;
-    if (row->used > 0) return take_values(self);
+    if (!is_empty(row)) return take_values(self);
     /* In a table of one column, an empty cell is a blank line. */
     if ((row->count > 1 || dialect->cols == 1) && self->empty_rows++ == 0)
         self->first_empty_line = self->lines.number;
@@ -300,6 +308,7 @@ static rb_status read_table(table *self, const char *path, rb_source **source) {
     RB_TRY(rb_scratch_stream(self->beside, &self->scratch));
     RB_TRY(rb_lines_open(path, self->dialect.encoding, &self->lines));
     RB_TRY(take_lines(self));
+    if (self->rows == 0) return rb_fail("%s has only empty rows; check the file", path);
     RB_TRY(settle_totals(self));
     int descriptor =
         fflush(self->scratch) == 0 ? fcntl(fileno(self->scratch), F_DUPFD_CLOEXEC, 0) : -1;

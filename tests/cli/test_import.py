@@ -190,6 +190,7 @@ def test_small_tables(cpu, text, options, values, rows, cols):
         ("1;2\n3;1.234,5", "", "thousands separators"),
         ('1,2\n3,"4\n5,6', "", "in.txt:2: the quote in column 2 is never closed"),
         ("1,2\n" * 500 + "3,4\0", "", "in.txt:501: this line holds a zero byte"),
+        ('"",""', "", "only empty rows"),
         ("# nothing\n", "", "no rows of numbers"),
         ("a,b\n", "", "no rows of numbers"),
         ("1,128", "--dtype i8", "'128' in column 2 is a value that i8 cannot hold"),
@@ -240,7 +241,10 @@ def test_other_headings_leave_them_values(cpu, heading):
     assert (values.tolist(), rows, cols) == (want, None, [heading, "y"])
 
 
-@pytest.mark.parametrize("header", ["#FID IID s1", "FID\tIID\ts1", "# fid iid s1"])
+@pytest.mark.parametrize(
+    "header",
+    ["#FID IID s1", "Scores\n#FID IID s1", "FID\tIID\ts1", "# fid iid s1", "FID IID s1\n# in mm"],
+)
 @pytest.mark.parametrize("prefix", ["", "x"])
 def test_family_ids_come_before_the_names(cpu, header, prefix):
     values, rows, cols = imported(cpu, f"{header}\n7 {prefix}71 0.5\n8 {prefix}81 1.5")
@@ -272,6 +276,8 @@ SERIAL = "".join(f"\n{1001 + row},1" for row in range(5))
         ('"1,300.5"\n4', 1, ["--header yes"], [[[4]]]),
         ("a,b\n1,2\n,\n3,4", 3, EMPTY_ROWS, [[[1, 2], [3, 4]], [[1, 2], [NAN, NAN], [3, 4]]]),
         ("a,b\n,\n,\n3,4\n,", 2, EMPTY_ROWS, [[[3, 4]], [[NAN, NAN], [NAN, NAN], [3, 4]]]),
+        ('"1","2"\n"",""\n"3","4"', 2, EMPTY_ROWS[:1], [[[1, 2], [3, 4]]]),
+        ("0,1\n0.5,1.5\n1.0,2.0", 1, HEADER[:1], [[[0.5, 1.5], [1, 2]]]),
         ("1\n\n2", 2, EMPTY_ROWS, [[[1], [2]], [[1], [NAN], [2]]]),
         (
             "1,5\n3,05",
