@@ -52,18 +52,33 @@ cores_of_a_node() {
     fi
 }
 
+# Under --gpus-per-task, srun would hide each task's GPU from the others, and where Slurm does that
+# with cgroups, NCCL cannot connect them. Without these variables the tasks see all the job's GPUs on
+# their node, and each rank takes one. --gpu-bind=none will not do: Slurm 22.05 then sets no
+# CUDA_VISIBLE_DEVICES, and ranks could take the GPUs of other jobs.
+unbind_gpus() {
+    unset SLURM_GPUS_PER_TASK SLURM_TRES_PER_TASK
+    if [[ ${SLURM_GPU_BIND:-}${SLURM_TRES_BIND:-} == *per_task* ]]; then
+        unset SLURM_GPU_BIND SLURM_TRES_BIND
+    fi
+}
+
 # Becomes the launcher, which runs `rowblock COMMAND ARGUMENTS` on all the job's ranks.
 become_ranks() {
     (($#)) || fail "name a command after the script, as in: matmul a.h5 b.h5 -o c.h5"
     load_rowblock
     local command=("$rowblock" "$1")
     case $1 in matmul | outer | kinship | pairwise | devices) command+=(--backend "$backend") ;; esac
+    unbind_gpus
     if [[ ${launcher[0]} == *srun ]]; then
+        # Without this, the other ranks wait for a dead one until the time limit. Those that are
+        # only slower to leave with status 75 get SIGTERM, which does not change their status.
+        launcher=("${launcher[0]}" --kill-on-bad-exit "${launcher[@]:1}")
         # Some releases of Slurm do not pass this on from sbatch.
         launcher+=(--cpus-per-task="${SLURM_CPUS_PER_TASK:-1}")
     else
         # mpirun starts one helper on each node, as a task, and its ranks get what that is given.
-        unset SLURM_GPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_GPU_BIND SLURM_TRES_BIND
+        unset SLURM_GPU_BIND SLURM_TRES_BIND
         if [[ -n ${SLURM_GPUS_ON_NODE:-} ]]; then export SLURM_GPUS_PER_NODE=$SLURM_GPUS_ON_NODE; fi
         SRUN_CPUS_PER_TASK=$(cores_of_a_node)
         export SRUN_CPUS_PER_TASK

@@ -13,6 +13,7 @@ ranks_per_node=4
 cores_per_rank=4
 
 # How the site hands out GPUs: --gpus-per-task=1, or --gpus-per-node=4. Empty for none.
+# Either way each rank sees all the job's GPUs on its node, as NCCL needs, and takes one of them.
 gpu_option=--gpus-per-task=1
 
 # cuda, cpu or auto.

@@ -27,6 +27,7 @@ TaskPlugin=task/none
 SelectType=select/cons_tres
 SchedulerParameters=sched_interval=1,batch_sched_delay=0,sched_min_interval=0
 SlurmdParameters=config_overrides
+KillWait=5
 MpiDefault=pmix
 GresTypes=gpu
 NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 Port={ports[1]} CPUs=4 Gres=gpu:2

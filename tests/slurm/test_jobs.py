@@ -26,10 +26,20 @@ AWKWARD = "my $data; 'x' *.npy"
 X = np.random.default_rng(9).integers(-9, 10, (300, 200)).astype("f8")
 
 # Logs each rank's grant. With SLOW_AT_FIRST, a job crawls until it has been requeued.
+# With DIES, the last task dies before MPI starts. With LINGERS, it is slow to leave.
 WRAPPER = """#!/bin/bash
 echo "$SLURM_JOB_ID $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES" >>{folder}/grants
 if [[ $SLOW_AT_FIRST && ! $SLURM_RESTART_COUNT ]]; then
     export LD_PRELOAD={build}/tests/libstrike.so SLOW=$SLOW_AT_FIRST
+fi
+if ((SLURM_PROCID == SLURM_NTASKS - 1)); then
+    if [[ $DIES ]]; then exit 9; fi
+    if [[ $LINGERS ]]; then
+        trap '' TERM # as rowblock does not die of it
+        trap 'sleep 2' EXIT
+        {build}/rowblock "$@"
+        exit
+    fi
 fi
 exec {build}/rowblock "$@"
 """
@@ -98,8 +108,31 @@ def test_a_job_on_all_gpus(cluster, script, nodes, launcher, gpus):
     user.submit(script, "outer", AWKWARD, "-o", "the result.h5", "--report", "r.json")
     assert np.array_equal(user.result("the result.h5", "V"), X @ X.T)
     assert json.loads((user.folder / "r.json").read_text())["ranks"] == 2 * nodes
-    has_own = launcher == "srun" and "task" in gpus
-    assert user.grants() == [["0", "1"] if has_own else ["0,1", "0,1"]] * nodes
+    assert user.grants() == [["0,1", "0,1"]] * nodes  # NCCL needs to reach the neighbour's GPU
+
+
+@pytest.mark.parametrize(
+    ("words", "grants"),
+    [
+        ("one-node --ntasks-per-node=1", [["0"]]),
+        ("nodes --ntasks=3", [["0"], ["0,1", "0,1"]]),
+        ("one-node --gpu-bind=map_gpu:1,0", [["0", "1"]]),
+    ],
+)
+def test_a_job_gets_a_gpu_for_each_rank_and_no_more(cluster, words, grants):
+    user = User(cluster)
+    user.submit(*words.split(), "devices")
+    assert sorted(user.grants()) == grants
+
+
+@pytest.mark.parametrize("script", ["nodes", "long"])
+def test_a_task_that_dies_ends_the_job(cluster, script):
+    """The others would wait for it in MPI until the time limit, and the queue would not drain."""
+    user = User(cluster, "srun --mpi=pmix")
+    user.submit(script, "outer", AWKWARD, "-o", "v.h5", DIES="yes")
+    assert "Exited with exit code 9" in user.logs()
+    assert not (user.folder / "v.h5").exists()
+    assert len(user.grants()[0]) == 2  # so it was not requeued
 
 
 @pytest.mark.parametrize("launcher", ["srun", "mpirun"])
@@ -108,6 +141,7 @@ def test_plain_sbatch(cluster, launcher):
     job = ["pairwise", AWKWARD, "--where", "a[0] == b[1] && i < j", "-o", "p.h5"]
     user.run("sbatch", "--ntasks=2", "--gpus-per-task=1", SCRIPTS / "one-node.sbatch", *job)
     cluster.drain()
+    assert user.grants() == [["0,1", "0,1"]]
     assert np.array_equal(
         user.result("p.h5", "pairs"), np.argwhere(np.triu(X[:, :1] == X[:, 1], 1))
     )
@@ -155,6 +189,17 @@ def test_long_jobs_requeue_themselves_and_resume(cluster):
         assert np.array_equal(user.result("v 1.h5", "V"), tall @ tall.T)
         assert "stopped by SIGUSR1" in user.logs()
         assert int(re.search(r"of which (\d+)% is done", user.logs())[1]) > 0
+
+
+def test_a_stop_is_not_taken_for_a_task_s_death(cluster):
+    """srun signals the tasks that are still leaving when the first ends with status 75."""
+    user = User(cluster)
+    job = ["outer", "tall.npy", "-o", "v.h5", "--memory", "200K", "--time-limit", "00:00:04"]
+    np.save(user.folder / "tall.npy", np.tile(X, (4, 1)))
+    with (user.folder / "site.sh").open("a") as site:
+        site.write("most_requeues=0\n")
+    user.submit("long", *job, SLOW_AT_FIRST="4000", LINGERS="yes")
+    assert "v.h5 is unfinished after 0 requeues" in user.logs()
 
 
 def test_a_long_job_that_fails_is_not_requeued(cluster):
