@@ -38,7 +38,10 @@ class Here:
         return output_of([self.rowblock, "--version"])
 
     def command(self, ranks: int, arguments: list[str]) -> list[str]:
-        return [*shlex.split(self.mpirun), "-n", str(ranks), self.rowblock, *arguments]
+        launcher, *options = shlex.split(self.mpirun)
+        if Path(launcher).name == "srun":  # which would let the other ranks wait for a dead one
+            options.insert(0, "--kill-on-bad-exit")
+        return [launcher, *options, "-n", str(ranks), self.rowblock, *arguments]
 
     def wait(self) -> None:
         """Each command has ended by the time it returns."""

@@ -13,7 +13,7 @@ from program import BINARY, ENVIRONMENT
 
 JOBS = Path(__file__).parents[2] / "jobs"
 sys.path.append(str(JOBS))
-from study import table  # noqa: E402
+from study import launchers, table  # noqa: E402
 
 OUTER = ["--", "outer", "{in}", "--backend", "cpu", "--threads", "1"]
 
@@ -153,3 +153,11 @@ def test_a_study_leaves_the_user_s_files_alone_and_notices_a_new_input(cpu):
     assert [row["ranks"] for row in rows_of(cpu.folder)] == ["1", "2"]
     cpu.run("gen", home / "in-mine.h5", "X=19x9", "--force")
     assert "differ in shape" in study(cpu.folder, "strong", "--ranks", "3", *job, status=1)
+
+
+def test_a_study_s_own_srun_ends_a_run_whose_task_dies():
+    def options(mpirun):
+        return launchers.Here("rowblock", mpirun).command(2, ["devices"])[1:-4]
+
+    assert options("/usr/bin/srun --mpi=pmix") == ["--kill-on-bad-exit", "--mpi=pmix"]
+    assert options("mpirun --bind-to none") == ["--bind-to", "none"]
