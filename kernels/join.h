@@ -15,7 +15,8 @@ typedef struct {
     const rb_rule *rule;
     rb_number *table_numbers; /* the rule's, on the device */
     rb_view a, b;
-    rb_block block; /* of the result: the numbers of those rows */
+    rb_block block;    /* of the result: the numbers of those rows */
+    rb_view b_numbers; /* a column of i64, rising; no data if the block has them */
 
     /* B's index. A row's position is its place once B is sorted. */
     int bucket_bits;  /* a bucket is that many of a key's top bits */
@@ -24,6 +25,12 @@ typedef struct {
     rb_view planes;   /* the rule's plane columns x positions */
     void *sort_space; /* as much as the table asks for */
 } rb_join;
+
+/* For the CPU: the j of one of b's rows. */
+static inline int64_t rb_join_b_number(const rb_join *join, int64_t row) {
+    const int64_t *numbers = join->b_numbers.data;
+    return numbers ? numbers[row * join->b_numbers.row_stride] : join->block.cols.first + row;
+}
 
 struct rb_join_table {
     int64_t (*sort_bytes)(int64_t rows);

@@ -1,5 +1,5 @@
 /* The pairs of a tile that a rule keeps. */
-#include "kernels/tile.h"
+#include "kernels/tile_rule.h"
 
 /* Guesses for the planner. No smaller share of pairs with equal keys shows well in a sample. */
 #define LEAST_KEYED_SHARE 1e-3
@@ -7,8 +7,13 @@
 
 enum { PAIRS_PER_LOOKUP = 32 }; /* that could be tested while a row's bucket is found */
 
-static double pairs_per_second(const rb_recipe *recipe, const rb_rates *rates) {
+double rb_rule_pairs_per_second(const rb_recipe *recipe, const rb_rates *rates) {
     return rates->direct_f32 / 2 / (recipe->rule->programs[RB_KEEP].count + 16);
+}
+
+double rb_rule_lookup_seconds(const rb_rates *rates, rb_extent extent) {
+    return 2 * rates->call_seconds +
+           (double)(extent.rows + extent.cols) * (BYTES_MOVED_PER_ROW / rates->memory);
 }
 
 /* The tables come first and B's index next, where they stay from one tile to the next. */
@@ -35,14 +40,13 @@ static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, con
     /* Where rows are sorted by key, all of a tile's rows can meet the largest group. */
     int64_t most_partners =
         share > LEAST_KEYED_SHARE ? extent.cols : rb_min(recipe->keys.longest_group, extent.cols);
-    double column_seconds = (double)extent.rows / pairs_per_second(recipe, rates);
-    double row_seconds = BYTES_MOVED_PER_ROW / rates->memory;
+    double column_seconds = (double)extent.rows / rb_rule_pairs_per_second(recipe, rates);
     return (rb_tile_cost){
         .workspace_bytes = arena.used,
-        .seconds = 2 * rates->call_seconds + share * (double)extent.cols * column_seconds +
-                   (double)(extent.rows + extent.cols) * row_seconds,
+        .seconds =
+            rb_rule_lookup_seconds(rates, extent) + share * (double)extent.cols * column_seconds,
         .worst_seconds = (double)most_partners * column_seconds,
-        .b_seconds = (double)extent.cols * row_seconds,
+        .b_seconds = (double)extent.cols * (BYTES_MOVED_PER_ROW / rates->memory),
         .method = has_key ? RB_JOIN : RB_DIRECT,
         .burst_seconds = RB_BURST_SECONDS,
     };
@@ -68,18 +72,18 @@ static int64_t band_height(const rb_recipe *recipe, const rb_backend *backend,
     const rb_join_table *table = backend->join;
     int64_t partners = table->largest_bucket ? table->largest_bucket(join) + PAIRS_PER_LOOKUP
                                              : join->block.cols.count;
-    double pairs = RB_BURST_SECONDS * pairs_per_second(recipe, rates);
+    double pairs = RB_BURST_SECONDS * rb_rule_pairs_per_second(recipe, rates);
     return rb_max((int64_t)(pairs / (double)partners), backend->search->patch.rows * 2);
 }
 
-static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_search *search,
-                        rb_methods *methods) {
+rb_status rb_rule_search_rows(const rb_recipe *recipe, rb_device *device, const rb_search *search,
+                              rb_view b_numbers) {
     rb_arena arena = search->tile.workspace;
     rb_block place = search->place;
     rb_join join = take_buffers(recipe, device->backend, place.cols.count, &arena);
     join.b = search->tile.b;
     join.block = place;
-    *methods = 1U << search->method;
+    join.b_numbers = b_numbers;
     if (search->is_first) RB_TRY(send_tables(device, &join));
     if (!search->tile.has_last_b) RB_TRY(device->backend->join->index(device, &join));
 
@@ -92,6 +96,12 @@ static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_sea
         RB_TRY(search->sink->pace(search->sink, (double)rb_cells(join.block)));
     }
     return RB_OK;
+}
+
+static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_search *search,
+                        rb_methods *methods) {
+    *methods = 1U << search->method;
+    return rb_rule_search_rows(recipe, device, search, (rb_view){0});
 }
 
 const rb_kernel rb_kernel_rule = {

@@ -84,6 +84,7 @@ typedef struct {
     rb_evaluator evaluator;
     rb_batch keys, tests, records;
     rb_number *places[RB_MOST_LANES]; /* of the records in the list */
+    int32_t b_rows[RB_MOST_LANES];    /* of those records */
     int32_t buckets[RB_MOST_LANES];   /* of the rows in hand */
     int64_t row, number; /* of the latest pair that was kept, and the next one's in the list */
 } walker;
@@ -105,7 +106,7 @@ static void emit(walker *self, int count) {
         rb_batch_clear(batch);
         for (int at = first; at < rb_min(count, first + batch->most_lanes); at++)
             rb_batch_add(batch, self->places[at][0].whole - join->block.rows.first,
-                         self->places[at][1].whole - join->block.cols.first, 1);
+                         self->b_rows[at], 1);
         rb_evaluate(&self->evaluator, batch);
         if (batch->lane_type == RB_I16)
             fill_records_as(RB_I16, self, self->places + first);
@@ -128,7 +129,8 @@ static void list_kept(walker *self) {
             if (place < 0 || place >= self->to.window.count) continue;
             rb_number *record = self->to.pairs + place * (2 + join->rule->emitted_count);
             record[0].whole = join->block.rows.first + segment.a;
-            record[1].whole = join->block.cols.first + b;
+            record[1].whole = rb_join_b_number(join, b);
+            self->b_rows[listed] = (int32_t)b;
             self->places[listed++] = record;
         }
     }

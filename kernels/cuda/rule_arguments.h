@@ -10,6 +10,7 @@ typedef struct {
 
 typedef struct {
     rb_rule_rows a, b, planes;
+    rb_rule_rows b_numbers; /* no data if they follow on from b.first */
     const long long *table_numbers;
     int bucket_bits;
     const int *bucket_starts, *order;

@@ -54,7 +54,7 @@ __device__ __noinline__ void list_pair(const rb_rule_arguments &on, rb_whole pla
     if (a_row >= on.a.rows || place < 0 || place >= on.window_count) return;
     rb_whole *record = on.pairs + place * (2 + EMITTED), b_row = on.order[position];
     record[0] = on.a.first + a_row;
-    record[1] = on.b.first + b_row;
+    record[1] = number_of_b(on, b_row);
     emit program;
     program.run(on, a_row, b_row, record + 2);
 }

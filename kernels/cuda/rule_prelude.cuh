@@ -26,6 +26,10 @@ __device__ Stored entry(const rb_rule_rows &rows, rb_whole row, rb_whole col) {
     return ((const Stored *)rows.data)[row * rows.row_stride + col * rows.col_stride];
 }
 
+__device__ rb_whole number_of_b(const rb_rule_arguments &on, rb_whole row) {
+    return on.b_numbers.data ? entry<rb_whole>(on.b_numbers, row, 0) : on.b.first + row;
+}
+
 /* A cell of a table's grid, found a key at a time. */
 struct cell {
     const rb_whole *value;

@@ -95,7 +95,7 @@ static void write_value(const writer *self, const rb_node *node) {
     } else if (node->operation == RB_ROW_NUMBER && node->sides == RB_SIDE_A) {
         fputs("on.a.first + a_row", self->file);
     } else if (node->operation == RB_ROW_NUMBER) {
-        fprintf(self->file, "on.b.first + %s",
+        fprintf(self->file, "number_of_b(on, %s)",
                 self->program == RB_KEEP ? "on.order[b_row]" : "b_row");
     } else {
         fprintf(self->file, "%s(", operations[node->operation]);

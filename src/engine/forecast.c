@@ -1,5 +1,7 @@
 #include "engine/forecast.h"
 
+#include "engine/partition_plan.h"
+
 /* Measured with files in the page cache. Rates are bytes a second. */
 #define READ_RATE_PER_THREAD 3e9
 #define INFLATE_RATE_PER_THREAD 0.4e9
@@ -21,6 +23,7 @@ static double overhang(int64_t chunk, int64_t grain, int64_t part, int64_t whole
 }
 
 static double times_loaded(const rb_plan *plan, rb_input input) {
+    if (rb_plan_is_partitioned(plan)) return rb_plan_partitioned_passes(plan, input);
     if (plan->holds[input] != RB_HOLD_PANEL) return plan->holds[input] != RB_HOLD_NONE;
     double rounds = (double)plan->rounds, tiles = (double)plan->columns.parts;
     if (plan->job->symmetric) tiles = (double)rb_plan_stripes_at_once(plan) * (rounds + 1) / 2;
@@ -139,6 +142,7 @@ rb_forecast rb_forecast_at(const rb_plan *plan, rb_pace pace) {
     forecast.compute = computed * tile_compute;
     if (plan->columns.parts == 1 && plan->panels == 1 && !rb_job_is_upper(plan->job))
         forecast.compute -= pace.compute * (rounds - 1) * plan->tile_cost.b_seconds;
+    if (rb_plan_is_partitioned(plan)) forecast.compute += rb_partition_sorting_seconds(plan);
     double tile_write = tile_write_seconds(plan, pace);
     forecast.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;
     if (plan->job->has_image) forecast.write *= 2;

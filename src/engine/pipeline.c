@@ -217,9 +217,12 @@ rb_status rb_pipeline_run(const rb_pipeline_setup *setup, rb_tally *tally) {
                               .news = PTHREAD_COND_INITIALIZER,
                               .requests_served = RB_COUNTER_ZERO};
     rb_pipeline pipeline = {.setup = *setup, .conductor = &conductor, .tally = *tally};
+    rb_partition partition = {0};
+    pipeline.setup.partition = &partition;
     pipeline.tally.count.pairs = 0;
     memset(pipeline.tally.flaws, 0, sizeof pipeline.tally.flaws);
     note_outcome(&conductor, run_stages(&pipeline), 0);
+    rb_partition_close(&partition);
     rb_exchange_close(&pipeline.exchange);
     note_outcome(&conductor, rb_buffers_release(setup->device, &pipeline.buffers), 0);
 

@@ -8,7 +8,7 @@
 
 #include "base/progress.h"
 #include "engine/ledger.h"
-#include "engine/plan.h"
+#include "engine/partition.h"
 #include "engine/timeline.h"
 #include "mpi/exchange.h"
 
@@ -25,7 +25,8 @@ typedef struct {
     rb_shelf *shelf;        /* for lists that have no place in the output yet */
     rb_saved_list sums;     /* that earlier runs have saved */
     rb_progress *progress;
-    bool is_trial; /* too short to spread the cost of touching its memory first */
+    bool is_trial;           /* too short to spread the cost of touching its memory first */
+    rb_partition *partition; /* which rb_pipeline_run() provides */
 } rb_pipeline_setup;
 
 /* What one rank did. */

@@ -1,6 +1,7 @@
 /* What follows from a plan. planner.c chooses one. */
 #include "engine/plan.h"
 
+#include "engine/partition.h"
 #include "engine/result.h"
 
 const char *rb_split_name(rb_split split) {
@@ -38,6 +39,9 @@ rb_span rb_plan_input_rows(const rb_plan *plan, rb_input input) {
 
 rb_shape rb_plan_window(const rb_plan *plan, rb_input input) {
     if (plan->holds[input] == RB_HOLD_NONE) return (rb_shape){0, 0};
+    if (rb_plan_is_partitioned(plan) && input == RB_B)
+        return (rb_shape){plan->tile.cols,
+                          rb_partner_bytes(plan->job) / rb_job_item_bytes(plan->job, input)};
     int64_t width = rb_job_width(plan->job, input);
     int64_t all_depth = rb_min(rb_grid_part(plan->depths, 0).count, width);
     switch (plan->holds[input]) {
@@ -50,6 +54,7 @@ rb_shape rb_plan_window(const rb_plan *plan, rb_input input) {
 
 int rb_plan_window_slots(const rb_plan *plan, rb_input input) {
     rb_hold hold = plan->holds[input];
+    if (rb_plan_is_partitioned(plan) && input == RB_B) return 1;
     /* The second slot fills while the first is in use. */
     if (hold == RB_HOLD_PANEL && input == RB_A && plan->job->symmetric && plan->stripes.parts == 1)
         return 0; /* the only tile is on the diagonal, where A is B */
@@ -73,8 +78,10 @@ static int64_t panel_rows_loaded(const rb_plan *plan, rb_input input, int64_t ro
 static double bytes_read(const rb_plan *plan, rb_input input) {
     if (plan->holds[input] == RB_HOLD_NONE || plan->rounds == 0) return 0;
     double rows = (double)rb_plan_input_rows(plan, input).count;
-    if (plan->holds[input] == RB_HOLD_PANEL &&
-        (plan->job->symmetric || rb_job_is_upper(plan->job))) {
+    if (rb_plan_is_partitioned(plan)) {
+        rows *= rb_plan_partitioned_passes(plan, input);
+    } else if (plan->holds[input] == RB_HOLD_PANEL &&
+               (plan->job->symmetric || rb_job_is_upper(plan->job))) {
         rows = 0;
         for (int64_t round = 0; round < plan->rounds; round++)
             rows += (double)panel_rows_loaded(plan, input, round);

@@ -40,6 +40,11 @@ typedef struct {
     rb_extent tile;           /* the largest */
     rb_hold holds[RB_INPUTS];
 
+    /* 0 unless a join is partitioned, as partition.h describes. It then has one column of tiles,
+     * and `tile` has the columns of one batch. A row of B is copied for at most this many stripes.
+     */
+    int64_t most_copies;
+
     int readers; /* threads */
     int64_t read_piece_bytes, write_piece_bytes;
 
@@ -56,6 +61,10 @@ rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ran
 /* The lesser of a rank's two memories, for buffers that have a copy in each. */
 static inline int64_t rb_plan_budget(const rb_plan *plan) {
     return rb_min(plan->resources.host_bytes, plan->resources.device_bytes);
+}
+
+static inline bool rb_plan_is_partitioned(const rb_plan *plan) {
+    return plan->most_copies > 0;
 }
 
 /* Stripes in one round. */
@@ -129,8 +138,14 @@ static inline int rb_plan_loads_per_tile(const rb_plan *plan) {
 
 /* Whether one rank reads each piece of the input and passes it to the others. */
 static inline bool rb_plan_shares(const rb_plan *plan, rb_input input) {
-    return rb_plan_stripes_at_once(plan) > 1 &&
+    return rb_plan_stripes_at_once(plan) > 1 && !rb_plan_is_partitioned(plan) &&
            (input != RB_A || plan->holds[input] == RB_HOLD_ALL);
+}
+
+/* Under a partitioned join A is read for its keys and for its stripes, and each rank reads B. */
+static inline int rb_plan_partitioned_passes(const rb_plan *plan, rb_input input) {
+    const int passes[RB_INPUTS] = {2, plan->ranks, 0};
+    return passes[input];
 }
 
 /* The rows of an input that the largest tile needs. */

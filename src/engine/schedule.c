@@ -79,6 +79,7 @@ static void find_supplies(rb_schedule *schedule, rb_step *step) {
     int64_t round_end = rb_end(rb_grid_part(plan->stripes, last_stripe));
     rb_block a = {step->stripe, step->depth}, b = {step->column, step->depth};
 
+    if (rb_plan_is_partitioned(plan)) b.rows.count = 0; /* the compute stage fetches them */
     bool b_holds_a = plan->holds[RB_A] == RB_HOLD_NONE;
     step->supplies[RB_B] =
         supply(schedule, RB_B, b, rb_max(rb_end(b.rows), b_holds_a ? round_end : 0));

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "kernels/tile_rule.h"
 
 /* The device is waited for this often, which is when progress shows and a failure is noticed. */
 #define PACE_SECONDS 0.1
@@ -245,6 +246,36 @@ rb_searcher rb_searcher_of(rb_pipeline *pipeline) {
     return self;
 }
 
+/* A batch goes to the device as it is, and the kernel steps over the heads of its records. */
+static rb_status search_batch(rb_searcher *self, rb_search *search, rb_view batch) {
+    const rb_job *job = job_of(self);
+    rb_device *device = device_of(self);
+    rb_partner *first = rb_slot(self->pipeline->buffers.windows[RB_B], 0);
+    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE,
+                                 rb_view_dense(first, RB_U8, batch.rows, batch.cols), batch));
+    rb_view numbers = rb_view_dense(&first->number, RB_I64, batch.rows, 1);
+    numbers.row_stride = batch.cols / rb_type_size(RB_I64);
+    search->tile.b =
+        rb_view_dense(first + 1, job->rule.types[RB_B], batch.rows, rb_job_width(job, RB_B));
+    search->tile.b.row_stride = batch.cols / rb_job_item_bytes(job, RB_B);
+    search->tile.has_last_b = false;
+    search->place.cols.count = batch.rows;
+    RB_TRY(rb_rule_search_rows(&job->recipe, device, search, numbers));
+    search->is_first = false;
+    return rb_notice_cancelling(self->pipeline);
+}
+
+static rb_status search_partners(rb_searcher *self, rb_search search, int64_t round) {
+    rb_partition *partition = self->pipeline->setup.partition;
+    search.is_first = true; /* an earlier stripe may have had no partners */
+    for (rb_span common = partition->common;;) {
+        rb_view batch;
+        RB_TRY(rb_partition_next(partition, self->pipeline, round, &common, &batch));
+        if (batch.rows == 0) return RB_OK;
+        RB_TRY(search_batch(self, &search, batch));
+    }
+}
+
 static rb_status search_tile(rb_searcher *self, const rb_step *step) {
     rb_pipeline *pipeline = self->pipeline;
     const rb_plan *plan = pipeline->setup.plan;
@@ -262,8 +293,10 @@ static rb_status search_tile(rb_searcher *self, const rb_step *step) {
     pipeline->last_b = (rb_block){step->tile.cols, step->depth};
     self->step_pairs = step->surveys ? 0 : rb_step_entries(plan->job, step);
     double terms = pipeline->terms_done + self->step_pairs * (double)step->depth.count;
-    rb_methods methods;
-    RB_TRY(recipe->kernel->search(recipe, device_of(self), &search, &methods));
+    rb_methods methods = 1U << search.method;
+    RB_TRY(rb_plan_is_partitioned(plan)
+               ? search_partners(self, search, step->round)
+               : recipe->kernel->search(recipe, device_of(self), &search, &methods));
     pipeline->tally.methods |= methods;
     pipeline->terms_done = terms;
     self->unpaced_pairs = 0;
@@ -275,6 +308,9 @@ rb_status rb_searcher_take_step(rb_searcher *self, const rb_step *step) {
     bool ranks = job->recipe.keep.mode == RB_KEEP_TOP;
     self->stripe = step->stripe;
     if (step->stripe.count == 0) return RB_OK;
+    rb_partition *partition = self->pipeline->setup.partition;
+    if (rb_plan_is_partitioned(self->pipeline->setup.plan) && !partition->is_open)
+        RB_TRY(rb_partition_build(partition, self->pipeline));
     RB_TRY(rb_start_work(self->pipeline));
     if (step->in_first_tile && step->opens) {
         self->listed_to = job->cols.first;
