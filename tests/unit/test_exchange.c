@@ -130,8 +130,7 @@ static void a_failed_transfer_ends_the_job(void) {
 }
 
 int main(void) {
-    world = rb_world_start();
-    CHECK(world.size == 3);
+    CHECK(rb_world_start(&world) == RB_OK && world.size == 3);
     rb_backend backend = rb_backend_cpu;
     backend.stream = stream;
     backend.finish = finish;
