@@ -244,12 +244,11 @@ void rb_partition_close(rb_partition *self) {
     self->is_open = false;
 }
 
-rb_status rb_partition_next(rb_partition *self, const rb_pipeline *pipeline, int64_t round,
-                            rb_span *common, rb_view *batch) {
+rb_status rb_partition_next(rb_partition *self, int64_t round, rb_span *common, rb_view *batch) {
     rb_span *from = common->count > 0 ? common : &self->unread;
     int64_t group = common->count > 0 ? EVERY_ROUND : round, size = self->partners.file.item_bytes;
-    int64_t read = rb_min(pipeline->setup.plan->tile.cols, from->count), count = 0;
-    char *records = buffers_of(pipeline).incoming;
+    int64_t read = rb_min(self->partners.buffer_records, from->count), count = 0;
+    char *records = self->partners.buffer; /* the merging is over */
     RB_TRY(rb_runs_read(&self->partners, (rb_span){from->first, read}, records));
     while (count < read && ((rb_partner *)(records + count * size))->group == group) count++;
     *from = (rb_span){from->first + count, from->count - count};

@@ -56,7 +56,6 @@ void rb_partition_close(rb_partition *self);
 
 /* Gives a round's partners a batch at a time, in the pipeline's host memory, and at the end an
  * empty batch. Rounds come in order, and `common` starts as the partition's for each. */
-rb_status rb_partition_next(rb_partition *self, const rb_pipeline *pipeline, int64_t round,
-                            rb_span *common, rb_view *batch);
+rb_status rb_partition_next(rb_partition *self, int64_t round, rb_span *common, rb_view *batch);
 
 #endif

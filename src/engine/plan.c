@@ -41,7 +41,7 @@ rb_shape rb_plan_window(const rb_plan *plan, rb_input input) {
     if (plan->holds[input] == RB_HOLD_NONE) return (rb_shape){0, 0};
     if (rb_plan_is_partitioned(plan) && input == RB_B)
         return (rb_shape){plan->tile.cols,
-                          rb_partner_bytes(plan->job) / rb_job_item_bytes(plan->job, input)};
+                          rb_partner_bytes(plan->job) / rb_type_size(plan->job->rule.types[RB_B])};
     int64_t width = rb_job_width(plan->job, input);
     int64_t all_depth = rb_min(rb_grid_part(plan->depths, 0).count, width);
     switch (plan->holds[input]) {

@@ -257,7 +257,7 @@ static rb_status search_batch(rb_searcher *self, rb_search *search, rb_view batc
     numbers.row_stride = batch.cols / rb_type_size(RB_I64);
     search->tile.b =
         rb_view_dense(first + 1, job->rule.types[RB_B], batch.rows, rb_job_width(job, RB_B));
-    search->tile.b.row_stride = batch.cols / rb_job_item_bytes(job, RB_B);
+    search->tile.b.row_stride = batch.cols / rb_type_size(search->tile.b.type);
     search->tile.has_last_b = false;
     search->place.cols.count = batch.rows;
     RB_TRY(rb_rule_search_rows(&job->recipe, device, search, numbers));
@@ -270,7 +270,7 @@ static rb_status search_partners(rb_searcher *self, rb_search search, int64_t ro
     search.is_first = true; /* an earlier stripe may have had no partners */
     for (rb_span common = partition->common;;) {
         rb_view batch;
-        RB_TRY(rb_partition_next(partition, self->pipeline, round, &common, &batch));
+        RB_TRY(rb_partition_next(partition, round, &common, &batch));
         if (batch.rows == 0) return RB_OK;
         RB_TRY(search_batch(self, &search, batch));
     }
