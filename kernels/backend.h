@@ -98,6 +98,7 @@ typedef struct {
     rb_view others;   /* like c, for a metric's second sums; no data if there is only one panel */
     bool first, last; /* of the panels that sum into c; the last one turns sums into values */
     bool lower_only;  /* entries above the diagonal may be skipped */
+    bool is_split;    /* a and b have two lines for each entry, as rb_row_word() gives them */
     rb_threads block; /* zeros for the tuned one */
 } rb_direct;
 
@@ -162,7 +163,7 @@ struct rb_backend {
     rb_status (*survey)(rb_device *device, const rb_survey *survey);
     rb_status (*add_squares)(rb_device *device, rb_view rows, rb_row_facts *facts, bool first);
     /* Column i of the f64 `to` becomes the words of row i, and any part beyond them zeros. */
-    rb_status (*pack_words)(rb_device *device, rb_view to, rb_view rows);
+    rb_status (*pack_words)(rb_device *device, rb_view to, rb_view rows, bool is_split);
 
     /* Products in c's own type, f32 or f64. */
     rb_status (*gemm)(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate);

@@ -88,6 +88,17 @@ RB_GENERIC real rb_step_sum(rb_metric metric, real sum, real *other, real a, rea
     return sum;
 }
 
+/* The step of a metric under RB_SUBTRACTS, for entries that are split into the nearest double and
+ * the rest. Where the nearest doubles cancel, their sum or difference is exact. */
+RB_GENERIC real rb_step_split(rb_metric metric, real sum, real *other, real a, real a_rest, real b,
+                              real b_rest, real p) {
+    real difference = (a - b) + (a_rest - b_rest);
+    if (metric == RB_CANBERRA) return sum + rb_ratio(fabs(difference), fabs(a) + fabs(b));
+    if (metric != RB_BRAYCURTIS) return rb_step_sum(metric, sum, other, difference, (real)0, p);
+    *other += p * fabs((a + b) + (a_rest + b_rest));
+    return sum + p * fabs(difference);
+}
+
 RB_GENERIC real rb_finish_sum(rb_metric metric, real sum, real other, double p, real depth,
                               const rb_row_facts *x, const rb_row_facts *y) {
 #define RB_METRIC_FINISH(which, name, preparation, traits, step, finish)                           \

@@ -16,7 +16,7 @@ typedef struct {
     rb_view calls; /* each pair's divisor; no data for `divisor` */
     double divisor;
     rb_flaw_tally *tally; /* on the device, for pairs with no calls */
-    int64_t first_row;
+    rb_block place;       /* of the sums, in the result */
 } rb_division;
 
 /* Gives false for a pair with no calls. */
@@ -26,6 +26,16 @@ RB_INLINE bool rb_divide_entry(const rb_division *division, int64_t row, int64_t
     rb_view_set(division->sums, row, col,
                 divisor > 0 ? rb_view_get(division->sums, row, col) / divisor : NAN);
     return divisor > 0;
+}
+
+enum { RB_SAMPLE_BITS = 32 }; /* a pair's number holds its two samples side by side */
+
+/* The flaw of a pair with no calls, and its number. */
+RB_INLINE rb_flaw rb_uncalled_pair(const rb_division *division, int64_t row, int64_t col,
+                                   int64_t *number) {
+    int64_t i = division->place.rows.first + row, j = division->place.cols.first + col;
+    *number = i == j ? i : rb_min(i, j) << RB_SAMPLE_BITS | rb_max(i, j);
+    return i == j ? RB_FLAW_NO_CALLS : RB_FLAW_NO_SHARED_CALLS;
 }
 
 #endif

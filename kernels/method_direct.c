@@ -19,6 +19,7 @@ static bool packs_words(const rb_recipe *recipe) {
 }
 
 static int64_t packed_depth(const rb_recipe *recipe, int64_t depth) {
+    if (recipe->splits_integers) return 2 * depth;
     return packs_words(recipe) ? rb_ceil_div(depth * rb_type_size(recipe->a_type), 8) : depth;
 }
 
@@ -74,8 +75,8 @@ rb_carry rb_direct_carry(const rb_recipe *recipe, const rb_device *device, rb_ti
 static double instructions_per_step(rb_metric metric, const rb_backend *backend) {
     if (rb_metric_has(metric, RB_COSTLY)) return backend->is_host ? 200 : 40;
     if (rb_metric_has(metric, RB_TWO_SUMS)) return 6;
-    bool subtracts = rb_metric_preparation(metric) == RB_AS_STORED || rb_metric_normalises(metric);
-    return subtracts && metric != RB_DOT ? 2 : 1;
+    bool subtracts = rb_metric_has(metric, RB_SUBTRACTS) || rb_metric_normalises(metric);
+    return subtracts ? 2 : 1;
 }
 
 rb_tile_cost rb_direct_cost(const rb_recipe *recipe, const rb_backend *backend,
@@ -113,9 +114,11 @@ rb_status rb_direct_survey(const rb_recipe *recipe, rb_device *device, rb_tile t
 static rb_status pack(const rb_recipe *recipe, rb_device *device, rb_view packed, rb_view rows,
                       rb_row_facts *facts, bool first) {
     const rb_backend *backend = device->backend;
-    if (packs_words(recipe)) return backend->pack_words(device, packed, rows);
-    RB_TRY(backend->convert(device, packed, rb_view_turned(rows),
-                            rb_preparing(recipe->metric, facts, true)));
+    if (packs_words(recipe) || recipe->splits_integers)
+        RB_TRY(backend->pack_words(device, packed, rows, recipe->splits_integers));
+    else
+        RB_TRY(backend->convert(device, packed, rb_view_turned(rows),
+                                rb_preparing(recipe->metric, facts, true)));
     if (!rb_metric_has(recipe->metric, RB_SQUARES)) return RB_OK;
     return backend->add_squares(device, rb_view_turned(packed), facts, first);
 }
@@ -134,6 +137,7 @@ rb_status rb_direct_run(const rb_recipe *recipe, rb_device *device, rb_tile tile
         .first = tile.first,
         .last = tile.last,
         .lower_only = tile.diagonal,
+        .is_split = recipe->splits_integers,
         .block = recipe->block,
     };
     if (rb_metric_surveys(recipe->metric) && tile.first && tile.last)

@@ -73,7 +73,7 @@ static filter_buffers take_buffers(const rb_recipe *recipe, const rb_backend *ba
 
 bool rb_filter_suits(const rb_recipe *recipe, const rb_rates *rates, rb_extent largest) {
     return rb_metric_has(recipe->metric, RB_FILTERS) && rates->filter > 0 &&
-           largest.depth == recipe->depth && recipe->depth >= 1 &&
+           !recipe->splits_integers && largest.depth == recipe->depth && recipe->depth >= 1 &&
            recipe->depth <= RB_MOST_FILTER_DEPTH;
 }
 

@@ -22,7 +22,8 @@ enum {
     RB_PAIR_SCALE = 8, /* the step's `p` is a factor that keeps this pair's sums in range */
     RB_COUNTS = 16,    /* infinity is a value like any other */
     RB_SIMILARITY = 32,
-    RB_FILTERS = 64, /* margin.h can bound it by a product */
+    RB_FILTERS = 64,    /* margin.h can bound it by a product */
+    RB_SUBTRACTS = 128, /* stored entries, so 64-bit integers may need rb_step_split() */
 };
 
 /* X(enumerator, name, preparation, traits, step, finish)
@@ -32,27 +33,27 @@ enum {
  * `other`, `p`, the `depth`, and the rows' facts `x` and `y`. Longer formulas are in formulas.h. */
 /* clang-format off */
 #define RB_FOR_EACH_METRIC(X)                                                                      \
-    X(RB_EUCLIDEAN, "euclidean", RB_AS_STORED, RB_FILTERS,                                         \
+    X(RB_EUCLIDEAN, "euclidean", RB_AS_STORED, RB_SUBTRACTS | RB_FILTERS,                          \
       fma(a - b, a - b, sum), rb_root(sum))                                                        \
-    X(RB_SQEUCLIDEAN, "sqeuclidean", RB_AS_STORED, RB_FILTERS,                                     \
+    X(RB_SQEUCLIDEAN, "sqeuclidean", RB_AS_STORED, RB_SUBTRACTS | RB_FILTERS,                      \
       fma(a - b, a - b, sum), sum)                                                                 \
-    X(RB_CITYBLOCK, "cityblock", RB_AS_STORED, 0,                                                  \
+    X(RB_CITYBLOCK, "cityblock", RB_AS_STORED, RB_SUBTRACTS,                                       \
       sum + fabs(a - b), sum)                                                                      \
-    X(RB_CHEBYSHEV, "chebyshev", RB_AS_STORED, RB_SQUARES,                                         \
+    X(RB_CHEBYSHEV, "chebyshev", RB_AS_STORED, RB_SUBTRACTS | RB_SQUARES,                          \
       rb_larger(sum, fabs(a - b)), rb_unless_nan(sum, x, y))                                       \
-    X(RB_MINKOWSKI, "minkowski", RB_AS_STORED, RB_TWO_SUMS | RB_COSTLY,                            \
+    X(RB_MINKOWSKI, "minkowski", RB_AS_STORED, RB_SUBTRACTS | RB_TWO_SUMS | RB_COSTLY,             \
       rb_add_power(sum, other, fabs(a - b), p), rb_minkowski(sum, other, p))                       \
     X(RB_COSINE, "cosine", RB_AS_UNIT, RB_FILTERS,                                                 \
       fma(a - b, a - b, sum), rb_cosine(sum))                                                      \
     X(RB_CORRELATION, "correlation", RB_CENTRED, RB_FILTERS,                                       \
       fma(a - b, a - b, sum), rb_cosine(sum))                                                      \
-    X(RB_CANBERRA, "canberra", RB_AS_STORED, RB_COSTLY,                                            \
+    X(RB_CANBERRA, "canberra", RB_AS_STORED, RB_SUBTRACTS | RB_COSTLY,                             \
       sum + rb_relative_difference(a, b), sum)                                                     \
-    X(RB_BRAYCURTIS, "braycurtis", RB_AS_STORED, RB_TWO_SUMS | RB_PAIR_SCALE,                      \
+    X(RB_BRAYCURTIS, "braycurtis", RB_AS_STORED, RB_SUBTRACTS | RB_TWO_SUMS | RB_PAIR_SCALE,       \
       (*other += fabs(p * a + p * b), sum + fabs(p * a - p * b)), rb_ratio(sum, other))            \
     X(RB_JENSENSHANNON, "jensenshannon", RB_AS_SHARES, RB_COSTLY,                                  \
       sum + rb_divergence(a, b), sqrt(sum / 4))                                                    \
-    X(RB_HAMMING, "hamming", RB_AS_STORED, RB_SQUARES | RB_COUNTS,                                 \
+    X(RB_HAMMING, "hamming", RB_AS_STORED, RB_SUBTRACTS | RB_SQUARES | RB_COUNTS,                  \
       sum + (real)(a != b), rb_unless_nan(sum / depth, x, y))                                      \
     X(RB_JACCARD, "jaccard", RB_AS_TRUTHS, RB_SQUARES | RB_COUNTS,                                 \
       fma(a, b, sum), rb_mismatch(sum, sum, x, y))                                                 \

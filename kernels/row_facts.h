@@ -5,6 +5,7 @@
 
 #include "base/sum.h"
 #include "base/view.h"
+#include "kernels/flaw.h"
 #include "kernels/metrics.h"
 
 typedef struct {
@@ -61,20 +62,7 @@ RB_INLINE void rb_survey_entry(rb_row_facts *facts, rb_preparation preparation, 
         facts->sum = rb_sum_add(facts->sum, scaled);
 }
 
-/* Why a row's values may be NaN, or wrong. */
-typedef enum {
-    RB_FLAW_NAN,
-    RB_FLAW_INFINITY,
-    RB_FLAW_NEGATIVE,
-    RB_FLAW_ZERO,
-    RB_FLAW_CONSTANT,
-    RB_FLAW_LATITUDE,
-    RB_FLAW_ROUNDED,
-    RB_FLAW_NO_CALLS, /* under kinship, shared with some other row */
-    RB_FLAWS          /* none */
-} rb_flaw;
-
-RB_INLINE rb_flaw rb_row_flaw(rb_metric metric, rb_type type, const rb_row_facts *facts) {
+RB_INLINE rb_flaw rb_row_flaw(rb_metric metric, const rb_row_facts *facts) {
     rb_preparation preparation = rb_metric_preparation(metric);
     int seen = facts->seen;
     if (seen & RB_SEEN_NAN) return RB_FLAW_NAN;
@@ -82,18 +70,8 @@ RB_INLINE rb_flaw rb_row_flaw(rb_metric metric, rb_type type, const rb_row_facts
     if (preparation == RB_AS_SHARES && (seen & RB_SEEN_NEGATIVE)) return RB_FLAW_NEGATIVE;
     if ((preparation == RB_AS_UNIT || preparation == RB_AS_SHARES) && !(seen & RB_SEEN_NON_ZERO))
         return RB_FLAW_ZERO;
-    if (preparation == RB_CENTRED && !(seen & RB_SEEN_CHANGE)) return RB_FLAW_CONSTANT;
-    if (preparation == RB_AS_PLACE && fabs(facts->place.latitude) > 1.571) return RB_FLAW_LATITUDE;
-    bool is_exact = rb_type_is_float(type) || facts->scale > 0x1p-53 ||
-                    preparation == RB_AS_WORDS || preparation == RB_AS_TRUTHS;
-    return is_exact ? RB_FLAWS : RB_FLAW_ROUNDED;
+    return preparation == RB_CENTRED && !(seen & RB_SEEN_CHANGE) ? RB_FLAW_CONSTANT : RB_FLAWS;
 }
-
-/* For each flaw, how many rows have it, and the complement of the first one's number. That way a
- * tally starts out as zeros. */
-typedef struct {
-    unsigned long long rows[RB_FLAWS], first_complement[RB_FLAWS];
-} rb_flaw_tally;
 
 /* One panel of some rows. */
 typedef struct {
@@ -131,7 +109,7 @@ RB_INLINE rb_flaw rb_survey_row(const rb_survey *survey, int64_t row) {
         facts.sum = rb_sum_mean(facts.sum, (double)survey->depth);
     if (rb_metric_normalises(survey->metric) && is_last) facts.spread = 1 / sqrt(facts.spread);
     survey->facts[row] = facts;
-    return survey->tally && is_last ? rb_row_flaw(survey->metric, panel.type, &facts) : RB_FLAWS;
+    return survey->tally && is_last ? rb_row_flaw(survey->metric, &facts) : RB_FLAWS;
 }
 
 /* An entry as the kernel takes it. A row that the metric cannot measure ends in NaN. */
@@ -149,7 +127,7 @@ RB_INLINE double rb_prepared(rb_preparation preparation, const rb_row_facts *fac
 }
 
 /* Word number `word` of a row under RB_AS_WORDS. Past the row's end the bits are zeros. */
-RB_INLINE uint64_t rb_row_word(rb_view rows, int64_t row, int64_t word) {
+RB_INLINE uint64_t rb_row_bits(rb_view rows, int64_t row, int64_t word) {
     int64_t size = rb_type_size(rows.type), per_word = 8 / size;
     uint64_t bits = 0;
     for (int64_t at = 0; at < rb_min(per_word, rows.cols - word * per_word); at++) {
@@ -158,6 +136,27 @@ RB_INLINE uint64_t rb_row_word(rb_view rows, int64_t row, int64_t word) {
         for (int64_t byte = 0; byte < size; byte++)
             bits |= (uint64_t)entry[byte] << 8 * (at * size + byte);
     }
+    return bits;
+}
+
+/* What rounding an entry to a double leaves out. Only 64-bit integers have such a rest. */
+RB_INLINE double rb_entry_rest(rb_view rows, int64_t row, int64_t col) {
+    if (rows.type != RB_I64 && rows.type != RB_U64) return 0;
+    uint64_t bits = ((const uint64_t *)rows.data)[rb_view_at(rows, row, col)];
+    uint64_t low = bits & UINT32_MAX; /* each half is exact in a double */
+    double high = rows.type == RB_I64 ? (double)(int64_t)(bits - low) : (double)(bits - low);
+    return (high - rb_view_get(rows, row, col)) + (double)low;
+}
+
+/* A word of a row: of its stored bits or, if it is split, of a pair of doubles for each entry, the
+ * nearest and then the rest. */
+RB_INLINE uint64_t rb_row_word(rb_view rows, int64_t row, int64_t word, bool is_split) {
+    if (!is_split) return rb_row_bits(rows, row, word);
+    int64_t col = word / 2;
+    if (col >= rows.cols) return 0;
+    double part = word % 2 ? rb_entry_rest(rows, row, col) : rb_view_get(rows, row, col);
+    uint64_t bits;
+    memcpy(&bits, &part, sizeof bits);
     return bits;
 }
 

@@ -37,6 +37,8 @@ typedef struct {
     double weight, shift;
     rb_metric metric; /* pairwise, and RB_DOT for RB_TILED */
     double p;
+    bool in_degrees;      /* as the places are stored; the kernel gets radians */
+    bool splits_integers; /* some are too wide for a double, and the metric subtracts them */
     rb_keep keep;
     const rb_rule *rule;
     rb_key_sample keys;

@@ -177,9 +177,9 @@ static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_sea
     RB_TRY(run(recipe, device, tile, &choice));
     *methods = 1U << choice.method;
     if (!tile.last) return RB_OK;
-    RB_TRY(device->backend->divide(
-        device, &(rb_division){tile.c, rb_kinship_calls(recipe, device, tile),
-                               recipe->kinship.divisor, search->flaws, place.rows.first}));
+    RB_TRY(device->backend->divide(device,
+                                   &(rb_division){tile.c, rb_kinship_calls(recipe, device, tile),
+                                                  recipe->kinship.divisor, search->flaws, place}));
     return search->sink->take(search->sink,
                               (rb_findings){&(rb_offers){recipe->keep, tile.c, place}});
 }

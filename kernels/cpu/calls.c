@@ -16,11 +16,15 @@ rb_status rb_cpu_unpack_calls(rb_device *device, rb_view to, const uint8_t *pack
 rb_status rb_cpu_divide(rb_device *device, const rb_division *division) {
 #pragma omp parallel for num_threads(rb_cpu_threads_on(device, division->sums))
     for (int64_t row = 0; row < division->sums.rows; row++) {
-        bool all_called = true;
-        for (int64_t col = 0; col < division->sums.cols; col++)
-            all_called &= rb_divide_entry(division, row, col);
-        if (!all_called)
-            rb_cpu_enter_flaw(division->tally, RB_FLAW_NO_CALLS, division->first_row + row);
+        bool has_pair = false; /* a row's first is enough */
+        for (int64_t col = 0; col < division->sums.cols; col++) {
+            if (rb_divide_entry(division, row, col)) continue;
+            int64_t number;
+            rb_flaw flaw = rb_uncalled_pair(division, row, col, &number);
+            if (flaw == RB_FLAW_NO_CALLS || !has_pair)
+                rb_cpu_enter_flaw(division->tally, flaw, number);
+            has_pair |= flaw == RB_FLAW_NO_SHARED_CALLS;
+        }
     }
     return RB_OK;
 }

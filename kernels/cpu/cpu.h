@@ -26,7 +26,7 @@ rb_status rb_cpu_divide(rb_device *device, const rb_division *division);
 void rb_cpu_enter_flaw(rb_flaw_tally *tally, rb_flaw flaw, int64_t row);
 rb_status rb_cpu_survey(rb_device *device, const rb_survey *survey);
 rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, rb_row_facts *facts, bool first);
-rb_status rb_cpu_pack_words(rb_device *device, rb_view to, rb_view rows);
+rb_status rb_cpu_pack_words(rb_device *device, rb_view to, rb_view rows, bool is_split);
 rb_status rb_cpu_gather(rb_device *device, rb_view to, rb_view from, const int32_t *rows);
 
 void rb_cpu_use_blas_threads(int threads);

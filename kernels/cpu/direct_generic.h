@@ -32,32 +32,42 @@ RB_INLINE void copy_line(real *to, const real *from, int64_t count) {
     for (int64_t at = count; at % STRIP_COLS != 0; at++) to[at] = 0;
 }
 
-/* That a sum takes between its trips to memory. */
-RB_INLINE int steps_at_once(rb_metric metric) {
-    return rb_metric_has(metric, RB_COSTLY) ? 1 : RB_CPU_DEPTH_PADDING;
+/* Of the operands, that a sum takes between its trips to memory. */
+RB_INLINE int lines_at_once(rb_metric metric, bool is_split) {
+    return rb_metric_has(metric, RB_COSTLY) ? 1 + is_split : RB_CPU_DEPTH_PADDING;
 }
 
-RB_INLINE void add_to_pair(rb_metric metric, real p, block_memory *memory, int row, int col,
-                           int first) {
+RB_INLINE void add_to_pair(rb_metric metric, bool is_split, real p, block_memory *memory, int row,
+                           int col, int first) {
     bool has_other = rb_metric_has(metric, RB_TWO_SUMS);
     real sum = memory->sums[row][col], other = has_other ? memory->others[row][col] : 0;
     if (rb_metric_has(metric, RB_PAIR_SCALE)) p = memory->parameters[row][col];
 #pragma GCC unroll 4
-    for (int at = 0; at < steps_at_once(metric); at++)
-        sum = rb_step_sum(metric, sum, &other, memory->a[first + at][row],
-                          memory->b[first + at][col], p);
+    for (int at = 0; at < lines_at_once(metric, is_split); at += 1 + is_split) {
+        real a = memory->a[first + at][row], b = memory->b[first + at][col];
+        sum = is_split ? rb_step_split(metric, sum, &other, a, memory->a[first + at + 1][row], b,
+                                       memory->b[first + at + 1][col], p)
+                       : rb_step_sum(metric, sum, &other, a, b, p);
+    }
     memory->sums[row][col] = sum;
     if (has_other) memory->others[row][col] = other;
 }
 
-RB_INLINE void add_to_strip(rb_metric metric, real p, block_memory *memory, int top, int left,
-                            int depth) {
-    for (int at = 0; at < depth; at += steps_at_once(metric))
+RB_INLINE void add_to_strip(rb_metric metric, bool is_split, real p, block_memory *memory, int top,
+                            int left, int depth) {
+    for (int at = 0; at < depth; at += lines_at_once(metric, is_split))
 #pragma GCC unroll 4
         for (int row = 0; row < STRIP_ROWS; row++)
 #pragma omp simd
             for (int col = 0; col < STRIP_COLS; col++)
-                add_to_pair(metric, p, memory, top + row, left + col, at);
+                add_to_pair(metric, is_split, p, memory, top + row, left + col, at);
+}
+
+RB_INLINE void add_to_block(rb_metric metric, bool is_split, real p, block_memory *memory, int rows,
+                            int cols, int depth) {
+    for (int left = 0; left < cols; left += STRIP_COLS)
+        for (int top = 0; top < rows; top += STRIP_ROWS)
+            add_to_strip(metric, is_split, p, memory, top, left, depth);
 }
 
 static void load_sums(real (*sums)[BLOCK_COLS], rb_view from, rb_block block, bool first) {
@@ -108,9 +118,10 @@ RB_INLINE void compute_block_of(rb_metric metric, const rb_direct *call, rb_bloc
             copy_line(memory.a[at], entry_of(call->a, first + at, block.rows.first), rows);
             copy_line(memory.b[at], entry_of(call->b, first + at, block.cols.first), cols);
         }
-        for (int left = 0; left < cols; left += STRIP_COLS)
-            for (int top = 0; top < rows; top += STRIP_ROWS)
-                add_to_strip(metric, (real)call->formula.p, &memory, top, left, depth);
+        if (sizeof(real) == 8 && rb_metric_has(metric, RB_SUBTRACTS) && call->is_split)
+            add_to_block(metric, true, (real)call->formula.p, &memory, rows, cols, depth);
+        else
+            add_to_block(metric, false, (real)call->formula.p, &memory, rows, cols, depth);
     }
 
     if (call->last) finish_block(metric, call->formula, block, &memory);

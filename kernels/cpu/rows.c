@@ -42,11 +42,11 @@ rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, rb_row_facts *fact
     return RB_OK;
 }
 
-rb_status rb_cpu_pack_words(rb_device *device, rb_view to, rb_view rows) {
+rb_status rb_cpu_pack_words(rb_device *device, rb_view to, rb_view rows, bool is_split) {
 #pragma omp parallel for num_threads(rb_cpu_threads_on(device, rows))
     for (int64_t row = 0; row < to.cols; row++)
         for (int64_t word = 0; word < to.rows; word++) {
-            uint64_t bits = row < rows.rows ? rb_row_word(rows, row, word) : 0;
+            uint64_t bits = row < rows.rows ? rb_row_word(rows, row, word, is_split) : 0;
             memcpy((double *)to.data + rb_view_at(to, word, row), &bits, sizeof bits);
         }
     return RB_OK;

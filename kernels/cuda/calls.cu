@@ -16,8 +16,10 @@ static __global__ void divide(cover patches, rb_division division) {
     int64_t col = patches.left() + threadIdx.x;
     for (int step = 0; step < PATCH_STEPS; step++) {
         int64_t row = patches.top() + threadIdx.y + step * PATCH_WARPS;
-        if (holds(division.sums, row, col) && !rb_divide_entry(&division, row, col))
-            enter_flaw(division.tally, RB_FLAW_NO_CALLS, division.first_row + row);
+        if (!holds(division.sums, row, col) || rb_divide_entry(&division, row, col)) continue;
+        int64_t number;
+        rb_flaw flaw = rb_uncalled_pair(&division, row, col, &number);
+        enter_flaw(division.tally, flaw, number);
     }
 }
 

@@ -74,7 +74,7 @@ rb_status rb_cuda_divide(rb_device *device, const rb_division *division);
 
 rb_status rb_cuda_survey(rb_device *device, const rb_survey *survey);
 rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, rb_row_facts *facts, bool first);
-rb_status rb_cuda_pack_words(rb_device *device, rb_view to, rb_view rows);
+rb_status rb_cuda_pack_words(rb_device *device, rb_view to, rb_view rows, bool is_split);
 rb_status rb_cuda_gather(rb_device *device, rb_view to, rb_view from, const int32_t *rows);
 
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type);

@@ -85,6 +85,26 @@ static __device__ void add_stage(pairs<real, OWN> &own, const stage<real, OWN> &
     }
 }
 
+/* The same where two lines make an entry. */
+template <rb_metric METRIC, typename real, int OWN>
+static __device__ void add_split_stage(pairs<real, OWN> &own, const stage<real, OWN> &operands,
+                                       int y, int x) {
+    constexpr int WIDTH = pack<real>::WIDTH;
+    auto entry = [](const pack<real> *line, int thread, int index) {
+        return line[index / WIDTH * THREADS_ACROSS + thread].at[index % WIDTH];
+    };
+#pragma unroll 1
+    for (int line = 0; line < stage<real, OWN>::DEPTH; line += 2)
+#pragma unroll
+        for (int at = 0; at < OWN * OWN; at++) {
+            int i = at / OWN, j = at % OWN;
+            own.sums[i][j] = rb_step_split(
+                METRIC, own.sums[i][j], &own.others[i][j], entry(operands.a[line], y, i),
+                entry(operands.a[line + 1], y, i), entry(operands.b[line], x, j),
+                entry(operands.b[line + 1], x, j), own.parameters[i][j]);
+        }
+}
+
 template <bool STORES, typename T> static __device__ void move(T &own, T &in_memory) {
     if (STORES) in_memory = own;
     if (!STORES) own = in_memory;
@@ -118,7 +138,7 @@ static __device__ void move_sums(real (&sums)[OWN][OWN], const rb_view &c, int64
 }
 
 /* Two blocks of floats share a multiprocessor, so one computes while the other stores. */
-template <rb_metric METRIC, typename real>
+template <rb_metric METRIC, typename real, bool IS_SPLIT = false>
 static __global__ void __launch_bounds__(THREADS, sizeof(real) == 4 ? 2 : 1)
     direct(cover tiles, rb_direct call) {
     constexpr int OWN = own_side(METRIC);
@@ -155,7 +175,10 @@ static __global__ void __launch_bounds__(THREADS, sizeof(real) == 4 ? 2 : 1)
         __pipeline_wait_prior(STAGES - 2);
         __syncthreads(); /* this stage has arrived, and everyone has left the one before */
         fetch(step + STAGES - 1);
-        add_stage<METRIC>(own, stages[step % STAGES], y, x);
+        if constexpr (IS_SPLIT)
+            add_split_stage<METRIC>(own, stages[step % STAGES], y, x);
+        else
+            add_stage<METRIC>(own, stages[step % STAGES], y, x);
     }
     if (call.last)
 #pragma unroll
@@ -168,11 +191,14 @@ static __global__ void __launch_bounds__(THREADS, sizeof(real) == 4 ? 2 : 1)
     move_sums<true>(own.sums, call.c, top, left, y, x);
 }
 
-#define KERNELS_FOR(metric, ...) {direct<metric, float>, direct<metric, double>},
-static void (*const kernels[][2])(cover, rb_direct) = {RB_FOR_EACH_METRIC(KERNELS_FOR)};
+#define KERNELS_FOR(metric, ...)                                                                   \
+    {direct<metric, float>, direct<metric, double>,                                                \
+     direct<metric, double, rb_metric_has(metric, RB_SUBTRACTS)>},
+static void (*const kernels[][3])(cover, rb_direct) = {RB_FOR_EACH_METRIC(KERNELS_FOR)};
 
 rb_status rb_cuda_load_direct(rb_metric metric, rb_type sum_type) {
-    return load(kernels[metric][sum_type == RB_F64]);
+    return sum_type == RB_F32 ? load(kernels[metric][0])
+                              : load(kernels[metric][1], kernels[metric][2]);
 }
 
 rb_status rb_cuda_direct(rb_device *device, const rb_direct *call) {
@@ -181,7 +207,7 @@ rb_status rb_cuda_direct(rb_device *device, const rb_direct *call) {
         return rb_cuda_tiled_any_block(device, call);
     int side = THREADS_ACROSS * own_side(call->formula.metric);
     cover tiles(call->c.rows, call->c.cols, side, side);
-    auto kernel = kernels[call->formula.metric][call->c.type == RB_F64];
+    auto kernel = kernels[call->formula.metric][(call->c.type == RB_F64) + call->is_split];
     kernel<<<tiles.blocks, THREADS, 0, rb_cuda_compute_stream(device)>>>(tiles, *call);
     return RB_CUDA_LAUNCHED("direct");
 }

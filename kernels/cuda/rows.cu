@@ -24,11 +24,11 @@ static __global__ void add_squares(rb_view rows, rb_row_facts *facts, bool first
     facts[row].squares = sum;
 }
 
-static __global__ void pack_words(rb_view to, rb_view rows) {
+static __global__ void pack_words(rb_view to, rb_view rows, bool is_split) {
     int64_t word = thread_number() / to.cols, row = thread_number() % to.cols;
     if (word < to.rows)
         ((uint64_t *)to.data)[rb_view_at(to, word, row)] =
-            row < rows.rows ? rb_row_word(rows, row, word) : 0;
+            row < rows.rows ? rb_row_word(rows, row, word, is_split) : 0;
 }
 
 static __global__ void gather(rb_view to, rb_view from, const int32_t *rows) {
@@ -56,9 +56,9 @@ rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, rb_row_facts *fac
     return RB_CUDA_LAUNCHED("add_squares");
 }
 
-rb_status rb_cuda_pack_words(rb_device *device, rb_view to, rb_view rows) {
+rb_status rb_cuda_pack_words(rb_device *device, rb_view to, rb_view rows, bool is_split) {
     pack_words<<<blocks_for(to.rows * to.cols), LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(
-        to, rows);
+        to, rows, is_split);
     return RB_CUDA_LAUNCHED("pack_words");
 }
 

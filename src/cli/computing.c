@@ -6,6 +6,9 @@
 #include "base/text.h"
 #include "base/ulimit.h"
 #include "engine/same_inputs.h"
+#include "ops/inspection.h"
+
+#include <sched.h>
 
 rb_placement_options rb_placement_asked;
 rb_result_options rb_result_asked = {.dtype = RB_TYPES, .rows.count = -1};
@@ -238,11 +241,20 @@ static void tell_of_stop(const rb_call *call) {
                     "a count can continue only if it has -o NAME to keep its progress under", NULL);
 }
 
+int rb_early_threads(const rb_world *world) {
+    cpu_set_t cores;
+    if (rb_placement_asked.threads) return rb_placement_asked.threads;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
+    return (int)rb_max(1, CPU_COUNT(&cores) / world->node_size);
+}
+
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened) {
     rb_run_asked.command_line = call->command_line;
     rb_run_asked.placement = rb_placement_asked;
     rb_run_asked.placement.expects_gemm = job->is_sum || rb_job_is_kinship(job);
     rb_status status = rb_world_agree(call->world, opened);
+    rb_scanner scanner = {call->world, rb_early_threads(call->world), rb_run_asked.memory};
+    if (status == RB_OK && !rb_run_asked.dry_run) status = rb_inspect_values(&scanner, job);
     if (status == RB_OK) status = rb_run(call->world, job, &rb_run_asked);
     rb_job_close(job);
     if (status == RB_STOPPED) tell_of_stop(call);

@@ -3,8 +3,6 @@
 #include "io/output.h"
 #include "ops/kinship.h"
 
-#include <sched.h>
-
 static rb_kinship_options asked = {.chromosomes.autosomes = RB_HUMAN_AUTOSOMES};
 
 static rb_status parse_maf(const rb_option *option, const char *text) {
@@ -39,14 +37,6 @@ static const rb_option options[] = {
     {0},
 };
 
-/* The alleles are counted before the ranks are placed. */
-static int census_threads(const rb_world *world) {
-    cpu_set_t cores;
-    if (rb_placement_asked.threads) return rb_placement_asked.threads;
-    if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-    return (int)rb_max(1, CPU_COUNT(&cores) / world->node_size);
-}
-
 static rb_status run(const rb_call *call) {
     RB_TRY(rb_check_computing_options(0));
     if (asked.has_threshold && rb_run_asked.split == RB_SPLIT_INNER)
@@ -59,7 +49,7 @@ static rb_status run(const rb_call *call) {
     }
     asked.operands = call->operands;
     asked.operand_count = call->operand_count;
-    asked.threads = census_threads(call->world);
+    asked.threads = rb_early_threads(call->world);
     asked.memory = rb_run_asked.memory;
     asked.only_plans = rb_run_asked.dry_run;
     rb_job job;

@@ -57,6 +57,8 @@ static rb_status parse_text(const rb_option *option, const char *text) {
 static const rb_option options[] = {
     {"--metric", &metrics[1], parse_metric, &asked.metric, "as in SciPy (euclidean)", &has_metric},
     {"--p", "P", parse_p, &asked.p, "the power of minkowski: above 0, or inf (2)", &has_p},
+    {"--degrees", NULL, rb_parse_flag, &asked.degrees,
+     "haversine's places are in degrees; its result stays in radians"},
     {"--condensed", NULL, rb_parse_flag, &is_condensed, "only the pairs i < j, as SciPy's pdist"},
     {"--top", "K", parse_top, &asked.top, "each row's K nearest, to /index and /distance"},
     {"--within", "R", parse_radius, &asked.within,
@@ -102,6 +104,8 @@ static rb_status run(const rb_call *call) {
                                       (has_rule ? RB_EMITS_RECORDS : 0)));
     if (has_p && asked.metric != RB_MINKOWSKI)
         return rb_fail_usage("--p is the power of --metric minkowski; add that, or leave it out");
+    if (asked.degrees && asked.metric != RB_HAVERSINE)
+        return rb_fail_usage("--degrees is for --metric haversine; add that, or leave it out");
     if (asked.transpose_b && !asked.b)
         return rb_fail_usage("--transpose-b needs a second operand; with one, use --transpose-a");
     if (rb_run_asked.split == RB_SPLIT_INNER)

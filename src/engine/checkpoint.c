@@ -147,6 +147,7 @@ static rb_status record_cut(rb_pipeline *pipeline) {
     const rb_pipeline_setup *setup = &pipeline->setup;
     rb_cut *cut = &self->cut;
     rb_tasks rest = {0};
+    rb_add_unloaded_flaws(pipeline, cut->flaws);
     rb_news news = {setup->shelf, &cut->drafts, cut->kept_count, cut->pairs, cut->flaws};
     rb_status status =
         rb_world_agree(setup->world, rb_remainder(setup->plan, cut->position, &rest));

@@ -1,4 +1,4 @@
-/* The warnings about rows that a metric cannot measure. */
+/* The warnings that say why a result holds NaN. */
 #ifndef RB_ENGINE_FLAWS_H
 #define RB_ENGINE_FLAWS_H
 

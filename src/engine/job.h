@@ -56,6 +56,10 @@ static inline bool rb_job_is_kinship(const rb_job *job) {
     return job->recipe.kernel == &rb_kernel_kinship;
 }
 
+static inline bool rb_job_is_product(const rb_job *job) {
+    return job->recipe.kernel == &rb_kernel_matmul || job->recipe.kernel == &rb_kernel_outer;
+}
+
 static inline bool rb_job_is_upper(const rb_job *job) {
     return rb_keep_is_upper(job->recipe.keep);
 }

@@ -227,6 +227,7 @@ rb_status rb_pipeline_run(const rb_pipeline_setup *setup, rb_tally *tally) {
     note_outcome(&conductor, rb_buffers_release(setup->device, &pipeline.buffers), 0);
 
     *tally = pipeline.tally;
+    rb_add_unloaded_flaws(&pipeline, tally->flaws);
     tally->bytes.read += pipeline.bytes_read;
     tally->bytes.sent += pipeline.bytes_sent;
     tally->bytes.written += pipeline.bytes_written;

@@ -38,7 +38,7 @@ static rb_status send_copy(rb_pipeline *pipeline, rb_parcel parcel, rb_view from
 
 static rb_status divide(rb_pipeline *pipeline, const rb_step *step, rb_view c, rb_view calls) {
     rb_division division = {c, calls, pipeline->setup.plan->job->recipe.kinship.divisor,
-                            pipeline->buffers.flaws, step->tile.rows.first};
+                            pipeline->buffers.flaws, step->tile};
     RB_TRY(rb_start_work(pipeline));
     RB_TRY(pipeline->setup.device->backend->divide(pipeline->setup.device, &division));
     return rb_finish_work(pipeline);

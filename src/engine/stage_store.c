@@ -34,6 +34,28 @@ static rb_status combine(rb_pipeline *pipeline, rb_view piece, rb_block block) {
     return rb_timeline_leave(timeline, RB_PHASE_COMBINE, RB_OK);
 }
 
+/* The first entry of `part` that is not finite, unless an earlier one is known. */
+static void find_non_finite(rb_pipeline *pipeline, rb_view part, rb_block place) {
+    const rb_job *whole = pipeline->setup.ledger->job;
+    for (int64_t row = 0; row < part.rows; row++)
+        for (int64_t col = 0; col < part.cols; col++) {
+            if (isfinite(rb_view_get(part, row, col))) continue;
+            int64_t number =
+                (place.rows.first + row - whole->rows.first) * whole->n + place.cols.first + col;
+            if (~(uint64_t)number > pipeline->non_finite_complement)
+                pipeline->non_finite_complement = ~(uint64_t)number;
+            return;
+        }
+}
+
+/* A NaN or an infinity in a factor spoils a whole row or column of a product, so the piece's first
+ * row and column show it. One in --init spoils a single entry. */
+static void watch_product(rb_pipeline *pipeline, rb_view piece, rb_block place) {
+    rb_span rows = {0, pipeline->setup.plan->job->init.source ? piece.rows : 1};
+    find_non_finite(pipeline, rb_view_rows(piece, rows), place);
+    find_non_finite(pipeline, rb_view_cols(piece, (rb_span){0, 1}), place);
+}
+
 static rb_status narrow(rb_pipeline *pipeline, rb_view records) {
     rb_timeline *timeline = pipeline->setup.timeline;
     rb_timeline_enter(timeline, RB_PHASE_COMBINE);
@@ -60,6 +82,7 @@ static rb_status unload_tile(rb_pipeline *pipeline, rb_view tile, rb_parcel parc
         RB_TRY(rb_timeline_leave(setup->timeline, RB_PHASE_DOWNLOAD,
                                  rb_device_copy(setup->device, RB_LANE_DOWNLOAD, piece, from)));
         if (job->init.source || job->alpha != 1) RB_TRY(combine(pipeline, piece, block));
+        if (rb_job_is_product(job)) watch_product(pipeline, piece, block);
         if (rb_job_lists_pairs(job)) RB_TRY(narrow(pipeline, piece));
         rb_ring_publish(&pipeline->write_ring, parcel);
     }

@@ -22,7 +22,8 @@ struct rb_pipeline {
     rb_ring write_ring;                      /* unloader -> writer */
 
     _Atomic int64_t bytes_read, bytes_sent, bytes_written;
-    rb_block last_b; /* the part of B that the kernel had last */
+    _Atomic uint64_t non_finite_complement; /* the unloader's part of a flaw tally */
+    rb_block last_b;                        /* the part of B that the kernel had last */
     _Atomic double terms_done;
     rb_tally tally; /* the compute stage's part */
 };
@@ -39,6 +40,13 @@ rb_status rb_pipeline_together(rb_pipeline *pipeline, rb_collective *call, const
 
 /* Has the main thread vote at once. */
 void rb_pipeline_wake(rb_pipeline *pipeline);
+
+/* Adds what the unloader has seen so far to the compute stage's tally. */
+static inline void rb_add_unloaded_flaws(const rb_pipeline *pipeline, rb_flaw_tally *tally) {
+    if (!pipeline->non_finite_complement) return;
+    tally->rows[RB_FLAW_ENTRY] = 1;
+    tally->first_complement[RB_FLAW_ENTRY] = pipeline->non_finite_complement;
+}
 
 /* A block of an input, on the device. */
 static inline rb_view rb_supply_view(const rb_pipeline *pipeline, const rb_supply *supply,

@@ -44,6 +44,7 @@ typedef struct {
     bool transpose_a, transpose_b;
     rb_metric metric;
     double p;
+    bool degrees;
     rb_keep_mode mode;
     int64_t top;
     double within;

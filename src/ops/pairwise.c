@@ -1,5 +1,14 @@
 #include "ops/job_setup.h"
 
+/* A dataset that is compared with its own transpose gets two sources where the inspection may
+ * change how the rows of each are read. */
+static rb_status part_operands(const rb_pairwise_options *options, rb_job *job) {
+    rb_operand *inputs = job->inputs;
+    bool is_shared = inputs[RB_A].source == inputs[RB_B].source && !rb_job_has_one_operand(job);
+    if (!is_shared || !(options->degrees || options->metric == RB_CORRELATION)) return RB_OK;
+    return rb_operand_open(job, options->b, options->transpose_b, &inputs[RB_B]);
+}
+
 static rb_status check_shapes(const rb_job *job) {
     rb_shape a = rb_operand_shape(job->inputs[RB_A]), b = rb_operand_shape(job->inputs[RB_B]);
     if (a.cols == b.cols) return RB_OK;
@@ -22,15 +31,30 @@ static rb_status check_words(const rb_job *job) {
                    a->name, rb_type_name(a->type), b->name, rb_type_name(b->type));
 }
 
+/* GeoJSON and most maps put the longitude first, and the numbers alone may not show it. */
+static rb_status check_latitude_is_first(const rb_job *job, rb_operand places) {
+    rb_names *names = rb_operand_names(places, RB_COL_NAMES);
+    const char *name;
+    if (!names || job->by_position) return RB_OK;
+    RB_TRY(names->get(names, 0, &name));
+    if (strcasestr(name, "lat") || !(strcasestr(name, "lon") || strcasestr(name, "lng")))
+        return RB_OK;
+    return rb_fail("the first column of %s is named '%s', but haversine takes the latitude first; "
+                   "swap the columns, or add --by-position if the name is wrong",
+                   places.source->name, name);
+}
+
 static rb_status check_metric(const rb_job *job) {
     rb_metric metric = job->recipe.metric;
     const char *name = job->inputs[RB_A].source->name;
     rb_shape shape = rb_operand_shape(job->inputs[RB_A]);
     if (metric == RB_BITS) return check_words(job);
     if (metric == RB_HAVERSINE && shape.cols != 2)
-        return rb_fail("haversine needs two columns, latitude and longitude in radians, but %s has "
+        return rb_fail("haversine needs two columns, latitude and longitude, but %s has "
                        "%" PRId64 "%s",
                        name, shape.cols, shape.rows == 2 ? "; try --transpose-a" : "");
+    for (rb_input input = RB_A; input <= RB_B && metric == RB_HAVERSINE; input++)
+        RB_TRY(check_latitude_is_first(job, job->inputs[input]));
     bool divides = rb_metric_preparation(metric) != RB_AS_STORED || metric == RB_HAMMING;
     if (shape.cols == 0 && divides)
         return rb_fail("%s has no columns, so %s has nothing to compare; check --transpose-a", name,
@@ -62,6 +86,7 @@ rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_o
     rb_recipe *recipe = &job->recipe;
     recipe->metric = simplest_metric(options->metric, options->p);
     recipe->p = options->p;
+    recipe->in_degrees = options->degrees;
     recipe->keep = (rb_keep){.mode = options->mode,
                              .sign = rb_metric_has(recipe->metric, RB_SIMILARITY) ? -1 : 1,
                              .one_operand = !options->b};
@@ -69,6 +94,7 @@ rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_o
     job->counts_only = options->count;
     RB_TRY(choose_method(job, options->method));
     RB_TRY(rb_job_open_pair(job, options));
+    RB_TRY(part_operands(options, job));
     RB_TRY(check_shapes(job));
     RB_TRY(check_metric(job));
     RB_TRY(rb_job_settle(job, result, rb_job_natural_type(job),
@@ -77,6 +103,7 @@ rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_o
     double within = recipe->result_type == RB_F32 ? (float)options->within : options->within;
     recipe->keep.limit = recipe->keep.sign * within;
     RB_TRY(rb_job_describe_pair(job, options, NULL));
+    if (options->degrees) return rb_facts_add(&job->facts, "--degrees", "given");
     if (!rb_metric_normalises(recipe->metric)) return RB_OK;
     return rb_facts_add(&job->facts, "the formula of the metric",
                         "half the squared distance of the unit rows");

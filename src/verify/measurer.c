@@ -23,7 +23,7 @@ rb_status rb_measurer_open(rb_measurer *self, const rb_check *check) {
     *self = (rb_measurer){job, rb_reading_of(job, (rb_operand){0}, check->resources),
                           check->resources->threads};
     for (rb_input input = RB_A; input <= RB_B; input++)
-        self->sides[input].operand = job->recipe.metric == RB_BITS
+        self->sides[input].operand = job->recipe.metric == RB_BITS || job->recipe.splits_integers
                                          ? rb_operand_exact(job->inputs[input])
                                          : job->inputs[input];
     rb_arena size = {0};
@@ -43,6 +43,7 @@ static rb_pieces depths_of(const rb_measurer *self) {
 
 static rb_status survey(rb_measurer *self, rb_operand operand, rb_span span, rb_plain_row *rows) {
     memset(rows, 0, span.count * sizeof *rows);
+    operand.as_bits = false;
     rb_pieces depths = depths_of(self);
     for (int64_t part = 0; part < depths.count; part++) {
         rb_span depth = rb_piece(&depths, part).cols;
@@ -80,17 +81,23 @@ rb_status rb_measurer_take_lines(rb_measurer *self, rb_input input, const int64_
     return RB_OK;
 }
 
+static rb_plain_part part_of(const rb_measurer *self, rb_input input, const rb_plain_row *row,
+                             const double *entries) {
+    rb_operand operand = self->sides[input].operand;
+    return (rb_plain_part){row, entries, operand.as_bits ? operand.source->type : RB_F64};
+}
+
 static void measure_band(rb_measurer *self, rb_input input, rb_block band) {
     const rb_measured_side *side = &self->sides[input];
     int64_t depth = band.cols.count, first = band.rows.first - side->span.first;
 #pragma omp parallel for collapse(2) num_threads(self->threads)
     for (int64_t row = 0; row < band.rows.count; row++)
         for (int line = 0; line < RB_LINES; line++)
-            rb_plain_add(
-                self->job, &side->sums[(first + row) * RB_LINES + line],
-                (rb_plain_part){&side->rows[first + row], self->values + row * depth},
-                (rb_plain_part){&self->lines[!input].rows[line], self->line_entries + line * depth},
-                depth);
+            rb_plain_add(self->job, &side->sums[(first + row) * RB_LINES + line],
+                         part_of(self, input, &side->rows[first + row], self->values + row * depth),
+                         part_of(self, !input, &self->lines[!input].rows[line],
+                                 self->line_entries + line * depth),
+                         depth);
 }
 
 rb_status rb_measurer_measure(rb_measurer *self, rb_input input) {

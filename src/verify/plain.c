@@ -17,6 +17,10 @@ void rb_plain_survey(rb_plain_row *row, const double *entries, rb_span depth) {
     }
 }
 
+static rb_wide entry_of(rb_plain_part x, int64_t at) {
+    return x.type == RB_F64 ? x.entries[at] : rb_load_exactly(x.entries, x.type, at);
+}
+
 static void add_angle(rb_plain_sums *sums, rb_wide a, rb_wide b) {
     sums->sum += a * b;
     sums->second += a * a;
@@ -65,7 +69,7 @@ static void add_places(rb_plain_sums *sums, const double *x, const double *y) {
 
 RB_INLINE void add_entry(rb_metric metric, const rb_job *job, rb_plain_sums *sums, rb_plain_part x,
                          rb_plain_part y, int64_t at) {
-    rb_wide a = x.entries[at], b = y.entries[at], difference = fabs(a - b);
+    rb_wide a = entry_of(x, at), b = entry_of(y, at), difference = fabs(a - b);
     switch (metric) {
     case RB_EUCLIDEAN:
     case RB_SQEUCLIDEAN: sums->sum += difference * difference; break;

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     const rb_plain_row *row;
     const double *entries;
+    rb_type type; /* f64, or that of 64-bit integers that were read as they are */
 } rb_plain_part;
 
 void rb_plain_add(const rb_job *job, rb_plain_sums *sums, rb_plain_part x, rb_plain_part y,

@@ -1,5 +1,6 @@
 """Each metric's values, and its rules for NaN, zero rows and extreme data."""
 
+import h5py
 import numpy as np
 import pytest
 from distances import ANY_DATA, expected, options_for
@@ -73,17 +74,38 @@ def test_haversine(rb, rng, dtype):
     np.testing.assert_allclose(values, want, rtol=max(2 * roundoff(values), 1e-13), equal_nan=False)
 
 
-def test_integers_that_are_rounded_get_a_warning(cpu):
-    x = np.array([[2**53 - 1], [-(2**62)]])
-    said = cpu.compute("pairwise", x, "--metric", "hamming").stderr
-    assert "1 row with an integer of 2^53 or more (row 1)" in said
-    assert "warning" not in cpu.compute("pairwise", x, "--metric", "bits").stderr
+def test_degrees(rb, rng):
+    cities = np.array([[48.86, 2.35], [51.51, -0.13], [-90, 400]])
+    job = ["--metric", "haversine", "--degrees"]
+    assert rb.compute("pairwise", cities, *job).values[0, 1] == pytest.approx(0.0539, abs=1e-4)
+    a, b = cities.astype("f4"), rng.integers(-90, 91, (2, 9000), dtype="i2")
+    values = rb.compute("pairwise", a, b, "--transpose-b", *job, ranks=2).values
+    want = expected(np.radians(a.astype(float)), np.radians(b.T.astype(float)), "haversine")
+    np.testing.assert_allclose(values, want, rtol=0, atol=1e-7, equal_nan=False)
+    assert rb.compute("pairwise", a, *job).values.dtype == "f4"
 
 
-def test_degrees_get_a_warning(cpu):
-    cities = np.array([[0.9, 0], [48.9, 2.4], [52.5, 13.4]])
-    said = cpu.compute("pairwise", cities, "--metric", "haversine").stderr
-    assert "2 rows with a latitude beyond a pole (the first is row 1)" in said
+@pytest.mark.parametrize(
+    ("place", "options", "words"),
+    [
+        ([48.86, 2.35], [], ["row 20000", "latitude 48.86", "beyond a pole", "--degrees"]),
+        ([1.35, 103.8], [], ["row 20000", "longitude 103.8", "--degrees"]),
+        ([103.8, 1.35], ["--degrees"], ["latitude 103.8", "latitude first"]),
+    ],
+)
+def test_places_that_are_not_on_the_sphere(cpu, place, options, words):
+    places = np.vstack([np.zeros((20000, 2)), [place]])
+    job = ["pairwise", places[:1], places, "--metric", "haversine", *options, "-o", "d.h5"]
+    message = cpu.refuse(*job, ranks=2)
+    assert all(word in message for word in words), message
+
+
+def test_a_longitude_that_comes_first(cpu):
+    with h5py.File(cpu.folder / "in.h5", "w") as file:
+        file["X"], file["col_names"] = np.eye(2), ["Longitude", "Latitude"]
+    job = ["pairwise", "in.h5", "--metric", "haversine", "--degrees"]
+    assert "latitude first" in cpu.refuse(*job, "-o", "d.h5")
+    assert cpu.compute(*job, "--by-position").values[0, 1] > 0
 
 
 @pytest.mark.parametrize(
@@ -165,6 +187,7 @@ def test_a_long_count_does_not_stall_in_float32(cpu):
         ("--within nan", 2, ["--within", "NaN"]),
         ("--metric minkowski --p 0", 2, ["above 0"]),
         ("--metric minkowski --p nan", 2, ["above 0"]),
+        ("--degrees", 2, ["haversine"]),
         ("--p 3", 2, ["minkowski"]),
         ("--metric bits", 1, ["integers", "f64"]),
         ("--metric haversine", 1, ["two columns", "has 3"]),

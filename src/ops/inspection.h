@@ -1,0 +1,11 @@
+/* What a job must know of its operands' values before it starts: whether places lie on a sphere,
+ * and whether integers that it subtracts are too wide for a double. */
+#ifndef RB_OPS_INSPECTION_H
+#define RB_OPS_INSPECTION_H
+
+#include "ops/scan.h"
+
+/* Refuses the job, or adapts it to what is found. Collective. Most jobs read nothing here. */
+rb_status rb_inspect_values(const rb_scanner *scanner, rb_job *job);
+
+#endif
