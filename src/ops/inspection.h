@@ -1,5 +1,5 @@
 /* What a job must know of its operands' values before it starts: whether places lie on a sphere,
- * and whether integers that it subtracts are too wide for a double. */
+ * and whether 64-bit integers are too wide for what the job does with them. */
 #ifndef RB_OPS_INSPECTION_H
 #define RB_OPS_INSPECTION_H
 

@@ -17,8 +17,8 @@ static int64_t find_in_block(rb_view values, rb_block block, int64_t width, rb_b
     for (int64_t row = 0; row < values.rows; row++)
         for (int64_t col = 0; col < values.cols; col++) {
             double size = fabs(((const double *)values.data)[row * values.cols + col]);
-            bool is_first = block.cols.first + col == 0;
-            if (size > (is_first ? bounds.first_column : bounds.other_columns) && isfinite(size))
+            bool is_in_column = block.cols.first + col == bounds.column;
+            if (size > (is_in_column ? bounds.in_column : bounds.elsewhere) && isfinite(size))
                 return (block.rows.first + row) * width + block.cols.first + col;
         }
     return NOWHERE;

@@ -13,7 +13,8 @@ typedef struct {
 
 /* The largest magnitudes that an operand's entries may have. */
 typedef struct {
-    double first_column, other_columns;
+    double in_column, elsewhere;
+    int64_t column;
 } rb_bounds;
 
 typedef struct {

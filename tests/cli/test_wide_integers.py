@@ -94,3 +94,25 @@ def test_rows_against_the_columns_of_one_dataset(cpu, rng):
     np.testing.assert_allclose(
         cpu.compute("pairwise", *job).values, want, 0, 1e-13, equal_nan=False
     )
+
+
+HASHES = np.array([[1, 5], [2**64 - 2, 6], [2**64 - 1, 7]], "u8")
+
+
+@pytest.mark.parametrize("rule", ["a[0] < b[0]", "a[0] % 7 == 0", "a[0] >> 60 == 15", "a[0] > 0.5"])
+def test_a_rule_never_takes_a_hash_for_a_negative_number(cpu, rule):
+    message = cpu.refuse("pairwise", HASHES, "--where", rule, "--count")
+    assert "a[0] reaches 2^63 in row 1" in message
+
+
+@pytest.mark.parametrize(
+    ("rule", "pairs"),
+    [
+        ("(a[0] ^ 1 << 63) < (b[0] ^ 1 << 63)", [[0, 1], [0, 2], [1, 2]]),
+        ("(a[0] + 0) < (b[0] + 0)", [[1, 0], [1, 2], [2, 0]]),
+        ("a[0] >> 60 == b[0] >> 60 && a[1] < b[1]", [[1, 2]]),
+        ("(a[0] >> 60 & 15) == 15 && j == 0", [[1, 0], [2, 0]]),
+    ],
+)
+def test_rules_on_hashes(cpu, rule, pairs):
+    assert cpu.compute("pairwise", HASHES, "--where", rule).indices.tolist() == pairs
