@@ -193,6 +193,7 @@ static rb_status open_named(rb_hdf5_dataset *self, const char *dataset) {
     RB_TRY(choose_reader(self));
     RB_TRY(rb_hdf5_settle_gaps(self));
     self->source.type = entry->type;
+    self->source.is_revised = entry->is_revised;
     announce_reading(self);
     return RB_OK;
 }

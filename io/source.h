@@ -23,6 +23,7 @@ struct rb_source {
     int64_t scratch_bytes; /* what one read() needs */
     bool is_turned;        /* people see the transpose of what is stored */
     bool is_vector;        /* stored with one dimension */
+    bool is_revised;       /* release 0.1.0 read other values from it */
     rb_names *names[RB_NAME_LISTS]; /* of the matrix as people see it; each NULL, or owned */
     uint64_t inode;                 /* that had the path when it was opened, or 0 */
     rb_strings other_files;         /* that it reads, besides `path` */

@@ -51,6 +51,9 @@ static rb_status fail_finding(const char *path) {
 rb_status rb_facts_add_source(rb_strings *facts, const char *name, const rb_source *source) {
     char folder[PATH_MAX], real[PATH_MAX];
     if (!source) return RB_OK;
+    if (source->is_revised) /* so that no job goes on from work on its old values */
+        RB_TRY(rb_facts_add(facts, rb_text_of(RB_FORMULA " of %s's values", name).text,
+                            "revised in 0.2.0"));
     rb_folder_of(source->path, folder);
     if (!realpath(folder, real)) return fail_finding(source->path);
     const char *slash = strrchr(source->path, '/');

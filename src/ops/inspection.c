@@ -126,6 +126,6 @@ rb_status rb_inspect_values(const rb_scanner *scanner, rb_job *job) {
         if (subtracts) RB_TRY(inspect_integers(scanner, job, input, &has_wide_integers));
     }
     if (!has_wide_integers) return RB_OK;
-    return rb_world_agree(scanner->world, rb_facts_add(&job->facts, "the formula of differences",
+    return rb_world_agree(scanner->world, rb_facts_add(&job->facts, RB_FORMULA " of differences",
                                                        "exact for 64-bit integers"));
 }

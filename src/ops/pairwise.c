@@ -105,6 +105,6 @@ rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_o
     RB_TRY(rb_job_describe_pair(job, options, NULL));
     if (options->degrees) return rb_facts_add(&job->facts, "--degrees", "given");
     if (!rb_metric_normalises(recipe->metric)) return RB_OK;
-    return rb_facts_add(&job->facts, "the formula of the metric",
+    return rb_facts_add(&job->facts, RB_FORMULA " of the metric",
                         "half the squared distance of the unit rows");
 }

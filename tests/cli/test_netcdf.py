@@ -1,9 +1,12 @@
 """netCDF-4 variables are read as netCDF4-python reads them, with NaN for what it masks."""
 
+import signal
+
 import h5py
 import netCDF4
 import numpy as np
 import pytest
+from long_jobs import striking
 from reading import by_netcdf, check, read, refusal
 
 TYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]
@@ -173,6 +176,13 @@ def test_coordinates_are_names(cpu, dtype, values, names):
     check_with_netcdf(cpu, "v", rows=names)
     check_with_netcdf(cpu, "u", cols=names)
     assert cpu.compute("outer", "in.nc:u", "--weights", "in.nc").values[0, 0] == 41
+
+
+@pytest.mark.parametrize(("value", "is_revised"), [(1, False), (-32767, True)])
+def test_a_job_knows_if_its_input_was_once_read_otherwise(cpu, value, is_revised):
+    save(cpu, np.int16([[value, 2]]))
+    cpu.run("outer", "in.nc", "-o", "v.h5", status=-signal.SIGKILL, **striking("journaled", 1))
+    assert ("revised in 0.2.0" in (cpu.folder / "v.h5.partial.journal").read_text()) == is_revised
 
 
 def test_the_bounds_of_a_grid_are_not_its_data(cpu):
