@@ -10,6 +10,8 @@
 #include "io/hdf5_library.h"
 #include "io/source.h"
 
+typedef struct rb_virtual rb_virtual;
+
 typedef struct {
     rb_source source; /* first, so that one pointer serves as both */
     char *path, *name;
@@ -19,6 +21,7 @@ typedef struct {
     rb_entry entry;    /* what its maker means by it */
     bool refuses_gaps; /* it keeps its integers, so an implied gap stops the job */
     rb_status (*read_stored)(const rb_source *source, rb_block block, void *into, void *scratch);
+    rb_virtual *parts;                  /* of a virtual dataset; else NULL */
     rb_file_matrix contiguous;          /* its descriptor is negative for every other layout */
     rb_shape full_chunk;                /* unlike source.chunk, it may overhang the dataset */
     int shuffle_at, deflate_at, lzf_at; /* places in the filter pipeline, or -1 */
@@ -37,8 +40,7 @@ rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation);
 rb_status rb_hdf5_note_holder(rb_hdf5_dataset *dataset, hid_t object);
 
 /* For data that lies in other files. Where one is missing or short, HDF5 itself would silently
- * read fill values. A virtual dataset also takes on its parts' chunks. */
-rb_status rb_hdf5_check_virtual(rb_hdf5_dataset *dataset, hid_t creation);
+ * read fill values. */
 rb_status rb_hdf5_check_external(rb_hdf5_dataset *dataset, hid_t creation, int64_t bytes);
 
 /* Decides what the entry's implied gaps make of its type. Call it once read_stored() is chosen. */

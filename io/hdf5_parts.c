@@ -1,12 +1,13 @@
 /* Datasets whose data lies in other files. */
 #include "io/hdf5_dataset.h"
 
-#include "base/text.h"
-#include "io/hdf5_skeleton.h"
+#include "io/hdf5_virtual.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct {
     char text[2 * PATH_MAX];
@@ -20,81 +21,50 @@ static long_path path_in(const char *folder, const char *name) {
     return path;
 }
 
-static hid_t open_in(const char *folder, const char *file_name, const char *dataset_name) {
-    RB_HDF5_HANDLE file = rb_hdf5_try_file(path_in(folder, file_name).text);
-    return file < 0 ? H5I_INVALID_HID : H5Dopen2(file, dataset_name, H5P_DEFAULT);
+static bool find_in(const char *folder, const char *name, char *path) {
+    return snprintf(path, PATH_MAX, "%s", path_in(folder, name).text) < PATH_MAX &&
+           access(path, F_OK) == 0;
 }
 
-/* Looks where HDF5 does: at an absolute path as given, and then with only its last part, beside
- * the virtual file, in the working folder, and beside the file that a link stands for. */
-static hid_t open_part(const char *holder, const char *file_name, const char *dataset_name) {
-    if (strcmp(file_name, ".") == 0) return open_in("", holder, dataset_name);
-    char folder[PATH_MAX];
+/* `folders` is a list with colons between, or NULL. */
+static bool find_in_any(const char *folders, const char *name, char *path) {
+    while (folders && *folders) {
+        char folder[PATH_MAX];
+        int length = (int)strcspn(folders, ":");
+        snprintf(folder, sizeof folder, "%.*s", length, folders);
+        if (length > 0 && find_in(folder, name, path)) return true;
+        folders += length + (folders[length] == ':');
+    }
+    return false;
+}
+
+/* Looks where HDF5 does: at an absolute path as given, and then with only its last part, under
+ * HDF5_VDS_PREFIX, beside the virtual file, in the working folder, and beside the file that a link
+ * stands for. */
+bool rb_find_part_file(hid_t whole, const char *file_name, char *path) {
+    char holder[PATH_MAX], real[PATH_MAX], folder[PATH_MAX] = "";
+    if (H5Fget_name(whole, holder, sizeof holder) < 0) return false;
+    if (strcmp(file_name, ".") == 0) return find_in("", holder, path);
+    if (file_name[0] == '/') {
+        if (find_in("", file_name, path)) return true;
+        file_name = strrchr(file_name, '/') + 1;
+    }
+    if (find_in_any(getenv("HDF5_VDS_PREFIX"), file_name, path)) return true;
+    RB_HDF5_HANDLE options = H5Dget_access_plist(whole); /* whose prefix has ${ORIGIN} filled in */
+    if (H5Pget_virtual_prefix(options, folder, sizeof folder) > 0 &&
+        find_in(folder, file_name, path))
+        return true;
     rb_folder_of(holder, folder);
-    hid_t part = open_in(folder, file_name, dataset_name);
-    if (file_name[0] == '/') file_name = strrchr(file_name, '/') + 1;
-    if (part < 0) part = open_in(folder, file_name, dataset_name);
-    if (part < 0) part = open_in("", file_name, dataset_name);
-    char real[PATH_MAX];
-    if (part >= 0 || !realpath(holder, real)) return part;
+    if (find_in(folder, file_name, path) || find_in("", file_name, path)) return true;
+    if (!realpath(holder, real)) return false;
     rb_folder_of(real, folder);
-    return open_in(folder, file_name, dataset_name);
-}
-
-/* Since `stitch` ran, a part's name may have come to stand for some other result. */
-static bool is_foreign(hid_t whole, hid_t part) {
-    rb_text wanted, found;
-    RB_HDF5_HANDLE whole_file = H5Iget_file_id(whole);
-    RB_HDF5_HANDLE part_file = H5Iget_file_id(part);
-    return rb_hdf5_read_digest(whole_file, "stitched_job", &wanted) &&
-           (!rb_hdf5_read_digest(part_file, "whole_job", &found) ||
-            strcmp(found.text, wanted.text) != 0);
+    return find_in(folder, file_name, path);
 }
 
 rb_status rb_hdf5_note_holder(rb_hdf5_dataset *dataset, hid_t object) {
     char holder[PATH_MAX];
     RB_HDF5_TRY(dataset->name, H5Fget_name(object, holder, sizeof holder));
     return rb_source_add_file(&dataset->source, holder);
-}
-
-static rb_status note_part(rb_hdf5_dataset *dataset, hid_t part) {
-    RB_TRY(rb_hdf5_note_holder(dataset, part));
-    RB_HDF5_HANDLE creation = H5Dget_create_plist(part);
-    RB_HDF5_TRY(dataset->name, creation);
-    return H5Pget_layout(creation) == H5D_CHUNKED ? rb_hdf5_note_chunks(dataset, creation) : RB_OK;
-}
-
-/* Turns each %% into %. False for a pattern, which stands for any number of names. */
-static bool make_literal(char *name) {
-    for (char *sign = name; (sign = strchr(sign, '%')); sign++) {
-        if (sign[1] != '%') return false;
-        memmove(sign, sign + 1, strlen(sign));
-    }
-    return true;
-}
-
-rb_status rb_hdf5_check_virtual(rb_hdf5_dataset *dataset, hid_t creation) {
-    if (getenv("HDF5_VDS_PREFIX")) return RB_OK; /* the user has taken the search over */
-    char holder[PATH_MAX], file_name[PATH_MAX], part_name[PATH_MAX];
-    size_t parts;
-    RB_HDF5_TRY(dataset->name, H5Fget_name(dataset->dataset, holder, sizeof holder));
-    RB_HDF5_TRY(dataset->name, H5Pget_virtual_count(creation, &parts));
-    for (size_t index = 0; index < parts; index++) {
-        RB_HDF5_TRY(dataset->name, H5Pget_virtual_filename(creation, index, file_name, PATH_MAX));
-        RB_HDF5_TRY(dataset->name, H5Pget_virtual_dsetname(creation, index, part_name, PATH_MAX));
-        if (!make_literal(file_name) || !make_literal(part_name)) continue;
-        RB_HDF5_HANDLE part = open_part(holder, file_name, part_name);
-        if (part < 0)
-            return rb_fail("%s is a virtual dataset, and its part %s:%s cannot be opened; put that "
-                           "file beside %s",
-                           dataset->name, file_name, part_name, holder);
-        if (is_foreign(dataset->dataset, part))
-            return rb_fail("%s reads from %s, which now holds another job's rows; put the right "
-                           "part beside %s, or stitch the new ones",
-                           dataset->name, file_name, holder);
-        RB_TRY(note_part(dataset, part));
-    }
-    return RB_OK;
 }
 
 rb_status rb_hdf5_check_external(rb_hdf5_dataset *dataset, hid_t creation, int64_t bytes) {

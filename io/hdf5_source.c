@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "io/hdf5_catalog.h"
 #include "io/hdf5_dataset.h"
+#include "io/hdf5_virtual.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +25,7 @@ static rb_status read_selection(const rb_hdf5_dataset *self, rb_block block, rb_
                 H5Sselect_hyperslab(in_file, H5S_SELECT_SET, corner, NULL, extents, NULL));
     RB_HDF5_TRY(self->name,
                 H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, origin, NULL, extents, NULL));
+    if (self->parts) return rb_virtual_read(self->parts, in_memory, in_file, into.data);
     /* HDF5 skips entries that were never written when the dataset has no fill value. */
     for (int64_t row = 0; row < into.rows; row++)
         memset(rb_view_rows(into, (rb_span){row, 1}).data, 0, into.cols * rb_type_size(into.type));
@@ -81,6 +83,7 @@ static void prefetch(const rb_source *source, int64_t bytes) {
 static void close_dataset(rb_source *source) {
     rb_hdf5_dataset *self = (rb_hdf5_dataset *)source;
     rb_hdf5_enter();
+    rb_virtual_close(self->parts);
     rb_hdf5_release(self->native_type);
     rb_hdf5_release(self->dataset);
     rb_hdf5_release(self->file);
@@ -152,7 +155,7 @@ static rb_status choose_reader(rb_hdf5_dataset *self) {
     case H5D_CHUNKED:
         RB_TRY(rb_hdf5_note_chunks(self, creation));
         return is_native ? rb_hdf5_take_over_chunks(self, creation) : RB_OK;
-    case H5D_VIRTUAL: return rb_hdf5_check_virtual(self, creation);
+    case H5D_VIRTUAL: return rb_virtual_open(self, creation);
     case H5D_COMPACT: return RB_OK;
     default: return rb_hdf5_damaged(self->name);
     }
