@@ -50,12 +50,12 @@ static rb_status run(const rb_call *call) {
     if (asked.name[strspn(asked.name, "/.")] == '\0')
         return rb_fail_usage("--name %s names no dataset; try /X", asked.name);
     RB_TRY(rb_check_output_named());
+    RB_TRY(rb_check_output_ending(rb_run_asked.output));
     asked.dialect.separator = "\0,;\t "[separator];
     asked.dialect.mark = "\0.,"[mark];
     asked.operand = call->operands[0];
     asked.command_line = call->command_line;
-    rb_output output =
-        rb_output_named(rb_run_asked.output, rb_run_asked.force, !rb_run_asked.no_sync);
+    rb_output output = rb_converted_output(call);
     rb_status status = RB_ON_FIRST_RANK(call->world, rb_import(&asked, &output));
     rb_output_close(&output);
     return status;

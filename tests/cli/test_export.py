@@ -98,6 +98,10 @@ def test_an_ending_that_leaves_the_format_open(cpu, case):
     assert (cpu.folder / name).read_text() == "1\n2\n"
 
 
+def test_import_refuses_an_ending_of_another_format(cpu):
+    assert "x.h5" in cpu.refuse("import", np.ones((2, 2)), "-o", "x.npy", status=2)
+
+
 def test_the_names_of_a_bed_in_another_encoding(cpu):
     write_bed(cpu.folder, "g", np.array([[0.0], [2.0]]))
     fam = cpu.folder / "g.fam"

@@ -377,4 +377,5 @@ def test_a_binary_source_changes_type_only_without_loss(cpu):
 def test_the_input_and_an_old_output_survive(cpu):
     (cpu.folder / "x.h5").write_text("precious")
     assert "no number" in cpu.refuse("import", write(cpu, "1\n2\nx"), "-o", "x.h5", "--force")
-    assert "replace the input" in cpu.refuse("import", "in.txt", "-o", "in.txt", "--force")
+    (cpu.folder / "in.txt").rename(cpu.folder / "table")
+    assert "replace the input" in cpu.refuse("import", "table", "-o", "table", "--force")
