@@ -5,7 +5,7 @@
 # For every job, such as (--partition=gpu --account=lab7 --time=04:00:00).
 sbatch_options=()
 
-# Added for the short job that ends an array. It takes no GPU, so it may need (--partition=cpu).
+# Added for the job that stitches an array. It takes no GPU, so it may need (--partition=cpu).
 stitch_options=()
 
 # A rank for each GPU of a node, and its share of the cores.
