@@ -68,7 +68,7 @@ static rb_status commit(rb_output *output, const char *dataset, const rb_source 
 
 static bool describes_text(const rb_dialect *dialect) {
     return dialect->separator || dialect->mark || dialect->header || dialect->names ||
-           dialect->skip || dialect->missing || dialect->empty_rows;
+           dialect->skip || dialect->missing || dialect->empty_rows || dialect->totals;
 }
 
 static rb_status open_import(const rb_import_options *options, rb_output *output,
@@ -77,7 +77,7 @@ static rb_status open_import(const rb_import_options *options, rb_output *output
     rb_address address;
     rb_format format = RB_HDF5;
     RB_TRY(rb_address_parse(options->operand, &address));
-    if (!options->is_raw) RB_TRY(rb_recognise(address.path, &format));
+    if (!options->is_raw) RB_TRY(rb_recognise_encoded(address.path, dialect->encoding, &format));
     if (format != RB_TEXT && (describes_text(dialect) || (dialect->cols && !options->is_raw)))
         return rb_fail_usage(
             "%s is not read as text, so options that describe a table do not apply; leave them out",

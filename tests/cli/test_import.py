@@ -317,7 +317,7 @@ def test_thousands_in_the_first_column_are_no_names(cpu, first):
     assert "thousands separator" in cpu.refuse("import", write(cpu, text), "-o", "x.h5")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "iso-8859-15", "gb18030", "utf-32"])
+@pytest.mark.parametrize("encoding", ["cp1252", "iso-8859-15", "gb18030", "utf-32", "utf-16le"])
 def test_another_encoding_has_to_be_named(cpu, encoding):
     text = GERMAN_NAMES.encode(encoding)
     assert "--encoding" in cpu.refuse("import", write(cpu, text), "-o", "x.h5")
