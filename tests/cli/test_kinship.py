@@ -252,3 +252,15 @@ def test_no_export_of_a_pair_that_shares_no_call(cpu):
     cpu.compute("kinship", np.array([[0, nan], [nan, 2], [2, 0]]))
     message = cpu.refuse("export", "out.h5", "--format", "gcta", "-o", "grm")
     assert "sample 1 shares no call with sample 0" in message
+
+
+@pytest.mark.parametrize("kind", ["bed", "dataset"])
+def test_verify_counts_the_alleles_itself(cpu, rng, kind):
+    """Only the census is misled, so the result agrees with the job's own frequencies."""
+    calls = rng.integers(1, 3, (32, 64)).astype("i1")
+    calls[0] = 1
+    operand = write_bed(cpu.folder, "g", calls) if kind == "bed" else cpu.save(calls)
+    launch = {"shim": "faults", "env": {"FAULT": "first-long-read"}}
+    options = ["--threads", 1, "--backend", "cpu", "--verify", "-o", "out.h5"]
+    message = cpu.refuse("kinship", operand, *options, status=3, **launch)
+    assert "was given the allele frequency" in message

@@ -81,6 +81,10 @@ ssize_t preadv(int descriptor, const struct iovec *parts, int count, off_t offse
     double *values = parts->iov_base;
     if (is_due("misread") && is_worker() && got >= 128 && values[0] == 0 && values[8] != 0)
         values[0] = 1e9;
+    /* Every third byte of the first read of a whole matrix, as by kinship's allele count. */
+    static atomic_int long_reads;
+    if (is_due("first-long-read") && parts->iov_len >= 512 && got >= 512 && long_reads++ == 0)
+        for (size_t at = 0; at < parts->iov_len; at += 3) ((char *)parts->iov_base)[at] = 0;
     return got;
 }
 
