@@ -11,7 +11,7 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from long_jobs import interrupt, leftovers, make
+from long_jobs import held_at, interrupt, leftovers, make
 
 X = np.arange(6.0).reshape(3, 2)
 WRITERS = {
@@ -163,6 +163,14 @@ def test_a_part_of_an_input_is_not_replaced(cpu):
     with h5py.File(cpu.folder / "virtual.h5", "w") as file:
         file.create_virtual_dataset("x", layout)
     assert "a part of the input" in cpu.refuse("outer", "virtual.h5", "-o", part, "--force")
+
+
+@pytest.mark.parametrize("job", ["import x.npy -o out", "export x.npy --format npy -o out"])
+def test_an_input_that_changes_while_it_is_converted(cpu, job):
+    with held_at(cpu, "claim", *job.split()) as said:
+        np.save(cpu.folder / "x.npy", -X)
+    assert "x.npy changed while it was read" in said[0]
+    assert list(cpu.contents()) == ["x.npy"]
 
 
 def test_jobs_that_race_for_one_name_take_turns(cpu):
