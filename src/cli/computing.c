@@ -253,6 +253,7 @@ rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened) {
     rb_run_asked.placement = rb_placement_asked;
     rb_run_asked.placement.expects_gemm = job->is_sum || rb_job_is_kinship(job);
     rb_status status = rb_world_agree(call->world, opened);
+    if (status == RB_OK) status = rb_check_same_inputs(call->world, job);
     rb_scanner scanner = {call->world, rb_early_threads(call->world), rb_run_asked.memory};
     if (status == RB_OK && !rb_run_asked.dry_run) status = rb_inspect_values(&scanner, job);
     if (status == RB_OK) status = rb_run(call->world, job, &rb_run_asked);

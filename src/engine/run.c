@@ -8,7 +8,6 @@
 #include "engine/legs.h"
 #include "engine/paths.h"
 #include "engine/report.h"
-#include "engine/same_inputs.h"
 #include "engine/shared_output.h"
 #include "verify/verify.h"
 
@@ -222,7 +221,6 @@ static rb_status dry_run(run *self) {
 
 static rb_status check_and_run(run *self) {
     RB_TRY(RB_ON_FIRST_RANK(self->world, rb_check_paths(self->job, self->options, &self->output)));
-    RB_TRY(rb_check_same_inputs(self->world, self->job));
     return self->options->dry_run ? dry_run(self) : compute(self);
 }
 
