@@ -10,7 +10,7 @@ add_custom_command(OUTPUT rowblock.1 COMMAND rowblock --man > rowblock.1 DEPENDS
 add_custom_target(man_page ALL DEPENDS rowblock.1)
 install(FILES ${PROJECT_BINARY_DIR}/rowblock.1 DESTINATION share/man/man1)
 install(FILES jobs/completion.bash DESTINATION share/bash-completion/completions RENAME rowblock)
-install(FILES README.md DESTINATION share/doc/rowblock)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/rowblock)
 install(DIRECTORY docs DESTINATION share/doc/rowblock)
 
 install(PROGRAMS jobs/blocks.sh jobs/demo.sh jobs/plot_timeline.py jobs/scaling DESTINATION ${jobs})

@@ -146,7 +146,7 @@ def test_the_manual_s_examples_run(cpu, page):
 
 def test_the_manual_s_links_and_messages_are_real():
     root = Path(__file__).parents[2]
-    for page in [root / "README.md", *root.glob("docs/*.md")]:
+    for page in [*root.glob("*.md"), *root.glob("docs/*.md")]:
         for name, anchor in re.findall(r"]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
             target = page.parent / name if name else page
             assert target.exists(), (page, name)
