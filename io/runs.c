@@ -106,6 +106,7 @@ static rb_status merge_newest(rb_runs *self, int count) {
         if (waiting < room) continue;
         RB_TRY(append(self, out, waiting));
         waiting = 0;
+        if (self->may_go_on) RB_TRY(self->may_go_on(self->context));
     }
     RB_TRY(append(self, out, waiting));
     for (int run = 0; run < count; run++) rb_runs_discard(self, merged[run].records);

@@ -15,6 +15,10 @@ typedef struct {
     char *buffer;
     int64_t buffer_records;
 
+    /* Optional. Asked between the writes of a merge, which ends if this fails. */
+    rb_status (*may_go_on)(void *context);
+    void *context;
+
     int count;
     struct rb_run {
         rb_span records;

@@ -34,7 +34,7 @@ static void merge_sums_of(void *theirs, void *mine, int *count, MPI_Datatype *ty
     for (int i = 0; i < *count; i++) sums[i] = rb_sum_merge(((const rb_sum *)theirs)[i], sums[i]);
 }
 
-enum { ALARM_TAG = 1, ROLL_CALL_TAG };
+enum { ROLL_CALL_TAG = 2 }; /* version 0.1.0 uses tag 1 */
 
 /* 0.2.1 is 2001. */
 static int64_t own_version(void) {
@@ -91,6 +91,9 @@ rb_status rb_world_start(rb_world *world) {
     if (gethostname(world->host, sizeof world->host - 1) != 0) world->host[0] = '?';
     if (!rb_launcher_needs_mpi()) return RB_OK;
 
+    /* MPI only ever gets host memory from us. With this on, as many sites have it, Cray MPICH
+     * aborts unless the program was linked with its GPU transport library. */
+    setenv("MPICH_GPU_SUPPORT_ENABLED", "0", 1);
     int threading;
     RB_MPI(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading));
     mpi_started = true;
@@ -151,21 +154,6 @@ void rb_world_broadcast(const rb_world *world, void *data, int bytes, int root) 
 
 void rb_world_barrier(const rb_world *world) {
     if (world->size > 1) RB_MPI(MPI_Barrier(MPI_COMM_WORLD));
-}
-
-void rb_world_raise_alarm(const rb_world *world) {
-    for (int rank = 0; rank < world->size; rank++) {
-        if (rank == world->rank) continue;
-        MPI_Request request;
-        RB_MPI(MPI_Isend(NULL, 0, MPI_BYTE, rank, ALARM_TAG, MPI_COMM_WORLD, &request));
-        RB_MPI(MPI_Request_free(&request));
-    }
-}
-
-bool rb_world_hears_alarm(void) {
-    int has_come;
-    RB_MPI(MPI_Iprobe(MPI_ANY_SOURCE, ALARM_TAG, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE));
-    return has_come;
 }
 
 static rb_status agree(const rb_world *world, rb_status mine, bool names_the_rank) {

@@ -47,10 +47,6 @@ void rb_world_broadcast(const rb_world *world, void *data, int bytes, int root);
 /* The ranks leave it at nearly the same moment, since they spin meanwhile. */
 void rb_world_barrier(const rb_world *world);
 
-/* Not collective. For a rank that has failed while others wait for it outside MPI, and for them. */
-void rb_world_raise_alarm(const rb_world *world);
-bool rb_world_hears_alarm(void);
-
 typedef enum { RB_ALL_RANKS, RB_THIS_NODE } rb_scope;
 
 /* Gives each rank one record from each rank in its scope, in order. The caller frees `all`. */

@@ -115,7 +115,7 @@ RB_INLINE void load_row_number(rb_type lane_type, const rb_join *join, const rb_
                 node->sides == RB_SIDE_A
                     ? join->block.rows.first + segment.a +
                           (batch->program == RB_KEY_OF_A ? step : 0)
-                    : join->block.cols.first + (batch->program == RB_KEEP ? join->order[b] : b);
+                    : rb_join_b_number(join, batch->program == RB_KEEP ? join->order[b] : b);
             set_whole(lane_type, out, lane++, number);
         }
     }

@@ -205,12 +205,18 @@ static void name_scratch(rb_partition *self, const rb_output *output) {
                  folder && folder[0] ? folder : "/tmp");
 }
 
+static rb_status notice_cancelling(void *pipeline) {
+    return rb_notice_cancelling(pipeline);
+}
+
 static rb_status open_runs(const rb_partition *self, rb_pipeline *pipeline, rb_runs *runs) {
     const rb_plan *plan = pipeline->setup.plan;
     int descriptor;
     RB_TRY(rb_scratch_file(self->path, &descriptor));
     *runs = rb_runs_in(descriptor, self->path, rb_partner_bytes(plan->job),
                        buffers_of(pipeline).merging, batch_bytes(plan));
+    runs->may_go_on = notice_cancelling; /* the last merge takes all of B */
+    runs->context = pipeline;
     return RB_OK;
 }
 

@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "engine/buffers.h"
 #include "engine/forecast.h"
+#include "engine/partition_plan.h"
 #include "engine/result.h"
+#include "io/runs.h"
 
 /* With tiles or pieces smaller than these, a job would never end. */
 enum { LEAST_TILE_SIDE = 32, LEAST_DEPTH = 64, LEAST_PIECE_BYTES = 4096 };
@@ -128,13 +130,18 @@ static bool kernels_take(const rb_plan *plan) {
            plan->tile.depth <= plan->job->recipe.kernel->most_depth;
 }
 
-static bool fits_by(rb_plan *plan, const rb_recipe *recipe) {
+static bool fits_at(rb_plan *plan, rb_tile_cost cost) {
     const rb_resources *resources = &plan->resources;
-    plan->tile_cost =
-        recipe->kernel->cost(recipe, resources->backend, &resources->rates, plan->tile);
+    plan->tile_cost = cost;
     rb_buffers_measure(plan, &plan->host_bytes, &plan->device_bytes);
     return plan->host_bytes <= resources->host_bytes &&
            plan->device_bytes <= resources->device_bytes;
+}
+
+static bool fits_by(rb_plan *plan, const rb_recipe *recipe) {
+    const rb_resources *resources = &plan->resources;
+    return fits_at(plan,
+                   recipe->kernel->cost(recipe, resources->backend, &resources->rates, plan->tile));
 }
 
 /* Planes of int8 take more memory than BLAS does. */
@@ -173,12 +180,15 @@ typedef struct {
     double score;
 } best_plan;
 
-static void consider(rb_plan plan, int64_t column_parts, best_plan *best) {
-    cut(&plan, column_parts);
-    if (!kernels_take(&plan) || !fits(&plan)) return;
+static void keep_if_best(rb_plan plan, best_plan *best) {
     plan.forecast = rb_forecast_at(&plan, RB_USUAL_PACE);
     double own = score(&plan);
     if (!best->found || own < best->score) *best = (best_plan){plan, true, own};
+}
+
+static void consider(rb_plan plan, int64_t column_parts, best_plan *best) {
+    cut(&plan, column_parts);
+    if (kernels_take(&plan) && fits(&plan)) keep_if_best(plan, best);
 }
 
 static void consider_holds(rb_plan *plan, int64_t column_parts, best_plan *best) {
@@ -228,6 +238,31 @@ static bool search(rb_plan *plan) {
     return best.found;
 }
 
+/* Stripes are at most as tall as a batch, since each batch looks all of a stripe's rows up. */
+static bool cut_partitioned(rb_plan *plan, int64_t batch) {
+    cut(plan, 1);
+    plan->tile.cols = batch;
+    plan->most_copies = rb_partition_most_copies(plan);
+    return plan->tile.rows <= batch && kernels_take(plan) && fits_at(plan, rb_partition_cost(plan));
+}
+
+static void consider_batch(rb_plan plan, int64_t batch, best_plan *best) {
+    int64_t rows = rb_ceil_div(plan.job->rows.count, rb_plan_stripes_at_once(&plan));
+    plan.holds[RB_A] = RB_HOLD_STRIPE;
+    for (plan.rounds = 1; plan.rounds; plan.rounds = next_count(plan.rounds, rows, 1))
+        if (cut_partitioned(&plan, batch)) keep_if_best(plan, best);
+}
+
+/* Replaces a join's best plan, if that reads B again for each stripe and sorting B is quicker. */
+static void partition_if_it_pays(rb_plan *plan) {
+    if (!rb_rule_has_key(&plan->job->rule) || plan->holds[RB_B] != RB_HOLD_PANEL) return;
+    best_plan best = {0};
+    for (int64_t batch = rb_partition_largest_batch(plan); !best.found && batch > RB_FAN_IN;
+         batch /= 2)
+        consider_batch(*plan, batch, &best);
+    if (best.found && rb_partition_pays(&best.plan, plan)) *plan = best.plan;
+}
+
 static bool works_with(rb_plan plan, int64_t bytes) {
     plan.resources.host_bytes = plan.resources.device_bytes = bytes;
     return search(&plan);
@@ -258,6 +293,7 @@ rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ran
                       .ranks = ranks,
                       .split = split == RB_SPLIT_AUTO ? choose_split(job, ranks) : split};
     if (!search(plan)) return refuse(plan);
+    partition_if_it_pays(plan);
     if (job->rows.count == 0 || (job->n == 0 && job->places == 0)) plan->rounds = 0;
     return RB_OK;
 }

@@ -66,6 +66,7 @@ static rb_status tell_outcome(run *self) {
     mine.seconds.compute += self->job->beforehand.compute_seconds;
     void *ranks = NULL;
     rb_status status = rb_world_gather(world, RB_ALL_RANKS, &mine, sizeof mine, &ranks);
+    if (self->tally.fell_back_to_mpi) self->transport = RB_TRANSPORT_MPI;
     rb_report report = {&self->plan, self->transport, ranks, self->workload,
                         self->ledger.journal.found.pairs};
     if (status == RB_OK && self->ledger.start != RB_NOTHING_TO_DO)
