@@ -28,7 +28,7 @@ typedef struct {
 
 /* For the CPU: the j of one of b's rows. */
 static inline int64_t rb_join_b_number(const rb_join *join, int64_t row) {
-    const int64_t *numbers = join->b_numbers.data;
+    const int64_t *numbers = (const int64_t *)join->b_numbers.data;
     return numbers ? numbers[row * join->b_numbers.row_stride] : join->block.cols.first + row;
 }
 

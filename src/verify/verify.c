@@ -63,9 +63,11 @@ bool rb_distance_is_right(const rb_recipe *recipe, rb_view a, rb_view b, double 
         rb_plain_survey(&x, &(double){rb_view_get(a, 0, at)}, (rb_span){at, 1});
         rb_plain_survey(&y, &(double){rb_view_get(b, 0, at)}, (rb_span){at, 1});
     }
-    for (int64_t at = 0; at < job.k; at++)
-        rb_plain_add(&job, &sums, (rb_plain_part){&x, &(double){rb_view_get(a, 0, at)}},
-                     (rb_plain_part){&y, &(double){rb_view_get(b, 0, at)}}, 1);
+    for (int64_t at = 0; at < job.k; at++) {
+        double from_a = rb_view_get(a, 0, at), from_b = rb_view_get(b, 0, at);
+        rb_plain_add(&job, &sums, (rb_plain_part){&x, &from_a, RB_F64},
+                     (rb_plain_part){&y, &from_b, RB_F64}, 1);
+    }
     rb_plain_value want = rb_plain_finish(&job, sums, &x, &y);
     return rb_plain_judge(&job, want, 0, 0, got, &(rb_verdict){0}) == RB_OK;
 }
