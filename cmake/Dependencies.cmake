@@ -17,6 +17,9 @@ find_path(OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas REQUIRED
 # glibc has an iconv, but GNU libiconv's header hides it where both are installed, as under conda.
 find_library(ICONV_LIBRARY iconv)
 
+find_library(JANSSON_LIBRARY jansson REQUIRED)
+find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
+
 find_package(ZLIB REQUIRED)
 if(ROWBLOCK_LIBDEFLATE)
   find_library(LIBDEFLATE_LIBRARY deflate)

@@ -9,7 +9,7 @@
 #define BAND_BYTES (8 * RB_MIB)
 #define WIDE_BAND_BYTES (64 * RB_MIB) /* where each band costs a walk across the whole file */
 
-enum { TURNED_SIDE = 1024, SQUARE = 32 };
+enum { TRANSPOSED_SIDE = 1024, SQUARE = 32 };
 
 RB_INLINE void turn_items(char *to, const char *from, rb_shape stored, int64_t size) {
     for (int64_t first = 0; first < stored.rows; first += SQUARE)
@@ -31,15 +31,17 @@ static void turn(char *to, const char *from, rb_shape stored, int64_t size) {
 /* Of the matrix as it is seen. */
 static rb_pieces bands_of(const rb_source *source, rb_band_order order) {
     rb_shape seen = rb_source_seen(source), chunk = source->chunk;
-    if (source->is_turned) chunk = (rb_shape){chunk.cols, chunk.rows};
+    if (source->is_transposed) chunk = (rb_shape){chunk.cols, chunk.rows};
     int64_t size = rb_type_size(source->type);
     if (order == RB_IN_ORDER) {
-        int64_t cells = (source->is_turned || chunk.rows > 1 ? WIDE_BAND_BYTES : BAND_BYTES) / size;
+        int64_t cells =
+            (source->is_transposed || chunk.rows > 1 ? WIDE_BAND_BYTES : BAND_BYTES) / size;
         return rb_pieces_of(rb_block_of(seen),
                             (rb_shape){chunk.rows * seen.cols <= cells ? chunk.rows : 1, 1}, cells);
     }
-    if (source->is_turned && chunk.rows * chunk.cols == 1) /* so that reads are not short either */
-        chunk.rows = rb_clamp(seen.rows, 1, TURNED_SIDE);
+    if (source->is_transposed &&
+        chunk.rows * chunk.cols == 1) /* so that reads are not short either */
+        chunk.rows = rb_clamp(seen.rows, 1, TRANSPOSED_SIDE);
     return rb_pieces_of(rb_block_of(seen), chunk,
                         rb_max(BAND_BYTES / size, chunk.rows * chunk.cols));
 }
@@ -52,15 +54,16 @@ rb_status rb_visit_bands(const rb_source *source, rb_band_order order, rb_band_v
     int64_t band_bytes =
         rb_round_up(bands.piece.rows * bands.piece.cols * size, RB_ARENA_ALIGNMENT);
     void *scratch;
-    RB_TRY(rb_host_allocate(scratch_bytes + (1 + source->is_turned) * band_bytes, &scratch));
-    char *stored = (char *)scratch + scratch_bytes, *seen = stored + source->is_turned * band_bytes;
+    RB_TRY(rb_host_allocate(scratch_bytes + (1 + source->is_transposed) * band_bytes, &scratch));
+    char *stored = (char *)scratch + scratch_bytes,
+         *seen = stored + source->is_transposed * band_bytes;
     rb_progress progress = rb_progress_start();
     rb_status status = RB_OK;
     for (int64_t index = 0; index < bands.count && status == RB_OK; index++) {
         rb_block place = rb_piece(&bands, index);
-        status = source->read(source, source->is_turned ? rb_block_turned(place) : place, stored,
-                              scratch);
-        if (source->is_turned)
+        status = source->read(source, source->is_transposed ? rb_block_transposed(place) : place,
+                              stored, scratch);
+        if (source->is_transposed)
             turn(seen, stored, (rb_shape){place.cols.count, place.rows.count}, size);
         if (status == RB_OK)
             status = visit(context, place,

@@ -1,6 +1,5 @@
 /* Walks a source as people see it, through a small buffer, and shows the progress. */
-#ifndef RB_IO_BANDS_H
-#define RB_IO_BANDS_H
+#pragma once
 
 #include "io/source.h"
 
@@ -13,5 +12,3 @@ typedef enum { RB_IN_ORDER, RB_IN_ANY_ORDER } rb_band_order;
 
 rb_status rb_visit_bands(const rb_source *source, rb_band_order order, rb_band_visitor *visit,
                          void *context);
-
-#endif

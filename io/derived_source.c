@@ -20,7 +20,7 @@ static rb_status read_radians(const rb_source *source, rb_block block, void *int
     for (int64_t at = 0; at < cells; at++) {
         double entry; /* with room and alignment for any type */
         memcpy(&entry, degrees + at * size, size);
-        ((double *)into)[at] = rb_load(&entry, stored->type, 0) * (M_PI / 180);
+        ((double *)into)[at] = rb_load_entry(&entry, stored->type, 0) * (M_PI / 180);
     }
     return RB_OK;
 }
@@ -71,7 +71,7 @@ rb_status rb_operand_derive(rb_operand *operand, rb_derivation derivation) {
     *self = (derived_source){*operand->source, *operand};
     self->source.type = RB_F64;
     self->source.read = derivation == RB_DEGREES_TO_RADIANS ? read_radians : read_less_first;
-    self->source.read_calls = NULL;
+    self->source.read_packed = NULL;
     self->source.prefetch = prefetch;
     self->source.close = close_derived;
     operand->source = &self->source;

@@ -1,6 +1,5 @@
 /* An operand whose values are changed as they are read, and come as f64. */
-#ifndef RB_IO_DERIVED_SOURCE_H
-#define RB_IO_DERIVED_SOURCE_H
+#pragma once
 
 #include "io/operand.h"
 
@@ -12,5 +11,3 @@ typedef enum {
 /* Gives the operand a new source, which owns the old one and takes its names. After a failure the
  * operand is as it was. */
 rb_status rb_operand_derive(rb_operand *operand, rb_derivation derivation);
-
-#endif

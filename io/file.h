@@ -1,6 +1,5 @@
 /* Moving blocks of a row-major matrix to and from a file, with no library in between. */
-#ifndef RB_IO_FILE_H
-#define RB_IO_FILE_H
+#pragma once
 
 #include "base/span.h"
 #include "base/status.h"
@@ -53,5 +52,3 @@ rb_status rb_fail_writing(const char *path);
 
 /* The folder that holds `path`, in a buffer of PATH_MAX bytes. */
 void rb_folder_of(const char *path, char *folder);
-
-#endif

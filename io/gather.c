@@ -18,7 +18,7 @@ typedef struct {
 static rb_shape grain_of(rb_operand operand) {
     rb_shape chunk = rb_operand_chunk(operand);
     if (chunk.rows * chunk.cols > 1) return chunk;
-    return operand.turned ? (rb_shape){NEAR_CELLS, 1} : (rb_shape){1, NEAR_CELLS};
+    return operand.transposed ? (rb_shape){NEAR_CELLS, 1} : (rb_shape){1, NEAR_CELLS};
 }
 
 int64_t rb_gather_bytes(rb_operand operand) {

@@ -1,6 +1,5 @@
 /* Scattered entries of an operand, for a small part of the cost of their rows. */
-#ifndef RB_IO_GATHER_H
-#define RB_IO_GATHER_H
+#pragma once
 
 #include "io/operand.h"
 
@@ -15,5 +14,3 @@ rb_status rb_gather(rb_operand operand, rb_picks rows, rb_picks cols, double *in
 
 /* The most that it allocates. */
 int64_t rb_gather_bytes(rb_operand operand);
-
-#endif

@@ -6,9 +6,9 @@
 
 void rb_json_string(FILE *file, const char *text) {
     fputc('"', file);
-    for (const char *flaw = text; *text; text++) {
-        if (flaw <= text) flaw = text + rb_utf8_span(text, strlen(text));
-        if (text == flaw)
+    for (const char *kind = text; *text; text++) {
+        if (kind <= text) kind = text + rb_utf8_span(text, strlen(text));
+        if (text == kind)
             fputs("\\ufffd", file);
         else if ((unsigned char)*text < ' ' || *text == '"' || *text == '\\')
             fprintf(file, "\\u%04x", *text);

@@ -1,6 +1,5 @@
 /* The names of a matrix's rows or columns. They stay in their file, since they may be millions. */
-#ifndef RB_IO_NAMES_H
-#define RB_IO_NAMES_H
+#pragma once
 
 #include "base/common.h"
 #include "base/status.h"
@@ -27,5 +26,3 @@ static inline const char *rb_name_dataset(rb_name_list list) {
 static inline void rb_names_close(rb_names *names) {
     if (names) names->close(names);
 }
-
-#endif

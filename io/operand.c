@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 static rb_shape oriented(rb_operand operand, rb_shape stored) {
-    return operand.turned ? (rb_shape){stored.cols, stored.rows} : stored;
+    return operand.transposed ? (rb_shape){stored.cols, stored.rows} : stored;
 }
 
 rb_shape rb_operand_shape(rb_operand operand) {
@@ -18,20 +18,20 @@ rb_shape rb_operand_chunk(rb_operand operand) {
 }
 
 rb_names *rb_operand_names(rb_operand operand, rb_name_list list) {
-    if (operand.turned == operand.source->is_turned) return operand.source->names[list];
+    if (operand.transposed == operand.source->is_transposed) return operand.source->names[list];
     if (list == RB_FAMILY_IDS) return NULL;
     return operand.source->names[list == RB_ROW_NAMES ? RB_COL_NAMES : RB_ROW_NAMES];
 }
 
 rb_block rb_operand_stored(rb_operand operand, rb_block block) {
-    return operand.turned ? rb_block_turned(block) : block;
+    return operand.transposed ? rb_block_transposed(block) : block;
 }
 
 rb_view rb_operand_view(rb_operand operand, void *data, rb_block block) {
     rb_block stored = rb_operand_stored(operand, block);
     rb_view view = rb_view_dense(data, operand.source->type, stored.rows.count, stored.cols.count);
     if (operand.as_bits) view.type = RB_F64;
-    return operand.turned ? rb_view_turned(view) : view;
+    return operand.transposed ? rb_view_transposed(view) : view;
 }
 
 /* Small enough to stay in a core's cache between the read and the conversion. */

@@ -1,12 +1,11 @@
 /* A source as a formula sees it: the stored matrix, or its transpose. */
-#ifndef RB_IO_OPERAND_H
-#define RB_IO_OPERAND_H
+#pragma once
 
 #include "io/source.h"
 
 typedef struct {
     rb_source *source; /* NULL for an operand that is absent */
-    bool turned;
+    bool transposed;
     bool as_bits; /* 64-bit integers are taken for doubles as they are, which loses nothing */
 } rb_operand;
 
@@ -33,5 +32,3 @@ rb_status rb_operand_read_doubles(rb_operand operand, rb_block block, rb_view in
 
 /* The most that each of those threads allocates, for a block of `cells` entries. */
 int64_t rb_operand_reader_bytes(rb_operand operand, int64_t cells);
-
-#endif

@@ -57,7 +57,7 @@ rb_status rb_raw_source_of(int descriptor, const char *path, rb_raw_layout layou
                                .type = layout.type,
                                .shape = layout.shape,
                                .chunk = {1, 1},
-                               .is_turned = layout.is_turned,
+                               .is_transposed = layout.is_transposed,
                                .is_vector = layout.is_vector,
                                .read = read_block,
                                .prefetch = prefetch,

@@ -1,6 +1,5 @@
 /* A matrix whose entries lie in a file one after another, row by row. */
-#ifndef RB_IO_RAW_SOURCE_H
-#define RB_IO_RAW_SOURCE_H
+#pragma once
 
 #include "io/source.h"
 
@@ -8,7 +7,7 @@ typedef struct {
     int64_t offset;
     rb_type type;
     rb_shape shape; /* as stored */
-    bool is_swapped, is_turned, is_vector;
+    bool is_swapped, is_transposed, is_vector;
 } rb_raw_layout;
 
 /* Takes the descriptor over, even if it fails. */
@@ -17,5 +16,3 @@ rb_status rb_raw_source_of(int descriptor, const char *path, rb_raw_layout layou
 
 /* A file of little-endian records and nothing else. Fails unless their number is whole. */
 rb_status rb_raw_source_open(const char *path, rb_type type, int64_t cols, rb_source **source);
-
-#endif

@@ -1,11 +1,11 @@
 #include "io/source.h"
 
-#include "io/bed_source.h"
 #include "io/file.h"
-#include "io/format.h"
-#include "io/hdf5_source.h"
-#include "io/npy.h"
-#include "io/result_file.h"
+#include "io/formats/hdf5/result_file.h"
+#include "io/formats/hdf5/source.h"
+#include "io/formats/npy.h"
+#include "io/formats/plink/bed.h"
+#include "io/formats/recognise.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,6 +1,5 @@
 /* A matrix in a file, read a block at a time. */
-#ifndef RB_IO_SOURCE_H
-#define RB_IO_SOURCE_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/status.h"
@@ -21,7 +20,7 @@ struct rb_source {
     rb_shape chunk;        /* the unit that the file is read in; 1 x 1 if any block will do */
     bool compressed;       /* reading costs far more than a copy */
     int64_t scratch_bytes; /* what one read() needs */
-    bool is_turned;        /* people see the transpose of what is stored */
+    bool is_transposed;    /* people see the transpose of what is stored */
     bool is_vector;        /* stored with one dimension */
     bool is_revised;       /* release 0.1.0 read other values from it */
     rb_names *names[RB_NAME_LISTS]; /* of the matrix as people see it; each NULL, or owned */
@@ -32,7 +31,7 @@ struct rb_source {
      * call it at once, each with its own scratch memory. */
     rb_status (*read)(const rb_source *source, rb_block block, void *into, void *scratch);
     /* For genotypes, else NULL: the same, but each row is packed as in base/calls.h. */
-    rb_status (*read_calls)(const rb_source *source, rb_block block, void *into, void *scratch);
+    rb_status (*read_packed)(const rb_source *source, rb_block block, void *into, void *scratch);
     /* Asks the system to fetch the first bytes in the background. */
     void (*prefetch)(const rb_source *source, int64_t bytes);
     void (*close)(rb_source *source);
@@ -40,7 +39,8 @@ struct rb_source {
 
 /* The shape as people see it. */
 static inline rb_shape rb_source_seen(const rb_source *source) {
-    return source->is_turned ? (rb_shape){source->shape.cols, source->shape.rows} : source->shape;
+    return source->is_transposed ? (rb_shape){source->shape.cols, source->shape.rows}
+                                 : source->shape;
 }
 
 /* What one read() takes of a buffer that has values after it. */
@@ -69,5 +69,3 @@ rb_status rb_source_check_name(const rb_source *source);
 rb_status rb_source_add_file(rb_source *source, const char *path);
 bool rb_source_uses(const rb_source *source, const char *path); /* accepts NULL */
 void rb_source_close(rb_source *source);                        /* accepts NULL */
-
-#endif

@@ -1,6 +1,5 @@
 /* Cheap signs that a file is the same on two ranks, or at two times. */
-#ifndef RB_IO_STAMP_H
-#define RB_IO_STAMP_H
+#pragma once
 
 #include "base/common.h"
 #include "base/status.h"
@@ -24,5 +23,3 @@ rb_watch rb_watch_operands(char *const *operands, int count);
 
 /* Fails if one of the files has changed since then. */
 rb_status rb_watch_check(const rb_watch *watch);
-
-#endif

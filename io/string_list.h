@@ -1,6 +1,5 @@
 /* A list of strings in memory. */
-#ifndef RB_IO_STRING_LIST_H
-#define RB_IO_STRING_LIST_H
+#pragma once
 
 #include "base/list.h"
 
@@ -9,5 +8,3 @@ typedef RB_LIST_OF(char *) rb_strings;
 /* Adds a copy of `text`, or of its first `most_bytes`. */
 rb_status rb_strings_add(rb_strings *strings, const char *text, int64_t most_bytes);
 void rb_strings_free(rb_strings *strings);
-
-#endif

@@ -1,28 +1,27 @@
 /* What a kind of processor can do, as one table. Buffers in, buffers out: no files and no MPI.
  *
- * Work is queued in lanes, which run side by side. A thread calls start() on a lane, queues work,
- * and calls finish() to wait for it. The arithmetic entries all use the compute lane.
- * Every product is c = a * transpose(b): `a` and `b` both have the summed dimension as columns. */
-#ifndef RB_KERNELS_BACKEND_H
-#define RB_KERNELS_BACKEND_H
+ * Work is queued in streams, which run side by side. A thread calls start() on a stream, queues
+ * work, and calls finish() to wait for it. The arithmetic entries all use the compute stream. Every
+ * product is c = a * transpose(b): `a` and `b` both have the summed dimension as columns. */
+#pragma once
 
 #include "base/status.h"
 #include "base/sum.h"
 #include "base/view.h"
 #include "kernels/kinship.h"
-#include "kernels/planes.h"
+#include "kernels/slices.h"
 
 typedef struct rb_backend rb_backend;
 typedef struct rb_search_table rb_search_table; /* search.h */
 typedef struct rb_join_table rb_join_table;     /* join.h */
 
 typedef enum {
-    RB_LANE_UPLOAD,
-    RB_LANE_COMPUTE,
-    RB_LANE_DOWNLOAD,
-    RB_LANE_EXCHANGE,
-    RB_LANES
-} rb_lane;
+    RB_STREAM_UPLOAD,
+    RB_STREAM_COMPUTE,
+    RB_STREAM_DOWNLOAD,
+    RB_STREAM_EXCHANGE,
+    RB_STREAMS
+} rb_stream;
 
 /* Rough speeds. They steer the planner and never change a result. */
 typedef struct {
@@ -70,11 +69,11 @@ typedef struct {
     const double *col_scales;
     double scale;
 
-    /* Before that, entries are prepared for a metric. There are facts for each row of `from`, or
-     * for each column if it is turned. */
+    /* Before that, entries are prepared for a metric. There are statistics for each row of `from`,
+     * or for each column if it is transposed. */
     rb_preparation preparation;
-    const rb_row_facts *facts;
-    bool is_turned;
+    const rb_row_stats *stats;
+    bool is_transposed;
 
     const double *call_values; /* or genotypes are replaced: three values for each column */
     double padding;            /* what `to` gets beyond `from` */
@@ -87,7 +86,7 @@ typedef struct {
     rb_metric metric;
     double p;
     int64_t depth; /* of all the panels together */
-    const rb_row_facts *a_facts, *b_facts;
+    const rb_row_stats *a_stats, *b_stats;
 } rb_formula;
 
 /* One step for each pair of entries, in the order of the depth. */
@@ -136,13 +135,13 @@ struct rb_backend {
     rb_status (*pin)(rb_device *device, void *host, int64_t bytes);
     rb_status (*unpin)(rb_device *device, void *host);
 
-    /* Lanes. finish() tells how long the lane was busy since start(). */
-    rb_status (*start)(rb_device *device, rb_lane lane);
-    rb_status (*finish)(rb_device *device, rb_lane lane, double *seconds);
+    /* Streams. finish() tells how long the stream was busy since start(). */
+    rb_status (*start)(rb_device *device, rb_stream which);
+    rb_status (*finish)(rb_device *device, rb_stream which, double *seconds);
     /* Between row-major views, each on the host or the device. The host's side is free to use, or
      * ready to read, on return. */
-    rb_status (*copy)(rb_device *device, rb_lane lane, rb_view to, rb_view from);
-    void *(*stream)(rb_device *device, rb_lane lane); /* a cudaStream_t, for NCCL */
+    rb_status (*copy)(rb_device *device, rb_stream which, rb_view to, rb_view from);
+    void *(*stream)(rb_device *device, rb_stream which); /* a cudaStream_t, for NCCL */
 
     /* Brackets a stretch of the calling thread's time for a profiler. NULL if there is none. */
     void (*push_range)(const char *name);
@@ -155,13 +154,13 @@ struct rb_backend {
     /* The largest rb_int8_magnitude(), ready on return. */
     rb_status (*int8_range)(rb_device *device, rb_view from, int *largest);
 
-    /* Genotypes. Unpacking uses the upload lane, and takes a `to` of either orientation. */
+    /* Genotypes. Unpacking uses the upload stream, and takes a `to` of either orientation. */
     rb_status (*unpack_calls)(rb_device *device, rb_view to, const uint8_t *packed);
     rb_status (*divide)(rb_device *device, const rb_division *division);
 
     /* Rows, made ready for a metric. */
-    rb_status (*survey)(rb_device *device, const rb_survey *survey);
-    rb_status (*add_squares)(rb_device *device, rb_view rows, rb_row_facts *facts, bool first);
+    rb_status (*find_row_stats)(rb_device *device, const rb_stats_pass *pass);
+    rb_status (*add_squares)(rb_device *device, rb_view rows, rb_row_stats *stats, bool first);
     /* Column i of the f64 `to` becomes the words of row i, and any part beyond them zeros. */
     rb_status (*pack_words)(rb_device *device, rb_view to, rb_view rows, bool is_split);
 
@@ -176,13 +175,13 @@ struct rb_backend {
      * `digits` and `sums` stack one matrix for each digit, the least significant on top. What is
      * sliced is x times its column's weight, or `by_call` one of the column's three weights. With a
      * column stride of 0, one column of sums serves all of c. */
-    rb_status (*slice)(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
-                       bool by_call);
+    rb_status (*make_digits)(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
+                             bool by_call);
     rb_status (*gemm_int8)(rb_device *device, rb_view sums, rb_view a, rb_view b);
     rb_status (*combine)(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                          bool accumulate);
 
-    /* Around the products of planes; see planes.h. */
+    /* Around the products of slices; see slices.h. */
     rb_status (*find_ranges)(rb_device *device, const rb_factor *factor, rb_row_range *ranges);
     rb_status (*cut)(rb_device *device, const rb_cutting *call);
     rb_status (*rebuild)(rb_device *device, const rb_rebuilding *call);
@@ -207,12 +206,11 @@ const char *rb_cuda_library(void);
  * there but does not answer is a failure. */
 rb_status rb_cuda_list_gpus(rb_gpu_list *list, const char **why_none);
 
-/* One copy in a lane of its own, start to finish. */
-static inline rb_status rb_device_copy(rb_device *device, rb_lane lane, rb_view to, rb_view from) {
+/* One copy in a stream of its own, start to finish. */
+static inline rb_status rb_device_copy(rb_device *device, rb_stream which, rb_view to,
+                                       rb_view from) {
     double seconds;
-    RB_TRY(device->backend->start(device, lane));
-    RB_TRY(device->backend->copy(device, lane, to, from));
-    return device->backend->finish(device, lane, &seconds);
+    RB_TRY(device->backend->start(device, which));
+    RB_TRY(device->backend->copy(device, which, to, from));
+    return device->backend->finish(device, which, &seconds);
 }
-
-#endif

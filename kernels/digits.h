@@ -3,8 +3,7 @@
  * X is exact in int8, so only X * w needs cutting up. Each weight is rounded to a whole multiple
  * of a unit, x times that multiple is cut into signed base-256 digits, each digit gets an exact
  * int8 product, and the int32 sums are put together again. docs/int8.md has the bound. */
-#ifndef RB_KERNELS_DIGITS_H
-#define RB_KERNELS_DIGITS_H
+#pragma once
 
 #include "base/common.h"
 
@@ -72,5 +71,3 @@ RB_INLINE double rb_join_digits(const int32_t *sums, int64_t stride, int digits)
     }
     return (double)(high + (low >> 32)) * 0x1p32 + (double)(uint32_t)low;
 }
-
-#endif

@@ -1,10 +1,9 @@
 /* The steps and finishes that are too long for the table in metrics.h, and that table as code. */
-#ifndef RB_KERNELS_FORMULAS_H
-#define RB_KERNELS_FORMULAS_H
+#pragma once
 
 #include "base/operations.h"
 #include "kernels/real.h"
-#include "kernels/row_facts.h"
+#include "kernels/row_stats.h"
 
 /* Nothing over nothing is 0. */
 RB_GENERIC real rb_ratio(real part, real whole) {
@@ -12,7 +11,7 @@ RB_GENERIC real rb_ratio(real part, real whole) {
 }
 
 /* For a step that loses sight of a NaN. A sum of squares does not. */
-RB_GENERIC real rb_unless_nan(real value, const rb_row_facts *x, const rb_row_facts *y) {
+RB_GENERIC real rb_unless_nan(real value, const rb_row_stats *x, const rb_row_stats *y) {
     return isnan(x->squares + y->squares) ? (real)NAN : value;
 }
 
@@ -52,7 +51,7 @@ RB_GENERIC real rb_divergence(real a, real b) {
 }
 
 /* The columns where just one row is true, over those plus `shared`. */
-RB_GENERIC real rb_mismatch(real both, real shared, const rb_row_facts *x, const rb_row_facts *y) {
+RB_GENERIC real rb_mismatch(real both, real shared, const rb_row_stats *x, const rb_row_stats *y) {
     real one = ((real)x->squares - both) + ((real)y->squares - both);
     return rb_ratio(one, one + shared);
 }
@@ -75,8 +74,8 @@ RB_GENERIC real rb_add_differing_bits(real sum, real a, real b) {
 }
 
 /* The `p` of a pair's steps. */
-RB_INLINE double rb_step_parameter(rb_metric metric, double p, const rb_row_facts *x,
-                                   const rb_row_facts *y) {
+RB_INLINE double rb_step_parameter(rb_metric metric, double p, const rb_row_stats *x,
+                                   const rb_row_stats *y) {
     if (!rb_metric_has(metric, RB_PAIR_SCALE)) return p;
     return x->scale < 0x1p-64 || y->scale < 0x1p-64 ? 0x1p-64 : 1;
 }
@@ -100,11 +99,9 @@ RB_GENERIC real rb_step_split(rb_metric metric, real sum, real *other, real a, r
 }
 
 RB_GENERIC real rb_finish_sum(rb_metric metric, real sum, real other, double p, real depth,
-                              const rb_row_facts *x, const rb_row_facts *y) {
+                              const rb_row_stats *x, const rb_row_stats *y) {
 #define RB_METRIC_FINISH(which, name, preparation, traits, step, finish)                           \
     if (metric == (which)) return finish;
     RB_FOR_EACH_METRIC(RB_METRIC_FINISH)
     return sum;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The speeds that the planner expects of an NVIDIA card. Needs no CUDA, so that tests can plan for
  * cards that are not there. */
-#ifndef RB_KERNELS_GPU_RATES_H
-#define RB_KERNELS_GPU_RATES_H
+#pragma once
 
 #include "kernels/backend.h"
 
@@ -41,5 +40,3 @@ static inline rb_rates rb_gpu_rates(rb_card card) {
         .edge = 64,
     };
 }
-
-#endif

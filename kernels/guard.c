@@ -75,7 +75,7 @@ static double reach_needed(const rb_panel_range *own, const rb_panel_range *othe
 
 static int moduli_for(double reach_a, double reach_b) {
     int count = 1;
-    while (count <= RB_MOST_PLANES && reach_a * reach_b > USABLE_SHARE * rb_moduli_product(count))
+    while (count <= RB_MOST_SLICES && reach_a * reach_b > USABLE_SHARE * rb_moduli_product(count))
         count++;
     return count;
 }
@@ -84,7 +84,7 @@ static int moduli_for(double reach_a, double reach_b) {
 static rb_verdict by_residues(const rb_panel_range *a, const rb_panel_range *b, double reach_a,
                               double reach_b) {
     int count = moduli_for(reach_a, reach_b);
-    if (count > RB_MOST_PLANES || fmax(reach_a, reach_b) > RB_MOST_WHOLE) return (rb_verdict){0};
+    if (count > RB_MOST_SLICES || fmax(reach_a, reach_b) > RB_MOST_WHOLE) return (rb_verdict){0};
     bool rounds_a = reach_a < a->exact_reach, rounds_b = reach_b < b->exact_reach;
     double spare = USABLE_SHARE * rb_moduli_product(count) / (reach_a * reach_b);
     if (rounds_a && rounds_b) spare = sqrt(spare);
@@ -93,7 +93,7 @@ static rb_verdict by_residues(const rb_panel_range *a, const rb_panel_range *b, 
     return (rb_verdict){count, {count, true, reach_a}, {count, true, reach_b}};
 }
 
-/* No planes if the digits are too many. */
+/* No slices if the digits are too many. */
 static rb_side_cut by_digits(const rb_panel_range *panel, double reach) {
     if (panel->is_bytes) return (rb_side_cut){1, false, INFINITY};
     for (int digits = 1; digits <= RB_LIMB_DIGITS; digits++) {
@@ -114,7 +114,7 @@ rb_verdict rb_guard(rb_panel_range a, rb_panel_range b, rb_promise promise) {
     rb_verdict residues = by_residues(&a, &b, reach_a, reach_b);
     if (!a.is_bytes && !b.is_bytes) return residues;
     rb_verdict digits = {0, by_digits(&a, reach_a), by_digits(&b, reach_b)};
-    digits.products = digits.a.planes * digits.b.planes;
+    digits.products = digits.a.slices * digits.b.slices;
     bool are_fewer = residues.products == 0 || digits.products <= residues.products;
     return digits.products > 0 && are_fewer ? digits : residues;
 }
@@ -127,6 +127,6 @@ static double reach_of_type(rb_type type, rb_promise promise) {
 int rb_guard_expects(rb_type a, rb_type b, rb_promise promise) {
     double reach_a = reach_of_type(a, promise), reach_b = reach_of_type(b, promise);
     if (rb_type_size(a) > 1 && rb_type_size(b) > 1)
-        return (int)rb_min(moduli_for(reach_a, reach_b), RB_MOST_PLANES);
+        return (int)rb_min(moduli_for(reach_a, reach_b), RB_MOST_SLICES);
     return (int)ceil(log2(fmax(reach_a, reach_b) / sqrt((double)promise.depth)) / 8);
 }

@@ -1,9 +1,8 @@
 /* Decides, from the ranges of their rows, the fewest int8 products that multiply two panels as
  * accurately as is promised. docs/int8.md gives the argument. */
-#ifndef RB_KERNELS_GUARD_H
-#define RB_KERNELS_GUARD_H
+#pragma once
 
-#include "kernels/planes.h"
+#include "kernels/slices.h"
 
 /* The worst of a panel's rows in each respect, leaving out rows of zeros. A row's "reach" is its
  * norm after scaling. */
@@ -22,7 +21,7 @@ rb_panel_range rb_panel_range_of(const rb_row_range *rows, int64_t count, int64_
 
 /* How one operand is cut. */
 typedef struct {
-    int planes;
+    int slices;
     bool are_residues;
     double reach; /* that no row may pass */
 } rb_side_cut;
@@ -45,5 +44,3 @@ int rb_guard_expects(rb_type a, rb_type b, rb_promise promise);
 
 /* The power of two that a row is multiplied by. */
 double rb_row_scale(const rb_row_range *row, double reach);
-
-#endif

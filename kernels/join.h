@@ -1,14 +1,13 @@
-/* The part of a back end's table that runs rules. All of it uses the compute lane.
+/* The part of a back end's table that runs rules. All of it uses the compute stream.
  *
  * B's rows are sorted into buckets by their keys, and a row of A meets only its own bucket. The
  * sort is stable, so it meets them in order. A rule with no key has them all in one bucket. */
-#ifndef RB_KERNELS_JOIN_H
-#define RB_KERNELS_JOIN_H
+#pragma once
 
 #include "base/rule.h"
 #include "kernels/backend.h"
 
-/* A back end may read this many entries past the end of the planes. */
+/* A back end may read this many entries past the end of the sorted columns. */
 enum { RB_JOIN_OVERRUN = 32 };
 
 typedef struct {
@@ -19,11 +18,11 @@ typedef struct {
     rb_view b_numbers; /* a column of i64, rising; no data if the block has them */
 
     /* B's index. A row's position is its place once B is sorted. */
-    int bucket_bits;  /* a bucket is that many of a key's top bits */
-    int32_t *starts;  /* each bucket's first position, and then the end */
-    int32_t *order;   /* the row at each position */
-    rb_view planes;   /* the rule's plane columns x positions */
-    void *sort_space; /* as much as the table asks for */
+    int bucket_bits;   /* a bucket is that many of a key's top bits */
+    int32_t *starts;   /* each bucket's first position, and then the end */
+    int32_t *order;    /* the row at each position */
+    rb_view b_columns; /* the rule's indexed columns x positions */
+    void *sort_space;  /* as much as the table asks for */
 } rb_join;
 
 /* For the CPU: the j of one of b's rows. */
@@ -47,5 +46,3 @@ struct rb_join_table {
     /* The rows in the index's largest bucket. A back end may leave this out. */
     int64_t (*largest_bucket)(const rb_join *join);
 };
-
-#endif

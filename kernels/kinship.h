@@ -1,8 +1,7 @@
 /* From a tile's sums to relationships. Shared by the CPU and the GPU. */
-#ifndef RB_KERNELS_KINSHIP_H
-#define RB_KERNELS_KINSHIP_H
+#pragma once
 
-#include "kernels/row_facts.h"
+#include "kernels/row_stats.h"
 
 typedef struct {
     const double *means;  /* on the host: each variant's 2p, for its minor allele */
@@ -15,8 +14,8 @@ typedef struct {
     rb_view sums;  /* become the relationships */
     rb_view calls; /* each pair's divisor; no data for `divisor` */
     double divisor;
-    rb_flaw_tally *tally; /* on the device, for pairs with no calls */
-    rb_block place;       /* of the sums, in the result */
+    rb_invalid_tally *tally; /* on the device, for pairs with no calls */
+    rb_block place;          /* of the sums, in the result */
 } rb_division;
 
 /* Gives false for a pair with no calls. */
@@ -31,11 +30,9 @@ RB_INLINE bool rb_divide_entry(const rb_division *division, int64_t row, int64_t
 enum { RB_SAMPLE_BITS = 32 }; /* a pair's number holds its two samples side by side */
 
 /* The flaw of a pair with no calls, and its number. */
-RB_INLINE rb_flaw rb_uncalled_pair(const rb_division *division, int64_t row, int64_t col,
-                                   int64_t *number) {
+RB_INLINE rb_invalid_kind rb_uncalled_pair(const rb_division *division, int64_t row, int64_t col,
+                                           int64_t *number) {
     int64_t i = division->place.rows.first + row, j = division->place.cols.first + col;
     *number = i == j ? i : rb_min(i, j) << RB_SAMPLE_BITS | rb_max(i, j);
-    return i == j ? RB_FLAW_NO_CALLS : RB_FLAW_NO_SHARED_CALLS;
+    return i == j ? RB_INVALID_NO_CALLS : RB_INVALID_NO_SHARED_CALLS;
 }
-
-#endif

@@ -2,11 +2,10 @@
  *
  * Rows are multiplied by a gain, and rounded. A pair's score is the product of the rounded rows,
  * plus the column's offset. If it is below the row's threshold, the pair cannot be kept. */
-#ifndef RB_KERNELS_MARGIN_H
-#define RB_KERNELS_MARGIN_H
+#pragma once
 
-#include "kernels/keep.h"
-#include "kernels/row_facts.h"
+#include "kernels/row_stats.h"
+#include "kernels/selection.h"
 
 #include <float.h>
 
@@ -107,5 +106,3 @@ RB_INLINE float rb_least_score(float score, float column_margin) {
 RB_INLINE float rb_threshold_for_survivor(float least_score, float row_margin) {
     return rb_threshold_below((double)least_score - 2 * (double)row_margin);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The ways to compute a tile, from which the three kernels choose. Private to kernels/. */
-#ifndef RB_KERNELS_METHOD_H
-#define RB_KERNELS_METHOD_H
+#pragma once
 
 #include "kernels/digits.h"
 #include "kernels/tile.h"
@@ -18,28 +17,28 @@ rb_status rb_weights_send(rb_device *device, const rb_weights *weights, int64_t 
 
 /* BLAS, or our naive kernel, on operands converted to the result's type. With no `weights` an
  * operand that has that type already is used where it lies. */
-rb_tile_cost rb_blas_cost(const rb_recipe *recipe, const rb_backend *backend, const rb_rates *rates,
-                          rb_extent extent, bool weighted);
-rb_status rb_blas_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+rb_tile_cost rb_blas_cost(const rb_kernel_params *params, const rb_backend *backend,
+                          const rb_rates *rates, rb_extent extent, bool weighted);
+rb_status rb_blas_run(const rb_kernel_params *params, rb_device *device, rb_tile tile,
                       const rb_weights *weights);
 
 /* What another way has to beat: BLAS, if thin shapes did not slow it. */
-double rb_blas_least_seconds(const rb_recipe *recipe, const rb_backend *backend,
+double rb_blas_least_seconds(const rb_kernel_params *params, const rb_backend *backend,
                              const rb_rates *rates, rb_extent extent);
 
 /* The share of that which --kernel auto spends on looking at data that may prove unsuitable. */
 #define RB_MOST_STAKE 0.08
 
-/* Planes of int8, for any real operands. The cost is `blas` where they are not to be tried. Here
+/* Slices of int8, for any real operands. The cost is `blas` where they are not to be tried. Here
  * and below, `products` is 0 and c untouched if the data does not suit the method. */
-rb_tile_cost rb_planes_cost(const rb_recipe *recipe, const rb_backend *backend,
+rb_tile_cost rb_slices_cost(const rb_kernel_params *params, const rb_backend *backend,
                             const rb_rates *rates, rb_extent extent, rb_tile_cost blas);
-rb_status rb_planes_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+rb_status rb_slices_run(const rb_kernel_params *params, rb_device *device, rb_tile tile,
                         const rb_weights *weights, int *products);
 
 /* Int8 digits of the weights, for operands that are bytes. */
-rb_tile_cost rb_int8_cost(const rb_recipe *recipe, const rb_rates *rates, rb_extent extent);
-rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+rb_tile_cost rb_int8_cost(const rb_kernel_params *params, const rb_rates *rates, rb_extent extent);
+rb_status rb_int8_run(const rb_kernel_params *params, rb_device *device, rb_tile tile,
                       const rb_weights *weights, int *products);
 
 typedef struct {
@@ -56,7 +55,7 @@ typedef struct {
     rb_int8_buffers buffers;
 } rb_call_product;
 
-rb_status rb_calls_prepare(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+rb_status rb_calls_prepare(const rb_kernel_params *params, rb_device *device, rb_tile tile,
                            rb_call_product *product);
 /* The factors become b's small whole `values`, in `room`. If that has fewer rows than b, they must
  * all come out the same. */
@@ -66,20 +65,21 @@ rb_status rb_calls_multiply(rb_device *device, const rb_call_product *product, c
                             const rb_slicing *slicing, bool accumulate);
 
 /* The direct kernel, with sums held in `sum_type`. */
-rb_tile_cost rb_direct_cost(const rb_recipe *recipe, const rb_backend *backend,
+rb_tile_cost rb_direct_cost(const rb_kernel_params *params, const rb_backend *backend,
                             const rb_rates *rates, rb_extent extent, rb_type sum_type);
-rb_status rb_direct_survey(const rb_recipe *recipe, rb_device *device, rb_tile tile,
-                           rb_type sum_type);
-rb_status rb_direct_run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_type sum_type);
+rb_status rb_direct_row_stats(const rb_kernel_params *params, rb_device *device, rb_tile tile,
+                              rb_type sum_type);
+rb_status rb_direct_run(const rb_kernel_params *params, rb_device *device, rb_tile tile,
+                        rb_type sum_type);
 
-rb_type rb_distance_sum_type(const rb_recipe *recipe);
+rb_type rb_distance_sum_type(const rb_kernel_params *params);
 
-static inline rb_adjustment rb_preparing(rb_metric metric, const rb_row_facts *facts,
-                                         bool is_turned) {
+static inline rb_adjustment rb_preparing(rb_metric metric, const rb_row_stats *stats,
+                                         bool is_transposed) {
     return (rb_adjustment){.scale = 1,
                            .preparation = rb_metric_preparation(metric),
-                           .facts = facts,
-                           .is_turned = is_turned};
+                           .stats = stats,
+                           .is_transposed = is_transposed};
 }
 
 /* Some rows of a tile, no more than a patch has. */
@@ -89,25 +89,26 @@ typedef struct {
     const int32_t *gathered; /* on the device: which of `rows` they are; NULL for all */
 } rb_band;
 
-rb_carry rb_direct_carry(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
-                         rb_type sum_type);
+rb_accumulators rb_direct_accumulators(const rb_kernel_params *params, const rb_device *device,
+                                       rb_tile tile, rb_type sum_type);
 
 /* A search by the direct kernel, a patch at a time. */
-rb_carry rb_patches_carry(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
-                          rb_extent largest);
-rb_shape rb_patch_shape(const rb_recipe *recipe, const rb_backend *backend, rb_extent largest);
-rb_tile_cost rb_patches_cost(const rb_recipe *recipe, const rb_backend *backend,
+rb_accumulators rb_patches_accumulators(const rb_kernel_params *params, const rb_device *device,
+                                        rb_tile tile, rb_extent largest);
+rb_shape rb_patch_shape(const rb_kernel_params *params, const rb_backend *backend,
+                        rb_extent largest);
+rb_tile_cost rb_patches_cost(const rb_kernel_params *params, const rb_backend *backend,
                              const rb_rates *rates, rb_extent largest);
-rb_status rb_patches_survey(const rb_recipe *recipe, rb_device *device, const rb_search *search);
-rb_status rb_patches_search(const rb_recipe *recipe, rb_device *device, const rb_search *search);
-rb_status rb_patches_search_band(const rb_recipe *recipe, rb_device *device,
+rb_status rb_patches_row_stats(const rb_kernel_params *params, rb_device *device,
+                               const rb_search *search);
+rb_status rb_patches_search(const rb_kernel_params *params, rb_device *device,
+                            const rb_search *search);
+rb_status rb_patches_search_band(const rb_kernel_params *params, rb_device *device,
                                  const rb_search *search, rb_band band);
 
 /* A search by the filter. */
-bool rb_filter_suits(const rb_recipe *recipe, const rb_rates *rates, rb_extent largest);
-rb_tile_cost rb_filter_cost(const rb_recipe *recipe, const rb_backend *backend,
+bool rb_filter_suits(const rb_kernel_params *params, const rb_rates *rates, rb_extent largest);
+rb_tile_cost rb_filter_cost(const rb_kernel_params *params, const rb_backend *backend,
                             const rb_rates *rates, rb_extent largest);
-rb_status rb_filter_search(const rb_recipe *recipe, rb_device *device, const rb_search *search,
-                           rb_methods *methods);
-
-#endif
+rb_status rb_filter_search(const rb_kernel_params *params, rb_device *device,
+                           const rb_search *search, rb_methods *methods);

@@ -6,34 +6,34 @@ typedef struct {
     bool converts_a, converts_b;
 } blas_buffers;
 
-static blas_buffers take_buffers(const rb_recipe *recipe, rb_extent extent, bool weighted,
+static blas_buffers take_buffers(const rb_kernel_params *params, rb_extent extent, bool weighted,
                                  rb_arena *arena) {
     blas_buffers buffers = {
         .depth = extent.depth,
-        .converts_a = recipe->a_type != recipe->result_type || recipe->centred || weighted,
-        .converts_b = recipe->b_type != recipe->result_type || recipe->centred,
+        .converts_a = params->a_type != params->result_type || params->centred || weighted,
+        .converts_b = params->b_type != params->result_type || params->centred,
     };
     /* An eighth of the depth in doubles takes no more room than all of it in bytes. */
     if (buffers.converts_a || buffers.converts_b)
         buffers.depth =
             rb_clamp(rb_round_up(extent.depth / 8, 64), rb_min(extent.depth, 1024), extent.depth);
-    int64_t row_bytes = buffers.depth * rb_type_size(recipe->result_type);
+    int64_t row_bytes = buffers.depth * rb_type_size(params->result_type);
     if (buffers.converts_a) buffers.a = rb_arena_take(arena, extent.rows * row_bytes);
     if (buffers.converts_b) buffers.b = rb_arena_take(arena, extent.cols * row_bytes);
     return buffers;
 }
 
-rb_tile_cost rb_blas_cost(const rb_recipe *recipe, const rb_backend *backend, const rb_rates *rates,
-                          rb_extent extent, bool weighted) {
+rb_tile_cost rb_blas_cost(const rb_kernel_params *params, const rb_backend *backend,
+                          const rb_rates *rates, rb_extent extent, bool weighted) {
     rb_arena arena = {0};
-    blas_buffers buffers = take_buffers(recipe, extent, weighted, &arena);
+    blas_buffers buffers = take_buffers(params, extent, weighted, &arena);
     double calls = (double)extent.depth / (double)rb_max(buffers.depth, 1);
-    int64_t item_bytes = rb_type_size(recipe->result_type);
+    int64_t item_bytes = rb_type_size(params->result_type);
     double bytes = 2 * calls * (double)(arena.used + extent.rows * extent.cols * item_bytes);
     /* OpenBLAS packs a few hundred entries of each row into buffers of its own. */
     int64_t packed = (extent.rows + extent.cols) * rb_min(buffers.depth, 512) * item_bytes;
-    double rate = recipe->result_type == RB_F32 ? rates->f32 : rates->f64;
-    bool is_naive = recipe->method == RB_NAIVE;
+    double rate = params->result_type == RB_F32 ? rates->f32 : rates->f64;
+    bool is_naive = params->method == RB_NAIVE;
     return (rb_tile_cost){
         .workspace_bytes = arena.used,
         .library_bytes = backend->is_host ? packed : 0,
@@ -42,11 +42,11 @@ rb_tile_cost rb_blas_cost(const rb_recipe *recipe, const rb_backend *backend, co
     };
 }
 
-double rb_blas_least_seconds(const rb_recipe *recipe, const rb_backend *backend,
+double rb_blas_least_seconds(const rb_kernel_params *params, const rb_backend *backend,
                              const rb_rates *rates, rb_extent extent) {
     rb_rates ideal = *rates;
     ideal.edge = 0;
-    return rb_blas_cost(recipe, backend, &ideal, extent, false).seconds;
+    return rb_blas_cost(params, backend, &ideal, extent, false).seconds;
 }
 
 static rb_status convert(rb_device *device, rb_view *operand, void *buffer, rb_type type,
@@ -58,10 +58,10 @@ static rb_status convert(rb_device *device, rb_view *operand, void *buffer, rb_t
 
 /* A triangle is cut into strips of rows, each as wide as its last row needs. That beats the
  * vendors' own triangular products, and works for weights of either sign. */
-static rb_status multiply(const rb_recipe *recipe, rb_device *device, const rb_tile *tile,
+static rb_status multiply(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
                           rb_view a, rb_view b, bool accumulate) {
-    if (recipe->method == RB_NAIVE)
-        return device->backend->naive(device, tile->c, a, b, accumulate, recipe->block);
+    if (params->method == RB_NAIVE)
+        return device->backend->naive(device, tile->c, a, b, accumulate, params->block);
     int64_t height = tile->diagonal ? rb_max(256, rb_round_up(a.rows / 8, 128)) : a.rows;
     for (int64_t first = 0; first < a.rows; first += height) {
         rb_span rows = {first, rb_min(height, a.rows - first)};
@@ -74,15 +74,15 @@ static rb_status multiply(const rb_recipe *recipe, rb_device *device, const rb_t
 
 rb_status rb_weights_send(rb_device *device, const rb_weights *weights, int64_t depth) {
     if (!weights->vector) return RB_OK;
-    return device->backend->copy(device, RB_LANE_COMPUTE,
+    return device->backend->copy(device, RB_STREAM_COMPUTE,
                                  rb_view_dense(weights->on_device, RB_F64, 1, depth),
                                  rb_view_dense((void *)weights->vector, RB_F64, 1, depth));
 }
 
-rb_status rb_blas_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+rb_status rb_blas_run(const rb_kernel_params *params, rb_device *device, rb_tile tile,
                       const rb_weights *weights) {
     int64_t depth = tile.a.cols;
-    blas_buffers buffers = take_buffers(recipe, rb_tile_extent(&tile), weights, &tile.workspace);
+    blas_buffers buffers = take_buffers(params, rb_tile_extent(&tile), weights, &tile.workspace);
     if (weights) RB_TRY(rb_weights_send(device, weights, depth));
     for (int64_t first = 0; first < depth; first += buffers.depth) {
         rb_span part = {first, rb_min(buffers.depth, depth - first)};
@@ -98,7 +98,7 @@ rb_status rb_blas_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
         }
         if (buffers.converts_a) RB_TRY(convert(device, &a, buffers.a, tile.c.type, for_a));
         if (buffers.converts_b) RB_TRY(convert(device, &b, buffers.b, tile.c.type, for_b));
-        RB_TRY(multiply(recipe, device, &tile, a, b, !tile.first || first > 0));
+        RB_TRY(multiply(params, device, &tile, a, b, !tile.first || first > 0));
     }
     return RB_OK;
 }

@@ -4,30 +4,31 @@
 /* The typical norm, and whether the filter is worth trying, are judged from this many rows. */
 enum { SAMPLED_ROWS = 64 };
 
-static rb_type rough_type(const rb_recipe *recipe, const rb_search_table *table) {
-    bool is_bytes = rb_type_size(recipe->a_type) == 1 && recipe->a_type == recipe->b_type;
-    return is_bytes && table->takes_bytes && !rb_metric_normalises(recipe->metric)
-               ? recipe->a_type
+static rb_type rough_type(const rb_kernel_params *params, const rb_search_table *table) {
+    bool is_bytes = rb_type_size(params->a_type) == 1 && params->a_type == params->b_type;
+    return is_bytes && table->takes_bytes && !rb_metric_normalises(params->metric)
+               ? params->a_type
                : table->rough_type;
 }
 
 /* A row may have as many survivors as cost less than the direct kernel would. Under --top so many
  * are rare, and the room is better spent on more rows. */
-static int64_t line_length(const rb_recipe *recipe, const rb_search_table *table, int64_t cols) {
-    int64_t top = recipe->keep.mode == RB_KEEP_TOP ? recipe->keep.top + 1 : 0;
+static int64_t line_length(const rb_kernel_params *params, const rb_search_table *table,
+                           int64_t cols) {
+    int64_t top = params->selection.mode == RB_KEEP_TOP ? params->selection.top + 1 : 0;
     int64_t spare = rb_clamp(cols / table->survivor_cost / (top ? 4 : 1), 128, top ? 512 : 8192);
     return rb_round_up(rb_min(4 * top + spare, cols), 32);
 }
 
-static rb_filter_side take_side(const rb_recipe *recipe, const rb_search_table *table, int64_t rows,
-                                int64_t row_padding, rb_arena *arena) {
-    rb_type sum_type = rb_distance_sum_type(recipe), type = rough_type(recipe, table);
+static rb_filter_side take_side(const rb_kernel_params *params, const rb_search_table *table,
+                                int64_t rows, int64_t row_padding, rb_arena *arena) {
+    rb_type sum_type = rb_distance_sum_type(params), type = rough_type(params, table);
     int64_t padded = rb_round_up(rows, row_padding);
-    int64_t width = rb_round_up(recipe->depth * rb_rough_parts(type, recipe->depth),
+    int64_t width = rb_round_up(params->depth * rb_rough_parts(type, params->depth),
                                 table->rough_padding.row_bytes / rb_type_size(type));
     rb_filter_side side;
-    side.exact = rb_arena_view(arena, sum_type, rows, rb_round_up(recipe->depth, 4));
-    side.facts = rb_arena_take(arena, rows * (int64_t)sizeof *side.facts);
+    side.exact = rb_arena_view(arena, sum_type, rows, rb_round_up(params->depth, 4));
+    side.stats = rb_arena_take(arena, rows * (int64_t)sizeof *side.stats);
     side.rough = rb_arena_view(arena, type, padded, width);
     side.margins = rb_arena_take(arena, padded * (int64_t)sizeof *side.margins);
     side.levels = rb_arena_take(arena, padded * (int64_t)sizeof *side.levels);
@@ -45,25 +46,25 @@ typedef struct {
 } filter_buffers;
 
 /* B comes first, where it stays from one tile to the next. */
-static filter_buffers take_buffers(const rb_recipe *recipe, const rb_backend *backend,
+static filter_buffers take_buffers(const rb_kernel_params *params, const rb_backend *backend,
                                    rb_extent extent, rb_extent largest, rb_arena *arena,
                                    rb_arena *host) {
     const rb_search_table *table = backend->search;
     filter_buffers buffers = {0};
     rb_filter *filter = &buffers.filter;
-    filter->b = take_side(recipe, table, extent.cols, table->rough_padding.b_rows, arena);
-    filter->a = take_side(recipe, table, extent.rows, table->rough_padding.a_rows, arena);
-    int64_t length = line_length(recipe, table, largest.cols), bytes = extent.rows * length * 4;
-    filter->values = rb_arena_view(arena, recipe->result_type, extent.rows, length);
+    filter->b = take_side(params, table, extent.cols, table->rough_padding.b_rows, arena);
+    filter->a = take_side(params, table, extent.rows, table->rough_padding.a_rows, arena);
+    int64_t length = line_length(params, table, largest.cols), bytes = extent.rows * length * 4;
+    filter->values = rb_arena_view(arena, params->result_type, extent.rows, length);
     filter->counts = rb_arena_take(arena, filter->a.rough.rows * 4);
     filter->columns = rb_arena_take(arena, bytes);
-    if (recipe->keep.mode == RB_KEEP_TOP) {
+    if (params->selection.mode == RB_KEEP_TOP) {
         filter->scores = rb_arena_take(arena, bytes);
         filter->least_scores = rb_arena_take(arena, bytes);
     }
 
-    int64_t height = rb_patch_shape(recipe, backend, largest).rows;
-    buffers.gathered = rb_arena_view(arena, recipe->a_type, height, recipe->depth);
+    int64_t height = rb_patch_shape(params, backend, largest).rows;
+    buffers.gathered = rb_arena_view(arena, params->a_type, height, params->depth);
     buffers.gathered_rows = rb_arena_take(arena, height * 4);
     buffers.gain = rb_arena_take(host, sizeof *buffers.gain);
     buffers.samples = rb_arena_take(host, SAMPLED_ROWS * sizeof *buffers.samples);
@@ -71,10 +72,10 @@ static filter_buffers take_buffers(const rb_recipe *recipe, const rb_backend *ba
     return buffers;
 }
 
-bool rb_filter_suits(const rb_recipe *recipe, const rb_rates *rates, rb_extent largest) {
-    return rb_metric_has(recipe->metric, RB_FILTERS) && rates->filter > 0 &&
-           !recipe->splits_integers && largest.depth == recipe->depth && recipe->depth >= 1 &&
-           recipe->depth <= RB_MOST_FILTER_DEPTH;
+bool rb_filter_suits(const rb_kernel_params *params, const rb_rates *rates, rb_extent largest) {
+    return rb_metric_has(params->metric, RB_FILTERS) && rates->filter > 0 &&
+           !params->splits_integers && largest.depth == params->depth && params->depth >= 1 &&
+           params->depth <= RB_MOST_FILTER_DEPTH;
 }
 
 /* Rows may overflow only at the end of B. Where the product is not far cheaper than the direct
@@ -83,14 +84,14 @@ static int64_t rows_to_try(const rb_rates *rates, int64_t rows) {
     return rates->filter > 6 * rates->direct_f32 ? 0 : rb_min(rows / 16, SAMPLED_ROWS);
 }
 
-rb_tile_cost rb_filter_cost(const rb_recipe *recipe, const rb_backend *backend,
+rb_tile_cost rb_filter_cost(const rb_kernel_params *params, const rb_backend *backend,
                             const rb_rates *rates, rb_extent largest) {
     rb_arena arena = {0}, host = {0};
-    rb_filter filter = take_buffers(recipe, backend, largest, largest, &arena, &host).filter;
+    rb_filter filter = take_buffers(params, backend, largest, largest, &arena, &host).filter;
     double operands = (double)(rb_view_bytes(filter.a.exact) + rb_view_bytes(filter.b.exact));
-    double survivors = (double)rb_min(2 * recipe->keep.top, largest.cols);
+    double survivors = (double)rb_min(2 * params->selection.top, largest.cols);
     double refined = survivors * (double)(rb_view_bytes(filter.a.exact) + 1024 * largest.rows);
-    rb_tile_cost direct = rb_patches_cost(recipe, backend, rates, largest);
+    rb_tile_cost direct = rb_patches_cost(params, backend, rates, largest);
     double seconds = rb_product_seconds(rates, rates->filter, largest, 12 * operands + 2 * refined);
     rb_extent tried = {rows_to_try(rates, largest.rows), largest.cols, largest.depth};
     if (tried.rows > 0) seconds += rb_product_seconds(rates, rates->filter, tried, 0);
@@ -106,14 +107,14 @@ rb_tile_cost rb_filter_cost(const rb_recipe *recipe, const rb_backend *backend,
     };
 }
 
-static rb_status make_exact(const rb_recipe *recipe, rb_device *device, rb_filter_side *side,
+static rb_status make_exact(const rb_kernel_params *params, rb_device *device, rb_filter_side *side,
                             rb_view rows) {
     const rb_backend *backend = device->backend;
-    rb_survey survey = {recipe->metric, rows, side->facts, 0, recipe->depth};
-    if (rb_metric_surveys(recipe->metric)) RB_TRY(backend->survey(device, &survey));
+    rb_stats_pass pass = {params->metric, rows, side->stats, 0, params->depth};
+    if (rb_metric_needs_stats(params->metric)) RB_TRY(backend->find_row_stats(device, &pass));
     RB_TRY(backend->convert(device, side->exact, rows,
-                            rb_preparing(recipe->metric, side->facts, false)));
-    return backend->add_squares(device, side->exact, side->facts, true);
+                            rb_preparing(params->metric, side->stats, false)));
+    return backend->add_squares(device, side->exact, side->stats, true);
 }
 
 /* Brings the geometric mean of B's norms near to 1, which a few odd rows do not disturb. Any gain
@@ -123,9 +124,9 @@ static rb_status choose_gain(rb_device *device, const filter_buffers *buffers) {
     *buffers->gain = 1;
     if (filter->margin.is_exact || rb_metric_normalises(filter->margin.metric)) return RB_OK;
     int64_t rows = filter->b.exact.rows, count = rb_min(rows, SAMPLED_ROWS);
-    int64_t stride = rows / count * (int64_t)(sizeof(rb_row_facts) / sizeof(double));
-    rb_view squares = {&filter->b.facts->squares, RB_F64, count, 1, stride, 1};
-    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE,
+    int64_t stride = rows / count * (int64_t)(sizeof(rb_row_stats) / sizeof(double));
+    rb_view squares = {&filter->b.stats->squares, RB_F64, count, 1, stride, 1};
+    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE,
                                  rb_view_dense(buffers->samples, RB_F64, count, 1), squares));
     int exponents = 0, usable = 0;
     for (int64_t at = 0; at < count; at++)
@@ -146,7 +147,7 @@ static rb_status sift_all(rb_device *device, const rb_filter *filter, const rb_s
     double burst = RB_BURST_SECONDS * search->tile.rates->filter / 2 / (double)rows /
                    (double)(filter->a.rough.cols + 64);
     int64_t widest = rb_round_up((int64_t)fmin(burst, (double)cols) + 1, 512);
-    bool prunes = filter->keep.mode == RB_KEEP_TOP;
+    bool prunes = filter->selection.mode == RB_KEEP_TOP;
     int64_t prune_at = prunes ? rb_round_up(2 * rb_filter_keeps(filter), 128) : cols;
     for (int64_t first = 0; first < cols;) {
         rb_span places = {first, rb_min(widest, rb_min(prune_at, cols) - first)};
@@ -165,7 +166,7 @@ static rb_status sift_all(rb_device *device, const rb_filter *filter, const rb_s
 static rb_status find_overflowed(rb_device *device, const filter_buffers *buffers, int64_t *found) {
     const rb_filter *filter = &buffers->filter;
     int64_t rows = filter->block.rows.count;
-    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE,
+    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE,
                                  rb_view_dense(buffers->counts, RB_I32, 1, rows),
                                  rb_view_dense(filter->counts, RB_I32, 1, rows)));
     *found = 0;
@@ -174,7 +175,7 @@ static rb_status find_overflowed(rb_device *device, const filter_buffers *buffer
     return RB_OK;
 }
 
-static rb_status search_overflowed(const rb_recipe *recipe, rb_device *device,
+static rb_status search_overflowed(const rb_kernel_params *params, rb_device *device,
                                    const rb_search *search, const filter_buffers *buffers,
                                    int64_t found) {
     for (int64_t first = 0; first < found; first += buffers->gathered.rows) {
@@ -182,7 +183,7 @@ static rb_status search_overflowed(const rb_recipe *recipe, rb_device *device,
         int32_t *rows = buffers->counts + first;
         rb_span span = {rows[0], rows[count - 1] - rows[0] + 1};
         for (int64_t at = 0; at < count; at++) rows[at] -= (int32_t)span.first;
-        RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE,
+        RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE,
                                      rb_view_dense(buffers->gathered_rows, RB_I32, 1, count),
                                      rb_view_dense(rows, RB_I32, 1, count)));
         rb_band band = {rb_view_rows(buffers->gathered, (rb_span){0, count}),
@@ -190,23 +191,24 @@ static rb_status search_overflowed(const rb_recipe *recipe, rb_device *device,
                         buffers->gathered_rows};
         RB_TRY(device->backend->search->gather(device, band.a, rb_view_rows(search->tile.a, span),
                                                band.gathered));
-        RB_TRY(rb_patches_search_band(recipe, device, search, band));
+        RB_TRY(rb_patches_search_band(params, device, search, band));
     }
     return RB_OK;
 }
 
 /* `overflowed` is the number of rows that are left to the direct kernel. */
-static rb_status sift_rows(const rb_recipe *recipe, rb_device *device, const rb_search *search,
-                           filter_buffers *buffers, rb_view rows, int64_t *overflowed) {
+static rb_status sift_rows(const rb_kernel_params *params, rb_device *device,
+                           const rb_search *search, filter_buffers *buffers, rb_view rows,
+                           int64_t *overflowed) {
     rb_filter *filter = &buffers->filter;
-    RB_TRY(make_exact(recipe, device, &filter->a, rows));
+    RB_TRY(make_exact(params, device, &filter->a, rows));
     RB_TRY(device->backend->search->round_rows(device, filter, false));
     RB_TRY(sift_all(device, filter, search));
     return find_overflowed(device, buffers, overflowed);
 }
 
-static rb_status try_some_rows(const rb_recipe *recipe, rb_device *device, const rb_search *search,
-                               filter_buffers trial, bool *is_hopeless) {
+static rb_status try_some_rows(const rb_kernel_params *params, rb_device *device,
+                               const rb_search *search, filter_buffers trial, bool *is_hopeless) {
     rb_view rows = search->tile.a;
     int64_t count = rows_to_try(search->tile.rates, rows.rows), overflowed;
     *is_hopeless = false;
@@ -215,25 +217,26 @@ static rb_status try_some_rows(const rb_recipe *recipe, rb_device *device, const
     rows.row_stride *= rows.rows / count;
     rows.rows = filter->block.rows.count = filter->a.exact.rows = count;
     filter->a.rough.rows = rb_round_up(count, device->backend->search->rough_padding.a_rows);
-    filter->keep.one_operand = false; /* these rows are not where the block says */
-    if (filter->bounds) filter->keep.limit = INFINITY;
+    filter->selection.one_operand = false; /* these rows are not where the block says */
+    if (filter->bounds) filter->selection.limit = INFINITY;
     filter->bounds = NULL;
-    RB_TRY(sift_rows(recipe, device, search, &trial, rows, &overflowed));
+    RB_TRY(sift_rows(params, device, search, &trial, rows, &overflowed));
     *is_hopeless = 2 * overflowed > count;
     return RB_OK;
 }
 
-static rb_status find_survivors(const rb_recipe *recipe, rb_device *device, const rb_search *search,
-                                filter_buffers *buffers, int64_t *overflowed) {
+static rb_status find_survivors(const rb_kernel_params *params, rb_device *device,
+                                const rb_search *search, filter_buffers *buffers,
+                                int64_t *overflowed) {
     rb_filter *filter = &buffers->filter;
-    filter->keep = recipe->keep;
+    filter->selection = params->selection;
     filter->margin =
-        rb_margin_of(recipe->metric, filter->a.rough.type, recipe->result_type, recipe->depth);
+        rb_margin_of(params->metric, filter->a.rough.type, params->result_type, params->depth);
     filter->block = search->place;
     filter->bounds = search->sink->bounds;
     filter->step = filter->bounds ? rb_scattering_step(search->place.cols.count) : 1;
     if (!search->tile.has_last_b) {
-        RB_TRY(make_exact(recipe, device, &filter->b, search->tile.b));
+        RB_TRY(make_exact(params, device, &filter->b, search->tile.b));
         RB_TRY(choose_gain(device, buffers));
     }
     filter->margin.gain = *buffers->gain;
@@ -241,28 +244,28 @@ static rb_status find_survivors(const rb_recipe *recipe, rb_device *device, cons
     if (filter->margin.gain == 0) return RB_OK;
     if (!search->tile.has_last_b) RB_TRY(device->backend->search->round_rows(device, filter, true));
     bool is_hopeless;
-    RB_TRY(try_some_rows(recipe, device, search, *buffers, &is_hopeless));
+    RB_TRY(try_some_rows(params, device, search, *buffers, &is_hopeless));
     return is_hopeless ? RB_OK
-                       : sift_rows(recipe, device, search, buffers, search->tile.a, overflowed);
+                       : sift_rows(params, device, search, buffers, search->tile.a, overflowed);
 }
 
-rb_status rb_filter_search(const rb_recipe *recipe, rb_device *device, const rb_search *search,
-                           rb_methods *methods) {
+rb_status rb_filter_search(const rb_kernel_params *params, rb_device *device,
+                           const rb_search *search, rb_methods *methods) {
     rb_search rest = *search; /* the direct kernel gets what is left of the workspace */
     filter_buffers buffers =
-        take_buffers(recipe, device->backend, rb_tile_extent(&search->tile), search->largest,
+        take_buffers(params, device->backend, rb_tile_extent(&search->tile), search->largest,
                      &rest.tile.workspace, &rest.tile.host_workspace);
     const rb_filter *filter = &buffers.filter;
     int64_t overflowed;
-    RB_TRY(find_survivors(recipe, device, search, &buffers, &overflowed));
+    RB_TRY(find_survivors(params, device, search, &buffers, &overflowed));
     *methods = overflowed > 0 ? 1 << RB_DIRECT : 0;
     /* On a whole tile the direct kernel can use the symmetry. */
-    if (2 * overflowed > search->place.rows.count) return rb_patches_search(recipe, device, &rest);
+    if (2 * overflowed > search->place.rows.count) return rb_patches_search(params, device, &rest);
 
     *methods |= 1 << RB_FILTER;
     RB_TRY(device->backend->search->refine(device, filter));
-    rb_offers offers = {recipe->keep, filter->values,  search->place,
-                        NULL,         filter->columns, filter->counts};
-    RB_TRY(search->sink->take(search->sink, (rb_findings){&offers}));
-    return search_overflowed(recipe, device, &rest, &buffers, overflowed);
+    rb_candidates candidates = {params->selection, filter->values, search->place, NULL,
+                                filter->columns,   filter->counts};
+    RB_TRY(search->sink->take(search->sink, (rb_findings){&candidates}));
+    return search_overflowed(params, device, &rest, &buffers, overflowed);
 }

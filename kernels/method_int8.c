@@ -2,34 +2,34 @@
 #include "kernels/method.h"
 
 /* That are cut into digits, for each column. */
-static int weights_per_column(const rb_recipe *recipe) {
-    return recipe->kernel == &rb_kernel_kinship ? 3 : recipe->has_weight_vector;
+static int weights_per_column(const rb_kernel_params *params) {
+    return params->kernel == &rb_kernel_kinship ? 3 : params->has_weight_vector;
 }
 
-static rb_int8_buffers take_buffers(const rb_recipe *recipe, rb_extent extent, rb_arena *arena,
-                                    rb_arena *host) {
+static rb_int8_buffers take_buffers(const rb_kernel_params *params, rb_extent extent,
+                                    rb_arena *arena, rb_arena *host) {
     int64_t rows = rb_round_up(extent.rows, RB_INT8_ALIGNMENT);
     int64_t cols = rb_round_up(extent.cols, RB_INT8_ALIGNMENT);
     int64_t depth = rb_round_up(extent.depth, RB_INT8_ALIGNMENT);
     int64_t stacked =
-        weights_per_column(recipe)
+        weights_per_column(params)
             ? rb_clamp(rows, (int64_t)RB_LIMB_DIGITS * RB_INT8_ALIGNMENT, RB_INT8_LARGEST_SIDE)
             : rb_min(rows, RB_INT8_STRIP_ROWS);
     rb_int8_buffers buffers = {0};
     buffers.a = rb_arena_view(arena, RB_I8, rows, depth);
     buffers.b = rb_arena_view(arena, RB_I8, cols, depth);
     buffers.sums = rb_arena_view(arena, RB_I32, stacked, rb_min(cols, RB_INT8_LARGEST_SIDE));
-    if (!weights_per_column(recipe)) return buffers;
+    if (!weights_per_column(params)) return buffers;
     buffers.digits = rb_arena_view(arena, RB_I8, stacked, depth);
-    buffers.multiples = rb_arena_view(arena, RB_I64, weights_per_column(recipe), depth);
-    buffers.host_multiples = rb_arena_view(host, RB_I64, weights_per_column(recipe), depth);
+    buffers.multiples = rb_arena_view(arena, RB_I64, weights_per_column(params), depth);
+    buffers.host_multiples = rb_arena_view(host, RB_I64, weights_per_column(params), depth);
     return buffers;
 }
 
-rb_tile_cost rb_int8_cost(const rb_recipe *recipe, const rb_rates *rates, rb_extent extent) {
+rb_tile_cost rb_int8_cost(const rb_kernel_params *params, const rb_rates *rates, rb_extent extent) {
     rb_arena arena = {0}, host = {0};
-    take_buffers(recipe, extent, &arena, &host);
-    double digits = weights_per_column(recipe) ? 7 : 1; /* what ordinary weights need */
+    take_buffers(params, extent, &arena, &host);
+    double digits = weights_per_column(params) ? 7 : 1; /* what ordinary weights need */
     double rows = (double)extent.rows, cols = (double)extent.cols, depth = (double)extent.depth;
     double bytes = rows * cols * (8 * digits + 16) + (rows * digits + cols) * depth * 2;
     return (rb_tile_cost){
@@ -88,15 +88,15 @@ static rb_status multiply(rb_device *device, const rb_tile *tile, const rb_int8_
         rb_view a = rb_view_rows(tile->a, rows), digits = a;
         if (multiples) {
             digits = rb_view_rows(buffers->digits, (rb_span){0, limb.digits * rows.count});
-            RB_TRY(
-                device->backend->slice(device, digits, a, multiples, buffers->multiples.rows > 1));
+            RB_TRY(device->backend->make_digits(device, digits, a, multiples,
+                                                buffers->multiples.rows > 1));
         }
         RB_TRY(multiply_strip(device, tile, rows, digits, buffers->sums.data, limb, accumulate));
     }
     return RB_OK;
 }
 
-rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+rb_status rb_int8_run(const rb_kernel_params *params, rb_device *device, rb_tile tile,
                       const rb_weights *weights, int *products) {
     *products = 0;
     int64_t depth = tile.a.cols;
@@ -107,13 +107,13 @@ rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
     if (largest_b == RB_NOT_INT8) return RB_OK;
     rb_slicing slicing = {isfinite(weights->scalar), {{1, weights->scalar}}};
     if (weights->vector)
-        slicing = rb_slicing_choose(weights->vector, depth, recipe->depth, largest_a,
-                                    rb_unit_roundoff(recipe->result_type));
+        slicing = rb_slicing_choose(weights->vector, depth, params->depth, largest_a,
+                                    rb_unit_roundoff(params->result_type));
     if (slicing.limb_count == 0) return RB_OK;
     *products = slicing.limbs[0].digits + slicing.limbs[1].digits;
 
     rb_int8_buffers buffers =
-        take_buffers(recipe, rb_tile_extent(&tile), &tile.workspace, &tile.host_workspace);
+        take_buffers(params, rb_tile_extent(&tile), &tile.workspace, &tile.host_workspace);
     RB_TRY(make_int8(device, &tile.a, buffers.a));
     if (tile.diagonal)
         tile.b = tile.a;
@@ -124,7 +124,7 @@ rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
 
     for (int limb = 0; limb < slicing.limb_count; limb++) {
         rb_slicing_quantise(&slicing, limb, weights->vector, depth, buffers.host_multiples.data);
-        RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE, buffers.multiples,
+        RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE, buffers.multiples,
                                      buffers.host_multiples));
         RB_TRY(multiply(device, &tile, &buffers, slicing.limbs[limb], buffers.multiples.data,
                         !tile.first || limb > 0));
@@ -132,11 +132,11 @@ rb_status rb_int8_run(const rb_recipe *recipe, rb_device *device, rb_tile tile,
     return RB_OK;
 }
 
-rb_status rb_calls_prepare(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+rb_status rb_calls_prepare(const rb_kernel_params *params, rb_device *device, rb_tile tile,
                            rb_call_product *product) {
     *product = (rb_call_product){tile, tile.a, tile.b};
     product->buffers =
-        take_buffers(recipe, rb_tile_extent(&tile), &tile.workspace, &tile.host_workspace);
+        take_buffers(params, rb_tile_extent(&tile), &tile.workspace, &tile.host_workspace);
     RB_TRY(make_int8(device, &product->a, product->buffers.a));
     if (tile.diagonal)
         product->b = product->a;
@@ -152,15 +152,16 @@ static rb_status send_multiples(rb_device *device, const rb_call_product *produc
     int64_t count = 3 * product->tile.a.cols, *multiples = on_host.data;
     rb_slicing_quantise(slicing, limb, values, count, multiples);
     memset(multiples + count, 0, rb_view_bytes(on_host) - count * sizeof *multiples);
-    return device->backend->copy(device, RB_LANE_COMPUTE, product->buffers.multiples, on_host);
+    return device->backend->copy(device, RB_STREAM_COMPUTE, product->buffers.multiples, on_host);
 }
 
 rb_status rb_calls_value_b(rb_device *device, rb_call_product *product, const double *values,
                            rb_view room) {
     RB_TRY(send_multiples(device, product, values, &RB_WHOLE_DIGIT, 0));
     product->factors = room;
-    return device->backend->slice(device, room, rb_view_rows(product->b, (rb_span){0, room.rows}),
-                                  product->buffers.multiples.data, true);
+    return device->backend->make_digits(device, room,
+                                        rb_view_rows(product->b, (rb_span){0, room.rows}),
+                                        product->buffers.multiples.data, true);
 }
 
 rb_status rb_calls_multiply(rb_device *device, const rb_call_product *product, const double *values,

@@ -1,21 +1,22 @@
-/* Searches a tile with the direct kernel: computes a patch of it, offers that, and goes on. */
+/* Searches a tile with the direct kernel: computes a patch of it, candidates that, and goes on. */
 #include "kernels/method.h"
 
 /* Small beside its tile, so that a tile can be large, and little of a triangle is wasted. Sums that
  * wait for another panel need the whole tile. */
-rb_shape rb_patch_shape(const rb_recipe *recipe, const rb_backend *backend, rb_extent largest) {
-    if (largest.depth < recipe->depth) return (rb_shape){largest.rows, largest.cols};
+rb_shape rb_patch_shape(const rb_kernel_params *params, const rb_backend *backend,
+                        rb_extent largest) {
+    if (largest.depth < params->depth) return (rb_shape){largest.rows, largest.cols};
     rb_shape most = backend->search->patch;
     int64_t rows = rb_clamp(rb_round_up(largest.rows / 8, 128), most.rows / 4, most.rows);
     int64_t cols = rb_clamp(rb_round_up(largest.cols / 8, 128), most.cols / 4, most.cols);
     return (rb_shape){rb_clamp(largest.rows, 1, rows), rb_clamp(largest.cols, 1, cols)};
 }
 
-/* With one operand, a patch that is turned round serves its columns' lists too. Turning it costs
- * about as much as a few dozen cheap steps. */
-bool rb_patches_mirror(const rb_recipe *recipe) {
-    return recipe->keep.mode == RB_KEEP_TOP && recipe->keep.one_operand &&
-           (recipe->depth >= 64 || rb_metric_has(recipe->metric, RB_COSTLY));
+/* With one operand, a patch that is transposed round serves its columns' lists too. Turning it
+ * costs about as much as a few dozen cheap steps. */
+bool rb_patches_mirror(const rb_kernel_params *params) {
+    return params->selection.mode == RB_KEEP_TOP && params->selection.one_operand &&
+           (params->depth >= 64 || rb_metric_has(params->metric, RB_COSTLY));
 }
 
 typedef struct {
@@ -24,50 +25,51 @@ typedef struct {
     rb_arena for_direct;
 } patch_buffers;
 
-static patch_buffers take_buffers(const rb_recipe *recipe, const rb_backend *backend,
+static patch_buffers take_buffers(const rb_kernel_params *params, const rb_backend *backend,
                                   rb_extent largest, rb_arena *arena) {
-    patch_buffers buffers = {rb_patch_shape(recipe, backend, largest)};
-    int64_t item_bytes = rb_type_size(recipe->result_type);
+    patch_buffers buffers = {rb_patch_shape(params, backend, largest)};
+    int64_t item_bytes = rb_type_size(params->result_type);
     int64_t side = rb_min(buffers.patch.rows, buffers.patch.cols);
     buffers.values = rb_arena_take(arena, buffers.patch.rows * buffers.patch.cols * item_bytes);
-    if (rb_patches_mirror(recipe) && side < largest.rows)
+    if (rb_patches_mirror(params) && side < largest.rows)
         buffers.image = rb_arena_take(arena, side * side * item_bytes);
     buffers.for_direct = *arena;
     return buffers;
 }
 
-rb_tile_cost rb_patches_cost(const rb_recipe *recipe, const rb_backend *backend,
+rb_tile_cost rb_patches_cost(const rb_kernel_params *params, const rb_backend *backend,
                              const rb_rates *rates, rb_extent largest) {
     rb_arena arena = {0};
-    rb_shape patch = take_buffers(recipe, backend, largest, &arena).patch;
+    rb_shape patch = take_buffers(params, backend, largest, &arena).patch;
     rb_tile_cost cost =
-        rb_direct_cost(recipe, backend, rates, (rb_extent){patch.rows, patch.cols, largest.depth},
-                       rb_distance_sum_type(recipe));
+        rb_direct_cost(params, backend, rates, (rb_extent){patch.rows, patch.cols, largest.depth},
+                       rb_distance_sum_type(params));
     double cells = (double)rb_max(1, patch.rows * patch.cols);
-    cost.seconds += cells * (double)rb_type_size(recipe->result_type) / rates->memory;
+    cost.seconds += cells * (double)rb_type_size(params->result_type) / rates->memory;
     cost.burst_seconds = cost.seconds;
     cost.seconds *= fmax(1, (double)largest.rows * (double)largest.cols / cells);
     cost.workspace_bytes += arena.used;
     return cost;
 }
 
-rb_carry rb_patches_carry(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
-                          rb_extent largest) {
-    tile.c.data = take_buffers(recipe, device->backend, largest, &tile.workspace).values;
-    return rb_direct_carry(recipe, device, tile, rb_distance_sum_type(recipe));
+rb_accumulators rb_patches_accumulators(const rb_kernel_params *params, const rb_device *device,
+                                        rb_tile tile, rb_extent largest) {
+    tile.c.data = take_buffers(params, device->backend, largest, &tile.workspace).values;
+    return rb_direct_accumulators(params, device, tile, rb_distance_sum_type(params));
 }
 
 typedef struct {
-    const rb_recipe *recipe;
+    const rb_kernel_params *params;
     rb_device *device;
     const rb_search *search;
     patch_buffers buffers;
 } patch_walk;
 
-static patch_walk walk_of(const rb_recipe *recipe, rb_device *device, const rb_search *search) {
+static patch_walk walk_of(const rb_kernel_params *params, rb_device *device,
+                          const rb_search *search) {
     rb_arena arena = search->tile.workspace;
-    return (patch_walk){recipe, device, search,
-                        take_buffers(recipe, device->backend, search->largest, &arena)};
+    return (patch_walk){params, device, search,
+                        take_buffers(params, device->backend, search->largest, &arena)};
 }
 
 /* `cols` are the result's. */
@@ -76,41 +78,43 @@ static rb_tile patch_of(const patch_walk *walk, rb_view a, rb_span cols) {
     patch.a = a;
     patch.b =
         rb_view_rows(patch.b, (rb_span){cols.first - walk->search->place.cols.first, cols.count});
-    patch.c = rb_view_dense(walk->buffers.values, walk->recipe->result_type, a.rows, cols.count);
+    patch.c = rb_view_dense(walk->buffers.values, walk->params->result_type, a.rows, cols.count);
     patch.workspace = walk->buffers.for_direct;
     return patch;
 }
 
-rb_status rb_patches_survey(const rb_recipe *recipe, rb_device *device, const rb_search *search) {
-    patch_walk walk = walk_of(recipe, device, search);
-    return rb_direct_survey(recipe, device, patch_of(&walk, search->tile.a, search->place.cols),
-                            rb_distance_sum_type(recipe));
+rb_status rb_patches_row_stats(const rb_kernel_params *params, rb_device *device,
+                               const rb_search *search) {
+    patch_walk walk = walk_of(params, device, search);
+    return rb_direct_row_stats(params, device, patch_of(&walk, search->tile.a, search->place.cols),
+                               rb_distance_sum_type(params));
 }
 
 static rb_status search_patch(const patch_walk *walk, rb_band band, rb_span cols, bool mirrors) {
-    const rb_recipe *recipe = walk->recipe;
-    rb_sink *sink = walk->search->sink;
+    const rb_kernel_params *params = walk->params;
+    rb_consumer *sink = walk->search->sink;
     rb_tile patch = patch_of(walk, band.a, cols);
-    RB_TRY(rb_direct_run(recipe, walk->device, patch, rb_distance_sum_type(recipe)));
-    rb_offers offers = {recipe->keep, patch.c, {band.rows, cols}, band.gathered};
-    if (patch.last) RB_TRY(sink->take(sink, (rb_findings){&offers}));
+    RB_TRY(rb_direct_run(params, walk->device, patch, rb_distance_sum_type(params)));
+    rb_candidates candidates = {params->selection, patch.c, {band.rows, cols}, band.gathered};
+    if (patch.last) RB_TRY(sink->take(sink, (rb_findings){&candidates}));
     if (mirrors) {
-        offers.values = rb_view_dense(walk->buffers.image, patch.c.type, cols.count, band.a.rows);
-        offers.block = rb_block_turned(offers.block);
-        RB_TRY(walk->device->backend->convert(walk->device, offers.values, rb_view_turned(patch.c),
-                                              RB_AS_IS));
-        RB_TRY(sink->take(sink, (rb_findings){&offers}));
+        candidates.values =
+            rb_view_dense(walk->buffers.image, patch.c.type, cols.count, band.a.rows);
+        candidates.block = rb_block_transposed(candidates.block);
+        RB_TRY(walk->device->backend->convert(walk->device, candidates.values,
+                                              rb_view_transposed(patch.c), RB_AS_IS));
+        RB_TRY(sink->take(sink, (rb_findings){&candidates}));
     }
     double pairs = (double)band.a.rows * (double)cols.count;
     return sink->pace(sink, mirrors ? 2 * pairs : pairs);
 }
 
-rb_status rb_patches_search_band(const rb_recipe *recipe, rb_device *device,
+rb_status rb_patches_search_band(const rb_kernel_params *params, rb_device *device,
                                  const rb_search *search, rb_band band) {
-    patch_walk walk = walk_of(recipe, device, search);
+    patch_walk walk = walk_of(params, device, search);
     rb_span cols = search->place.cols;
     int64_t first = cols.first, width = walk.buffers.patch.cols;
-    if (rb_keep_is_upper(recipe->keep)) first = rb_max(first, band.rows.first + 1);
+    if (rb_keep_is_upper(params->selection)) first = rb_max(first, band.rows.first + 1);
     for (; first < rb_end(cols); first += width)
         RB_TRY(search_patch(&walk, band, rb_overlap((rb_span){first, width}, cols), false));
     return RB_OK;
@@ -132,13 +136,14 @@ static rb_status search_triangle(const patch_walk *walk) {
     return RB_OK;
 }
 
-rb_status rb_patches_search(const rb_recipe *recipe, rb_device *device, const rb_search *search) {
-    patch_walk walk = walk_of(recipe, device, search);
+rb_status rb_patches_search(const rb_kernel_params *params, rb_device *device,
+                            const rb_search *search) {
+    patch_walk walk = walk_of(params, device, search);
     rb_span rows = search->place.rows, cols = search->place.cols;
     bool is_square = rows.first == cols.first && rows.count == cols.count;
-    if (rb_patches_mirror(recipe) && is_square) return search_triangle(&walk);
+    if (rb_patches_mirror(params) && is_square) return search_triangle(&walk);
     int64_t height = walk.buffers.patch.rows;
     for (int64_t first = rows.first; first < rb_end(rows); first += height)
-        RB_TRY(rb_patches_search_band(recipe, device, search, band_of(search, first, height)));
+        RB_TRY(rb_patches_search_band(params, device, search, band_of(search, first, height)));
     return RB_OK;
 }

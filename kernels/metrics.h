@@ -1,6 +1,5 @@
 /* The metrics. One row of this table defines a metric for the CPU and the GPU, in every mode. */
-#ifndef RB_KERNELS_METRICS_H
-#define RB_KERNELS_METRICS_H
+#pragma once
 
 #include "base/common.h"
 
@@ -12,13 +11,13 @@ typedef enum {
     RB_AS_SHARES, /* divided by its sum */
     RB_AS_TRUTHS, /* 1 for anything but 0 */
     RB_AS_WORDS,  /* its stored bytes, side by side in words as wide as a sum */
-    RB_AS_PLACE,  /* a latitude and a longitude, kept in the row's facts */
+    RB_AS_PLACE,  /* a latitude and a longitude, kept in the row's statistics */
 } rb_preparation;
 
 enum {
     RB_TWO_SUMS = 1,   /* the step also keeps `*other` */
     RB_COSTLY = 2,     /* the step or the finish takes dozens of instructions */
-    RB_SQUARES = 4,    /* the finish reads the facts' `squares` */
+    RB_SQUARES = 4,    /* the finish reads the statistics' `squares` */
     RB_PAIR_SCALE = 8, /* the step's `p` is a factor that keeps this pair's sums in range */
     RB_COUNTS = 16,    /* infinity is a value like any other */
     RB_SIMILARITY = 32,
@@ -30,7 +29,8 @@ enum {
  *
  * The step gives the new `sum` from the old one, the entries `a` and `b`, and `p`. Two zeros must
  * leave it as it is, since operands are padded with them. The finish gives the value from `sum`,
- * `other`, `p`, the `depth`, and the rows' facts `x` and `y`. Longer formulas are in formulas.h. */
+ * `other`, `p`, the `depth`, and the rows' statistics `x` and `y`. Longer formulas are in
+ * formulas.h. */
 /* clang-format off */
 #define RB_FOR_EACH_METRIC(X)                                                                      \
     X(RB_EUCLIDEAN, "euclidean", RB_AS_STORED, RB_SUBTRACTS | RB_FILTERS,                          \
@@ -97,10 +97,8 @@ RB_CONSTANT bool rb_metric_normalises(rb_metric metric) {
 }
 
 /* Whether rows are looked over from end to end before their first entries are compared. */
-RB_CONSTANT bool rb_metric_surveys(rb_metric metric) {
+RB_CONSTANT bool rb_metric_needs_stats(rb_metric metric) {
     rb_preparation preparation = rb_metric_preparation(metric);
     return rb_metric_normalises(metric) || preparation == RB_AS_SHARES ||
            preparation == RB_AS_PLACE || rb_metric_has(metric, RB_PAIR_SCALE);
 }
-
-#endif

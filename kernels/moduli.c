@@ -1,6 +1,6 @@
-#include "kernels/planes.h"
+#include "kernels/slices.h"
 
-static const int moduli[RB_MOST_PLANES] = {256, 255, 253, 251, 247, 241, 239, 233, 229, 227,
+static const int moduli[RB_MOST_SLICES] = {256, 255, 253, 251, 247, 241, 239, 233, 229, 227,
                                            223, 217, 211, 199, 197, 193, 191, 181, 179, 173};
 
 double rb_moduli_product(int count) {

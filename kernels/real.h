@@ -3,8 +3,7 @@
  * CUDA gets templates. A C file defines the type `real` before it includes this. Each operation is
  * spelt out, FMAs included, so that a pair's bits do not depend on where in a tile it falls. The
  * logarithm and the power have no branches and no tables, so a compiler can vectorise them. */
-#ifndef RB_KERNELS_REAL_H
-#define RB_KERNELS_REAL_H
+#pragma once
 
 #include "base/common.h"
 
@@ -108,5 +107,3 @@ RB_GENERIC real rb_power(real x, real p) {
     power = whole < (real)(-RB_EXPONENT_BIAS * 3) / 2 ? 0 : power;
     return (x > 0) & (x < (real)INFINITY) ? power : x;
 }
-
-#endif

@@ -5,8 +5,7 @@
  * sum, the carry. It sums the huge differences, scaled down, beside which the rest is lost in
  * rounding. Until it meets one it sums the tiny differences, scaled up and negated. The carry
  * replaces a distance that came out infinite or tiny, and depends on nothing but the two rows. */
-#ifndef RB_KERNELS_RESCUE_H
-#define RB_KERNELS_RESCUE_H
+#pragma once
 
 #include "kernels/real.h"
 
@@ -52,5 +51,3 @@ RB_GENERIC void rb_rescue_pair(real *entry, real *saved_carry, const real *a, in
     else if (is_tiny)
         *entry = sqrt(fabs(carry)) / RB_SCALE_UP;
 }
-
-#endif

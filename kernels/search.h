@@ -1,15 +1,14 @@
-/* The part of a back end's table that serves --top and --within. All of it uses the compute lane.
+/* The part of a back end's table that serves --top and --within. All of it uses the compute stream.
  */
-#ifndef RB_KERNELS_SEARCH_H
-#define RB_KERNELS_SEARCH_H
+#pragma once
 
 #include "kernels/backend.h"
 #include "kernels/margin.h"
 
-/* One operand of the filter. All but `exact` and `facts` have an entry for each padded row. */
+/* One operand of the filter. All but `exact` and `statistics` have an entry for each padded row. */
 typedef struct {
     rb_view exact; /* prepared as for the direct kernel, but row by row */
-    rb_row_facts *facts;
+    rb_row_stats *stats;
     rb_view rough;
     float *margins;
     float *levels; /* A's thresholds, or B's offsets */
@@ -17,7 +16,7 @@ typedef struct {
 
 /* Finds the few pairs of a tile that may be kept, from products of rounded rows. */
 typedef struct {
-    rb_keep keep;
+    rb_selection selection;
     rb_margin margin;
     rb_block block; /* of the result */
     rb_filter_side a, b;
@@ -34,7 +33,7 @@ typedef struct {
 
 /* How many survivors set a row's threshold under --top. One of them may be the row itself. */
 RB_INLINE int64_t rb_filter_keeps(const rb_filter *filter) {
-    return filter->keep.top + filter->keep.one_operand;
+    return filter->selection.top + filter->selection.one_operand;
 }
 
 RB_INLINE int64_t rb_filter_column(const rb_filter *filter, int64_t place) {
@@ -49,12 +48,13 @@ RB_INLINE double rb_filter_enter_row(const rb_filter *filter, bool of_b, int64_t
     bool is_padding = place >= side->exact.rows;
     *source = is_padding ? 0 : of_b ? rb_filter_column(filter, place) : place;
     rb_rough_row row =
-        rb_rough_row_of(filter->margin, is_padding ? NAN : side->facts[*source].squares, of_b);
+        rb_rough_row_of(filter->margin, is_padding ? NAN : side->stats[*source].squares, of_b);
     side->margins[place] = (float)row.margin;
     if (of_b) {
         side->levels[place] = rb_column_offset(row);
     } else {
-        double key = filter->bounds && !is_padding ? filter->bounds[place].key : filter->keep.limit;
+        double key =
+            filter->bounds && !is_padding ? filter->bounds[place].key : filter->selection.limit;
         side->levels[place] = rb_threshold_for_key(filter->margin, row, key);
         filter->counts[place] = 0;
     }
@@ -74,18 +74,18 @@ struct rb_search_table {
     /* Row i of `to` becomes row rows[i] of `from`, which has the same type. */
     rb_status (*gather)(rb_device *device, rb_view to, rb_view from, const int32_t *rows);
 
-    /* --top. The offers' rows lie among the lists'. */
+    /* --top. The candidates' rows lie among the lists'. */
     rb_status (*clear_top)(rb_device *device, const rb_top *top);
-    rb_status (*offer)(rb_device *device, const rb_top *top, const rb_offers *offers);
+    rb_status (*add_to_top)(rb_device *device, const rb_top *top, const rb_candidates *candidates);
     rb_status (*sort_top)(rb_device *device, const rb_top *top);
     rb_status (*list_top)(rb_device *device, const rb_top *top, rb_view to, int64_t first_place);
 
-    /* --within. `counts` and `starts` have an entry for each row of the offers' block. Counts are
-     * added to. One more start marks the end. Pairs are numbered on from their row's start, and
+    /* --within. `counts` and `starts` have an entry for each row of the candidates' block. Counts
+     * are added to. One more start marks the end. Pairs are numbered on from their row's start, and
      * those in `window` are listed. */
-    rb_status (*count_pairs)(rb_device *device, const rb_offers *offers, int64_t *counts);
-    rb_status (*list_pairs)(rb_device *device, const rb_offers *offers, const int64_t *starts,
-                            rb_span window, rb_pair *pairs);
+    rb_status (*count_pairs)(rb_device *device, const rb_candidates *candidates, int64_t *counts);
+    rb_status (*list_pairs)(rb_device *device, const rb_candidates *candidates,
+                            const int64_t *starts, rb_span window, rb_pair *pairs);
 
     /* The filter. Rounding A's rows also sets their thresholds, and empties their lines. */
     rb_status (*round_rows)(rb_device *device, const rb_filter *filter, bool of_b);
@@ -96,5 +96,3 @@ struct rb_search_table {
     /* Gives the survivors their columns, and the very values that the direct kernel would. */
     rb_status (*refine)(rb_device *device, const rb_filter *filter);
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* A survivor's value, with the bits that the direct kernel gives it. For the CPU and the GPU. */
-#ifndef RB_KERNELS_SURVIVOR_H
-#define RB_KERNELS_SURVIVOR_H
+#pragma once
 
 #include "kernels/formulas.h"
 #include "kernels/rescue.h"
@@ -21,7 +20,7 @@ RB_GENERIC real rb_survivor_step(bool sums_differences, real sum, real a, real b
 RB_GENERIC void rb_survivor_finish(const rb_filter *filter, int64_t row, int64_t at, int64_t col,
                                    real sum) {
     rb_view a = filter->a.exact, b = filter->b.exact;
-    const rb_row_facts *x = &filter->a.facts[row], *y = &filter->b.facts[col];
+    const rb_row_stats *x = &filter->a.stats[row], *y = &filter->b.stats[col];
     real value = sum, zero = 0;
 #define RB_SURVIVOR_FINISH(which, ...)                                                             \
     if (rb_metric_has(which, RB_FILTERS) && filter->margin.metric == (which))                      \
@@ -34,5 +33,3 @@ RB_GENERIC void rb_survivor_finish(const rb_filter *filter, int64_t row, int64_t
     filter->columns[rb_view_at(filter->values, row, at)] = (int32_t)col;
     rb_view_set(filter->values, row, at, value);
 }
-
-#endif

@@ -9,24 +9,24 @@
 /* Ways to give a variant's genotypes their values. */
 typedef enum { Z, Z_W, MINUS_MEAN_Z_W, GENOTYPE, CALLED } valuation;
 
-static bool counts_calls(const rb_recipe *recipe) {
-    return recipe->kinship.is_standardised && recipe->kinship.has_missing_calls;
+static bool counts_calls(const rb_kernel_params *params) {
+    return params->kinship.is_standardised && params->kinship.has_missing_calls;
 }
 
-static bool takes_int8(const rb_recipe *recipe, const rb_backend *backend) {
-    return recipe->method == RB_INT8 || (recipe->method == RB_AUTO && !backend->is_host);
+static bool takes_int8(const rb_kernel_params *params, const rb_backend *backend) {
+    return params->method == RB_INT8 || (params->method == RB_AUTO && !backend->is_host);
 }
 
-static double weight_of(const rb_recipe *recipe, double mean) {
-    return recipe->kinship.is_standardised ? 1 / (mean * (1 - mean / 2)) : 1;
+static double weight_of(const rb_kernel_params *params, double mean) {
+    return params->kinship.is_standardised ? 1 / (mean * (1 - mean / 2)) : 1;
 }
 
 /* Three for each of the tile's variants. */
-static void fill_values(const rb_recipe *recipe, const rb_tile *tile, valuation kind,
+static void fill_values(const rb_kernel_params *params, const rb_tile *tile, valuation kind,
                         double *values) {
     for (int64_t variant = 0; variant < tile->a.cols; variant++) {
-        double mean = recipe->kinship.means[tile->first_depth + variant];
-        double factor = kind == Z ? 1 : weight_of(recipe, mean) * (kind == Z_W ? 1 : -mean);
+        double mean = params->kinship.means[tile->first_depth + variant];
+        double factor = kind == Z ? 1 : weight_of(params, mean) * (kind == Z_W ? 1 : -mean);
         for (int call = 0; call < 3; call++)
             *values++ = kind == CALLED ? 1 : kind == GENOTYPE ? call : (call - mean) * factor;
     }
@@ -40,64 +40,64 @@ typedef struct {
 } kinship_buffers;
 
 /* What must outlast a panel comes first. */
-static kinship_buffers take_buffers(const rb_recipe *recipe, bool int8, rb_extent extent,
+static kinship_buffers take_buffers(const rb_kernel_params *params, bool int8, rb_extent extent,
                                     rb_arena *arena, rb_arena *host) {
     kinship_buffers buffers = {0};
-    if (counts_calls(recipe))
+    if (counts_calls(params))
         buffers.calls = rb_arena_view(arena, RB_F64, extent.rows, extent.cols).data;
-    if (rb_keep_searches(recipe->keep))
-        buffers.sums = rb_arena_view(arena, recipe->result_type, extent.rows, extent.cols).data;
+    if (rb_keep_searches(params->selection))
+        buffers.sums = rb_arena_view(arena, params->result_type, extent.rows, extent.cols).data;
     buffers.host_values = rb_arena_view(host, RB_F64, 3, extent.depth).data;
     for (int side = 0; side < 2 && !int8; side++)
         buffers.values[side] = rb_arena_view(arena, RB_F64, 3, extent.depth).data;
     if (!int8) return buffers;
     int64_t cols = rb_round_up(extent.cols, RB_INT8_ALIGNMENT);
     buffers.factors =
-        rb_arena_view(arena, RB_I8, recipe->kinship.has_missing_calls ? cols : RB_INT8_ALIGNMENT,
+        rb_arena_view(arena, RB_I8, params->kinship.has_missing_calls ? cols : RB_INT8_ALIGNMENT,
                       rb_round_up(extent.depth, RB_INT8_ALIGNMENT));
     return buffers;
 }
 
-static rb_recipe in_doubles(const rb_recipe *recipe) {
-    rb_recipe wide = *recipe;
+static rb_kernel_params in_doubles(const rb_kernel_params *params) {
+    rb_kernel_params wide = *params;
     wide.result_type = RB_F64;
     return wide;
 }
 
-static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, const rb_rates *rates,
-                         rb_extent extent) {
-    bool int8 = takes_int8(recipe, backend);
+static rb_tile_cost cost(const rb_kernel_params *params, const rb_backend *backend,
+                         const rb_rates *rates, rb_extent extent) {
+    bool int8 = takes_int8(params, backend);
     rb_arena arena = {0}, host = {0};
-    take_buffers(recipe, int8, extent, &arena, &host);
-    rb_recipe wide = in_doubles(recipe);
-    rb_tile_cost cost = int8 ? rb_int8_cost(recipe, rates, extent)
+    take_buffers(params, int8, extent, &arena, &host);
+    rb_kernel_params wide = in_doubles(params);
+    rb_tile_cost cost = int8 ? rb_int8_cost(params, rates, extent)
                              : rb_blas_cost(&wide, backend, rates, extent, true);
     cost.workspace_bytes += arena.used;
     cost.host_workspace_bytes += host.used;
-    if (int8 ? recipe->kinship.has_missing_calls : counts_calls(recipe)) cost.seconds *= 2.1;
+    if (int8 ? params->kinship.has_missing_calls : counts_calls(params)) cost.seconds *= 2.1;
     if (int8)
         cost.seconds +=
             4 * rates->call_seconds + 50e-9 * (double)extent.depth; /* the host's part */
     return cost;
 }
 
-static rb_status load(const rb_recipe *recipe, rb_device *device) {
+static rb_status load(const rb_kernel_params *params, rb_device *device) {
     const rb_backend *backend = device->backend;
     RB_TRY(backend->load_kernels(device));
-    if (rb_keep_searches(recipe->keep)) RB_TRY(backend->search->load(device));
-    return backend->load_gemm(device, takes_int8(recipe, backend) ? RB_I8 : recipe->result_type);
+    if (rb_keep_searches(params->selection)) RB_TRY(backend->search->load(device));
+    return backend->load_gemm(device, takes_int8(params, backend) ? RB_I8 : params->result_type);
 }
 
-static rb_status multiply_by_blas(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+static rb_status multiply_by_blas(const rb_kernel_params *params, rb_device *device, rb_tile tile,
                                   const kinship_buffers *buffers, valuation of_a, valuation of_b) {
     for (int side = 0; side < 2; side++) {
-        fill_values(recipe, &tile, side ? of_b : of_a, buffers->host_values);
+        fill_values(params, &tile, side ? of_b : of_a, buffers->host_values);
         RB_TRY(
-            device->backend->copy(device, RB_LANE_COMPUTE,
+            device->backend->copy(device, RB_STREAM_COMPUTE,
                                   rb_view_dense(buffers->values[side], RB_F64, 1, 3 * tile.a.cols),
                                   rb_view_dense(buffers->host_values, RB_F64, 1, 3 * tile.a.cols)));
     }
-    rb_recipe own = *recipe;
+    rb_kernel_params own = *params;
     own.result_type = tile.c.type;
     return rb_blas_run(&own, device, tile,
                        &(rb_weights){1, .call_values = {buffers->values[0], buffers->values[1]}});
@@ -105,8 +105,8 @@ static rb_status multiply_by_blas(const rb_recipe *recipe, rb_device *device, rb
 
 /* A term of either product may be off by its share of the promised bound, which counts a factor as
  * at least the mean. Over many terms the errors must also stay below those of BLAS. */
-static rb_slicing choose_slicing(const rb_recipe *recipe, const rb_tile *tile, valuation kind,
-                                 const double *values) {
+static rb_slicing choose_slicing(const rb_kernel_params *params, const rb_tile *tile,
+                                 valuation kind, const double *values) {
     if (kind == CALLED) return RB_WHOLE_DIGIT;
     double least = INFINITY, total = 0, largest = 0, count = (double)tile->a.cols;
     for (int64_t variant = 0; variant < tile->a.cols; variant++) {
@@ -115,81 +115,83 @@ static rb_slicing choose_slicing(const rb_recipe *recipe, const rb_tile *tile, v
         total += size;
         largest = fabs(values[3 * variant + 2]) > largest ? fabs(values[3 * variant + 2]) : largest;
     }
-    double unit = rb_unit_roundoff(recipe->result_type);
+    double unit = rb_unit_roundoff(params->result_type);
     return rb_slicing_within(
-        largest, fmin((double)recipe->depth * least / 2, total / sqrt(count) / 5) * unit);
+        largest, fmin((double)params->depth * least / 2, total / sqrt(count) / 5) * unit);
 }
 
-static rb_status multiply_by_digits(const rb_recipe *recipe, rb_device *device,
+static rb_status multiply_by_digits(const rb_kernel_params *params, rb_device *device,
                                     const rb_call_product *product, const kinship_buffers *buffers,
                                     valuation of_a, bool accumulate) {
-    fill_values(recipe, &product->tile, of_a, buffers->host_values);
-    rb_slicing slicing = choose_slicing(recipe, &product->tile, of_a, buffers->host_values);
+    fill_values(params, &product->tile, of_a, buffers->host_values);
+    rb_slicing slicing = choose_slicing(params, &product->tile, of_a, buffers->host_values);
     if (slicing.limb_count == 0)
         return rb_fail("the rarest variants are too rare for int8; use --kernel blas");
     return rb_calls_multiply(device, product, buffers->host_values, &slicing, accumulate);
 }
 
-static rb_status run_int8(const rb_recipe *recipe, rb_device *device, rb_tile tile,
+static rb_status run_int8(const rb_kernel_params *params, rb_device *device, rb_tile tile,
                           const kinship_buffers *buffers) {
-    bool has_missing = recipe->kinship.has_missing_calls;
+    bool has_missing = params->kinship.has_missing_calls;
     rb_call_product product;
-    RB_TRY(rb_calls_prepare(recipe, device, tile, &product));
+    RB_TRY(rb_calls_prepare(params, device, tile, &product));
     if (has_missing) {
-        fill_values(recipe, &tile, GENOTYPE, buffers->host_values);
+        fill_values(params, &tile, GENOTYPE, buffers->host_values);
         RB_TRY(rb_calls_value_b(device, &product, buffers->host_values, buffers->factors));
     }
-    RB_TRY(multiply_by_digits(recipe, device, &product, buffers, Z_W, !tile.first));
+    RB_TRY(multiply_by_digits(params, device, &product, buffers, Z_W, !tile.first));
     /* With every call there, all rows of m are the same, and a few stand for the rest. */
-    fill_values(recipe, &tile, CALLED, buffers->host_values);
+    fill_values(params, &tile, CALLED, buffers->host_values);
     RB_TRY(rb_calls_value_b(device, &product, buffers->host_values, buffers->factors));
-    RB_TRY(multiply_by_digits(recipe, device, &product, buffers, MINUS_MEAN_Z_W, true));
-    if (!counts_calls(recipe)) return RB_OK;
+    RB_TRY(multiply_by_digits(params, device, &product, buffers, MINUS_MEAN_Z_W, true));
+    if (!counts_calls(params)) return RB_OK;
     product.tile.c = rb_view_dense(buffers->calls, RB_F64, tile.c.rows, tile.c.cols);
-    return multiply_by_digits(recipe, device, &product, buffers, CALLED, !tile.first);
+    return multiply_by_digits(params, device, &product, buffers, CALLED, !tile.first);
 }
 
-static kinship_buffers buffers_of(const rb_recipe *recipe, const rb_device *device, rb_tile *tile) {
-    return take_buffers(recipe, takes_int8(recipe, device->backend), rb_tile_extent(tile),
+static kinship_buffers buffers_of(const rb_kernel_params *params, const rb_device *device,
+                                  rb_tile *tile) {
+    return take_buffers(params, takes_int8(params, device->backend), rb_tile_extent(tile),
                         &tile->workspace, &tile->host_workspace);
 }
 
-rb_view rb_kinship_calls(const rb_recipe *recipe, const rb_device *device, rb_tile tile) {
-    return rb_view_dense(buffers_of(recipe, device, &tile).calls, RB_F64, tile.c.rows, tile.c.cols);
+rb_view rb_kinship_calls(const rb_kernel_params *params, const rb_device *device, rb_tile tile) {
+    return rb_view_dense(buffers_of(params, device, &tile).calls, RB_F64, tile.c.rows, tile.c.cols);
 }
 
-static rb_status run(const rb_recipe *recipe, rb_device *device, rb_tile tile, rb_choice *choice) {
-    rb_view calls = rb_kinship_calls(recipe, device, tile);
-    kinship_buffers buffers = buffers_of(recipe, device, &tile);
-    *choice = (rb_choice){takes_int8(recipe, device->backend) ? RB_INT8 : RB_BLAS};
-    if (choice->method == RB_INT8) return run_int8(recipe, device, tile, &buffers);
-    RB_TRY(multiply_by_blas(recipe, device, tile, &buffers, Z_W, Z));
+static rb_status run(const rb_kernel_params *params, rb_device *device, rb_tile tile,
+                     rb_choice *choice) {
+    rb_view calls = rb_kinship_calls(params, device, tile);
+    kinship_buffers buffers = buffers_of(params, device, &tile);
+    *choice = (rb_choice){takes_int8(params, device->backend) ? RB_INT8 : RB_BLAS};
+    if (choice->method == RB_INT8) return run_int8(params, device, tile, &buffers);
+    RB_TRY(multiply_by_blas(params, device, tile, &buffers, Z_W, Z));
     tile.c = calls;
-    return calls.data ? multiply_by_blas(recipe, device, tile, &buffers, CALLED, CALLED) : RB_OK;
+    return calls.data ? multiply_by_blas(params, device, tile, &buffers, CALLED, CALLED) : RB_OK;
 }
 
-static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_search *search,
+static rb_status search(const rb_kernel_params *params, rb_device *device, const rb_search *search,
                         rb_methods *methods) {
     rb_tile tile = search->tile, spare = tile;
     rb_block place = search->place;
-    tile.c.data = buffers_of(recipe, device, &spare).sums;
+    tile.c.data = buffers_of(params, device, &spare).sums;
     rb_choice choice;
-    RB_TRY(run(recipe, device, tile, &choice));
+    RB_TRY(run(params, device, tile, &choice));
     *methods = 1U << choice.method;
     if (!tile.last) return RB_OK;
-    RB_TRY(device->backend->divide(device,
-                                   &(rb_division){tile.c, rb_kinship_calls(recipe, device, tile),
-                                                  recipe->kinship.divisor, search->flaws, place}));
+    RB_TRY(device->backend->divide(
+        device, &(rb_division){tile.c, rb_kinship_calls(params, device, tile),
+                               params->kinship.divisor, search->invalid, place}));
     return search->sink->take(search->sink,
-                              (rb_findings){&(rb_offers){recipe->keep, tile.c, place}});
+                              (rb_findings){&(rb_candidates){params->selection, tile.c, place}});
 }
 
-static rb_carry carry(const rb_recipe *recipe, const rb_device *device, rb_tile tile,
-                      rb_extent largest) {
+static rb_accumulators carry(const rb_kernel_params *params, const rb_device *device, rb_tile tile,
+                             rb_extent largest) {
     (void)largest;
-    rb_view calls = rb_kinship_calls(recipe, device, tile);
-    if (rb_keep_searches(recipe->keep)) tile.c.data = buffers_of(recipe, device, &tile).sums;
-    return (rb_carry){{tile.c, calls}};
+    rb_view calls = rb_kinship_calls(params, device, tile);
+    if (rb_keep_searches(params->selection)) tile.c.data = buffers_of(params, device, &tile).sums;
+    return (rb_accumulators){{tile.c, calls}};
 }
 
 const rb_kernel rb_kernel_kinship = {.flops_per_term = 2,

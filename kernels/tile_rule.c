@@ -7,8 +7,8 @@
 
 enum { PAIRS_PER_LOOKUP = 32 }; /* that could be tested while a row's bucket is found */
 
-double rb_rule_pairs_per_second(const rb_recipe *recipe, const rb_rates *rates) {
-    return rates->direct_f32 / 2 / (recipe->rule->programs[RB_KEEP].count + 16);
+double rb_rule_pairs_per_second(const rb_kernel_params *params, const rb_rates *rates) {
+    return rates->direct_f32 / 2 / (params->rule->programs[RB_KEEP].count + 16);
 }
 
 double rb_rule_lookup_seconds(const rb_rates *rates, rb_extent extent) {
@@ -17,30 +17,30 @@ double rb_rule_lookup_seconds(const rb_rates *rates, rb_extent extent) {
 }
 
 /* The tables come first and B's index next, where they stay from one tile to the next. */
-static rb_join take_buffers(const rb_recipe *recipe, const rb_backend *backend, int64_t cols,
+static rb_join take_buffers(const rb_kernel_params *params, const rb_backend *backend, int64_t cols,
                             rb_arena *arena) {
-    const rb_rule *rule = recipe->rule;
+    const rb_rule *rule = params->rule;
     rb_join join = {rule, .bucket_bits = 1};
     while (rb_rule_has_key(rule) && INT64_C(1) << join.bucket_bits < cols) join.bucket_bits++;
     join.table_numbers = rb_arena_take(arena, rule->table_number_count * 8);
     join.starts = rb_arena_take(arena, ((INT64_C(1) << join.bucket_bits) + 1) * 4);
     join.order = rb_arena_take(arena, cols * 4);
-    join.planes = rb_arena_view(arena, recipe->b_type, rule->plane_count, cols);
-    rb_arena_view(arena, recipe->b_type, 1, RB_JOIN_OVERRUN);
+    join.b_columns = rb_arena_view(arena, params->b_type, rule->b_column_count, cols);
+    rb_arena_view(arena, params->b_type, 1, RB_JOIN_OVERRUN);
     join.sort_space = rb_arena_take(arena, backend->join->sort_bytes(cols));
     return join;
 }
 
-static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, const rb_rates *rates,
-                         rb_extent extent) {
+static rb_tile_cost cost(const rb_kernel_params *params, const rb_backend *backend,
+                         const rb_rates *rates, rb_extent extent) {
     rb_arena arena = {0};
-    take_buffers(recipe, backend, extent.cols, &arena);
-    bool has_key = rb_rule_has_key(recipe->rule);
-    double share = has_key ? fmax(recipe->keys.equal_share, LEAST_KEYED_SHARE) : 1;
+    take_buffers(params, backend, extent.cols, &arena);
+    bool has_key = rb_rule_has_key(params->rule);
+    double share = has_key ? fmax(params->keys.equal_share, LEAST_KEYED_SHARE) : 1;
     /* Where rows are sorted by key, all of a tile's rows can meet the largest group. */
     int64_t most_partners =
-        share > LEAST_KEYED_SHARE ? extent.cols : rb_min(recipe->keys.longest_group, extent.cols);
-    double column_seconds = (double)extent.rows / rb_rule_pairs_per_second(recipe, rates);
+        share > LEAST_KEYED_SHARE ? extent.cols : rb_min(params->keys.longest_group, extent.cols);
+    double column_seconds = (double)extent.rows / rb_rule_pairs_per_second(params, rates);
     return (rb_tile_cost){
         .workspace_bytes = arena.used,
         .seconds =
@@ -52,42 +52,42 @@ static rb_tile_cost cost(const rb_recipe *recipe, const rb_backend *backend, con
     };
 }
 
-static rb_status load(const rb_recipe *recipe, rb_device *device) {
+static rb_status load(const rb_kernel_params *params, rb_device *device) {
     RB_TRY(device->backend->load_kernels(device));
-    return device->backend->join->load(device, recipe->rule);
+    return device->backend->join->load(device, params->rule);
 }
 
 static rb_status send_tables(rb_device *device, const rb_join *join) {
     int64_t count = join->rule->table_number_count;
     if (count == 0) return RB_OK;
-    return device->backend->copy(device, RB_LANE_COMPUTE,
+    return device->backend->copy(device, RB_STREAM_COMPUTE,
                                  rb_view_dense(join->table_numbers, RB_I64, 1, count),
                                  rb_view_dense(join->rule->table_numbers, RB_I64, 1, count));
 }
 
 /* A band is over in one burst even if all its rows meet the largest bucket, which may be all of B.
  * It still fills the device. */
-static int64_t band_height(const rb_recipe *recipe, const rb_backend *backend,
+static int64_t band_height(const rb_kernel_params *params, const rb_backend *backend,
                            const rb_rates *rates, const rb_join *join) {
     const rb_join_table *table = backend->join;
     int64_t partners = table->largest_bucket ? table->largest_bucket(join) + PAIRS_PER_LOOKUP
                                              : join->block.cols.count;
-    double pairs = RB_BURST_SECONDS * rb_rule_pairs_per_second(recipe, rates);
+    double pairs = RB_BURST_SECONDS * rb_rule_pairs_per_second(params, rates);
     return rb_max((int64_t)(pairs / (double)partners), backend->search->patch.rows * 2);
 }
 
-rb_status rb_rule_search_rows(const rb_recipe *recipe, rb_device *device, const rb_search *search,
-                              rb_view b_numbers) {
+rb_status rb_rule_search_rows(const rb_kernel_params *params, rb_device *device,
+                              const rb_search *search, rb_view b_numbers) {
     rb_arena arena = search->tile.workspace;
     rb_block place = search->place;
-    rb_join join = take_buffers(recipe, device->backend, place.cols.count, &arena);
+    rb_join join = take_buffers(params, device->backend, place.cols.count, &arena);
     join.b = search->tile.b;
     join.block = place;
     join.b_numbers = b_numbers;
     if (search->is_first) RB_TRY(send_tables(device, &join));
     if (!search->tile.has_last_b) RB_TRY(device->backend->join->index(device, &join));
 
-    int64_t height = band_height(recipe, device->backend, search->tile.rates, &join);
+    int64_t height = band_height(params, device->backend, search->tile.rates, &join);
     for (int64_t first = 0; first < place.rows.count; first += height) {
         rb_span rows = {first, rb_min(height, place.rows.count - first)};
         join.a = rb_view_rows(search->tile.a, rows);
@@ -98,10 +98,10 @@ rb_status rb_rule_search_rows(const rb_recipe *recipe, rb_device *device, const 
     return RB_OK;
 }
 
-static rb_status search(const rb_recipe *recipe, rb_device *device, const rb_search *search,
+static rb_status search(const rb_kernel_params *params, rb_device *device, const rb_search *search,
                         rb_methods *methods) {
     *methods = 1U << search->method;
-    return rb_rule_search_rows(recipe, device, search, (rb_view){0});
+    return rb_rule_search_rows(params, device, search, (rb_view){0});
 }
 
 const rb_kernel rb_kernel_rule = {

@@ -1,6 +1,5 @@
 /* Which GPU, and how many cores, each rank of a node gets. Plain functions of plain data. */
-#ifndef RB_MPI_BINDING_H
-#define RB_MPI_BINDING_H
+#pragma once
 
 #include "base/text.h"
 #include "kernels/backend.h"
@@ -29,5 +28,3 @@ int rb_gpu_sharers(const rb_gpu_list *visible, int ranks, const int *chosen, int
 
 /* Each core counts equally for all the ranks that may run on it. At least 1. */
 int rb_fair_threads(const cpu_set_t *allowed, int ranks, int rank);
-
-#endif

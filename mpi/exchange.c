@@ -40,7 +40,7 @@ rb_status rb_exchange_broadcast(rb_exchange *exchange, rb_view to, void *from_ro
     for (int64_t done = 0; done < bytes; done += BROADCAST_BYTES)
         rb_world_broadcast(exchange->world, host + done, (int)rb_min(BROADCAST_BYTES, bytes - done),
                            root);
-    return rb_device_copy(exchange->device, RB_LANE_EXCHANGE, to,
+    return rb_device_copy(exchange->device, RB_STREAM_EXCHANGE, to,
                           rb_view_dense(host, to.type, to.rows, to.cols));
 }
 
@@ -96,10 +96,10 @@ rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root) {
         rb_view part = rb_view_cols(line, (rb_span){done, rb_min(most, line.cols - done)});
         rb_view host = rb_view_dense(exchange->host_buffer, tile.type, 1, part.cols);
         if (status == RB_OK)
-            status = rb_device_copy(exchange->device, RB_LANE_EXCHANGE, host, part);
+            status = rb_device_copy(exchange->device, RB_STREAM_EXCHANGE, host, part);
         reduce_on_host(host, root, is_root);
         if (status == RB_OK && is_root)
-            status = rb_device_copy(exchange->device, RB_LANE_EXCHANGE, part, host);
+            status = rb_device_copy(exchange->device, RB_STREAM_EXCHANGE, part, host);
     }
     return status;
 }

@@ -1,7 +1,6 @@
 /* Moves blocks between the ranks' devices: by NCCL, or by MPI, which reaches a GPU through a
  * pinned host buffer. Every call is collective, and for the main thread. */
-#ifndef RB_MPI_EXCHANGE_H
-#define RB_MPI_EXCHANGE_H
+#pragma once
 
 #include "kernels/backend.h"
 #include "mpi/world.h"
@@ -34,5 +33,3 @@ rb_status rb_exchange_broadcast(rb_exchange *exchange, rb_view to, void *from_ro
 
 /* Adds up every rank's `tile`, which has no gaps, in the tile of rank `root`. */
 rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root);
-
-#endif

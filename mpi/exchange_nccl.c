@@ -35,7 +35,7 @@ static void close_nccl(rb_exchange *exchange) {
 }
 
 static cudaStream_t stream_of(const rb_exchange *exchange) {
-    return exchange->device->backend->stream(exchange->device, RB_LANE_EXCHANGE);
+    return exchange->device->backend->stream(exchange->device, RB_STREAM_EXCHANGE);
 }
 
 /* The last call is done when NCCL has queued its work, and the GPU has run that. */
@@ -46,7 +46,7 @@ static rb_status poll_call(rb_exchange *exchange, bool *is_done) {
     *is_done = state == ncclSuccess && cudaStreamQuery(stream_of(exchange)) != cudaErrorNotReady;
     double seconds;
     if (*is_done) /* or the GPU has faulted, which this reports */
-        return exchange->device->backend->finish(exchange->device, RB_LANE_EXCHANGE, &seconds);
+        return exchange->device->backend->finish(exchange->device, RB_STREAM_EXCHANGE, &seconds);
     if (rb_now() < exchange->deadline) return RB_OK;
     return rb_fail("NCCL error: the ranks have not connected in %d s; " REMEDY, MOST_START_SECONDS);
 }
@@ -76,13 +76,13 @@ static rb_status broadcast(rb_exchange *exchange, rb_view to, void *from_root, i
         rb_view_dense(has_gaps ? exchange->device_buffer : to.data, to.type, to.rows, to.cols);
     rb_status status = RB_OK;
     if (exchange->world->rank == root)
-        status = rb_device_copy(device, RB_LANE_EXCHANGE, dense,
+        status = rb_device_copy(device, RB_STREAM_EXCHANGE, dense,
                                 rb_view_dense(from_root, to.type, to.rows, to.cols));
     if (status == RB_OK)
         status = NCCL_CALL(ncclBroadcast(dense.data, dense.data, rb_view_bytes(dense), ncclChar,
                                          root, exchange->nccl, stream_of(exchange)));
     RB_TRY(complete(exchange, status));
-    return has_gaps ? rb_device_copy(device, RB_LANE_EXCHANGE, to, dense) : RB_OK;
+    return has_gaps ? rb_device_copy(device, RB_STREAM_EXCHANGE, to, dense) : RB_OK;
 }
 
 static rb_status reduce(rb_exchange *exchange, rb_view tile, int root) {
@@ -110,7 +110,7 @@ static rb_status open_nccl(rb_exchange *exchange) {
     const rb_world *world = exchange->world;
     ncclUniqueId id = {0};
     /* This also makes the rank's GPU the current one, which is how NCCL learns of it. */
-    rb_status status = exchange->device->backend->start(exchange->device, RB_LANE_EXCHANGE);
+    rb_status status = exchange->device->backend->start(exchange->device, RB_STREAM_EXCHANGE);
     if (status == RB_OK && world->rank == 0) status = NCCL_CALL(ncclGetUniqueId(&id));
     RB_TRY(rb_world_agree(world, status));
     rb_world_broadcast(world, &id, sizeof id, 0);

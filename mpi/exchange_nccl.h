@@ -1,6 +1,5 @@
 /* The exchange over NCCL. Private to mpi/; exchange.h describes each call. */
-#ifndef RB_MPI_EXCHANGE_NCCL_H
-#define RB_MPI_EXCHANGE_NCCL_H
+#pragma once
 
 #include "mpi/exchange.h"
 
@@ -13,5 +12,3 @@ typedef struct {
 
 /* NULL in a build without NCCL. */
 const rb_nccl_calls *rb_nccl(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* What this host lets the job use, by the kernel's, the cgroup's and Slurm's account.
  * `root` is where /proc and /sys are found: "" on a real host. */
-#ifndef RB_MPI_HOST_H
-#define RB_MPI_HOST_H
+#pragma once
 
 #include "base/common.h"
 
@@ -20,5 +19,3 @@ typedef struct {
 } rb_processors;
 
 rb_processors rb_host_processors(const char *root);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the launcher that started this process has told it. None of this starts MPI. */
-#ifndef RB_MPI_LAUNCHER_H
-#define RB_MPI_LAUNCHER_H
+#pragma once
 
 #include "base/status.h"
 
@@ -21,5 +20,3 @@ bool rb_launcher_awaits_process(bool may_be_scripted);
 /* Fails if the launcher started several ranks, and MPI found this one alone. Each would otherwise
  * do the whole job. */
 rb_status rb_launcher_check(int world_size);
-
-#endif

@@ -1,6 +1,5 @@
 /* Gives each rank its device, its threads and its share of memory. */
-#ifndef RB_MPI_PLACEMENT_H
-#define RB_MPI_PLACEMENT_H
+#pragma once
 
 #include "mpi/binding.h"
 #include "mpi/world.h"
@@ -50,5 +49,3 @@ typedef struct {
 /* Collective. `cap` is --memory, or 0 for a fair share of what is free. */
 rb_status rb_placement_resources(const rb_world *world, rb_placement *placement, int64_t cap,
                                  rb_resources *resources);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Everything here that takes a world is collective, and only the main thread may call it. A failure
  * of MPI itself prints its message and ends the whole job. */
-#ifndef RB_MPI_WORLD_H
-#define RB_MPI_WORLD_H
+#pragma once
 
 #include "base/list.h"
 #include "mpi/launcher.h"
@@ -55,5 +54,3 @@ rb_status rb_world_gather(const rb_world *world, rb_scope scope, const void *min
 
 /* Adds the items of every rank's `mine`, in the order of the ranks, to `all` on every rank. */
 rb_status rb_world_pool(const rb_world *world, rb_list mine, int item_bytes, rb_list *all);
-
-#endif

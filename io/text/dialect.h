@@ -1,6 +1,5 @@
 /* How a text file lays its table out: what the user said, and a guess at the rest. */
-#ifndef RB_IO_TEXT_DIALECT_H
-#define RB_IO_TEXT_DIALECT_H
+#pragma once
 
 #include "base/common.h"
 #include "base/status.h"
@@ -38,5 +37,3 @@ typedef struct {
 rb_status rb_dialect_guess(const char *path, rb_dialect *dialect);
 
 const char *rb_separator_name(char separator);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the steps that guess a table's layout share. Private to this folder. */
-#ifndef RB_IO_TEXT_GUESS_H
-#define RB_IO_TEXT_GUESS_H
+#pragma once
 
 #include "io/text/sample.h"
 
@@ -25,12 +24,10 @@ typedef struct {
     bool counts_up;        /* by ones */
 } rb_first_column;
 
-rb_first_column rb_survey_first_column(const rb_guess *guess, int skipped);
+rb_first_column rb_inspect_first_column(const rb_guess *guess, int skipped);
 
 /* Sets `header`, and moves `body` if its first row turns out to be that. */
 rb_status rb_guess_header(rb_guess *guess);
 
 /* Sets the dialect's `names`. */
 rb_status rb_guess_names(const rb_guess *guess);
-
-#endif

@@ -82,7 +82,7 @@ static rb_answer judge_bare(const rb_guess *self) {
 
 static rb_status check_first_row(rb_guess *self) {
     const rb_sampled_row *row = self->body;
-    rb_first_column below = rb_survey_first_column(self, 1);
+    rb_first_column below = rb_inspect_first_column(self, 1);
     if (below.rows == 0) return RB_OK;
     bool has_label = row->cells[0].kind == RB_CELL_TEXT;
     if (has_label && !row->first.is_quoted && row->used == 1)

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-rb_first_column rb_survey_first_column(const rb_guess *self, int skipped) {
+rb_first_column rb_inspect_first_column(const rb_guess *self, int skipped) {
     rb_first_column column = {.counts_up = true};
     for (const rb_sampled_row *row = self->body + skipped; row < self->end; row++, column.rows++) {
         rb_sampled_cell cell = row->cells[0];
@@ -69,7 +69,7 @@ static rb_answer judge_numbers(const rb_guess *self, rb_first_column column, rb_
 
 static rb_answer judge(const rb_guess *self, bool is_short) {
     const rb_sampled_row *header = self->header;
-    rb_first_column column = rb_survey_first_column(self, 0);
+    rb_first_column column = rb_inspect_first_column(self, 0);
     rb_heading heading = header && !is_short ? header->first.heading : RB_HEADS_VALUES;
     bool has_corner = header && header->first.is_empty;
     bool is_quoted_apart = column.quoted == column.rows && column.quoted_values == 0;

@@ -1,6 +1,5 @@
 /* What the words that head a column, or name a row, say about it. Private to this folder. */
-#ifndef RB_IO_TEXT_HEADING_H
-#define RB_IO_TEXT_HEADING_H
+#pragma once
 
 #include "io/text/dialect.h"
 #include "io/text/row.h"
@@ -21,5 +20,3 @@ rb_labels rb_labels_of(const rb_row *header);
 
 /* Whether spreadsheets give a row of sums this name. */
 bool rb_names_totals(rb_cell name);
-
-#endif

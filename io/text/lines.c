@@ -19,7 +19,7 @@ struct rb_decoder {
     int64_t file_bytes;
     const char *encoding;
     iconv_t converter; /* NULL for UTF-8, which only has to be checked */
-    enum { NO_FLAW, ZERO_BYTE, NOT_ENCODED } flaw; /* at which the text was cut off */
+    enum { NO_FAULT, ZERO_BYTE, NOT_ENCODED } fault; /* at which the text was cut off */
     char raw[RAW_BYTES];
     size_t raw_length;
 };
@@ -57,15 +57,15 @@ static void decode(rb_lines *self) {
     *end = '\0';
     self->filled += (int64_t)strlen(start);
     if (self->buffer + self->filled < end)
-        from->flaw = ZERO_BYTE;
+        from->fault = ZERO_BYTE;
     else if (raw == from->raw && from->raw_length > 0)
-        from->flaw = NOT_ENCODED;
-    self->is_drained = from->flaw || (raw == from->raw && gzeof(from->file));
+        from->fault = NOT_ENCODED;
+    self->is_drained = from->fault || (raw == from->raw && gzeof(from->file));
 }
 
-static rb_status fail_flaw(const rb_lines *self) {
+static rb_status fail_at_fault(const rb_lines *self) {
     const rb_decoder *from = self->decoder;
-    if (from->flaw == ZERO_BYTE)
+    if (from->fault == ZERO_BYTE)
         return rb_fail("%s:%" PRId64 ": this line holds a zero byte, so it is not %s text; save "
                        "the file as UTF-8, or name its encoding, such as --encoding utf-16le",
                        self->path, self->count + 1, from->encoding);
@@ -162,7 +162,7 @@ static rb_status take_line(rb_lines *self, bool *taken) {
     const char *end = self->buffer + self->start + length;
     *taken = self->next < self->filled;
     self->text = self->buffer + self->start;
-    if (!*end && self->decoder->flaw) return fail_flaw(self);
+    if (!*end && self->decoder->fault) return fail_at_fault(self);
     if (!*taken) return RB_OK;
     self->count++;
     self->length = length;

@@ -1,7 +1,6 @@
 /* The lines of a text file, as well-formed UTF-8. Tables, rules and PLINK's lists are all read
  * through here. The file may be gzipped, and end its lines with LF, CRLF or CR. */
-#ifndef RB_IO_TEXT_LINES_H
-#define RB_IO_TEXT_LINES_H
+#pragma once
 
 #include "base/common.h"
 #include "base/status.h"
@@ -48,5 +47,3 @@ double rb_lines_progress(const rb_lines *lines);
 
 /* Accepts zeros, and leaves them. */
 void rb_lines_close(rb_lines *lines);
-
-#endif

@@ -1,6 +1,5 @@
 /* Names that wait in a scratch file. Private to this folder. */
-#ifndef RB_IO_TEXT_NAME_SPOOL_H
-#define RB_IO_TEXT_NAME_SPOOL_H
+#pragma once
 
 #include "io/names.h"
 #include "io/text/row.h"
@@ -10,5 +9,3 @@ rb_status rb_name_spool_open(const char *path, rb_names **names);
 
 /* Undoes the cell's quoting and its guard. Add all names before the first is read. */
 rb_status rb_name_spool_add(rb_names *names, rb_cell cell);
-
-#endif

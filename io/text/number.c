@@ -117,7 +117,7 @@ static rb_cell_kind store(rb_cell cell, double value, rb_type type, void *values
     if (type == RB_F16)
         value = rb_half_to_float(((uint16_t *)values)[at] = rb_half_of(value));
     else
-        rb_store(values, type, at, value);
+        rb_store_entry(values, type, at, value);
     double exact_below = type == RB_F64 ? 0x1p53 : type == RB_F32 ? 0x1p24 : 0x1p11;
     bool fits = fabs(value) < exact_below || (isfinite(value) && keeps_integer(cell, value));
     return fits ? RB_CELL_NUMBER : RB_CELL_MISFIT;

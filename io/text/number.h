@@ -1,6 +1,5 @@
 /* What one cell of a table says. */
-#ifndef RB_IO_TEXT_NUMBER_H
-#define RB_IO_TEXT_NUMBER_H
+#pragma once
 
 #include "base/type.h"
 #include "io/text/row.h"
@@ -26,5 +25,3 @@ bool rb_cell_may_be_grouped(rb_cell cell);
 
 /* Whether text is a number as it is shown to people: 1,234.5 or $5 or 12% or (3) or <0.1. */
 bool rb_cell_is_formatted(rb_cell cell);
-
-#endif

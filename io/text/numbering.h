@@ -1,6 +1,5 @@
 /* Tells a header of numbers from a first row of values. Private to this folder. */
-#ifndef RB_IO_TEXT_NUMBERING_H
-#define RB_IO_TEXT_NUMBERING_H
+#pragma once
 
 #include "io/text/sample.h"
 
@@ -14,5 +13,3 @@ typedef struct {
 /* Judges the cells of `top` from column `from` on, which is 0 or 1, by the rows up to `end`. There
  * is at least one of those. */
 rb_numbering rb_numbering_of(const rb_sampled_row *top, const rb_sampled_row *end, int from);
-
-#endif

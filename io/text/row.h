@@ -1,6 +1,5 @@
 /* A line of a table, cut into cells. */
-#ifndef RB_IO_TEXT_ROW_H
-#define RB_IO_TEXT_ROW_H
+#pragma once
 
 #include "io/text/lines.h"
 
@@ -45,5 +44,3 @@ bool rb_is_spreadsheet_error(const char *text);
 /* Whether a spreadsheet would take the name for a formula, once any apostrophes before it are gone.
  * export puts an apostrophe before such a name, and import takes one off. */
 bool rb_looks_like_formula(const char *name);
-
-#endif

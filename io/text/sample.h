@@ -1,6 +1,5 @@
 /* A summary of a table's first rows, for guessing from. Private to this folder. */
-#ifndef RB_IO_TEXT_SAMPLE_H
-#define RB_IO_TEXT_SAMPLE_H
+#pragma once
 
 #include "base/text.h"
 #include "io/text/heading.h"
@@ -53,5 +52,3 @@ rb_status rb_sample_read(const char *path, const rb_dialect *dialect, rb_sample 
 static inline bool rb_is_fraction(rb_sampled_cell cell) {
     return cell.kind == RB_CELL_NUMBER && !cell.is_whole;
 }
-
-#endif

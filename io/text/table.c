@@ -252,7 +252,7 @@ static rb_status find_sums(table *self, bool *found) {
         is_read =
             (int64_t)fread(self->values, rb_type_size(self->type), cols, self->scratch) == cols;
         for (int64_t col = 0; col < cols; col++) {
-            double value = rb_load(self->values, self->type, col);
+            double value = rb_load_entry(self->values, self->type, col);
             if (row == self->rows - 1) *found |= fabs(value - sums[col]) < 0.01 * fabs(value);
             if (!isnan(value)) sums[col] += value;
         }

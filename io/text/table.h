@@ -1,6 +1,5 @@
 /* A table in a text file, as a source. */
-#ifndef RB_IO_TEXT_TABLE_H
-#define RB_IO_TEXT_TABLE_H
+#pragma once
 
 #include "io/source.h"
 #include "io/text/dialect.h"
@@ -9,5 +8,3 @@
  * borrowed. Notes what it guessed. */
 rb_status rb_table_read(const char *path, rb_dialect dialect, rb_type type, const char *beside,
                         rb_source **source);
-
-#endif

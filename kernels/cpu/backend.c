@@ -1,4 +1,4 @@
-/* The CPU as a device. Each call does its work at once, so a lane is only a stopwatch. */
+/* The CPU as a device. Each call does its work at once, so a stream is only a stopwatch. */
 #include "kernels/cpu/cpu.h"
 
 #include "base/clock.h"
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 typedef struct {
-    double started[RB_LANES];
+    double started[RB_STREAMS];
 } cpu_state;
 
 static rb_status open_device(rb_device *device) {
@@ -72,18 +72,18 @@ static rb_status unpin(rb_device *device, void *host) {
     return RB_OK;
 }
 
-static rb_status start(rb_device *device, rb_lane lane) {
-    ((cpu_state *)device->state)->started[lane] = rb_now();
+static rb_status start(rb_device *device, rb_stream which) {
+    ((cpu_state *)device->state)->started[which] = rb_now();
     return RB_OK;
 }
 
-static rb_status finish(rb_device *device, rb_lane lane, double *seconds) {
-    *seconds = rb_now() - ((cpu_state *)device->state)->started[lane];
+static rb_status finish(rb_device *device, rb_stream which, double *seconds) {
+    *seconds = rb_now() - ((cpu_state *)device->state)->started[which];
     return RB_OK;
 }
 
-static rb_status copy(rb_device *device, rb_lane lane, rb_view to, rb_view from) {
-    (void)device, (void)lane;
+static rb_status copy(rb_device *device, rb_stream which, rb_view to, rb_view from) {
+    (void)device, (void)which;
     rb_view_copy(to, from);
     return RB_OK;
 }
@@ -138,7 +138,7 @@ static const rb_search_table search = {
     .load = load_kernels,
     .gather = rb_cpu_gather,
     .clear_top = rb_cpu_clear_top,
-    .offer = rb_cpu_offer,
+    .add_to_top = rb_cpu_add_to_top,
     .sort_top = rb_cpu_sort_top,
     .list_top = rb_cpu_list_top,
     .count_pairs = rb_cpu_count_pairs,
@@ -174,14 +174,14 @@ const rb_backend rb_backend_cpu = {
     .int8_range = rb_cpu_int8_range,
     .unpack_calls = rb_cpu_unpack_calls,
     .divide = rb_cpu_divide,
-    .survey = rb_cpu_survey,
+    .find_row_stats = rb_cpu_find_row_stats,
     .add_squares = rb_cpu_add_squares,
     .pack_words = rb_cpu_pack_words,
     .gemm = rb_cpu_gemm,
     .naive = rb_cpu_naive,
     .direct = direct,
     .rescue = rescue,
-    .slice = rb_cpu_slice,
+    .make_digits = rb_cpu_make_digits,
     .gemm_int8 = rb_cpu_gemm_int8,
     .combine = rb_cpu_combine,
     .find_ranges = rb_cpu_find_ranges,

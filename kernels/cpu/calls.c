@@ -20,10 +20,10 @@ rb_status rb_cpu_divide(rb_device *device, const rb_division *division) {
         for (int64_t col = 0; col < division->sums.cols; col++) {
             if (rb_divide_entry(division, row, col)) continue;
             int64_t number;
-            rb_flaw flaw = rb_uncalled_pair(division, row, col, &number);
-            if (flaw == RB_FLAW_NO_CALLS || !has_pair)
-                rb_cpu_enter_flaw(division->tally, flaw, number);
-            has_pair |= flaw == RB_FLAW_NO_SHARED_CALLS;
+            rb_invalid_kind kind = rb_uncalled_pair(division, row, col, &number);
+            if (kind == RB_INVALID_NO_CALLS || !has_pair)
+                rb_cpu_count_invalid(division->tally, kind, number);
+            has_pair |= kind == RB_INVALID_NO_SHARED_CALLS;
         }
     }
     return RB_OK;

@@ -1,8 +1,7 @@
 /* The entries of the CPU's table, which backend.h describes. Private to this folder. */
-#ifndef RB_KERNELS_CPU_H
-#define RB_KERNELS_CPU_H
+#pragma once
 
-#include "base/calls.h"
+#include "base/packed.h"
 #include "kernels/search.h"
 
 enum { RB_CPU_DEPTH_PADDING = 4 }; /* of the direct kernel */
@@ -23,9 +22,9 @@ rb_status rb_cpu_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, boo
 rb_status rb_cpu_unpack_calls(rb_device *device, rb_view to, const uint8_t *packed);
 rb_status rb_cpu_divide(rb_device *device, const rb_division *division);
 
-void rb_cpu_enter_flaw(rb_flaw_tally *tally, rb_flaw flaw, int64_t row);
-rb_status rb_cpu_survey(rb_device *device, const rb_survey *survey);
-rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, rb_row_facts *facts, bool first);
+void rb_cpu_count_invalid(rb_invalid_tally *tally, rb_invalid_kind kind, int64_t row);
+rb_status rb_cpu_find_row_stats(rb_device *device, const rb_stats_pass *pass);
+rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, rb_row_stats *stats, bool first);
 rb_status rb_cpu_pack_words(rb_device *device, rb_view to, rb_view rows, bool is_split);
 rb_status rb_cpu_gather(rb_device *device, rb_view to, rb_view from, const int32_t *rows);
 
@@ -40,8 +39,8 @@ void rb_cpu_rescue_f32(const rb_direct *call, const rb_rescue *memory, int threa
 void rb_cpu_rescue_f64(const rb_direct *call, const rb_rescue *memory, int threads);
 
 rb_status rb_cpu_int8_range(rb_device *device, rb_view from, int *largest);
-rb_status rb_cpu_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
-                       bool by_call);
+rb_status rb_cpu_make_digits(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
+                             bool by_call);
 rb_status rb_cpu_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b);
 rb_status rb_cpu_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                          bool accumulate);
@@ -51,13 +50,13 @@ rb_status rb_cpu_cut(rb_device *device, const rb_cutting *call);
 rb_status rb_cpu_rebuild(rb_device *device, const rb_rebuilding *call);
 
 rb_status rb_cpu_clear_top(rb_device *device, const rb_top *top);
-rb_status rb_cpu_offer(rb_device *device, const rb_top *top, const rb_offers *offers);
+rb_status rb_cpu_add_to_top(rb_device *device, const rb_top *top, const rb_candidates *candidates);
 rb_status rb_cpu_sort_top(rb_device *device, const rb_top *top);
 rb_status rb_cpu_list_top(rb_device *device, const rb_top *top, rb_view to, int64_t first_place);
 
-rb_status rb_cpu_count_pairs(rb_device *device, const rb_offers *offers, int64_t *counts);
-rb_status rb_cpu_list_pairs(rb_device *device, const rb_offers *offers, const int64_t *starts,
-                            rb_span window, rb_pair *pairs);
+rb_status rb_cpu_count_pairs(rb_device *device, const rb_candidates *candidates, int64_t *counts);
+rb_status rb_cpu_list_pairs(rb_device *device, const rb_candidates *candidates,
+                            const int64_t *starts, rb_span window, rb_pair *pairs);
 
 rb_status rb_cpu_round_rows(rb_device *device, const rb_filter *filter, bool of_b);
 rb_status rb_cpu_sift(rb_device *device, const rb_filter *filter, rb_span places);
@@ -66,5 +65,3 @@ void rb_cpu_refine_f32(const rb_filter *filter, int threads);
 void rb_cpu_refine_f64(const rb_filter *filter, int threads);
 
 extern const rb_join_table rb_cpu_join;
-
-#endif

@@ -88,8 +88,8 @@ static void find_parameters(const rb_formula *formula, rb_block block, block_mem
     for (int64_t row = 0; row < block.rows.count; row++)
         for (int64_t col = 0; col < block.cols.count; col++)
             memory->parameters[row][col] = (real)rb_step_parameter(
-                formula->metric, formula->p, &formula->a_facts[block.rows.first + row],
-                &formula->b_facts[block.cols.first + col]);
+                formula->metric, formula->p, &formula->a_stats[block.rows.first + row],
+                &formula->b_stats[block.cols.first + col]);
 }
 
 RB_INLINE void finish_block(rb_metric metric, rb_formula formula, rb_block block,
@@ -100,8 +100,8 @@ RB_INLINE void finish_block(rb_metric metric, rb_formula formula, rb_block block
             memory->sums[row][col] = rb_finish_sum(
                 metric, memory->sums[row][col],
                 rb_metric_has(metric, RB_TWO_SUMS) ? memory->others[row][col] : 0, formula.p,
-                (real)formula.depth, &formula.a_facts[block.rows.first + row],
-                &formula.b_facts[block.cols.first + col]);
+                (real)formula.depth, &formula.a_stats[block.rows.first + row],
+                &formula.b_stats[block.cols.first + col]);
 }
 
 RB_INLINE void compute_block_of(rb_metric metric, const rb_direct *call, rb_block block) {

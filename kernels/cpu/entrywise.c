@@ -12,8 +12,9 @@ static void prepare(rb_view values, rb_block place, rb_adjustment adjustment) {
     for (int64_t row = 0; row < values.rows; row++) {
         double *line = (double *)values.data + row * values.row_stride;
         for (int64_t col = 0; col < values.cols; col++) {
-            int64_t owner = adjustment.is_turned ? place.cols.first + col : place.rows.first + row;
-            line[col] = rb_prepared(adjustment.preparation, &adjustment.facts[owner], line[col]);
+            int64_t owner =
+                adjustment.is_transposed ? place.cols.first + col : place.rows.first + row;
+            line[col] = rb_prepared(adjustment.preparation, &adjustment.stats[owner], line[col]);
         }
     }
 }
@@ -41,7 +42,8 @@ static void adjust(rb_view values, rb_block place, rb_adjustment adjustment) {
 RB_INLINE void narrow_as(rb_type type, rb_view to, const double *values) {
     for (int64_t row = 0; row < to.rows; row++)
         for (int64_t col = 0; col < to.cols; col++)
-            rb_store(to.data, type, row * to.row_stride + col, values[row * PATCH_COLS + col]);
+            rb_store_entry(to.data, type, row * to.row_stride + col,
+                           values[row * PATCH_COLS + col]);
 }
 
 static void convert_patch(rb_view to, rb_view from, rb_block patch, rb_adjustment adjustment) {

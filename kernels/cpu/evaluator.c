@@ -32,7 +32,7 @@ RB_INLINE void set_real(rb_type lane_type, void *lanes, int64_t lane, rb_real va
 }
 
 RB_INLINE rb_whole bits_at(rb_type type, const void *data, int64_t at) {
-    return rb_type_is_float(type) ? rb_bits_of(rb_load(data, type, at))
+    return rb_type_is_float(type) ? rb_bits_of(rb_load_entry(data, type, at))
                                   : rb_load_whole(data, type, at);
 }
 
@@ -70,9 +70,9 @@ RB_INLINE void gather_column(rb_type lane_type, rb_type type, const rb_batch *ba
 RB_INLINE void load_column(rb_type lane_type, const rb_evaluator *self, const rb_batch *batch,
                            const rb_node *node, void *out) {
     const rb_join *join = self->join;
-    bool of_a = node->sides == RB_SIDE_A, in_planes = !of_a && batch->program == RB_KEEP;
-    rb_view from = in_planes ? rb_view_turned(join->planes) : of_a ? join->a : join->b;
-    int64_t column = in_planes ? node->plane : node->constant.whole;
+    bool of_a = node->sides == RB_SIDE_A, is_indexed = !of_a && batch->program == RB_KEEP;
+    rb_view from = is_indexed ? rb_view_transposed(join->b_columns) : of_a ? join->a : join->b;
+    int64_t column = is_indexed ? node->b_column : node->constant.whole;
     if (batch->program == RB_EMIT) {
         if (from.type == RB_U8)
             gather_column(lane_type, RB_U8, batch, from, column, of_a, out);

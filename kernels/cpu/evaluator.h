@@ -1,7 +1,6 @@
 /* Runs one of a rule's programs on a few hundred pairs at a time, a node after a node, so that each
  * node is one vectorised loop. Private to this folder. */
-#ifndef RB_KERNELS_CPU_EVALUATOR_H
-#define RB_KERNELS_CPU_EVALUATOR_H
+#pragma once
 
 #include "kernels/join.h"
 
@@ -54,5 +53,3 @@ static inline rb_number rb_evaluated(const rb_evaluator *self, const rb_batch *b
 }
 
 int rb_count_true(const rb_evaluator *self, const rb_batch *batch, int node, rb_span lanes);
-
-#endif

@@ -4,7 +4,7 @@
 #include "kernels/digits.h"
 
 rb_status rb_cpu_int8_range(rb_device *device, rb_view from, int *largest) {
-    if (!rb_view_is_row_major(from)) from = rb_view_turned(from);
+    if (!rb_view_is_row_major(from)) from = rb_view_transposed(from);
     int most = 0;
 #pragma omp parallel for reduction(max : most) num_threads(rb_cpu_threads_on(device, from))
     for (int64_t row = 0; row < from.rows; row++)
@@ -14,8 +14,8 @@ rb_status rb_cpu_int8_range(rb_device *device, rb_view from, int *largest) {
     return RB_OK;
 }
 
-rb_status rb_cpu_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
-                       bool by_call) {
+rb_status rb_cpu_make_digits(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
+                             bool by_call) {
     int8_t *out = digits.data;
 #pragma omp parallel for num_threads(rb_cpu_threads_on(device, digits))
     for (int64_t row = 0; row < x.rows; row++)

@@ -28,12 +28,12 @@ static void find_buckets(rb_evaluator *evaluator, rb_batch *batch, rb_span rows,
                                   (64 - join->bucket_bits));
 }
 
-RB_INLINE void fill_planes_as(rb_type type, rb_view planes, rb_view b, const int32_t *order,
-                              const int64_t *columns, rb_span positions) {
+RB_INLINE void fill_columns_as(rb_type type, rb_view b_columns, rb_view b, const int32_t *order,
+                               const int64_t *columns, rb_span positions) {
     int64_t size = rb_type_size(type);
-    for (int64_t plane = 0; plane < planes.rows; plane++)
-        for (int64_t at = positions.first, column = columns[plane]; at < rb_end(positions); at++)
-            memcpy((char *)planes.data + rb_view_at(planes, plane, at) * size,
+    for (int64_t b_column = 0; b_column < b_columns.rows; b_column++)
+        for (int64_t at = positions.first, column = columns[b_column]; at < rb_end(positions); at++)
+            memcpy((char *)b_columns.data + rb_view_at(b_columns, b_column, at) * size,
                    (const char *)b.data + rb_view_at(b, order[at], column) * size, size);
 }
 
@@ -59,14 +59,15 @@ static rb_status index_b(rb_device *device, const rb_join *join) {
     for (int64_t bucket = 1; bucket <= bucket_count; bucket++) starts[bucket] += starts[bucket - 1];
     for (int32_t row = rows - 1; row >= 0; row--) join->order[--starts[buckets[row]]] = row;
 
-#pragma omp parallel for num_threads(rb_cpu_threads_on(device, join->planes))
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, join->b_columns))
     for (int64_t first = 0; first < rows; first += RB_MOST_LANES) {
         rb_span positions = {first, rb_min(RB_MOST_LANES, rows - first)};
-        const int64_t *columns = join->rule->plane_columns;
+        const int64_t *columns = join->rule->b_column_numbers;
         if (rb_type_size(join->b.type) == 1)
-            fill_planes_as(RB_U8, join->planes, join->b, join->order, columns, positions);
+            fill_columns_as(RB_U8, join->b_columns, join->b, join->order, columns, positions);
         else
-            fill_planes_as(join->b.type, join->planes, join->b, join->order, columns, positions);
+            fill_columns_as(join->b.type, join->b_columns, join->b, join->order, columns,
+                            positions);
     }
     return RB_OK;
 }
@@ -158,12 +159,12 @@ static bool is_wanted(const purpose *to, int64_t row) {
 }
 
 /* Buckets are visited in no order, and the batch is not evaluated until it is full. */
-static void prefetch(rb_view planes, rb_span positions) {
-    int64_t size = rb_type_size(planes.type);
-    for (int64_t plane = 0; plane < planes.rows; plane++)
+static void prefetch(rb_view b_columns, rb_span positions) {
+    int64_t size = rb_type_size(b_columns.type);
+    for (int64_t b_column = 0; b_column < b_columns.rows; b_column++)
         for (int64_t byte = 0; byte < positions.count * size; byte += 64)
-            __builtin_prefetch((char *)planes.data +
-                               rb_view_at(planes, plane, positions.first) * size + byte);
+            __builtin_prefetch((char *)b_columns.data +
+                               rb_view_at(b_columns, b_column, positions.first) * size + byte);
 }
 
 static void walk_rows(walker *self, rb_span rows) {
@@ -176,7 +177,7 @@ static void walk_rows(walker *self, rb_span rows) {
              position += count) {
             count =
                 rb_min(starts[bucket + 1] - position, self->tests.most_lanes - self->tests.lanes);
-            prefetch(self->evaluator.join->planes, (rb_span){position, count});
+            prefetch(self->evaluator.join->b_columns, (rb_span){position, count});
             rb_batch_add(&self->tests, row, position, count);
             if (self->tests.lanes == self->tests.most_lanes) test_batch(self);
             if (self->row == row && self->number >= rb_end(self->to.window)) break;

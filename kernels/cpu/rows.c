@@ -1,20 +1,21 @@
 /* Passes along each row of an operand. */
 #include "kernels/cpu/cpu.h"
 
-void rb_cpu_enter_flaw(rb_flaw_tally *tally, rb_flaw flaw, int64_t row) {
+void rb_cpu_count_invalid(rb_invalid_tally *tally, rb_invalid_kind kind, int64_t row) {
 #pragma omp critical(rb_flaws)
     {
-        tally->rows[flaw]++;
-        if (~(uint64_t)row > tally->first_complement[flaw])
-            tally->first_complement[flaw] = ~(uint64_t)row;
+        tally->rows[kind]++;
+        if (~(uint64_t)row > tally->first_complement[kind])
+            tally->first_complement[kind] = ~(uint64_t)row;
     }
 }
 
-rb_status rb_cpu_survey(rb_device *device, const rb_survey *survey) {
-#pragma omp parallel for num_threads(rb_cpu_threads_on(device, survey->panel))
-    for (int64_t row = 0; row < survey->panel.rows; row++) {
-        rb_flaw flaw = rb_survey_row(survey, row);
-        if (flaw != RB_FLAWS) rb_cpu_enter_flaw(survey->tally, flaw, survey->first_row + row);
+rb_status rb_cpu_find_row_stats(rb_device *device, const rb_stats_pass *pass) {
+#pragma omp parallel for num_threads(rb_cpu_threads_on(device, pass->panel))
+    for (int64_t row = 0; row < pass->panel.rows; row++) {
+        rb_invalid_kind kind = rb_stats_add_row(pass, row);
+        if (kind != RB_INVALID_KINDS)
+            rb_cpu_count_invalid(pass->tally, kind, pass->first_row + row);
     }
     return RB_OK;
 }
@@ -22,23 +23,23 @@ rb_status rb_cpu_survey(rb_device *device, const rb_survey *survey) {
 /* Rows go side by side, so that one's additions need not wait for each other. */
 enum { SIDE_BY_SIDE = 16 };
 
-RB_VECTORISED static void add_squares_of(rb_view rows, rb_row_facts *facts, bool first) {
+RB_VECTORISED static void add_squares_of(rb_view rows, rb_row_stats *stats, bool first) {
     double sums[SIDE_BY_SIDE];
-    for (int64_t row = 0; row < rows.rows; row++) sums[row] = first ? 0 : facts[row].squares;
+    for (int64_t row = 0; row < rows.rows; row++) sums[row] = first ? 0 : stats[row].squares;
     for (int64_t col = 0; col < rows.cols; col++)
         for (int64_t row = 0; row < rows.rows; row++) {
             double entry = rb_view_get(rows, row, col);
             sums[row] = rows.type == RB_F32 ? fmaf((float)entry, (float)entry, (float)sums[row])
                                             : fma(entry, entry, sums[row]);
         }
-    for (int64_t row = 0; row < rows.rows; row++) facts[row].squares = sums[row];
+    for (int64_t row = 0; row < rows.rows; row++) stats[row].squares = sums[row];
 }
 
-rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, rb_row_facts *facts, bool first) {
+rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, rb_row_stats *stats, bool first) {
 #pragma omp parallel for num_threads(rb_cpu_threads_on(device, rows))
     for (int64_t top = 0; top < rows.rows; top += SIDE_BY_SIDE)
         add_squares_of(rb_view_rows(rows, (rb_span){top, rb_min(SIDE_BY_SIDE, rows.rows - top)}),
-                       facts + top, first);
+                       stats + top, first);
     return RB_OK;
 }
 

@@ -1,4 +1,4 @@
-/* A GPU as a device: its memory, and a stream for each lane. */
+/* A GPU as a device: its memory, and a stream for each stream. */
 #include "kernels/cuda/blas_library.h"
 
 #include "base/clock.h"
@@ -37,8 +37,8 @@ static rb_status open_device(rb_device *device) {
     /* Several threads wait on the GPU at once, perhaps on a single core. */
     RB_CUDA_TRY(cudaInitDevice(device->gpu, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    for (int lane = 0; lane < RB_LANES; lane++)
-        RB_CUDA_TRY(cudaStreamCreateWithFlags(&state->streams[lane], cudaStreamNonBlocking));
+    for (int which = 0; which < RB_STREAMS; which++)
+        RB_CUDA_TRY(cudaStreamCreateWithFlags(&state->streams[which], cudaStreamNonBlocking));
     RB_CUDA_TRY(cudaEventCreate(&state->started));
     RB_CUDA_TRY(cudaEventCreateWithFlags(&state->finished, cudaEventBlockingSync));
     RB_CUDA_TRY(cudaMalloc((void **)&state->scan_result, sizeof *state->scan_result));
@@ -53,8 +53,8 @@ static rb_status destroy_state(rb_device *device) {
     RB_CUDA_TRY(cudaFree(state->scan_result));
     if (state->started) RB_CUDA_TRY(cudaEventDestroy(state->started));
     if (state->finished) RB_CUDA_TRY(cudaEventDestroy(state->finished));
-    for (int lane = 0; lane < RB_LANES; lane++)
-        if (state->streams[lane]) RB_CUDA_TRY(cudaStreamDestroy(state->streams[lane]));
+    for (int which = 0; which < RB_STREAMS; which++)
+        if (state->streams[which]) RB_CUDA_TRY(cudaStreamDestroy(state->streams[which]));
     return RB_OK;
 }
 
@@ -118,33 +118,34 @@ static rb_status unpin(rb_device *device, void *host) {
     return RB_OK;
 }
 
-static rb_status start(rb_device *device, rb_lane lane) {
+static rb_status start(rb_device *device, rb_stream which) {
     rb_cuda_state *state = rb_cuda(device);
     /* The current device belongs to the thread, and a new thread starts out on device 0. */
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    state->started_at[lane] = rb_now();
-    if (lane == RB_LANE_COMPUTE) RB_CUDA_TRY(cudaEventRecord(state->started, state->streams[lane]));
+    state->started_at[which] = rb_now();
+    if (which == RB_STREAM_COMPUTE)
+        RB_CUDA_TRY(cudaEventRecord(state->started, state->streams[which]));
     return RB_OK;
 }
 
 /* Copies are short, so their threads poll. The compute thread sleeps, and events keep its time. */
-static rb_status finish(rb_device *device, rb_lane lane, double *seconds) {
+static rb_status finish(rb_device *device, rb_stream which, double *seconds) {
     rb_cuda_state *state = rb_cuda(device);
-    if (lane != RB_LANE_COMPUTE) {
-        RB_CUDA_TRY(cudaStreamSynchronize(state->streams[lane]));
-        *seconds = rb_now() - state->started_at[lane];
+    if (which != RB_STREAM_COMPUTE) {
+        RB_CUDA_TRY(cudaStreamSynchronize(state->streams[which]));
+        *seconds = rb_now() - state->started_at[which];
         return RB_OK;
     }
     float milliseconds;
-    RB_CUDA_TRY(cudaEventRecord(state->finished, state->streams[lane]));
+    RB_CUDA_TRY(cudaEventRecord(state->finished, state->streams[which]));
     RB_CUDA_TRY(cudaEventSynchronize(state->finished));
     RB_CUDA_TRY(cudaEventElapsedTime(&milliseconds, state->started, state->finished));
     *seconds = milliseconds / 1e3;
     return RB_OK;
 }
 
-static rb_status copy(rb_device *device, rb_lane lane, rb_view to, rb_view from) {
-    cudaStream_t stream = rb_cuda(device)->streams[lane];
+static rb_status copy(rb_device *device, rb_stream which, rb_view to, rb_view from) {
+    cudaStream_t stream = rb_cuda(device)->streams[which];
     int64_t size = rb_type_size(to.type);
     if (to.rows == 1 || (to.row_stride == to.cols && from.row_stride == from.cols))
         RB_CUDA_TRY(
@@ -157,8 +158,8 @@ static rb_status copy(rb_device *device, rb_lane lane, rb_view to, rb_view from)
     return RB_OK;
 }
 
-static void *stream(rb_device *device, rb_lane lane) {
-    return rb_cuda(device)->streams[lane];
+static void *stream(rb_device *device, rb_stream which) {
+    return rb_cuda(device)->streams[which];
 }
 
 static void push_range(const char *name) {
@@ -178,7 +179,7 @@ static const rb_search_table search = {
     .load = load_search,
     .gather = rb_cuda_gather,
     .clear_top = rb_cuda_clear_top,
-    .offer = rb_cuda_offer,
+    .add_to_top = rb_cuda_add_to_top,
     .sort_top = rb_cuda_sort_top,
     .list_top = rb_cuda_list_top,
     .count_pairs = rb_cuda_count_pairs,
@@ -217,14 +218,14 @@ const rb_backend *rb_backend_cuda(void) {
         .int8_range = rb_cuda_int8_range,
         .unpack_calls = rb_cuda_unpack_calls,
         .divide = rb_cuda_divide,
-        .survey = rb_cuda_survey,
+        .find_row_stats = rb_cuda_find_row_stats,
         .add_squares = rb_cuda_add_squares,
         .pack_words = rb_cuda_pack_words,
         .gemm = rb_cuda_gemm,
         .naive = rb_cuda_naive,
         .direct = rb_cuda_direct,
         .rescue = rb_cuda_rescue,
-        .slice = rb_cuda_slice,
+        .make_digits = rb_cuda_make_digits,
         .gemm_int8 = rb_cuda_gemm_int8,
         .combine = rb_cuda_combine,
         .find_ranges = rb_cuda_find_ranges,

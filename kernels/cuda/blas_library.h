@@ -1,6 +1,5 @@
 /* cuBLAS, which a job that needs it loads while its GPU starts. */
-#ifndef RB_KERNELS_CUDA_BLAS_LIBRARY_H
-#define RB_KERNELS_CUDA_BLAS_LIBRARY_H
+#pragma once
 
 #include "kernels/cuda/cuda.h"
 #include "kernels/cuda/library.h"
@@ -29,5 +28,3 @@ extern rb_cublas_calls rb_cublas;
 
 /* Any thread may call it, any number of times. */
 rb_status rb_cublas_load(void);
-
-#endif

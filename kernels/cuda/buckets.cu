@@ -20,20 +20,20 @@ static __global__ void find_starts(int32_t *starts, int bucket_count, const uint
 }
 
 template <typename Entry>
-static __global__ void fill_plane(rb_view planes, int plane, rb_view b, int64_t column,
-                                  const int32_t *order) {
+static __global__ void fill_column(rb_view b_columns, int b_column, rb_view b, int64_t column,
+                                   const int32_t *order) {
     int64_t position = thread_number();
     if (position < b.rows)
-        ((Entry *)planes.data)[rb_view_at(planes, plane, position)] =
+        ((Entry *)b_columns.data)[rb_view_at(b_columns, b_column, position)] =
             ((const Entry *)b.data)[rb_view_at(b, order[position], column)];
 }
 
-static auto plane_filler(rb_type type) {
+static auto column_filler(rb_type type) {
     int64_t size = rb_type_size(type);
-    return size == 1   ? fill_plane<uint8_t>
-           : size == 2 ? fill_plane<uint16_t>
-           : size == 4 ? fill_plane<uint32_t>
-                       : fill_plane<uint64_t>;
+    return size == 1   ? fill_column<uint8_t>
+           : size == 2 ? fill_column<uint16_t>
+           : size == 4 ? fill_column<uint32_t>
+                       : fill_column<uint64_t>;
 }
 
 static int64_t list_bytes(int64_t rows) {
@@ -69,8 +69,8 @@ static rb_status sort(cudaStream_t stream, char *space, int32_t *order, int rows
 /* CUB's kernels have no names to load them by, so it sorts enough zeros to need the usual ones. */
 rb_status rb_cuda_load_buckets(rb_device *device) {
     constexpr int ROWS = 1 << 16;
-    RB_TRY(load(find_starts, fill_plane<uint8_t>, fill_plane<uint16_t>, fill_plane<uint32_t>,
-                fill_plane<uint64_t>));
+    RB_TRY(load(find_starts, fill_column<uint8_t>, fill_column<uint16_t>, fill_column<uint32_t>,
+                fill_column<uint64_t>));
     char *space;
     const uint32_t *sorted;
     RB_CUDA_TRY(cudaMalloc(&space, list_bytes(ROWS) + rb_cuda_bucket_bytes(ROWS)));
@@ -90,8 +90,9 @@ rb_status rb_cuda_sort_buckets(rb_device *device, const rb_join *join) {
     RB_TRY(sort(stream, (char *)join->sort_space, join->order, rows, join->bucket_bits, &sorted));
     find_starts<<<blocks_for(bucket_count + 1), LINE_THREADS, 0, stream>>>(
         join->starts, bucket_count, sorted, rows);
-    for (int plane = 0; plane < join->rule->plane_count; plane++)
-        plane_filler(join->b.type)<<<blocks_for(rows), LINE_THREADS, 0, stream>>>(
-            join->planes, plane, join->b, join->rule->plane_columns[plane], join->order);
+    for (int b_column = 0; b_column < join->rule->b_column_count; b_column++)
+        column_filler(join->b.type)<<<blocks_for(rows), LINE_THREADS, 0, stream>>>(
+            join->b_columns, b_column, join->b, join->rule->b_column_numbers[b_column],
+            join->order);
     return RB_CUDA_LAUNCHED("the kernels of a join's index");
 }

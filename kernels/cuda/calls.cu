@@ -6,9 +6,9 @@
 static __global__ void unpack(rb_view to, const uint8_t *packed) {
     int64_t width = rb_packed_bytes(to.cols), number = thread_number();
     if (number >= to.rows * width) return;
-    bool is_turned = to.col_stride != 1;
-    int64_t row = is_turned ? number % to.rows : number / width;
-    int64_t byte = is_turned ? number / to.rows : number % width;
+    bool is_transposed = to.col_stride != 1;
+    int64_t row = is_transposed ? number % to.rows : number / width;
+    int64_t byte = is_transposed ? number / to.rows : number % width;
     rb_unpack_calls(to, row, byte, packed[row * width + byte]);
 }
 
@@ -18,8 +18,8 @@ static __global__ void divide(cover patches, rb_division division) {
         int64_t row = patches.top() + threadIdx.y + step * PATCH_WARPS;
         if (!holds(division.sums, row, col) || rb_divide_entry(&division, row, col)) continue;
         int64_t number;
-        rb_flaw flaw = rb_uncalled_pair(&division, row, col, &number);
-        enter_flaw(division.tally, flaw, number);
+        rb_invalid_kind kind = rb_uncalled_pair(&division, row, col, &number);
+        count_invalid(division.tally, kind, number);
     }
 }
 
@@ -28,7 +28,7 @@ rb_status rb_cuda_load_calls(void) {
 }
 
 rb_status rb_cuda_unpack_calls(rb_device *device, rb_view to, const uint8_t *packed) {
-    cudaStream_t stream = rb_cuda(device)->streams[RB_LANE_UPLOAD];
+    cudaStream_t stream = rb_cuda(device)->streams[RB_STREAM_UPLOAD];
     unpack<<<blocks_for(to.rows * rb_packed_bytes(to.cols)), LINE_THREADS, 0, stream>>>(to, packed);
     return RB_CUDA_LAUNCHED("unpack");
 }

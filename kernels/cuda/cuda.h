@@ -1,6 +1,5 @@
 /* What the C and the CUDA files of this folder share. backend.h describes the table's entries. */
-#ifndef RB_KERNELS_CUDA_H
-#define RB_KERNELS_CUDA_H
+#pragma once
 
 #include <cublasLt.h>
 #include <cublas_v2.h>
@@ -14,7 +13,7 @@
 extern "C" {
 #endif
 
-#include "base/calls.h"
+#include "base/packed.h"
 #include "kernels/join.h"
 #include "kernels/search.h"
 
@@ -24,9 +23,9 @@ enum { RB_CUDA_SIFT_ROWS = 128, RB_CUDA_SIFT_COLS = 128, RB_CUDA_SIFT_BYTES = 64
 enum { RB_CUDA_RULE_KERNELS = 3 };
 
 typedef struct {
-    cudaStream_t streams[RB_LANES];
-    cudaEvent_t started, finished; /* around the compute lane's work */
-    double started_at[RB_LANES];
+    cudaStream_t streams[RB_STREAMS];
+    cudaEvent_t started, finished; /* around the compute stream's work */
+    double started_at[RB_STREAMS];
     int *scan_result; /* on the device */
     cudaFunction_t rule_kernels[RB_CUDA_RULE_KERNELS];
 
@@ -43,7 +42,7 @@ static inline rb_cuda_state *rb_cuda(const rb_device *device) {
 }
 
 static inline cudaStream_t rb_cuda_compute_stream(const rb_device *device) {
-    return rb_cuda(device)->streams[RB_LANE_COMPUTE];
+    return rb_cuda(device)->streams[RB_STREAM_COMPUTE];
 }
 
 rb_status rb_cuda_check(cudaError_t error, const char *call);
@@ -55,7 +54,7 @@ rb_status rb_cuda_check(cudaError_t error, const char *call);
 /* CUDA loads a file's kernels when one of them is first needed. These bring that forward. */
 rb_status rb_cuda_load_entrywise(void);
 rb_status rb_cuda_load_int8(void);
-rb_status rb_cuda_load_planes(void);
+rb_status rb_cuda_load_slices(void);
 rb_status rb_cuda_load_calls(void);
 rb_status rb_cuda_load_direct(rb_metric metric, rb_type sum_type);
 rb_status rb_cuda_load_rescue(void);
@@ -72,8 +71,8 @@ rb_status rb_cuda_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bo
 rb_status rb_cuda_unpack_calls(rb_device *device, rb_view to, const uint8_t *packed);
 rb_status rb_cuda_divide(rb_device *device, const rb_division *division);
 
-rb_status rb_cuda_survey(rb_device *device, const rb_survey *survey);
-rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, rb_row_facts *facts, bool first);
+rb_status rb_cuda_find_row_stats(rb_device *device, const rb_stats_pass *pass);
+rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, rb_row_stats *stats, bool first);
 rb_status rb_cuda_pack_words(rb_device *device, rb_view to, rb_view rows, bool is_split);
 rb_status rb_cuda_gather(rb_device *device, rb_view to, rb_view from, const int32_t *rows);
 
@@ -86,13 +85,13 @@ rb_status rb_cuda_direct(rb_device *device, const rb_direct *call);
 rb_status rb_cuda_rescue(rb_device *device, const rb_direct *call, const rb_rescue *memory);
 
 rb_status rb_cuda_clear_top(rb_device *device, const rb_top *top);
-rb_status rb_cuda_offer(rb_device *device, const rb_top *top, const rb_offers *offers);
+rb_status rb_cuda_add_to_top(rb_device *device, const rb_top *top, const rb_candidates *candidates);
 rb_status rb_cuda_sort_top(rb_device *device, const rb_top *top);
 rb_status rb_cuda_list_top(rb_device *device, const rb_top *top, rb_view to, int64_t first_place);
 
-rb_status rb_cuda_count_pairs(rb_device *device, const rb_offers *offers, int64_t *counts);
-rb_status rb_cuda_list_pairs(rb_device *device, const rb_offers *offers, const int64_t *starts,
-                             rb_span window, rb_pair *pairs);
+rb_status rb_cuda_count_pairs(rb_device *device, const rb_candidates *candidates, int64_t *counts);
+rb_status rb_cuda_list_pairs(rb_device *device, const rb_candidates *candidates,
+                             const int64_t *starts, rb_span window, rb_pair *pairs);
 
 bool rb_cuda_can_sift(int major, int minor);
 rb_status rb_cuda_round_rows(rb_device *device, const rb_filter *filter, bool of_b);
@@ -106,8 +105,8 @@ rb_status rb_cuda_load_buckets(rb_device *device);
 rb_status rb_cuda_sort_buckets(rb_device *device, const rb_join *join);
 
 rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest);
-rb_status rb_cuda_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
-                        bool by_call);
+rb_status rb_cuda_make_digits(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
+                              bool by_call);
 rb_status rb_cuda_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
                           bool accumulate);
 
@@ -122,6 +121,4 @@ rb_status rb_cuda_owners(rb_device *device, rb_owner *table, rb_shape shape, rb_
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

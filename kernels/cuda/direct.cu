@@ -162,13 +162,13 @@ static __global__ void __launch_bounds__(THREADS, sizeof(real) == 4 ? 2 : 1)
     for (int step = 0; step < STAGES - 1; step++) fetch(step);
 
     const rb_formula &formula = call.formula;
-    auto a_facts = [&](int i) { return &formula.a_facts[top + own_offset<real>(y, i)]; };
-    auto b_facts = [&](int j) { return &formula.b_facts[left + own_offset<real>(x, j)]; };
+    auto a_stats = [&](int i) { return &formula.a_stats[top + own_offset<real>(y, i)]; };
+    auto b_stats = [&](int j) { return &formula.b_stats[left + own_offset<real>(x, j)]; };
     pairs<real, OWN> own = {};
 #pragma unroll
     for (int at = 0; at < OWN * OWN; at++)
         own.parameters[at / OWN][at % OWN] =
-            rb_step_parameter(METRIC, formula.p, a_facts(at / OWN), b_facts(at % OWN));
+            rb_step_parameter(METRIC, formula.p, a_stats(at / OWN), b_stats(at % OWN));
     if (!call.first) move_sums<false>(own.sums, call.c, top, left, y, x);
     if (HAS_OTHERS && !call.first) move_sums<false>(own.others, call.others, top, left, y, x);
     for (int step = 0; step < steps; step++) {
@@ -185,7 +185,7 @@ static __global__ void __launch_bounds__(THREADS, sizeof(real) == 4 ? 2 : 1)
         for (int at = 0; at < OWN * OWN; at++) {
             int i = at / OWN, j = at % OWN;
             own.sums[i][j] = rb_finish_sum(METRIC, own.sums[i][j], own.others[i][j], formula.p,
-                                           (real)formula.depth, a_facts(i), b_facts(j));
+                                           (real)formula.depth, a_stats(i), b_stats(j));
         }
     if (HAS_OTHERS && !call.last) move_sums<true>(own.others, call.others, top, left, y, x);
     move_sums<true>(own.sums, call.c, top, left, y, x);

@@ -6,7 +6,7 @@
 template <bool ONLY_ABOVE_DIAGONAL = false>
 static __device__ void read_patch(const rb_view &from, int64_t top, int64_t left,
                                   double (&values)[PATCH_STEPS]) {
-    __shared__ double turned[PATCH][PATCH + 1];
+    __shared__ double transposed[PATCH][PATCH + 1];
     bool turns = from.col_stride != 1;
 #pragma unroll
     for (int step = 0; step < PATCH_STEPS; step++) {
@@ -18,11 +18,11 @@ static __device__ void read_patch(const rb_view &from, int64_t top, int64_t left
     if (!turns) return;
 #pragma unroll
     for (int step = 0; step < PATCH_STEPS; step++)
-        turned[threadIdx.y + step * PATCH_WARPS][threadIdx.x] = values[step];
+        transposed[threadIdx.y + step * PATCH_WARPS][threadIdx.x] = values[step];
     __syncthreads();
 #pragma unroll
     for (int step = 0; step < PATCH_STEPS; step++)
-        values[step] = turned[threadIdx.x][threadIdx.y + step * PATCH_WARPS];
+        values[step] = transposed[threadIdx.x][threadIdx.y + step * PATCH_WARPS];
 }
 
 static __global__ void convert(cover patches, rb_view to, rb_view from, rb_adjustment adjustment) {
@@ -38,7 +38,7 @@ static __global__ void convert(cover patches, rb_view to, rb_view from, rb_adjus
         if (holds(from, row, col)) {
             if (adjustment.preparation != RB_AS_STORED)
                 value = rb_prepared(adjustment.preparation,
-                                    &adjustment.facts[adjustment.is_turned ? col : row], value);
+                                    &adjustment.stats[adjustment.is_transposed ? col : row], value);
             if (adjustment.call_values)
                 value = RB_VALUE_OF_CALL(adjustment.call_values + 3 * col, value);
             if (const rb_sum *means = adjustment.row_means)
@@ -51,10 +51,10 @@ static __global__ void convert(cover patches, rb_view to, rb_view from, rb_adjus
     }
 }
 
-static __global__ void mirror(cover patches, rb_view square, rb_view turned) {
+static __global__ void mirror(cover patches, rb_view square, rb_view transposed) {
     if (patches.left() < patches.top()) return;
     double values[PATCH_STEPS];
-    read_patch<true>(turned, patches.top(), patches.left(), values);
+    read_patch<true>(transposed, patches.top(), patches.left(), values);
     int64_t col = patches.left() + threadIdx.x;
 #pragma unroll
     for (int step = 0; step < PATCH_STEPS; step++) {
@@ -96,7 +96,7 @@ rb_status rb_cuda_convert(rb_device *device, rb_view to, rb_view from, rb_adjust
 rb_status rb_cuda_mirror(rb_device *device, rb_view square) {
     cover patches = patches_of(square);
     mirror<<<patches.blocks, patch_threads(), 0, rb_cuda_compute_stream(device)>>>(
-        patches, square, rb_view_turned(square));
+        patches, square, rb_view_transposed(square));
     return RB_CUDA_LAUNCHED("mirror");
 }
 

@@ -87,10 +87,10 @@ enum { REHEARSAL_SIDE = 2048, REHEARSAL_ROW_BYTES = 16384 };
 
 static rb_status rehearse(rb_device *device, rb_view x, rb_view c) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
-    rb_view turned = rb_view_turned(rb_view_dense(x.data, x.type, x.cols, x.rows));
+    rb_view transposed = rb_view_transposed(rb_view_dense(x.data, x.type, x.cols, x.rows));
     RB_CUDA_TRY(cudaMemsetAsync(x.data, 0, rb_view_bytes(x), stream));
     RB_TRY(x.type == RB_I8 ? rb_cuda_gemm_int8(device, c, x, x)
-                           : rb_cuda_gemm(device, c, x, turned, false));
+                           : rb_cuda_gemm(device, c, x, transposed, false));
     RB_CUDA_TRY(cudaStreamSynchronize(stream));
     return RB_OK;
 }
@@ -99,7 +99,7 @@ rb_status rb_cuda_load_gemm(rb_device *device, rb_type type) {
     rb_view x = rb_view_dense(NULL, type, REHEARSAL_SIDE, REHEARSAL_ROW_BYTES / rb_type_size(type));
     rb_view c = rb_view_dense(NULL, type == RB_I8 ? RB_I32 : type, REHEARSAL_SIDE, REHEARSAL_SIDE);
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    if (type == RB_I8) RB_TRY(rb_cuda_load_planes());
+    if (type == RB_I8) RB_TRY(rb_cuda_load_slices());
     RB_CUDA_TRY(cudaMalloc(&x.data, rb_view_bytes(x) + rb_view_bytes(c)));
     c.data = (char *)x.data + rb_view_bytes(x);
     rb_status status = rehearse(device, x, c);

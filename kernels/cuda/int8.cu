@@ -51,8 +51,8 @@ static __device__ unsigned gather_bytes(const uint64_t *values, int digit) {
 }
 
 template <bool BY_CALL>
-static __global__ void slice(cover strips, rb_view digits, int digit_count, rb_view x,
-                             const int64_t *weights) {
+static __global__ void make_digits(cover strips, rb_view digits, int digit_count, rb_view x,
+                                   const int64_t *weights) {
     int64_t col = strips.left() + threadIdx.x * SLICE_COLS;
     if (col >= x.cols) return;
     constexpr int EACH = BY_CALL ? 3 : 1;
@@ -103,13 +103,14 @@ static __global__ void combine(cover patches, rb_view c, rb_view sums, int64_t d
 }
 
 rb_status rb_cuda_load_int8(void) {
-    return load(scan_any, scan_bytes, slice<false>, slice<true>, combine<float>, combine<double>);
+    return load(scan_any, scan_bytes, make_digits<false>, make_digits<true>, combine<float>,
+                combine<double>);
 }
 
 rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
     int *result = rb_cuda(device)->scan_result;
-    if (!rb_view_is_row_major(from)) from = rb_view_turned(from);
+    if (!rb_view_is_row_major(from)) from = rb_view_transposed(from);
     bool by_sixteens = rb_type_size(from.type) == 1 &&
                        (from.cols | from.row_stride | (int64_t)from.data) % sizeof(uint4) == 0;
     if (by_sixteens) {
@@ -126,14 +127,14 @@ rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest) {
     return RB_OK;
 }
 
-rb_status rb_cuda_slice(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
-                        bool by_call) {
+rb_status rb_cuda_make_digits(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
+                              bool by_call) {
     static_assert(RB_INT8_ALIGNMENT % SLICE_ROWS == 0 && RB_INT8_ALIGNMENT % SLICE_COLS == 0);
     cover strips(x.rows, x.cols, SLICE_ROWS, SLICE_THREADS * SLICE_COLS);
-    auto kernel = by_call ? slice<true> : slice<false>;
+    auto kernel = by_call ? make_digits<true> : make_digits<false>;
     kernel<<<strips.blocks, SLICE_THREADS, 0, rb_cuda_compute_stream(device)>>>(
         strips, digits, (int)(digits.rows / x.rows), x, weights);
-    return RB_CUDA_LAUNCHED("slice");
+    return RB_CUDA_LAUNCHED("make_digits");
 }
 
 rb_status rb_cuda_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,

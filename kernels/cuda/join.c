@@ -72,7 +72,7 @@ static rb_status launch(rb_device *device, const rb_join *join, int kernel,
     arguments.a = rows_of(join->a, join->block.rows.first);
     arguments.b = rows_of(join->b, join->block.cols.first);
     arguments.b_numbers = rows_of(join->b_numbers, 0);
-    arguments.planes = rows_of(rb_view_turned(join->planes), 0);
+    arguments.b_columns = rows_of(rb_view_transposed(join->b_columns), 0);
     arguments.table_numbers = (const long long *)join->table_numbers;
     arguments.bucket_bits = join->bucket_bits;
     arguments.bucket_starts = join->starts;

@@ -1,7 +1,6 @@
 /* Covering a matrix with thread blocks. Grids have one dimension, since CUDA's second stops at
  * 65,535 blocks. */
-#ifndef RB_KERNELS_CUDA_LAUNCH_CUH
-#define RB_KERNELS_CUDA_LAUNCH_CUH
+#pragma once
 
 #include "kernels/cuda/cuda.h"
 
@@ -49,9 +48,10 @@ static inline __device__ int64_t thread_number() {
     return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
-static inline __device__ void enter_flaw(rb_flaw_tally *tally, rb_flaw flaw, int64_t row) {
-    atomicAdd(&tally->rows[flaw], 1);
-    atomicMax(&tally->first_complement[flaw], ~(unsigned long long)row);
+static inline __device__ void count_invalid(rb_invalid_tally *tally, rb_invalid_kind kind,
+                                            int64_t row) {
+    atomicAdd(&tally->rows[kind], 1);
+    atomicMax(&tally->first_complement[kind], ~(unsigned long long)row);
 }
 
 /* As much as one instruction loads. */
@@ -66,5 +66,3 @@ template <typename... Kernels> static rb_status load(Kernels... kernels) {
     for (const void *kernel : all) RB_CUDA_TRY(cudaFuncGetAttributes(&attributes, kernel));
     return RB_OK;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* NVIDIA's libraries, loaded on demand. Linking to them would add a tenth of a second to every
  * start, --help and CPU runs included, and the driver's may not be there at all. */
-#ifndef RB_KERNELS_CUDA_LIBRARY_H
-#define RB_KERNELS_CUDA_LIBRARY_H
+#pragma once
 
 #include "base/status.h"
 
@@ -18,5 +17,3 @@ typedef struct {
 
 /* Any thread may call it, any number of times. `calls` ends with zeros. */
 rb_status rb_library_load(const char *title, const char *file, const rb_library_call *calls);
-
-#endif

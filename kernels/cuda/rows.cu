@@ -4,24 +4,24 @@
 /* Small blocks spread a few thousand rows over all the multiprocessors. */
 constexpr int ROW_THREADS = 32;
 
-static __global__ void survey_rows(rb_survey survey) {
+static __global__ void find_stats(rb_stats_pass pass) {
     int64_t row = thread_number();
-    if (row >= survey.panel.rows) return;
-    rb_flaw flaw = rb_survey_row(&survey, row);
-    if (flaw != RB_FLAWS) enter_flaw(survey.tally, flaw, survey.first_row + row);
+    if (row >= pass.panel.rows) return;
+    rb_invalid_kind kind = rb_stats_add_row(&pass, row);
+    if (kind != RB_INVALID_KINDS) count_invalid(pass.tally, kind, pass.first_row + row);
 }
 
 template <typename real>
-static __global__ void add_squares(rb_view rows, rb_row_facts *facts, bool first) {
+static __global__ void add_squares(rb_view rows, rb_row_stats *stats, bool first) {
     int64_t row = thread_number();
     if (row >= rows.rows) return;
-    real sum = first ? 0 : facts[row].squares;
+    real sum = first ? 0 : stats[row].squares;
 #pragma unroll 16
     for (int64_t col = 0; col < rows.cols; col++) {
         real entry = ((const real *)rows.data)[rb_view_at(rows, row, col)];
         sum = fma(entry, entry, sum);
     }
-    facts[row].squares = sum;
+    stats[row].squares = sum;
 }
 
 static __global__ void pack_words(rb_view to, rb_view rows, bool is_split) {
@@ -40,19 +40,19 @@ static __global__ void gather(rb_view to, rb_view from, const int32_t *rows) {
 }
 
 rb_status rb_cuda_load_rows(void) {
-    return load(survey_rows, add_squares<float>, add_squares<double>, pack_words, gather);
+    return load(find_stats, add_squares<float>, add_squares<double>, pack_words, gather);
 }
 
-rb_status rb_cuda_survey(rb_device *device, const rb_survey *survey) {
-    unsigned blocks = rb_ceil_div(survey->panel.rows, ROW_THREADS);
-    survey_rows<<<blocks, ROW_THREADS, 0, rb_cuda_compute_stream(device)>>>(*survey);
+rb_status rb_cuda_find_row_stats(rb_device *device, const rb_stats_pass *pass) {
+    unsigned blocks = rb_ceil_div(pass->panel.rows, ROW_THREADS);
+    find_stats<<<blocks, ROW_THREADS, 0, rb_cuda_compute_stream(device)>>>(*pass);
     return RB_CUDA_LAUNCHED("survey_rows");
 }
 
-rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, rb_row_facts *facts, bool first) {
+rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, rb_row_stats *stats, bool first) {
     auto kernel = rows.type == RB_F32 ? add_squares<float> : add_squares<double>;
     unsigned blocks = rb_ceil_div(rows.rows, ROW_THREADS);
-    kernel<<<blocks, ROW_THREADS, 0, rb_cuda_compute_stream(device)>>>(rows, facts, first);
+    kernel<<<blocks, ROW_THREADS, 0, rb_cuda_compute_stream(device)>>>(rows, stats, first);
     return RB_CUDA_LAUNCHED("add_squares");
 }
 

@@ -9,7 +9,7 @@ typedef struct {
 } rb_rule_rows;
 
 typedef struct {
-    rb_rule_rows a, b, planes;
+    rb_rule_rows a, b, b_columns;
     rb_rule_rows b_numbers; /* no data if they follow on from b.first */
     const long long *table_numbers;
     int bucket_bits;

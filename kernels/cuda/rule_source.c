@@ -46,10 +46,10 @@ static rb_text name_of(const writer *self, int number) {
 }
 
 static void write_column(const writer *self, const rb_node *node) {
-    bool of_a = node->sides == RB_SIDE_A, in_planes = !of_a && self->program == RB_KEEP;
-    const char *place = of_a ? "on.a, a_row" : in_planes ? "on.planes, b_row" : "on.b, b_row";
+    bool of_a = node->sides == RB_SIDE_A, is_indexed = !of_a && self->program == RB_KEEP;
+    const char *place = of_a ? "on.a, a_row" : is_indexed ? "on.b_columns, b_row" : "on.b, b_row";
     fprintf(self->file, "entry<%s>(%s, %" PRId64 ")", stored_type(self->rule->types[!of_a]), place,
-            in_planes ? node->plane : node->constant.whole);
+            is_indexed ? node->b_column : node->constant.whole);
 }
 
 static void write_step(const writer *self, const rb_node *lookup, int key) {

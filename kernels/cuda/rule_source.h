@@ -1,7 +1,6 @@
 /* A rule as CUDA source. It is written from the checked nodes, and holds none of the user's text.
  */
-#ifndef RB_KERNELS_CUDA_RULE_SOURCE_H
-#define RB_KERNELS_CUDA_RULE_SOURCE_H
+#pragma once
 
 #include "base/rule.h"
 #include "base/status.h"
@@ -15,5 +14,3 @@ rb_status rb_rule_write_source(const rb_rule *rule, char **source);
 /* Needs NVRTC, but no GPU. `code` is machine code, or PTX for a GPU that is newer than NVRTC. The
  * caller frees it, after a failure too. */
 rb_status rb_rule_build(const rb_rule *rule, int major, int minor, char **code);
-
-#endif

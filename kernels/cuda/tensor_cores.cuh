@@ -3,8 +3,7 @@
  * One product takes 16 rows of A and 8 of B, each 32 bytes long. With g = lane / 4 and
  * t = lane % 4, a lane's four sums are those of A's rows g and g + 8 with B's rows 2t and 2t + 1.
  */
-#ifndef RB_KERNELS_CUDA_TENSOR_CORES_CUH
-#define RB_KERNELS_CUDA_TENSOR_CORES_CUH
+#pragma once
 
 #include "kernels/cuda/cuda.h"
 
@@ -47,5 +46,3 @@ static __device__ void multiply(int (&sums)[4], const fragment &a, const unsigne
     if (TYPE == RB_I8) RB_MULTIPLY("m16n8k32.row.col.s32.s8.s8.s32", "+r");
     if (TYPE == RB_U8) RB_MULTIPLY("m16n8k32.row.col.s32.u8.u8.s32", "+r");
 }
-
-#endif

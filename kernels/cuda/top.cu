@@ -40,26 +40,30 @@ static __global__ void clear_lists(rb_top top) {
 }
 
 /* `step` scatters the stretches of a whole line. */
-template <typename real> static __global__ void offer(rb_top top, rb_offers offers, int64_t step) {
+template <typename real>
+static __global__ void add_to_top(rb_top top, rb_candidates candidates, int64_t step) {
     int64_t line = warp_number();
-    if (line >= offers.values.rows) return;
-    int64_t row = offers.block.rows.first + rb_offered_row(&offers, line);
-    int64_t length = rb_offered_count(&offers, line), stretches = rb_ceil_div(length, STRETCH);
-    const real *values = (const real *)offers.values.data + line * offers.values.row_stride;
+    if (line >= candidates.values.rows) return;
+    int64_t row = candidates.block.rows.first + rb_candidate_row(&candidates, line);
+    int64_t length = rb_candidate_count(&candidates, line),
+            stretches = rb_ceil_div(length, STRETCH);
+    const real *values = (const real *)candidates.values.data + line * candidates.values.row_stride;
     neighbours own(top, row - top.rows.first);
     auto add = [&](int64_t at, double key) {
-        rb_neighbour entry = {key, at < length ? rb_offered_col(&offers, line, at) : 0};
-        bool wanted = rb_is_nearer(entry, own.bound) && rb_keep_admits(top.keep, row, entry.index);
+        rb_neighbour entry = {key, at < length ? rb_candidate_col(&candidates, line, at) : 0};
+        bool wanted =
+            rb_is_nearer(entry, own.bound) && rb_selection_admits(top.selection, row, entry.index);
         int64_t place = next_place(wanted, own.count);
         if (wanted) own.list[place] = entry;
-        if (own.count + LANES > top.capacity) own.cut_to(top.keep.top);
+        if (own.count + LANES > top.capacity) own.cut_to(top.selection.top);
     };
     for (int64_t turn = 0, stretch = 0; turn < stretches; turn++) {
-        scan_stretch<real>(values, stretch * STRETCH, length, top.keep.sign, own.bound.key, add);
+        scan_stretch<real>(values, stretch * STRETCH, length, top.selection.sign, own.bound.key,
+                           add);
         stretch += step - (stretch + step >= stretches ? stretches : 0);
     }
     /* The filter's next tile starts from this bound, so it should be tight. */
-    if (offers.counts && own.count >= top.keep.top) own.cut_to(top.keep.top);
+    if (candidates.counts && own.count >= top.selection.top) own.cut_to(top.selection.top);
     own.save(top, row - top.rows.first);
 }
 
@@ -67,7 +71,7 @@ static __global__ void cut_lists(rb_top top) {
     int64_t row = warp_number();
     if (row >= top.rows.count) return;
     neighbours own(top, row);
-    if (own.count > top.keep.top) own.cut_to(top.keep.top);
+    if (own.count > top.selection.top) own.cut_to(top.selection.top);
     own.save(top, row);
 }
 
@@ -82,7 +86,8 @@ static __global__ void list_places(rb_top top, rb_view to, int64_t first_place) 
 }
 
 rb_status rb_cuda_load_top(void) {
-    return load(clear_lists, offer<float>, offer<double>, cut_lists, sort_lists, list_places);
+    return load(clear_lists, add_to_top<float>, add_to_top<double>, cut_lists, sort_lists,
+                list_places);
 }
 
 rb_status rb_cuda_clear_top(rb_device *device, const rb_top *top) {
@@ -91,20 +96,22 @@ rb_status rb_cuda_clear_top(rb_device *device, const rb_top *top) {
     return RB_CUDA_LAUNCHED("clear_lists");
 }
 
-rb_status rb_cuda_offer(rb_device *device, const rb_top *top, const rb_offers *offers) {
+rb_status rb_cuda_add_to_top(rb_device *device, const rb_top *top,
+                             const rb_candidates *candidates) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
-    rb_view values = offers->values;
-    int64_t step = offers->counts ? 1 : rb_scattering_step(rb_ceil_div(values.cols, STRETCH));
-    auto kernel = values.type == RB_F32 ? offer<float> : offer<double>;
-    kernel<<<blocks_for_warps(values.rows), LINE_THREADS, 0, stream>>>(*top, *offers, step);
-    return RB_CUDA_LAUNCHED("offer");
+    rb_view values = candidates->values;
+    int64_t step = candidates->counts ? 1 : rb_scattering_step(rb_ceil_div(values.cols, STRETCH));
+    auto kernel = values.type == RB_F32 ? add_to_top<float> : add_to_top<double>;
+    kernel<<<blocks_for_warps(values.rows), LINE_THREADS, 0, stream>>>(*top, *candidates, step);
+    return RB_CUDA_LAUNCHED("add_to_top");
 }
 
 rb_status rb_cuda_sort_top(rb_device *device, const rb_top *top) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
     cut_lists<<<blocks_for_warps(top->rows.count), LINE_THREADS, 0, stream>>>(*top);
     RB_TRY(RB_CUDA_LAUNCHED("cut_lists"));
-    int threads = rb_clamp(rb_round_up(top->keep.top / 4, LANES), LANES, RB_MOST_BLOCK_THREADS);
+    int threads =
+        rb_clamp(rb_round_up(top->selection.top / 4, LANES), LANES, RB_MOST_BLOCK_THREADS);
     sort_lists<<<top->rows.count, threads, 0, stream>>>(*top);
     return RB_CUDA_LAUNCHED("sort_lists");
 }

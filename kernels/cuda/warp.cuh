@@ -1,7 +1,6 @@
 /* What the lanes of a warp do together to one list in global memory. A list may have any length,
  * which rules out the libraries' routines that hold it in registers. */
-#ifndef RB_KERNELS_CUDA_WARP_CUH
-#define RB_KERNELS_CUDA_WARP_CUH
+#pragma once
 
 #include "kernels/cuda/launch.cuh"
 
@@ -123,5 +122,3 @@ static __device__ void scan_stretch(const real *line, int64_t first, int64_t cou
             visit(at, at < count ? (double)(sign * line[at]) : (double)NAN);
     }
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * An arena with no memory only counts. So the code that lays buffers out is also the code that
  * tells the planner how much they need, and the two cannot disagree. */
-#ifndef RB_BASE_ARENA_H
-#define RB_BASE_ARENA_H
+#pragma once
 
 #include "base/view.h"
 
@@ -23,5 +22,3 @@ static inline void *rb_arena_take(rb_arena *arena, int64_t bytes) {
 static inline rb_view rb_arena_view(rb_arena *arena, rb_type type, int64_t rows, int64_t cols) {
     return rb_view_dense(rb_arena_take(arena, rows * cols * rb_type_size(type)), type, rows, cols);
 }
-
-#endif

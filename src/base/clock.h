@@ -1,9 +1,6 @@
-#ifndef RB_BASE_CLOCK_H
-#define RB_BASE_CLOCK_H
+#pragma once
 
 /* Seconds since the first call, which main() makes at once. Never runs backwards. */
 double rb_now(void);
 
 void rb_sleep(double seconds);
-
-#endif

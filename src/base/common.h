@@ -1,6 +1,5 @@
 /* Arithmetic helpers, usable from C and from CUDA kernels. */
-#ifndef RB_BASE_COMMON_H
-#define RB_BASE_COMMON_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -52,5 +51,3 @@ RB_INLINE int64_t rb_round_up(int64_t value, int64_t step) {
 RB_INLINE int64_t rb_round_down(int64_t value, int64_t step) {
     return value / step * step;
 }
-
-#endif

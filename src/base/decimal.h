@@ -1,7 +1,6 @@
 /* Floating-point numbers to and from decimal text, exactly, and far faster than printf and strtod.
  */
-#ifndef RB_BASE_DECIMAL_H
-#define RB_BASE_DECIMAL_H
+#pragma once
 
 #include "base/common.h"
 
@@ -22,6 +21,4 @@ bool rb_parse_decimal(const char *text, int64_t length, bool as_float, double *v
 
 #ifdef __cplusplus
 }
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* A short stand-in for some text: 64-bit FNV-1a. It notices accidents, and not attacks. */
-#ifndef RB_BASE_DIGEST_H
-#define RB_BASE_DIGEST_H
+#pragma once
 
 #include "base/text.h"
 
@@ -19,5 +18,3 @@ static inline rb_text rb_digest_text(uint64_t digest) {
 static inline rb_text rb_digest(const char *text, size_t length) {
     return rb_digest_text(rb_digest_more(RB_DIGEST_START, text, length));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What a record's type can hold. */
-#ifndef RB_BASE_EMITTED_H
-#define RB_BASE_EMITTED_H
+#pragma once
 
 #include "base/rule.h"
 
@@ -14,8 +13,8 @@ RB_INLINE bool rb_store_as_float(void *data, rb_type type, int64_t at, rb_number
     if (type == RB_F16)
         ((uint16_t *)data)[at] = rb_half_of(real);
     else
-        rb_store(data, type, at, real);
-    double stored = rb_load(data, type, at);
+        rb_store_entry(data, type, at, real);
+    double stored = rb_load_entry(data, type, at);
     if (is_real) return isinf(real) || !isinf(stored);
     return stored >= -0x1p63 && stored < 0x1p63 && (int64_t)stored == value.whole;
 }
@@ -33,5 +32,3 @@ RB_INLINE bool rb_store_emitted(void *data, rb_type type, int64_t at, rb_number 
     rb_store_whole(data, type, at, value.whole);
     return rb_load_whole(data, type, at) == value.whole;
 }
-
-#endif

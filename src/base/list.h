@@ -1,6 +1,5 @@
 /* An array that grows. Zeros make an empty one. */
-#ifndef RB_BASE_LIST_H
-#define RB_BASE_LIST_H
+#pragma once
 
 #include "base/common.h"
 #include "base/status.h"
@@ -28,5 +27,3 @@ typedef struct {
 /* With no `from`, the new items are left unset. */
 rb_status rb_list_append(rb_list *list, const void *from, int64_t count, size_t item_bytes);
 void rb_list_release(rb_list *list);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the job says on standard error. Every rank may call these; only one is heard. */
-#ifndef RB_BASE_LOG_H
-#define RB_BASE_LOG_H
+#pragma once
 
 #include "base/common.h"
 #include "base/status.h"
@@ -17,5 +16,3 @@ void rb_log_error(const char *message);
 
 /* `command` may be NULL. It gets a line of its own, however long. */
 void rb_log_stop(const char *cause, const char *remedy, const char *command);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a rule's operations compute. The CPU compiles these expressions, and the GPU gets them as
  * text, so the two cannot disagree. They may use only C and the names defined here. */
-#ifndef RB_BASE_OPERATIONS_H
-#define RB_BASE_OPERATIONS_H
+#pragma once
 
 #include "base/common.h"
 
@@ -90,5 +89,3 @@ typedef enum {
         return (rb_##result)(value);                                                               \
     }
 RB_FOR_EACH_OPERATION(RB_OPERATION_FUNCTION)
-
-#endif

@@ -1,6 +1,5 @@
 /* Shows how far a job has come: a bar on a terminal, and sparse plain lines in a log. */
-#ifndef RB_BASE_PROGRESS_H
-#define RB_BASE_PROGRESS_H
+#pragma once
 
 #include "base/common.h"
 
@@ -20,5 +19,3 @@ void rb_progress_show(rb_progress *progress, double done);
 
 /* Clears the bar. */
 void rb_progress_end(const rb_progress *progress);
-
-#endif

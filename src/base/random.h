@@ -1,6 +1,5 @@
 /* Random numbers that depend only on a key and a position, so any thread can make any of them. */
-#ifndef RB_BASE_RANDOM_H
-#define RB_BASE_RANDOM_H
+#pragma once
 
 #include "base/common.h"
 
@@ -16,5 +15,3 @@ RB_INLINE uint64_t rb_random(uint64_t key, uint64_t index) {
 RB_INLINE double rb_random_fraction(uint64_t key, uint64_t index) {
     return (double)(rb_random(key, index) >> 11) * 0x1p-53;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A checked rule, as plain data. src/rule makes one; the kernels and --verify run it. */
-#ifndef RB_BASE_RULE_H
-#define RB_BASE_RULE_H
+#pragma once
 
 #include "base/operations.h"
 #include "base/type.h"
@@ -37,7 +36,7 @@ typedef struct {
     int steps[RB_PROGRAMS]; /* its place in each, or -1 */
     int64_t low, high;      /* a whole number lies between these */
     rb_number constant;     /* or a column's number, or a table's */
-    int plane;              /* for a column of b in RB_KEEP: its place among those */
+    int b_column;           /* for a column of b in RB_KEEP: its place among those */
     int operand_count;
     int operands[RB_MOST_TABLE_KEYS]; /* earlier nodes */
 } rb_node;
@@ -70,8 +69,8 @@ typedef struct {
     int keep;                    /* the node that must not be 0 */
     int keys[2];                 /* for a and b: hashes that are equal in every pair that is kept */
     int *emitted, emitted_count; /* nodes */
-    int64_t *plane_columns;      /* the columns of b that RB_KEEP reads */
-    int plane_count;
+    int64_t *b_column_numbers;   /* the columns of b that RB_KEEP reads */
+    int b_column_count;
     char key_text[RB_MOST_JOIN_KEYS * 80]; /* for people; empty if the hashes are constant */
 } rb_rule;
 
@@ -108,5 +107,3 @@ void rb_rule_evaluate(const rb_rule *rule, rb_program program, const rb_rule_row
 
 /* By a search of the entries. */
 rb_number rb_table_find(const rb_rule *rule, const rb_table *table, const int64_t *keys);
-
-#endif

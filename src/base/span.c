@@ -13,7 +13,7 @@ rb_block rb_block_of(rb_shape shape) {
     return (rb_block){{0, shape.rows}, {0, shape.cols}};
 }
 
-rb_block rb_block_turned(rb_block block) {
+rb_block rb_block_transposed(rb_block block) {
     return (rb_block){block.cols, block.rows};
 }
 
@@ -23,24 +23,24 @@ rb_block rb_block_within(rb_block block, rb_block outer) {
     return block;
 }
 
-rb_span rb_grid_part(rb_grid grid, int64_t part) {
-    int64_t grains = rb_ceil_div(grid.whole.count, grid.grain);
-    int64_t share = grains / grid.parts, spare = grains % grid.parts;
+rb_span rb_tiling_part(rb_tiling tiling, int64_t part) {
+    int64_t grains = rb_ceil_div(tiling.whole.count, tiling.grain);
+    int64_t share = grains / tiling.parts, spare = grains % tiling.parts;
     int64_t first = part * share + rb_min(part, spare), end = first + share + (part < spare);
-    first = rb_min(first * grid.grain, grid.whole.count);
-    end = rb_min(end * grid.grain, grid.whole.count);
-    return (rb_span){grid.whole.first + first, end - first};
+    first = rb_min(first * tiling.grain, tiling.whole.count);
+    end = rb_min(end * tiling.grain, tiling.whole.count);
+    return (rb_span){tiling.whole.first + first, end - first};
 }
 
-int64_t rb_grid_every(rb_grid grid, int64_t first, int64_t step) {
-    int64_t grains = rb_ceil_div(grid.whole.count, grid.grain), spare = grains % grid.parts;
-    int64_t own = grains / grid.parts * (grid.parts / step) + (spare + step - 1 - first) / step;
-    bool has_short_grain = grains > 0 && (rb_min(grains, grid.parts) - 1) % step == first;
-    return own * grid.grain - (has_short_grain ? grains * grid.grain - grid.whole.count : 0);
+int64_t rb_tiling_every(rb_tiling tiling, int64_t first, int64_t step) {
+    int64_t grains = rb_ceil_div(tiling.whole.count, tiling.grain), spare = grains % tiling.parts;
+    int64_t own = grains / tiling.parts * (tiling.parts / step) + (spare + step - 1 - first) / step;
+    bool has_short_grain = grains > 0 && (rb_min(grains, tiling.parts) - 1) % step == first;
+    return own * tiling.grain - (has_short_grain ? grains * tiling.grain - tiling.whole.count : 0);
 }
 
 rb_span rb_share(int64_t rows, int ranks, int rank) {
-    return rb_grid_part((rb_grid){{0, rows}, 1, ranks}, rank);
+    return rb_tiling_part((rb_tiling){{0, rows}, 1, ranks}, rank);
 }
 
 rb_pieces rb_pieces_of(rb_block whole, rb_shape grain, int64_t most_cells) {

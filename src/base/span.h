@@ -1,6 +1,5 @@
 /* Ranges of rows and columns, and the ways to cut them up. */
-#ifndef RB_BASE_SPAN_H
-#define RB_BASE_SPAN_H
+#pragma once
 
 #include "base/common.h"
 
@@ -35,7 +34,7 @@ RB_INLINE bool rb_span_contains(rb_span outer, rb_span inner) {
 rb_span rb_overlap(rb_span a, rb_span b);
 rb_block rb_block_overlap(rb_block a, rb_block b);
 rb_block rb_block_of(rb_shape shape);
-rb_block rb_block_turned(rb_block block);
+rb_block rb_block_transposed(rb_block block);
 
 /* `block` as seen from the corner of `outer`. */
 rb_block rb_block_within(rb_block block, rb_block outer);
@@ -45,12 +44,12 @@ rb_block rb_block_within(rb_block block, rb_block outer);
 typedef struct {
     rb_span whole;
     int64_t grain, parts;
-} rb_grid;
+} rb_tiling;
 
-rb_span rb_grid_part(rb_grid grid, int64_t part);
+rb_span rb_tiling_part(rb_tiling tiling, int64_t part);
 
 /* The total size of parts `first`, first + step, and so on. `step` divides the number of parts. */
-int64_t rb_grid_every(rb_grid grid, int64_t first, int64_t step);
+int64_t rb_tiling_every(rb_tiling tiling, int64_t first, int64_t step);
 
 /* The rows that fall to one rank when they are shared out evenly. Owning none is normal. */
 rb_span rb_share(int64_t rows, int ranks, int rank);
@@ -66,5 +65,3 @@ typedef struct {
  * Their edges lie on multiples of `grain`, so that no chunk of a file is shared by two of them. */
 rb_pieces rb_pieces_of(rb_block whole, rb_shape grain, int64_t most_cells);
 rb_block rb_piece(const rb_pieces *pieces, int64_t index);
-
-#endif

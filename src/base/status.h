@@ -1,6 +1,5 @@
 /* How every function reports failure: a status, and a message kept for the calling thread. */
-#ifndef RB_BASE_STATUS_H
-#define RB_BASE_STATUS_H
+#pragma once
 
 /* All but RB_CANCELLED are also the program's exit statuses. */
 typedef enum {
@@ -34,5 +33,3 @@ const char *rb_message(void);
 #define rb_fail_with(status, ...) (rb_set_message(__VA_ARGS__), (status))
 #define rb_fail(...) rb_fail_with(RB_ERROR, __VA_ARGS__)
 #define rb_fail_usage(...) rb_fail_with(RB_ERROR_USAGE, __VA_ARGS__)
-
-#endif

@@ -1,6 +1,5 @@
 /* Requests that a run stop early: signals, and the time limit. */
-#ifndef RB_BASE_STOP_H
-#define RB_BASE_STOP_H
+#pragma once
 
 #include "base/common.h"
 #include "base/status.h"
@@ -13,5 +12,3 @@ void rb_stop_within(double seconds);
 
 /* RB_STOPPED, with the cause as its message, once this process has been asked. For any thread. */
 rb_status rb_stop_check(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Sums and means held as two doubles, for about 106 bits of precision. */
-#ifndef RB_BASE_SUM_H
-#define RB_BASE_SUM_H
+#pragma once
 
 #include "base/common.h"
 
@@ -31,5 +30,3 @@ RB_INLINE rb_sum rb_sum_mean(rb_sum sum, double count) {
     mean.low = (fma(-mean.high, count, sum.high) + sum.low) / count;
     return mean;
 }
-
-#endif

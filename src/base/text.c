@@ -139,11 +139,11 @@ void rb_write_shell_word(FILE *line, const char *argument) {
         return;
     }
     fputc('\'', line);
-    for (const char *at = argument, *flaw = at; *at; at++) {
-        if (flaw <= at) flaw = at + rb_utf8_span(at, strlen(at));
+    for (const char *at = argument, *kind = at; *at; at++) {
+        if (kind <= at) kind = at + rb_utf8_span(at, strlen(at));
         if (*at == '\'')
             fputs("'\\''", line);
-        else if (at == flaw || iscntrl((unsigned char)*at))
+        else if (at == kind || iscntrl((unsigned char)*at))
             fprintf(line, "'$'\\x%02x''", (unsigned char)*at);
         else
             fputc(*at, line);

@@ -1,6 +1,5 @@
 /* Numbers and names as people read them. */
-#ifndef RB_BASE_TEXT_H
-#define RB_BASE_TEXT_H
+#pragma once
 
 #include "base/common.h"
 #include "base/status.h"
@@ -49,5 +48,3 @@ typedef struct {
 } rb_nearest;
 
 void rb_nearest_offer(rb_nearest *nearest, const char *name);
-
-#endif

@@ -20,14 +20,15 @@ uint16_t rb_half_of(double value) {
 
 long double rb_load_exactly(const void *data, rb_type type, int64_t at) {
     if (type == RB_U64) return ((const uint64_t *)data)[at];
-    return type == RB_I64 ? (long double)((const int64_t *)data)[at] : rb_load(data, type, at);
+    return type == RB_I64 ? (long double)((const int64_t *)data)[at]
+                          : rb_load_entry(data, type, at);
 }
 
 bool rb_store_checked(void *data, rb_type type, int64_t at, long double value, bool exact) {
     if (type == RB_F16)
         ((uint16_t *)data)[at] = rb_half_of((double)value);
     else if (rb_type_is_float(type))
-        rb_store(data, type, at, (double)value);
+        rb_store_entry(data, type, at, (double)value);
     else if (value >= -0x1p63L && value < 0x1p64L)
         rb_store_whole(data, type, at, value < 0 ? (int64_t)value : (int64_t)(uint64_t)value);
     else

@@ -1,6 +1,5 @@
 /* The types that a matrix's entries can have, always in this machine's byte order. */
-#ifndef RB_BASE_TYPE_H
-#define RB_BASE_TYPE_H
+#pragma once
 
 #include "base/common.h"
 
@@ -52,7 +51,7 @@ RB_INLINE float rb_half_to_float(uint16_t half) {
 /* The nearest half, with ties to even. */
 uint16_t rb_half_of(double value);
 
-RB_INLINE double rb_load(const void *data, rb_type type, int64_t at) {
+RB_INLINE double rb_load_entry(const void *data, rb_type type, int64_t at) {
     switch (type) {
     case RB_I8: return ((const int8_t *)data)[at];
     case RB_U8: return ((const uint8_t *)data)[at];
@@ -91,7 +90,7 @@ RB_INLINE void rb_store_whole(void *data, rb_type type, int64_t at, int64_t valu
 }
 
 /* For the types that kernels work in: f32, f64, and i8 and i32 where the value is known to fit. */
-RB_INLINE void rb_store(void *data, rb_type type, int64_t at, double value) {
+RB_INLINE void rb_store_entry(void *data, rb_type type, int64_t at, double value) {
     switch (type) {
     case RB_I8: ((int8_t *)data)[at] = (int8_t)value; break;
     case RB_I32: ((int32_t *)data)[at] = (int32_t)value; break;
@@ -106,5 +105,3 @@ long double rb_load_exactly(const void *data, rb_type type, int64_t at);
 /* False if the type cannot hold the value. A float may round it, unless it must be `exact`, but not
  * to infinity. */
 bool rb_store_checked(void *data, rb_type type, int64_t at, long double value, bool exact);
-
-#endif

@@ -1,6 +1,5 @@
 /* The limits that ulimit puts on this process. */
-#ifndef RB_BASE_ULIMIT_H
-#define RB_BASE_ULIMIT_H
+#pragma once
 
 #include "base/text.h"
 
@@ -27,5 +26,3 @@ int64_t rb_raise_file_limit(void);
 
 /* If a limit has caused the failure in rb_message(), makes the message name it. */
 void rb_blame_limits(void);
-
-#endif

@@ -4,7 +4,7 @@ rb_view rb_view_dense(void *data, rb_type type, int64_t rows, int64_t cols) {
     return (rb_view){data, type, rows, cols, cols, 1};
 }
 
-rb_view rb_view_turned(rb_view view) {
+rb_view rb_view_transposed(rb_view view) {
     return (rb_view){view.data, view.type, view.cols, view.rows, view.col_stride, view.row_stride};
 }
 
@@ -37,13 +37,13 @@ void rb_view_copy(rb_view to, rb_view from) {
 }
 
 RB_INLINE void widen_as(rb_type type, rb_view to, rb_view from) {
-    /* A turned view is walked in bands, so that each cache line is fetched once. */
+    /* A transposed view is walked in bands, so that each cache line is fetched once. */
     int64_t band = from.col_stride == 1 ? to.cols : 32;
     for (int64_t first = 0; first < to.cols; first += band)
         for (int64_t row = 0; row < to.rows; row++) {
             double *out = (double *)to.data + row * to.row_stride;
             for (int64_t col = first; col < rb_min(first + band, to.cols); col++)
-                out[col] = rb_load(from.data, type, rb_view_at(from, row, col));
+                out[col] = rb_load_entry(from.data, type, rb_view_at(from, row, col));
         }
 }
 

@@ -1,6 +1,5 @@
 /* A matrix in somebody else's memory, on the host or on a GPU. */
-#ifndef RB_BASE_VIEW_H
-#define RB_BASE_VIEW_H
+#pragma once
 
 #include "base/span.h"
 #include "base/type.h"
@@ -15,7 +14,7 @@ typedef struct {
 
 /* Row-major, with no gaps. */
 rb_view rb_view_dense(void *data, rb_type type, int64_t rows, int64_t cols);
-rb_view rb_view_turned(rb_view view);
+rb_view rb_view_transposed(rb_view view);
 rb_view rb_view_block(rb_view view, rb_block block);
 rb_view rb_view_rows(rb_view view, rb_span rows);
 rb_view rb_view_cols(rb_view view, rb_span cols);
@@ -33,11 +32,11 @@ RB_INLINE int64_t rb_view_at(rb_view view, int64_t row, int64_t col) {
 }
 
 RB_INLINE double rb_view_get(rb_view view, int64_t row, int64_t col) {
-    return rb_load(view.data, view.type, rb_view_at(view, row, col));
+    return rb_load_entry(view.data, view.type, rb_view_at(view, row, col));
 }
 
 RB_INLINE void rb_view_set(rb_view view, int64_t row, int64_t col, double value) {
-    rb_store(view.data, view.type, rb_view_at(view, row, col), value);
+    rb_store_entry(view.data, view.type, rb_view_at(view, row, col), value);
 }
 
 /* Copies between row-major host views of one shape and type. */
@@ -45,5 +44,3 @@ void rb_view_copy(rb_view to, rb_view from);
 
 /* Converts a host view to doubles, on the calling thread. `to` is row-major. */
 void rb_view_widen(rb_view to, rb_view from);
-
-#endif

@@ -30,15 +30,15 @@ typedef struct {
 static rb_status print_row(const bench_table *table, const char *work, rb_bench_case test,
                            rb_method method) {
     rb_extent extent = test.extent;
-    test.recipe.method = method;
-    test.recipe.depth = extent.depth;
+    test.params.method = method;
+    test.params.depth = extent.depth;
     double flops = (double)extent.rows * (double)extent.cols * (double)extent.depth *
-                   test.recipe.kernel->flops_per_term / (test.symmetric ? 2 : 1);
+                   test.params.kernel->flops_per_term / (test.symmetric ? 2 : 1);
     printf("%-48s %-7s", work, rb_method_name(method));
     for (int i = 0; i < table->count; i++) {
         const column *on = &table->columns[i];
         double seconds =
-            test.recipe.kernel->cost(&test.recipe, on->device->backend, &on->rates, extent).seconds;
+            test.params.kernel->cost(&test.params, on->device->backend, &on->rates, extent).seconds;
         if (on->device->backend->is_host && seconds > PATIENCE_SECONDS) {
             printf(" %24s", "too slow to try");
             continue;
@@ -54,7 +54,7 @@ static rb_status print_row(const bench_table *table, const char *work, rb_bench_
 
 static rb_bench_case case_of(const rb_kernel *kernel, rb_type operands, rb_type result,
                              rb_extent extent) {
-    return (rb_bench_case){.recipe = {.kernel = kernel,
+    return (rb_bench_case){.params = {.kernel = kernel,
                                       .block = {16, 16},
                                       .a_type = operands,
                                       .b_type = operands,
@@ -73,15 +73,15 @@ static rb_status bench_outer(const bench_table *table, const char *work, rb_benc
 static rb_status bench_all(const bench_table *table) {
     rb_bench_case test = case_of(&rb_kernel_outer, RB_I32, RB_F64, (rb_extent){600, 600, 100});
     test.fill = (rb_fill){.kind = RB_FILL_RANGE, .low = 1, .high = 10};
-    test.recipe.weight = 0.5;
-    test.recipe.shift = 0.1;
+    test.params.weight = 0.5;
+    test.params.shift = 0.1;
     RB_TRY(bench_outer(table, "outer i32 600x100, weight 0.5, shift 0.1", test));
 
     test = case_of(&rb_kernel_outer, RB_I8, RB_F64, (rb_extent){size, size, 4 * (int64_t)size});
     test.fill = (rb_fill){.kind = RB_FILL_RANGE, .low = 0, .high = 2};
     RB_TRY(
         bench_outer(table, rb_text_of("outer i8 %dx%d, equal weights", size, 4 * size).text, test));
-    test.recipe.has_weight_vector = true;
+    test.params.has_weight_vector = true;
     RB_TRY(bench_outer(table, rb_text_of("outer i8 %dx%d, unequal weights", size, 4 * size).text,
                        test));
 
@@ -96,10 +96,10 @@ static rb_status bench_all(const bench_table *table) {
 
     test = case_of(&rb_kernel_pairwise, RB_F32, RB_F32,
                    (rb_extent){2 * (int64_t)size, 2 * (int64_t)size, 128});
-    test.recipe.p = 3;
+    test.params.p = 3;
     for (rb_metric metric = 0; metric < RB_METRICS; metric++) {
         if (metric == RB_BITS || metric == RB_HAVERSINE) continue; /* they take other data */
-        test.recipe.metric = metric;
+        test.params.metric = metric;
         rb_text work = rb_text_of("pairwise %s, two f32 %dx128", rb_metric_name(metric), 2 * size);
         RB_TRY(print_row(table, work.text, test, RB_DIRECT));
     }

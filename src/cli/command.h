@@ -1,10 +1,9 @@
 /* A subcommand. Each has a file of its own, which parses and calls. */
-#ifndef RB_CLI_COMMAND_H
-#define RB_CLI_COMMAND_H
+#pragma once
 
 #include "cli/options.h"
 #include "engine/run.h"
-#include "io/output.h"
+#include "io/store/output.h"
 #include "ops/ops.h"
 
 typedef struct {
@@ -64,5 +63,3 @@ int rb_early_threads(const rb_world *world);
 
 /* Runs a job that each rank has just tried to open, with the outcome `opened`, and closes it. */
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened);
-
-#endif

@@ -5,7 +5,7 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "base/ulimit.h"
-#include "engine/same_inputs.h"
+#include "job/same_inputs.h"
 #include "ops/inspection.h"
 
 #include <sched.h>

@@ -8,9 +8,9 @@
 typedef struct {
     rb_world world;
     rb_placement placement; /* its pointers mean nothing on another rank */
-} rank_facts;
+} rank_details;
 
-static void print_ranks(const rank_facts *ranks, int count, const rb_placement *own) {
+static void print_ranks(const rank_details *ranks, int count, const rb_placement *own) {
     for (int rank = 0; rank < count; rank++) {
         const rb_placement *placement = &ranks[rank].placement;
         const rb_gpu *gpu = &placement->gpu;
@@ -28,7 +28,7 @@ static void print_ranks(const rank_facts *ranks, int count, const rb_placement *
 }
 
 static rb_status run(const rb_call *call) {
-    rank_facts mine = {.world = *call->world};
+    rank_details mine = {.world = *call->world};
     void *all = NULL;
     rb_status status = rb_placement_open(call->world, &rb_placement_asked, &mine.placement);
     if (status == RB_OK)

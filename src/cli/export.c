@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "cli/past_command.h"
-#include "io/format.h"
-#include "io/gcta.h"
-#include "io/result_file.h"
+#include "io/export/gcta.h"
+#include "io/formats/hdf5/result_file.h"
+#include "io/formats/recognise.h"
 #include "ops/convert.h"
 
 #include <stdlib.h>

@@ -3,9 +3,9 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "io/catalog.h"
-#include "io/format.h"
-#include "io/hdf5_source.h"
+#include "io/formats/hdf5/catalog.h"
+#include "io/formats/hdf5/source.h"
+#include "io/formats/recognise.h"
 #include "io/operand.h"
 
 #include <stdio.h>
@@ -53,13 +53,13 @@ static void print_value(const void *values, rb_type type, int64_t at) {
     else if (type == RB_U64)
         printf(" %12" PRIu64, ((const uint64_t *)values)[at]);
     else
-        printf(rb_type_is_float(type) ? " %12.6g" : " %12.0f", rb_load(values, type, at));
+        printf(rb_type_is_float(type) ? " %12.6g" : " %12.0f", rb_load_entry(values, type, at));
 }
 
 static rb_status print_corner(const rb_source *source) {
     rb_shape shape = rb_source_seen(source);
     rb_shape corner = {rb_min(shape.rows, CORNER_ROWS), rb_min(shape.cols, CORNER_COLS)};
-    rb_operand seen = {(rb_source *)source, source->is_turned};
+    rb_operand seen = {(rb_source *)source, source->is_transposed};
     if (corner.rows == 0 || corner.cols == 0) return RB_OK;
     void *values, *scratch = NULL;
     rb_status status =
@@ -91,7 +91,7 @@ static rb_status show_only_matrix(const char *argument, rb_format format) {
     else
         printf("NumPy array: %" PRId64 "%s %s, in %s order\n", shape.rows,
                source->is_vector ? "" : rb_text_of("x%" PRId64, shape.cols).text,
-               rb_type_name(source->type), source->is_turned ? "Fortran" : "C");
+               rb_type_name(source->type), source->is_transposed ? "Fortran" : "C");
     rb_status status = print_corner(source);
     rb_source_close(source);
     return status;

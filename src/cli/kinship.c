@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "io/output.h"
+#include "io/store/output.h"
 #include "ops/kinship.h"
 
 static rb_kinship_options asked = {.chromosomes.autosomes = RB_HUMAN_AUTOSOMES};

@@ -23,7 +23,7 @@ static rb_status find_owners(rb_device *device, rb_shape shape, rb_owner *table)
     rb_view on_device = on_host;
     RB_TRY(backend->allocate(device, rb_view_bytes(on_device), &on_device.data));
     rb_status status = backend->owners(device, on_device.data, shape, block);
-    if (status == RB_OK) status = rb_device_copy(device, RB_LANE_COMPUTE, on_host, on_device);
+    if (status == RB_OK) status = rb_device_copy(device, RB_STREAM_COMPUTE, on_host, on_device);
     return status == RB_OK ? backend->release(device, on_device.data) : status;
 }
 

@@ -1,8 +1,8 @@
 #include "cli/manual.h"
 
 #include "base/text.h"
-#include "io/hdf5_source.h"
-#include "io/inflate.h"
+#include "io/formats/hdf5/inflate.h"
+#include "io/formats/hdf5/source.h"
 
 #define PURPOSE "matrix products, kinship and pairwise distances on many GPUs"
 

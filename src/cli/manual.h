@@ -1,6 +1,5 @@
 /* What the program says of itself. It all comes from the commands' own tables. */
-#ifndef RB_CLI_MANUAL_H
-#define RB_CLI_MANUAL_H
+#pragma once
 
 #include "cli/command.h"
 
@@ -9,5 +8,3 @@ void rb_print_overview(const rb_command *const *commands);
 void rb_print_man_page(const rb_command *const *commands);
 void rb_print_help(const rb_command *command);
 void rb_print_version(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Options as tables, from which both the parser and --help work. */
-#ifndef RB_CLI_OPTIONS_H
-#define RB_CLI_OPTIONS_H
+#pragma once
 
 #include "base/common.h"
 #include "base/status.h"
@@ -54,5 +53,3 @@ rb_status rb_options_parse(const rb_option *const *tables, int count, char **arg
                            int *operand_count);
 
 void rb_options_print(const rb_option *const *tables);
-
-#endif

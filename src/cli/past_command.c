@@ -1,7 +1,7 @@
 #include "cli/past_command.h"
 
 #include "cli/command.h"
-#include "io/result_file.h"
+#include "io/formats/hdf5/result_file.h"
 
 /* Undoes only as much of rb_write_shell_word() as it takes to find where a word ends. */
 static const char *next_word(const char *word) {

@@ -1,11 +1,8 @@
 /* Reads the command line that an output has kept. */
-#ifndef RB_CLI_PAST_COMMAND_H
-#define RB_CLI_PAST_COMMAND_H
+#pragma once
 
 #include <stdbool.h>
 
 /* Whether the rows and the columns of its result are both the rows of one operand. False where
  * that is not certain, as for a NULL line. */
 bool rb_had_one_operand(const char *command_line);
-
-#endif

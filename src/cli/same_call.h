@@ -1,7 +1,6 @@
 /* A launcher can give each rank a command line of its own. Ranks that were not asked for the same
  * job would mix their results, or wait for each other for ever. */
-#ifndef RB_CLI_SAME_CALL_H
-#define RB_CLI_SAME_CALL_H
+#pragma once
 
 #include "mpi/world.h"
 
@@ -9,5 +8,3 @@
  * rank runs and with how much. Without `may_have_gpus`, --gpu is not among those. */
 rb_status rb_check_same_call(const rb_world *world, char *const *arguments, int count,
                              bool may_have_gpus);
-
-#endif

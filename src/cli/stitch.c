@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "io/stitch.h"
+#include "io/store/stitch.h"
 
 static rb_stitch_options asked;
 

@@ -4,11 +4,11 @@
 
 #include <stdlib.h>
 
-int64_t rb_pairs_saved(const rb_ledger *ledger) {
-    const rb_job *job = ledger->job;
+int64_t rb_pairs_saved(const rb_work_list *work) {
+    const rb_job *job = work->job;
     int64_t bytes = 0;
-    for (int64_t at = 0; at < ledger->journal.kept.count; at++)
-        bytes += ledger->journal.kept.items[at].bytes.count;
+    for (int64_t at = 0; at < work->journal.kept.count; at++)
+        bytes += work->journal.kept.items[at].bytes.count;
     return bytes / rb_record_bytes(job) - (rb_job_is_kinship(job) ? job->rows.count : 0);
 }
 
@@ -29,17 +29,17 @@ static rb_saved_group group_at(const rb_world *world, const rb_saved *items, int
         has_one_author &= next->file.rank == items->file.rank;
     }
     if (!has_one_author)
-        group.rows = rb_grid_part((rb_grid){group.rows, 1, world->size}, world->rank);
+        group.rows = rb_tiling_part((rb_tiling){group.rows, 1, world->size}, world->rank);
     else if (items->file.rank % world->size != world->rank)
         group.rows.count = 0;
     return group;
 }
 
 static rb_status assemble_groups(rb_assembly *self, char *buffers) {
-    rb_saved_list *kept = &self->ledger->journal.kept;
+    rb_saved_list *kept = &self->work->journal.kept;
     qsort(kept->items, kept->count, sizeof *kept->items, compare_rows);
     for (int64_t at = 0, bytes = 0; at < kept->count;) {
-        rb_saved_group group = group_at(self->ledger->world, &kept->items[at], kept->count - at);
+        rb_saved_group group = group_at(self->work->world, &kept->items[at], kept->count - at);
         group.bytes_before = bytes;
         if (group.rows.count > 0)
             RB_TRY(buffers ? rb_assemble_pairs(self, &group, buffers)
@@ -51,8 +51,8 @@ static rb_status assemble_groups(rb_assembly *self, char *buffers) {
 
 rb_status rb_assemble(rb_assembly *assembly) {
     void *buffers = NULL;
-    if (assembly->ledger->journal.kept.count == 0) return RB_OK;
-    if (rb_job_lists_pairs(assembly->ledger->job))
+    if (assembly->work->journal.kept.count == 0) return RB_OK;
+    if (rb_job_lists_pairs(assembly->work->job))
         RB_TRY(rb_host_allocate(2 * assembly->buffer_bytes, &buffers));
     rb_timeline_enter(assembly->timeline, RB_PHASE_WRITE);
     rb_status status = assemble_groups(assembly, buffers);

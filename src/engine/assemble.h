@@ -1,22 +1,21 @@
-/* The last step of a search: from what lies on the shelves to the output. Each call is local to a
- * rank, and does that rank's share. */
-#ifndef RB_ENGINE_ASSEMBLE_H
-#define RB_ENGINE_ASSEMBLE_H
+/* The last step of a search: from what lies on the spill files to the output. Each call is local to
+ * a rank, and does that rank's share. */
+#pragma once
 
-#include "engine/ledger.h"
+#include "checkpoint/work_list.h"
 #include "engine/records.h"
 #include "engine/timeline.h"
 
 typedef struct {
-    rb_ledger *ledger;
-    const rb_result *result; /* in the ledger's output, which is open */
+    rb_work_list *work;
+    const rb_result *result; /* in the work list's output, which is open */
     rb_timeline *timeline;
     int64_t buffer_bytes; /* it takes two such buffers */
     int64_t bytes_written;
 } rb_assembly;
 
 /* The length of the list. */
-int64_t rb_pairs_saved(const rb_ledger *ledger);
+int64_t rb_pairs_saved(const rb_work_list *work);
 
 rb_status rb_assemble(rb_assembly *assembly);
 
@@ -30,5 +29,3 @@ typedef struct {
 
 rb_status rb_assemble_pairs(rb_assembly *assembly, const rb_saved_group *group, char *buffers);
 rb_status rb_assemble_neighbours(rb_assembly *assembly, const rb_saved_group *group);
-
-#endif

@@ -32,7 +32,7 @@ static void merge_row(const merger *self, int64_t row, int64_t first) {
     top->counts[row] = rb_min(own + offered, top->capacity);
     while (offered > 0) {
         int64_t at = first + offered - 1, place = own + offered - 1;
-        rb_neighbour farthest = {top->keep.sign * rb_load(self->distances, type, at),
+        rb_neighbour farthest = {top->selection.sign * rb_load_entry(self->distances, type, at),
                                  self->indices[at]};
         if (own > 0 && rb_is_nearer(farthest, list[own - 1]))
             farthest = list[--own];
@@ -42,11 +42,11 @@ static void merge_row(const merger *self, int64_t row, int64_t first) {
     }
 }
 
-static rb_status merge_saved(const merger *self, const rb_shelf *shelf, const rb_saved *saved) {
+static rb_status merge_saved(const merger *self, const rb_spill *spill, const rb_saved *saved) {
     rb_span all = saved->of.block.rows, rows = rb_overlap(all, self->top.rows);
     int64_t width = self->top.capacity;
     rb_block block = {{rows.first - all.first, rows.count}, {0, width}};
-    rb_file_matrix file = rb_shelf_matrix(shelf, saved->bytes.first, width, 8);
+    rb_file_matrix file = rb_spill_matrix(spill, saved->bytes.first, width, 8);
     RB_TRY(rb_file_read(&file, block, self->indices));
     file.offset += all.count * width * 8;
     file.item_bytes = rb_type_size(self->assembly->result->datasets[RB_VALUES].type);
@@ -57,7 +57,7 @@ static rb_status merge_saved(const merger *self, const rb_shelf *shelf, const rb
 }
 
 static rb_status write_lists(const merger *self, const rb_dataset *dataset) {
-    const rb_ledger *ledger = self->assembly->ledger;
+    const rb_work_list *work = self->assembly->work;
     rb_span rows = self->top.rows;
     rb_pieces pieces = rb_pieces_of((rb_block){{0, rows.count}, {0, dataset->shape.cols}},
                                     (rb_shape){rows.count, 1}, rows.count * self->top.capacity);
@@ -67,8 +67,8 @@ static rb_status write_lists(const merger *self, const rb_dataset *dataset) {
         for (int64_t row = 0; row < to.rows; row++)
             for (int64_t col = 0; col < to.cols; col++)
                 rb_list_place(&self->top, to, row, col, places.first);
-        rb_block block = {{rows.first - ledger->job->rows.first, rows.count}, places};
-        RB_TRY(rb_output_write(ledger->output, dataset, block, to.data));
+        rb_block block = {{rows.first - work->job->rows.first, rows.count}, places};
+        RB_TRY(rb_output_write(work->output, dataset, block, to.data));
         self->assembly->bytes_written += rb_view_bytes(to);
     }
     return RB_OK;
@@ -79,11 +79,11 @@ static rb_status merge_band(const merger *self, const rb_saved_group *group) {
     memset(self->top.counts, 0, self->top.rows.count * sizeof *self->top.counts);
     for (const rb_saved *saved = group->items; saved < group->items + group->count; saved++) {
         if (rb_overlap(saved->of.block.rows, self->top.rows).count == 0) continue;
-        rb_shelf shelf;
+        rb_spill spill;
         rb_status status =
-            rb_shelf_reopen(&shelf, self->assembly->ledger->output->partial_path, saved->file);
-        if (status == RB_OK) status = merge_saved(self, &shelf, saved);
-        rb_shelf_drop(&shelf);
+            rb_spill_reopen(&spill, self->assembly->work->output->partial_path, saved->file);
+        if (status == RB_OK) status = merge_saved(self, &spill, saved);
+        rb_spill_drop(&spill);
         RB_TRY(status);
     }
     RB_TRY(write_lists(self, &self->assembly->result->datasets[RB_INDICES]));
@@ -91,9 +91,9 @@ static rb_status merge_band(const merger *self, const rb_saved_group *group) {
 }
 
 rb_status rb_assemble_neighbours(rb_assembly *assembly, const rb_saved_group *group) {
-    rb_keep keep = assembly->ledger->job->recipe.keep;
-    merger self = {assembly, {keep, .capacity = keep.top}};
-    int64_t height = rb_clamp(assembly->buffer_bytes / (32 * keep.top), 1, group->rows.count);
+    rb_selection selection = assembly->work->job->params.selection;
+    merger self = {assembly, {selection, .capacity = selection.top}};
+    int64_t height = rb_clamp(assembly->buffer_bytes / (32 * selection.top), 1, group->rows.count);
     rb_arena size = {0};
     void *memory;
     take_buffers(&self, height, &size);

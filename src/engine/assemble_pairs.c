@@ -3,7 +3,7 @@
 #include "engine/assemble.h"
 
 #include "base/stop.h"
-#include "io/runs.h"
+#include "io/store/runs.h"
 
 #include <unistd.h>
 
@@ -22,7 +22,7 @@ static rb_status write_rows(const copier *self, int dataset, rb_span rows, const
     const rb_dataset *to = &result->datasets[dataset];
     rb_block block = {rows, {0, to->shape.cols}};
     self->assembly->bytes_written += rb_cells(block) * rb_type_size(to->type);
-    return rb_output_write(self->assembly->ledger->output, to, block, from);
+    return rb_output_write(self->assembly->work->output, to, block, from);
 }
 
 /* Takes the records apart into the buffer's first half. A diagonal goes where they were. */
@@ -81,9 +81,9 @@ static rb_status count_before(const copier *self, const rb_file_matrix *file, co
     return RB_OK;
 }
 
-static rb_status copy_rows(copier *self, const rb_shelf *shelf, const rb_saved *saved,
+static rb_status copy_rows(copier *self, const rb_spill *spill, const rb_saved *saved,
                            rb_span rows) {
-    rb_file_matrix file = rb_shelf_matrix(shelf, saved->bytes.first, 1, rb_record_bytes(self->job));
+    rb_file_matrix file = rb_spill_matrix(spill, saved->bytes.first, 1, rb_record_bytes(self->job));
     int64_t first, end;
     RB_TRY(count_before(self, &file, saved, rows.first, &first));
     RB_TRY(count_before(self, &file, saved, rb_end(rows), &end));
@@ -93,11 +93,11 @@ static rb_status copy_rows(copier *self, const rb_shelf *shelf, const rb_saved *
 
 static rb_status copy_group(copier *self, const rb_saved_group *group) {
     for (const rb_saved *saved = group->items; saved < group->items + group->count; saved++) {
-        rb_shelf shelf;
+        rb_spill spill;
         rb_status status =
-            rb_shelf_reopen(&shelf, self->assembly->ledger->output->partial_path, saved->file);
-        if (status == RB_OK) status = copy_rows(self, &shelf, saved, group->rows);
-        rb_shelf_drop(&shelf);
+            rb_spill_reopen(&spill, self->assembly->work->output->partial_path, saved->file);
+        if (status == RB_OK) status = copy_rows(self, &spill, saved, group->rows);
+        rb_spill_drop(&spill);
         RB_TRY(status);
     }
     return RB_OK;
@@ -113,12 +113,12 @@ static rb_status merge_group(copier *self, const rb_saved_group *group, rb_runs 
 }
 
 rb_status rb_assemble_pairs(rb_assembly *assembly, const rb_saved_group *group, char *buffers) {
-    const rb_job *job = assembly->ledger->job;
+    const rb_job *job = assembly->work->job;
     int64_t size = rb_record_bytes(job), bytes = assembly->buffer_bytes;
     copier self = {assembly, job, buffers, bytes / size / 2, group->bytes_before / size};
     if (group->count == 1) return copy_group(&self, group);
 
-    const char *path = assembly->ledger->output->partial_path;
+    const char *path = assembly->work->output->partial_path;
     int scratch;
     RB_TRY(rb_scratch_file(path, &scratch));
     rb_runs runs = rb_runs_in(scratch, path, size, buffers + bytes, bytes);

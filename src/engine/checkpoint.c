@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/stop.h"
-#include "engine/remainder.h"
+#include "plan/remainder.h"
 
 /* A stop that has not saved its work by then goes without. */
 #define GRACE_SECONDS 4.0
@@ -51,8 +51,8 @@ static rb_status sync_cut(rb_pipeline *pipeline, const rb_cut *cut) {
     RB_TRY(rb_counter_wait(&pieces->emptied, rb_counter_value(&pieces->filled)));
     rb_timeline_enter(setup->timeline, RB_PHASE_WRITE);
     rb_status status = setup->output ? rb_output_sync(setup->output) : RB_OK;
-    if (status == RB_OK) status = rb_shelf_sync(setup->shelf);
-    if (status == RB_OK) status = rb_shelf_sync(&cut->drafts);
+    if (status == RB_OK) status = rb_spill_sync(setup->spill);
+    if (status == RB_OK) status = rb_spill_sync(&cut->provisional);
     return rb_timeline_leave(setup->timeline, RB_PHASE_WRITE, status);
 }
 
@@ -69,12 +69,12 @@ rb_status rb_stage_sync(rb_pipeline *pipeline, int number) {
 
 rb_checkpoint_votes rb_checkpoint_vote(const rb_pipeline *pipeline) {
     const rb_checkpoints *self = &pipeline->checkpoints;
-    const rb_ledger *ledger = pipeline->setup.ledger;
+    const rb_work_list *work = pipeline->setup.work;
     double now = rb_now();
     return (rb_checkpoint_votes){
         .stop = rb_stop_check() != RB_OK,
         .overdue = self->is_stopping && now > self->stopping_since + GRACE_SECONDS,
-        .due = now >= fmax(self->next_try, ledger->safe_until + rb_ledger_interval(ledger)),
+        .due = now >= fmax(self->next_try, work->safe_until + rb_work_interval(work)),
         .made = self->is_made,
         .synced = self->is_synced,
     };
@@ -85,18 +85,18 @@ static bool is_worth_saving(const rb_pipeline *pipeline, double work_seconds, in
     double seconds = (double)bytes / SAVING_RATE;
     if (pipeline->checkpoints.is_stopping) return seconds <= fmin(work_seconds, GRACE_SECONDS / 2);
     return seconds <=
-           work_seconds / (work_seconds < rb_ledger_interval(pipeline->setup.ledger) ? 40 : 5);
+           work_seconds / (work_seconds < rb_work_interval(pipeline->setup.work) ? 40 : 5);
 }
 
 static rb_position choose_position(const rb_pipeline *pipeline, int64_t step, double step_seconds) {
     const rb_plan *plan = pipeline->setup.plan;
     rb_position at = rb_position_at(plan, step);
     int64_t recorded = pipeline->checkpoints.recorded_step;
-    int64_t list_bytes = plan->tile.rows * plan->job->recipe.keep.top * 16;
+    int64_t list_bytes = plan->tile.rows * plan->job->params.selection.top * 16;
     int64_t sum_bytes =
-        plan->tile.rows * plan->tile.cols * (plan->job->recipe.kernel->carry ? 16 : 8);
+        plan->tile.rows * plan->tile.cols * (plan->job->params.kernel->carry ? 16 : 8);
     double in_tile = (double)(step - rb_max(at.tile_start, recorded)) * step_seconds;
-    if (at.panel > 0 && !at.surveys && rb_plan_can_stop_in_tile(plan) &&
+    if (at.panel > 0 && !at.is_first_pass && rb_plan_can_stop_in_tile(plan) &&
         is_worth_saving(pipeline, in_tile, list_bytes + sum_bytes))
         return at;
     double in_round = (double)(at.tile_start - rb_max(at.round_start, recorded)) * step_seconds;
@@ -109,7 +109,7 @@ static void place_cut(const rb_pipeline *pipeline, int64_t step, double step_sec
     const rb_plan *plan = pipeline->setup.plan;
     int64_t tile_start = rb_position_at(plan, step).tile_start;
     int64_t tile_end = tile_start + plan->panels * rb_plan_sweeps(plan);
-    double wait = fmin(rb_ledger_interval(pipeline->setup.ledger), GRACE_SECONDS) / 2;
+    double wait = fmin(rb_work_interval(pipeline->setup.work), GRACE_SECONDS) / 2;
     cut->position = choose_position(pipeline, step, step_seconds);
     if (cut->position.step < step && tile_start < step &&
         (double)(tile_end - step) * step_seconds <= wait)
@@ -136,7 +136,7 @@ static bool agree_on_cut(rb_pipeline *pipeline) {
         return !has_ended;
     }
     cut->safe_until = rb_now() - (double)(step - cut->position.step) * step_seconds;
-    cut->file = rb_ledger_new_id(pipeline->setup.ledger);
+    cut->file = rb_work_new_id(pipeline->setup.work);
     self->phase = RB_CUT_AHEAD;
     self->is_last_cut = self->is_stopping;
     return true;
@@ -147,15 +147,15 @@ static rb_status record_cut(rb_pipeline *pipeline) {
     const rb_pipeline_setup *setup = &pipeline->setup;
     rb_cut *cut = &self->cut;
     rb_tasks rest = {0};
-    rb_add_unloaded_flaws(pipeline, cut->flaws);
-    rb_news news = {setup->shelf, &cut->drafts, cut->kept_count, cut->pairs, cut->flaws};
+    rb_add_unloaded_flaws(pipeline, cut->invalid);
+    rb_news news = {setup->spill, &cut->provisional, cut->kept_count, cut->pairs, cut->invalid};
     rb_status status =
         rb_world_agree(setup->world, rb_remainder(setup->plan, cut->position, &rest));
-    if (status == RB_OK) status = rb_ledger_record(setup->ledger, &rest, &news, true);
+    if (status == RB_OK) status = rb_work_record(setup->work, &rest, &news, true);
     rb_list_free(&rest);
     RB_TRY(status);
-    rb_shelf_drop(&cut->drafts);
-    setup->ledger->safe_until = cut->safe_until;
+    rb_spill_drop(&cut->provisional);
+    setup->work->safe_until = cut->safe_until;
     self->recorded_step = cut->position.step;
     self->is_synced = false;
     self->phase = RB_NO_CUT;
@@ -164,11 +164,11 @@ static rb_status record_cut(rb_pipeline *pipeline) {
 
 rb_status rb_checkpoint_act(rb_pipeline *pipeline, rb_checkpoint_votes votes) {
     rb_checkpoints *self = &pipeline->checkpoints;
-    const rb_ledger *ledger = pipeline->setup.ledger;
+    const rb_work_list *work = pipeline->setup.work;
     int ranks = pipeline->setup.world->size;
     if (votes.stop && !self->is_stopping) self->stopping_since = rb_now();
     self->is_stopping |= votes.stop > 0;
-    if (!ledger->output) return self->is_stopping ? RB_STOPPED : RB_OK;
+    if (!work->output) return self->is_stopping ? RB_STOPPED : RB_OK;
 
     if (self->phase == RB_CUT_AHEAD && votes.made == ranks) {
         self->is_made = false;
@@ -186,6 +186,6 @@ rb_status rb_checkpoint_act(rb_pipeline *pipeline, rb_checkpoint_votes votes) {
     pthread_mutex_lock(&self->gate);
     bool has_more_steps = agree_on_cut(pipeline);
     pthread_mutex_unlock(&self->gate);
-    self->next_try = rb_now() + rb_ledger_interval(ledger) / 16;
+    self->next_try = rb_now() + rb_work_interval(work) / 16;
     return self->is_stopping && has_more_steps && self->phase == RB_NO_CUT ? RB_STOPPED : RB_OK;
 }

@@ -1,14 +1,13 @@
 /* Saving a pipeline's work while it runs. Private to the engine.
  *
  * The ranks agree on a cut: a step that none has begun. There the compute stage puts its unfinished
- * work on a shelf, and waits only until the other ranks are there too. The sync stage follows what
- * came before the cut to the disk, and then the journal hears what is left. */
-#ifndef RB_ENGINE_CHECKPOINT_H
-#define RB_ENGINE_CHECKPOINT_H
+ * work on a spill file, and waits only until the other ranks are there too. The sync stage follows
+ * what came before the cut to the disk, and then the journal hears what is left. */
+#pragma once
 
-#include "engine/ledger.h"
+#include "checkpoint/work_list.h"
 #include "engine/ring.h"
-#include "engine/schedule.h"
+#include "plan/schedule.h"
 
 #include <stdatomic.h>
 
@@ -22,8 +21,8 @@ typedef struct {
 
     /* What the compute stage had come to. */
     int64_t tiles_published, kept_count, pairs;
-    rb_flaw_tally flaws[2];
-    rb_shelf drafts;
+    rb_invalid_tally invalid[2];
+    rb_spill provisional;
 } rb_cut;
 
 typedef struct {
@@ -58,5 +57,3 @@ rb_status rb_checkpoint_act(rb_pipeline *pipeline, rb_checkpoint_votes votes);
 /* For the compute stage, before each step: true if it must first make the cut, and then pass it. */
 bool rb_cut_comes_before(rb_checkpoints *self, int64_t step);
 rb_status rb_cut_pass(rb_pipeline *pipeline);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the parts of the compute stage share. Private to the engine. */
-#ifndef RB_ENGINE_COMPUTE_H
-#define RB_ENGINE_COMPUTE_H
+#pragma once
 
 #include "engine/stages.h"
 
@@ -32,19 +31,19 @@ rb_status rb_complete_sums(rb_pipeline *pipeline, const rb_step *step, rb_view s
 rb_status rb_save_sums(rb_pipeline *pipeline, const rb_step *step);
 rb_status rb_restore_sums(rb_pipeline *pipeline, const rb_step *step);
 
-/* Opens the cut's shelf, unless it is open. */
+/* Opens the cut's spill file, unless it is open. */
 rb_status rb_open_drafts(rb_pipeline *pipeline);
 
-/* Writes a view on the device to a shelf, behind `bytes`, which grows by it. */
-rb_status rb_shelve(rb_pipeline *pipeline, const rb_shelf *shelf, rb_view view, rb_span *bytes);
+/* Writes a view on the device to a spill file, behind `bytes`, which grows by it. */
+rb_status rb_shelve(rb_pipeline *pipeline, const rb_spill *spill, rb_view view, rb_span *bytes);
 
 /* The sink of a search. It keeps a stripe's lists, or counts, from step to step. */
 typedef struct {
-    rb_sink sink;
+    rb_consumer sink;
     rb_pipeline *pipeline;
     rb_span stripe;
     int64_t listed_to;  /* the stripe's pairs before this column are in a list that has ended */
-    int64_t lists_kept; /* on the pipeline's shelf, or on their way there */
+    int64_t lists_kept; /* on the pipeline's spill file, or on their way there */
     double step_pairs, unpaced_pairs; /* not yet in the progress */
 } rb_searcher;
 
@@ -55,5 +54,3 @@ rb_status rb_searcher_take_step(rb_searcher *self, const rb_step *step);
 
 /* At a cut before `step`: saves what the stripe has so far. */
 rb_status rb_searcher_make_cut(rb_searcher *self, const rb_step *step, rb_cut *cut);
-
-#endif

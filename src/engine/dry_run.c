@@ -2,7 +2,7 @@
 #include "engine/report.h"
 
 #include "base/text.h"
-#include "engine/forecast.h"
+#include "plan/cost_model.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,9 +10,9 @@
 static void print_input(const rb_plan *plan, rb_input input) {
     static const char *const holds[] = {"streamed in panels", "held a stripe at a time",
                                         "held whole"};
-    if (rb_forecast_passes(plan, input) == 0) return;
+    if (rb_estimate_passes(plan, input) == 0) return;
     printf("input       %s: %s; passes: %.3g%s\n", plan->job->inputs[input].source->name,
-           holds[plan->holds[input]], rb_forecast_passes(plan, input),
+           holds[plan->holds[input]], rb_estimate_passes(plan, input),
            rb_plan_shares(plan, input) ? "; each piece read by one rank and passed on" : "");
 }
 
@@ -22,10 +22,10 @@ static void print_bytes(const char *what, int64_t bytes, int ranks) {
 }
 
 static rb_seconds likely_seconds(const rb_plan *plan, const rb_prediction *prediction) {
-    const rb_forecast *forecast = prediction ? &prediction->seconds : &plan->forecast;
-    return (rb_seconds){forecast->total,    prediction ? prediction->startup : 0,
-                        forecast->read,     forecast->compute,
-                        forecast->exchange, forecast->write};
+    const rb_estimate *estimate = prediction ? &prediction->seconds : &plan->estimate;
+    return (rb_seconds){estimate->total,    prediction ? prediction->startup : 0,
+                        estimate->read,     estimate->compute,
+                        estimate->exchange, estimate->write};
 }
 
 static rb_text rate_text(double rate, const char *if_unstated) {
@@ -34,7 +34,7 @@ static rb_text rate_text(double rate, const char *if_unstated) {
 }
 
 static void print_prediction(const rb_prediction *prediction, int ranks) {
-    const rb_forecast *seconds = &prediction->seconds;
+    const rb_estimate *seconds = &prediction->seconds;
     const rb_cluster *cluster = &prediction->cluster;
     printf("time        about %.2f s, by a model and a short trial on this host\n", seconds->total);
     printf("phases      start-up %.2f s; overlapping: read %.2f, exchange %.2f, compute %.2f, "
@@ -65,7 +65,7 @@ static void print_ranks(const rb_plan *plan) {
     printf("\n%5s %12s %25s %25s %8s\n", "rank", "rows", "first stripe", "summed range", "work");
     for (int rank = 0; rank < plan->ranks; rank++) {
         rb_rank_share share = rb_plan_share(plan, rank);
-        rb_span first = rb_grid_part(plan->stripes, rank % rb_plan_stripes_at_once(plan));
+        rb_span first = rb_tiling_part(plan->stripes, rank % rb_plan_stripes_at_once(plan));
         rb_text depth = rb_text_of("%" PRId64 ":%" PRId64, share.depth.first, rb_end(share.depth));
         printf("%5d %12" PRId64 " %25s %25s %7.3f%%\n", rank, share.rows,
                rb_text_of("%" PRId64 ":%" PRId64, first.first, rb_end(first)).text,
@@ -79,12 +79,12 @@ void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placeme
     const rb_job *job = plan->job;
     char device[160];
     rb_describe_device(placement, device, sizeof device);
-    if (job->recipe.rule)
+    if (job->params.rule)
         printf("job         %s: a rule on %" PRId64 " x %" PRId64 " pairs\n", job->command,
                job->rows.count, job->n);
     else
         printf("job         %s: %" PRId64 " x %" PRId64 " %s, summed over %" PRId64 "%s\n",
-               job->command, job->rows.count, job->n, rb_type_name(job->recipe.result_type), job->k,
+               job->command, job->rows.count, job->n, rb_type_name(job->params.result_type), job->k,
                job->symmetric         ? "; one triangle, mirrored"
                : rb_job_is_upper(job) ? "; one triangle"
                                       : "");
@@ -93,7 +93,7 @@ void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placeme
            rb_count_text(plan->resources.threads, "thread").text, device);
     printf("split       %s, over %s\n", rb_split_name(plan->split), rb_transport_name(transport));
     printf("kernel      %s\n", rb_method_name(plan->tile_cost.method));
-    if (job->recipe.rule) printf("join key    %s\n", rb_join_key_text(job));
+    if (job->params.rule) printf("join key    %s\n", rb_join_key_text(job));
     printf("tiles       up to %" PRId64 " x %" PRId64 ", in %s; %s of up to %" PRId64 " a tile\n",
            plan->tile.rows, plan->tile.cols, rb_count_text(plan->rounds, "round").text,
            rb_count_text(plan->panels, "panel").text, plan->tile.depth);
@@ -118,7 +118,7 @@ rb_status rb_report_predict(const rb_plan *plan, rb_transport transport, rb_rank
     rb_rank_report *ranks = calloc(plan->ranks, sizeof *ranks);
     if (!ranks) return rb_fail("out of host memory for the report");
     model.seconds = likely_seconds(plan, prediction);
-    model.tally = (rb_tally){.load_seconds = prediction ? prediction->trial.load_seconds : 0,
+    model.tally = (rb_tally){.load_seconds = prediction ? prediction->calibration.load_seconds : 0,
                              .host_bytes = plan->host_bytes,
                              .device_bytes = plan->device_bytes};
     for (int rank = 0; rank < plan->ranks; rank++) {

@@ -87,7 +87,7 @@ static void store_row(void *to, rb_type type, const double *entries, int64_t cou
         else if (type == RB_F16)
             rb_store_whole(to, RB_U16, at, rb_half_of(entries[at]));
         else if (type == RB_F32)
-            rb_store(to, type, at, entries[at]);
+            rb_store_entry(to, type, at, entries[at]);
         else
             rb_store_whole(to, type, at, (int64_t)entries[at]);
     }
@@ -131,7 +131,7 @@ static rb_status sort_by_key(sorter *self, rb_span *sorted) {
     const rb_plan *plan = self->pipeline->setup.plan;
     for (int64_t round = 0; round < plan->rounds; round++) {
         int64_t stripe = rb_plan_stripe(plan, round, self->pipeline->setup.world->rank);
-        rb_span rows = rb_grid_part(plan->stripes, stripe);
+        rb_span rows = rb_tiling_part(plan->stripes, stripe);
         if (rows.count > 0) RB_TRY(add_rows(self, RB_A, rows, round));
     }
     RB_TRY(add_rows(self, RB_B, plan->job->cols, 0));
@@ -231,7 +231,7 @@ static rb_status build(rb_partition *self, rb_pipeline *pipeline) {
 }
 
 rb_status rb_partition_build(rb_partition *self, rb_pipeline *pipeline) {
-    name_scratch(self, pipeline->setup.ledger->output);
+    name_scratch(self, pipeline->setup.work->output);
     if (!pipeline->setup.is_trial)
         rb_note(
             "sorting the rows by key in scratch files beside %s, since few of them fit in memory",

@@ -9,11 +9,10 @@
  *
  * A key that most stripes have would make too many copies. Its rows are kept once, for all stripes.
  * Both sorts run in nameless scratch files, and a resumed run does them again. */
-#ifndef RB_ENGINE_PARTITION_H
-#define RB_ENGINE_PARTITION_H
+#pragma once
 
-#include "engine/plan.h"
-#include "io/runs.h"
+#include "io/store/runs.h"
+#include "plan/plan.h"
 
 #include <limits.h>
 
@@ -57,5 +56,3 @@ void rb_partition_close(rb_partition *self);
 /* Gives a round's partners a batch at a time, in the pipeline's host memory, and at the end an
  * empty batch. Rounds come in order, and `common` starts as the partition's for each. */
 rb_status rb_partition_next(rb_partition *self, int64_t round, rb_span *common, rb_view *batch);
-
-#endif

@@ -40,7 +40,7 @@ int64_t rb_partition_most_copies(const rb_plan *plan) {
 static double pairs_of_stripe(const rb_plan *plan) {
     const rb_job *job = plan->job;
     return (double)plan->tile.rows *
-           fmax(1, job->recipe.keys.equal_share * (double)job->cols.count);
+           fmax(1, job->params.keys.equal_share * (double)job->cols.count);
 }
 
 static double partners_of_stripe(const rb_plan *plan) {
@@ -52,17 +52,17 @@ static double lookup_seconds_of_stripe(const rb_plan *plan) {
 }
 
 rb_tile_cost rb_partition_cost(const rb_plan *plan) {
-    const rb_recipe *recipe = &plan->job->recipe;
+    const rb_kernel_params *params = &plan->job->params;
     const rb_rates *rates = &plan->resources.rates;
-    rb_tile_cost cost = recipe->kernel->cost(recipe, plan->resources.backend, rates, plan->tile);
+    rb_tile_cost cost = params->kernel->cost(params, plan->resources.backend, rates, plan->tile);
     rb_arena host = {0};
     rb_partition_lay_out(plan, &host);
     cost.host_workspace_bytes = host.used;
     cost.library_bytes = rb_partition_library_bytes(plan);
 
-    double pace = rb_rule_pairs_per_second(recipe, rates);
+    double pace = rb_rule_pairs_per_second(params, rates);
     cost.seconds = lookup_seconds_of_stripe(plan) + pairs_of_stripe(plan) / pace;
-    cost.worst_seconds = (double)plan->tile.rows * (double)recipe->keys.longest_group / pace;
+    cost.worst_seconds = (double)plan->tile.rows * (double)params->keys.longest_group / pace;
     cost.b_seconds = 0;
     return cost;
 }
@@ -77,8 +77,8 @@ double rb_partition_sorting_seconds(const rb_plan *plan) {
 bool rb_partition_pays(const rb_plan *partitioned, const rb_plan *streamed) {
     double tiles = (double)streamed->rounds * (double)streamed->columns.parts;
     double streaming = tiles * rb_rule_lookup_seconds(&streamed->resources.rates, streamed->tile) +
-                       streamed->forecast.read + streamed->forecast.exchange;
-    double partitioning = rb_partition_sorting_seconds(partitioned) + partitioned->forecast.read +
+                       streamed->estimate.read + streamed->estimate.exchange;
+    double partitioning = rb_partition_sorting_seconds(partitioned) + partitioned->estimate.read +
                           (double)partitioned->rounds * lookup_seconds_of_stripe(partitioned);
     return LEAST_GAIN * partitioning < streaming;
 }

@@ -1,8 +1,7 @@
 /* When a join is partitioned, and what that costs. partition.h describes the method. */
-#ifndef RB_ENGINE_PARTITION_PLAN_H
-#define RB_ENGINE_PARTITION_PLAN_H
+#pragma once
 
-#include "engine/plan.h"
+#include "plan/plan.h"
 
 /* A batch is the records that are sorted, or joined, at once. */
 int64_t rb_partition_largest_batch(const rb_plan *plan);
@@ -18,5 +17,3 @@ double rb_partition_sorting_seconds(const rb_plan *plan);
 
 /* `streamed` is the best plan in which each stripe meets all of B. */
 bool rb_partition_pays(const rb_plan *partitioned, const rb_plan *streamed);
-
-#endif

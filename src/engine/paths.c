@@ -1,10 +1,10 @@
 #include "engine/paths.h"
 
-#include "engine/identity.h"
 #include "engine/report.h"
-#include "io/catalog.h"
 #include "io/file.h"
-#include "io/side_files.h"
+#include "io/formats/hdf5/catalog.h"
+#include "io/store/side_files.h"
+#include "job/signature.h"
 
 #include <sys/stat.h>
 

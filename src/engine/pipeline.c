@@ -119,9 +119,9 @@ typedef struct {
 /* Computing and writing each count for as much as the model expects them to take. */
 static double share_done(const rb_pipeline *pipeline) {
     const rb_job *job = pipeline->setup.plan->job;
-    const rb_forecast *forecast = &pipeline->setup.plan->forecast;
+    const rb_estimate *estimate = &pipeline->setup.plan->estimate;
     double writing =
-        forecast->write / fmax(forecast->read + forecast->compute + forecast->write, 1e-9);
+        estimate->write / fmax(estimate->read + estimate->compute + estimate->write, 1e-9);
     return (1 - writing) * pipeline->terms_done / fmax(rb_job_terms(job), 1) +
            writing * (double)pipeline->bytes_written / fmax((double)rb_job_result_bytes(job), 1);
 }
@@ -129,8 +129,8 @@ static double share_done(const rb_pipeline *pipeline) {
 /* Waits until this rank has news, but no longer than a tick. */
 static ballot prepare_vote(rb_pipeline *pipeline) {
     rb_conductor *conductor = pipeline->conductor;
-    double tick = fmin(TICK_SECONDS,
-                       fmax(rb_ledger_interval(pipeline->setup.ledger) / 4, SHORTEST_TICK_SECONDS));
+    double tick =
+        fmin(TICK_SECONDS, fmax(rb_work_interval(pipeline->setup.work) / 4, SHORTEST_TICK_SECONDS));
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_nsec += (long)(tick * NANOSECONDS);
@@ -188,7 +188,7 @@ static void stop_stages(rb_pipeline *pipeline) {
     rb_ring_cancel(&pipeline->write_ring);
     rb_checkpoints_cancel(&pipeline->checkpoints);
     for (int i = 0; i < conductor->started; i++) pthread_join(conductor->workers[i].thread, NULL);
-    rb_shelf_drop(&pipeline->checkpoints.cut.drafts);
+    rb_spill_drop(&pipeline->checkpoints.cut.provisional);
 }
 
 static rb_status run_stages(rb_pipeline *pipeline) {
@@ -220,14 +220,14 @@ rb_status rb_pipeline_run(const rb_pipeline_setup *setup, rb_tally *tally) {
     rb_partition partition = {0};
     pipeline.setup.partition = &partition;
     pipeline.tally.count.pairs = 0;
-    memset(pipeline.tally.flaws, 0, sizeof pipeline.tally.flaws);
+    memset(pipeline.tally.invalid, 0, sizeof pipeline.tally.invalid);
     note_outcome(&conductor, run_stages(&pipeline), 0);
     rb_partition_close(&partition);
     rb_exchange_close(&pipeline.exchange);
     note_outcome(&conductor, rb_buffers_release(setup->device, &pipeline.buffers), 0);
 
     *tally = pipeline.tally;
-    rb_add_unloaded_flaws(&pipeline, tally->flaws);
+    rb_add_unloaded_flaws(&pipeline, tally->invalid);
     tally->bytes.read += pipeline.bytes_read;
     tally->bytes.sent += pipeline.bytes_sent;
     tally->bytes.written += pipeline.bytes_written;

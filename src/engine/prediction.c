@@ -1,9 +1,9 @@
 #include "engine/prediction.h"
 
-#include "engine/forecast.h"
-#include "engine/result.h"
+#include "job/result.h"
+#include "plan/cost_model.h"
 
-/* A listed pair is written to a run, to its rank's shelf, and to the output. */
+/* A listed pair is written to a run, to its rank's spill file, and to the output. */
 enum { WRITES_OF_A_PAIR = 3 };
 
 /* Open MPI's, on one host. A dry run on one rank does not start MPI, and so cannot time it. */
@@ -17,12 +17,12 @@ static double crowding(const rb_placement *placement) {
 }
 
 /* A file takes writes no faster from several ranks of a host than from one. */
-static rb_pace pace_of(const rb_plan *plan, const rb_placement *placement, rb_trial trial,
-                       rb_cluster cluster) {
-    double ranks = plan->ranks, write = trial.write / placement->node_ranks;
+static rb_pace pace_of(const rb_plan *plan, const rb_placement *placement,
+                       rb_calibration calibration, rb_cluster cluster) {
+    double ranks = plan->ranks, write = calibration.write / placement->node_ranks;
     return (rb_pace){
-        .read = trial.read,
-        .compute = trial.compute * crowding(placement),
+        .read = calibration.read,
+        .compute = calibration.compute * crowding(placement),
         .most_read_rate = cluster.read > 0 ? cluster.read / ranks : INFINITY,
         .write_rate = cluster.write > 0 ? fmin(write, cluster.write / ranks) : write,
         .link_rate = cluster.link,
@@ -31,7 +31,7 @@ static rb_pace pace_of(const rb_plan *plan, const rb_placement *placement, rb_tr
 
 /* The disk follows the page cache from the first round on. Whole rows go to it at once, and narrow
  * tiles at the next checkpoint. */
-static void add_syncing(const rb_plan *plan, double syncing, rb_forecast *seconds) {
+static void add_syncing(const rb_plan *plan, double syncing, rb_estimate *seconds) {
     double rounds = rb_job_lists_pairs(plan->job) ? 1 : (double)rb_max(plan->rounds, 1);
     double since_checkpoint = fmin(1, plan->resources.patience / 4 / seconds->total);
     double left_for_the_end = fmax(1 / rounds, plan->columns.parts == 1 ? 0 : since_checkpoint);
@@ -40,29 +40,31 @@ static void add_syncing(const rb_plan *plan, double syncing, rb_forecast *second
     seconds->write = fmax(seconds->write, syncing);
 }
 
-rb_prediction rb_predict(const rb_plan *plan, const rb_placement *placement, rb_trial trial,
-                         rb_cluster stated, double ready, int world_size) {
+rb_prediction rb_predict(const rb_plan *plan, const rb_placement *placement,
+                         rb_calibration calibration, rb_cluster stated, double ready,
+                         int world_size) {
     const rb_job *job = plan->job;
-    rb_prediction prediction = {.cluster = stated, .trial = trial};
+    rb_prediction prediction = {.cluster = stated, .calibration = calibration};
     if (stated.link == 0) prediction.cluster.link = RB_USUAL_PACE.link_rate;
-    rb_pace pace = pace_of(plan, placement, trial, prediction.cluster);
-    rb_forecast *seconds = &prediction.seconds;
-    *seconds = rb_forecast_at(plan, pace);
+    rb_pace pace = pace_of(plan, placement, calibration, prediction.cluster);
+    rb_estimate *seconds = &prediction.seconds;
+    *seconds = rb_estimate_at(plan, pace);
 
     double bytes = (double)rb_job_result_bytes(job), ranks = plan->ranks;
     if (rb_job_lists_pairs(job)) {
-        bytes =
-            trial.pairs_per_entry * rb_job_entries(job, job->rows) * (double)rb_record_bytes(job);
+        bytes = calibration.pairs_per_entry * rb_job_entries(job, job->rows) *
+                (double)rb_record_bytes(job);
         double listing = WRITES_OF_A_PAIR * bytes / ranks / pace.write_rate;
         seconds->write += listing;
         seconds->total += listing;
     }
 
     if (stated.write == 0)
-        add_syncing(plan, bytes / ranks * placement->node_ranks / trial.disk, seconds);
+        add_syncing(plan, bytes / ranks * placement->node_ranks / calibration.disk, seconds);
 
     double early = job->beforehand.read_seconds + job->beforehand.compute_seconds;
-    prediction.startup = fmax(ready - early, 0) + early * world_size / ranks + trial.load_seconds;
+    prediction.startup =
+        fmax(ready - early, 0) + early * world_size / ranks + calibration.load_seconds;
     if (world_size == 1 && ranks > 1) prediction.startup += MPI_START_SECONDS;
     seconds->total += prediction.startup;
     return prediction;

@@ -1,9 +1,8 @@
 /* How long a job will take: the planner's model, at the speeds that a trial has measured on this
  * host, and those that the user states for the cluster. */
-#ifndef RB_ENGINE_PREDICTION_H
-#define RB_ENGINE_PREDICTION_H
+#pragma once
 
-#include "engine/trial.h"
+#include "engine/calibration.h"
 
 /* Bytes a second; 0 where not stated. */
 typedef struct {
@@ -16,14 +15,13 @@ static inline bool rb_cluster_is_stated(rb_cluster cluster) {
 }
 
 typedef struct {
-    rb_forecast seconds; /* the total includes start-up */
+    rb_estimate seconds; /* the total includes start-up */
     double startup;
     rb_cluster cluster; /* as it was assumed */
-    rb_trial trial;
+    rb_calibration calibration;
 } rb_prediction;
 
 /* `ready` is when this process had its plan, on `world_size` ranks. */
-rb_prediction rb_predict(const rb_plan *plan, const rb_placement *placement, rb_trial trial,
-                         rb_cluster stated, double ready, int world_size);
-
-#endif
+rb_prediction rb_predict(const rb_plan *plan, const rb_placement *placement,
+                         rb_calibration calibration, rb_cluster stated, double ready,
+                         int world_size);

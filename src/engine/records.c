@@ -6,12 +6,12 @@ static rb_status fail_value(const rb_job *job, const int64_t *pair, int64_t at, 
                             const char *remedy) {
     return rb_fail("the pair (%" PRId64 ", %" PRId64 ") emits %s in column %" PRId64
                    " of its record, and %s cannot hold that; try %s",
-                   pair[0], pair[1], value.text, at, rb_type_name(job->recipe.result_type), remedy);
+                   pair[0], pair[1], value.text, at, rb_type_name(job->params.result_type), remedy);
 }
 
 /* A u64 from 2^63 up is negative in a rule. Only a u64 turns it back into what it was. */
 RB_INLINE bool is_lost_in_sign(const rb_job *job, rb_type type, int64_t at, rb_number value) {
-    if (value.whole >= 0 || type == RB_U64 || !job->recipe.rule) return false;
+    if (value.whole >= 0 || type == RB_U64 || !job->params.rule) return false;
     const rb_node *node = &job->rule.nodes[job->rule.emitted[at]];
     return node->operation == RB_COLUMN && job->rule.types[node->sides == RB_SIDE_B] == RB_U64;
 }
@@ -25,7 +25,7 @@ RB_INLINE rb_status narrow_as(rb_type type, const rb_job *job, char *records, in
         memcpy(to, pair, sizeof pair);
         from += sizeof pair;
         for (int64_t at = 0; at < values; at++, from += sizeof(rb_number)) {
-            bool is_real = !job->recipe.rule || job->rule.nodes[job->rule.emitted[at]].is_real;
+            bool is_real = !job->params.rule || job->rule.nodes[job->rule.emitted[at]].is_real;
             rb_number value;
             memcpy(&value, from, sizeof value);
             if (is_lost_in_sign(job, type, at, value))
@@ -42,10 +42,10 @@ RB_INLINE rb_status narrow_as(rb_type type, const rb_job *job, char *records, in
 }
 
 rb_status rb_narrow_records(const rb_job *job, void *records, int64_t count) {
-    switch (job->recipe.result_type) { /* the common types get a loop of their own */
+    switch (job->params.result_type) { /* the common types get a loop of their own */
     case RB_U8: return narrow_as(RB_U8, job, records, count);
     case RB_F32: return narrow_as(RB_F32, job, records, count);
-    case RB_F64: return job->recipe.rule ? narrow_as(RB_F64, job, records, count) : RB_OK;
-    default: return narrow_as(job->recipe.result_type, job, records, count);
+    case RB_F64: return job->params.rule ? narrow_as(RB_F64, job, records, count) : RB_OK;
+    default: return narrow_as(job->params.result_type, job, records, count);
     }
 }

@@ -79,17 +79,17 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
     const rb_job *job = plan->job;
     rb_rank_report all = whole_job(report);
     const rb_seconds *seconds = &all.seconds;
-    if (job->recipe.method == RB_INT8 && all.tally.methods & 1U << RB_BLAS)
+    if (job->params.method == RB_INT8 && all.tally.methods & 1U << RB_BLAS)
         rb_note("int8 stepped aside for BLAS where it met NaN, infinity, or entries of too wide a "
                 "range");
     if (all.tally.products > 0)
         rb_note("a block took at most %s", rb_count_text(all.tally.products, "int8 product").text);
-    if (job->recipe.method == RB_FILTER && all.tally.methods & 1U << RB_DIRECT)
+    if (job->params.method == RB_FILTER && all.tally.methods & 1U << RB_DIRECT)
         rb_note("the filter stepped aside for the direct kernel: it needs whole rows of at most "
                 "16384 columns in memory, compute capability 8.0 on a GPU, and distances that "
                 "stand out from the rounding of the rows' norms");
-    if (job->recipe.rule) rb_note("join key: %s", rb_join_key_text(job));
-    if (job->recipe.rule && !plan->resources.backend->is_host)
+    if (job->params.rule) rb_note("join key: %s", rb_join_key_text(job));
+    if (job->params.rule && !plan->resources.backend->is_host)
         rb_note("compiled the rule in %s", rb_seconds_text(all.tally.load_seconds).text);
     char datasets[256];
     rb_describe_result(result, datasets, sizeof datasets);
@@ -101,11 +101,11 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
                 rb_bytes_text(rb_result_bytes(result)).text, rb_seconds_text(seconds->total).text);
 
     rb_named_phase longest = rb_longest_phase(seconds);
-    double work = job->recipe.rule ? report->workload.entries : report->workload.flops;
+    double work = job->params.rule ? report->workload.entries : report->workload.flops;
     rb_note(
         "kernel %s on %s (%s), %s; the bottleneck was %s (%s)", kernel_text(plan, &all.tally).text,
         rb_count_text(plan->ranks, "rank").text, plan->resources.backend->name,
-        rb_rate_text(work / fmax(seconds->compute, 1e-9), job->recipe.rule ? "pairs" : "FLOP").text,
+        rb_rate_text(work / fmax(seconds->compute, 1e-9), job->params.rule ? "pairs" : "FLOP").text,
         longest.name, rb_seconds_text(longest.seconds).text);
 }
 
@@ -166,17 +166,18 @@ rb_status rb_report_write(const rb_report *report, const char *path) {
     if (all.tally.products > 0) fprintf(file, "  \"int8_products\": %d,\n", all.tally.products);
     write_word(file, "transport", rb_transport_name(report->transport));
     write_word(file, "split", rb_split_name(plan->split));
-    write_word(file, "dtype", rb_type_name(job->recipe.result_type));
+    write_word(file, "dtype", rb_type_name(job->params.result_type));
     fprintf(file, "  \"ranks\": %d,\n  \"threads\": %d,\n", plan->ranks, plan->resources.threads);
     fprintf(file, "  \"shape\": {\"m\": %" PRId64 ", \"n\": %" PRId64 ", \"k\": %" PRId64 "},\n",
-            job->turned ? job->n : job->rows.count, job->turned ? job->rows.count : job->n, job->k);
+            job->transposed ? job->n : job->rows.count, job->transposed ? job->rows.count : job->n,
+            job->k);
     fprintf(file, "  \"flops\": %.0f,\n", report->workload.flops);
     fprintf(file,
             "  \"bytes\": {\"read\": %" PRId64 ", \"sent\": %" PRId64 ", \"written\": %" PRId64
             "},\n  ",
             all.tally.bytes.read, all.tally.bytes.sent, all.tally.bytes.written);
     write_seconds(file, &all.seconds);
-    if (job->recipe.rule) {
+    if (job->params.rule) {
         fputs(",\n  \"rule\": {\"key\": ", file);
         rb_json_string(file, job->rule.key_text);
         fprintf(file, ", \"compile_seconds\": %.9f}", all.tally.load_seconds);

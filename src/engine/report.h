@@ -1,9 +1,8 @@
 /* What a run tells people: the plan before, and the summary and the JSON report after. */
-#ifndef RB_ENGINE_REPORT_H
-#define RB_ENGINE_REPORT_H
+#pragma once
 
-#include "engine/legs.h"
 #include "engine/prediction.h"
+#include "engine/sub_jobs.h"
 #include "mpi/host.h"
 
 typedef struct {
@@ -49,5 +48,3 @@ bool rb_is_start_of_report(const char *text);
  * prediction, the times are the planner's. */
 rb_status rb_report_predict(const rb_plan *plan, rb_transport transport, rb_rank_report model,
                             const rb_prediction *prediction, const char *path);
-
-#endif

@@ -39,8 +39,8 @@ rb_status rb_ring_claim(rb_ring *ring, void **buffer) {
     return rb_counter_wait(&ring->emptied, ring->next_to_fill + 1 - ring->slots.count);
 }
 
-void rb_ring_publish(rb_ring *ring, rb_parcel parcel) {
-    ring->parcels[ring->next_to_fill++ % ring->slots.count] = parcel;
+void rb_ring_publish(rb_ring *ring, rb_contents contents) {
+    ring->contents[ring->next_to_fill++ % ring->slots.count] = contents;
     rb_counter_step(&ring->filled);
 }
 
@@ -48,15 +48,16 @@ void rb_ring_publish(rb_ring *ring, rb_parcel parcel) {
 rb_status rb_ring_close(rb_ring *ring) {
     void *buffer;
     RB_TRY(rb_ring_claim(ring, &buffer));
-    rb_ring_publish(ring, (rb_parcel){0});
+    rb_ring_publish(ring, (rb_contents){0});
     return RB_OK;
 }
 
-rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_parcel *parcel) {
+rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_contents *contents) {
     RB_TRY(rb_counter_wait(&ring->filled, ring->next_to_empty + 1));
     int64_t slot = ring->next_to_empty % ring->slots.count;
-    *parcel = ring->parcels[slot];
-    *buffer = rb_cells(parcel->block) > 0 || parcel->ends_list ? rb_slot(ring->slots, slot) : NULL;
+    *contents = ring->contents[slot];
+    *buffer =
+        rb_cells(contents->block) > 0 || contents->ends_list ? rb_slot(ring->slots, slot) : NULL;
     return RB_OK;
 }
 

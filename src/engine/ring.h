@@ -1,9 +1,8 @@
 /* How the pipeline's threads wait for each other. A wait that is cancelled gives RB_CANCELLED. */
-#ifndef RB_ENGINE_RING_H
-#define RB_ENGINE_RING_H
+#pragma once
 
-#include "engine/buffers.h"
-#include "io/skeleton.h"
+#include "io/formats/hdf5/skeleton.h"
+#include "plan/buffers.h"
 
 #include <pthread.h>
 
@@ -30,12 +29,12 @@ typedef struct {
     rb_block block;
     const rb_dataset *dataset;
     bool ends_list; /* it holds nothing: all the pairs of this block of the result have come */
-} rb_parcel;
+} rb_contents;
 
 /* Buffers that one thread fills and another empties, in order. */
 typedef struct {
     rb_slots slots;
-    rb_parcel parcels[RB_MOST_RING_SLOTS];
+    rb_contents contents[RB_MOST_RING_SLOTS];
     rb_counter filled, emptied;
     int64_t next_to_fill, next_to_empty; /* each is one thread's own */
 } rb_ring;
@@ -44,13 +43,11 @@ rb_ring rb_ring_of(rb_slots slots);
 
 /* For the thread that fills. Claiming again without publishing gives the same buffer. */
 rb_status rb_ring_claim(rb_ring *ring, void **buffer);
-void rb_ring_publish(rb_ring *ring, rb_parcel parcel);
+void rb_ring_publish(rb_ring *ring, rb_contents contents);
 rb_status rb_ring_close(rb_ring *ring);
 
 /* For the thread that empties. `buffer` is NULL once the ring is closed. */
-rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_parcel *parcel);
+rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_contents *contents);
 void rb_ring_release(rb_ring *ring);
 
 void rb_ring_cancel(rb_ring *ring);
-
-#endif

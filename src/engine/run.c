@@ -3,12 +3,12 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/stop.h"
+#include "checkpoint/shared_output.h"
 #include "engine/assemble.h"
-#include "engine/flaws.h"
-#include "engine/legs.h"
+#include "engine/invalid.h"
 #include "engine/paths.h"
 #include "engine/report.h"
-#include "engine/shared_output.h"
+#include "engine/sub_jobs.h"
 #include "verify/verify.h"
 
 #include <inttypes.h>
@@ -26,7 +26,7 @@ typedef struct {
     rb_transport transport;
     rb_output output;
     rb_result result;
-    rb_ledger ledger;
+    rb_work_list work;
     rb_workload workload;
     rb_timeline timeline;
     rb_tally tally;
@@ -41,7 +41,7 @@ static rb_status place_and_plan(run *self) {
         rb_placement_imagine(&self->placement, &options->placement, ranks,
                              rb_cluster_is_stated(options->cluster));
     RB_TRY(rb_placement_resources(self->world, &self->placement, options->memory, &resources));
-    resources.patience = self->ledger.checkpoint;
+    resources.patience = self->work.checkpoint;
     RB_TRY(rb_plan_make(self->job, &resources, ranks, options->split, &self->plan));
     self->timeline = rb_timeline_of(resources.backend, options->timeline);
     if (options->timeline) rb_timeline_align(&self->timeline, self->world);
@@ -68,8 +68,8 @@ static rb_status tell_outcome(run *self) {
     rb_status status = rb_world_gather(world, RB_ALL_RANKS, &mine, sizeof mine, &ranks);
     if (self->tally.fell_back_to_mpi) self->transport = RB_TRANSPORT_MPI;
     rb_report report = {&self->plan, self->transport, ranks, self->workload,
-                        self->ledger.journal.found.pairs};
-    if (status == RB_OK && self->ledger.start != RB_NOTHING_TO_DO)
+                        self->work.journal.found.pairs};
+    if (status == RB_OK && self->work.start != RB_NOTHING_TO_DO)
         rb_report_summarise(&report, self->output.path, &self->result);
     if (status == RB_OK && self->options->report)
         status = RB_ON_FIRST_RANK(world, rb_report_write(&report, self->options->report));
@@ -86,8 +86,8 @@ static rb_status create_output(run *self, int64_t pairs) {
                             self->result.count,
                             self->options->command_line,
                             job->has_row_range ? &job->rows : NULL,
-                            .job = self->ledger.digests.job.text,
-                            .whole_job = self->ledger.digests.whole_job.text,
+                            .job = self->work.digests.job.text,
+                            .whole_job = self->work.digests.whole_job.text,
                             .whole_rows = job->m};
     rb_result_add_names(job, &skeleton);
     return rb_shared_output_create(self->world, &self->output, &skeleton);
@@ -96,20 +96,20 @@ static rb_status create_output(run *self, int64_t pairs) {
 static rb_status reopen_output(run *self) {
     self->result = rb_result_of(self->job, 0);
     for (int at = 0; at < self->result.count; at++)
-        self->result.datasets[at].offset = self->ledger.journal.offsets[at];
+        self->result.datasets[at].offset = self->work.journal.offsets[at];
     return rb_world_agree(self->world, rb_output_open(&self->output));
 }
 
 static rb_status compute_tasks(run *self) {
     const rb_job *job = self->job;
-    bool is_continued = self->ledger.start == RB_CONTINUED, in_place = rb_job_writes_in_place(job);
+    bool is_continued = self->work.start == RB_CONTINUED, in_place = rb_job_writes_in_place(job);
     if (is_continued)
         rb_note("continuing %s, of which %d%% is done", self->output.partial_path,
                 (int)(100 * (1 - self->workload.terms / fmax(rb_job_terms(job), 1))));
     if (in_place) RB_TRY(is_continued ? reopen_output(self) : create_output(self, 0));
-    RB_TRY(rb_ledger_begin(&self->ledger, &self->result));
+    RB_TRY(rb_work_begin(&self->work, &self->result));
     rb_legs legs = {{self->world, &self->plan, &self->placement.device, &self->timeline,
-                     &self->ledger, in_place ? &self->output : NULL, &self->result},
+                     &self->work, in_place ? &self->output : NULL, &self->result},
                     &self->placement,
                     self->options->split,
                     self->options->transport};
@@ -117,8 +117,8 @@ static rb_status compute_tasks(run *self) {
 }
 
 static rb_status finish_output(run *self) {
-    if (rb_job_lists_pairs(self->job)) RB_TRY(create_output(self, rb_pairs_saved(&self->ledger)));
-    rb_assembly assembly = {&self->ledger, &self->result, &self->timeline,
+    if (rb_job_lists_pairs(self->job)) RB_TRY(create_output(self, rb_pairs_saved(&self->work)));
+    rb_assembly assembly = {&self->work, &self->result, &self->timeline,
                             rb_plan_sorting_bytes(&self->plan)};
     rb_status status = rb_assemble(&assembly);
     self->tally.bytes.written += assembly.bytes_written;
@@ -129,17 +129,17 @@ static rb_status finish_output(run *self) {
 
 static rb_status check_inputs(const run *self) {
     return RB_ON_FIRST_RANK(self->world,
-                            rb_check_inputs_unchanged(self->job, &self->ledger.journal.facts));
+                            rb_check_inputs_unchanged(self->job, &self->work.journal.signature));
 }
 
 static rb_status print_count(run *self) {
     if (check_inputs(self) != RB_OK) {
-        self->output.is_kept = self->ledger.has_progress = false;
+        self->output.is_kept = self->work.has_progress = false;
         return rb_fail("%s; count again once nothing is writing it", rb_message());
     }
     bool is_lost =
         self->world->rank == 0 &&
-        (printf("%" PRId64 "\n", self->ledger.journal.found.pairs) < 0 || fflush(stdout) != 0);
+        (printf("%" PRId64 "\n", self->work.journal.found.pairs) < 0 || fflush(stdout) != 0);
     RB_TRY(RB_ON_FIRST_RANK(self->world, is_lost ? rb_fail_writing("the standard output") : RB_OK));
     self->output.is_kept = false;
     return RB_OK;
@@ -148,7 +148,7 @@ static rb_status print_count(run *self) {
 static rb_status commit(run *self) {
     if (check_inputs(self) == RB_OK) return rb_shared_output_commit(self->world, &self->output);
     self->output.is_kept = true;
-    self->ledger.has_progress = false; /* that --resume would accept */
+    self->work.has_progress = false; /* that --resume would accept */
     return rb_fail("%s; start afresh with --force, or if its values are the same, take %s for the "
                    "result",
                    rb_message(), self->output.partial_path);
@@ -157,12 +157,12 @@ static rb_status commit(run *self) {
 static rb_status compute_result(run *self) {
     const rb_job *job = self->job;
     for (rb_input input = RB_A; input <= RB_B && self->world->node_rank == 0; input++)
-        if (self->ledger.start != RB_CONTINUED)
+        if (self->work.start != RB_CONTINUED)
             job->inputs[input].source->prefetch(job->inputs[input].source, PREFETCH_BYTES);
     RB_TRY(place_and_plan(self));
     RB_TRY(compute_tasks(self));
     if (!job->counts_only) RB_TRY(finish_output(self));
-    rb_flaws_warn(job, &self->ledger.journal.found, self->ledger.start == RB_CONTINUED);
+    rb_flaws_warn(job, &self->work.journal.found, self->work.start == RB_CONTINUED);
     if (self->options->verify)
         RB_TRY(rb_verify(self->world, job, self->output.partial_path, &self->tally.count,
                          &self->plan.resources));
@@ -171,11 +171,11 @@ static rb_status compute_result(run *self) {
 
 static rb_status compute(run *self) {
     const rb_run_options *options = self->options;
-    RB_TRY(rb_ledger_open(&self->ledger, options->resume));
-    /* The ledger watches the inputs from here on, but kinship has read them already. */
+    RB_TRY(rb_work_open(&self->work, options->resume));
+    /* The work list watches the inputs from here on, but kinship has read them already. */
     RB_TRY(RB_ON_FIRST_RANK(self->world, rb_watch_check(&options->operands)));
-    self->workload = rb_workload_of(&self->ledger);
-    if (self->ledger.start == RB_NOTHING_TO_DO) {
+    self->workload = rb_workload_of(&self->work);
+    if (self->work.start == RB_NOTHING_TO_DO) {
         rb_note("%s is this job's result already, so there is nothing to do", self->output.path);
         if (!options->report && !options->timeline) return RB_OK;
         RB_TRY(place_and_plan(self));
@@ -191,14 +191,14 @@ static rb_status compute(run *self) {
 static bool predict(run *self, rb_prediction *prediction) {
     const rb_run_options *options = self->options;
     double ready = rb_now();
-    rb_trial trial;
-    if (rb_trial_run(&self->plan, &self->placement.device,
+    rb_calibration calibration;
+    if (rb_calibrate(&self->plan, &self->placement.device,
                      options->output ? self->output.target : "out.h5", !options->no_sync,
-                     &trial) != RB_OK) {
+                     &calibration) != RB_OK) {
         rb_warn("there is no prediction of the time, since its trial failed: %s", rb_message());
         return false;
     }
-    *prediction = rb_predict(&self->plan, &self->placement, trial, options->cluster, ready,
+    *prediction = rb_predict(&self->plan, &self->placement, calibration, options->cluster, ready,
                              self->world->size);
     return true;
 }
@@ -229,7 +229,7 @@ static rb_status check_and_run(run *self) {
 static void settle_leftovers(run *self, rb_status status) {
     if (status == RB_STOPPED) self->output.is_kept = true;
     if (status == RB_ERROR_VERIFY) self->output.is_kept = false;
-    if (status == RB_ERROR && self->ledger.has_progress)
+    if (status == RB_ERROR && self->work.has_progress)
         rb_set_message("%s" RB_NEXT_LINE "the finished work is kept; add --resume to go on from it",
                        rb_message());
 }
@@ -241,10 +241,10 @@ rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options 
     /* Under a short time limit, too, each run must save something. */
     double checkpoint =
         fmin(options->checkpoint, options->time_limit ? options->time_limit / 2 : INFINITY);
-    self.ledger = (rb_ledger){world, job, options->output ? &self.output : NULL, checkpoint};
+    self.work = (rb_work_list){world, job, options->output ? &self.output : NULL, checkpoint};
     rb_status status = check_and_run(&self);
     settle_leftovers(&self, status);
-    rb_ledger_free(&self.ledger);
+    rb_work_free(&self.work);
     rb_output_close(&self.output);
     rb_timeline_free(&self.timeline);
     rb_placement_close(&self.placement);

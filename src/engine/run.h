@@ -1,6 +1,5 @@
 /* A job from start to end: place the ranks, plan, compute, verify, and give the output its name. */
-#ifndef RB_ENGINE_RUN_H
-#define RB_ENGINE_RUN_H
+#pragma once
 
 #include "engine/prediction.h"
 #include "io/stamp.h"
@@ -23,5 +22,3 @@ typedef struct {
 /* Collective, and all ranks get the same status. After a failure the output is as it was before,
  * and finished work is kept for --resume. */
 rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options *options);
-
-#endif

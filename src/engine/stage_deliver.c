@@ -23,22 +23,22 @@ rb_status rb_complete_sums(rb_pipeline *pipeline, const rb_step *step, rb_view s
 }
 
 /* With no data in `from`, every entry is `fill`. */
-static rb_status send_copy(rb_pipeline *pipeline, rb_parcel parcel, rb_view from, double fill) {
+static rb_status send_copy(rb_pipeline *pipeline, rb_contents contents, rb_view from, double fill) {
     rb_device *device = pipeline->setup.device;
     void *memory;
     RB_TRY(rb_ring_claim(&pipeline->tiles, &memory));
     RB_TRY(rb_start_work(pipeline));
-    RB_TRY(device->backend->convert(device, rb_parcel_view(parcel, memory),
+    RB_TRY(device->backend->convert(device, rb_contents_view(contents, memory),
                                     from.data ? from : rb_view_dense(NULL, from.type, 0, 0),
                                     (rb_adjustment){.scale = 1, .padding = fill}));
     RB_TRY(rb_finish_work(pipeline));
-    rb_ring_publish(&pipeline->tiles, parcel);
+    rb_ring_publish(&pipeline->tiles, contents);
     return RB_OK;
 }
 
 static rb_status divide(rb_pipeline *pipeline, const rb_step *step, rb_view c, rb_view calls) {
-    rb_division division = {c, calls, pipeline->setup.plan->job->recipe.kinship.divisor,
-                            pipeline->buffers.flaws, step->tile};
+    rb_division division = {c, calls, pipeline->setup.plan->job->params.kinship.divisor,
+                            pipeline->buffers.invalid, step->tile};
     RB_TRY(rb_start_work(pipeline));
     RB_TRY(pipeline->setup.device->backend->divide(pipeline->setup.device, &division));
     return rb_finish_work(pipeline);
@@ -55,14 +55,15 @@ rb_status rb_deliver_tile(rb_pipeline *pipeline, const rb_step *step, rb_view c)
 
     /* `c` stays as it is until its image is made, since only this thread writes to the ring. */
     bool has_image = (job->symmetric && !step->diagonal) || job->has_image;
-    rb_block image = rb_block_turned(step->tile);
-    rb_ring_publish(&pipeline->tiles, (rb_parcel){step->tile, &result->datasets[0]});
+    rb_block image = rb_block_transposed(step->tile);
+    rb_ring_publish(&pipeline->tiles, (rb_contents){step->tile, &result->datasets[0]});
     if (has_image)
-        RB_TRY(send_copy(pipeline, (rb_parcel){image, &result->datasets[0]}, rb_view_turned(c), 0));
+        RB_TRY(send_copy(pipeline, (rb_contents){image, &result->datasets[0]},
+                         rb_view_transposed(c), 0));
     if (result->count == 1) return RB_OK;
-    RB_TRY(
-        send_copy(pipeline, (rb_parcel){step->tile, &result->datasets[1]}, calls, (double)job->k));
+    RB_TRY(send_copy(pipeline, (rb_contents){step->tile, &result->datasets[1]}, calls,
+                     (double)job->k));
     if (!has_image) return RB_OK;
-    return send_copy(pipeline, (rb_parcel){image, &result->datasets[1]}, rb_view_turned(calls),
-                     (double)job->k);
+    return send_copy(pipeline, (rb_contents){image, &result->datasets[1]},
+                     rb_view_transposed(calls), (double)job->k);
 }

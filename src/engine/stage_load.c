@@ -4,10 +4,10 @@
  * for genotypes, which are unpacked as they arrive. */
 #include "engine/stages.h"
 
-#include "base/calls.h"
+#include "base/packed.h"
 
 typedef struct {
-    const rb_supply *supply;
+    const rb_panel_place *place;
     rb_operand operand;
     rb_block stored; /* in the source */
     bool shared;
@@ -21,18 +21,18 @@ typedef struct {
     int64_t shared_pieces, own_pieces; /* so far */
 } piece_walk;
 
-static rb_status walk_supply(piece_walk *walk, const rb_supply *supply) {
-    if (rb_cells(supply->fresh) == 0) return RB_OK;
+static rb_status walk_place(piece_walk *walk, const rb_panel_place *place) {
+    if (rb_cells(place->fresh) == 0) return RB_OK;
     const rb_plan *plan = walk->pipeline->setup.plan;
     int me = walk->pipeline->setup.world->rank;
-    input_piece piece = {.supply = supply,
-                         .operand = plan->job->inputs[supply->holder],
-                         .shared = rb_plan_shares(plan, supply->holder)};
+    input_piece piece = {.place = place,
+                         .operand = plan->job->inputs[place->holder],
+                         .shared = rb_plan_shares(plan, place->holder)};
     const rb_source *source = piece.operand.source;
-    rb_block stored = rb_operand_stored(piece.operand, supply->fresh);
+    rb_block stored = rb_operand_stored(piece.operand, place->fresh);
     int64_t cells = plan->read_piece_bytes / rb_type_size(source->type);
     /* A row's last byte may be nearly empty, so a narrow piece holds fewer than four to a byte. */
-    if (source->read_calls && stored.cols.count >= 8 &&
+    if (source->read_packed && stored.cols.count >= 8 &&
         cells >= 8 * source->chunk.rows * source->chunk.cols)
         cells = 2 * plan->read_piece_bytes;
     rb_pieces pieces = rb_pieces_of(stored, source->chunk, cells);
@@ -51,7 +51,7 @@ static rb_status walk_schedule(piece_walk walk, rb_counter *steps_done) {
     rb_schedule schedule = rb_schedule_of(setup->plan, setup->world->rank);
     for (rb_step step; rb_schedule_next(&schedule, &step);) {
         for (rb_input input = 0; input < RB_INPUTS; input++)
-            RB_TRY(walk_supply(&walk, &step.supplies[input]));
+            RB_TRY(walk_place(&walk, &step.places[input]));
         if (steps_done) rb_counter_step(steps_done);
     }
     return RB_OK;
@@ -61,8 +61,8 @@ static rb_status walk_schedule(piece_walk walk, rb_counter *steps_done) {
 static rb_view in_transit(const input_piece *piece, void *memory) {
     const rb_source *source = piece->operand.source;
     int64_t rows = piece->stored.rows.count, cols = piece->stored.cols.count;
-    return source->read_calls ? rb_view_dense(memory, RB_U8, rows, rb_packed_bytes(cols))
-                              : rb_view_dense(memory, source->type, rows, cols);
+    return source->read_packed ? rb_view_dense(memory, RB_U8, rows, rb_packed_bytes(cols))
+                               : rb_view_dense(memory, source->type, rows, cols);
 }
 
 static rb_status read_piece(rb_pipeline *pipeline, const input_piece *piece, int reader) {
@@ -73,10 +73,10 @@ static rb_status read_piece(rb_pipeline *pipeline, const input_piece *piece, int
     RB_TRY(rb_ring_claim(ring, &buffer));
     rb_timeline_enter(pipeline->setup.timeline, RB_PHASE_READ);
     RB_TRY(rb_timeline_leave(pipeline->setup.timeline, RB_PHASE_READ,
-                             (source->read_calls ? source->read_calls : source->read)(
+                             (source->read_packed ? source->read_packed : source->read)(
                                  source, piece->stored, buffer, scratch)));
     pipeline->bytes_read += rb_view_bytes(in_transit(piece, buffer));
-    rb_ring_publish(ring, (rb_parcel){piece->stored});
+    rb_ring_publish(ring, (rb_contents){piece->stored});
     return RB_OK;
 }
 
@@ -103,31 +103,31 @@ static rb_status upload(rb_pipeline *pipeline, const piece_delivery *piece) {
     rb_timeline_enter(pipeline->setup.timeline, RB_PHASE_UPLOAD);
     return rb_timeline_leave(
         pipeline->setup.timeline, RB_PHASE_UPLOAD,
-        rb_device_copy(pipeline->setup.device, RB_LANE_UPLOAD, piece->to, from));
+        rb_device_copy(pipeline->setup.device, RB_STREAM_UPLOAD, piece->to, from));
 }
 
 static rb_status unpack(rb_pipeline *pipeline, rb_view to) {
     rb_device *device = pipeline->setup.device;
     double seconds;
     rb_timeline_enter(pipeline->setup.timeline, RB_PHASE_UPLOAD);
-    RB_TRY(device->backend->start(device, RB_LANE_UPLOAD));
+    RB_TRY(device->backend->start(device, RB_STREAM_UPLOAD));
     RB_TRY(device->backend->unpack_calls(device, to, pipeline->buffers.packed_piece));
     return rb_timeline_leave(pipeline->setup.timeline, RB_PHASE_UPLOAD,
-                             device->backend->finish(device, RB_LANE_UPLOAD, &seconds));
+                             device->backend->finish(device, RB_STREAM_UPLOAD, &seconds));
 }
 
 static rb_status load_piece(rb_pipeline *pipeline, const input_piece *piece, int unused) {
     (void)unused;
     rb_view to =
-        rb_supply_view(pipeline, piece->supply, rb_operand_stored(piece->operand, piece->stored));
-    if (piece->operand.turned) to = rb_view_turned(to);
-    bool is_packed = piece->operand.source->read_calls;
+        rb_input_view(pipeline, piece->place, rb_operand_stored(piece->operand, piece->stored));
+    if (piece->operand.transposed) to = rb_view_transposed(to);
+    bool is_packed = piece->operand.source->read_packed;
     piece_delivery delivery = {is_packed ? in_transit(piece, pipeline->buffers.packed_piece) : to,
                                NULL, piece->rank};
     rb_ring *ring = piece->reader >= 0 ? &pipeline->read_rings[piece->reader] : NULL;
-    rb_parcel taken;
+    rb_contents taken;
     if (ring) RB_TRY(rb_ring_take(ring, &delivery.from, &taken));
-    RB_TRY(rb_counter_wait(&pipeline->steps_computed, piece->supply->free_after));
+    RB_TRY(rb_counter_wait(&pipeline->steps_computed, piece->place->free_after));
     RB_TRY(piece->shared ? rb_pipeline_together(pipeline, broadcast, &delivery)
                          : upload(pipeline, &delivery));
     if (ring) rb_ring_release(ring);

@@ -12,13 +12,13 @@ static rb_status turn_sums_into_means(rb_pipeline *pipeline, int64_t rows) {
     rb_sum *means = pipeline->buffers.host_row_means;
     rb_view on_host = rb_view_dense(means, RB_F64, rows, 2);
     rb_view on_device = rb_view_dense(pipeline->buffers.row_means, RB_F64, rows, 2);
-    RB_TRY(rb_device_copy(device, RB_LANE_COMPUTE, on_host, on_device));
+    RB_TRY(rb_device_copy(device, RB_STREAM_COMPUTE, on_host, on_device));
     if (rb_plan_sums_across_ranks(pipeline->setup.plan))
         RB_TRY(rb_pipeline_together(pipeline, merge_row_sums, &on_host));
     RB_TRY(rb_start_work(pipeline));
     for (int64_t row = 0; row < rows; row++)
         means[row] = rb_sum_mean(means[row], (double)pipeline->setup.plan->job->k);
-    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE, on_device, on_host));
+    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE, on_device, on_host));
     return rb_finish_work(pipeline);
 }
 

@@ -1,41 +1,42 @@
-/* The compute stage at a cut, and after one: unfinished work, between the device and a shelf. */
+/* The compute stage at a cut, and after one: unfinished work, between the device and a spill file.
+ */
 #include "engine/compute.h"
 
 typedef struct {
     rb_view view;
     enum { OF_PAIRS, OF_ROWS, OF_COLS } kind;
-} plane;
+} slice;
 
 /* In the order in which they are saved. */
 typedef struct {
-    plane items[RB_PAIR_PLANES + 2];
+    slice items[RB_PAIR_ACCUMULATORS + 2];
     int count;
-} planes;
+} slices;
 
-static rb_status find_planes(rb_pipeline *pipeline, const rb_step *step, planes *found) {
+static rb_status find_planes(rb_pipeline *pipeline, const rb_step *step, slices *found) {
     const rb_plan *plan = pipeline->setup.plan;
-    const rb_recipe *recipe = &plan->job->recipe;
+    const rb_kernel_params *params = &plan->job->params;
     rb_tile tile = rb_step_tile(pipeline, step);
-    if (!rb_keep_searches(recipe->keep)) RB_TRY(rb_ring_claim(&pipeline->tiles, &tile.c.data));
-    rb_carry carry = {{tile.c}};
-    if (recipe->kernel->carry)
-        carry = recipe->kernel->carry(recipe, pipeline->setup.device, tile, plan->tile);
-    if (recipe->centred) {
+    if (!rb_keep_searches(params->selection)) RB_TRY(rb_ring_claim(&pipeline->tiles, &tile.c.data));
+    rb_accumulators carry = {{tile.c}};
+    if (params->kernel->carry)
+        carry = params->kernel->carry(params, pipeline->setup.device, tile, plan->tile);
+    if (params->centred) {
         carry.of_rows = rb_view_dense((void *)tile.a_means, RB_F64, tile.c.rows, 2);
         carry.of_cols = rb_view_dense((void *)tile.b_means, RB_F64, tile.c.cols, 2);
     }
     found->count = 0;
-    for (int at = 0; at < RB_PAIR_PLANES; at++)
+    for (int at = 0; at < RB_PAIR_ACCUMULATORS; at++)
         if (carry.of_pairs[at].data)
-            found->items[found->count++] = (plane){carry.of_pairs[at], OF_PAIRS};
+            found->items[found->count++] = (slice){carry.of_pairs[at], OF_PAIRS};
     if (!carry.of_rows.data) return RB_OK;
-    found->items[found->count++] = (plane){carry.of_rows, OF_ROWS};
-    found->items[found->count++] = (plane){carry.of_cols, OF_COLS};
+    found->items[found->count++] = (slice){carry.of_rows, OF_ROWS};
+    found->items[found->count++] = (slice){carry.of_cols, OF_COLS};
     return RB_OK;
 }
 
-/* The part of a plane that belongs to a block of the result. */
-static rb_block part_of(plane of, rb_block block) {
+/* The part of a slice that belongs to a block of the result. */
+static rb_block part_of(slice of, rb_block block) {
     if (of.kind == OF_PAIRS) return block;
     return (rb_block){of.kind == OF_ROWS ? block.rows : block.cols, {0, of.view.cols}};
 }
@@ -49,14 +50,14 @@ static rb_view in_transit(const rb_pipeline *pipeline, rb_type type, rb_block pi
     return rb_view_dense(pipeline->buffers.transit, type, piece.rows.count, piece.cols.count);
 }
 
-rb_status rb_shelve(rb_pipeline *pipeline, const rb_shelf *shelf, rb_view view, rb_span *bytes) {
+rb_status rb_shelve(rb_pipeline *pipeline, const rb_spill *spill, rb_view view, rb_span *bytes) {
     rb_file_matrix file =
-        rb_shelf_matrix(shelf, rb_end(*bytes), view.cols, rb_type_size(view.type));
+        rb_spill_matrix(spill, rb_end(*bytes), view.cols, rb_type_size(view.type));
     rb_pieces pieces = pieces_for(pipeline, view);
     for (int64_t index = 0; index < pieces.count; index++) {
         rb_block piece = rb_piece(&pieces, index);
         rb_view host = in_transit(pipeline, view.type, piece);
-        RB_TRY(rb_device_copy(pipeline->setup.device, RB_LANE_COMPUTE, host,
+        RB_TRY(rb_device_copy(pipeline->setup.device, RB_STREAM_COMPUTE, host,
                               rb_view_block(view, piece)));
         RB_TRY(rb_file_write(&file, piece, host.data));
         RB_TRY(rb_notice_cancelling(pipeline));
@@ -74,7 +75,7 @@ static rb_status unshelve(rb_pipeline *pipeline, const rb_file_matrix *file, rb_
         stored.rows.first += from.rows.first;
         stored.cols.first += from.cols.first;
         RB_TRY(rb_file_read(file, stored, host.data));
-        RB_TRY(rb_device_copy(pipeline->setup.device, RB_LANE_COMPUTE, rb_view_block(to, piece),
+        RB_TRY(rb_device_copy(pipeline->setup.device, RB_STREAM_COMPUTE, rb_view_block(to, piece),
                               host));
         RB_TRY(rb_notice_cancelling(pipeline));
     }
@@ -89,40 +90,41 @@ static rb_status clear(rb_pipeline *pipeline, rb_view view) {
 
 rb_status rb_open_drafts(rb_pipeline *pipeline) {
     rb_cut *cut = &pipeline->checkpoints.cut;
-    if (cut->drafts.is_open) return RB_OK;
-    return rb_shelf_create(&cut->drafts, pipeline->setup.ledger->output->partial_path, cut->file);
+    if (cut->provisional.is_open) return RB_OK;
+    return rb_spill_create(&cut->provisional, pipeline->setup.work->output->partial_path,
+                           cut->file);
 }
 
 /* Under the inner split the tile's writer takes over what the others have summed. */
 rb_status rb_save_sums(rb_pipeline *pipeline, const rb_step *step) {
     const rb_plan *plan = pipeline->setup.plan;
     bool is_writer = step->writer == pipeline->setup.world->rank;
-    planes all;
+    slices all;
     RB_TRY(find_planes(pipeline, step, &all));
-    for (const plane *each = all.items; each < all.items + all.count && each->kind == OF_PAIRS;
+    for (const slice *each = all.items; each < all.items + all.count && each->kind == OF_PAIRS;
          each++) {
         RB_TRY(rb_complete_sums(pipeline, step, each->view));
         if (!is_writer) RB_TRY(clear(pipeline, each->view));
     }
     if (!is_writer) return RB_OK;
     RB_TRY(rb_open_drafts(pipeline));
-    rb_shelf *shelf = &pipeline->checkpoints.cut.drafts;
-    rb_span bytes = {shelf->end, 0};
+    rb_spill *spill = &pipeline->checkpoints.cut.provisional;
+    rb_span bytes = {spill->end, 0};
     for (int at = 0; at < all.count; at++)
-        RB_TRY(rb_shelve(pipeline, shelf, all.items[at].view, &bytes));
+        RB_TRY(rb_shelve(pipeline, spill, all.items[at].view, &bytes));
     rb_task of = {step->tile,
                   rb_plan_panel(plan, 0, pipeline->checkpoints.cut.position.panel).first};
-    return rb_shelf_note(shelf, RB_SAVED_SUMS, of, bytes);
+    return rb_spill_note(spill, RB_SAVED_SUMS, of, bytes);
 }
 
-static rb_status restore_from(rb_pipeline *pipeline, const rb_step *step, const planes *all,
-                              const rb_shelf *shelf, const rb_saved *saved) {
+static rb_status restore_from(rb_pipeline *pipeline, const rb_step *step, const slices *all,
+                              const rb_spill *spill, const rb_saved *saved) {
     rb_block common = rb_block_overlap(step->tile, saved->of.block);
     int64_t offset = saved->bytes.first;
-    for (const plane *each = all->items; each < all->items + all->count; each++) {
+    for (const slice *each = all->items; each < all->items + all->count; each++) {
         rb_block stored = part_of(*each, saved->of.block), wanted = part_of(*each, common);
         rb_file_matrix file =
-            rb_shelf_matrix(shelf, offset, stored.cols.count, rb_type_size(each->view.type));
+            rb_spill_matrix(spill, offset, stored.cols.count, rb_type_size(each->view.type));
         offset += rb_cells(stored) * file.item_bytes;
         if (each->kind == OF_PAIRS && step->writer != pipeline->setup.world->rank) continue;
         rb_block place = rb_block_within(wanted, part_of(*each, step->tile));
@@ -134,18 +136,17 @@ static rb_status restore_from(rb_pipeline *pipeline, const rb_step *step, const 
 
 rb_status rb_restore_sums(rb_pipeline *pipeline, const rb_step *step) {
     const rb_pipeline_setup *setup = &pipeline->setup;
-    planes all;
+    slices all;
     RB_TRY(find_planes(pipeline, step, &all));
     for (int at = 0; at < all.count; at++) RB_TRY(clear(pipeline, all.items[at].view));
     for (int64_t at = 0; at < setup->sums.count; at++) {
         const rb_saved *saved = &setup->sums.items[at];
         if (!rb_task_goes_on_from((rb_task){step->tile, setup->plan->job->depth.first}, saved->of))
             continue;
-        rb_shelf shelf;
-        rb_status status =
-            rb_shelf_reopen(&shelf, setup->ledger->output->partial_path, saved->file);
-        if (status == RB_OK) status = restore_from(pipeline, step, &all, &shelf, saved);
-        rb_shelf_drop(&shelf);
+        rb_spill spill;
+        rb_status status = rb_spill_reopen(&spill, setup->work->output->partial_path, saved->file);
+        if (status == RB_OK) status = restore_from(pipeline, step, &all, &spill, saved);
+        rb_spill_drop(&spill);
         RB_TRY(status);
     }
     return RB_OK;

@@ -28,16 +28,16 @@ static rb_status start_parcel(rb_pipeline *pipeline, void **memory) {
     return rb_start_work(pipeline);
 }
 
-static rb_status finish_parcel(rb_pipeline *pipeline, rb_parcel parcel) {
+static rb_status finish_parcel(rb_pipeline *pipeline, rb_contents contents) {
     RB_TRY(rb_finish_work(pipeline));
-    rb_ring_publish(&pipeline->tiles, parcel);
+    rb_ring_publish(&pipeline->tiles, contents);
     return RB_OK;
 }
 
-static rb_status take_neighbours(rb_sink *sink, rb_findings findings) {
+static rb_status take_neighbours(rb_consumer *sink, rb_findings findings) {
     const rb_searcher *self = (rb_searcher *)sink;
     rb_top top = top_of(self);
-    return device_of(self)->backend->search->offer(device_of(self), &top, findings.offers);
+    return device_of(self)->backend->search->add_to_top(device_of(self), &top, findings.candidates);
 }
 
 static rb_status sort_neighbours(const rb_searcher *self) {
@@ -48,21 +48,21 @@ static rb_status sort_neighbours(const rb_searcher *self) {
 }
 
 /* They are the nearest among the job's columns before `end`. */
-static rb_status shelve_neighbours(const rb_searcher *self, rb_shelf *shelf, int64_t end) {
+static rb_status shelve_neighbours(const rb_searcher *self, rb_spill *spill, int64_t end) {
     rb_pipeline *pipeline = self->pipeline;
     rb_top top = top_of(self);
-    rb_span bytes = {shelf->end, 0},
+    rb_span bytes = {spill->end, 0},
             cols = {job_of(self)->cols.first, end - job_of(self)->cols.first};
     RB_TRY(sort_neighbours(self));
     for (int dataset = RB_INDICES; dataset <= RB_VALUES; dataset++) {
         rb_view lists = rb_view_dense(NULL, pipeline->setup.result->datasets[dataset].type,
-                                      top.rows.count, top.keep.top);
+                                      top.rows.count, top.selection.top);
         RB_TRY(start_parcel(pipeline, &lists.data));
         RB_TRY(device_of(self)->backend->search->list_top(device_of(self), &top, lists, 0));
         RB_TRY(rb_finish_work(pipeline));
-        RB_TRY(rb_shelve(pipeline, shelf, lists, &bytes));
+        RB_TRY(rb_shelve(pipeline, spill, lists, &bytes));
     }
-    return rb_shelf_note(shelf, RB_SAVED_NEIGHBOURS, (rb_task){{top.rows, cols}}, bytes);
+    return rb_spill_note(spill, RB_SAVED_NEIGHBOURS, (rb_task){{top.rows, cols}}, bytes);
 }
 
 static rb_status send_neighbours(const rb_searcher *self) {
@@ -74,13 +74,13 @@ static rb_status send_neighbours(const rb_searcher *self) {
     int64_t width = rb_plan_places_at_once(pipeline->setup.plan);
     for (int64_t first = 0; first < all.count; first += width)
         for (int dataset = 0; dataset < pipeline->setup.result->count; dataset++) {
-            rb_parcel parcel = {{top.rows, rb_overlap((rb_span){first, width}, all)},
-                                &pipeline->setup.result->datasets[dataset]};
+            rb_contents contents = {{top.rows, rb_overlap((rb_span){first, width}, all)},
+                                    &pipeline->setup.result->datasets[dataset]};
             void *memory;
             RB_TRY(start_parcel(pipeline, &memory));
-            RB_TRY(device->backend->search->list_top(device, &top, rb_parcel_view(parcel, memory),
-                                                     first));
-            RB_TRY(finish_parcel(pipeline, parcel));
+            RB_TRY(device->backend->search->list_top(device, &top,
+                                                     rb_contents_view(contents, memory), first));
+            RB_TRY(finish_parcel(pipeline, contents));
         }
     return RB_OK;
 }
@@ -96,18 +96,19 @@ static rb_status clear_counts(const rb_searcher *self, int64_t rows) {
 
 static rb_status fetch_counts(const rb_searcher *self, int64_t rows) {
     const rb_buffers *buffers = &self->pipeline->buffers;
-    return device_of(self)->backend->copy(device_of(self), RB_LANE_COMPUTE,
+    return device_of(self)->backend->copy(device_of(self), RB_STREAM_COMPUTE,
                                           counts_view(buffers->host_counts, rows),
                                           counts_view(buffers->counts, rows));
 }
 
 static rb_span rows_of(rb_findings findings) {
-    return (findings.join ? findings.join->block : findings.offers->block).rows;
+    return (findings.join ? findings.join->block : findings.candidates->block).rows;
 }
 
 static rb_status count_pairs(rb_device *device, rb_findings findings, int64_t *counts) {
-    return findings.join ? device->backend->join->count_pairs(device, findings.join, counts)
-                         : device->backend->search->count_pairs(device, findings.offers, counts);
+    return findings.join
+               ? device->backend->join->count_pairs(device, findings.join, counts)
+               : device->backend->search->count_pairs(device, findings.candidates, counts);
 }
 
 static rb_status list_pairs(rb_device *device, rb_findings findings, const int64_t *starts,
@@ -115,10 +116,10 @@ static rb_status list_pairs(rb_device *device, rb_findings findings, const int64
     const rb_backend *backend = device->backend;
     return findings.join
                ? backend->join->list_pairs(device, findings.join, starts, window, pairs)
-               : backend->search->list_pairs(device, findings.offers, starts, window, pairs);
+               : backend->search->list_pairs(device, findings.candidates, starts, window, pairs);
 }
 
-static rb_status take_counts(rb_sink *sink, rb_findings findings) {
+static rb_status take_counts(rb_consumer *sink, rb_findings findings) {
     const rb_searcher *self = (rb_searcher *)sink;
     int64_t first = rows_of(findings).first - self->stripe.first;
     return count_pairs(device_of(self), findings, self->pipeline->buffers.counts + first);
@@ -147,7 +148,7 @@ static rb_status sum_counts(const rb_searcher *self) {
     return RB_OK;
 }
 
-static rb_status take_pairs(rb_sink *sink, rb_findings findings) {
+static rb_status take_pairs(rb_consumer *sink, rb_findings findings) {
     const rb_searcher *self = (rb_searcher *)sink;
     rb_pipeline *pipeline = self->pipeline;
     rb_device *device = device_of(self);
@@ -162,7 +163,7 @@ static rb_status take_pairs(rb_sink *sink, rb_findings findings) {
         pairs += count;
     }
     if (pairs == 0) return RB_OK;
-    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE, counts_view(on_device, rows + 1),
+    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE, counts_view(on_device, rows + 1),
                                  counts_view(starts, rows + 1)));
     RB_TRY(rb_finish_work(pipeline));
     int64_t batch = rb_plan_pairs_at_once(pipeline->setup.plan);
@@ -180,48 +181,49 @@ static rb_status end_list(rb_searcher *self, int64_t end) {
     void *memory;
     RB_TRY(rb_ring_claim(&self->pipeline->tiles, &memory));
     rb_block block = {self->stripe, {self->listed_to, end - self->listed_to}};
-    rb_ring_publish(&self->pipeline->tiles, (rb_parcel){block, .ends_list = true});
+    rb_ring_publish(&self->pipeline->tiles, (rb_contents){block, .ends_list = true});
     self->listed_to = end;
     self->lists_kept++;
     return RB_OK;
 }
 
 /* As pairs of a row with itself. */
-static rb_status send_diagonal(const rb_searcher *self, const rb_offers *offers, rb_span rows) {
+static rb_status send_diagonal(const rb_searcher *self, const rb_candidates *candidates,
+                               rb_span rows) {
     rb_pipeline *pipeline = self->pipeline;
     rb_device *device = device_of(self);
     rb_view diagonal = rb_view_block(
-        offers->values, rb_block_within((rb_block){rows, {rows.first, 1}}, offers->block));
+        candidates->values, rb_block_within((rb_block){rows, {rows.first, 1}}, candidates->block));
     diagonal.row_stride++;
     rb_pair *pairs = pipeline->buffers.transit;
     rb_view values = rb_view_dense(pairs, diagonal.type, rows.count, 1);
-    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE, values, diagonal));
+    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE, values, diagonal));
     RB_TRY(rb_finish_work(pipeline));
     for (int64_t at = rows.count - 1; at >= 0; at--) { /* from the end, since they widen in place */
         rb_pair pair = {rows.first + at, rows.first + at, rb_view_get(values, at, 0)};
         memcpy(&pairs[at], &pair, sizeof pair);
     }
-    rb_parcel parcel = rb_parcel_of_pairs(job_of(self), rows.count);
+    rb_contents contents = rb_parcel_of_pairs(job_of(self), rows.count);
     void *memory;
     RB_TRY(start_parcel(pipeline, &memory));
-    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE, rb_parcel_view(parcel, memory),
-                                 rb_parcel_view(parcel, pairs)));
-    RB_TRY(finish_parcel(pipeline, parcel));
+    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE, rb_contents_view(contents, memory),
+                                 rb_contents_view(contents, pairs)));
+    RB_TRY(finish_parcel(pipeline, contents));
     return rb_start_work(pipeline);
 }
 
-static rb_status take_relatives(rb_sink *sink, rb_findings findings) {
+static rb_status take_relatives(rb_consumer *sink, rb_findings findings) {
     const rb_searcher *self = (rb_searcher *)sink;
     const rb_plan *plan = self->pipeline->setup.plan;
-    rb_span own = rb_overlap(findings.offers->block.rows, findings.offers->block.cols);
+    rb_span own = rb_overlap(findings.candidates->block.rows, findings.candidates->block.cols);
     int64_t batch =
         rb_min(rb_plan_pairs_at_once(plan), plan->write_piece_bytes / (int64_t)sizeof(rb_pair));
     for (int64_t first = own.first; first < rb_end(own); first += batch)
-        RB_TRY(send_diagonal(self, findings.offers, rb_overlap((rb_span){first, batch}, own)));
+        RB_TRY(send_diagonal(self, findings.candidates, rb_overlap((rb_span){first, batch}, own)));
     return take_pairs(sink, findings);
 }
 
-static rb_status pace(rb_sink *sink, double pairs) {
+static rb_status pace(rb_consumer *sink, double pairs) {
     rb_searcher *self = (rb_searcher *)sink;
     rb_pipeline *pipeline = self->pipeline;
     const rb_plan *plan = pipeline->setup.plan;
@@ -241,8 +243,8 @@ rb_searcher rb_searcher_of(rb_pipeline *pipeline) {
     const rb_job *job = pipeline->setup.plan->job;
     rb_searcher self = {{job->counts_only ? take_counts : take_pairs, pace}, pipeline};
     if (rb_job_is_kinship(job) && !job->counts_only) self.sink.take = take_relatives;
-    if (job->recipe.keep.mode == RB_KEEP_TOP)
-        self.sink = (rb_sink){take_neighbours, pace, pipeline->buffers.top.bounds};
+    if (job->params.selection.mode == RB_KEEP_TOP)
+        self.sink = (rb_consumer){take_neighbours, pace, pipeline->buffers.top.bounds};
     return self;
 }
 
@@ -251,7 +253,7 @@ static rb_status search_batch(rb_searcher *self, rb_search *search, rb_view batc
     const rb_job *job = job_of(self);
     rb_device *device = device_of(self);
     rb_partner *first = rb_slot(self->pipeline->buffers.windows[RB_B], 0);
-    RB_TRY(device->backend->copy(device, RB_LANE_COMPUTE,
+    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE,
                                  rb_view_dense(first, RB_U8, batch.rows, batch.cols), batch));
     rb_view numbers = rb_view_dense(&first->number, RB_I64, batch.rows, 1);
     numbers.row_stride = batch.cols / rb_type_size(RB_I64);
@@ -260,7 +262,7 @@ static rb_status search_batch(rb_searcher *self, rb_search *search, rb_view batc
     search->tile.b.row_stride = batch.cols / rb_type_size(search->tile.b.type);
     search->tile.has_last_b = false;
     search->place.cols.count = batch.rows;
-    RB_TRY(rb_rule_search_rows(&job->recipe, device, search, numbers));
+    RB_TRY(rb_rule_search_rows(&job->params, device, search, numbers));
     search->is_first = false;
     return rb_notice_cancelling(self->pipeline);
 }
@@ -279,24 +281,24 @@ static rb_status search_partners(rb_searcher *self, rb_search search, int64_t ro
 static rb_status search_tile(rb_searcher *self, const rb_step *step) {
     rb_pipeline *pipeline = self->pipeline;
     const rb_plan *plan = pipeline->setup.plan;
-    const rb_recipe *recipe = &plan->job->recipe;
+    const rb_kernel_params *params = &plan->job->params;
     rb_search search = {
         .tile = rb_step_tile(pipeline, step),
         .place = step->tile,
-        .surveys = step->surveys,
+        .is_first_pass = step->is_first_pass,
         .is_first = pipeline->last_b.rows.count == 0,
         .sink = &self->sink,
-        .flaws = pipeline->buffers.flaws,
+        .invalid = pipeline->buffers.invalid,
         .largest = plan->tile,
         .method = plan->tile_cost.method,
     };
     pipeline->last_b = (rb_block){step->tile.cols, step->depth};
-    self->step_pairs = step->surveys ? 0 : rb_step_entries(plan->job, step);
+    self->step_pairs = step->is_first_pass ? 0 : rb_step_entries(plan->job, step);
     double terms = pipeline->terms_done + self->step_pairs * (double)step->depth.count;
     rb_methods methods = 1U << search.method;
     RB_TRY(rb_plan_is_partitioned(plan)
                ? search_partners(self, search, step->round)
-               : recipe->kernel->search(recipe, device_of(self), &search, &methods));
+               : params->kernel->search(params, device_of(self), &search, &methods));
     pipeline->tally.methods |= methods;
     pipeline->terms_done = terms;
     self->unpaced_pairs = 0;
@@ -305,7 +307,7 @@ static rb_status search_tile(rb_searcher *self, const rb_step *step) {
 
 rb_status rb_searcher_take_step(rb_searcher *self, const rb_step *step) {
     const rb_job *job = job_of(self);
-    bool ranks = job->recipe.keep.mode == RB_KEEP_TOP;
+    bool ranks = job->params.selection.mode == RB_KEEP_TOP;
     self->stripe = step->stripe;
     if (step->stripe.count == 0) return RB_OK;
     rb_partition *partition = self->pipeline->setup.partition;
@@ -320,12 +322,12 @@ rb_status rb_searcher_take_step(rb_searcher *self, const rb_step *step) {
     }
     if (rb_cells(step->tile) > 0) RB_TRY(search_tile(self, step));
     RB_TRY(rb_finish_work(self->pipeline));
-    if (!step->in_last_tile || !step->last || step->surveys) return RB_OK;
+    if (!step->in_last_tile || !step->last || step->is_first_pass) return RB_OK;
     if (job->counts_only) return sum_counts(self);
     if (!ranks) return end_list(self, rb_end(job->cols));
     if (!rb_job_shelves_neighbours(job)) return send_neighbours(self);
     self->lists_kept++;
-    return shelve_neighbours(self, self->pipeline->setup.shelf, rb_end(job->cols));
+    return shelve_neighbours(self, self->pipeline->setup.spill, rb_end(job->cols));
 }
 
 rb_status rb_searcher_make_cut(rb_searcher *self, const rb_step *step, rb_cut *cut) {
@@ -340,5 +342,5 @@ rb_status rb_searcher_make_cut(rb_searcher *self, const rb_step *step, rb_cut *c
         return end_list(self, step->column.first);
     }
     RB_TRY(rb_open_drafts(self->pipeline));
-    return shelve_neighbours(self, &cut->drafts, step->column.first);
+    return shelve_neighbours(self, &cut->provisional, step->column.first);
 }

@@ -1,6 +1,5 @@
 /* What the stages of the pipeline share. Private to the engine. */
-#ifndef RB_ENGINE_STAGES_H
-#define RB_ENGINE_STAGES_H
+#pragma once
 
 #include "engine/checkpoint.h"
 #include "engine/pipeline.h"
@@ -42,33 +41,31 @@ rb_status rb_pipeline_together(rb_pipeline *pipeline, rb_collective *call, const
 void rb_pipeline_wake(rb_pipeline *pipeline);
 
 /* Adds what the unloader has seen so far to the compute stage's tally. */
-static inline void rb_add_unloaded_flaws(const rb_pipeline *pipeline, rb_flaw_tally *tally) {
+static inline void rb_add_unloaded_flaws(const rb_pipeline *pipeline, rb_invalid_tally *tally) {
     if (!pipeline->non_finite_complement) return;
-    tally->rows[RB_FLAW_ENTRY] = 1;
-    tally->first_complement[RB_FLAW_ENTRY] = pipeline->non_finite_complement;
+    tally->rows[RB_INVALID_ENTRY] = 1;
+    tally->first_complement[RB_INVALID_ENTRY] = pipeline->non_finite_complement;
 }
 
 /* A block of an input, on the device. */
-static inline rb_view rb_supply_view(const rb_pipeline *pipeline, const rb_supply *supply,
-                                     rb_block block) {
-    void *memory = rb_slot(pipeline->buffers.windows[supply->holder], supply->slot);
+static inline rb_view rb_input_view(const rb_pipeline *pipeline, const rb_panel_place *place,
+                                    rb_block block) {
+    void *memory = rb_slot(pipeline->buffers.windows[place->holder], place->slot);
     const rb_job *job = pipeline->setup.plan->job;
-    rb_view window = rb_operand_view(job->inputs[supply->holder], memory, supply->window);
-    if (rb_job_unpacks(job, supply->holder))
+    rb_view window = rb_operand_view(job->inputs[place->holder], memory, place->window);
+    if (rb_job_is_packed(job, place->holder))
         window = rb_view_dense(memory, window.type, window.rows,
-                               rb_job_window_stride(job, supply->holder, window.cols));
-    return rb_view_block(window, rb_block_within(block, supply->window));
+                               rb_job_window_stride(job, place->holder, window.cols));
+    return rb_view_block(window, rb_block_within(block, place->window));
 }
 
 /* Pairs travel as rows of 64-bit words. */
-static inline rb_parcel rb_parcel_of_pairs(const rb_job *job, int64_t count) {
-    return (rb_parcel){{{0, count}, {0, rb_wide_record_bytes(job) / 8}}};
+static inline rb_contents rb_parcel_of_pairs(const rb_job *job, int64_t count) {
+    return (rb_contents){{{0, count}, {0, rb_wide_record_bytes(job) / 8}}};
 }
 
 /* Memory that holds a part of the result. */
-static inline rb_view rb_parcel_view(rb_parcel parcel, void *memory) {
-    return rb_view_dense(memory, parcel.dataset ? parcel.dataset->type : RB_I64,
-                         parcel.block.rows.count, parcel.block.cols.count);
+static inline rb_view rb_contents_view(rb_contents contents, void *memory) {
+    return rb_view_dense(memory, contents.dataset ? contents.dataset->type : RB_I64,
+                         contents.block.rows.count, contents.block.cols.count);
 }
-
-#endif

@@ -106,12 +106,12 @@ rb_seconds rb_timeline_seconds(const rb_timeline *timeline) {
     };
 }
 
-static void write_event(FILE *file, const char *name, int rank, int lane, double start,
+static void write_event(FILE *file, const char *name, int rank, int thread, double start,
                         double end) {
     fprintf(
         file,
         "{\"name\": \"%s\", \"ph\": \"X\", \"pid\": %d, \"tid\": %d, \"ts\": %.0f, \"dur\": %.0f}",
-        name, rank, lane, start * 1e6, (end - start) * 1e6);
+        name, rank, thread, start * 1e6, (end - start) * 1e6);
 }
 
 static rb_status append_rank(const rb_timeline *timeline, const rb_world *world, const char *path) {

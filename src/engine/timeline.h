@@ -1,7 +1,6 @@
 /* When each phase of a rank was at work. Waiting is never counted, and threads that work on one
  * phase at the same time count once. Any thread may call these. */
-#ifndef RB_ENGINE_TIMELINE_H
-#define RB_ENGINE_TIMELINE_H
+#pragma once
 
 #include "kernels/backend.h"
 #include "mpi/world.h"
@@ -64,5 +63,3 @@ rb_seconds rb_timeline_seconds(const rb_timeline *timeline);
 /* Collective. Writes every rank's intervals in the Trace Event format, which Perfetto opens. */
 rb_status rb_timeline_write(const rb_timeline *timeline, const rb_world *world, const char *path);
 bool rb_is_start_of_timeline(const char *text);
-
-#endif

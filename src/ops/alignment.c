@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "io/bed_source.h"
+#include "io/formats/plink/bed.h"
 #include "ops/chromosomes.h"
 #include "ops/digest_table.h"
 #include "ops/variants.h"
@@ -20,11 +20,11 @@ typedef struct {
 static axis rows_of(rb_operand operand) {
     return (axis){operand.source, rb_operand_names(operand, RB_ROW_NAMES),
                   rb_operand_names(operand, RB_FAMILY_IDS),
-                  operand.turned == operand.source->is_turned ? "row" : "column"};
+                  operand.transposed == operand.source->is_transposed ? "row" : "column"};
 }
 
 static axis columns_of(rb_operand operand) {
-    operand.turned = !operand.turned;
+    operand.transposed = !operand.transposed;
     return rows_of(operand);
 }
 
@@ -204,9 +204,9 @@ static rb_status align_for_rule(const rb_rule *rule, axis a, axis b, int64_t *sw
 rb_status rb_align_inputs(rb_job *job) {
     if (job->by_position) return RB_OK;
     const rb_operand *inputs = job->inputs;
-    axis first = columns_of(inputs[job->turned ? RB_B : RB_A]);
-    axis second = columns_of(inputs[job->turned ? RB_A : RB_B]);
-    RB_TRY(job->recipe.rule ? align_for_rule(job->recipe.rule, first, second, &job->recoded)
+    axis first = columns_of(inputs[job->transposed ? RB_B : RB_A]);
+    axis second = columns_of(inputs[job->transposed ? RB_A : RB_B]);
+    RB_TRY(job->params.rule ? align_for_rule(job->params.rule, first, second, &job->recoded)
                             : align(first, second, &job->recoded));
     if (inputs[RB_WEIGHTS].source) RB_TRY(align(first, columns_of(inputs[RB_WEIGHTS]), NULL));
     if (job->init.source && job->beta != 0) {

@@ -1,9 +1,8 @@
 /* Checks by their names that inputs line up wherever they meet. Private to this folder. */
-#ifndef RB_OPS_ALIGNMENT_H
-#define RB_OPS_ALIGNMENT_H
+#pragma once
 
-#include "engine/job.h"
-#include "io/cohort.h"
+#include "io/formats/plink/cohort.h"
+#include "job/job.h"
 
 /* Compares the columns of A with those of B and with the weights, and the result's axes with those
  * of --init. The shapes must match by now. Fails where two lists share a name but differ. Where two
@@ -12,5 +11,3 @@ rb_status rb_align_inputs(rb_job *job);
 
 /* Fails unless a part names its samples just as the cohort does. */
 rb_status rb_align_samples(const rb_cohort *cohort, rb_operand part);
-
-#endif

@@ -1,12 +1,11 @@
 /* Times one kernel on generated data that is already on the device, and checks its result. */
-#ifndef RB_OPS_BENCH_H
-#define RB_OPS_BENCH_H
+#pragma once
 
 #include "kernels/tile.h"
 #include "ops/gen.h"
 
 typedef struct {
-    rb_recipe recipe;
+    rb_kernel_params params;
     rb_extent extent;
     rb_fill fill;   /* of the operands; any weights are uniform */
     bool symmetric; /* B is A */
@@ -15,5 +14,3 @@ typedef struct {
 /* The median of several runs, after one to warm up. Gives RB_ERROR_VERIFY for a wrong result. */
 rb_status rb_bench(const rb_bench_case *test, rb_device *device, const rb_rates *rates,
                    double *seconds);
-
-#endif

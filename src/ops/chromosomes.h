@@ -1,6 +1,5 @@
 /* Which of a .bed's chromosomes a relationship matrix takes. */
-#ifndef RB_OPS_CHROMOSOMES_H
-#define RB_OPS_CHROMOSOMES_H
+#pragma once
 
 #include "io/string_list.h"
 
@@ -26,5 +25,3 @@ typedef enum { RB_TAKEN, RB_NOT_AN_AUTOSOME, RB_PAR_Z_OR_W, RB_NOT_CHOSEN } rb_c
  * suit the number of autosomes. */
 rb_status rb_choose_chromosomes(const rb_chromosome_choice *choice, rb_strings names,
                                 rb_chromosome_fate *fates);
-
-#endif

@@ -3,14 +3,14 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "io/bands.h"
+#include "io/export/picture/heat_map.h"
+#include "io/export/text.h"
 #include "io/file.h"
-#include "io/format.h"
-#include "io/npy.h"
-#include "io/picture/heat_map.h"
+#include "io/formats/hdf5/result_file.h"
+#include "io/formats/npy.h"
+#include "io/formats/recognise.h"
 #include "io/raw_source.h"
-#include "io/result_file.h"
 #include "io/text/table.h"
-#include "io/text/writer.h"
 
 #include <stdlib.h>
 
@@ -96,7 +96,7 @@ static rb_status open_import(const rb_import_options *options, rb_output *output
 
 static rb_status write_import(const rb_import_options *options, const rb_source *source,
                               rb_output *output) {
-    rb_type own = source->read_calls ? RB_F32 : source->type; /* few programs read halves */
+    rb_type own = source->read_packed ? RB_F32 : source->type; /* few programs read halves */
     copying self = {source,
                     output,
                     {options->name, rb_source_seen(source),

@@ -1,9 +1,8 @@
 /* Copies a matrix from one kind of file to another, in one process. These stream through a small
  * buffer, and leave a whole file or none. */
-#ifndef RB_OPS_CONVERT_H
-#define RB_OPS_CONVERT_H
+#pragma once
 
-#include "io/output.h"
+#include "io/store/output.h"
 #include "io/text/dialect.h"
 
 typedef struct {
@@ -26,5 +25,3 @@ typedef struct {
 
 /* Text goes to standard output if the path is "-". */
 rb_status rb_export(const rb_export_options *options, rb_output *output);
-
-#endif

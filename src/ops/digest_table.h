@@ -1,6 +1,5 @@
 /* Remembers who had each of many 64-bit digests, in 16 bytes for each. */
-#ifndef RB_OPS_DIGEST_TABLE_H
-#define RB_OPS_DIGEST_TABLE_H
+#pragma once
 
 #include "base/common.h"
 #include "base/status.h"
@@ -21,5 +20,3 @@ int rb_digest_owner(const rb_digest_table *table, uint64_t digest);
 
 /* Gives the digest to `owner`, unless it has one already. Returns the one that it has now. */
 int rb_digest_claim(rb_digest_table *table, uint64_t digest, int owner);
-
-#endif

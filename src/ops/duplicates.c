@@ -1,10 +1,10 @@
 #include "ops/duplicates.h"
 
-#include "base/calls.h"
 #include "base/digest.h"
 #include "base/memory.h"
+#include "base/packed.h"
 #include "base/random.h"
-#include "io/bed_source.h"
+#include "io/formats/plink/bed.h"
 #include "ops/chromosomes.h"
 #include "ops/digest_table.h"
 #include "ops/variants.h"

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "engine/shared_output.h"
+#include "checkpoint/shared_output.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -40,7 +40,7 @@ void rb_fill_entries(const rb_fill *fill, rb_type type, int64_t first, int64_t c
 #pragma omp parallel for num_threads(threads) if (count > 64 * RB_KIB)
     for (int64_t at = 0; at < count; at++)
         if (rb_type_is_float(type))
-            rb_store(into, type, at, real_entry(fill, type, first + at));
+            rb_store_entry(into, type, at, real_entry(fill, type, first + at));
         else
             rb_store_whole(into, type, at, whole_entry(fill, first + at));
 }

@@ -1,9 +1,8 @@
 /* Test matrices. An entry depends only on the seed, the dataset's name and its own position. */
-#ifndef RB_OPS_GEN_H
-#define RB_OPS_GEN_H
+#pragma once
 
 #include "base/view.h"
-#include "io/output.h"
+#include "io/store/output.h"
 #include "mpi/world.h"
 
 typedef enum { RB_FILL_UNIFORM, RB_FILL_NORMAL, RB_FILL_RANGE, RB_FILL_CONSTANT } rb_fill_kind;
@@ -24,5 +23,3 @@ void rb_fill_entries(const rb_fill *fill, rb_type type, int64_t first, int64_t c
 /* Collective. Writes each of the skeleton's datasets with the fill of the same index. */
 rb_status rb_gen(const rb_world *world, rb_output *output, rb_skeleton *skeleton,
                  const rb_fill *fills, int threads);
-
-#endif

@@ -1,6 +1,6 @@
 #include "ops/job_setup.h"
 
-#include "io/bed_source.h"
+#include "io/formats/plink/bed.h"
 #include "ops/alignment.h"
 #include "rule/rule.h"
 
@@ -14,26 +14,27 @@ rb_job rb_job_new(const char *command, const char *dataset, const rb_kernel *ker
                     .by_position = result->by_position,
                     .alpha = 1,
                     .beta = 1,
-                    .recipe = {.kernel = kernel, .weight = 1, .metric = RB_DOT}};
+                    .params = {.kernel = kernel, .weight = 1, .metric = RB_DOT}};
 }
 
 rb_text rb_shape_text(rb_shape shape) {
     return rb_text_of("%" PRId64 " x %" PRId64, shape.rows, shape.cols);
 }
 
-rb_status rb_operand_open(const rb_job *job, const char *argument, bool turned,
+rb_status rb_operand_open(const rb_job *job, const char *argument, bool transposed,
                           rb_operand *operand) {
     RB_TRY(rb_source_open(argument, RB_FIND_MATRIX, job->encoding, &operand->source));
-    operand->turned = turned != operand->source->is_turned;
+    operand->transposed = transposed != operand->source->is_transposed;
     return RB_OK;
 }
 
-rb_status rb_job_open_operands(rb_job *job, const char *a, bool a_turned, const char *b,
-                               bool b_turned) {
+rb_status rb_job_open_operands(rb_job *job, const char *a, bool a_transposed, const char *b,
+                               bool b_transposed) {
     rb_operand *inputs = job->inputs;
-    RB_TRY(rb_operand_open(job, a, a_turned, &inputs[RB_A]));
-    if (strcmp(a, b) != 0) return rb_operand_open(job, b, b_turned, &inputs[RB_B]);
-    inputs[RB_B] = (rb_operand){inputs[RB_A].source, b_turned != inputs[RB_A].source->is_turned};
+    RB_TRY(rb_operand_open(job, a, a_transposed, &inputs[RB_A]));
+    if (strcmp(a, b) != 0) return rb_operand_open(job, b, b_transposed, &inputs[RB_B]);
+    inputs[RB_B] =
+        (rb_operand){inputs[RB_A].source, b_transposed != inputs[RB_A].source->is_transposed};
     return RB_OK;
 }
 
@@ -49,7 +50,7 @@ void rb_job_close(rb_job *job) {
     for (rb_input input = 0; input < RB_INPUTS; input++) rb_source_close(job->inputs[input].source);
     rb_source_close(job->init.source);
     rb_rule_free(&job->rule);
-    rb_strings_free(&job->facts);
+    rb_strings_free(&job->signature);
     *job = (rb_job){0};
 }
 
@@ -57,7 +58,7 @@ rb_type rb_job_natural_type(const rb_job *job) {
     const rb_source *matrices[] = {job->inputs[RB_A].source, job->inputs[RB_B].source,
                                    job->init.source};
     for (int i = 0; i < RB_COUNT(matrices); i++)
-        if (matrices[i] && (matrices[i]->read_calls ||
+        if (matrices[i] && (matrices[i]->read_packed ||
                             (matrices[i]->type != RB_F32 && matrices[i]->type != RB_F16)))
             return RB_F64;
     return RB_F32;
@@ -86,7 +87,7 @@ static rb_status choose_rows(rb_job *job, const rb_result_options *result) {
 static rb_status check_init_shape(const rb_job *job) {
     rb_shape init = rb_operand_shape(job->init);
     if (init.rows == job->m && init.cols == job->n) return RB_OK;
-    rb_shape needed = job->turned ? (rb_shape){job->n, job->m} : (rb_shape){job->m, job->n};
+    rb_shape needed = job->transposed ? (rb_shape){job->n, job->m} : (rb_shape){job->m, job->n};
     return rb_fail("--init %s is %s, but the result is %s; their shapes must match",
                    job->init.source->name, rb_shape_text(job->init.source->shape).text,
                    rb_shape_text(needed).text);
@@ -96,16 +97,16 @@ rb_status rb_job_settle(rb_job *job, const rb_result_options *result, rb_type de
                         bool symmetric) {
     job->m = rb_operand_shape(job->inputs[RB_A]).rows;
     job->n = rb_operand_shape(job->inputs[RB_B]).rows;
-    job->k = job->recipe.depth = rb_operand_shape(job->inputs[RB_A]).cols;
-    job->recipe.a_type = job->inputs[RB_A].source->type;
-    job->recipe.b_type = job->inputs[RB_B].source->type;
-    job->recipe.result_type = result->dtype == RB_TYPES ? default_type : result->dtype;
+    job->k = job->params.depth = rb_operand_shape(job->inputs[RB_A]).cols;
+    job->params.a_type = job->inputs[RB_A].source->type;
+    job->params.b_type = job->inputs[RB_B].source->type;
+    job->params.result_type = result->dtype == RB_TYPES ? default_type : result->dtype;
     job->cols = (rb_span){0, job->n};
     job->depth = (rb_span){0, job->k};
     RB_TRY(choose_rows(job, result));
     job->symmetric = symmetric && job->rows.count == job->m;
 
-    int64_t width = rb_keep_searches(job->recipe.keep) ? job->places : job->n;
+    int64_t width = rb_keep_searches(job->params.selection) ? job->places : job->n;
     if ((double)job->rows.count * (double)width > 0x1p56)
         return rb_fail("the result would be %s, which no disk holds; compute a part with --rows",
                        rb_shape_text((rb_shape){job->rows.count, width}).text);
@@ -116,26 +117,26 @@ rb_status rb_job_settle(rb_job *job, const rb_result_options *result, rb_type de
 rb_status rb_job_describe_samples(rb_job *job, const char *operand, const rb_source *source) {
     const rb_bed_lists *lists = rb_bed_lists_of(source);
     if (!lists || !lists->fam.is_irregular) return RB_OK;
-    return rb_facts_add(&job->facts, rb_text_of(RB_FORMULA " for the samples of %s", operand).text,
-                        "%s, by the form of the .fam",
-                        rb_count_text(lists->fam.count, "sample").text);
+    return rb_signature_add(
+        &job->signature, rb_text_of(RB_FORMULA " for the samples of %s", operand).text,
+        "%s, by the form of the .fam", rb_count_text(lists->fam.count, "sample").text);
 }
 
-rb_status rb_job_describe(rb_job *job, const rb_fact *facts, int count) {
-    rb_strings *all = &job->facts;
-    RB_TRY(rb_facts_add(all, "the command", "%s", job->command));
-    for (const rb_fact *fact = facts; fact < facts + count; fact++) {
-        RB_TRY(fact->value ? rb_facts_add(all, fact->name, "%s", fact->value)
-                           : rb_facts_add_source(all, fact->name, fact->source));
-        if (fact->source) RB_TRY(rb_job_describe_samples(job, fact->name, fact->source));
+rb_status rb_job_describe(rb_job *job, const rb_signature_item *signature, int count) {
+    rb_strings *all = &job->signature;
+    RB_TRY(rb_signature_add(all, "the command", "%s", job->command));
+    for (const rb_signature_item *item = signature; item < signature + count; item++) {
+        RB_TRY(item->value ? rb_signature_add(all, item->name, "%s", item->value)
+                           : rb_signature_add_source(all, item->name, item->source));
+        if (item->source) RB_TRY(rb_job_describe_samples(job, item->name, item->source));
     }
     if (job->recoded)
-        RB_TRY(
-            rb_facts_add(all, RB_FORMULA " for swapped alleles", "recode %" PRId64, job->recoded));
+        RB_TRY(rb_signature_add(all, RB_FORMULA " for swapped alleles", "recode %" PRId64,
+                                job->recoded));
     if (job->has_row_range)
-        RB_TRY(rb_facts_add(all, "--rows", "%" PRId64 ":%" PRId64, job->rows.first,
-                            rb_end(job->rows)));
-    return rb_facts_add(all, "--dtype", "%s", rb_type_name(job->recipe.result_type));
+        RB_TRY(rb_signature_add(all, "--rows", "%" PRId64 ":%" PRId64, job->rows.first,
+                                rb_end(job->rows)));
+    return rb_signature_add(all, "--dtype", "%s", rb_type_name(job->params.result_type));
 }
 
 rb_text rb_exact_text(double value) {
@@ -149,7 +150,7 @@ rb_text rb_exact_text(double value) {
 rb_status rb_job_describe_pair(rb_job *job, const rb_pairwise_options *options, const char *rule) {
     rb_text p = rb_exact_text(options->p), within = rb_exact_text(options->within);
     rb_text top = rb_text_of("%" PRId64, options->top);
-    const rb_fact facts[] = {
+    const rb_signature_item signature[] = {
         {"A", .source = job->inputs[RB_A].source},
         {"B", .source = options->b ? job->inputs[RB_B].source : NULL},
         {"--transpose-a", RB_GIVEN(options->transpose_a)},
@@ -162,5 +163,5 @@ rb_status rb_job_describe_pair(rb_job *job, const rb_pairwise_options *options, 
         {options->where ? "--where" : "the digest of --rule", rule},
         {"--count", RB_GIVEN(options->count)},
     };
-    return rb_job_describe(job, facts, RB_COUNT(facts));
+    return rb_job_describe(job, signature, RB_COUNT(signature));
 }

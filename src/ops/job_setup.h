@@ -1,20 +1,19 @@
 /* The steps that all operations take. Private to this folder. */
-#ifndef RB_OPS_JOB_SETUP_H
-#define RB_OPS_JOB_SETUP_H
+#pragma once
 
 #include "base/text.h"
-#include "engine/identity.h"
+#include "job/signature.h"
 #include "ops/ops.h"
 
 rb_job rb_job_new(const char *command, const char *dataset, const rb_kernel *kernel,
                   const rb_result_options *result);
 
-rb_status rb_operand_open(const rb_job *job, const char *argument, bool turned,
+rb_status rb_operand_open(const rb_job *job, const char *argument, bool transposed,
                           rb_operand *operand);
 
 /* Opens A and B, once if they are the same dataset. */
-rb_status rb_job_open_operands(rb_job *job, const char *a, bool a_turned, const char *b,
-                               bool b_turned);
+rb_status rb_job_open_operands(rb_job *job, const char *a, bool a_transposed, const char *b,
+                               bool b_transposed);
 
 /* The same for pairwise, where A may stand in for B. */
 rb_status rb_job_open_pair(rb_job *job, const rb_pairwise_options *options);
@@ -32,14 +31,14 @@ rb_status rb_job_settle(rb_job *job, const rb_result_options *result, rb_type de
 typedef struct {
     const char *name, *value;
     const rb_source *source;
-} rb_fact;
+} rb_signature_item;
 
 #define RB_GIVEN(flag) ((flag) ? "given" : NULL)
 
 rb_text rb_exact_text(double value);
 
 /* Once the job is settled. It adds the facts that all operations share. */
-rb_status rb_job_describe(rb_job *job, const rb_fact *facts, int count);
+rb_status rb_job_describe(rb_job *job, const rb_signature_item *signature, int count);
 
 /* Adds a fact for a .bed whose samples are not simply the lines of its .fam, split at white space.
  * Work that was saved under that plain reading is then done again. */
@@ -49,5 +48,3 @@ rb_status rb_job_describe_samples(rb_job *job, const char *operand, const rb_sou
 rb_status rb_job_describe_pair(rb_job *job, const rb_pairwise_options *options, const char *rule);
 
 rb_text rb_shape_text(rb_shape shape);
-
-#endif

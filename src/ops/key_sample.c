@@ -51,7 +51,7 @@ static rb_picks key_columns(sample *self, rb_program program) {
 
 static void add_places(side *self, rb_input input, rb_span window, int places) {
     for (int place = 0; place < places; place++) {
-        rb_span stretch = rb_grid_part((rb_grid){window, 1, places}, place);
+        rb_span stretch = rb_tiling_part((rb_tiling){window, 1, places}, place);
         if (stretch.count == 0) return;
         int64_t row = stretch.first + (int64_t)(rb_random(input, stretch.first) % stretch.count);
         for (int64_t rung = 0, away = 0;

@@ -1,9 +1,9 @@
 #include "ops/kinship.h"
 
 #include "base/log.h"
-#include "io/bed_source.h"
+#include "io/formats/plink/bed.h"
 #include "ops/alignment.h"
-#include "ops/census.h"
+#include "ops/allele_counts.h"
 #include "ops/duplicates.h"
 #include "ops/job_setup.h"
 
@@ -99,8 +99,8 @@ static void choose_variants(const rb_kinship_options *options, rb_cohort *cohort
         kinship->is_standardised ? (double)fates[USED] : variance.high + variance.low;
 }
 
-/* A dry run takes no census. It plans for the worst case, in which every variant is used and calls
- * are missing, and its trial needs means: these are for frequencies from 1% to 50%. */
+/* A dry run takes no allele count. It plans for the worst case, in which every variant is used and
+ * calls are missing, and its trial needs means: these are for frequencies from 1% to 50%. */
 static void imagine_variants(rb_cohort *cohort, const rb_variant_count *counts, int64_t *fates,
                              rb_kinship *kinship) {
     for (int64_t variant = 0, all = rb_cohort_variants(cohort); variant < all; variant++) {
@@ -162,7 +162,7 @@ static rb_status open_cohort(const rb_kinship_options *options, rb_job *job,
     return choose_chromosomes(options, cohort, *counts, fates);
 }
 
-/* After the census. rrBLUP writes -1 for a genotype, and others write it for a gap. */
+/* After the allele count. rrBLUP writes -1 for a genotype, and others write it for a gap. */
 static rb_status check_coding(const rb_world *world, const rb_cohort *cohort) {
     rb_world_reduce(world, cohort->signs, 2 * cohort->part_count, RB_MAX_INT64);
     for (int part = 0; part < cohort->part_count; part++)
@@ -176,7 +176,7 @@ static rb_status check_coding(const rb_world *world, const rb_cohort *cohort) {
 static rb_status count_variants(const rb_world *world, const rb_kinship_options *options,
                                 rb_job *job, rb_variant_count *counts, int64_t *fates) {
     rb_cohort *cohort = (rb_cohort *)job->inputs[RB_A].source;
-    rb_kinship *kinship = &job->recipe.kinship;
+    rb_kinship *kinship = &job->params.kinship;
     kinship->means = cohort->means;
     if (!job->by_position)
         RB_TRY(RB_ON_FIRST_RANK(
@@ -187,10 +187,10 @@ static rb_status count_variants(const rb_world *world, const rb_kinship_options 
         return cohort->source.shape.rows && cohort->source.shape.cols ? RB_OK
                                                                       : tell_fates(cohort, fates);
     }
-    rb_census census = {options->threads, options->memory};
-    RB_TRY(rb_take_census(world, cohort, &census, counts));
+    rb_allele_counting counting = {options->threads, options->memory};
+    RB_TRY(rb_count_alleles(world, cohort, &counting, counts));
     job->beforehand =
-        (rb_early_work){census.bytes_read, census.read_seconds, census.compute_seconds};
+        (rb_early_work){counting.bytes_read, counting.read_seconds, counting.compute_seconds};
     if (!options->has_coding) RB_TRY(check_coding(world, cohort));
     RB_TRY(RB_ON_FIRST_RANK(world, rb_check_calls_differ(cohort, counts)));
     choose_variants(options, cohort, counts, fates, kinship);
@@ -219,7 +219,7 @@ static rb_status describe(const rb_kinship_options *options, const int64_t *fate
     rb_text maf = rb_exact_text(options->maf), above = rb_exact_text(options->threshold);
     rb_text autosomes = rb_text_of("%d", options->chromosomes.autosomes);
     rb_text used = rb_text_of("%" PRId64, fates[USED]);
-    const rb_fact facts[] = {
+    const rb_signature_item signature[] = {
         {"--transpose", RB_GIVEN(options->transpose)},
         {"--method", options->method == RB_GCTA ? "gcta" : "vanraden"},
         {"--maf", maf.text},
@@ -231,10 +231,10 @@ static rb_status describe(const rb_kinship_options *options, const int64_t *fate
         {RB_FORMULA "'s count of variants",
          has_finer_choice(options, cohort, fates) ? used.text : NULL},
     };
-    RB_TRY(rb_job_describe(job, facts, RB_COUNT(facts)));
+    RB_TRY(rb_job_describe(job, signature, RB_COUNT(signature)));
     for (int at = 0; at < cohort->part_count; at++) {
         rb_text operand = rb_text_of("operand %d", at + 1);
-        RB_TRY(rb_facts_add_source(&job->facts, operand.text, cohort->parts[at].source));
+        RB_TRY(rb_signature_add_source(&job->signature, operand.text, cohort->parts[at].source));
         RB_TRY(rb_job_describe_samples(job, operand.text, cohort->parts[at].source));
     }
     return RB_OK;
@@ -243,11 +243,12 @@ static rb_status describe(const rb_kinship_options *options, const int64_t *fate
 rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *options,
                           const rb_result_options *result, rb_job *job) {
     *job = rb_job_new("kinship", "/V", &rb_kernel_kinship, result);
-    rb_recipe *recipe = &job->recipe;
+    rb_kernel_params *params = &job->params;
     job->is_sum = !options->has_threshold;
-    recipe->method = options->kernel;
-    recipe->kinship.is_standardised = options->method == RB_GCTA;
-    if (options->has_threshold) recipe->keep = (rb_keep){RB_KEEP_WITHIN, -1, .one_operand = true};
+    params->method = options->kernel;
+    params->kinship.is_standardised = options->method == RB_GCTA;
+    if (options->has_threshold)
+        params->selection = (rb_selection){RB_KEEP_WITHIN, -1, .one_operand = true};
 
     rb_variant_count *counts = NULL;
     int64_t fates[FATES] = {0};
@@ -258,7 +259,7 @@ rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *optio
     free(counts);
     RB_TRY(status);
     RB_TRY(rb_job_settle(job, result, RB_F64, !options->has_threshold));
-    recipe->keep.limit =
-        -(recipe->result_type == RB_F32 ? (float)options->threshold : options->threshold);
+    params->selection.limit =
+        -(params->result_type == RB_F32 ? (float)options->threshold : options->threshold);
     return describe(options, fates, job);
 }

@@ -1,8 +1,7 @@
 /* The kinship operation. */
-#ifndef RB_OPS_KINSHIP_H
-#define RB_OPS_KINSHIP_H
+#pragma once
 
-#include "io/cohort.h"
+#include "io/formats/plink/cohort.h"
 #include "mpi/world.h"
 #include "ops/chromosomes.h"
 #include "ops/ops.h"
@@ -28,5 +27,3 @@ typedef struct {
 /* The relationship matrix. This one is collective, since the ranks count the alleles together. */
 rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *options,
                           const rb_result_options *result, rb_job *job);
-
-#endif

@@ -11,17 +11,17 @@ static rb_status check_shapes(const rb_job *job) {
 
 static rb_status describe(const rb_matmul_options *options, rb_job *job) {
     rb_text alpha = rb_exact_text(job->alpha), beta = rb_exact_text(job->beta);
-    const rb_fact facts[] = {
-        {"--transpose-output", RB_GIVEN(job->turned)},
-        {"A", .source = job->inputs[job->turned ? RB_B : RB_A].source},
-        {"B", .source = job->inputs[job->turned ? RB_A : RB_B].source},
+    const rb_signature_item signature[] = {
+        {"--transpose-output", RB_GIVEN(job->transposed)},
+        {"A", .source = job->inputs[job->transposed ? RB_B : RB_A].source},
+        {"B", .source = job->inputs[job->transposed ? RB_A : RB_B].source},
         {"--transpose-a", RB_GIVEN(options->transpose_a)},
         {"--transpose-b", RB_GIVEN(options->transpose_b)},
         {"--alpha", alpha.text},
         {"--beta", beta.text},
         {"--init", .source = job->init.source},
     };
-    return rb_job_describe(job, facts, RB_COUNT(facts));
+    return rb_job_describe(job, signature, RB_COUNT(signature));
 }
 
 rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_options *result,
@@ -30,20 +30,20 @@ rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_optio
     job->is_sum = job->has_b = true;
     job->alpha = options->alpha;
     job->beta = options->beta;
-    job->recipe.method = options->method;
-    job->recipe.block = options->block;
+    job->params.method = options->method;
+    job->params.block = options->block;
     /* The engine wants B with the summed dimension as columns. */
     RB_TRY(rb_job_open_operands(job, options->a, options->transpose_a, options->b,
                                 !options->transpose_b));
     RB_TRY(check_shapes(job));
 
-    job->turned = options->transpose_output;
-    if (job->turned) { /* the transpose of A B is transpose(B) transpose(A) */
+    job->transposed = options->transpose_output;
+    if (job->transposed) { /* the transpose of A B is transpose(B) transpose(A) */
         rb_operand a = job->inputs[RB_A];
         job->inputs[RB_A] = job->inputs[RB_B];
         job->inputs[RB_B] = a;
     }
-    if (options->init) RB_TRY(rb_operand_open(job, options->init, job->turned, &job->init));
+    if (options->init) RB_TRY(rb_operand_open(job, options->init, job->transposed, &job->init));
     RB_TRY(rb_job_settle(job, result, rb_job_natural_type(job), false));
     if (job->beta == 0) { /* as in BLAS, even a NaN in C0 is ignored */
         rb_source_close(job->init.source);

@@ -1,9 +1,8 @@
 /* The operations: each opens its operands, checks that they fit together, and describes a job.
  * They are local to a rank. Close the job after a failure too. */
-#ifndef RB_OPS_OPS_H
-#define RB_OPS_OPS_H
+#pragma once
 
-#include "engine/job.h"
+#include "job/job.h"
 
 /* What every operation is asked. */
 typedef struct {
@@ -63,5 +62,3 @@ rb_status rb_rule_open(const rb_pairwise_options *options, const rb_result_optio
                        rb_job *job);
 
 void rb_job_close(rb_job *job);
-
-#endif

@@ -8,8 +8,8 @@ static rb_status open_weights(rb_job *job, const char *argument) {
         return rb_fail(
             "--weights %s is %s; it must be a vector, with one weight for each column of X",
             weights->source->name, rb_shape_text(stored).text);
-    weights->turned = stored.rows != 1;
-    job->recipe.has_weight_vector = true;
+    weights->transposed = stored.rows != 1;
+    job->params.has_weight_vector = true;
     int64_t count = stored.rows * stored.cols;
     if (count == x.cols) return RB_OK;
     return rb_fail("--weights %s has %s, but X (%s) has %s; they must match%s",
@@ -20,7 +20,7 @@ static rb_status open_weights(rb_job *job, const char *argument) {
 
 static rb_status describe(const rb_outer_options *options, rb_job *job) {
     rb_text weight = rb_exact_text(options->weight), shift = rb_exact_text(options->shift);
-    const rb_fact facts[] = {
+    const rb_signature_item signature[] = {
         {"X", .source = job->inputs[RB_A].source},
         {"--transpose", RB_GIVEN(options->transpose)},
         {"--weights", options->weights ? NULL : weight.text, job->inputs[RB_WEIGHTS].source},
@@ -28,17 +28,17 @@ static rb_status describe(const rb_outer_options *options, rb_job *job) {
         {"--center", RB_GIVEN(options->centre)},
         {"--init", .source = job->init.source},
     };
-    return rb_job_describe(job, facts, RB_COUNT(facts));
+    return rb_job_describe(job, signature, RB_COUNT(signature));
 }
 
 rb_status rb_outer_open(const rb_outer_options *options, const rb_result_options *result,
                         rb_job *job) {
     *job = rb_job_new("outer", "/V", &rb_kernel_outer, result);
     job->is_sum = true;
-    job->recipe.method = options->method;
-    job->recipe.centred = options->centre;
-    job->recipe.weight = options->weight;
-    job->recipe.shift = options->shift;
+    job->params.method = options->method;
+    job->params.centred = options->centre;
+    job->params.weight = options->weight;
+    job->params.shift = options->shift;
     RB_TRY(
         rb_job_open_operands(job, options->x, options->transpose, options->x, options->transpose));
     if (options->weights) RB_TRY(open_weights(job, options->weights));

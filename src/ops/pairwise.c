@@ -45,7 +45,7 @@ static rb_status check_latitude_is_first(const rb_job *job, rb_operand places) {
 }
 
 static rb_status check_metric(const rb_job *job) {
-    rb_metric metric = job->recipe.metric;
+    rb_metric metric = job->params.metric;
     const char *name = job->inputs[RB_A].source->name;
     rb_shape shape = rb_operand_shape(job->inputs[RB_A]);
     if (metric == RB_BITS) return check_words(job);
@@ -72,9 +72,9 @@ static rb_metric simplest_metric(rb_metric metric, double p) {
 }
 
 static rb_status choose_method(rb_job *job, rb_method method) {
-    job->recipe.method = method;
+    job->params.method = method;
     bool suits =
-        rb_keep_searches(job->recipe.keep) && rb_metric_has(job->recipe.metric, RB_FILTERS);
+        rb_keep_searches(job->params.selection) && rb_metric_has(job->params.metric, RB_FILTERS);
     if (method != RB_FILTER || suits) return RB_OK;
     return rb_fail_usage("--kernel filter is for --top and --within under euclidean, sqeuclidean, "
                          "cosine, correlation and dot; leave it out");
@@ -83,13 +83,14 @@ static rb_status choose_method(rb_job *job, rb_method method) {
 rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_options *result,
                            rb_job *job) {
     *job = rb_job_new("pairwise", "/D", &rb_kernel_pairwise, result);
-    rb_recipe *recipe = &job->recipe;
-    recipe->metric = simplest_metric(options->metric, options->p);
-    recipe->p = options->p;
-    recipe->in_degrees = options->degrees;
-    recipe->keep = (rb_keep){.mode = options->mode,
-                             .sign = rb_metric_has(recipe->metric, RB_SIMILARITY) ? -1 : 1,
-                             .one_operand = !options->b};
+    rb_kernel_params *params = &job->params;
+    params->metric = simplest_metric(options->metric, options->p);
+    params->p = options->p;
+    params->in_degrees = options->degrees;
+    params->selection =
+        (rb_selection){.mode = options->mode,
+                       .sign = rb_metric_has(params->metric, RB_SIMILARITY) ? -1 : 1,
+                       .one_operand = !options->b};
     job->places = options->top;
     job->counts_only = options->count;
     RB_TRY(choose_method(job, options->method));
@@ -99,12 +100,12 @@ rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_o
     RB_TRY(check_metric(job));
     RB_TRY(rb_job_settle(job, result, rb_job_natural_type(job),
                          options->mode == RB_KEEP_ALL && rb_job_has_one_operand(job)));
-    recipe->keep.top = rb_min(options->top, job->n);
-    double within = recipe->result_type == RB_F32 ? (float)options->within : options->within;
-    recipe->keep.limit = recipe->keep.sign * within;
+    params->selection.top = rb_min(options->top, job->n);
+    double within = params->result_type == RB_F32 ? (float)options->within : options->within;
+    params->selection.limit = params->selection.sign * within;
     RB_TRY(rb_job_describe_pair(job, options, NULL));
-    if (options->degrees) return rb_facts_add(&job->facts, "--degrees", "given");
-    if (!rb_metric_normalises(recipe->metric)) return RB_OK;
-    return rb_facts_add(&job->facts, RB_FORMULA " of the metric",
-                        "half the squared distance of the unit rows");
+    if (options->degrees) return rb_signature_add(&job->signature, "--degrees", "given");
+    if (!rb_metric_normalises(params->metric)) return RB_OK;
+    return rb_signature_add(&job->signature, RB_FORMULA " of the metric",
+                            "half the squared distance of the unit rows");
 }

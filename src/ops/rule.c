@@ -77,19 +77,19 @@ static rb_status compile(const rb_pairwise_options *options, rb_job *job, rb_tex
 rb_status rb_rule_open(const rb_pairwise_options *options, const rb_result_options *result,
                        rb_job *job) {
     *job = rb_job_new("pairwise", "/records", &rb_kernel_rule, result);
-    job->recipe.keep.mode = RB_KEEP_RULE;
-    job->recipe.rule = &job->rule;
+    job->params.selection.mode = RB_KEEP_RULE;
+    job->params.rule = &job->rule;
     job->counts_only = options->count;
     RB_TRY(rb_job_open_pair(job, options));
     rb_text digest = {""};
     RB_TRY(compile(options, job, &digest));
     RB_TRY(rb_job_settle(job, result, job->inputs[RB_A].source->type, false));
-    job->k = job->depth.count = job->recipe.depth =
+    job->k = job->depth.count = job->params.depth =
         rb_max(rb_job_width(job, RB_A), rb_job_width(job, RB_B));
     if (job->k > rb_kernel_rule.most_depth)
         return rb_fail("a rule takes rows of at most %" PRId64 " columns, but these have %" PRId64
                        "; check --transpose-a and --transpose-b",
                        rb_kernel_rule.most_depth, job->k);
-    RB_TRY(rb_sample_keys(job, options->memory, &job->recipe.keys));
+    RB_TRY(rb_sample_keys(job, options->memory, &job->params.keys));
     return rb_job_describe_pair(job, options, options->where ? options->where : digest.text);
 }

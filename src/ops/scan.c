@@ -64,7 +64,7 @@ static rb_status scan_own_part(const rb_scanner *scanner, rb_operand operand, rb
     int64_t place = NOWHERE, cells_read = 0;
 #pragma omp parallel for num_threads(threads) reduction(min : place) reduction(+ : cells_read)
     for (int thread = 0; thread < threads; thread++) {
-        rb_span share = rb_grid_part((rb_grid){own, 1, threads}, thread);
+        rb_span share = rb_tiling_part((rb_tiling){own, 1, threads}, thread);
         rb_status status = scan_share(&self, share, &place, &cells_read);
         if (status == RB_OK) continue;
 #pragma omp critical

@@ -1,8 +1,7 @@
 /* A pass over an operand on the host, before the job has a plan. */
-#ifndef RB_OPS_SCAN_H
-#define RB_OPS_SCAN_H
+#pragma once
 
-#include "engine/job.h"
+#include "job/job.h"
 #include "mpi/world.h"
 
 typedef struct {
@@ -28,5 +27,3 @@ typedef struct {
  * is read. */
 rb_status rb_find_excess(const rb_scanner *scanner, rb_job *job, rb_input input,
                          const rb_bounds *bounds, rb_excess *excess);
-
-#endif

@@ -1,9 +1,8 @@
 /* When two entries of lists of names are the same thing. A plain name is a variant that has only an
  * ID. Whatever one side does not know, such as the ID "." or the allele 0, fits anything. */
-#ifndef RB_OPS_VARIANTS_H
-#define RB_OPS_VARIANTS_H
+#pragma once
 
-#include "io/plink_text.h"
+#include "io/formats/plink/lists.h"
 
 typedef enum { RB_DIFFERENT, RB_SAME, RB_SWAPPED /* but for the order of A1 and A2 */ } rb_likeness;
 
@@ -23,5 +22,3 @@ typedef struct {
 
 /* For messages: 'rs1' (7:1234 A/C), or just 'name'. */
 rb_variant_text rb_describe_variant(const rb_variant *variant);
-
-#endif

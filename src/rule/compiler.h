@@ -2,8 +2,7 @@
  *
  * There is one pass: the parser checks each expression as it reads it, and adds it to the rule as
  * nodes. Equal nodes are shared, and constants are folded. */
-#ifndef RB_RULE_COMPILER_H
-#define RB_RULE_COMPILER_H
+#pragma once
 
 #include "rule/lexer.h"
 
@@ -54,5 +53,3 @@ rb_status rb_add_families(rb_compiler *self, const rb_node *lookup, int *nodes);
 
 /* join.c */
 rb_status rb_find_keys(rb_compiler *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* A rule's text as tokens. Private to this folder. */
-#ifndef RB_RULE_LEXER_H
-#define RB_RULE_LEXER_H
+#pragma once
 
 #include "base/text.h"
 #include "rule/rule.h"
@@ -47,5 +46,3 @@ void rb_lexer_blame_token(const rb_lexer *lexer, const char *expected);
 
 #define rb_fail_at(...) (rb_lexer_blame(__VA_ARGS__), RB_ERROR_USAGE)
 #define rb_fail_expecting(...) (rb_lexer_blame_token(__VA_ARGS__), RB_ERROR_USAGE)
-
-#endif

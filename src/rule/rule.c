@@ -128,16 +128,16 @@ static rb_status add_program(rb_rule *rule, rb_program program, const int *roots
         nodes[node->steps[program]] = number;
         if (program != RB_KEEP || node->operation != RB_COLUMN || node->sides != RB_SIDE_B)
             continue;
-        node->plane = rule->plane_count++;
-        rule->plane_columns[node->plane] = node->constant.whole;
+        node->b_column = rule->b_column_count++;
+        rule->b_column_numbers[node->b_column] = node->constant.whole;
     }
     return RB_OK;
 }
 
 static rb_status compile(rb_compiler *self, const rb_rule_source *source) {
     rb_rule *rule = self->rule;
-    if (!rule->nodes || !rule->tables || !rule->emitted || !rule->plane_columns || !self->places ||
-        !self->definitions)
+    if (!rule->nodes || !rule->tables || !rule->emitted || !rule->b_column_numbers ||
+        !self->places || !self->definitions)
         return rb_fail("out of host memory for the rule");
     RB_TRY(rb_lexer_start(&self->lexer, source));
     RB_TRY(parse_lines(self));
@@ -158,7 +158,7 @@ rb_status rb_rule_compile(const rb_rule_source *source, rb_rule *rule) {
         .tables = malloc(RB_TABLE_ROOM * sizeof *rule->tables),
         .keep = -1,
         .emitted = malloc(RB_MOST_EMITTED * sizeof *rule->emitted),
-        .plane_columns = malloc(nodes * sizeof *rule->plane_columns),
+        .b_column_numbers = malloc(nodes * sizeof *rule->b_column_numbers),
     };
     rb_compiler self = {
         .rule = rule,
@@ -178,6 +178,6 @@ void rb_rule_free(rb_rule *rule) {
     free(rule->tables);
     free(rule->table_numbers);
     free(rule->emitted);
-    free(rule->plane_columns);
+    free(rule->b_column_numbers);
     *rule = (rb_rule){0};
 }

@@ -1,6 +1,5 @@
 /* Turns the text of a rule into checked, plain data. docs/rules.md describes the language. */
-#ifndef RB_RULE_RULE_H
-#define RB_RULE_RULE_H
+#pragma once
 
 #include "base/rule.h"
 #include "base/span.h"
@@ -22,5 +21,3 @@ typedef struct {
  * too. It keeps nothing of the source. */
 rb_status rb_rule_compile(const rb_rule_source *source, rb_rule *rule);
 void rb_rule_free(rb_rule *rule);
-
-#endif

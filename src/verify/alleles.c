@@ -4,8 +4,8 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "io/cohort.h"
 #include "io/file.h"
+#include "io/formats/plink/cohort.h"
 
 #include <unistd.h>
 
@@ -68,14 +68,14 @@ static rb_status check_run(const rb_job *job, const rb_reading *reading, double 
     rb_span variants = {within, rb_min(RUN, rb_operand_shape(*part).cols - within)};
     tally sums[RUN] = {{0}};
     double lowest = cohort->coding == RB_CODING_101 ? -1 : 0;
-    RB_TRY(part->source->read_calls
+    RB_TRY(part->source->read_packed
                ? count_in_bed(*part, variants, sums)
                : count_in_dataset(reading, buffer, *part, lowest, variants, sums));
     for (; place < job->k && cohort->used[place].number < first + variants.count; place++) {
         int64_t at = cohort->used[place].number - first;
         double counted = cohort->used[place].is_flipped ? 2 * sums[at].calls - sums[at].alleles
                                                         : sums[at].alleles;
-        double mean = counted / sums[at].calls, used = job->recipe.kinship.means[place];
+        double mean = counted / sums[at].calls, used = job->params.kinship.means[place];
         if (used != mean)
             return rb_fail_with(RB_ERROR_VERIFY,
                                 "variant %" PRId64 " of %s was given the allele frequency %.17g, "

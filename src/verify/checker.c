@@ -1,7 +1,7 @@
 #include "verify/checker.h"
 
 #include "base/memory.h"
-#include "io/hdf5_source.h"
+#include "io/formats/hdf5/source.h"
 
 #include <stdlib.h>
 
@@ -9,7 +9,7 @@ static void take_buffers(rb_checker *self, rb_arena *arena) {
     rb_region *region = &self->region;
     int64_t side = self->reading.most_side, depth = region->most_depth;
     for (rb_input input = RB_A; input <= RB_B; input++) {
-        RB_TAKE(arena, region->sides[input].facts, side);
+        RB_TAKE(arena, region->sides[input].stats, side);
         RB_TAKE(arena, region->sides[input].line_values, RB_LINES * depth);
         RB_TAKE(arena, region->sides[input].against_lines, RB_LINES * side);
     }
@@ -20,7 +20,7 @@ static void take_buffers(rb_checker *self, rb_arena *arena) {
     RB_TAKE(arena, region->probe, side);
     RB_TAKE(arena, region->probe_columns, depth);
     RB_TAKE(arena, region->probe_rows, side);
-    RB_TAKE(arena, self->surveys, side);
+    RB_TAKE(arena, self->row_sums, side);
     RB_TAKE(arena, self->totals, side);
     RB_TAKE(arena, self->values, self->reading.most_cells);
     RB_TAKE(arena, self->init_values, self->reading.most_cells);
@@ -45,8 +45,8 @@ void rb_checker_close(rb_checker *self) {
 }
 
 rb_pieces rb_checker_depths(const rb_checker *self) {
-    rb_grid shares = {{0, self->region.job->k}, self->reading.depth_grain, self->world->size};
-    return rb_reading_depths(&self->reading, rb_grid_part(shares, self->world->rank));
+    rb_tiling shares = {{0, self->region.job->k}, self->reading.depth_grain, self->world->size};
+    return rb_reading_depths(&self->reading, rb_tiling_part(shares, self->world->rank));
 }
 
 void rb_checker_sum_over_ranks(const rb_checker *self, void *sums, int64_t bytes) {

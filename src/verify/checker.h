@@ -1,13 +1,12 @@
 /* The memory of a product's check. Private to this folder. */
-#ifndef RB_VERIFY_CHECKER_H
-#define RB_VERIFY_CHECKER_H
+#pragma once
 
 #include "verify/region.h"
 
 /* Sums over a row, about its first entry, so that a large offset does not cancel. */
 typedef struct {
     rb_wide sum, squares, not_finite;
-} rb_row_survey;
+} rb_row_sums;
 
 typedef struct {
     const rb_world *world;
@@ -18,7 +17,7 @@ typedef struct {
     rb_reading reading;
     void *memory;
     double *values, *init_values; /* most_cells each */
-    rb_row_survey *surveys;
+    rb_row_sums *row_sums;
     rb_row_total *totals;
 } rb_checker;
 
@@ -32,7 +31,5 @@ rb_pieces rb_checker_depths(const rb_checker *self);
 /* Collective, for anything that is made of rb_wide alone. */
 void rb_checker_sum_over_ranks(const rb_checker *self, void *sums, int64_t bytes);
 
-/* Collective. Finds the facts of one side's rows. */
-rb_status rb_checker_find_facts(rb_checker *self, rb_input input);
-
-#endif
+/* Collective. Finds the statistics of one side's rows. */
+rb_status rb_checker_summarise_rows(rb_checker *self, rb_input input);

@@ -1,6 +1,5 @@
 /* The kinds of check, from which verify.c chooses. Private to this folder. */
-#ifndef RB_VERIFY_CHECKS_H
-#define RB_VERIFY_CHECKS_H
+#pragma once
 
 #include "verify/reading.h"
 
@@ -46,5 +45,3 @@ rb_status rb_check_distances(const rb_check *check, rb_verdict *verdict);
 rb_status rb_check_lists(const rb_check *check, rb_verdict *verdict);
 rb_status rb_check_kinship(const rb_check *check, rb_verdict *verdict);
 rb_status rb_check_rule(const rb_check *check);
-
-#endif

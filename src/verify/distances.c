@@ -3,8 +3,8 @@
 #include "verify/measurer.h"
 
 #include "base/random.h"
-#include "engine/result.h"
-#include "io/hdf5_source.h"
+#include "io/formats/hdf5/source.h"
+#include "job/result.h"
 
 #include <stdio.h>
 
@@ -24,7 +24,7 @@ static rb_status judge_entry(const rb_measurer *self, int64_t row, int64_t col, 
         rb_plain_kind_of(job, &a->rows[row - a->span.first], &b->rows[col - b->span.first]);
     if (kind != RB_IS_NUMBER)
         return rb_plain_judge(job, (rb_plain_value){kind}, row, col, got, verdict);
-    bool is_plausible = job->recipe.metric == RB_DOT ? isfinite(got) : got >= 0;
+    bool is_plausible = job->params.metric == RB_DOT ? isfinite(got) : got >= 0;
     return is_plausible ? RB_OK : rb_fail_entry(row, col, got, "a value of this metric");
 }
 
@@ -99,7 +99,8 @@ rb_status rb_check_distances(const rb_check *check, rb_verdict *verdict) {
     rb_status status = rb_measurer_open(&self, check);
     if (status == RB_OK)
         status = rb_hdf5_source_open(check->path, job->dataset, RB_FIND_MATRIX, &result.source);
-    rb_span rows = rb_grid_part((rb_grid){job->rows, 1, check->world->size}, check->world->rank);
+    rb_span rows =
+        rb_tiling_part((rb_tiling){job->rows, 1, check->world->size}, check->world->rank);
     rb_shape side = {self.reading.most_side, self.reading.most_side};
     rb_pieces regions = rb_pieces_of((rb_block){rows, {0, job->n}}, side, 1);
     uint64_t key = rb_random(check->key, check->world->rank);

@@ -34,11 +34,11 @@ void rb_region_set_factor(const rb_region *region, int factor, int64_t at, rb_wi
 
 static void add_row(const rb_region *region, rb_input side, const double *values, int64_t place) {
     const rb_side *own = &region->sides[side], *other = &region->sides[!side];
-    double spread = own->facts[place].spread;
+    double spread = own->stats[place].spread;
     for (int line = 0; line < RB_LINES; line++) {
         rb_reference part =
             CALL(sum_pair, values, spread, other->line_values + line * region->depth.count,
-                 other->facts[other->lines[line] - other->span.first].spread);
+                 other->stats[other->lines[line] - other->span.first].spread);
         own->against_lines[place * RB_LINES + line].value += part.value;
         own->against_lines[place * RB_LINES + line].size += part.size;
     }

@@ -8,19 +8,19 @@
 
 static rb_wide allowed_per_size(const rb_region *region) {
     const rb_job *job = region->job;
-    rb_wide promised = ((rb_wide)job->k + 8) * rb_unit_roundoff(job->recipe.result_type);
+    rb_wide promised = ((rb_wide)job->k + 8) * rb_unit_roundoff(job->params.result_type);
     rb_wide our_own = (rb_wide)(region->most_depth + 8) * rb_unit_roundoff(RB_F64);
-    return (promised + our_own) * (job->recipe.centred ? 2 : 1.01L); /* our centring rounds too */
+    return (promised + our_own) * (job->params.centred ? 2 : 1.01L); /* our centring rounds too */
 }
 
 static rb_wide allowed_underflow(const rb_job *job) {
-    rb_wide smallest = rb_smallest_of(job->recipe.result_type);
+    rb_wide smallest = rb_smallest_of(job->params.result_type);
     return ((rb_wide)job->k + 2) * smallest * (1 + fabs(job->alpha));
 }
 
 /* `size` is before alpha, which may scale a sum up to infinity or come too late to save it. */
 static bool may_overflow(const rb_job *job, rb_wide size, rb_wide init_size) {
-    rb_wide largest = rb_largest_of(job->recipe.result_type);
+    rb_wide largest = rb_largest_of(job->params.result_type);
     return size * fmax(1, fabs(job->alpha)) + init_size > largest / 2;
 }
 
@@ -53,11 +53,11 @@ static rb_status judge_line(const rb_region *region, int64_t row, rb_span cols,
                             rb_verdict *verdict) {
     const rb_job *job = region->job;
     const rb_side *a = &region->sides[RB_A], *b = &region->sides[RB_B];
-    bool row_finite = region->weights_finite && a->facts[row - a->span.first].finite;
+    bool row_finite = region->weights_finite && a->stats[row - a->span.first].finite;
     for (int64_t col = cols.first; col < rb_end(cols); col++) {
         double got = result[col - cols.first];
         rb_wide added = init ? (rb_wide)job->beta * init[col - cols.first] : 0;
-        bool operands_finite = row_finite && b->facts[col - b->span.first].finite;
+        bool operands_finite = row_finite && b->stats[col - b->span.first].finite;
         if (!operands_finite || !isfinite(added)) {
             if (isfinite(got))
                 return rb_fail_entry(row, col, got, "NaN or infinite, as its inputs are");
@@ -104,7 +104,7 @@ rb_status rb_judge_row(const rb_region *region, int64_t row, const rb_row_total 
     const rb_job *job = region->job;
     const rb_side *a = &region->sides[RB_A];
     int64_t place = row - a->span.first;
-    if (total->unprobeable || !region->weights_finite || !a->facts[place].finite) return RB_OK;
+    if (total->unprobeable || !region->weights_finite || !a->stats[place].finite) return RB_OK;
     const rb_probe_row *expected = &region->probe_rows[place];
     rb_wide cols = region->sides[RB_B].span.count, scale = fabs(job->alpha);
     rb_wide own_rounding = ((cols + job->k) * LDBL_EPSILON + RB_PROBE_BAND_ROWS * DBL_EPSILON) *

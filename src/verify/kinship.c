@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "io/hdf5_source.h"
+#include "io/formats/hdf5/source.h"
 #include "verify/alleles.h"
 
 #include <stdlib.h>
@@ -46,7 +46,7 @@ static rb_status read_block(const kinship_check *self, rb_operand operand, rb_bl
 }
 
 static rb_status read_lines(kinship_check *self, rb_span depth) {
-    const rb_kinship *kinship = &self->job->recipe.kinship;
+    const rb_kinship *kinship = &self->job->params.kinship;
     for (int line = 0; line < RB_LINES; line++) {
         RB_TRY(
             read_block(self, self->job->inputs[RB_A], (rb_block){{self->lines[line], 1}, depth}));
@@ -90,7 +90,7 @@ static rb_status sum_pairs(kinship_check *self) {
                     add_pair(
                         &self->sums[(band.rows.first - self->others.first + row) * RB_LINES + line],
                         self->factors + line * depth.count, self->values + row * depth.count,
-                        job->recipe.kinship.means + depth.first, depth.count);
+                        job->params.kinship.means + depth.first, depth.count);
         }
     }
     return RB_OK;
@@ -101,11 +101,11 @@ typedef struct {
 } expectation;
 
 static expectation expect(const kinship_check *self, int line, int64_t other) {
-    const rb_recipe *recipe = &self->job->recipe;
+    const rb_kernel_params *params = &self->job->params;
     pair_sums sums = self->sums[(other - self->others.first) * RB_LINES + line];
-    double divisor = recipe->kinship.is_standardised ? sums.calls : recipe->kinship.divisor;
+    double divisor = params->kinship.is_standardised ? sums.calls : params->kinship.divisor;
     double roundoff =
-        rb_unit_roundoff(recipe->result_type) + rb_unit_roundoff(RB_F64); /* ours too */
+        rb_unit_roundoff(params->result_type) + rb_unit_roundoff(RB_F64); /* ours too */
     return (expectation){sums.value / divisor, sums.size / divisor,
                          (double)(self->job->k + 8) * roundoff * sums.size / divisor + DBL_MIN,
                          sums.calls};
@@ -155,7 +155,7 @@ static rb_status judge_list(const kinship_check *self, int line) {
         expectation want = expect(self, line, other);
         if (!isnan(got))
             RB_TRY(judge(self, line, other, got));
-        else if (want.value - want.allowed > -self->job->recipe.keep.limit)
+        else if (want.value - want.allowed > -self->job->params.selection.limit)
             return rb_fail_with(RB_ERROR_VERIFY,
                                 "the pair (%" PRId64 ", %" PRId64 ") at %.17g is missing", row,
                                 other, want.value);
@@ -170,7 +170,7 @@ static rb_status check_lines(kinship_check *self, const rb_check *check) {
     if (has_list) RB_TRY(rb_list_file_start(&self->list, check, self->lines, &has_lines));
     RB_TRY(rb_hdf5_source_open(check->path, has_list ? "/diagonal" : "/V", RB_FIND_MATRIX,
                                &self->stored[0].source));
-    if (!has_list && job->recipe.kinship.is_standardised)
+    if (!has_list && job->params.kinship.is_standardised)
         RB_TRY(rb_hdf5_source_open(check->path, "/N", RB_FIND_MATRIX, &self->stored[1].source));
     for (int64_t first = 0; first < job->n && has_lines; first += self->reading.most_side) {
         self->others = (rb_span){first, rb_min(self->reading.most_side, job->n - first)};

@@ -2,13 +2,13 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "engine/result.h"
-#include "io/hdf5_source.h"
+#include "io/formats/hdf5/source.h"
+#include "job/result.h"
 
 static rb_status open_datasets(rb_list_file *self, const char *path) {
     rb_result result = rb_result_of(self->job, 0);
     rb_operand *operands[] = {&self->indices,
-                              self->job->recipe.rule ? &self->records : &self->values};
+                              self->job->params.rule ? &self->records : &self->values};
     for (int at = 0; at < result.count && at < RB_COUNT(operands); at++)
         RB_TRY(rb_hdf5_source_open(path, result.datasets[at].name, RB_FIND_MATRIX,
                                    &operands[at]->source));
@@ -74,7 +74,7 @@ static rb_status find_first_from(const rb_list_file *self, int64_t row, int64_t 
 rb_status rb_list_file_find(const rb_list_file *self, int64_t row, rb_span cols, rb_span *found) {
     const rb_job *job = self->job;
     *found = (rb_span){(row - job->rows.first) * job->places, job->places};
-    if (job->recipe.keep.mode == RB_KEEP_TOP) return RB_OK;
+    if (job->params.selection.mode == RB_KEEP_TOP) return RB_OK;
     int64_t end;
     RB_TRY(find_first_from(self, row, cols.first, &found->first));
     RB_TRY(find_first_from(self, row, rb_end(cols), &end));
@@ -101,29 +101,32 @@ rb_status rb_list_file_fetch(const rb_list_file *self, int64_t row, rb_span cols
     return RB_OK;
 }
 
-static bool is_padding(rb_keep keep, rb_pair pair) {
-    return keep.mode == RB_KEEP_TOP && pair.col == -1 && pair.value * keep.sign == INFINITY;
+static bool is_padding(rb_selection selection, rb_pair pair) {
+    return selection.mode == RB_KEEP_TOP && pair.col == -1 &&
+           pair.value * selection.sign == INFINITY;
 }
 
 static bool is_in_range(const rb_job *job, rb_pair pair) {
-    rb_keep keep = job->recipe.keep;
-    if (is_padding(keep, pair)) return true;
+    rb_selection selection = job->params.selection;
+    if (is_padding(selection, pair)) return true;
     if (pair.row < job->rows.first || pair.row >= rb_end(job->rows)) return false;
-    if (pair.col < 0 || pair.col >= job->n || (keep.one_operand && pair.col == pair.row))
+    if (pair.col < 0 || pair.col >= job->n || (selection.one_operand && pair.col == pair.row))
         return false;
-    if (keep.mode == RB_KEEP_RULE) return true;
-    if (keep.sign > 0 && pair.value < 0) return false;
-    if (keep.mode == RB_KEEP_TOP) return !isnan(pair.value);
-    return pair.value * keep.sign <= keep.limit && (!keep.one_operand || pair.col > pair.row);
+    if (selection.mode == RB_KEEP_RULE) return true;
+    if (selection.sign > 0 && pair.value < 0) return false;
+    if (selection.mode == RB_KEEP_TOP) return !isnan(pair.value);
+    return pair.value * selection.sign <= selection.limit &&
+           (!selection.one_operand || pair.col > pair.row);
 }
 
-static bool follows(rb_keep keep, rb_pair before, rb_pair pair) {
+static bool follows(rb_selection selection, rb_pair before, rb_pair pair) {
     if (before.row != pair.row) return before.row < pair.row;
-    if (rb_keep_finds_pairs(keep)) return before.col < pair.col;
-    if (is_padding(keep, before) || is_padding(keep, pair)) return is_padding(keep, pair);
+    if (rb_keep_finds_pairs(selection)) return before.col < pair.col;
+    if (is_padding(selection, before) || is_padding(selection, pair))
+        return is_padding(selection, pair);
     if (before.col == pair.col) return false;
     return before.value == pair.value ? before.col < pair.col
-                                      : before.value * keep.sign < pair.value * keep.sign;
+                                      : before.value * selection.sign < pair.value * selection.sign;
 }
 
 static rb_status check_order(const rb_list_file *self, rb_span span) {
@@ -134,7 +137,7 @@ static rb_status check_order(const rb_list_file *self, rb_span span) {
         RB_TRY(rb_list_file_read(self, &part, pairs));
         for (int64_t at = 0; at < part.count; before = pairs[at++])
             if (!is_in_range(self->job, pairs[at]) ||
-                !follows(self->job->recipe.keep, before, pairs[at]))
+                !follows(self->job->params.selection, before, pairs[at]))
                 return rb_fail_with(RB_ERROR_VERIFY,
                                     "the pair (%" PRId64 ", %" PRId64 ") at %.17g is out of range, "
                                     "or out of order",

@@ -1,6 +1,5 @@
 /* The result of a search, read as one long list of pairs. Private to this folder. */
-#ifndef RB_VERIFY_LIST_FILE_H
-#define RB_VERIFY_LIST_FILE_H
+#pragma once
 
 #include "verify/checks.h"
 
@@ -32,5 +31,3 @@ rb_status rb_list_file_fetch(const rb_list_file *self, int64_t row, rb_span cols
 
 /* Under --count: fails unless a line's count lies from `least` to `most`. */
 rb_status rb_judge_count(const rb_check *check, int line, int64_t least, int64_t most);
-
-#endif

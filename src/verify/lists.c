@@ -19,31 +19,32 @@ typedef struct {
 } list_check;
 
 static rb_status find_limit(list_check *self, int line) {
-    rb_keep keep = self->measurer.job->recipe.keep;
-    self->lines[line] = (line_state){keep.limit, keep.limit == INFINITY};
-    if (keep.mode != RB_KEEP_TOP) return RB_OK;
+    rb_selection selection = self->measurer.job->params.selection;
+    self->lines[line] = (line_state){selection.limit, selection.limit == INFINITY};
+    if (selection.mode != RB_KEEP_TOP) return RB_OK;
     rb_span places;
     rb_pair last;
     RB_TRY(rb_list_file_find(&self->file, self->measurer.lines[RB_A].numbers[line], (rb_span){0},
                              &places));
     RB_TRY(rb_list_file_read(&self->file, &(rb_span){rb_end(places) - 1, 1}, &last));
-    self->lines[line] = (line_state){last.value * keep.sign, last.col < 0};
+    self->lines[line] = (line_state){last.value * selection.sign, last.col < 0};
     return RB_OK;
 }
 
 static rb_status judge_line(list_check *self, int line) {
     const rb_measurer *measurer = &self->measurer;
     const rb_job *job = measurer->job;
-    rb_keep keep = job->recipe.keep;
+    rb_selection selection = job->params.selection;
     line_state *state = &self->lines[line];
     rb_span cols = measurer->sides[RB_B].span;
     int64_t row = measurer->lines[RB_A].numbers[line];
-    rb_wide largest = rb_largest_of(job->recipe.result_type);
+    rb_wide largest = rb_largest_of(job->params.result_type);
     RB_TRY(rb_list_file_fetch(&self->file, row, cols, measurer->spare));
     for (int64_t col = cols.first; col < rb_end(cols); col++) {
-        if (keep.one_operand && (keep.mode == RB_KEEP_TOP ? col == row : col <= row)) continue;
+        if (selection.one_operand && (selection.mode == RB_KEEP_TOP ? col == row : col <= row))
+            continue;
         rb_plain_value want = rb_measurer_value(measurer, RB_B, col, line);
-        rb_wide key = want.value * keep.sign;
+        rb_wide key = want.value * selection.sign;
         bool is_number = want.kind == RB_IS_NUMBER;
         bool is_in =
             is_number && (state->takes_all || key + want.allowed < fminl(state->limit, largest));

@@ -23,7 +23,7 @@ rb_status rb_measurer_open(rb_measurer *self, const rb_check *check) {
     *self = (rb_measurer){job, rb_reading_of(job, (rb_operand){0}, check->resources),
                           check->resources->threads};
     for (rb_input input = RB_A; input <= RB_B; input++)
-        self->sides[input].operand = job->recipe.metric == RB_BITS || job->recipe.splits_integers
+        self->sides[input].operand = job->params.metric == RB_BITS || job->params.splits_integers
                                          ? rb_operand_exact(job->inputs[input])
                                          : job->inputs[input];
     rb_arena size = {0};
@@ -41,7 +41,8 @@ static rb_pieces depths_of(const rb_measurer *self) {
     return rb_reading_depths(&self->reading, (rb_span){0, self->job->k});
 }
 
-static rb_status survey(rb_measurer *self, rb_operand operand, rb_span span, rb_plain_row *rows) {
+static rb_status scan_rows(rb_measurer *self, rb_operand operand, rb_span span,
+                           rb_plain_row *rows) {
     memset(rows, 0, span.count * sizeof *rows);
     operand.as_bits = false;
     rb_pieces depths = depths_of(self);
@@ -54,8 +55,8 @@ static rb_status survey(rb_measurer *self, rb_operand operand, rb_span span, rb_
             RB_TRY(rb_reading_read(&self->reading, operand, block, self->values, &values));
 #pragma omp parallel for num_threads(self->threads) if (values.rows > 1)
             for (int64_t row = 0; row < values.rows; row++)
-                rb_plain_survey(&rows[block.rows.first - span.first + row],
-                                self->values + row * values.cols, depth);
+                rb_plain_scan(&rows[block.rows.first - span.first + row],
+                              self->values + row * values.cols, depth);
         }
     }
     return RB_OK;
@@ -65,7 +66,7 @@ rb_status rb_measurer_take_side(rb_measurer *self, rb_input input, rb_span span)
     rb_measured_side *side = &self->sides[input];
     if (span.first == side->span.first && span.count == side->span.count) return RB_OK;
     side->span = span;
-    return survey(self, side->operand, span, side->rows);
+    return scan_rows(self, side->operand, span, side->rows);
 }
 
 rb_status rb_measurer_take_lines(rb_measurer *self, rb_input input, const int64_t *numbers) {
@@ -76,7 +77,7 @@ rb_status rb_measurer_take_lines(rb_measurer *self, rb_input input, const int64_
         if (rb_overlap(row, side->span).count > 0)
             lines->rows[line] = side->rows[row.first - side->span.first];
         else
-            RB_TRY(survey(self, side->operand, row, &lines->rows[line]));
+            RB_TRY(scan_rows(self, side->operand, row, &lines->rows[line]));
     }
     return RB_OK;
 }

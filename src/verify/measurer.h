@@ -1,6 +1,5 @@
 /* Recomputes a few whole rows, or columns, of a block of distances. Private to this folder. */
-#ifndef RB_VERIFY_MEASURER_H
-#define RB_VERIFY_MEASURER_H
+#pragma once
 
 #include "verify/plain.h"
 
@@ -40,5 +39,3 @@ rb_status rb_measurer_take_lines(rb_measurer *self, rb_input input, const int64_
 /* Measures every row of one side against the lines of the other. */
 rb_status rb_measurer_measure(rb_measurer *self, rb_input input);
 rb_plain_value rb_measurer_value(const rb_measurer *self, rb_input input, int64_t row, int line);
-
-#endif

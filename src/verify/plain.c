@@ -4,7 +4,7 @@
 
 #include <tgmath.h>
 
-void rb_plain_survey(rb_plain_row *row, const double *entries, rb_span depth) {
+void rb_plain_scan(rb_plain_row *row, const double *entries, rb_span depth) {
     if (depth.first == 0) row->first = entries[0];
     for (int64_t at = 0; at < depth.count; at++) {
         double entry = entries[at];
@@ -75,7 +75,7 @@ RB_INLINE void add_entry(rb_metric metric, const rb_job *job, rb_plain_sums *sum
     case RB_SQEUCLIDEAN: sums->sum += difference * difference; break;
     case RB_CITYBLOCK: sums->sum += difference; break;
     case RB_CHEBYSHEV: sums->sum = difference > sums->sum ? difference : sums->sum; break;
-    case RB_MINKOWSKI: add_power(sums, difference, job->recipe.p); break;
+    case RB_MINKOWSKI: add_power(sums, difference, job->params.p); break;
     case RB_COSINE: add_angle(sums, a, b); break;
     case RB_CORRELATION: add_angle(sums, centred(job, x, at), centred(job, y, at)); break;
     case RB_CANBERRA: sums->sum += a != b ? difference / (fabs(a) + fabs(b)) : 0; break;
@@ -98,7 +98,7 @@ void rb_plain_add(const rb_job *job, rb_plain_sums *sums, rb_plain_part x, rb_pl
     if (rb_plain_kind_of(job, x.row, y.row) != RB_IS_NUMBER) return;
     rb_plain_sums own = *sums;
 #define LOOP_FOR(which, ...)                                                                       \
-    for (int64_t at = 0; at < count && job->recipe.metric == (which); at++)                        \
+    for (int64_t at = 0; at < count && job->params.metric == (which); at++)                        \
         add_entry(which, job, &own, x, y, at);
     RB_FOR_EACH_METRIC(LOOP_FOR)
     *sums = own;
@@ -112,12 +112,12 @@ static bool is_void(rb_metric metric, const rb_plain_row *row) {
 }
 
 rb_plain_kind rb_plain_kind_of(const rb_job *job, const rb_plain_row *x, const rb_plain_row *y) {
-    rb_metric metric = job->recipe.metric;
+    rb_metric metric = job->params.metric;
     if (metric == RB_BITS) return RB_IS_NUMBER;
     if (is_void(metric, x) || is_void(metric, y)) return RB_IS_NAN;
     if (rb_metric_has(metric, RB_COUNTS)) return RB_IS_NUMBER;
     bool may_overflow = metric == RB_DOT && (rb_wide)x->largest * y->largest * job->k >
-                                                rb_largest_of(job->recipe.result_type) / 2;
+                                                rb_largest_of(job->params.result_type) / 2;
     return x->has_infinity || y->has_infinity || may_overflow ? RB_IS_OPEN : RB_IS_NUMBER;
 }
 
@@ -148,9 +148,9 @@ rb_plain_value rb_plain_finish(const rb_job *job, rb_plain_sums sums, const rb_p
                                const rb_plain_row *y) {
     rb_plain_value want = {rb_plain_kind_of(job, x, y), sums.sum, NAN};
     if (want.kind != RB_IS_NUMBER) return want;
-    rb_wide unit = rb_unit_roundoff(job->recipe.result_type), p = job->recipe.p;
+    rb_wide unit = rb_unit_roundoff(job->params.result_type), p = job->params.p;
     rb_wide relative = (2 * job->k + 16) * unit;
-    switch (job->recipe.metric) {
+    switch (job->params.metric) {
     case RB_EUCLIDEAN: want.value = sqrt(sums.sum); break;
     case RB_MINKOWSKI:
         want.value = sums.second * pow(sums.sum, 1 / p);
@@ -169,7 +169,7 @@ rb_plain_value rb_plain_finish(const rb_job *job, rb_plain_sums sums, const rb_p
     default: break;
     }
     if (isnan(want.size)) want.size = want.value;
-    want.allowed += relative * want.size + (job->k + 2) * rb_smallest_of(job->recipe.result_type);
+    want.allowed += relative * want.size + (job->k + 2) * rb_smallest_of(job->params.result_type);
     if (isnan(want.allowed)) want.kind = RB_IS_OPEN; /* a tiny p magnifies errors without end */
     return want;
 }
@@ -178,7 +178,7 @@ rb_status rb_plain_judge(const rb_job *job, rb_plain_value want, int64_t row, in
                          double got, rb_verdict *verdict) {
     if (want.kind == RB_IS_OPEN) return RB_OK;
     if (want.kind == RB_IS_NAN) return isnan(got) ? RB_OK : rb_fail_entry(row, col, got, "NaN");
-    if (got == INFINITY && want.value + want.allowed > rb_largest_of(job->recipe.result_type))
+    if (got == INFINITY && want.value + want.allowed > rb_largest_of(job->params.result_type))
         return RB_OK;
     rb_wide error = fabs(got - want.value);
     if (!(error <= want.allowed) || isinf(want.value))

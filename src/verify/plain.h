@@ -1,7 +1,6 @@
 /* Each metric by its textbook formula, in long double, whose range makes scaling needless.
  * Private to this folder. */
-#ifndef RB_VERIFY_PLAIN_H
-#define RB_VERIFY_PLAIN_H
+#pragma once
 
 #include "verify/checks.h"
 
@@ -13,7 +12,7 @@ typedef struct {
     bool has_nan, has_infinity, has_negative, varies;
 } rb_plain_row;
 
-void rb_plain_survey(rb_plain_row *row, const double *entries, rb_span depth);
+void rb_plain_scan(rb_plain_row *row, const double *entries, rb_span depth);
 
 /* All zeros before the first part of a pair. */
 typedef struct {
@@ -49,5 +48,3 @@ rb_plain_value rb_plain_finish(const rb_job *job, rb_plain_sums sums, const rb_p
 /* Gives RB_ERROR_VERIFY unless `got` is right for entry (row, col). */
 rb_status rb_plain_judge(const rb_job *job, rb_plain_value want, int64_t row, int64_t col,
                          double got, rb_verdict *verdict);
-
-#endif

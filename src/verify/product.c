@@ -10,11 +10,11 @@ RB_INLINE bool is_extreme(double value) {
 
 /* A row that is not finite becomes zeros, since its entries are judged apart. Returns whether
  * anything is extreme. */
-RB_VECTORISED static bool centre_row(double *line, int64_t count, rb_row_summary facts) {
-    int extreme = is_extreme(facts.spread);
-    if (!facts.finite) memset(line, 0, count * sizeof *line);
+RB_VECTORISED static bool centre_row(double *line, int64_t count, rb_row_summary stats) {
+    int extreme = is_extreme(stats.spread);
+    if (!stats.finite) memset(line, 0, count * sizeof *line);
     for (int64_t at = 0; at < count; at++) {
-        line[at] = (line[at] - facts.mean.high) - facts.mean.low;
+        line[at] = (line[at] - stats.mean.high) - stats.mean.low;
         extreme |= is_extreme(line[at]);
     }
     return extreme;
@@ -22,14 +22,14 @@ RB_VECTORISED static bool centre_row(double *line, int64_t count, rb_row_summary
 
 static rb_status read_centred(rb_checker *self, rb_input input, rb_span rows, rb_view *values) {
     rb_region *region = &self->region;
-    const rb_row_summary *facts =
-        region->sides[input].facts + (rows.first - region->sides[input].span.first);
+    const rb_row_summary *stats =
+        region->sides[input].stats + (rows.first - region->sides[input].span.first);
     RB_TRY(rb_reading_read(&self->reading, region->job->inputs[input],
                            (rb_block){rows, region->depth}, self->values, values));
     bool extreme = false;
 #pragma omp parallel for num_threads(region->threads) reduction(| : extreme) if (rows.count > 1)
     for (int64_t row = 0; row < rows.count; row++)
-        extreme |= centre_row(self->values + row * values->cols, values->cols, facts[row]);
+        extreme |= centre_row(self->values + row * values->cols, values->cols, stats[row]);
     region->needs_wide |= extreme;
     return RB_OK;
 }
@@ -38,14 +38,14 @@ static rb_status read_weights(rb_checker *self) {
     rb_region *region = &self->region;
     const rb_job *job = region->job;
     rb_view stored;
-    if (job->recipe.has_weight_vector)
+    if (job->params.has_weight_vector)
         RB_TRY(rb_reading_read(&self->reading, job->inputs[RB_WEIGHTS],
                                (rb_block){{0, 1}, region->depth}, self->values, &stored));
     for (int64_t at = 0; at < region->depth.count; at++) {
-        double weight = job->recipe.has_weight_vector ? self->values[at] : job->recipe.weight;
+        double weight = job->params.has_weight_vector ? self->values[at] : job->params.weight;
         region->weights_finite &= isfinite(weight) != 0;
         rb_region_set_factor(region, RB_WEIGHT, at,
-                             isfinite(weight) ? (rb_wide)weight - job->recipe.shift : 0);
+                             isfinite(weight) ? (rb_wide)weight - job->params.shift : 0);
         region->needs_wide |= is_extreme(region->double_factors[RB_WEIGHT][at]);
     }
     return RB_OK;
@@ -107,7 +107,7 @@ static rb_status expect(rb_checker *self) {
     int64_t probe_bytes = sides[RB_A].span.count * (int64_t)sizeof *region->probe_rows,
             line_bytes[2];
     for (rb_input input = RB_A; input <= RB_B; input++) {
-        RB_TRY(rb_checker_find_facts(self, input));
+        RB_TRY(rb_checker_summarise_rows(self, input));
         rb_choose_lines(sides[input].span, rb_random(~region->key, input), sides[input].lines);
         line_bytes[input] = sides[input].span.count * RB_LINES * (int64_t)sizeof(rb_reference);
         memset(sides[input].against_lines, 0, line_bytes[input]);
@@ -132,8 +132,8 @@ static rb_status expect(rb_checker *self) {
 static rb_status judge_own_rows(rb_checker *self) {
     const rb_region *region = &self->region;
     const rb_job *job = region->job;
-    rb_span rows =
-        rb_grid_part((rb_grid){region->sides[RB_A].span, 1, self->world->size}, self->world->rank);
+    rb_span rows = rb_tiling_part((rb_tiling){region->sides[RB_A].span, 1, self->world->size},
+                                  self->world->rank);
     rb_pieces bands = rb_reading_bands(&self->reading, job->init.source ? job->init : self->result,
                                        rows, region->sides[RB_B].span);
     for (int64_t band = 0; band < bands.count; band++) {

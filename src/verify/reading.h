@@ -1,8 +1,7 @@
 /* How a check reads matrices as doubles, within the job's memory. Private to this folder. */
-#ifndef RB_VERIFY_READING_H
-#define RB_VERIFY_READING_H
+#pragma once
 
-#include "engine/job.h"
+#include "job/job.h"
 #include "mpi/placement.h"
 
 /* What a check may take for each row of a side, each column of the depth, and each cell. */
@@ -32,5 +31,3 @@ void rb_choose_lines(rb_span span, uint64_t key, int64_t *lines);
 
 #define RB_TAKE(arena, pointer, count)                                                             \
     ((pointer) = rb_arena_take(arena, (count) * (int64_t)sizeof *(pointer)))
-
-#endif

@@ -3,8 +3,7 @@
  *
  * Everything that a check expects is a sum over the depth. So each rank sums over its own part of
  * the depth, the ranks add up, and then each reads its own rows of the result and compares. */
-#ifndef RB_VERIFY_REGION_H
-#define RB_VERIFY_REGION_H
+#pragma once
 
 #include "verify/checks.h"
 
@@ -22,7 +21,7 @@ typedef struct {
 
 typedef struct {
     rb_span span; /* of the result's rows for A, and of its columns for B */
-    rb_row_summary *facts;
+    rb_row_summary *stats;
 
     int64_t lines[RB_LINES];     /* the sampled rows of this operand */
     double *line_values;         /* RB_LINES x the current depth */
@@ -85,5 +84,3 @@ rb_status rb_judge_block(const rb_region *region, rb_block block, rb_view result
 
 /* Judges a row by its probe, once all its entries are in `total`. */
 rb_status rb_judge_row(const rb_region *region, int64_t row, const rb_row_total *total);
-
-#endif

@@ -19,11 +19,11 @@ RB_VECTORISED static void NAMED(probe_patch)(const rb_region *region, rb_view va
                                              rb_probe_column *columns) {
     real probed[PATCH_COLS] = {0}, norm1[PATCH_COLS] = {0}, squares[PATCH_COLS] = {0};
     for (int64_t row = 0; row < values.rows; row++) {
-        rb_row_summary facts = region->sides[RB_B].facts[place + row];
+        rb_row_summary stats = region->sides[RB_B].stats[place + row];
         real factor = region->probe[place + row];
         const double *line = row_of(values, row);
         for (int64_t at = 0; at < values.cols; at++) {
-            real size = (real)fabs(line[at]) + facts.spread;
+            real size = (real)fabs(line[at]) + stats.spread;
             probed[at] += line[at] * factor;
             norm1[at] += size;
             squares[at] += size * size;

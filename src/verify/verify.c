@@ -18,8 +18,8 @@ static rb_status run_check(const rb_check *check, rb_verdict *verdict) {
     if (rb_job_is_kinship(check->job))
         return rb_world_agree(check->world, rb_check_kinship(check, verdict));
     if (check->job->is_sum) return rb_check_product(check, verdict);
-    if (check->job->recipe.rule) return rb_world_agree(check->world, rb_check_rule(check));
-    bool has_lists = rb_keep_searches(check->job->recipe.keep);
+    if (check->job->params.rule) return rb_world_agree(check->world, rb_check_rule(check));
+    bool has_lists = rb_keep_searches(check->job->params.selection);
     return rb_world_agree(check->world,
                           (has_lists ? rb_check_lists : rb_check_distances)(check, verdict));
 }
@@ -37,12 +37,12 @@ rb_status rb_verify(const rb_world *world, const rb_job *job, const char *result
         rb_set_message("--verify failed, and the result is discarded: %s. %s, suspect the GPU, the "
                        "memory or the disk",
                        rb_message(),
-                       job->is_sum && job->recipe.result_type == RB_F32
+                       job->is_sum && job->params.result_type == RB_F32
                            ? "If the inputs exceed the range of f32, use --dtype f64; if not"
                            : "Run again; if it fails again");
     RB_TRY(status);
 
-    if (job->recipe.rule || job->counts_only) {
+    if (job->params.rule || job->counts_only) {
         rb_note("verified in %s: the sampled rows have the pairs that they should",
                 rb_seconds_text(rb_now() - started).text);
         return RB_OK;
@@ -55,13 +55,13 @@ rb_status rb_verify(const rb_world *world, const rb_job *job, const char *result
     return RB_OK;
 }
 
-bool rb_distance_is_right(const rb_recipe *recipe, rb_view a, rb_view b, double got) {
-    rb_job job = {.recipe = *recipe, .k = a.cols};
+bool rb_distance_is_right(const rb_kernel_params *params, rb_view a, rb_view b, double got) {
+    rb_job job = {.params = *params, .k = a.cols};
     rb_plain_row x = {0}, y = {0};
     rb_plain_sums sums = {0};
     for (int64_t at = 0; at < job.k; at++) {
-        rb_plain_survey(&x, &(double){rb_view_get(a, 0, at)}, (rb_span){at, 1});
-        rb_plain_survey(&y, &(double){rb_view_get(b, 0, at)}, (rb_span){at, 1});
+        rb_plain_scan(&x, &(double){rb_view_get(a, 0, at)}, (rb_span){at, 1});
+        rb_plain_scan(&y, &(double){rb_view_get(b, 0, at)}, (rb_span){at, 1});
     }
     for (int64_t at = 0; at < job.k; at++) {
         double from_a = rb_view_get(a, 0, at), from_b = rb_view_get(b, 0, at);

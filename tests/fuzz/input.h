@@ -1,6 +1,5 @@
 /* What the targets for libFuzzer share. */
-#ifndef RB_TESTS_FUZZ_INPUT_H
-#define RB_TESTS_FUZZ_INPUT_H
+#pragma once
 
 #include "base/log.h"
 #include "base/text.h"
@@ -23,5 +22,3 @@ static inline rb_text as_file(const void *data, size_t size) {
     rb_log_at_most(RB_LOG_NOTHING);
     return rb_text_of("/proc/self/fd/%d", descriptor);
 }
-
-#endif

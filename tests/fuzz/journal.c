@@ -3,7 +3,7 @@
 #include "input.h"
 
 #include "base/digest.h"
-#include "io/journal.h"
+#include "io/store/journal.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -43,8 +43,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (rb_journal_read(partial.text, &first, &is_found) == RB_OK && is_found) {
         demand(rb_journal_write(partial.text, &first, false) == RB_OK);
         demand(rb_journal_read(partial.text, &second, &is_found) == RB_OK && is_found);
-        demand(second.facts.count == first.facts.count && second.kept.count == first.kept.count &&
-               second.drafts.count == first.drafts.count &&
+        demand(second.signature.count == first.signature.count &&
+               second.kept.count == first.kept.count &&
+               second.provisional.count == first.provisional.count &&
                second.tasks.count == first.tasks.count && second.found.pairs == first.found.pairs);
     }
     rb_journal_free(&first);

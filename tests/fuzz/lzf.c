@@ -1,7 +1,7 @@
 /* Decodes any bytes as LZF. What decodes must fit its own size exactly, and nothing smaller. */
 #include "input.h"
 
-#include "io/lzf.h"
+#include "io/formats/hdf5/lzf.h"
 
 static int64_t decode(const uint8_t *data, size_t size, int64_t room) {
     void *decoded = malloc(rb_max(room, 1));

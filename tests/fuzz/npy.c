@@ -1,7 +1,7 @@
 /* Opens any bytes as an .npy. What is accepted must lie within the file. */
 #include "input.h"
 
-#include "io/npy.h"
+#include "io/formats/npy.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     rb_source *source;

@@ -2,7 +2,7 @@
  */
 #include "input.h"
 
-#include "io/plink_text.h"
+#include "io/formats/plink/lists.h"
 
 #include <string.h>
 

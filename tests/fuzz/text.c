@@ -2,8 +2,8 @@
 #include "input.h"
 
 #include "base/text.h"
+#include "io/export/text.h"
 #include "io/text/table.h"
-#include "io/text/writer.h"
 
 #include <math.h>
 

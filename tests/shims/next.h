@@ -1,6 +1,5 @@
 /* For preloaded libraries: the function that one of ours stands in front of. */
-#ifndef RB_TESTS_NEXT_H
-#define RB_TESTS_NEXT_H
+#pragma once
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -25,5 +24,3 @@ static inline void log_call(const char *what, long long a, long long b) {
     dprintf(log, "%d %d %s %lld %lld\n", own_rank(), gettid(), what, a, b);
     close(log);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* All the test framework that these need: the first check that fails ends the program. */
-#ifndef RB_TESTS_CHECK_H
-#define RB_TESTS_CHECK_H
+#pragma once
 
 #include "base/random.h"
 
@@ -26,5 +25,3 @@ static inline int64_t draw(int64_t low, int64_t high) {
 static inline double draw_fraction(void) {
     return rb_random_fraction(2718, draws++);
 }
-
-#endif

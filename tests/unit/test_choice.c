@@ -1,8 +1,8 @@
 /* What --kernel auto plans to run on cards that need not be here. */
 #include "check.h"
 
-#include "engine/plan.h"
 #include "kernels/gpu_rates.h"
+#include "plan/plan.h"
 
 static const rb_card V100 = {"Tesla V100-SXM2-32GB", 70, 80, 1.53e9, 2},
                      H100 = {"NVIDIA H100 80GB HBM3", 90, 132, 1.98e9, 2},
@@ -20,7 +20,7 @@ static rb_method planned(rb_rates rates, const rb_kernel *kernel, rb_type a_type
                   .depth = {0, size.depth},
                   .symmetric = kernel == &rb_kernel_outer,
                   .is_sum = true,
-                  .recipe = {kernel, .a_type = a_type, .b_type = b_type,
+                  .params = {kernel, .a_type = a_type, .b_type = b_type,
                              .result_type = b_type == RB_F32 ? RB_F32 : RB_F64,
                              .depth = size.depth}};
     job.inputs[RB_A] = (rb_operand){&a, false};

@@ -83,11 +83,11 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
     return has_struck() && world.rank != 1 ? cudaErrorNotReady : cudaSuccess;
 }
 
-static void *stream(rb_device *device, rb_lane lane) {
+static void *stream(rb_device *device, rb_stream which) {
     return NULL;
 }
 
-static rb_status finish(rb_device *device, rb_lane lane, double *seconds) {
+static rb_status finish(rb_device *device, rb_stream which, double *seconds) {
     return suffers(DEAD_GPU) ? rb_fail("the GPU is dead") : RB_OK;
 }
 /* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

@@ -21,8 +21,9 @@ static void put(const char *name, const char *text) {
     CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0);
 }
 
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
-    (void)facts, (void)kind, (void)place;
+static int remove_entry(const char *path, const struct stat *signature, int kind,
+                        struct FTW *place) {
+    (void)signature, (void)kind, (void)place;
     return remove(path);
 }
 

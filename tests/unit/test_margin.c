@@ -10,7 +10,7 @@ enum { MOST_DEPTH = 2000 };
 
 typedef struct {
     float entries[MOST_DEPTH];
-    rb_row_facts facts;
+    rb_row_stats signature;
     rb_rough_row rough;
 } row;
 
@@ -26,23 +26,23 @@ static double truncated(double value) {
 
 /* Often with entries that all round the same way, by as much as they can. */
 static void make_row(row *self, rb_type type, int depth, int kind, double scale) {
-    self->facts.squares = 0;
+    self->signature.squares = 0;
     for (int at = 0; at < depth; at++) {
         const double choices[] = {draw_fraction() - 0.5, 1 + 0x1.fep-12, 1 + 0x1.fffp-12 + 0x1p-23,
                                   1 + draw_fraction() / 1000, 0};
         float entry =
             (float)(type == RB_U8 ? (double)draw(kind ? 250 : 0, 255) : choices[kind] * scale);
         self->entries[at] = entry;
-        self->facts.squares = fmaf(entry, entry, (float)self->facts.squares);
+        self->signature.squares = fmaf(entry, entry, (float)self->signature.squares);
     }
 }
 
 static void normalise(row *self, int depth) {
-    double norm = sqrt(self->facts.squares);
-    self->facts.squares = 0;
+    double norm = sqrt(self->signature.squares);
+    self->signature.squares = 0;
     for (int at = 0; at < depth; at++) {
         float entry = self->entries[at] = (float)(self->entries[at] / norm);
-        self->facts.squares = fmaf(entry, entry, (float)self->facts.squares);
+        self->signature.squares = fmaf(entry, entry, (float)self->signature.squares);
     }
 }
 
@@ -71,15 +71,15 @@ static double try_pair(rb_metric metric, rb_type type, int depth) {
              normalises ? 1 : scales[draw(0, 7)]);
     if (normalises) normalise(&a, depth), normalise(&b, depth);
     rb_margin margin = rb_margin_of(metric, type, RB_F32, depth);
-    a.rough = rb_rough_row_of(margin, a.facts.squares, false);
-    b.rough = rb_rough_row_of(margin, b.facts.squares, true);
+    a.rough = rb_rough_row_of(margin, a.signature.squares, false);
+    b.rough = rb_rough_row_of(margin, b.signature.squares, true);
     if (a.rough.gain == 0 || b.rough.gain == 0) return 0;
 
     float sum = 0, unused = 0;
     for (int at = 0; at < depth; at++)
         sum = rb_step_sum(metric, sum, &unused, a.entries[at], b.entries[at], 0);
-    double key =
-        rb_finish_sum(metric, sum, 0, 0, 0, &a.facts, &b.facts) * (metric == RB_DOT ? -1.0 : 1);
+    double key = rb_finish_sum(metric, sum, 0, 0, 0, &a.signature, &b.signature) *
+                 (metric == RB_DOT ? -1.0 : 1);
     float score = (float)score_of(margin, type, &a, &b, depth);
     double threshold = rb_threshold_for_key(margin, a.rough, key);
     double margins = a.rough.margin + b.rough.margin;

@@ -5,10 +5,10 @@
 #include <string.h>
 
 static void parts_tile_their_span(void) {
-    rb_grid grid = {{draw(0, 99), draw(0, 999)}, draw(1, 40), draw(1, 30)};
-    int64_t next = grid.whole.first, largest = rb_grid_part(grid, 0).count;
+    rb_tiling grid = {{draw(0, 99), draw(0, 999)}, draw(1, 40), draw(1, 30)};
+    int64_t next = grid.whole.first, largest = rb_tiling_part(grid, 0).count;
     for (int64_t index = 0; index < grid.parts; index++) {
-        rb_span part = rb_grid_part(grid, index);
+        rb_span part = rb_tiling_part(grid, index);
         CHECK(part.first == next && part.count <= largest && part.count > largest - 2 * grid.grain);
         next = rb_end(part);
         CHECK(next == rb_end(grid.whole) || (next - grid.whole.first) % grid.grain == 0);
@@ -18,8 +18,8 @@ static void parts_tile_their_span(void) {
     int64_t step = draw(1, 6), first = draw(0, step - 1), total = 0;
     grid.parts *= step;
     for (int64_t index = first; index < grid.parts; index += step)
-        total += rb_grid_part(grid, index).count;
-    CHECK(rb_grid_every(grid, first, step) == total);
+        total += rb_tiling_part(grid, index).count;
+    CHECK(rb_tiling_every(grid, first, step) == total);
 }
 
 static void pieces_cover_a_block_and_split_no_chunk(void) {

@@ -1,7 +1,7 @@
 /* Sorts shuffled batches through a buffer of a few dozen records. */
 #include "check.h"
 
-#include "io/runs.h"
+#include "io/store/runs.h"
 
 #include <unistd.h>
 

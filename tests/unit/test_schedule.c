@@ -1,7 +1,7 @@
 /* Walks every rank's schedule for made-up jobs, with no files and no arithmetic. */
 #include "check.h"
 
-#include "engine/remainder.h"
+#include "plan/remainder.h"
 
 typedef struct {
     rb_source sources[RB_INPUTS];
@@ -9,16 +9,16 @@ typedef struct {
 } made_up;
 
 static void add_input(made_up *made, rb_input input, rb_shape shape, rb_type type, bool plain) {
-    bool turned = !plain && draw(0, 1);
+    bool transposed = !plain && draw(0, 1);
     rb_source *source = &made->sources[input];
     *source = (rb_source){.type = type, .chunk = {1, 1}};
-    source->shape = turned ? (rb_shape){shape.cols, shape.rows} : shape;
+    source->shape = transposed ? (rb_shape){shape.cols, shape.rows} : shape;
     if (!plain && draw(0, 2) == 0) {
         source->chunk = (rb_shape){rb_clamp(draw(1, 50), 1, source->shape.rows),
                                    rb_clamp(draw(1, 50), 1, source->shape.cols)};
         source->compressed = true;
     }
-    made->job.inputs[input] = (rb_operand){source, turned};
+    made->job.inputs[input] = (rb_operand){source, transposed};
 }
 
 static void make_up(made_up *made, const rb_kernel *kernel, rb_extent size, bool one_operand,
@@ -33,26 +33,26 @@ static void make_up(made_up *made, const rb_kernel *kernel, rb_extent size, bool
                     .depth = {0, size.depth},
                     .symmetric = one_operand,
                     .is_sum = kernel != &rb_kernel_pairwise,
-                    .recipe = {kernel, .a_type = type, .b_type = type, .result_type = RB_F64,
+                    .params = {kernel, .a_type = type, .b_type = type, .result_type = RB_F64,
                                .depth = size.depth}};
     add_input(made, RB_A, (rb_shape){job->m, job->k}, type, plain);
     add_input(made, RB_B, (rb_shape){job->n, job->k}, type, plain);
     if (one_operand) job->inputs[RB_B] = job->inputs[RB_A];
     if (kernel != &rb_kernel_outer || plain) return;
-    job->recipe.centred = draw(0, 1);
-    job->recipe.has_weight_vector = draw(0, 1);
-    if (job->recipe.has_weight_vector)
+    job->params.centred = draw(0, 1);
+    job->params.has_weight_vector = draw(0, 1);
+    if (job->params.has_weight_vector)
         add_input(made, RB_WEIGHTS, (rb_shape){1, job->k}, RB_F64, false);
 }
 
 static void keep_less(rb_job *job) {
-    rb_keep *keep = &job->recipe.keep;
-    *keep = (rb_keep){(rb_keep_mode)draw(RB_KEEP_TOP, RB_KEEP_WITHIN), 1,
-                      .one_operand = rb_job_has_one_operand(job)};
-    job->recipe.metric = draw(0, 1) ? RB_EUCLIDEAN : RB_CORRELATION;
+    rb_selection *selection = &job->params.selection;
+    *selection = (rb_selection){(rb_keep_mode)draw(RB_KEEP_TOP, RB_KEEP_WITHIN), 1,
+                                .one_operand = rb_job_has_one_operand(job)};
+    job->params.metric = draw(0, 1) ? RB_EUCLIDEAN : RB_CORRELATION;
     job->symmetric = false;
-    job->places = keep->mode == RB_KEEP_TOP ? draw(1, 300) : 0;
-    keep->top = rb_min(job->places, job->n);
+    job->places = selection->mode == RB_KEEP_TOP ? draw(1, 300) : 0;
+    selection->top = rb_min(job->places, job->n);
 }
 
 static rb_resources resources_of(int64_t bytes) {
@@ -69,7 +69,7 @@ typedef struct {
     int64_t terms[MOST_SIDE][MOST_SIDE];
     int writes[MOST_SIDE][MOST_SIDE];
     rb_traffic bytes;
-} ledger;
+} work;
 
 typedef struct {
     rb_block loaded;
@@ -77,20 +77,20 @@ typedef struct {
 } slot_state;
 
 /* What a step reads has been loaded, and nothing is loaded over what a step still needs. */
-static void check_supply(const rb_plan *plan, const rb_step *step, rb_input input,
-                         slot_state (*slots)[2]) {
-    const rb_supply *supply = &step->supplies[input];
-    slot_state *slot = &slots[supply->holder][supply->slot];
-    rb_shape room = rb_plan_window(plan, supply->holder);
-    CHECK(supply->slot < rb_plan_window_slots(plan, supply->holder));
-    CHECK(rb_cells(supply->window) <= room.rows * room.cols &&
-          contains(supply->window, supply->fresh));
-    if (rb_cells(supply->fresh) > 0 && supply->fresh.rows.first == supply->window.rows.first) {
-        CHECK(supply->free_after >= slot->used_until && supply->free_after <= step->index);
-        slot->loaded = supply->fresh;
-    } else if (rb_cells(supply->fresh) > 0) {
-        CHECK(supply->fresh.rows.first == rb_end(slot->loaded.rows));
-        slot->loaded.rows.count += supply->fresh.rows.count;
+static void check_place(const rb_plan *plan, const rb_step *step, rb_input input,
+                        slot_state (*slots)[2]) {
+    const rb_panel_place *place = &step->places[input];
+    slot_state *slot = &slots[place->holder][place->slot];
+    rb_shape room = rb_plan_window(plan, place->holder);
+    CHECK(place->slot < rb_plan_window_slots(plan, place->holder));
+    CHECK(rb_cells(place->window) <= room.rows * room.cols &&
+          contains(place->window, place->fresh));
+    if (rb_cells(place->fresh) > 0 && place->fresh.rows.first == place->window.rows.first) {
+        CHECK(place->free_after >= slot->used_until && place->free_after <= step->index);
+        slot->loaded = place->fresh;
+    } else if (rb_cells(place->fresh) > 0) {
+        CHECK(place->fresh.rows.first == rb_end(slot->loaded.rows));
+        slot->loaded.rows.count += place->fresh.rows.count;
     }
     const rb_span rows[RB_INPUTS] = {step->tile.rows, step->tile.cols, {0, 1}};
     if (rb_cells(step->tile) == 0 || step->depth.count == 0) return;
@@ -98,7 +98,7 @@ static void check_supply(const rb_plan *plan, const rb_step *step, rb_input inpu
     slot->used_until = step->index + 1;
 }
 
-static void enter_tile(const rb_plan *plan, int rank, const rb_step *step, ledger *book) {
+static void enter_tile(const rb_plan *plan, int rank, const rb_step *step, work *book) {
     bool writes = step->last && step->writer == rank,
          mirrors = (plan->job->symmetric && !step->diagonal) || plan->job->has_image;
     for (int64_t i = step->tile.rows.first; i < rb_end(step->tile.rows); i++)
@@ -112,31 +112,32 @@ static void enter_tile(const rb_plan *plan, int rank, const rb_step *step, ledge
 }
 
 /* Returns a hash of the shared loads, which all ranks must agree on. */
-static uint64_t walk_rank(const rb_plan *plan, int rank, int64_t steps, ledger *book) {
+static uint64_t walk_rank(const rb_plan *plan, int rank, int64_t steps, work *book) {
     slot_state slots[RB_INPUTS][2] = {0};
     uint64_t shared_loads = 0;
     rb_schedule schedule = rb_schedule_of(plan, rank);
     for (rb_step step; rb_schedule_next(&schedule, &step) && step.index < steps;) {
         const rb_input order[] = {RB_B, RB_A, RB_WEIGHTS};
-        for (int i = 0; i < 2 + plan->job->recipe.has_weight_vector; i++) {
-            check_supply(plan, &step, order[i], slots);
-            rb_block fresh = step.supplies[order[i]].fresh;
+        for (int i = 0; i < 2 + plan->job->params.has_weight_vector; i++) {
+            check_place(plan, &step, order[i], slots);
+            rb_block fresh = step.places[order[i]].fresh;
             int64_t bytes = rb_cells(fresh) * rb_job_item_bytes(plan->job, order[i]);
             bool shared = rb_plan_shares(plan, order[i]);
             *(shared && rank > 0 ? &book->bytes.sent : &book->bytes.read) += bytes;
             if (shared && bytes)
                 shared_loads = rb_random(shared_loads + fresh.rows.first, bytes + step.index);
         }
-        if (!step.surveys) enter_tile(plan, rank, &step, book);
+        if (!step.is_first_pass) enter_tile(plan, rank, &step, book);
     }
     return shared_loads;
 }
 
 /* Walks the plan to its end, or at times to a random place, which leaves tasks. */
-static void walk_plan(const rb_plan *plan, bool may_stop, ledger *book, rb_tasks *tasks) {
+static void walk_plan(const rb_plan *plan, bool may_stop, work *book, rb_tasks *tasks) {
     rb_position end = rb_position_at(plan, INT64_MAX);
     rb_position at = may_stop ? rb_position_at(plan, draw(0, end.round_start)) : end;
-    if (at.round < plan->rounds && (at.surveys || at.panel == 0 || !rb_plan_can_stop_in_tile(plan)))
+    if (at.round < plan->rounds &&
+        (at.is_first_pass || at.panel == 0 || !rb_plan_can_stop_in_tile(plan)))
         at = rb_position_at(plan, at.tile_start);
     book->bytes = (rb_traffic){0};
     uint64_t shared_loads = walk_rank(plan, 0, at.step, book);
@@ -153,7 +154,7 @@ static int tasks_with_sums;
 
 /* What is left after each stop goes to other ranks, with other memory. */
 static void check_plan(const rb_plan *plan) {
-    static ledger book;
+    static work book;
     memset(&book, 0, sizeof book);
     const rb_job *job = plan->job;
     rb_tasks tasks = {0};
@@ -240,7 +241,7 @@ static void an_upper_triangle_is_shared_evenly(void) {
     for (int ranks = 2; ranks <= 64; ranks *= 2) {
         made_up made;
         make_up(&made, &rb_kernel_pairwise, (rb_extent){2000000, 0, 128}, true, true);
-        made.job.recipe.keep = (rb_keep){RB_KEEP_WITHIN, 1, .one_operand = true};
+        made.job.params.selection = (rb_selection){RB_KEEP_WITHIN, 1, .one_operand = true};
         made.job.symmetric = false;
         rb_resources resources = resources_of(32 * RB_GIB);
         rb_plan plan;

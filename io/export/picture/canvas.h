@@ -1,0 +1,28 @@
+/* A picture in memory, with just enough lettering for numbers, that can be saved as a PNG. */
+#pragma once
+
+#include "base/span.h"
+#include "base/status.h"
+
+#include <stdio.h>
+
+typedef struct {
+    uint8_t red, green, blue;
+} rb_colour;
+
+typedef struct {
+    rb_shape size;
+    uint8_t *lines; /* as PNG has them: a zero, and then the pixels */
+} rb_canvas;
+
+enum { RB_LETTER_HEIGHT = 14, RB_LETTER_WIDTH = 12 };
+
+/* It starts out white. Free its `lines`. */
+rb_status rb_canvas_new(rb_shape size, rb_canvas *canvas);
+
+/* Both leave out what lies beyond the edges. */
+void rb_canvas_fill(const rb_canvas *canvas, rb_block place, rb_colour colour);
+void rb_canvas_letter(const rb_canvas *canvas, int64_t top, int64_t left, const char *text);
+
+/* The caller checks the stream for errors. */
+rb_status rb_canvas_write_png(const rb_canvas *canvas, FILE *file);

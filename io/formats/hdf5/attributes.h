@@ -1,0 +1,23 @@
+/* What the files that we write have in common. Private to io/; call with the library entered. */
+#pragma once
+
+#include "base/span.h"
+#include "base/text.h"
+#include "io/formats/hdf5/library.h"
+
+/* Needs a `path` in scope. */
+#define RB_CREATE_TRY(call)                                                                        \
+    do {                                                                                           \
+        if ((call) < 0)                                                                            \
+            return rb_fail("cannot create %s: %s; check the space on its disk and the names of "   \
+                           "its datasets",                                                         \
+                           path, rb_hdf5_cause());                                                 \
+    } while (0)
+
+/* Each gives false if the root has no such attribute. */
+bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest);
+bool rb_hdf5_read_whole(hid_t file, const char *name, int64_t *value);
+bool rb_hdf5_read_part(hid_t file, rb_span *rows, rb_text *whole_job); /* as --rows leaves them */
+
+/* The same, with NULL for false. Free the text. */
+char *rb_hdf5_read_text(hid_t file, const char *name);

@@ -1,0 +1,135 @@
+#include "io/formats/hdf5/library.h"
+
+#include "base/text.h"
+#include "io/formats/hdf5/lzf.h"
+#include "io/formats/hdf5/source.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static char cause[512];
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *unused) {
+    (void)unused;
+    /* Failing to find a plugin folder says less than the entry above it, which names the filter. */
+    if (depth == 0 || strstr(error->desc, "required filter"))
+        snprintf(cause, sizeof cause, "%s", error->desc);
+    return 0;
+}
+
+/* Stands in for HDF5's own handler, which prints the whole stack. */
+static herr_t remember_cause(hid_t stack, void *unused) {
+    return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
+}
+
+/* h5py gives the size of a chunk as the third parameter. Gives 0 for a failure. */
+static size_t lzf_filter(unsigned flags, size_t parameter_count, const unsigned parameters[],
+                         size_t bytes, size_t *room, void **buffer) {
+    int64_t most = (int64_t)bytes * RB_LZF_MOST_GROWTH;
+    if (parameter_count >= 3 && parameters[2] > 0) /* a checksum may have come first */
+        most = rb_min(most, (int64_t)parameters[2] + RB_KIB);
+    void *decoded = flags & H5Z_FLAG_REVERSE ? H5allocate_memory(most, false) : NULL;
+    int64_t length = decoded ? rb_lzf_decode(decoded, most, *buffer, (int64_t)bytes) : -1;
+    H5free_memory(length > 0 ? *buffer : decoded);
+    if (length <= 0) return 0;
+    *buffer = decoded;
+    *room = most;
+    return length;
+}
+
+void rb_hdf5_enter(void) {
+    static _Thread_local bool handler_set; /* thread-safe builds keep a handler for each thread */
+    pthread_mutex_lock(&library_lock);
+    if (handler_set) return;
+    /* HDF5's exit handler crashes on a file that failed to close. Only the first call can succeed.
+     */
+    (void)H5dont_atexit();
+    handler_set = H5Eset_auto2(H5E_DEFAULT, remember_cause, NULL) >= 0;
+    (void)H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, RB_LZF_FILTER, .decoder_present = true,
+                                      .name = "lzf", .filter = lzf_filter});
+}
+
+void rb_hdf5_leave(void) {
+    pthread_mutex_unlock(&library_lock);
+}
+
+const char *rb_hdf5_cause(void) {
+    return cause;
+}
+
+rb_status rb_hdf5_damaged(const char *name) {
+    return rb_fail("cannot read %s: %s; the file may be damaged, so copy or write it again", name,
+                   cause);
+}
+
+void rb_hdf5_release(hid_t handle) {
+    /* Nothing was written through it, so a failure loses nothing. */
+    if (handle > 0) (void)H5Idec_ref(handle);
+}
+
+static rb_status explain_failed_open(const char *path) {
+    if (access(path, R_OK) != 0)
+        return rb_fail("cannot open %s: %s; check its permissions", path, strerror(errno));
+    if (strstr(cause, "truncated"))
+        return rb_fail(
+            "%s is truncated: it is shorter than its header says; copy or write it again", path);
+    if (strstr(cause, "already open for write"))
+        return rb_fail("%s was never closed by the program that wrote it; if that program has "
+                       "ended, run h5clear -s on the file",
+                       path);
+    if (strstr(cause, "unable to lock"))
+        return rb_fail("%s is locked by a program that is writing it; close it there first", path);
+    return rb_hdf5_damaged(path);
+}
+
+rb_status rb_hdf5_limit_cache(hid_t file, const char *path) {
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    RB_HDF5_TRY(path, H5Fget_mdc_config(file, &cache));
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = cache.max_size = 64 * RB_KIB;
+    RB_HDF5_TRY(path, H5Fset_mdc_config(file, &cache));
+    return RB_OK;
+}
+
+/* A lock that another program holds stops us. A file system that has no locks does not. */
+hid_t rb_hdf5_try_file(const char *path) {
+    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    if (file >= 0 || !strstr(cause, "unable to lock") ||
+        strstr(cause, rb_text_of("errno = %d,", EWOULDBLOCK).text))
+        return file;
+    RB_HDF5_HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
+    if (H5Pset_file_locking(access, false, true) < 0) return H5I_INVALID_HID;
+    return H5Fopen(path, H5F_ACC_RDONLY, access);
+}
+
+rb_status rb_hdf5_open_file(const char *path, hid_t *file) {
+    *file = rb_hdf5_try_file(path);
+    return *file >= 0 ? rb_hdf5_limit_cache(*file, path) : explain_failed_open(path);
+}
+
+static hid_t native_half(void) {
+    hid_t half = H5Tcopy(H5T_NATIVE_FLOAT);
+    if (half >= 0 && H5Tset_fields(half, 15, 10, 5, 0, 10) >= 0 && H5Tset_size(half, 2) >= 0 &&
+        H5Tset_ebias(half, 15) >= 0)
+        return half;
+    rb_hdf5_release(half);
+    return H5I_INVALID_HID;
+}
+
+hid_t rb_hdf5_native_type(rb_type type) {
+    if (type == RB_F16) return native_half();
+    const hid_t natives[RB_TYPES] = {
+        [RB_I8] = H5T_NATIVE_INT8,    [RB_U8] = H5T_NATIVE_UINT8,   [RB_I16] = H5T_NATIVE_INT16,
+        [RB_U16] = H5T_NATIVE_UINT16, [RB_I32] = H5T_NATIVE_INT32,  [RB_U32] = H5T_NATIVE_UINT32,
+        [RB_I64] = H5T_NATIVE_INT64,  [RB_U64] = H5T_NATIVE_UINT64, [RB_F32] = H5T_NATIVE_FLOAT,
+        [RB_F64] = H5T_NATIVE_DOUBLE,
+    };
+    return H5Tcopy(natives[type]);
+}
+
+const char *rb_hdf5_version(void) {
+    return H5_VERSION;
+}

@@ -1,0 +1,41 @@
+/* The HDF5 library itself: one thread at a time, and its errors as our messages. Private to io/. */
+#pragma once
+
+#include "base/status.h"
+#include "base/type.h"
+
+#include <hdf5.h>
+
+/* Every HDF5 call stands between these two, because most builds are not thread-safe. They nest. */
+void rb_hdf5_enter(void);
+void rb_hdf5_leave(void);
+
+/* The innermost cause of the HDF5 call that failed last. */
+const char *rb_hdf5_cause(void);
+
+/* For calls that fail only on a damaged file, or when memory runs out. */
+#define RB_HDF5_TRY(name, call)                                                                    \
+    do {                                                                                           \
+        if ((call) < 0) return rb_hdf5_damaged(name);                                              \
+    } while (0)
+
+rb_status rb_hdf5_damaged(const char *name);
+
+/* Closes a handle of any kind that was only read from. Accepts one that never opened. */
+void rb_hdf5_release(hid_t handle);
+
+/* Declares a handle that is released when it goes out of scope. */
+#define RB_HDF5_HANDLE __attribute__((cleanup(rb_hdf5_release_at))) hid_t
+
+static inline void rb_hdf5_release_at(const hid_t *handle) {
+    rb_hdf5_release(*handle);
+}
+
+hid_t rb_hdf5_try_file(const char *path); /* negative on failure, with no message */
+rb_status rb_hdf5_open_file(const char *path, hid_t *file);
+
+/* Left to grow with many chunks or names, HDF5's cache would break any cap on memory. */
+rb_status rb_hdf5_limit_cache(hid_t file, const char *path);
+
+/* A new handle for `type` in this machine's byte order; negative on failure. */
+hid_t rb_hdf5_native_type(rb_type type);

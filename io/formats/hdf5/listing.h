@@ -1,0 +1,19 @@
+/* Finding and describing datasets in an open file. Private to io/; call with the library entered.
+ */
+#pragma once
+
+#include "io/formats/hdf5/catalog.h"
+#include "io/formats/hdf5/library.h"
+#include "io/source.h"
+
+/* Fills in everything but the entry's name. `label` names the dataset in messages. */
+rb_status rb_hdf5_describe(hid_t dataset, const char *label, rb_entry *entry);
+
+/* The name of the file's only matrix or vector, to be freed by the caller. */
+rb_status rb_hdf5_find(hid_t file, const char *path, rb_find find, char **name);
+
+/* Opens and describes a dataset, or the values of a group that is one variable to its maker. Free
+ * the entry's name after a failure too. When there is no such dataset, the message says what the
+ * file does hold. */
+rb_status rb_hdf5_open_entry(hid_t file, const char *path, const char *name, hid_t *dataset,
+                             rb_entry *entry);

@@ -1,0 +1,36 @@
+/* Small questions about an HDF5 object: its attributes, its neighbours and its dimension scales.
+ * What is absent or unreadable gets an empty answer, and a handle is then negative. Private to io/;
+ * call with the library entered. */
+#pragma once
+
+#include "base/text.h"
+#include "io/formats/hdf5/library.h"
+
+bool rb_attribute_exists(hid_t object, const char *name);
+
+/* The start of an attribute that is one string. */
+rb_text rb_attribute_text(hid_t object, const char *name);
+
+/* How many numbers the attribute has, or -1 if it is not up to `room` numbers. */
+int rb_attribute_numbers(hid_t object, const char *name, long double *numbers, int room);
+
+/* Its only number, or else `otherwise`. */
+double rb_attribute_number(hid_t object, const char *name, double otherwise);
+
+/* The start of a group's dataset that is one string of fixed length. */
+rb_text rb_member_text(hid_t group, const char *name);
+
+/* Reads a group's dataset if it is just `count` numbers. */
+bool rb_member_numbers(hid_t group, const char *name, double *numbers, int count);
+
+/* The number of entries in a group's dataset. */
+int64_t rb_member_length(hid_t group, const char *name);
+
+/* The last part of the path that the object was opened by. */
+rb_text rb_object_name(hid_t object);
+
+/* The group that comes before it in that path. */
+hid_t rb_object_parent(hid_t object);
+
+/* The dimension scale number `index` of those that are attached to an axis. */
+hid_t rb_dimension_scale(hid_t dataset, int axis, int index);

@@ -1,0 +1,99 @@
+#include "io/formats/hdf5/packing.h"
+
+#include "base/view.h"
+
+#include <math.h>
+
+enum { BATCH = 512 };
+
+typedef struct {
+    const void *stored;
+    rb_type type;
+    int64_t count;
+    double values[BATCH];
+} batch;
+
+static void load(batch *self, const void *all, rb_type type, rb_span span) {
+    self->stored = (const char *)all + span.first * rb_type_size(type);
+    self->type = type;
+    self->count = span.count;
+    rb_view_widen(rb_view_dense(self->values, RB_F64, 1, span.count),
+                  rb_view_dense((void *)self->stored, type, 1, span.count));
+}
+
+/* Whether some of the values may have been rounded on their way to doubles. */
+static bool has_long_integers(const batch *self) {
+    if (self->type != RB_I64 && self->type != RB_U64) return false;
+    int found = 0;
+    for (int64_t at = 0; at < self->count; at++) found |= fabs(self->values[at]) >= 0x1p53;
+    return found;
+}
+
+static void mask_exactly(batch *self, const rb_gaps *gaps) {
+    for (int64_t at = 0; at < self->count; at++) {
+        long double value = rb_load_exactly(self->stored, self->type, at);
+        bool is_gap = gaps->has_range && (value < gaps->least || value > gaps->most);
+        for (int fill = 0; fill < gaps->fill_count; fill++) is_gap |= value == gaps->fills[fill];
+        if (is_gap) self->values[at] = NAN;
+    }
+}
+
+static void mask(batch *self, const rb_gaps *gaps) {
+    if (rb_gaps_exist(gaps) && has_long_integers(self)) {
+        mask_exactly(self, gaps);
+        return;
+    }
+    double *values = self->values, least = (double)gaps->least, most = (double)gaps->most;
+    for (int index = 0; index < gaps->fill_count; index++) {
+        double fill = (double)gaps->fills[index];
+        for (int64_t at = 0; at < self->count; at++)
+            values[at] = values[at] == fill ? NAN : values[at];
+    }
+    for (int64_t at = 0; gaps->has_range && at < self->count; at++)
+        values[at] = values[at] < least || values[at] > most ? NAN : values[at];
+}
+
+static int count_gaps(const batch *self) {
+    int gaps = 0;
+    for (int64_t at = 0; at < self->count; at++) gaps += isnan(self->values[at]) != 0;
+    return gaps;
+}
+
+bool rb_has_implied_gap(const rb_packing *packing, const void *values, int64_t count) {
+    batch part;
+    for (int64_t first = 0; first < count; first += BATCH) {
+        load(&part, values, packing->stored_type, (rb_span){first, rb_min(BATCH, count - first)});
+        mask(&part, &packing->declared);
+        int declared = count_gaps(&part);
+        mask(&part, &packing->implied);
+        if (count_gaps(&part) > declared) return true;
+    }
+    return false;
+}
+
+static bool is_rounded(const batch *self) {
+    if (!has_long_integers(self)) return false;
+    for (int64_t at = 0; at < self->count; at++)
+        if (!isnan(self->values[at]) &&
+            self->values[at] != rb_load_exactly(self->stored, self->type, at))
+            return true;
+    return false;
+}
+
+bool rb_unpack(const rb_packing *packing, void *values, rb_type type, int64_t count) {
+    bool is_scaled = packing->scale != 1 || packing->offset != 0; /* else -0 stays -0 */
+    batch part;
+    /* From the end, so that nothing is overwritten before it is read. */
+    for (int64_t end = count; end > 0; end -= BATCH) {
+        int64_t first = rb_max(0, end - BATCH);
+        load(&part, values, packing->stored_type, (rb_span){first, end - first});
+        mask(&part, &packing->declared);
+        mask(&part, &packing->implied);
+        if (!is_scaled && is_rounded(&part)) return false;
+        for (int64_t at = 0; is_scaled && at < part.count; at++)
+            part.values[at] = part.values[at] * packing->scale + packing->offset;
+        for (int64_t at = 0; at < part.count; at++)
+            rb_store_entry(values, type, first + at, part.values[at]);
+    }
+    return true;
+}

@@ -1,0 +1,99 @@
+#include "io/formats/hdf5/result_file.h"
+
+#include "io/formats/hdf5/attributes.h"
+#include "io/formats/hdf5/names.h"
+#include "io/formats/hdf5/objects.h"
+
+#include <stdlib.h>
+
+static rb_status read_command(const char *path, char **command_line) {
+    RB_HDF5_HANDLE file = H5I_INVALID_HID;
+    RB_TRY(rb_hdf5_open_file(path, &file));
+    if (!rb_attribute_exists(file, "rowblock_format")) return RB_OK;
+    *command_line = rb_hdf5_read_text(file, "stitched_command");
+    if (!*command_line) *command_line = rb_hdf5_read_text(file, "command");
+    return RB_OK;
+}
+
+rb_status rb_result_file_command(const char *path, char **command_line) {
+    *command_line = NULL;
+    rb_hdf5_enter();
+    rb_status status = read_command(path, command_line);
+    rb_hdf5_leave();
+    return status;
+}
+
+bool rb_line_runs(const char *command_line, const char *command) {
+    rb_text start = rb_text_of("rowblock %s ", command);
+    return command_line && strncmp(command_line, start.text, strlen(start.text)) == 0;
+}
+
+bool rb_line_may_list(const char *command_line) {
+    return rb_line_runs(command_line, "pairwise") || rb_line_runs(command_line, "kinship") ||
+           rb_line_runs(command_line, "stitch");
+}
+
+static rb_status read_first_row(const char *path, int64_t *row) {
+    RB_HDF5_HANDLE file = H5I_INVALID_HID;
+    RB_TRY(rb_hdf5_open_file(path, &file));
+    if (!rb_hdf5_read_whole(file, "row_offset", row)) *row = 0;
+    return RB_OK;
+}
+
+rb_status rb_result_file_first_row(const char *path, int64_t *row) {
+    rb_hdf5_enter();
+    rb_status status = read_first_row(path, row);
+    rb_hdf5_leave();
+    return status;
+}
+
+static rb_status open_names(const char *path, const char *dataset, rb_names **names) {
+    RB_HDF5_HANDLE file = H5I_INVALID_HID;
+    RB_TRY(rb_hdf5_open_file(path, &file));
+    return rb_hdf5_names_at(file, dataset,
+                            (rb_names_wanted){path, rb_member_length(file, dataset), names});
+}
+
+rb_status rb_result_file_names(const char *path, rb_name_list list, rb_names **names) {
+    *names = NULL;
+    rb_hdf5_enter();
+    rb_status status = open_names(path, rb_name_dataset(list), names);
+    rb_hdf5_leave();
+    return status;
+}
+
+typedef struct {
+    bool rows, cols;
+} named_axes;
+
+/* Of a dataset of pairwise or kinship. */
+static named_axes axes_of(const rb_source *source) {
+    const char *name = basename(source->name);
+    bool has_row_per_pair = strcmp(name, "pairs") == 0 || strcmp(name, "records") == 0 ||
+                            (source->is_vector && strcmp(name, "diagonal") != 0);
+    bool is_matrix = !has_row_per_pair && !source->is_vector && strcmp(name, "index") != 0 &&
+                     strcmp(name, "distance") != 0;
+    return (named_axes){.rows = !has_row_per_pair, .cols = is_matrix};
+}
+
+rb_status rb_drop_names_of_other_axes(rb_source *source) {
+    named_axes axes = axes_of(source);
+    if (axes.rows && axes.cols) return RB_OK;
+    char *command_line;
+    RB_TRY(rb_result_file_command(source->path, &command_line));
+    bool is_list = rb_line_may_list(command_line);
+    free(command_line);
+    for (rb_name_list list = 0; is_list && list < RB_NAME_LISTS; list++) {
+        if (list == RB_COL_NAMES ? axes.cols : axes.rows) continue;
+        rb_names_close(source->names[list]);
+        source->names[list] = NULL;
+    }
+    return RB_OK;
+}
+
+rb_status rb_name_both_axes(rb_source *source) {
+    if (!axes_of(source).cols || source->shape.rows != source->shape.cols ||
+        !source->names[RB_ROW_NAMES] || source->names[RB_COL_NAMES])
+        return RB_OK;
+    return rb_result_file_names(source->path, RB_ROW_NAMES, &source->names[RB_COL_NAMES]);
+}

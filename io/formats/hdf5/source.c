@@ -1,0 +1,244 @@
+#include "io/formats/hdf5/source.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "io/formats/hdf5/dataset.h"
+#include "io/formats/hdf5/listing.h"
+#include "io/formats/hdf5/virtual.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static rb_status read_selection(const rb_hdf5_dataset *self, rb_block block, rb_view into) {
+    const hsize_t corner[2] = {block.rows.first, block.cols.first}, origin[2] = {0, 0};
+    const hsize_t extents[2] = {block.rows.count, block.cols.count};
+    const hsize_t memory_extents[2] = {into.rows, into.row_stride};
+    RB_HDF5_HANDLE in_file = H5Dget_space(self->dataset);
+    RB_HDF5_TRY(self->name, in_file);
+    RB_HDF5_HANDLE in_memory = H5Screate_simple(self->dimensions, memory_extents, NULL);
+    RB_HDF5_TRY(self->name, in_memory);
+    RB_HDF5_TRY(self->name,
+                H5Sselect_hyperslab(in_file, H5S_SELECT_SET, corner, NULL, extents, NULL));
+    RB_HDF5_TRY(self->name,
+                H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, origin, NULL, extents, NULL));
+    if (self->parts) return rb_virtual_read(self->parts, in_memory, in_file, into.data);
+    /* HDF5 skips entries that were never written when the dataset has no fill value. */
+    for (int64_t row = 0; row < into.rows; row++)
+        memset(rb_view_rows(into, (rb_span){row, 1}).data, 0, into.cols * rb_type_size(into.type));
+    RB_HDF5_TRY(self->name, H5Dread(self->dataset, self->native_type, in_memory, in_file,
+                                    H5P_DEFAULT, into.data));
+    return RB_OK;
+}
+
+rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *dataset, rb_block block, rb_view into) {
+    if (rb_cells(block) == 0) return RB_OK;
+    rb_hdf5_enter();
+    rb_status status = read_selection(dataset, block, into);
+    rb_hdf5_leave();
+    return status;
+}
+
+/* H5Dread holds several kilobytes for each chunk that one call touches. */
+enum { CHUNKS_PER_CALL = 32 };
+
+static rb_status read_any(const rb_source *source, rb_block block, void *into, void *scratch) {
+    (void)scratch;
+    const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
+    rb_view all = rb_view_dense(into, self->file_type, block.rows.count, block.cols.count);
+    rb_shape chunk = source->chunk, grain = {rb_end(block.rows), rb_end(block.cols)};
+    if (source->scratch_bytes > 0) { /* it has chunks */
+        int64_t across = rb_clamp(rb_ceil_div(block.cols.count, chunk.cols), 1, CHUNKS_PER_CALL);
+        grain = (rb_shape){CHUNKS_PER_CALL / across * chunk.rows, across * chunk.cols};
+    }
+    rb_pieces parts = rb_pieces_of(block, grain, 1);
+    for (int64_t index = 0; index < parts.count; index++) {
+        rb_block part = rb_piece(&parts, index);
+        RB_TRY(
+            rb_hdf5_read_by_library(self, part, rb_view_block(all, rb_block_within(part, block))));
+    }
+    return RB_OK;
+}
+
+static rb_status read_contiguous(const rb_source *source, rb_block block, void *into,
+                                 void *scratch) {
+    (void)scratch;
+    return rb_file_read(&((const rb_hdf5_dataset *)source)->contiguous, block, into);
+}
+
+static void prefetch(const rb_source *source, int64_t bytes) {
+    const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
+    /* Other layouts have no one place, but a large dataset is most of its file. */
+    int64_t offset = self->contiguous.descriptor >= 0 ? self->contiguous.offset : 0;
+    bytes = rb_min(bytes, source->shape.rows * source->shape.cols * rb_type_size(self->file_type));
+    int descriptor = open(self->path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return;
+    rb_file_prefetch(descriptor, offset, bytes);
+    close(descriptor);
+}
+
+static void close_dataset(rb_source *source) {
+    rb_hdf5_dataset *self = (rb_hdf5_dataset *)source;
+    rb_hdf5_enter();
+    rb_virtual_close(self->parts);
+    rb_hdf5_release(self->native_type);
+    rb_hdf5_release(self->dataset);
+    rb_hdf5_release(self->file);
+    rb_hdf5_leave();
+    if (self->contiguous.descriptor >= 0) close(self->contiguous.descriptor);
+    free(self->path);
+    free(self->name);
+    free(self->entry.name);
+    free(self);
+}
+
+static rb_status take_over_contiguous(rb_hdf5_dataset *self, hid_t creation) {
+    const rb_source *source = &self->source;
+    int64_t item_bytes = rb_type_size(self->file_type);
+    int64_t bytes = source->shape.rows * source->shape.cols * item_bytes;
+    int external_files = H5Pget_external_count(creation);
+    RB_HDF5_TRY(self->name, external_files);
+    if (external_files) return rb_hdf5_check_external(self, creation, bytes);
+    /* The size comes first: behind a user block, unallocated storage has an offset all the same. */
+    if (bytes == 0 || (int64_t)H5Dget_storage_size(self->dataset) != bytes) return RB_OK;
+    haddr_t offset = H5Dget_offset(self->dataset);
+    if (offset == HADDR_UNDEF) return RB_OK;
+
+    char holder[PATH_MAX]; /* not our own file, if the dataset lies behind an external link */
+    RB_HDF5_TRY(self->name, H5Fget_name(self->dataset, holder, sizeof holder));
+    int descriptor = open(holder, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return rb_fail("cannot open %s: %s; check its permissions", holder, strerror(errno));
+    self->contiguous =
+        (rb_file_matrix){descriptor, self->path, (int64_t)offset, source->shape.cols, item_bytes};
+    self->read_stored = read_contiguous;
+    return RB_OK;
+}
+
+rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation) {
+    rb_source *source = &self->source;
+    hsize_t extents[2] = {1, 1};
+    int filters = H5Pget_nfilters(creation);
+    RB_HDF5_TRY(self->name, filters);
+    RB_HDF5_TRY(self->name, H5Pget_chunk(creation, 2, extents));
+    if ((int64_t)extents[0] * (int64_t)extents[1] < self->full_chunk.rows * self->full_chunk.cols)
+        return RB_OK;
+    self->full_chunk = (rb_shape){(int64_t)extents[0], (int64_t)extents[1]};
+    source->compressed = filters > 0;
+    source->chunk = (rb_shape){rb_clamp(self->full_chunk.rows, 1, source->shape.rows),
+                               rb_clamp(self->full_chunk.cols, 1, source->shape.cols)};
+    /* A chunk before and after its filters, whether we hold the two or the library does. */
+    int64_t chunk_bytes =
+        self->full_chunk.rows * self->full_chunk.cols * rb_type_size(self->file_type);
+    source->scratch_bytes = 2 * (chunk_bytes + chunk_bytes / 256 + 64);
+    return RB_OK;
+}
+
+static rb_status choose_reader(rb_hdf5_dataset *self) {
+    RB_HDF5_HANDLE creation = H5Dget_create_plist(self->dataset);
+    RB_HDF5_TRY(self->name, creation);
+    RB_HDF5_HANDLE stored_type = H5Dget_type(self->dataset);
+    RB_HDF5_TRY(self->name, stored_type);
+    H5T_class_t class = H5Tget_class(stored_type);
+    self->native_type = class == H5T_ENUM || class == H5T_BITFIELD /* a boolean, of one byte */
+                            ? H5Tcopy(stored_type)
+                            : rb_hdf5_native_type(self->file_type);
+    RB_HDF5_TRY(self->name, self->native_type);
+    htri_t is_native = H5Tequal(stored_type, self->native_type);
+    RB_HDF5_TRY(self->name, is_native);
+
+    switch (H5Pget_layout(creation)) {
+    case H5D_CONTIGUOUS: return is_native ? take_over_contiguous(self, creation) : RB_OK;
+    case H5D_CHUNKED:
+        RB_TRY(rb_hdf5_note_chunks(self, creation));
+        return is_native ? rb_hdf5_take_over_chunks(self, creation) : RB_OK;
+    case H5D_VIRTUAL: return rb_virtual_open(self, creation);
+    case H5D_COMPACT: return RB_OK;
+    default: return rb_hdf5_damaged(self->name);
+    }
+}
+
+static void announce_reading(const rb_hdf5_dataset *self) {
+    const rb_entry *entry = &self->entry;
+    if (entry->is_part_of_frame)
+        rb_warn("%s has only those of its frame's columns that are %s", self->name,
+                entry->type_text);
+    if (entry->transposed_by && strcmp(entry->transposed_by, "pandas") != 0)
+        rb_note("reading %s as %s. %s shows any result transposed, which matmul's "
+                "--transpose-output undoes",
+                self->name, entry->reading, entry->transposed_by);
+    else if (entry->reading[0])
+        rb_note("reading %s by its attributes: %s", self->name, entry->reading);
+}
+
+static rb_status open_named(rb_hdf5_dataset *self, const char *dataset) {
+    rb_entry *entry = &self->entry;
+    RB_TRY(rb_hdf5_open_entry(self->file, self->path, dataset, &self->dataset, entry));
+    if (asprintf(&self->name, "%s:%s", self->path, entry->name) < 0) {
+        self->name = NULL;
+        return rb_fail("out of memory while opening %s", self->path);
+    }
+    if (entry->refusal[0])
+        return rb_fail("cannot use %s (%s %s%s%s): %s", self->name, entry->shape_text,
+                       entry->type_text, entry->filters_text[0] ? ", " : "", entry->filters_text,
+                       entry->refusal);
+    self->source.name = self->name;
+    self->source.shape = entry->shape;
+    self->dimensions = entry->dimensions;
+    self->source.is_transposed = entry->transposed_by;
+    self->source.is_vector = entry->dimensions == 1;
+    self->file_type = entry->file_type;
+    RB_TRY(rb_hdf5_note_holder(self, self->dataset)); /* it may lie behind an external link */
+    RB_TRY(rb_hdf5_open_names(self));
+    RB_TRY(choose_reader(self));
+    RB_TRY(rb_hdf5_settle_gaps(self));
+    self->source.type = entry->type;
+    self->source.is_revised = entry->is_revised;
+    announce_reading(self);
+    return RB_OK;
+}
+
+static rb_status open_dataset(rb_hdf5_dataset *self, const char *dataset, rb_find find) {
+    RB_TRY(rb_hdf5_open_file(self->path, &self->file));
+    if (dataset) return open_named(self, dataset);
+    char *found = NULL;
+    RB_TRY(rb_hdf5_find(self->file, self->path, find, &found));
+    rb_status status = open_named(self, found);
+    free(found);
+    return status;
+}
+
+rb_status rb_hdf5_source_open(const char *path, const char *dataset, rb_find find,
+                              rb_source **source) {
+    rb_hdf5_dataset *self = calloc(1, sizeof *self);
+    if (!self) return rb_fail("out of memory while opening %s", path);
+    self->path = strdup(path);
+    self->contiguous.descriptor = -1;
+    self->read_stored = read_any;
+    self->source = (rb_source){.path = self->path,
+                               .chunk = {1, 1},
+                               .read = rb_hdf5_read_values,
+                               .prefetch = prefetch,
+                               .close = close_dataset};
+    rb_hdf5_enter();
+    rb_status status = self->path ? open_dataset(self, dataset, find)
+                                  : rb_fail("out of memory while opening %s", path);
+    rb_hdf5_leave();
+    if (status == RB_OK)
+        *source = &self->source;
+    else
+        rb_source_close(&self->source);
+    return status;
+}
+
+bool rb_hdf5_has_attribute(const char *path, const char *name) {
+    hid_t file = H5I_INVALID_HID;
+    rb_hdf5_enter();
+    bool has = rb_hdf5_open_file(path, &file) == RB_OK && H5Aexists(file, name) > 0;
+    rb_hdf5_release(file);
+    rb_hdf5_leave();
+    return has;
+}

@@ -1,0 +1,87 @@
+/* From what a dataset stores to what it means: unpacked, with NaN for gaps, and padded. */
+#include "io/formats/hdf5/dataset.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Every rank searches a dataset for itself before the job starts, so that must be brief. */
+enum { MOST_SEARCHED_CELLS = 1 << 24, PIECE_CELLS = 1 << 14 };
+
+static rb_status search_for_gap(const rb_hdf5_dataset *self, bool *found) {
+    const rb_source *source = &self->source;
+    int64_t cells = rb_max(PIECE_CELLS, source->chunk.rows * source->chunk.cols);
+    rb_pieces pieces = rb_pieces_of(rb_block_of(self->entry.written), source->chunk, cells);
+    int64_t room = rb_source_scratch_room(source);
+    void *scratch;
+    RB_TRY(rb_host_allocate(room + cells * rb_type_size(self->file_type), &scratch));
+    void *values = (char *)scratch + room;
+    rb_status status = RB_OK;
+    *found = false;
+    for (int64_t index = 0; index < pieces.count && status == RB_OK && !*found; index++) {
+        rb_block piece = rb_piece(&pieces, index);
+        status = self->read_stored(source, piece, values, scratch);
+        *found =
+            status == RB_OK && rb_has_implied_gap(&self->entry.packing, values, rb_cells(piece));
+    }
+    free(scratch);
+    return status;
+}
+
+/* Most datasets have none of their implied gaps, and should keep their type. One that is too large
+ * to search becomes floats in case it has one, unless they could round its integers or the gap is
+ * only a guess. */
+rb_status rb_hdf5_settle_gaps(rb_hdf5_dataset *dataset) {
+    rb_entry *entry = &dataset->entry;
+    if (!rb_gaps_exist(&entry->packing.implied)) return RB_OK;
+    bool may_have_gap = true;
+    if (rb_cells(rb_block_of(entry->written)) <= MOST_SEARCHED_CELLS)
+        RB_TRY(search_for_gap(dataset, &may_have_gap));
+    else
+        dataset->refuses_gaps = entry->is_guessed || entry->type == RB_I64 || entry->type == RB_U64;
+    if (!may_have_gap) entry->packing.implied = (rb_gaps){0};
+    if (!may_have_gap || dataset->refuses_gaps) return RB_OK;
+    entry->is_revised = true;
+    rb_entry_allow_nan(entry);
+    rb_entry_explain(entry, "%s is NaN", entry->implied_text);
+    return RB_OK;
+}
+
+static rb_status read_written(const rb_hdf5_dataset *self, rb_block block, void *into,
+                              void *scratch) {
+    const rb_entry *entry = &self->entry;
+    RB_TRY(self->read_stored(&self->source, block, into, scratch));
+    if (self->refuses_gaps && rb_has_implied_gap(&entry->packing, into, rb_cells(block)))
+        return rb_fail("%s holds %s, which is no number, among too many integers to look for it "
+                       "first; store it as float64, "
+                       "with NaN for what is missing",
+                       self->name, entry->implied_text);
+    if (entry->packing.is_used && !rb_unpack(&entry->packing, into, entry->type, rb_cells(block)))
+        return rb_fail("%s has missing values or a fill value, so it is read as float64, which "
+                       "would round its integers beyond 2^53; store it with neither, or as float64",
+                       self->name);
+    return RB_OK;
+}
+
+/* Moves the dense corner that `all` begins with into place, and makes the rest NaN. */
+static void pad(rb_view all, rb_shape corner) {
+    int64_t row_bytes = corner.cols * rb_type_size(all.type);
+    for (int64_t row = all.rows - 1; row >= 0; row--) {
+        if (row < corner.rows)
+            memmove(rb_view_rows(all, (rb_span){row, 1}).data, (char *)all.data + row * row_bytes,
+                    row_bytes);
+        for (int64_t col = row < corner.rows ? corner.cols : 0; col < all.cols; col++)
+            rb_view_set(all, row, col, NAN);
+    }
+}
+
+rb_status rb_hdf5_read_values(const rb_source *source, rb_block block, void *into, void *scratch) {
+    const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
+    rb_block written = rb_block_overlap(block, rb_block_of(self->entry.written));
+    if (rb_cells(written) > 0) RB_TRY(read_written(self, written, into, scratch));
+    if (rb_cells(written) < rb_cells(block))
+        pad(rb_view_dense(into, source->type, block.rows.count, block.cols.count),
+            (rb_shape){written.rows.count, written.cols.count});
+    return RB_OK;
+}

@@ -1,0 +1,11 @@
+/* NumPy's .npy: a Python dictionary that describes an array, and then its entries. */
+#pragma once
+
+#include "io/source.h"
+
+rb_status rb_npy_source_open(const char *path, rb_source **source);
+
+enum { RB_NPY_HEADER_BYTES = 128 };
+
+/* For the source as people see it, row-major. */
+void rb_npy_header(const rb_source *source, char header[RB_NPY_HEADER_BYTES]);

@@ -1,0 +1,155 @@
+#include "io/formats/plink/bed.h"
+
+#include "base/packed.h"
+#include "base/text.h"
+#include "io/formats/plink/padding.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MAGIC_BYTES = 3, SHIFTED_BYTES = 8192 };
+
+typedef struct {
+    rb_source source;
+    rb_file_matrix bytes;
+    rb_bed_lists lists;
+    uint8_t *swapped;            /* a bit for each variant, or NULL */
+    char paths[3][PATH_MAX + 4]; /* .bed, .bim and .fam */
+} bed_source;
+
+/* For samples that do not start on a byte. */
+static rb_status read_shifted(const bed_source *self, int64_t variant, rb_span samples,
+                              uint8_t *into) {
+    int shift = (int)(samples.first % 4 * 2);
+    rb_span stored = {samples.first / 4, rb_packed_bytes(rb_end(samples)) - samples.first / 4};
+    for (int64_t done = 0; done < rb_packed_bytes(samples.count); done += SHIFTED_BYTES) {
+        uint8_t bytes[SHIFTED_BYTES + 2];
+        rb_span part = rb_overlap((rb_span){stored.first + done, SHIFTED_BYTES + 1}, stored);
+        RB_TRY(rb_file_read(&self->bytes, (rb_block){{variant, 1}, part}, bytes));
+        bytes[part.count] = 0;
+        for (int64_t at = 0; at < rb_min(SHIFTED_BYTES, rb_packed_bytes(samples.count) - done);
+             at++)
+            into[done + at] = (uint8_t)(bytes[at] >> shift | bytes[at + 1] << (8 - shift));
+    }
+    return RB_OK;
+}
+
+static rb_status read_stored(const bed_source *self, rb_block block, uint8_t *into) {
+    int64_t width = rb_packed_bytes(block.cols.count);
+    if (block.cols.first % 4 == 0)
+        return rb_file_read(&self->bytes, (rb_block){block.rows, {block.cols.first / 4, width}},
+                            into);
+    for (int64_t row = 0; row < block.rows.count; row++)
+        RB_TRY(read_shifted(self, block.rows.first + row, block.cols, into + row * width));
+    return RB_OK;
+}
+
+/* The codes of 0 and 2 are the two with equal bits. */
+RB_VECTORISED void rb_flip_calls(uint8_t *codes, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at++) codes[at] ^= (~(codes[at] ^ codes[at] >> 1) & 0x55) * 3;
+}
+
+static rb_status read_packed(const rb_source *source, rb_block block, void *into, void *scratch) {
+    (void)scratch;
+    const bed_source *self = (const bed_source *)source;
+    RB_TRY(read_stored(self, block, into));
+    int64_t width = rb_packed_bytes(block.cols.count);
+    for (int64_t row = 0; self->swapped && row < block.rows.count; row++) {
+        int64_t variant = block.rows.first + row;
+        if (self->swapped[variant / 8] >> variant % 8 & 1)
+            rb_flip_calls((uint8_t *)into + row * width, width);
+    }
+    return RB_OK;
+}
+
+/* In place: the packed calls wait at the end of the buffer, ahead of what is written. */
+rb_status rb_read_unpacked(const rb_source *source, rb_block block, void *into, void *scratch) {
+    if (rb_cells(block) == 0) return RB_OK;
+    rb_view to = rb_view_dense(into, source->type, block.rows.count, block.cols.count);
+    int64_t width = rb_packed_bytes(to.cols);
+    uint8_t *packed = (uint8_t *)into + rb_view_bytes(to) - to.rows * width;
+    RB_TRY(source->read_packed(source, block, packed, scratch));
+    for (int64_t row = 0; row < to.rows; row++)
+        for (int64_t byte = 0; byte < width; byte++) rb_unpack_calls(to, row, byte, *packed++);
+    return RB_OK;
+}
+
+static void prefetch(const rb_source *source, int64_t bytes) {
+    rb_file_prefetch(((const bed_source *)source)->bytes.descriptor, 0, bytes);
+}
+
+static void close_bed(rb_source *source) {
+    bed_source *self = (bed_source *)source;
+    if (self->bytes.path) close(self->bytes.descriptor);
+    rb_stretches_free(&self->lists.stretches);
+    free(self->swapped);
+    free(self);
+}
+
+static rb_status open_files(bed_source *self) {
+    rb_source *source = &self->source;
+    RB_TRY(rb_source_add_file(source, self->paths[1]));
+    RB_TRY(rb_source_add_file(source, self->paths[2]));
+    rb_plink_list *bim = &self->lists.bim, *fam = &self->lists.fam;
+    RB_TRY(rb_read_bim(bim, &self->lists.stretches));
+    RB_TRY(rb_read_fam(fam));
+    source->shape = (rb_shape){bim->count, fam->count};
+    RB_TRY(rb_plink_names(fam, RB_ID_FIELD, &source->names[RB_ROW_NAMES]));
+    RB_TRY(rb_plink_names(fam, RB_FAMILY_FIELD, &source->names[RB_FAMILY_IDS]));
+    RB_TRY(rb_plink_names(bim, RB_ID_FIELD, &source->names[RB_COL_NAMES]));
+    int descriptor;
+    int64_t size, width = rb_packed_bytes(source->shape.cols);
+    RB_TRY(rb_file_open(source->path, &descriptor, &size));
+    self->bytes = (rb_file_matrix){descriptor, source->path, MAGIC_BYTES, width, 1};
+    if (size == MAGIC_BYTES + source->shape.rows * width)
+        return rb_check_padding(&self->bytes, source->shape, fam->path);
+    return rb_fail("%s has %s, but the %s of its .bim and the %s of its .fam need %" PRId64
+                   "; one of the three is truncated, or belongs to other data",
+                   source->path, rb_count_text(size, "byte").text,
+                   rb_count_text(source->shape.rows, "variant").text,
+                   rb_count_text(source->shape.cols, "sample").text,
+                   MAGIC_BYTES + source->shape.rows * width);
+}
+
+rb_status rb_bed_source_open(const char *path, const char *encoding, rb_source **source) {
+    bed_source *self = calloc(1, sizeof *self);
+    if (!self) return rb_fail("out of memory while opening %s", path);
+    int stem = (int)strlen(path) - 4 * rb_ends_with(path, ".bed");
+    snprintf(self->paths[0], sizeof self->paths[0], "%s", path);
+    snprintf(self->paths[1], sizeof self->paths[1], "%.*s.bim", stem, path);
+    snprintf(self->paths[2], sizeof self->paths[2], "%.*s.fam", stem, path);
+    self->lists = (rb_bed_lists){{self->paths[1], encoding}, {self->paths[2], encoding}};
+    self->source = (rb_source){.path = self->paths[0],
+                               .name = self->paths[0],
+                               .type = RB_F16,
+                               .chunk = {1, 1},
+                               .is_transposed = true,
+                               .read = rb_read_unpacked,
+                               .read_packed = read_packed,
+                               .prefetch = prefetch,
+                               .close = close_bed};
+    rb_status status = open_files(self);
+    if (status == RB_OK)
+        *source = &self->source;
+    else
+        rb_source_close(&self->source);
+    return status;
+}
+
+const rb_bed_lists *rb_bed_lists_of(const rb_source *source) {
+    return source->read_packed == read_packed ? &((const bed_source *)source)->lists : NULL;
+}
+
+rb_stretches rb_bed_stretches(const rb_source *source) {
+    const rb_bed_lists *lists = rb_bed_lists_of(source);
+    return lists ? lists->stretches : (rb_stretches){0};
+}
+
+rb_status rb_bed_swap_alleles(rb_source *source, int64_t variant) {
+    bed_source *self = (bed_source *)source;
+    if (!self->swapped && !(self->swapped = calloc(rb_ceil_div(source->shape.rows, 8), 1)))
+        return rb_fail("out of host memory");
+    self->swapped[variant / 8] |= (uint8_t)(1 << variant % 8);
+    return RB_OK;
+}

@@ -1,0 +1,27 @@
+/* PLINK's .bed, with its .bim and .fam. It is stored as variants x samples, and seen transposed. */
+#pragma once
+
+#include "io/formats/plink/lists.h"
+#include "io/source.h"
+
+rb_status rb_bed_source_open(const char *path, const char *encoding, rb_source **source);
+
+typedef struct {
+    rb_plink_list bim, fam;
+    rb_stretches stretches;
+} rb_bed_lists;
+
+/* NULL for a source that is no .bed. */
+const rb_bed_lists *rb_bed_lists_of(const rb_source *source);
+
+/* Borrowed. A source that is no .bed has none. */
+rb_stretches rb_bed_stretches(const rb_source *source);
+
+/* Makes a .bed's reads count A2 at this variant, in place of A1. */
+rb_status rb_bed_swap_alleles(rb_source *source, int64_t variant);
+
+/* Swaps 0 and 2 in packed calls. */
+void rb_flip_calls(uint8_t *codes, int64_t bytes);
+
+/* read(), for any source that has read_packed(). */
+rb_status rb_read_unpacked(const rb_source *source, rb_block block, void *into, void *scratch);

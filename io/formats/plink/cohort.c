@@ -1,0 +1,225 @@
+#include "io/formats/plink/cohort.h"
+
+#include "base/packed.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "io/formats/plink/bed.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Some variants in order, which may leave others out, and where their calls go. */
+typedef struct {
+    const rb_used_variant *used; /* NULL for every variant from `first` on */
+    int64_t first, count;
+    rb_span samples;
+    uint8_t *into;
+    const rb_cohort *cohort;
+} request;
+
+static int64_t variant_at(const request *wanted, int64_t row) {
+    return wanted->used ? wanted->used[row].number : wanted->first + row;
+}
+
+/* The first row whose variant is `number` or later. */
+static int64_t row_from(const request *wanted, int64_t number) {
+    int64_t low = 0;
+    for (int64_t high = wanted->count; low < high;)
+        if (variant_at(wanted, (low + high) / 2) < number)
+            low = (low + high) / 2 + 1;
+        else
+            high = (low + high) / 2;
+    return low;
+}
+
+static int64_t piece_cells(const rb_source *source) {
+    return rb_max(4 * RB_KIB, source->chunk.rows * source->chunk.cols);
+}
+
+static rb_status fail_value(const rb_source *source, rb_coding coding, double value, int64_t sample,
+                            int64_t variant) {
+    return rb_fail("%s holds %.17g for sample %" PRId64 " at variant %" PRId64
+                   ", which is no genotype; %s for a missing call",
+                   source->name, value, sample, variant,
+                   coding == RB_CODING_101
+                       ? "under --coding -101 those are -1, 0 and 1, with NaN or a lower number"
+                       : "those are 0, 1 and 2, with NaN or a negative number");
+}
+
+/* `block` is samples x the part's variants, and `offset` the number of the part's first. */
+static rb_status pack_piece(const rb_operand *part, int64_t offset, rb_block block, rb_view values,
+                            const request *wanted) {
+    const rb_cohort *cohort = wanted->cohort;
+    double shift = cohort->coding == RB_CODING_101;
+    bool has_minus_one = false, has_two = false;
+    int64_t width = rb_packed_bytes(wanted->samples.count);
+    int64_t end = row_from(wanted, offset + rb_end(block.cols));
+    for (int64_t row = row_from(wanted, offset + block.cols.first); row < end; row++)
+        for (int64_t at = 0; at < values.rows; at++) {
+            int64_t variant = variant_at(wanted, row) - offset;
+            int64_t place = block.rows.first + at - wanted->samples.first;
+            double value = rb_view_get(values, at, variant - block.cols.first);
+            int code = value == 0 - shift   ? RB_CALL_ZERO
+                       : value == 1 - shift ? RB_CALL_ONE
+                       : value == 2 - shift ? RB_CALL_TWO
+                                            : RB_CALL_MISSING;
+            if (code == RB_CALL_MISSING && value > -shift)
+                return fail_value(part->source, cohort->coding, value, block.rows.first + at,
+                                  variant);
+            has_minus_one |= value == -1;
+            has_two |= value == 2;
+            wanted->into[row * width + place / 4] |= (uint8_t)(code << place % 4 * 2);
+        }
+    rb_coding_signs *signs = &cohort->signs[part - cohort->parts];
+    if (has_minus_one) __atomic_store_n(&signs->has_minus_one, 1, __ATOMIC_RELAXED);
+    if (has_two) __atomic_store_n(&signs->has_two, 1, __ATOMIC_RELAXED);
+    return RB_OK;
+}
+
+static rb_status read_numbers(const rb_operand *own, int64_t offset, rb_span rows,
+                              const request *wanted, void *scratch) {
+    rb_operand part = *own;
+    const rb_source *source = part.source;
+    int64_t width = rb_packed_bytes(wanted->samples.count), first = variant_at(wanted, rows.first);
+    rb_block block = {wanted->samples,
+                      {first - offset, variant_at(wanted, rb_end(rows) - 1) + 1 - first}};
+    rb_pieces pieces =
+        rb_pieces_of(rb_operand_stored(part, block), source->chunk, piece_cells(source));
+    void *values = (char *)scratch + rb_source_scratch_room(source);
+    memset(wanted->into + rows.first * width, 0, rows.count * width);
+    for (int64_t index = 0; index < pieces.count; index++) {
+        rb_block stored = rb_piece(&pieces, index), piece = rb_operand_stored(part, stored);
+        RB_TRY(source->read(source, stored, values, scratch));
+        RB_TRY(pack_piece(own, offset, piece, rb_operand_view(part, values, piece), wanted));
+    }
+    return RB_OK;
+}
+
+static rb_status read_bed(const rb_source *bed, int64_t offset, rb_span rows,
+                          const request *wanted) {
+    for (int64_t row = rows.first, count; row < rb_end(rows); row += count) {
+        int64_t first = variant_at(wanted, row);
+        for (count = 1;
+             row + count < rb_end(rows) && variant_at(wanted, row + count) == first + count;)
+            count++;
+        RB_TRY(bed->read_packed(bed, (rb_block){{first - offset, count}, wanted->samples},
+                                wanted->into + row * rb_packed_bytes(wanted->samples.count), NULL));
+    }
+    return RB_OK;
+}
+
+static rb_status read_parts(request wanted, void *scratch) {
+    const rb_cohort *self = wanted.cohort;
+    int64_t offset = 0;
+    for (const rb_operand *part = self->parts; part < self->parts + self->part_count; part++) {
+        int64_t end = offset + rb_operand_shape(*part).cols, first = row_from(&wanted, offset);
+        rb_span rows = {first, row_from(&wanted, end) - first};
+        if (rows.count > 0)
+            RB_TRY(part->source->read_packed ? read_bed(part->source, offset, rows, &wanted)
+                                             : read_numbers(part, offset, rows, &wanted, scratch));
+        offset = end;
+    }
+    return RB_OK;
+}
+
+rb_status rb_cohort_read_stored(const rb_cohort *self, rb_block block, uint8_t *into,
+                                void *scratch) {
+    return read_parts((request){NULL, block.rows.first, block.rows.count, block.cols, into, self},
+                      scratch);
+}
+
+static rb_status read_packed(const rb_source *source, rb_block block, void *into, void *scratch) {
+    const rb_cohort *self = (const rb_cohort *)source;
+    const rb_used_variant *used = self->used + block.rows.first;
+    int64_t width = rb_packed_bytes(block.cols.count);
+    RB_TRY(read_parts((request){used, 0, block.rows.count, block.cols, into, self}, scratch));
+    for (int64_t row = 0; row < block.rows.count; row++)
+        if (used[row].is_flipped) rb_flip_calls((uint8_t *)into + row * width, width);
+    return RB_OK;
+}
+
+/* Counting the alleles has just read it all. */
+static void prefetch(const rb_source *source, int64_t bytes) {
+    (void)source, (void)bytes;
+}
+
+static void close_cohort(rb_source *source) {
+    rb_cohort *self = (rb_cohort *)source;
+    for (int at = 0; at < self->part_count; at++) rb_source_close(self->parts[at].source);
+    free(self->parts);
+    free(self->signs);
+    free(self->used);
+    free(self->means);
+    free(self);
+}
+
+rb_status rb_cohort_new(int most_parts, rb_cohort **cohort) {
+    rb_cohort *self = *cohort = calloc(1, sizeof *self);
+    if (!self) return rb_fail("out of host memory");
+    self->source = (rb_source){.type = RB_I8,
+                               .chunk = {1, 1},
+                               .is_transposed = true,
+                               .read = rb_read_unpacked,
+                               .read_packed = read_packed,
+                               .prefetch = prefetch,
+                               .close = close_cohort};
+    self->parts = calloc(most_parts, sizeof *self->parts);
+    self->signs = calloc(most_parts, sizeof *self->signs);
+    if (self->parts && self->signs) return RB_OK;
+    free(self->parts);
+    free(self->signs);
+    free(self);
+    return rb_fail("out of host memory");
+}
+
+/* The cohort takes over the first such list that it meets. */
+static void adopt_names(rb_cohort *self, rb_operand part, rb_name_list list) {
+    if (self->source.names[list]) return;
+    rb_names *own = self->source.names[list] = rb_operand_names(part, list);
+    for (rb_name_list place = 0; place < RB_NAME_LISTS; place++)
+        if (part.source->names[place] == own) part.source->names[place] = NULL;
+}
+
+static rb_status match_samples(rb_cohort *self, rb_operand part) {
+    const rb_source *all = &self->source;
+    if (rb_operand_shape(part).rows != all->shape.cols)
+        return rb_fail("%s has %s, but %s has %" PRId64
+                       "; the operands' samples must match, in order",
+                       part.source->name, rb_count_text(rb_operand_shape(part).rows, "sample").text,
+                       all->name, all->shape.cols);
+    adopt_names(self, part, RB_ROW_NAMES);
+    adopt_names(self, part, RB_FAMILY_IDS);
+    return RB_OK;
+}
+
+rb_status rb_cohort_add(rb_cohort *self, rb_operand part) {
+    rb_source *all = &self->source;
+    const rb_source *own = part.source;
+    self->parts[self->part_count++] = part;
+    if (self->part_count == 1) {
+        all->path = own->path;
+        all->name = own->name;
+        all->shape.cols = rb_operand_shape(part).rows;
+    }
+    RB_TRY(rb_source_add_file(all, own->path));
+    for (int64_t at = 0; at < own->other_files.count; at++)
+        RB_TRY(rb_source_add_file(all, own->other_files.items[at]));
+    RB_TRY(match_samples(self, part));
+    if (own->read_packed) return RB_OK;
+
+    /* Pieces follow the largest chunks, and never take just a few entries from each stored row. */
+    rb_shape chunk = rb_operand_chunk(part);
+    rb_shape grain = {rb_max(chunk.cols, part.transposed ? 1 : 256), chunk.rows};
+    if (grain.rows * grain.cols > all->chunk.rows * all->chunk.cols) all->chunk = grain;
+    all->compressed = true;
+    int64_t bytes = rb_source_scratch_room(own) + piece_cells(own) * rb_type_size(own->type);
+    all->scratch_bytes = rb_max(all->scratch_bytes, bytes);
+    return RB_OK;
+}
+
+int64_t rb_cohort_variants(const rb_cohort *self) {
+    int64_t variants = 0;
+    for (int at = 0; at < self->part_count; at++)
+        variants += rb_operand_shape(self->parts[at]).cols;
+    return variants;
+}

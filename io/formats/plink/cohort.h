@@ -1,0 +1,42 @@
+/* The genotypes of one or more operands as one source: just the variants that are used, one
+ * operand's after another's, each counting its minor allele. Stored as variants x samples. */
+#pragma once
+
+#include "io/operand.h"
+
+typedef struct {
+    int64_t number : 62; /* among all the operands' variants */
+    uint64_t is_flipped : 1;
+} rb_used_variant;
+
+/* The numbers that stand for a dataset's three genotypes. A .bed has codes of its own. */
+typedef enum { RB_CODING_012, RB_CODING_101 /* -1, 0 and 1 */ } rb_coding;
+
+/* What reads of a dataset have met so far, as 0 or 1. These tell the codings apart. */
+typedef struct {
+    int64_t has_minus_one, has_two;
+} rb_coding_signs;
+
+typedef struct {
+    rb_source source;  /* its rows are the used variants */
+    rb_operand *parts; /* each samples x variants */
+    int part_count;
+    rb_coding coding;
+    rb_coding_signs *signs; /* of each part */
+    rb_used_variant *used;
+    double *means; /* of each used variant's calls: twice its minor allele's frequency */
+} rb_cohort;
+
+/* The cohort comes with no parts. Closing its source closes them, and frees its arrays. */
+rb_status rb_cohort_new(int most_parts, rb_cohort **cohort);
+
+/* Fails unless the operand has as many samples as the first. It joins the cohort either way, and
+ * gives up the names of its samples if the cohort has none yet. */
+rb_status rb_cohort_add(rb_cohort *self, rb_operand part);
+
+int64_t rb_cohort_variants(const rb_cohort *self);
+
+/* Reads variants of all the operands, as read_packed() would but without flipping them. A value
+ * that is no genotype is an error. */
+rb_status rb_cohort_read_stored(const rb_cohort *self, rb_block block, uint8_t *into,
+                                void *scratch);

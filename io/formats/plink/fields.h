@@ -1,0 +1,27 @@
+/* The lines of a .fam or a .bim, cut into fields. Tabs or spaces set fields apart, and quotes
+ * around one are dropped. Blank lines and comments are skipped. */
+#pragma once
+
+#include "base/list.h"
+#include "io/text/lines.h"
+
+enum { RB_USUAL_FIELDS = 6 };
+
+typedef struct {
+    rb_lines lines;
+    RB_LIST_OF(const char *) fields; /* of the current line; none after the last */
+    RB_LIST_OF(char) text;           /* that they point into */
+
+    /* Of all the lines so far. */
+    bool has_comments;
+    bool has_cells; /* fields that are quoted or empty, or that hold spaces */
+} rb_plink_fields;
+
+/* `self` is zeros, or was closed. Close it after a failure too. */
+rb_status rb_plink_fields_open(const char *path, const char *encoding, rb_plink_fields *self);
+rb_status rb_plink_fields_next(rb_plink_fields *self);
+void rb_plink_fields_close(rb_plink_fields *self);
+
+/* Fails with a message that begins with the file and the line. */
+#define rb_fail_on_line(self, format, ...)                                                         \
+    rb_fail("%s:%" PRId64 ": " format, (self)->lines.path, (self)->lines.number, __VA_ARGS__)

@@ -1,0 +1,59 @@
+/* The .fam and .bim files beside a .bed: which of their lines and fields hold what. */
+#pragma once
+
+#include "io/names.h"
+#include "io/string_list.h"
+
+/* In the order of a .fam's fields, and of a .bim's. */
+typedef enum {
+    RB_FAMILY_FIELD,
+    RB_CHROMOSOME_FIELD = RB_FAMILY_FIELD,
+    RB_ID_FIELD,
+    RB_POSITION_FIELD = 3,
+    RB_A1_FIELD,
+    RB_A2_FIELD,
+    RB_PLINK_FIELDS
+} rb_plink_field;
+
+typedef struct {
+    const char *path, *encoding; /* borrowed */
+    bool is_bim;
+
+    /* What a pass over the file finds. */
+    int64_t count; /* of samples or variants */
+    bool has_header;
+    int64_t columns[RB_PLINK_FIELDS]; /* where each field stands on a line, or -1 */
+    bool is_irregular;                /* a plain split at white space would misread it */
+} rb_plink_list;
+
+/* Neighbouring variants of one chromosome. */
+typedef struct {
+    int64_t end;
+    bool is_excluded; /* by negative positions, which is how PLINK marks variants to leave out */
+} rb_stretch;
+
+typedef struct {
+    rb_strings chromosomes; /* one for each stretch */
+    RB_LIST_OF(rb_stretch) list;
+} rb_stretches;
+
+/* The list comes with its path and encoding, and otherwise zeros. */
+rb_status rb_read_fam(rb_plink_list *fam);
+
+/* The same. The stretches start out as zeros. Free them after a failure too. */
+rb_status rb_read_bim(rb_plink_list *bim, rb_stretches *stretches);
+void rb_stretches_free(rb_stretches *stretches);
+
+/* One field of every line. The list is borrowed. Leaves `names` alone if there is no such field. */
+rb_status rb_plink_names(const rb_plink_list *list, rb_plink_field field, rb_names **names);
+
+typedef struct {
+    const char *id, *chromosome;
+    int64_t position;       /* 0 if it is unknown */
+    const char *alleles[2]; /* A1, which the calls count, and A2 */
+} rb_variant;
+
+bool rb_names_are_variants(const rb_names *names);
+
+/* As get(), with the rest of the .bim's line. Any other name gives just an ID. */
+rb_status rb_names_get_variant(rb_names *names, int64_t index, rb_variant *variant);

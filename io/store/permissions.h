@@ -1,0 +1,11 @@
+/* New files that nobody may read who may not read the file that they stand in for. */
+#pragma once
+
+/* Gives an open file the owner, group, mode and access list of `model`, as far as we may, and
+ * leaves its owner free to read and write it. Returns the model's mode, less the rights of a group
+ * that could not be kept; or -1, with nothing changed, if there is no model. */
+int rb_copy_permissions(int descriptor, const char *model);
+
+/* As open() with O_CREAT. The file has the permissions of `model`, or the usual ones if there is
+ * no such file. */
+int rb_create_like(const char *path, int flags, const char *model);

@@ -1,0 +1,185 @@
+#include "io/store/stitch.h"
+
+#include "base/log.h"
+#include "io/bands.h"
+#include "io/file.h"
+#include "io/formats/hdf5/attributes.h"
+#include "io/formats/hdf5/result_file.h"
+#include "io/formats/hdf5/source.h"
+#include "io/store/part_list.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static rb_status fail_replacing(const char *part) {
+    return rb_fail("%s is one of the parts, and -o would replace it; choose another name", part);
+}
+
+typedef struct {
+    const rb_output *output;
+    const rb_dataset *whole;
+    int64_t top; /* the row of the whole at which the part in hand starts */
+} copying;
+
+static rb_status copy_band(void *context, rb_block place, rb_view values) {
+    const copying *self = context;
+    place.rows.first += self->top;
+    return rb_output_write(self->output, self->whole, place, values.data);
+}
+
+static rb_status copy_source(copying *self, const rb_part *part, const rb_source *source,
+                             int64_t height) {
+    if (source->type != self->whole->type || source->shape.rows != height ||
+        source->shape.cols != self->whole->shape.cols)
+        return rb_fail_unlike_parts(part, self->whole->name);
+    for (int64_t at = 0; at < source->other_files.count; at++)
+        if (rb_same_file(source->other_files.items[at], self->output->path))
+            return fail_replacing(self->output->path);
+    return rb_visit_bands(source, RB_IN_ANY_ORDER, copy_band, self);
+}
+
+static rb_status copy_dataset(const rb_part_list *list, int64_t dataset, const rb_output *output) {
+    copying self = {output, &list->datasets.items[dataset]};
+    for (int64_t at = 0; at < list->parts.count; at++) {
+        const rb_part *part = &list->parts.items[at];
+        int64_t height = rb_part_height(list, at, dataset);
+        if (height == 0) continue;
+        rb_source *source;
+        RB_TRY(rb_hdf5_source_open(part->path, self.whole->name, RB_FIND_MATRIX, &source));
+        rb_status status = copy_source(&self, part, source, height);
+        rb_source_close(source);
+        RB_TRY(status);
+        self.top += height;
+    }
+    return RB_OK;
+}
+
+/* Relative where it can be, so that the folder can move. HDF5 takes a single % for a pattern. */
+static rb_status link_to(const char *path, const char *folder, char *link) {
+    char real[PATH_MAX];
+    if (!realpath(path, real)) return rb_fail_writing(path);
+    size_t length = strlen(folder);
+    bool is_below = strncmp(real, folder, length) == 0 && real[length] == '/';
+    for (const char *at = is_below ? real + length + 1 : real; *at; *link++ = *at++)
+        if (*at == '%') *link++ = '%';
+    *link = '\0';
+    return RB_OK;
+}
+
+static hid_t space_for(const rb_dataset *whole, int64_t rows) {
+    return H5Screate_simple(whole->is_vector ? 1 : 2, (hsize_t[]){rows, whole->shape.cols}, NULL);
+}
+
+static rb_status map_parts(const rb_part_list *list, int64_t dataset, const char *path,
+                           hid_t creation) {
+    const rb_dataset *whole = &list->datasets.items[dataset];
+    char folder[PATH_MAX], real_folder[PATH_MAX], link[2 * PATH_MAX];
+    rb_folder_of(path, folder);
+    if (!realpath(folder, real_folder)) return rb_fail_writing(path);
+    RB_HDF5_HANDLE in_whole = space_for(whole, whole->shape.rows);
+    for (int64_t at = 0, top = 0; at < list->parts.count; at++) {
+        int64_t height = rb_part_height(list, at, dataset);
+        if (height == 0 || whole->shape.cols == 0) continue;
+        RB_HDF5_HANDLE in_part = space_for(whole, height);
+        RB_TRY(link_to(list->parts.items[at].path, real_folder, link));
+        RB_CREATE_TRY(H5Sselect_hyperslab(in_whole, H5S_SELECT_SET, (hsize_t[]){top, 0}, NULL,
+                                          (hsize_t[]){height, whole->shape.cols}, NULL));
+        RB_CREATE_TRY(H5Pset_virtual(creation, in_whole, link, whole->name, in_part));
+        top += height;
+    }
+    return RB_OK;
+}
+
+static rb_status add_virtual_dataset(const rb_part_list *list, int64_t dataset, hid_t file,
+                                     const char *path) {
+    const rb_dataset *whole = &list->datasets.items[dataset];
+    RB_HDF5_HANDLE creation = H5Pcreate(H5P_DATASET_CREATE);
+    /* Other programs read this where a part has gone, so it must not look like a result. */
+    double fill = rb_type_is_float(whole->type) ? NAN : -1;
+    RB_CREATE_TRY(H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &fill));
+    RB_TRY(map_parts(list, dataset, path, creation));
+    RB_HDF5_HANDLE space = space_for(whole, whole->shape.rows);
+    RB_HDF5_HANDLE type = rb_hdf5_native_type(whole->type);
+    RB_HDF5_HANDLE created =
+        H5Dcreate2(file, whole->name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    RB_CREATE_TRY(created);
+    return RB_OK;
+}
+
+static rb_status add_virtual_datasets(const rb_part_list *list, const char *path) {
+    RB_HDF5_HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
+    RB_CREATE_TRY(H5Pset_file_locking(access, false, true)); /* the caller holds its own lock */
+    hid_t file = H5Fopen(path, H5F_ACC_RDWR, access);
+    RB_CREATE_TRY(file);
+    rb_status status = RB_OK;
+    for (int64_t at = 0; at < list->datasets.count && status == RB_OK; at++)
+        status = add_virtual_dataset(list, at, file, path);
+    if (status != RB_OK) {
+        rb_hdf5_release(file);
+        return status;
+    }
+    RB_CREATE_TRY(H5Fclose(file));
+    return RB_OK;
+}
+
+static rb_status write_virtual(const rb_part_list *list, rb_skeleton *skeleton, rb_output *output) {
+    const rb_part *first = list->parts.items;
+    if (first->is_stitched)
+        return rb_fail("%s is stitched already; give --virtual its parts", first->path);
+    RB_TRY(rb_output_create(output, skeleton));
+    rb_hdf5_enter();
+    rb_status status = add_virtual_datasets(list, output->partial_path);
+    rb_hdf5_leave();
+    return status == RB_OK ? rb_output_open(output) : status;
+}
+
+static rb_status write_copy(const rb_part_list *list, rb_skeleton *skeleton, rb_output *output) {
+    skeleton->datasets = list->datasets.items;
+    skeleton->dataset_count = (int)list->datasets.count;
+    RB_TRY(rb_output_create(output, skeleton));
+    RB_TRY(rb_output_open(output));
+    for (int64_t at = 0; at < list->datasets.count; at++) RB_TRY(copy_dataset(list, at, output));
+    return RB_OK;
+}
+
+/* A stitched file may be replaced by its own copy. */
+static rb_status check_output(const rb_part_list *list, const rb_output *output) {
+    for (int64_t at = 0; at < list->parts.count; at++) {
+        const rb_part *part = &list->parts.items[at];
+        if ((rb_same_file(part->path, output->path) && !part->is_stitched) ||
+            rb_same_file(part->path, output->partial_path))
+            return fail_replacing(part->path);
+    }
+    return RB_OK;
+}
+
+static rb_status write_whole(const rb_stitch_options *options, const rb_part_list *list,
+                             const char *computing_line, rb_output *output) {
+    const char *job = list->parts.items[0].whole_job.text;
+    rb_skeleton skeleton = {
+        .command = options->command_line, .stitched_job = job, .stitched_command = computing_line};
+    memcpy(skeleton.names, list->names, sizeof skeleton.names);
+    RB_TRY(check_output(list, output));
+    /* Nothing is lost by stitching the same result again. */
+    output->force |= rb_skeleton_is_stitched_from(output->path, job);
+    RB_TRY((options->is_virtual ? write_virtual : write_copy)(list, &skeleton, output));
+    RB_TRY(rb_output_finish(output));
+    RB_TRY(rb_output_commit(output));
+    if (options->is_virtual)
+        rb_note("wrote %s, which reads from %s; keep those", output->path,
+                rb_count_text(list->parts.count, "part").text);
+    else
+        rb_note("wrote %s, which stands alone and no longer needs the parts", output->path);
+    return RB_OK;
+}
+
+rb_status rb_stitch(const rb_stitch_options *options, rb_output *output) {
+    rb_part_list list;
+    char *computing_line = NULL;
+    rb_status status = rb_part_list_open(options->paths, options->count, &list);
+    if (status == RB_OK) status = rb_result_file_command(list.parts.items[0].path, &computing_line);
+    if (status == RB_OK) status = write_whole(options, &list, computing_line, output);
+    free(computing_line);
+    rb_part_list_close(&list);
+    return status;
+}

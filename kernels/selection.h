@@ -1,0 +1,129 @@
+/* Which of a pairwise job's values are kept, and the forms in which they are. Shared by the CPU and
+ * the GPU. */
+#pragma once
+
+#include "base/view.h"
+
+#include <math.h>
+
+typedef enum {
+    RB_KEEP_ALL,
+    RB_KEEP_CONDENSED,
+    RB_KEEP_TOP,
+    RB_KEEP_WITHIN,
+    RB_KEEP_RULE
+} rb_keep_mode;
+
+/* Values are ranked by their keys, the smallest first. */
+typedef struct {
+    rb_keep_mode mode;
+    double sign;      /* a key is a value times this: -1 for a similarity, else 1 */
+    int64_t top;      /* --top, but no more than there are rows in B */
+    double limit;     /* the key of --within */
+    bool one_operand; /* a row is not its own neighbour, and a pair is listed once */
+} rb_selection;
+
+/* Whether the result is pairs, as many as there turn out to be. */
+RB_INLINE bool rb_keep_finds_pairs(rb_selection selection) {
+    return selection.mode == RB_KEEP_WITHIN || selection.mode == RB_KEEP_RULE;
+}
+
+/* Whether most values are thrown away on the device. */
+RB_INLINE bool rb_keep_searches(rb_selection selection) {
+    return selection.mode == RB_KEEP_TOP || rb_keep_finds_pairs(selection);
+}
+
+/* Whether only the values above the diagonal count. */
+RB_INLINE bool rb_keep_is_upper(rb_selection selection) {
+    return selection.one_operand &&
+           (selection.mode == RB_KEEP_CONDENSED || selection.mode == RB_KEEP_WITHIN);
+}
+
+RB_INLINE bool rb_selection_admits(rb_selection selection, int64_t row, int64_t col) {
+    return rb_keep_is_upper(selection) ? col > row : !selection.one_operand || col != row;
+}
+
+typedef struct {
+    double key;
+    int64_t index;
+} rb_neighbour;
+
+/* A NaN is never nearer. */
+RB_INLINE bool rb_is_nearer(rb_neighbour a, rb_neighbour b) {
+    return a.key < b.key || (a.key == b.key && a.index < b.index);
+}
+
+RB_INLINE rb_neighbour rb_no_neighbour(void) {
+    rb_neighbour none = {INFINITY, INT64_MAX};
+    return none;
+}
+
+typedef struct {
+    int64_t row, col;
+    double value;
+} rb_pair;
+
+/* Values on the device, a line for each of some rows of the result. Both rows and, under --within,
+ * columns ascend. */
+typedef struct {
+    rb_selection selection;
+    rb_view values;
+    rb_block block;         /* of the result, in which they all lie */
+    const int32_t *rows;    /* each line's row within the block; NULL if it has them all */
+    const int32_t *columns; /* laid out like `values`; NULL if lines span the block */
+    const int32_t *counts;  /* with `columns`: the length of each line */
+} rb_candidates;
+
+/* From the top of the block. */
+RB_INLINE int64_t rb_candidate_row(const rb_candidates *candidates, int64_t line) {
+    return candidates->rows ? candidates->rows[line] : line;
+}
+
+/* A line that was too long to store is offered later, in another form. */
+RB_INLINE int64_t rb_candidate_count(const rb_candidates *candidates, int64_t line) {
+    if (!candidates->counts) return candidates->values.cols;
+    return candidates->counts[line] <= candidates->values.cols ? candidates->counts[line] : 0;
+}
+
+RB_INLINE int64_t rb_candidate_col(const rb_candidates *candidates, int64_t line, int64_t at) {
+    return candidates->block.cols.first +
+           (candidates->columns ? candidates->columns[rb_view_at(candidates->values, line, at)]
+                                : at);
+}
+
+/* The nearest neighbours so far of a stripe's rows. A row's list is in no order until it is sorted,
+ * and may hold more than `keep.top` entries. */
+typedef struct {
+    rb_selection selection;
+    rb_span rows;
+    int64_t capacity; /* of a list */
+    rb_neighbour *lists;
+    int64_t *counts;
+    rb_neighbour *bounds; /* a newcomer must be nearer than this */
+} rb_top;
+
+/* Writes one place of a sorted list: its index if `to` holds i64, and otherwise its value. */
+RB_INLINE void rb_list_place(const rb_top *top, rb_view to, int64_t row, int64_t col,
+                             int64_t first_place) {
+    rb_neighbour neighbour = {INFINITY, -1};
+    if (first_place + col < top->counts[row])
+        neighbour = top->lists[row * top->capacity + first_place + col];
+    if (to.type == RB_I64)
+        ((int64_t *)to.data)[rb_view_at(to, row, col)] = neighbour.index;
+    else
+        rb_view_set(to, row, col, neighbour.key * top->selection.sign);
+}
+
+/* A step that visits each of `count` places once, and whose every stretch is spread evenly. Sorted
+ * data would otherwise keep bringing nearer neighbours. */
+RB_INLINE int64_t rb_scattering_step(int64_t count) {
+    for (int64_t step = rb_max(1, (int64_t)((double)count * 0.6180339887));; step++) {
+        int64_t a = step, b = count;
+        while (b != 0) {
+            int64_t rest = a % b;
+            a = b;
+            b = rest;
+        }
+        if (a == 1) return step;
+    }
+}

@@ -1,0 +1,183 @@
+#include "checkpoint/work_list.h"
+
+#include "base/clock.h"
+#include "checkpoint/shared_output.h"
+#include "engine/invalid.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static rb_status share_list(const rb_world *world, rb_list *list, int item_bytes) {
+    rb_list own = *list;
+    *list = (rb_list){0};
+    rb_status status = rb_world_pool(world, own, item_bytes, list);
+    rb_list_release(&own);
+    return status;
+}
+
+static rb_status share_journal(const rb_world *world, rb_journal *journal) {
+    rb_world_broadcast(world, journal->offsets, sizeof journal->offsets, 0);
+    rb_world_broadcast(world, &journal->found, sizeof journal->found, 0);
+    RB_TRY(share_list(world, &journal->tasks.any, sizeof(rb_task)));
+    RB_TRY(share_list(world, &journal->kept.any, sizeof(rb_saved)));
+    return share_list(world, &journal->provisional.any, sizeof(rb_saved));
+}
+
+/* Nothing will improve on an earlier run's lists of neighbours, so they are provisional states no
+ * more. */
+static rb_status inherit_saved(rb_work_list *self) {
+    rb_journal *journal = &self->journal;
+    int64_t sums = 0;
+    for (int64_t at = 0; at < journal->provisional.count; at++) {
+        rb_saved state = journal->provisional.items[at];
+        self->next_serial = rb_max(self->next_serial, state.file.serial + 1);
+        if (state.kind == RB_SAVED_SUMS)
+            journal->provisional.items[sums++] = state;
+        else
+            RB_TRY(rb_list_add(&journal->kept, state));
+    }
+    journal->provisional.count = sums;
+    for (int64_t at = 0; at < journal->kept.count; at++)
+        self->next_serial = rb_max(self->next_serial, journal->kept.items[at].file.serial + 1);
+    return RB_OK;
+}
+
+rb_status rb_work_open(rb_work_list *self, bool resumes) {
+    const rb_world *world = self->world;
+    if (self->output) {
+        RB_TRY(RB_ON_FIRST_RANK(world, rb_take_over(self->job, self->output, resumes,
+                                                    &self->journal, &self->digests, &self->start)));
+        rb_world_broadcast(world, &self->start, sizeof self->start, 0);
+        if (self->start == RB_NOTHING_TO_DO) {
+            self->journal.tasks.count = 0;
+            return RB_OK;
+        }
+        RB_TRY(rb_shared_output_join(world, self->output));
+    } else {
+        RB_TRY(RB_ON_FIRST_RANK(
+            world, rb_identify(self->job, "", &self->journal.signature, &self->digests)));
+    }
+    self->has_progress = self->start == RB_CONTINUED;
+    if (!self->has_progress)
+        return rb_world_agree(
+            world, rb_list_add(&self->journal.tasks, {{self->job->rows, self->job->cols}}));
+    RB_TRY(share_journal(world, &self->journal));
+    return rb_world_agree(world, inherit_saved(self));
+}
+
+void rb_work_free(rb_work_list *self) {
+    rb_journal_free(&self->journal);
+    rb_list_free(&self->older_provisional);
+}
+
+static bool lists_file(const rb_saved_list *list, rb_side_id id) {
+    for (int64_t at = 0; at < list->count; at++)
+        if (rb_same_side_id(list->items[at].file, id)) return true;
+    return false;
+}
+
+static bool needs_file(const void *context, rb_side_id id) {
+    const rb_journal *journal = context;
+    return lists_file(&journal->provisional, id) || lists_file(&journal->kept, id);
+}
+
+/* A fresh journal vouches for nothing yet, so it need not wait for the disk. */
+static rb_status start_journal(rb_work_list *self, const rb_result *result) {
+    rb_output *output = self->output;
+    struct stat partial;
+    if (fstat(output->claim, &partial) != 0) return rb_fail_writing(output->partial_path);
+    self->journal.partial_bytes = partial.st_size;
+    for (int at = 0; at < result->count; at++)
+        self->journal.offsets[at] = result->datasets[at].offset;
+    RB_TRY(rb_journal_write(output->partial_path, &self->journal, self->has_progress));
+    if (self->has_progress) rb_side_files_sweep(output->partial_path, needs_file, &self->journal);
+    /* Without its leftovers, --resume would take the old result for the new one. */
+    output->is_kept |= self->start == RB_AGAIN;
+    return RB_OK;
+}
+
+rb_status rb_work_begin(rb_work_list *self, const rb_result *result) {
+    self->journaled_kept = self->journal.kept.count;
+    self->safe_until = rb_now();
+    if (!self->output) return RB_OK;
+    return rb_world_agree(self->world,
+                          self->world->rank == 0 ? start_journal(self, result) : RB_OK);
+}
+
+bool rb_work_next_task(rb_work_list *self, rb_task *task) {
+    if (self->journal.tasks.count == 0) return false;
+    self->later_tasks = self->journal.tasks.count - 1;
+    self->pairs_before = self->journal.found.pairs;
+    *task = self->journal.tasks.items[self->later_tasks];
+    return true;
+}
+
+rb_side_id rb_work_new_id(rb_work_list *self) {
+    return (rb_side_id){self->next_serial++, self->world->rank};
+}
+
+static rb_status pool_spills(const rb_world *world, rb_spill *spill, int64_t count,
+                             rb_saved_list *into) {
+    rb_saved_list mine = {0};
+    rb_status status = rb_world_agree(world, spill ? rb_spill_take(spill, count, &mine) : RB_OK);
+    if (status == RB_OK) status = rb_world_pool(world, mine.any, sizeof(rb_saved), &into->any);
+    rb_list_free(&mine);
+    return status;
+}
+
+static bool is_still_needed(const rb_tasks *tasks, rb_saved state) {
+    for (int64_t at = 0; state.kind == RB_SAVED_SUMS && at < tasks->count; at++)
+        if (rb_task_goes_on_from(tasks->items[at], state.of)) return true;
+    return false;
+}
+
+/* The provisional states in `last` have just been taken out of the journal. */
+static rb_status renew_tasks(rb_work_list *self, const rb_tasks *rest, const rb_saved_list *last) {
+    rb_journal *journal = &self->journal;
+    journal->tasks.count = self->later_tasks;
+    RB_TRY(rb_list_extend(&journal->tasks, rest->items, rest->count));
+    for (int64_t at = 0; at < last->count; at++)
+        if (is_still_needed(&journal->tasks, last->items[at]))
+            RB_TRY(rb_list_add(&journal->provisional, last->items[at]));
+    return RB_OK;
+}
+
+static rb_status add_entry(rb_work_list *self, const rb_saved_list *last) {
+    const char *partial_path = self->output->partial_path;
+    RB_TRY(rb_journal_append(partial_path, &self->journal, self->journaled_kept));
+    self->output->is_kept = true;
+    for (int64_t at = 0; at < self->older_provisional.count; at++) {
+        rb_side_id file = self->older_provisional.items[at].file;
+        if (!lists_file(last, file) && !needs_file(&self->journal, file))
+            unlink(rb_side_path_of(partial_path, file).text);
+    }
+    self->older_provisional.count = 0;
+    return rb_list_extend(&self->older_provisional, last->items, last->count);
+}
+
+static rb_status record(rb_work_list *self, const rb_tasks *rest, const rb_news *news,
+                        const rb_saved_list *last, bool is_synced) {
+    const rb_world *world = self->world;
+    rb_journal *journal = &self->journal;
+    RB_TRY(rb_world_agree(world, renew_tasks(self, rest, last)));
+    RB_TRY(pool_spills(world, news->kept, news->kept_count, &journal->kept));
+    RB_TRY(pool_spills(world, news->provisional, INT64_MAX, &journal->provisional));
+    journal->found.pairs = news->pairs;
+    rb_world_reduce(world, &journal->found.pairs, 1, RB_SUM_INT64);
+    journal->found.pairs += self->pairs_before;
+    rb_invalid_gather(world, self->job, news->invalid, &journal->found);
+    if (!is_synced || !self->output) return RB_OK;
+    RB_TRY(rb_world_agree(world, world->rank == 0 ? add_entry(self, last) : RB_OK));
+    self->journaled_kept = journal->kept.count;
+    self->has_progress = true;
+    return RB_OK;
+}
+
+rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_news *news,
+                         bool is_synced) {
+    rb_saved_list last = self->journal.provisional;
+    self->journal.provisional = (rb_saved_list){0};
+    rb_status status = record(self, rest, news, &last, is_synced);
+    rb_list_free(&last);
+    return status;
+}

@@ -1,0 +1,75 @@
+#include "job/same_inputs.h"
+
+#include "base/log.h"
+#include "io/stamp.h"
+#include "job/signature.h"
+
+#include <stdlib.h>
+
+/* Two small files can be written within one tick of the clock, so their times prove nothing. */
+#define HEAD_BYTES (64 * RB_KIB)
+
+static rb_status require_same(const rb_world *world, const char *path, int64_t mine) {
+    int64_t first = mine;
+    rb_world_broadcast(world, &first, sizeof first, 0);
+    return rb_world_agree(
+        world, first == mine ? RB_OK
+                             : rb_fail("%s differs from the one that rank 0 reads; give all ranks "
+                                       "the same file, or exact copies of it",
+                                       path));
+}
+
+rb_status rb_check_same_sizes(const rb_world *world, char *const *operands, int count) {
+    for (int at = 0; at < count && world->size > 1; at++) {
+        rb_address address;
+        rb_stamp stamp;
+        rb_status status = rb_address_parse(operands[at], &address);
+        if (status == RB_OK) status = rb_stamp_of(address.path, 0, &stamp);
+        if (rb_world_agree(world, status) == RB_OK && status == RB_OK)
+            RB_TRY(require_same(world, address.path, stamp.bytes));
+    }
+    return RB_OK;
+}
+
+/* `times` has each rank's time of change. The first rank that sees a copy reads it for the rest. */
+static rb_status compare_copies(const rb_world *world, const char *path, const int64_t *times) {
+    bool are_alike = true, is_first = true;
+    for (int rank = 0; rank < world->size; rank++) {
+        are_alike &= times[rank] == times[0];
+        is_first &= rank >= world->rank || times[rank] != times[world->rank];
+    }
+    if (are_alike) return RB_OK;
+    rb_note("the ranks' copies of %s differ in their times, so their bytes are compared; cp -p "
+            "and sbcast -p keep the times",
+            path);
+    rb_stamp whole = {0};
+    RB_TRY(rb_world_agree(world, is_first ? rb_stamp_of(path, INT64_MAX, &whole) : RB_OK));
+    int64_t checksum = whole.checksum;
+    rb_world_broadcast(world, &checksum, sizeof checksum, 0);
+    return require_same(world, path, is_first ? whole.checksum : checksum);
+}
+
+static rb_status check_file(const rb_world *world, const char *path) {
+    rb_stamp stamp;
+    RB_TRY(rb_world_agree(world, rb_stamp_of(path, HEAD_BYTES, &stamp)));
+    RB_TRY(require_same(world, path, stamp.bytes));
+    RB_TRY(require_same(world, path, stamp.checksum));
+    void *times = NULL;
+    rb_status status =
+        rb_world_gather(world, RB_ALL_RANKS, &stamp.changed, sizeof stamp.changed, &times);
+    if (status == RB_OK) status = compare_copies(world, path, times);
+    free(times);
+    return status;
+}
+
+rb_status rb_check_same_inputs(const rb_world *world, const rb_job *job) {
+    if (world->size == 1) return RB_OK;
+    rb_job_sources sources = rb_sources_of(job);
+    for (int i = 0; i < sources.count; i++) {
+        const rb_source *source = sources.items[i];
+        RB_TRY(require_same(world, source->path, rb_source_file_count(source)));
+        for (int64_t at = 0; at < rb_source_file_count(source); at++)
+            RB_TRY(check_file(world, rb_source_file(source, at)));
+    }
+    return job->rule_path ? check_file(world, job->rule_path) : RB_OK;
+}

@@ -1,0 +1,57 @@
+/* What makes a job the job that it is, as a list of facts: the options that change its result, and
+ * its inputs' paths, sizes and times. */
+#pragma once
+
+#include "base/text.h"
+#include "job/job.h"
+
+/* A fact whose name begins so tells how rowblock computes, and not what the user asked for. */
+#define RB_FORMULA "the formula"
+
+rb_status rb_signature_add(rb_strings *signature, const char *name, const char *format, ...)
+    RB_PRINTF(3);
+
+/* Says which dataset `name` is, in a way that holds in any working folder. */
+rb_status rb_signature_add_source(rb_strings *signature, const char *name, const rb_source *source);
+
+/* Each source that a job reads, once. */
+typedef struct {
+    const rb_source *items[RB_INPUTS + 1];
+    int count;
+} rb_job_sources;
+
+rb_job_sources rb_sources_of(const rb_job *job);
+bool rb_job_reads(const rb_job *job, const char *path);
+
+static inline int64_t rb_source_file_count(const rb_source *source) {
+    return 1 + source->other_files.count;
+}
+
+static inline const char *rb_source_file(const rb_source *source, int64_t at) {
+    return at == 0 ? source->path : source->other_files.items[at - 1];
+}
+
+typedef struct {
+    rb_text job;
+    rb_text whole_job; /* the same whatever --rows says */
+    rb_text request;   /* the same whatever the formulas are */
+} rb_digests;
+
+/* The job's own facts, and then the state of each file that it reads. The digests leave out the
+ * state of an input that the result will replace. Free `facts` after a failure too. */
+rb_status rb_identify(const rb_job *job, const char *output_path, rb_strings *signature,
+                      rb_digests *digests);
+
+/* Whether a journal's facts are those of the request with this digest, whatever they go on to say
+ * of an input that the result replaces. */
+bool rb_signature_has_digest(const rb_strings *signature, rb_text digest);
+
+typedef enum { RB_REQUEST, RB_FORMULAS } rb_signature_part;
+
+/* Fails unless the facts of that kind are the same, with a message such as "--alpha was 1, and is
+ * now 2". */
+rb_status rb_signature_compare(const rb_strings *then, const rb_strings *now,
+                               rb_signature_part kind);
+
+/* For a finished result, which would mix the old values with the new. `then` is from the start. */
+rb_status rb_check_inputs_unchanged(const rb_job *job, const rb_strings *then);

@@ -1,0 +1,18 @@
+/* The cost model: how long a plan should take. */
+#pragma once
+
+#include "plan/plan.h"
+
+typedef struct {
+    double read, compute;                         /* times what the model itself gives */
+    double most_read_rate, write_rate, link_rate; /* bytes a second, for each rank */
+} rb_pace;
+
+/* With files in the page cache, and MPI between the ranks of one host. Plans are ranked at this
+ * pace, so that all ranks and all runs choose alike. */
+#define RB_USUAL_PACE ((rb_pace){1, 1, INFINITY, 3e9, 5e9})
+
+rb_estimate rb_estimate_at(const rb_plan *plan, rb_pace pace);
+
+/* How many times the plan reads and decodes an input, on average. */
+double rb_estimate_passes(const rb_plan *plan, rb_input input);

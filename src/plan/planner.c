@@ -1,0 +1,301 @@
+/* Chooses a plan: tries a ladder of tile sizes and every way to hold the inputs, and keeps the one
+ * that the cost model likes best. A few thousand candidates take a few milliseconds. */
+#include "plan/plan.h"
+
+#include "base/text.h"
+#include "engine/partition_plan.h"
+#include "io/store/runs.h"
+#include "job/result.h"
+#include "plan/buffers.h"
+#include "plan/cost_model.h"
+
+/* With tiles or pieces smaller than these, a job would never end. */
+enum { LEAST_TILE_SIDE = 32, LEAST_DEPTH = 64, LEAST_PIECE_BYTES = 4096 };
+
+/* Twelve threads fill the memory bus when they only copy. Inflating can use more. */
+enum { MOST_COPYING_READERS = 12 };
+
+/* In place of a number of parts: the columns are cut where the rows are. */
+enum { LIKE_STRIPES = 0 };
+
+/* The rows split sends B to every rank; the inner split sends the result instead. */
+static rb_split choose_split(const rb_job *job, int ranks) {
+    if (!job->is_sum || ranks == 1) return RB_SPLIT_ROWS;
+    double row_of_b = (double)job->depth.count * rb_job_stored_bytes(job, RB_B);
+    double column_of_result = (double)(job->rows.count * rb_type_size(job->params.result_type));
+    if (job->symmetric) column_of_result /= 2;
+    bool too_few_rows = job->rows.count < ranks && job->depth.count >= ranks;
+    return row_of_b > 2 * column_of_result || too_few_rows ? RB_SPLIT_INNER : RB_SPLIT_ROWS;
+}
+
+static void choose_pieces(rb_plan *plan) {
+    const rb_job *job = plan->job;
+    int64_t budget = rb_plan_budget(plan);
+    /* A piece that stays in the cache reads fastest, but each exchange has a fixed cost. */
+    int64_t piece = rb_clamp(rb_round_down(budget / 64, LEAST_PIECE_BYTES), LEAST_PIECE_BYTES,
+                             plan->ranks > 1 ? 8 * RB_MIB : 2 * RB_MIB);
+    int64_t result_item = rb_type_size(job->params.result_type);
+    int64_t result_bytes = rb_job_result_bytes(job);
+    if (rb_job_lists_pairs(job)) /* as if one pair in a dozen were listed */
+        result_bytes = (int64_t)fmin(2 * rb_job_entries(job, job->rows), 0x1p40);
+    int64_t input_bytes = 0, chunk_bytes = 0, scratch_bytes = 0,
+            most_readers = MOST_COPYING_READERS;
+    for (rb_input input = 0; input < RB_INPUTS; input++) {
+        const rb_source *source = job->inputs[input].source;
+        if (!source) continue;
+        int64_t item = rb_type_size(source->type);
+        input_bytes += source->shape.rows * source->shape.cols * item;
+        chunk_bytes = rb_max(chunk_bytes, source->chunk.rows * source->chunk.cols * item);
+        scratch_bytes = rb_max(scratch_bytes, source->scratch_bytes);
+        if (source->compressed) most_readers = RB_MOST_READERS;
+    }
+    /* Pinning memory takes time, so a small job gets small pieces. */
+    piece = rb_clamp(rb_max(input_bytes, result_bytes) / 8, LEAST_PIECE_BYTES, piece);
+    plan->read_piece_bytes = rb_max(piece, chunk_bytes);
+    plan->write_piece_bytes = piece;
+    if (rb_job_lists_pairs(job))
+        plan->write_piece_bytes = rb_max(piece, 8 * rb_wide_record_bytes(job));
+    if (job->init.source) {
+        rb_shape chunk = job->init.source->chunk;
+        plan->write_piece_bytes = rb_max(piece, chunk.rows * chunk.cols * result_item);
+    }
+    int64_t affordable = budget / 4 / (RB_READ_SLOTS * plan->read_piece_bytes + scratch_bytes);
+    int64_t useful = rb_ceil_div(input_bytes, plan->read_piece_bytes);
+    plan->readers =
+        (int)rb_clamp(rb_min(affordable, useful), 1, rb_min(plan->resources.threads, most_readers));
+}
+
+/* The model takes every part to be as large as the first, so coarse cuts make it favour any shape
+ * that happens to divide evenly, however thin. OpenBLAS has no need of them. */
+static int64_t roundest_cut(const rb_plan *plan) {
+    return plan->job->is_sum && plan->resources.backend->is_host ? 16 : 256;
+}
+
+/* Cuts fall on the file's chunks where they can, and else on round numbers that suit the kernels.
+ * All ranks wait for the one with the largest part, so parts that go to different ranks are finer.
+ */
+static rb_tiling tiling_of(const rb_plan *plan, rb_span whole, int64_t parts, int64_t chunk,
+                           bool across_ranks) {
+    int64_t size = rb_ceil_div(whole.count, parts), grain = 1;
+    int64_t coarsest = across_ranks ? rb_clamp(16, size / 64, size / 16) : size / 2;
+    while (grain < roundest_cut(plan) && 2 * grain <= coarsest) grain *= 2;
+    if (chunk <= size && grain % chunk != 0) grain = rb_round_up(grain, chunk);
+    return (rb_tiling){whole, grain, parts};
+}
+
+static bool is_uneven(rb_tiling tiling) {
+    return (double)rb_tiling_part(tiling, 0).count * (double)tiling.parts >
+           1.07 * (double)tiling.whole.count;
+}
+
+/* The chunk that cuts should respect: none, if the input is never cut that way. */
+static rb_shape chunk_to_respect(const rb_plan *plan, rb_input input) {
+    if (plan->holds[input] == RB_HOLD_NONE) return (rb_shape){1, 1};
+    rb_shape chunk = rb_operand_chunk(plan->job->inputs[input]);
+    if (plan->holds[input] == RB_HOLD_ALL) chunk.rows = 1;
+    if (plan->holds[input] != RB_HOLD_PANEL && plan->split == RB_SPLIT_ROWS) chunk.cols = 1;
+    return chunk;
+}
+
+static void cut(rb_plan *plan, int64_t column_parts) {
+    const rb_job *job = plan->job;
+    rb_shape a = chunk_to_respect(plan, RB_A), b = chunk_to_respect(plan, RB_B);
+    int64_t at_once = rb_plan_stripes_at_once(plan), depth_parts = plan->ranks / at_once;
+    plan->stripes = tiling_of(plan, job->rows, plan->rounds * at_once, a.rows, at_once > 1);
+    /* Decoding the edge chunks twice is cheaper than waiting for one busy rank. */
+    if (at_once > 1 && is_uneven(plan->stripes))
+        plan->stripes = tiling_of(plan, job->rows, plan->rounds * at_once, 1, true);
+    plan->columns = column_parts == LIKE_STRIPES
+                        ? plan->stripes
+                        : tiling_of(plan, job->cols, column_parts, b.rows, false);
+    plan->depths = tiling_of(plan, job->depth, depth_parts * plan->panels, rb_max(a.cols, b.cols),
+                             depth_parts > 1);
+    plan->depths.parts = depth_parts;
+    rb_tiling panels = {rb_tiling_part(plan->depths, 0), plan->depths.grain, plan->panels};
+    plan->panels = rb_clamp(rb_ceil_div(panels.whole.count, panels.grain), 1, plan->panels);
+    plan->tile =
+        (rb_extent){rb_tiling_part(plan->stripes, 0).count, rb_tiling_part(plan->columns, 0).count,
+                    rb_tiling_part(panels, 0).count};
+}
+
+static bool kernels_take(const rb_plan *plan) {
+    for (rb_input input = 0; input < RB_INPUTS; input++) {
+        rb_shape window = rb_plan_window(plan, input);
+        int64_t line = plan->job->inputs[input].transposed && !rb_job_is_packed(plan->job, input)
+                           ? window.rows
+                           : window.cols;
+        if (line * rb_job_item_bytes(plan->job, input) > INT32_MAX) return false;
+    }
+    if (plan->job->params.rule && plan->panels > 1) return false; /* it takes whole rows */
+    return rb_max(plan->tile.rows, plan->tile.cols) <= RB_MOST_TILE_SIDE &&
+           plan->tile.depth <= plan->job->params.kernel->most_depth;
+}
+
+static bool fits_at(rb_plan *plan, rb_tile_cost cost) {
+    const rb_resources *resources = &plan->resources;
+    plan->tile_cost = cost;
+    rb_buffers_measure(plan, &plan->host_bytes, &plan->device_bytes);
+    return plan->host_bytes <= resources->host_bytes &&
+           plan->device_bytes <= resources->device_bytes;
+}
+
+static bool fits_by(rb_plan *plan, const rb_kernel_params *params) {
+    const rb_resources *resources = &plan->resources;
+    return fits_at(plan,
+                   params->kernel->cost(params, resources->backend, &resources->rates, plan->tile));
+}
+
+/* Slices of int8 take more memory than BLAS does. */
+static bool fits(rb_plan *plan) {
+    if (fits_by(plan, &plan->job->params)) return true;
+    if (plan->tile_cost.slices == 0) return false;
+    rb_kernel_params smaller = plan->job->params;
+    smaller.saves_memory = true;
+    return fits_by(plan, &smaller);
+}
+
+/* What a plan that reads something twice must gain. */
+enum { REREADING_FACTOR = 20, REREADING_SECONDS = 4 };
+
+static bool rereads(const rb_plan *plan) {
+    double a = rb_estimate_passes(plan, RB_A), b = rb_estimate_passes(plan, RB_B);
+    return (rb_job_has_a_in_b(plan->job) ? a + b : fmax(a, b)) > 1 ||
+           rb_estimate_passes(plan, RB_WEIGHTS) > 1;
+}
+
+/* Work that hides behind the writing is still not free: the model's disk may be the wrong one, and
+ * others may want the device or the file system.
+ *
+ * A real disk is far slower than the model's, so nothing is read twice unless memory forces it, or
+ * holding an input would leave so little room for tiles that the job takes many times as long. */
+static double score(const rb_plan *plan) {
+    const rb_estimate *estimate = &plan->estimate;
+    double seconds =
+        (estimate->total + 3 * estimate->compute + estimate->read / 2) * estimate->penalty;
+    return rereads(plan) ? REREADING_FACTOR * seconds + REREADING_SECONDS : seconds;
+}
+
+typedef struct {
+    rb_plan plan;
+    bool found;
+    double score;
+} best_plan;
+
+static void keep_if_best(rb_plan plan, best_plan *best) {
+    plan.estimate = rb_estimate_at(&plan, RB_USUAL_PACE);
+    double own = score(&plan);
+    if (!best->found || own < best->score) *best = (best_plan){plan, true, own};
+}
+
+static void consider(rb_plan plan, int64_t column_parts, best_plan *best) {
+    cut(&plan, column_parts);
+    if (kernels_take(&plan) && fits(&plan)) keep_if_best(plan, best);
+}
+
+static void consider_holds(rb_plan *plan, int64_t column_parts, best_plan *best) {
+    static const rb_hold for_b[] = {RB_HOLD_ALL, RB_HOLD_PANEL};
+    for (int i = 0; i < RB_COUNT(for_b); i++)
+        for (rb_hold a = RB_HOLD_PANEL; a <= RB_HOLD_NONE; a++) {
+            bool a_lies_in_b = for_b[i] == RB_HOLD_ALL && rb_job_has_a_in_b(plan->job);
+            if (a_lies_in_b != (a == RB_HOLD_NONE)) continue;
+            plan->holds[RB_A] = a;
+            plan->holds[RB_B] = for_b[i];
+            plan->holds[RB_WEIGHTS] =
+                plan->job->inputs[RB_WEIGHTS].source ? for_b[i] : RB_HOLD_NONE;
+            consider(*plan, column_parts, best);
+        }
+}
+
+/* The ladder of part counts is 1, 2, 3, 4, 6, 8, 12, ... and 0 once parts are too small. */
+static int64_t next_count(int64_t count, int64_t whole, int64_t least_part) {
+    if (rb_ceil_div(whole, count) <= least_part) return 0;
+    return count & (count - 1) ? count / 3 * 4 : rb_max(2, count / 2 * 3);
+}
+
+static void consider_panels(rb_plan *plan, int64_t column_parts, best_plan *best) {
+    int64_t depth =
+        rb_ceil_div(plan->job->depth.count, plan->split == RB_SPLIT_INNER ? plan->ranks : 1);
+    for (plan->panels = 1; plan->panels;
+         plan->panels = next_count(plan->panels, depth, LEAST_DEPTH))
+        consider_holds(plan, column_parts, best);
+}
+
+static bool search(rb_plan *plan) {
+    const rb_job *job = plan->job;
+    choose_pieces(plan);
+    int64_t rows = rb_ceil_div(job->rows.count, rb_plan_stripes_at_once(plan));
+    int64_t least_rows =
+        job->params.selection.top > 64 ? 1 : LEAST_TILE_SIDE; /* lists can be long */
+    bool mirrors = rb_patches_mirror(&job->params) && rb_same_span(job->rows, job->cols);
+    best_plan best = {0};
+    rb_plan trial = *plan;
+    for (trial.rounds = 1; trial.rounds;
+         trial.rounds = next_count(trial.rounds, rows, least_rows)) {
+        if (job->symmetric || mirrors) consider_panels(&trial, LIKE_STRIPES, &best);
+        for (int64_t parts = 1; parts && !job->symmetric;
+             parts = next_count(parts, job->cols.count, LEAST_TILE_SIDE))
+            consider_panels(&trial, parts, &best);
+    }
+    if (best.found) *plan = best.plan;
+    return best.found;
+}
+
+/* Stripes are at most as tall as a batch, since each batch looks all of a stripe's rows up. */
+static bool cut_partitioned(rb_plan *plan, int64_t batch) {
+    cut(plan, 1);
+    plan->tile.cols = batch;
+    plan->most_copies = rb_partition_most_copies(plan);
+    return plan->tile.rows <= batch && kernels_take(plan) && fits_at(plan, rb_partition_cost(plan));
+}
+
+static void consider_batch(rb_plan plan, int64_t batch, best_plan *best) {
+    int64_t rows = rb_ceil_div(plan.job->rows.count, rb_plan_stripes_at_once(&plan));
+    plan.holds[RB_A] = RB_HOLD_STRIPE;
+    for (plan.rounds = 1; plan.rounds; plan.rounds = next_count(plan.rounds, rows, 1))
+        if (cut_partitioned(&plan, batch)) keep_if_best(plan, best);
+}
+
+/* Replaces a join's best plan, if that reads B again for each stripe and sorting B is quicker. */
+static void partition_if_it_pays(rb_plan *plan) {
+    if (!rb_rule_has_key(&plan->job->rule) || plan->holds[RB_B] != RB_HOLD_PANEL) return;
+    best_plan best = {0};
+    for (int64_t batch = rb_partition_largest_batch(plan); !best.found && batch > RB_FAN_IN;
+         batch /= 2)
+        consider_batch(*plan, batch, &best);
+    if (best.found && rb_partition_pays(&best.plan, plan)) *plan = best.plan;
+}
+
+static bool works_with(rb_plan plan, int64_t bytes) {
+    plan.resources.host_bytes = plan.resources.device_bytes = bytes;
+    return search(&plan);
+}
+
+static rb_status refuse(const rb_plan *plan) {
+    int64_t offered = rb_plan_budget(plan);
+    int64_t too_little = offered / RB_KIB, enough = rb_max(2 * too_little, 64);
+    while (!works_with(*plan, enough * RB_KIB)) {
+        if (enough > RB_GIB)
+            return rb_fail("no plan fits this job; store the inputs in smaller chunks");
+        too_little = enough;
+        enough *= 2;
+    }
+    while (enough - too_little > 1) {
+        int64_t middle = (enough + too_little) / 2;
+        *(works_with(*plan, middle * RB_KIB) ? &enough : &too_little) = middle;
+    }
+    return rb_fail("%s of memory for each rank is too little for this job; the least that will do "
+                   "is --memory %" PRId64 "K, if that much is free",
+                   rb_bytes_text(offered).text, enough);
+}
+
+rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ranks, rb_split split,
+                       rb_plan *plan) {
+    *plan = (rb_plan){.job = job,
+                      .resources = *resources,
+                      .ranks = ranks,
+                      .split = split == RB_SPLIT_AUTO ? choose_split(job, ranks) : split};
+    if (!search(plan)) return refuse(plan);
+    partition_if_it_pays(plan);
+    if (job->rows.count == 0 || (job->n == 0 && job->places == 0)) plan->rounds = 0;
+    return RB_OK;
+}

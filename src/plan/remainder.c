@@ -1,0 +1,78 @@
+/* A task of a symmetric job is a square on the diagonal, or a block that lies wholly off it and
+ * stands for its mirror image too. */
+#include "plan/remainder.h"
+
+static rb_span between(int64_t first, int64_t end) {
+    return (rb_span){first, rb_max(0, end - first)};
+}
+
+/* Also for the part behind the last. */
+static int64_t start_of(rb_tiling grid, int64_t part) {
+    return part < grid.parts ? rb_tiling_part(grid, part).first : rb_end(grid.whole);
+}
+
+static rb_status add(const rb_job *job, rb_block block, int64_t summed, rb_tasks *tasks) {
+    if (rb_job_is_upper(job))
+        block.cols = rb_overlap(block.cols, (rb_span){block.rows.first, job->n});
+    /* With no columns at all, --top still has lists to fill. */
+    bool is_empty = job->n > 0 ? rb_cells(block) == 0 : block.rows.count == 0;
+    return is_empty ? RB_OK : rb_list_add(tasks, {block, summed});
+}
+
+static rb_status add_rows_from(const rb_job *job, int64_t first, rb_tasks *tasks) {
+    rb_span rows = between(first, rb_end(job->rows));
+    if (!job->symmetric) return add(job, (rb_block){rows, job->cols}, job->depth.first, tasks);
+    RB_TRY(add(job, (rb_block){rows, rows}, job->depth.first, tasks));
+    return add(job, (rb_block){rows, between(job->cols.first, first)}, job->depth.first, tasks);
+}
+
+/* Of a round's `stripes` and `rows`, all from column `next` on. */
+static rb_status add_rest_of_round(const rb_plan *plan, rb_span stripes, rb_span rows, int64_t next,
+                                   rb_tasks *tasks) {
+    const rb_job *job = plan->job;
+    int64_t left = start_of(plan->columns, next), summed = job->depth.first;
+    if (!job->symmetric)
+        return add(job, (rb_block){rows, between(left, rb_end(job->cols))}, summed, tasks);
+
+    rb_span corner = between(rb_max(left, rows.first), rb_end(rows));
+    RB_TRY(add(job, (rb_block){corner, corner}, summed, tasks));
+    RB_TRY(add(job, (rb_block){rows, between(left, rows.first)}, summed, tasks));
+    /* These are the halves that the ranks of earlier stripes had yet to take. */
+    for (int64_t stripe = rb_max(next, stripes.first); stripe < rb_end(stripes); stripe++) {
+        rb_block half = {rb_stripe_half(plan, stripe, 1), between(rows.first, corner.first)};
+        RB_TRY(add(job, half, summed, tasks));
+    }
+    return RB_OK;
+}
+
+static rb_status add_open_tiles(const rb_plan *plan, rb_span stripes, rb_span rows, rb_position at,
+                                rb_tasks *tasks) {
+    int64_t summed = rb_plan_panel(plan, 0, at.panel).first;
+    if (!plan->job->symmetric || at.column < stripes.first)
+        return add(plan->job, (rb_block){rows, rb_tiling_part(plan->columns, at.column)}, summed,
+                   tasks);
+    for (int64_t stripe = stripes.first; stripe < rb_end(stripes); stripe++)
+        RB_TRY(add(plan->job, rb_tile_at(plan, stripe, at.column), summed, tasks));
+    return RB_OK;
+}
+
+rb_status rb_remainder(const rb_plan *plan, rb_position position, rb_tasks *tasks) {
+    int64_t at_once = rb_plan_stripes_at_once(plan);
+    rb_span stripes = {position.round * at_once, at_once};
+    rb_span rows =
+        between(start_of(plan->stripes, stripes.first), start_of(plan->stripes, rb_end(stripes)));
+    if (position.step == position.round_start) return add_rows_from(plan->job, rows.first, tasks);
+    RB_TRY(add_rows_from(plan->job, rb_end(rows), tasks));
+    RB_TRY(add_rest_of_round(plan, stripes, rows, position.column + (position.panel > 0), tasks));
+    return position.panel > 0 ? add_open_tiles(plan, stripes, rows, position, tasks) : RB_OK;
+}
+
+rb_job rb_job_for_task(const rb_job *whole, rb_task task) {
+    rb_job job = *whole;
+    job.rows = task.block.rows;
+    job.cols = task.block.cols;
+    job.depth = between(task.summed, whole->k);
+    job.symmetric = whole->symmetric && rb_same_span(job.rows, job.cols);
+    job.has_image = whole->symmetric && !job.symmetric;
+    return job;
+}

@@ -1,0 +1,150 @@
+#include "plan/schedule.h"
+
+static void start_round(rb_schedule *schedule) {
+    if (schedule->round == schedule->plan->rounds) return;
+    schedule->columns = rb_plan_tiles_in_round(schedule->plan, schedule->round);
+    schedule->column = schedule->columns.first;
+}
+
+rb_schedule rb_schedule_of(const rb_plan *plan, int rank) {
+    rb_schedule schedule = {.plan = plan, .rank = rank};
+    for (rb_input input = 0; input < RB_INPUTS; input++)
+        schedule.windows[input] = (struct rb_window_state){.key = -1, .slot = -1};
+    start_round(&schedule);
+    return schedule;
+}
+
+rb_span rb_stripe_half(const rb_plan *plan, int64_t stripe, int half) {
+    rb_span span = rb_tiling_part(plan->stripes, stripe);
+    return rb_tiling_part((rb_tiling){span, span.count >= 256 ? 16 : 1, 2}, half);
+}
+
+/* A symmetric job computes the lower triangle. Where two stripes of one round meet, their ranks
+ * take half of the shared square each, so every rank has the same work in every step.
+ * A job that needs only the upper triangle leaves out the columns that hold none of it.
+ * Kinship needs the diagonal too. */
+rb_block rb_tile_at(const rb_plan *plan, int64_t stripe, int64_t column) {
+    rb_block tile = {rb_tiling_part(plan->stripes, stripe), rb_tiling_part(plan->columns, column)};
+    int64_t at_once = rb_plan_stripes_at_once(plan);
+    if (rb_job_is_upper(plan->job))
+        tile.cols = rb_overlap(
+            tile.cols, (rb_span){tile.rows.first + !rb_job_is_kinship(plan->job), plan->job->n});
+    if (!plan->job->symmetric || stripe / at_once != column / at_once) return tile;
+    if (column < stripe) tile.rows = rb_stripe_half(plan, stripe, 0);
+    if (column > stripe) tile.cols = rb_stripe_half(plan, column, 1);
+    return tile;
+}
+
+static rb_span own_depth(const rb_schedule *schedule) {
+    return rb_tiling_part(schedule->plan->depths, schedule->rank % schedule->plan->depths.parts);
+}
+
+/* `need` is what the step uses. An input that is held whole is loaded up to row `horizon`, which
+ * is the same on all the ranks that share it. */
+static rb_panel_place place(rb_schedule *schedule, rb_input input, rb_block need, int64_t horizon) {
+    const rb_plan *plan = schedule->plan;
+    struct rb_window_state *state = &schedule->windows[input];
+    rb_panel_place place = {.holder = input, .window = {need.rows, own_depth(schedule)}};
+    int64_t key = 0, load_to = rb_end(need.rows);
+    if (plan->holds[input] == RB_HOLD_PANEL) {
+        place.window = need;
+        key = plan->panels > 1 ? schedule->index : schedule->tile_number;
+    } else if (plan->holds[input] == RB_HOLD_STRIPE) {
+        key = schedule->round;
+    } else {
+        place.window.rows = rb_plan_input_rows(plan, input);
+        load_to = rb_min(rb_round_up(horizon, rb_operand_chunk(plan->job->inputs[input]).rows),
+                         rb_end(place.window.rows));
+    }
+
+    place.window.cols = rb_overlap(place.window.cols, (rb_span){0, rb_job_width(plan->job, input)});
+    if (key != state->key) {
+        state->key = key;
+        state->slot = (state->slot + 1) % rb_plan_window_slots(plan, input);
+        state->loaded_to = place.window.rows.first;
+        place.free_after = state->used_until[state->slot];
+    }
+    place.slot = state->slot;
+    place.fresh =
+        (rb_block){{state->loaded_to, rb_max(0, load_to - state->loaded_to)}, place.window.cols};
+    state->loaded_to = rb_end(place.fresh.rows);
+    state->used_until[state->slot] = schedule->index + 1;
+    return place;
+}
+
+static void find_places(rb_schedule *schedule, rb_step *step) {
+    const rb_plan *plan = schedule->plan;
+    int64_t last_stripe = (schedule->round + 1) * rb_plan_stripes_at_once(plan) - 1;
+    int64_t round_end = rb_end(rb_tiling_part(plan->stripes, last_stripe));
+    rb_block a = {step->stripe, step->depth}, b = {step->column, step->depth};
+
+    if (rb_plan_is_partitioned(plan)) b.rows.count = 0; /* the compute stage fetches them */
+    bool b_holds_a = plan->holds[RB_A] == RB_HOLD_NONE;
+    step->places[RB_B] =
+        place(schedule, RB_B, b, rb_max(rb_end(b.rows), b_holds_a ? round_end : 0));
+    if (b_holds_a || (step->diagonal && plan->holds[RB_A] == RB_HOLD_PANEL)) {
+        step->places[RB_A] = step->places[RB_B];
+        step->places[RB_A].fresh = (rb_block){0};
+    } else {
+        step->places[RB_A] = place(schedule, RB_A, a, round_end);
+    }
+    if (plan->holds[RB_WEIGHTS] != RB_HOLD_NONE)
+        step->places[RB_WEIGHTS] = place(schedule, RB_WEIGHTS, (rb_block){{0, 1}, step->depth}, 1);
+}
+
+static void advance(rb_schedule *schedule) {
+    const rb_plan *plan = schedule->plan;
+    schedule->index++;
+    if (++schedule->panel < plan->panels) return;
+    schedule->panel = 0;
+    if (++schedule->sweep < rb_plan_sweeps(plan)) return;
+    schedule->sweep = 0;
+    schedule->tile_number++;
+    if (++schedule->column < rb_end(schedule->columns)) return;
+    schedule->round++;
+    start_round(schedule);
+}
+
+bool rb_schedule_next(rb_schedule *schedule, rb_step *step) {
+    const rb_plan *plan = schedule->plan;
+    if (schedule->round == plan->rounds) return false;
+    int64_t stripe = rb_plan_stripe(plan, schedule->round, schedule->rank);
+    *step = (rb_step){
+        .index = schedule->index,
+        .round = schedule->round,
+        .tile = rb_tile_at(plan, stripe, schedule->column),
+        .stripe = rb_tiling_part(plan->stripes, stripe),
+        .column = rb_tiling_part(plan->columns, schedule->column),
+        .in_first_tile = schedule->column == schedule->columns.first,
+        .in_last_tile = schedule->column + 1 == rb_end(schedule->columns),
+        .depth = rb_plan_panel(plan, schedule->rank, schedule->panel),
+        .is_first_pass = schedule->sweep + 1 < rb_plan_sweeps(plan),
+        .opens = schedule->panel == 0,
+        .first = schedule->panel == 0 && plan->job->depth.first == 0,
+        .last = schedule->panel + 1 == plan->panels,
+        .diagonal = plan->job->symmetric && stripe == schedule->column,
+        .writer = plan->split == RB_SPLIT_ROWS ? schedule->rank
+                                               : (int)(schedule->tile_number % plan->ranks),
+    };
+    find_places(schedule, step);
+    advance(schedule);
+    return true;
+}
+
+rb_position rb_position_at(const rb_plan *plan, int64_t step) {
+    rb_position at = {.step = step};
+    int64_t per_tile = plan->panels * rb_plan_sweeps(plan);
+    for (; at.round < plan->rounds; at.round++) {
+        rb_span columns = rb_plan_tiles_in_round(plan, at.round);
+        int64_t tiles = (step - at.round_start) / per_tile;
+        if (tiles < columns.count) {
+            at.column = columns.first + tiles;
+            at.tile_start = at.round_start + tiles * per_tile;
+            at.panel = (step - at.tile_start) % plan->panels;
+            at.is_first_pass = step - at.tile_start < per_tile - plan->panels;
+            break;
+        }
+        at.round_start += columns.count * per_tile;
+    }
+    return at;
+}

@@ -1,0 +1,62 @@
+/* A plan as the sequence of steps that one rank takes. Each thread of the pipeline walks a copy of
+ * its own, so threads share no queue of orders: they only tell each other how far they have come.
+ */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Where a step finds one input, and what must be loaded for it first. Blocks are rows x depth. */
+typedef struct {
+    rb_input holder; /* whose window it is: A may lie in B's */
+    int slot;
+    rb_block window;
+    rb_block fresh;     /* the part of the window to load now; often empty */
+    int64_t free_after; /* the slot is in use until this many steps are done */
+} rb_panel_place;
+
+/* One panel's contribution to one tile. */
+typedef struct {
+    int64_t index, round;
+    rb_block tile;          /* of the result; empty when the rank only helps with reading */
+    rb_span stripe, column; /* that it was cut from */
+    bool in_first_tile, in_last_tile; /* of the stripe */
+    rb_span depth;
+    bool is_first_pass; /* belongs to the sweep that only looks the rows over */
+    bool opens, last;   /* its sweep */
+    bool first;         /* it opens the sweep, and no sums were saved before it */
+    bool diagonal;
+    int writer; /* the rank that writes the tile */
+    rb_panel_place places[RB_INPUTS];
+} rb_step;
+
+typedef struct {
+    const rb_plan *plan;
+    int rank;
+    int64_t index, round, column, tile_number, panel;
+    rb_span columns; /* of this round */
+    int sweep;
+    struct rb_window_state {
+        int64_t key; /* changes when the window does */
+        int slot;
+        int64_t loaded_to, used_until[2];
+    } windows[RB_INPUTS];
+} rb_schedule;
+
+rb_schedule rb_schedule_of(const rb_plan *plan, int rank);
+
+/* False once there are no more. Every rank gets the same number of steps, and the same loads of
+ * the inputs that are shared. */
+bool rb_schedule_next(rb_schedule *schedule, rb_step *step);
+
+/* Where every rank is once it has taken `step` steps. Past the last, `round` is the plan's count.
+ */
+typedef struct {
+    int64_t step, round, column, panel;
+    bool is_first_pass;
+    int64_t round_start, tile_start; /* as steps */
+} rb_position;
+
+rb_position rb_position_at(const rb_plan *plan, int64_t step);
+
+rb_block rb_tile_at(const rb_plan *plan, int64_t stripe, int64_t column);
+rb_span rb_stripe_half(const rb_plan *plan, int64_t stripe, int half);
