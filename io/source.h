@@ -1,4 +1,4 @@
-/* A matrix in a file, read a block at a time. */
+/* A matrix in a file or in memory, read a block at a time. */
 #pragma once
 
 #include "base/arena.h"
@@ -13,7 +13,7 @@
 typedef struct rb_source rb_source;
 
 struct rb_source {
-    const char *path;
+    const char *path; /* NULL for a matrix in memory */
     const char *name; /* FILE:DATASET, for messages */
     rb_type type;
     rb_shape shape;        /* a 1-D dataset is one column */
@@ -32,7 +32,7 @@ struct rb_source {
     rb_status (*read)(const rb_source *source, rb_block block, void *into, void *scratch);
     /* For genotypes, else NULL: the same, but each row is packed as in base/calls.h. */
     rb_status (*read_packed)(const rb_source *source, rb_block block, void *into, void *scratch);
-    /* Asks the system to fetch the first bytes in the background. */
+    /* Asks the system to fetch the first bytes in the background. May be NULL. */
     void (*prefetch)(const rb_source *source, int64_t bytes);
     void (*close)(rb_source *source);
 };

@@ -20,6 +20,7 @@ typedef enum {
     RB_STREAM_COMPUTE,
     RB_STREAM_DOWNLOAD,
     RB_STREAM_EXCHANGE,
+    RB_STREAM_ARRAYS, /* to and from matrices that lie on the device; any thread may copy on it */
     RB_STREAMS
 } rb_stream;
 
@@ -135,13 +136,13 @@ struct rb_backend {
     rb_status (*pin)(rb_device *device, void *host, int64_t bytes);
     rb_status (*unpin)(rb_device *device, void *host);
 
-    /* Streams. finish() tells how long the stream was busy since start(). */
+    /* Streams. For the compute stream, finish() tells how long it was busy since start(). */
     rb_status (*start)(rb_device *device, rb_stream which);
     rb_status (*finish)(rb_device *device, rb_stream which, double *seconds);
     /* Between row-major views, each on the host or the device. The host's side is free to use, or
      * ready to read, on return. */
     rb_status (*copy)(rb_device *device, rb_stream which, rb_view to, rb_view from);
-    void *(*stream)(rb_device *device, rb_stream which); /* a cudaStream_t, for NCCL */
+    void *(*native_stream)(rb_device *device, rb_stream which); /* a cudaStream_t, for NCCL */
 
     /* Brackets a stretch of the calling thread's time for a profiler. NULL if there is none. */
     void (*push_range)(const char *name);
@@ -155,7 +156,7 @@ struct rb_backend {
     rb_status (*int8_range)(rb_device *device, rb_view from, int *largest);
 
     /* Genotypes. Unpacking uses the upload stream, and takes a `to` of either orientation. */
-    rb_status (*unpack_calls)(rb_device *device, rb_view to, const uint8_t *packed);
+    rb_status (*unpack)(rb_device *device, rb_view to, const uint8_t *packed);
     rb_status (*divide)(rb_device *device, const rb_division *division);
 
     /* Rows, made ready for a metric. */

@@ -10,7 +10,7 @@
 /* A back end may read this many entries past the end of the sorted columns. */
 enum { RB_JOIN_OVERRUN = 32 };
 
-typedef struct {
+typedef struct rb_join {
     const rb_rule *rule;
     rb_number *table_numbers; /* the rule's, on the device */
     rb_view a, b;

@@ -4,13 +4,6 @@
 #include "kernels/row_stats.h"
 
 typedef struct {
-    const double *means;  /* on the host: each variant's 2p, for its minor allele */
-    bool is_standardised; /* each variant by its own variance, and each pair by its own calls */
-    bool has_missing_calls;
-    double divisor; /* of a pair that has no count of its own */
-} rb_kinship;
-
-typedef struct {
     rb_view sums;  /* become the relationships */
     rb_view calls; /* each pair's divisor; no data for `divisor` */
     double divisor;

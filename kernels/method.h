@@ -1,4 +1,4 @@
-/* The ways to compute a tile, from which the three kernels choose. Private to kernels/. */
+/* The ways to compute a tile, from which an operation's kernel chooses. */
 #pragma once
 
 #include "kernels/digits.h"
@@ -93,22 +93,23 @@ rb_accumulators rb_direct_accumulators(const rb_kernel_params *params, const rb_
                                        rb_tile tile, rb_type sum_type);
 
 /* A search by the direct kernel, a patch at a time. */
-rb_accumulators rb_patches_accumulators(const rb_kernel_params *params, const rb_device *device,
-                                        rb_tile tile, rb_extent largest);
+
 rb_shape rb_patch_shape(const rb_kernel_params *params, const rb_backend *backend,
                         rb_extent largest);
 rb_tile_cost rb_patches_cost(const rb_kernel_params *params, const rb_backend *backend,
                              const rb_rates *rates, rb_extent largest);
-rb_status rb_patches_row_stats(const rb_kernel_params *params, rb_device *device,
-                               const rb_search *search);
-rb_status rb_patches_search(const rb_kernel_params *params, rb_device *device,
-                            const rb_search *search);
+/* A tile of several panels is one patch, which the direct kernel takes as its tile. */
+rb_tile rb_only_patch(const rb_kernel_params *params, const rb_device *device, rb_tile tile);
+rb_status rb_patches_search(const rb_kernel_params *params, rb_device *device, const rb_tile *tile);
 rb_status rb_patches_search_band(const rb_kernel_params *params, rb_device *device,
-                                 const rb_search *search, rb_band band);
+                                 const rb_tile *tile, rb_band band);
+
+/* Whether a search of a tile on the diagonal computes only half of it. */
+bool rb_patches_mirror(const rb_kernel_params *params);
 
 /* A search by the filter. */
 bool rb_filter_suits(const rb_kernel_params *params, const rb_rates *rates, rb_extent largest);
 rb_tile_cost rb_filter_cost(const rb_kernel_params *params, const rb_backend *backend,
                             const rb_rates *rates, rb_extent largest);
-rb_status rb_filter_search(const rb_kernel_params *params, rb_device *device,
-                           const rb_search *search, rb_methods *methods);
+rb_status rb_filter_search(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
+                           rb_methods *methods);

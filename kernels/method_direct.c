@@ -8,6 +8,18 @@ typedef struct {
     rb_view a, b;
 } direct_buffers;
 
+static bool is_exact_in_f32(rb_type type) {
+    return type == RB_F32 || rb_type_size(type) <= 2;
+}
+
+/* Rounding the operands would ruin their differences, so wide data gets wide sums. So do rows long
+ * enough that a float32 sum would drift. */
+rb_type rb_distance_sum_type(const rb_kernel_params *params) {
+    bool narrow = is_exact_in_f32(params->a_type) && is_exact_in_f32(params->b_type) &&
+                  params->depth <= 1 << 16 && rb_metric_preparation(params->metric) != RB_AS_WORDS;
+    return narrow ? params->result_type : RB_F64;
+}
+
 /* Only data as wide as the sums can reach the ends of their range. */
 static bool needs_rescue(const rb_kernel_params *params, rb_type sum_type) {
     return params->metric == RB_EUCLIDEAN &&

@@ -15,7 +15,7 @@ static rb_type rough_type(const rb_kernel_params *params, const rb_search_table 
  * are rare, and the room is better spent on more rows. */
 static int64_t line_length(const rb_kernel_params *params, const rb_search_table *table,
                            int64_t cols) {
-    int64_t top = params->selection.mode == RB_KEEP_TOP ? params->selection.top + 1 : 0;
+    int64_t top = params->selection.top > 0 ? params->selection.top + 1 : 0;
     int64_t spare = rb_clamp(cols / table->survivor_cost / (top ? 4 : 1), 128, top ? 512 : 8192);
     return rb_round_up(rb_min(4 * top + spare, cols), 32);
 }
@@ -58,7 +58,7 @@ static filter_buffers take_buffers(const rb_kernel_params *params, const rb_back
     filter->values = rb_arena_view(arena, params->result_type, extent.rows, length);
     filter->counts = rb_arena_take(arena, filter->a.rough.rows * 4);
     filter->columns = rb_arena_take(arena, bytes);
-    if (params->selection.mode == RB_KEEP_TOP) {
+    if (params->selection.top > 0) {
         filter->scores = rb_arena_take(arena, bytes);
         filter->least_scores = rb_arena_take(arena, bytes);
     }
@@ -141,13 +141,13 @@ static rb_status choose_gain(rb_device *device, const filter_buffers *buffers) {
 
 /* Under --top the stretches of B double, and each raises the thresholds for the next. So a row
  * meets about `top` new survivors in each. */
-static rb_status sift_all(rb_device *device, const rb_filter *filter, const rb_search *search) {
+static rb_status sift_all(rb_device *device, const rb_filter *filter, const rb_tile *tile) {
     const rb_search_table *table = device->backend->search;
     int64_t cols = filter->block.cols.count, rows = filter->block.rows.count;
-    double burst = RB_BURST_SECONDS * search->tile.rates->filter / 2 / (double)rows /
+    double burst = RB_BURST_SECONDS * tile->rates->filter / 2 / (double)rows /
                    (double)(filter->a.rough.cols + 64);
     int64_t widest = rb_round_up((int64_t)fmin(burst, (double)cols) + 1, 512);
-    bool prunes = filter->selection.mode == RB_KEEP_TOP;
+    bool prunes = filter->selection.top > 0;
     int64_t prune_at = prunes ? rb_round_up(2 * rb_filter_keeps(filter), 128) : cols;
     for (int64_t first = 0; first < cols;) {
         rb_span places = {first, rb_min(widest, rb_min(prune_at, cols) - first)};
@@ -157,7 +157,7 @@ static rb_status sift_all(rb_device *device, const rb_filter *filter, const rb_s
             RB_TRY(table->prune(device, filter));
             prune_at *= 2;
         }
-        RB_TRY(search->sink->pace(search->sink, (double)rows * (double)places.count));
+        RB_TRY(tile->consumer->pace(tile->consumer, (double)rows * (double)places.count));
     }
     return RB_OK;
 }
@@ -176,7 +176,7 @@ static rb_status find_overflowed(rb_device *device, const filter_buffers *buffer
 }
 
 static rb_status search_overflowed(const rb_kernel_params *params, rb_device *device,
-                                   const rb_search *search, const filter_buffers *buffers,
+                                   const rb_tile *tile, const filter_buffers *buffers,
                                    int64_t found) {
     for (int64_t first = 0; first < found; first += buffers->gathered.rows) {
         int64_t count = rb_min(buffers->gathered.rows, found - first);
@@ -187,85 +187,82 @@ static rb_status search_overflowed(const rb_kernel_params *params, rb_device *de
                                      rb_view_dense(buffers->gathered_rows, RB_I32, 1, count),
                                      rb_view_dense(rows, RB_I32, 1, count)));
         rb_band band = {rb_view_rows(buffers->gathered, (rb_span){0, count}),
-                        {search->place.rows.first + span.first, span.count},
+                        {tile->place.rows.first + span.first, span.count},
                         buffers->gathered_rows};
-        RB_TRY(device->backend->search->gather(device, band.a, rb_view_rows(search->tile.a, span),
+        RB_TRY(device->backend->search->gather(device, band.a, rb_view_rows(tile->a, span),
                                                band.gathered));
-        RB_TRY(rb_patches_search_band(params, device, search, band));
+        RB_TRY(rb_patches_search_band(params, device, tile, band));
     }
     return RB_OK;
 }
 
 /* `overflowed` is the number of rows that are left to the direct kernel. */
-static rb_status sift_rows(const rb_kernel_params *params, rb_device *device,
-                           const rb_search *search, filter_buffers *buffers, rb_view rows,
-                           int64_t *overflowed) {
+static rb_status sift_rows(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
+                           filter_buffers *buffers, rb_view rows, int64_t *overflowed) {
     rb_filter *filter = &buffers->filter;
     RB_TRY(make_exact(params, device, &filter->a, rows));
     RB_TRY(device->backend->search->round_rows(device, filter, false));
-    RB_TRY(sift_all(device, filter, search));
+    RB_TRY(sift_all(device, filter, tile));
     return find_overflowed(device, buffers, overflowed);
 }
 
 static rb_status try_some_rows(const rb_kernel_params *params, rb_device *device,
-                               const rb_search *search, filter_buffers trial, bool *is_hopeless) {
-    rb_view rows = search->tile.a;
-    int64_t count = rows_to_try(search->tile.rates, rows.rows), overflowed;
+                               const rb_tile *tile, filter_buffers trial, bool *is_hopeless) {
+    rb_view rows = tile->a;
+    int64_t count = rows_to_try(tile->rates, rows.rows), overflowed;
     *is_hopeless = false;
     if (count == 0) return RB_OK;
     rb_filter *filter = &trial.filter;
     rows.row_stride *= rows.rows / count;
     rows.rows = filter->block.rows.count = filter->a.exact.rows = count;
     filter->a.rough.rows = rb_round_up(count, device->backend->search->rough_padding.a_rows);
-    filter->selection.one_operand = false; /* these rows are not where the block says */
-    if (filter->bounds) filter->selection.limit = INFINITY;
+    filter->selection.one_operand = filter->selection.is_upper =
+        false; /* these rows are not where the block says */
+
     filter->bounds = NULL;
-    RB_TRY(sift_rows(params, device, search, &trial, rows, &overflowed));
+    RB_TRY(sift_rows(params, device, tile, &trial, rows, &overflowed));
     *is_hopeless = 2 * overflowed > count;
     return RB_OK;
 }
 
 static rb_status find_survivors(const rb_kernel_params *params, rb_device *device,
-                                const rb_search *search, filter_buffers *buffers,
-                                int64_t *overflowed) {
+                                const rb_tile *tile, filter_buffers *buffers, int64_t *overflowed) {
     rb_filter *filter = &buffers->filter;
-    filter->selection = params->selection;
+    filter->selection = tile->selection;
     filter->margin =
         rb_margin_of(params->metric, filter->a.rough.type, params->result_type, params->depth);
-    filter->block = search->place;
-    filter->bounds = search->sink->bounds;
-    filter->step = filter->bounds ? rb_scattering_step(search->place.cols.count) : 1;
-    if (!search->tile.has_last_b) {
-        RB_TRY(make_exact(params, device, &filter->b, search->tile.b));
+    filter->block = tile->place;
+    filter->bounds = tile->bounds;
+    filter->step = filter->bounds ? rb_scattering_step(tile->place.cols.count) : 1;
+    if (!tile->has_last_b) {
+        RB_TRY(make_exact(params, device, &filter->b, tile->b));
         RB_TRY(choose_gain(device, buffers));
     }
     filter->margin.gain = *buffers->gain;
-    *overflowed = search->place.rows.count;
+    *overflowed = tile->place.rows.count;
     if (filter->margin.gain == 0) return RB_OK;
-    if (!search->tile.has_last_b) RB_TRY(device->backend->search->round_rows(device, filter, true));
+    if (!tile->has_last_b) RB_TRY(device->backend->search->round_rows(device, filter, true));
     bool is_hopeless;
-    RB_TRY(try_some_rows(params, device, search, *buffers, &is_hopeless));
-    return is_hopeless ? RB_OK
-                       : sift_rows(params, device, search, buffers, search->tile.a, overflowed);
+    RB_TRY(try_some_rows(params, device, tile, *buffers, &is_hopeless));
+    return is_hopeless ? RB_OK : sift_rows(params, device, tile, buffers, tile->a, overflowed);
 }
 
-rb_status rb_filter_search(const rb_kernel_params *params, rb_device *device,
-                           const rb_search *search, rb_methods *methods) {
-    rb_search rest = *search; /* the direct kernel gets what is left of the workspace */
-    filter_buffers buffers =
-        take_buffers(params, device->backend, rb_tile_extent(&search->tile), search->largest,
-                     &rest.tile.workspace, &rest.tile.host_workspace);
+rb_status rb_filter_search(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
+                           rb_methods *methods) {
+    rb_tile rest = *tile; /* the direct kernel gets what is left of the workspace */
+    filter_buffers buffers = take_buffers(params, device->backend, rb_tile_extent(tile),
+                                          tile->largest, &rest.workspace, &rest.host_workspace);
     const rb_filter *filter = &buffers.filter;
     int64_t overflowed;
-    RB_TRY(find_survivors(params, device, search, &buffers, &overflowed));
+    RB_TRY(find_survivors(params, device, tile, &buffers, &overflowed));
     *methods = overflowed > 0 ? 1 << RB_DIRECT : 0;
     /* On a whole tile the direct kernel can use the symmetry. */
-    if (2 * overflowed > search->place.rows.count) return rb_patches_search(params, device, &rest);
+    if (2 * overflowed > tile->place.rows.count) return rb_patches_search(params, device, &rest);
 
     *methods |= 1 << RB_FILTER;
     RB_TRY(device->backend->search->refine(device, filter));
-    rb_candidates candidates = {params->selection, filter->values, search->place, NULL,
-                                filter->columns,   filter->counts};
-    RB_TRY(search->sink->take(search->sink, (rb_findings){&candidates}));
+    rb_candidates candidates = {tile->selection, filter->values, tile->place, NULL,
+                                filter->columns, filter->counts};
+    RB_TRY(tile->consumer->take(tile->consumer, &candidates));
     return search_overflowed(params, device, &rest, &buffers, overflowed);
 }

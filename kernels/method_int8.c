@@ -1,35 +1,30 @@
 #include "kernels/digits.h"
 #include "kernels/method.h"
 
-/* That are cut into digits, for each column. */
-static int weights_per_column(const rb_kernel_params *params) {
-    return params->kernel == &rb_kernel_kinship ? 3 : params->has_weight_vector;
-}
-
 static rb_int8_buffers take_buffers(const rb_kernel_params *params, rb_extent extent,
                                     rb_arena *arena, rb_arena *host) {
     int64_t rows = rb_round_up(extent.rows, RB_INT8_ALIGNMENT);
     int64_t cols = rb_round_up(extent.cols, RB_INT8_ALIGNMENT);
     int64_t depth = rb_round_up(extent.depth, RB_INT8_ALIGNMENT);
     int64_t stacked =
-        weights_per_column(params)
+        params->weights_per_column
             ? rb_clamp(rows, (int64_t)RB_LIMB_DIGITS * RB_INT8_ALIGNMENT, RB_INT8_LARGEST_SIDE)
             : rb_min(rows, RB_INT8_STRIP_ROWS);
     rb_int8_buffers buffers = {0};
     buffers.a = rb_arena_view(arena, RB_I8, rows, depth);
     buffers.b = rb_arena_view(arena, RB_I8, cols, depth);
     buffers.sums = rb_arena_view(arena, RB_I32, stacked, rb_min(cols, RB_INT8_LARGEST_SIDE));
-    if (!weights_per_column(params)) return buffers;
+    if (!params->weights_per_column) return buffers;
     buffers.digits = rb_arena_view(arena, RB_I8, stacked, depth);
-    buffers.multiples = rb_arena_view(arena, RB_I64, weights_per_column(params), depth);
-    buffers.host_multiples = rb_arena_view(host, RB_I64, weights_per_column(params), depth);
+    buffers.multiples = rb_arena_view(arena, RB_I64, params->weights_per_column, depth);
+    buffers.host_multiples = rb_arena_view(host, RB_I64, params->weights_per_column, depth);
     return buffers;
 }
 
 rb_tile_cost rb_int8_cost(const rb_kernel_params *params, const rb_rates *rates, rb_extent extent) {
     rb_arena arena = {0}, host = {0};
     take_buffers(params, extent, &arena, &host);
-    double digits = weights_per_column(params) ? 7 : 1; /* what ordinary weights need */
+    double digits = params->weights_per_column ? 7 : 1; /* what ordinary weights need */
     double rows = (double)extent.rows, cols = (double)extent.cols, depth = (double)extent.depth;
     double bytes = rows * cols * (8 * digits + 16) + (rows * digits + cols) * depth * 2;
     return (rb_tile_cost){

@@ -1,4 +1,4 @@
-/* Searches a tile with the direct kernel: computes a patch of it, candidates that, and goes on. */
+/* Searches a tile with the direct kernel: computes a patch of it, passes that on, and goes on. */
 #include "kernels/method.h"
 
 /* Small beside its tile, so that a tile can be large, and little of a triangle is wasted. Sums that
@@ -12,16 +12,16 @@ rb_shape rb_patch_shape(const rb_kernel_params *params, const rb_backend *backen
     return (rb_shape){rb_clamp(largest.rows, 1, rows), rb_clamp(largest.cols, 1, cols)};
 }
 
-/* With one operand, a patch that is transposed round serves its columns' lists too. Turning it
+/* With one operand, a transposed patch serves its columns' lists too. Transposing it
  * costs about as much as a few dozen cheap steps. */
 bool rb_patches_mirror(const rb_kernel_params *params) {
-    return params->selection.mode == RB_KEEP_TOP && params->selection.one_operand &&
+    return params->selection.top > 0 && params->selection.one_operand &&
            (params->depth >= 64 || rb_metric_has(params->metric, RB_COSTLY));
 }
 
 typedef struct {
     rb_shape patch;
-    void *values, *image;
+    void *values, *mirrored;
     rb_arena for_direct;
 } patch_buffers;
 
@@ -32,7 +32,7 @@ static patch_buffers take_buffers(const rb_kernel_params *params, const rb_backe
     int64_t side = rb_min(buffers.patch.rows, buffers.patch.cols);
     buffers.values = rb_arena_take(arena, buffers.patch.rows * buffers.patch.cols * item_bytes);
     if (rb_patches_mirror(params) && side < largest.rows)
-        buffers.image = rb_arena_take(arena, side * side * item_bytes);
+        buffers.mirrored = rb_arena_take(arena, side * side * item_bytes);
     buffers.for_direct = *arena;
     return buffers;
 }
@@ -52,98 +52,92 @@ rb_tile_cost rb_patches_cost(const rb_kernel_params *params, const rb_backend *b
     return cost;
 }
 
-rb_accumulators rb_patches_accumulators(const rb_kernel_params *params, const rb_device *device,
-                                        rb_tile tile, rb_extent largest) {
-    tile.c.data = take_buffers(params, device->backend, largest, &tile.workspace).values;
-    return rb_direct_accumulators(params, device, tile, rb_distance_sum_type(params));
+rb_tile rb_only_patch(const rb_kernel_params *params, const rb_device *device, rb_tile tile) {
+    tile.c.data = take_buffers(params, device->backend, tile.largest, &tile.workspace).values;
+    return tile;
 }
 
 typedef struct {
     const rb_kernel_params *params;
     rb_device *device;
-    const rb_search *search;
+    const rb_tile *tile;
     patch_buffers buffers;
 } patch_walk;
 
-static patch_walk walk_of(const rb_kernel_params *params, rb_device *device,
-                          const rb_search *search) {
-    rb_arena arena = search->tile.workspace;
-    return (patch_walk){params, device, search,
-                        take_buffers(params, device->backend, search->largest, &arena)};
+static patch_walk walk_of(const rb_kernel_params *params, rb_device *device, const rb_tile *tile) {
+    rb_arena arena = tile->workspace;
+    return (patch_walk){params, device, tile,
+                        take_buffers(params, device->backend, tile->largest, &arena)};
 }
 
 /* `cols` are the result's. */
 static rb_tile patch_of(const patch_walk *walk, rb_view a, rb_span cols) {
-    rb_tile patch = walk->search->tile;
+    rb_tile patch = *walk->tile;
     patch.a = a;
     patch.b =
-        rb_view_rows(patch.b, (rb_span){cols.first - walk->search->place.cols.first, cols.count});
+        rb_view_rows(patch.b, (rb_span){cols.first - walk->tile->place.cols.first, cols.count});
     patch.c = rb_view_dense(walk->buffers.values, walk->params->result_type, a.rows, cols.count);
     patch.workspace = walk->buffers.for_direct;
     return patch;
 }
 
-rb_status rb_patches_row_stats(const rb_kernel_params *params, rb_device *device,
-                               const rb_search *search) {
-    patch_walk walk = walk_of(params, device, search);
-    return rb_direct_row_stats(params, device, patch_of(&walk, search->tile.a, search->place.cols),
-                               rb_distance_sum_type(params));
-}
-
 static rb_status search_patch(const patch_walk *walk, rb_band band, rb_span cols, bool mirrors) {
     const rb_kernel_params *params = walk->params;
-    rb_consumer *sink = walk->search->sink;
+    rb_consumer *consumer = walk->tile->consumer;
+    bool is_needed;
+    RB_TRY(consumer->needs(consumer, (rb_block){band.rows, cols}, &is_needed));
+    double pairs = (double)band.a.rows * (double)cols.count * (1 + mirrors);
+    if (!is_needed) return consumer->pace(consumer, pairs);
     rb_tile patch = patch_of(walk, band.a, cols);
     RB_TRY(rb_direct_run(params, walk->device, patch, rb_distance_sum_type(params)));
-    rb_candidates candidates = {params->selection, patch.c, {band.rows, cols}, band.gathered};
-    if (patch.last) RB_TRY(sink->take(sink, (rb_findings){&candidates}));
+    rb_candidates candidates = {patch.selection, patch.c, {band.rows, cols}, band.gathered};
+    if (patch.last) RB_TRY(consumer->take(consumer, &candidates));
     if (mirrors) {
         candidates.values =
-            rb_view_dense(walk->buffers.image, patch.c.type, cols.count, band.a.rows);
+            rb_view_dense(walk->buffers.mirrored, patch.c.type, cols.count, band.a.rows);
         candidates.block = rb_block_transposed(candidates.block);
         RB_TRY(walk->device->backend->convert(walk->device, candidates.values,
                                               rb_view_transposed(patch.c), RB_AS_IS));
-        RB_TRY(sink->take(sink, (rb_findings){&candidates}));
+        RB_TRY(consumer->take(consumer, &candidates));
     }
-    double pairs = (double)band.a.rows * (double)cols.count;
-    return sink->pace(sink, mirrors ? 2 * pairs : pairs);
+    return consumer->pace(consumer, pairs);
 }
 
 rb_status rb_patches_search_band(const rb_kernel_params *params, rb_device *device,
-                                 const rb_search *search, rb_band band) {
-    patch_walk walk = walk_of(params, device, search);
-    rb_span cols = search->place.cols;
+                                 const rb_tile *tile, rb_band band) {
+    patch_walk walk = walk_of(params, device, tile);
+    rb_span cols = tile->place.cols;
     int64_t first = cols.first, width = walk.buffers.patch.cols;
-    if (rb_keep_is_upper(params->selection)) first = rb_max(first, band.rows.first + 1);
+    if (params->selection.is_upper) first = rb_max(first, band.rows.first + 1);
     for (; first < rb_end(cols); first += width)
         RB_TRY(search_patch(&walk, band, rb_overlap((rb_span){first, width}, cols), false));
     return RB_OK;
 }
 
-static rb_band band_of(const rb_search *search, int64_t first, int64_t height) {
-    rb_span rows = rb_overlap((rb_span){first, height}, search->place.rows);
-    rb_span own = {first - search->place.rows.first, rows.count};
-    return (rb_band){rb_view_rows(search->tile.a, own), rows};
+static rb_band band_of(const rb_tile *tile, int64_t first, int64_t height) {
+    rb_span rows = rb_overlap((rb_span){first, height}, tile->place.rows);
+    rb_span own = {first - tile->place.rows.first, rows.count};
+    return (rb_band){rb_view_rows(tile->a, own), rows};
 }
 
 static rb_status search_triangle(const patch_walk *walk) {
-    rb_span all = walk->search->place.rows;
+    rb_span all = walk->tile->place.rows;
     int64_t side = rb_min(walk->buffers.patch.rows, walk->buffers.patch.cols);
     for (int64_t top = all.first; top < rb_end(all); top += side)
         for (int64_t left = top; left < rb_end(all); left += side)
-            RB_TRY(search_patch(walk, band_of(walk->search, top, side),
+            RB_TRY(search_patch(walk, band_of(walk->tile, top, side),
                                 rb_overlap((rb_span){left, side}, all), left > top));
     return RB_OK;
 }
 
 rb_status rb_patches_search(const rb_kernel_params *params, rb_device *device,
-                            const rb_search *search) {
-    patch_walk walk = walk_of(params, device, search);
-    rb_span rows = search->place.rows, cols = search->place.cols;
+                            const rb_tile *tile) {
+    patch_walk walk = walk_of(params, device, tile);
+    rb_span rows = tile->place.rows, cols = tile->place.cols;
     bool is_square = rows.first == cols.first && rows.count == cols.count;
     if (rb_patches_mirror(params) && is_square) return search_triangle(&walk);
     int64_t height = walk.buffers.patch.rows;
     for (int64_t first = rows.first; first < rb_end(rows); first += height)
-        RB_TRY(rb_patches_search_band(params, device, search, band_of(search, first, height)));
+        RB_TRY(rb_patches_search_band(params, device, tile, band_of(tile, first, height)));
     return RB_OK;
 }

@@ -113,7 +113,7 @@ rb_tile_cost rb_slices_cost(const rb_kernel_params *params, const rb_backend *ba
     if (!is_asked && (params->method != RB_AUTO || backend->is_host || params->saves_memory))
         return blas;
     rb_type b_type = params->centred ? RB_F64 : params->b_type;
-    rb_type a_type = params->centred || params->has_weight_vector ? RB_F64 : params->a_type;
+    rb_type a_type = params->centred || params->weights_per_column ? RB_F64 : params->a_type;
     int products = rb_guard_expects(a_type, b_type, promise_of(params, backend, extent));
     bool are_known = a_type == RB_I8 && b_type == RB_I8;
     side_seconds a =
@@ -133,7 +133,7 @@ rb_tile_cost rb_slices_cost(const rb_kernel_params *params, const rb_backend *ba
     rb_tile_cost cost = {.seconds = seconds,
                          .method = RB_INT8,
                          .slices = (int)rb_min(products + spare, RB_MOST_SLICES)};
-    if (params->kernel == &rb_kernel_matmul) cost.b_seconds = b.looking + b.cutting;
+    cost.b_seconds = b.looking + b.cutting;
     rb_arena arena = {0}, host = {0};
     take_buffers(extent, cost.slices, &arena, &host);
     cost.workspace_bytes = rb_max(arena.used, blas.workspace_bytes);

@@ -1,4 +1,5 @@
-/* The metrics. One row of this table defines a metric for the CPU and the GPU, in every mode. */
+/* The metrics. One row of this table defines a metric for the CPU and the GPU, in every mode.
+ * Its file in src/ops/pairwise has the textbook formula that --verify tests it against. */
 #pragma once
 
 #include "base/common.h"
@@ -33,37 +34,37 @@ enum {
  * formulas.h. */
 /* clang-format off */
 #define RB_FOR_EACH_METRIC(X)                                                                      \
-    X(RB_EUCLIDEAN, "euclidean", RB_AS_STORED, RB_SUBTRACTS | RB_FILTERS,                          \
+    X(RB_EUCLIDEAN, euclidean, RB_AS_STORED, RB_SUBTRACTS | RB_FILTERS,                            \
       fma(a - b, a - b, sum), rb_root(sum))                                                        \
-    X(RB_SQEUCLIDEAN, "sqeuclidean", RB_AS_STORED, RB_SUBTRACTS | RB_FILTERS,                      \
+    X(RB_SQEUCLIDEAN, sqeuclidean, RB_AS_STORED, RB_SUBTRACTS | RB_FILTERS,                        \
       fma(a - b, a - b, sum), sum)                                                                 \
-    X(RB_CITYBLOCK, "cityblock", RB_AS_STORED, RB_SUBTRACTS,                                       \
+    X(RB_CITYBLOCK, cityblock, RB_AS_STORED, RB_SUBTRACTS,                                         \
       sum + fabs(a - b), sum)                                                                      \
-    X(RB_CHEBYSHEV, "chebyshev", RB_AS_STORED, RB_SUBTRACTS | RB_SQUARES,                          \
+    X(RB_CHEBYSHEV, chebyshev, RB_AS_STORED, RB_SUBTRACTS | RB_SQUARES,                            \
       rb_larger(sum, fabs(a - b)), rb_unless_nan(sum, x, y))                                       \
-    X(RB_MINKOWSKI, "minkowski", RB_AS_STORED, RB_SUBTRACTS | RB_TWO_SUMS | RB_COSTLY,             \
+    X(RB_MINKOWSKI, minkowski, RB_AS_STORED, RB_SUBTRACTS | RB_TWO_SUMS | RB_COSTLY,               \
       rb_add_power(sum, other, fabs(a - b), p), rb_minkowski(sum, other, p))                       \
-    X(RB_COSINE, "cosine", RB_AS_UNIT, RB_FILTERS,                                                 \
+    X(RB_COSINE, cosine, RB_AS_UNIT, RB_FILTERS,                                                   \
       fma(a - b, a - b, sum), rb_cosine(sum))                                                      \
-    X(RB_CORRELATION, "correlation", RB_CENTRED, RB_FILTERS,                                       \
+    X(RB_CORRELATION, correlation, RB_CENTRED, RB_FILTERS,                                         \
       fma(a - b, a - b, sum), rb_cosine(sum))                                                      \
-    X(RB_CANBERRA, "canberra", RB_AS_STORED, RB_SUBTRACTS | RB_COSTLY,                             \
+    X(RB_CANBERRA, canberra, RB_AS_STORED, RB_SUBTRACTS | RB_COSTLY,                               \
       sum + rb_relative_difference(a, b), sum)                                                     \
-    X(RB_BRAYCURTIS, "braycurtis", RB_AS_STORED, RB_SUBTRACTS | RB_TWO_SUMS | RB_PAIR_SCALE,       \
+    X(RB_BRAYCURTIS, braycurtis, RB_AS_STORED, RB_SUBTRACTS | RB_TWO_SUMS | RB_PAIR_SCALE,         \
       (*other += fabs(p * a + p * b), sum + fabs(p * a - p * b)), rb_ratio(sum, other))            \
-    X(RB_JENSENSHANNON, "jensenshannon", RB_AS_SHARES, RB_COSTLY,                                  \
+    X(RB_JENSENSHANNON, jensenshannon, RB_AS_SHARES, RB_COSTLY,                                    \
       sum + rb_divergence(a, b), sqrt(sum / 4))                                                    \
-    X(RB_HAMMING, "hamming", RB_AS_STORED, RB_SUBTRACTS | RB_SQUARES | RB_COUNTS,                  \
+    X(RB_HAMMING, hamming, RB_AS_STORED, RB_SUBTRACTS | RB_SQUARES | RB_COUNTS,                    \
       sum + (real)(a != b), rb_unless_nan(sum / depth, x, y))                                      \
-    X(RB_JACCARD, "jaccard", RB_AS_TRUTHS, RB_SQUARES | RB_COUNTS,                                 \
+    X(RB_JACCARD, jaccard, RB_AS_TRUTHS, RB_SQUARES | RB_COUNTS,                                   \
       fma(a, b, sum), rb_mismatch(sum, sum, x, y))                                                 \
-    X(RB_DICE, "dice", RB_AS_TRUTHS, RB_SQUARES | RB_COUNTS,                                       \
+    X(RB_DICE, dice, RB_AS_TRUTHS, RB_SQUARES | RB_COUNTS,                                         \
       fma(a, b, sum), rb_mismatch(sum, 2 * sum, x, y))                                             \
-    X(RB_HAVERSINE, "haversine", RB_AS_PLACE, RB_COSTLY,                                           \
+    X(RB_HAVERSINE, haversine, RB_AS_PLACE, RB_COSTLY,                                             \
       sum, (real)rb_haversine(x->place, y->place))                                                 \
-    X(RB_BITS, "bits", RB_AS_WORDS, 0,                                                             \
+    X(RB_BITS, bits, RB_AS_WORDS, 0,                                                               \
       rb_add_differing_bits(sum, a, b), (real)rb_word_of(sum))                                     \
-    X(RB_DOT, "dot", RB_AS_STORED, RB_SIMILARITY | RB_FILTERS,                                     \
+    X(RB_DOT, dot, RB_AS_STORED, RB_SIMILARITY | RB_FILTERS,                                       \
       fma(a, b, sum), sum + 0 /* which turns -0 into 0, padded or not */)
 /* clang-format on */
 
@@ -71,7 +72,7 @@ enum {
 typedef enum { RB_FOR_EACH_METRIC(RB_METRIC_ENUMERATOR) RB_METRICS } rb_metric;
 
 static inline const char *rb_metric_name(rb_metric metric) {
-#define RB_METRIC_NAME(metric, name, ...) name,
+#define RB_METRIC_NAME(metric, name, ...) #name,
     static const char *const names[] = {RB_FOR_EACH_METRIC(RB_METRIC_NAME)};
     return names[metric];
 }

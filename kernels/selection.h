@@ -1,4 +1,4 @@
-/* Which of a pairwise job's values are kept, and the forms in which they are. Shared by the CPU and
+/* Which of a tile's values leave the device, and the forms in which they do. Shared by the CPU and
  * the GPU. */
 #pragma once
 
@@ -6,41 +6,18 @@
 
 #include <math.h>
 
-typedef enum {
-    RB_KEEP_ALL,
-    RB_KEEP_CONDENSED,
-    RB_KEEP_TOP,
-    RB_KEEP_WITHIN,
-    RB_KEEP_RULE
-} rb_keep_mode;
-
 /* Values are ranked by their keys, the smallest first. */
 typedef struct {
-    rb_keep_mode mode;
     double sign;      /* a key is a value times this: -1 for a similarity, else 1 */
-    int64_t top;      /* --top, but no more than there are rows in B */
-    double limit;     /* the key of --within */
-    bool one_operand; /* a row is not its own neighbour, and a pair is listed once */
+    double limit;     /* no larger key is selected */
+    int64_t top;      /* so many of a row's nearest are selected; 0 for all within the limit */
+    int64_t places;   /* in a row's list: more than `top` where B has too few rows */
+    bool one_operand; /* a row is not paired with itself */
+    bool is_upper;    /* nor with an earlier row, so a pair is selected once */
 } rb_selection;
 
-/* Whether the result is pairs, as many as there turn out to be. */
-RB_INLINE bool rb_keep_finds_pairs(rb_selection selection) {
-    return selection.mode == RB_KEEP_WITHIN || selection.mode == RB_KEEP_RULE;
-}
-
-/* Whether most values are thrown away on the device. */
-RB_INLINE bool rb_keep_searches(rb_selection selection) {
-    return selection.mode == RB_KEEP_TOP || rb_keep_finds_pairs(selection);
-}
-
-/* Whether only the values above the diagonal count. */
-RB_INLINE bool rb_keep_is_upper(rb_selection selection) {
-    return selection.one_operand &&
-           (selection.mode == RB_KEEP_CONDENSED || selection.mode == RB_KEEP_WITHIN);
-}
-
-RB_INLINE bool rb_selection_admits(rb_selection selection, int64_t row, int64_t col) {
-    return rb_keep_is_upper(selection) ? col > row : !selection.one_operand || col != row;
+RB_INLINE bool rb_selection_admits(const rb_selection *selection, int64_t row, int64_t col) {
+    return selection->is_upper ? col > row : !selection->one_operand || col != row;
 }
 
 typedef struct {
@@ -53,25 +30,21 @@ RB_INLINE bool rb_is_nearer(rb_neighbour a, rb_neighbour b) {
     return a.key < b.key || (a.key == b.key && a.index < b.index);
 }
 
-RB_INLINE rb_neighbour rb_no_neighbour(void) {
-    rb_neighbour none = {INFINITY, INT64_MAX};
-    return none;
-}
-
 typedef struct {
     int64_t row, col;
     double value;
 } rb_pair;
 
-/* Values on the device, a line for each of some rows of the result. Both rows and, under --within,
- * columns ascend. */
+/* Values on the device to select from, a line for each of some rows of the result. The rows ascend,
+ * and so do the columns unless there is a `top`. */
 typedef struct {
     rb_selection selection;
     rb_view values;
-    rb_block block;         /* of the result, in which they all lie */
-    const int32_t *rows;    /* each line's row within the block; NULL if it has them all */
-    const int32_t *columns; /* laid out like `values`; NULL if lines span the block */
-    const int32_t *counts;  /* with `columns`: the length of each line */
+    rb_block block;             /* of the result, in which they all lie */
+    const int32_t *rows;        /* each line's row within the block; NULL if it has them all */
+    const int32_t *columns;     /* laid out like `values`; NULL if lines span the block */
+    const int32_t *counts;      /* with `columns`: the length of each line */
+    const struct rb_join *join; /* in place of values: a rule to run on the block */
 } rb_candidates;
 
 /* From the top of the block. */
@@ -79,7 +52,7 @@ RB_INLINE int64_t rb_candidate_row(const rb_candidates *candidates, int64_t line
     return candidates->rows ? candidates->rows[line] : line;
 }
 
-/* A line that was too long to store is offered later, in another form. */
+/* A line that was too long to store comes later, in another form. */
 RB_INLINE int64_t rb_candidate_count(const rb_candidates *candidates, int64_t line) {
     if (!candidates->counts) return candidates->values.cols;
     return candidates->counts[line] <= candidates->values.cols ? candidates->counts[line] : 0;
@@ -92,7 +65,7 @@ RB_INLINE int64_t rb_candidate_col(const rb_candidates *candidates, int64_t line
 }
 
 /* The nearest neighbours so far of a stripe's rows. A row's list is in no order until it is sorted,
- * and may hold more than `keep.top` entries. */
+ * and may hold more than `selection.top` entries. */
 typedef struct {
     rb_selection selection;
     rb_span rows;

@@ -11,9 +11,3 @@ double rb_product_seconds(const rb_rates *rates, double rate, rb_extent extent, 
     double depth = (double)extent.depth + rates->edge;
     return rates->call_seconds + 2 * rows * cols * depth / rate + bytes / rates->memory;
 }
-
-rb_status rb_kernel_load(const rb_kernel_params *params, rb_device *device,
-                         const rb_tile_cost *cost) {
-    RB_TRY(params->kernel->load(params, device));
-    return cost->slices > 0 ? device->backend->load_gemm(device, RB_I8) : RB_OK;
-}

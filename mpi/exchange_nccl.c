@@ -35,7 +35,7 @@ static void close_nccl(rb_exchange *exchange) {
 }
 
 static cudaStream_t stream_of(const rb_exchange *exchange) {
-    return exchange->device->backend->stream(exchange->device, RB_STREAM_EXCHANGE);
+    return exchange->device->backend->native_stream(exchange->device, RB_STREAM_EXCHANGE);
 }
 
 /* The last call is done when NCCL has queued its work, and the GPU has run that. */

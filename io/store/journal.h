@@ -21,7 +21,14 @@ static inline bool rb_task_goes_on_from(rb_task task, rb_task earlier) {
            rb_cells(rb_block_overlap(task.block, earlier.block)) > 0;
 }
 
-typedef enum { RB_SAVED_PAIRS, RB_SAVED_NEIGHBOURS, RB_SAVED_SUMS, RB_SAVED_KINDS } rb_saved_kind;
+/* The last is for any sink's state, in a form of its own. */
+typedef enum {
+    RB_SAVED_PAIRS,
+    RB_SAVED_NEIGHBOURS,
+    RB_SAVED_SUMS,
+    RB_SAVED_STATE,
+    RB_SAVED_KINDS
+} rb_saved_kind;
 
 /* What is known of a block of the result, and has no place in the output yet. */
 typedef struct {
@@ -40,7 +47,7 @@ typedef struct {
 
 /* What a run has found besides its result. */
 typedef struct {
-    int64_t pairs; /* under --count */
+    int64_t total; /* for a job that only counts */
     rb_invalid_count invalid[RB_JOURNAL_INVALID_KINDS];
 } rb_findings_so_far;
 

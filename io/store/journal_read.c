@@ -63,7 +63,7 @@ static rb_status read_line(entry_reader *self, const char *line) {
     } else if (scan_line(line, "flaw", 3, numbers) && numbers[0] < RB_JOURNAL_INVALID_KINDS) {
         entry->found.invalid[numbers[0]] = (rb_invalid_count){numbers[1], numbers[2]};
     } else {
-        self->is_sound = scan_line(line, "pairs", 1, &entry->found.pairs) ||
+        self->is_sound = scan_line(line, "pairs", 1, &entry->found.total) ||
                          scan_line(line, "rowblock journal", 1, numbers);
     }
     return RB_OK;

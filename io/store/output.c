@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "io/file.h"
+#include "io/formats/hdf5/catalog.h"
 #include "io/formats/hdf5/source.h"
 #include "io/store/page_lock.h"
 #include "io/store/permissions.h"
@@ -252,4 +253,20 @@ void rb_output_close(rb_output *output) {
     if (output->claim >= 0) close(output->claim);
     output->writer = output->claim = -1;
     unlock(output);
+}
+
+/* Updating one matrix in place is a normal thing to ask. Expecting -o to add a dataset to the input
+ * file is a normal mistake, and --force would then wipe all the others. */
+rb_status rb_check_replacing_input(const char *path) {
+    rb_catalog catalog;
+    rb_status status = rb_catalog_read(path, NULL, &catalog);
+    int64_t matrices = catalog.count;
+    for (int64_t at = 0; at < catalog.count; at++)
+        matrices -= rb_entry_is_names(&catalog.entries[at]);
+    if (status != RB_OK || matrices > 1)
+        status = rb_fail("%s is an input, and -o replaces a whole file, so its data would be "
+                         "lost; choose another name",
+                         path);
+    rb_catalog_free(&catalog);
+    return status;
 }

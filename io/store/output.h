@@ -37,6 +37,9 @@ rb_status rb_output_check(const rb_output *output);
 /* The first half of that, for a run that may find its own result there. */
 rb_status rb_output_check_place(const rb_output *output);
 
+/* For an input that is to be replaced: fails if it holds more than one matrix. */
+rb_status rb_check_replacing_input(const char *path);
+
 bool rb_output_has_journal(const rb_output *output);
 
 /* For a command that has --resume. */

@@ -3,7 +3,7 @@
 
 enum { BAND_ROWS = 64 }; /* at a time, so that either orientation stays in the cache */
 
-rb_status rb_cpu_unpack_calls(rb_device *device, rb_view to, const uint8_t *packed) {
+rb_status rb_cpu_unpack(rb_device *device, rb_view to, const uint8_t *packed) {
     (void)device;
     int64_t width = rb_packed_bytes(to.cols);
     for (int64_t first = 0; first < to.rows; first += BAND_ROWS)

@@ -19,7 +19,7 @@ rb_status rb_cpu_convert(rb_device *device, rb_view to, rb_view from, rb_adjustm
 rb_status rb_cpu_mirror(rb_device *device, rb_view square);
 rb_status rb_cpu_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first);
 
-rb_status rb_cpu_unpack_calls(rb_device *device, rb_view to, const uint8_t *packed);
+rb_status rb_cpu_unpack(rb_device *device, rb_view to, const uint8_t *packed);
 rb_status rb_cpu_divide(rb_device *device, const rb_division *division);
 
 void rb_cpu_count_invalid(rb_invalid_tally *tally, rb_invalid_kind kind, int64_t row);

@@ -24,7 +24,7 @@ rb_status rb_cpu_round_rows(rb_device *device, const rb_filter *filter, bool of_
 }
 
 static void add_survivor(const rb_filter *filter, int64_t row, int64_t place, float score) {
-    if (rb_keep_is_upper(filter->selection) &&
+    if (filter->selection.is_upper &&
         filter->block.cols.first + place <= filter->block.rows.first + row)
         return;
     if (filter->counts[row] >= filter->values.cols) {
@@ -65,7 +65,7 @@ static void sift_block(const rb_filter *filter, rb_span rows, rb_span places) {
 static void sift_band(const rb_filter *filter, rb_span rows, rb_span places) {
     rb_tiling blocks = {rows, 1, rb_ceil_div(rows.count, BLOCK_ROWS)};
     int64_t first = places.first;
-    if (rb_keep_is_upper(filter->selection))
+    if (filter->selection.is_upper)
         first = rb_max(first, filter->block.rows.first + rows.first - filter->block.cols.first);
     for (; first < rb_end(places); first += BLOCK_COLS) {
         rb_span part = {first, rb_min(BLOCK_COLS, rb_end(places) - first)};
@@ -77,7 +77,7 @@ static void sift_band(const rb_filter *filter, rb_span rows, rb_span places) {
 rb_status rb_cpu_sift(rb_device *device, const rb_filter *filter, rb_span places) {
     int64_t rows = filter->block.rows.count;
     /* A triangle's bands differ in length, so the threads need more of them. */
-    int64_t height = rb_keep_is_upper(filter->selection) ? BLOCK_ROWS : BAND_ROWS;
+    int64_t height = filter->selection.is_upper ? BLOCK_ROWS : BAND_ROWS;
     int64_t parts = rb_round_up(rb_ceil_div(rows, height), device->threads);
     rb_tiling bands = {{0, rows}, 1, rb_min(parts, rows)};
     rb_cpu_use_blas_threads(1);

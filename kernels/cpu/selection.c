@@ -50,7 +50,7 @@ rb_status rb_cpu_clear_top(rb_device *device, const rb_top *top) {
     (void)device;
     for (int64_t row = 0; row < top->rows.count; row++) {
         top->counts[row] = 0;
-        top->bounds[row] = rb_no_neighbour();
+        top->bounds[row] = (rb_neighbour){top->selection.limit, INT64_MAX};
     }
     return RB_OK;
 }
@@ -68,7 +68,7 @@ static void add_line(const rb_top *top, const rb_candidates *candidates, int64_t
             rb_neighbour entry = {top->selection.sign * rb_view_get(candidates->values, line, at),
                                   rb_candidate_col(candidates, line, at)};
             if (rb_is_nearer(entry, *bound) &&
-                rb_selection_admits(top->selection, row, entry.index))
+                rb_selection_admits(&top->selection, row, entry.index))
                 add_neighbour(top, row - top->rows.first, entry);
         }
     }
@@ -116,7 +116,7 @@ static int64_t walk_pairs(const rb_candidates *candidates, int64_t line, int64_t
             rb_pair pair = {row, rb_candidate_col(candidates, line, at),
                             rb_view_get(candidates->values, line, at)};
             if (!(selection.sign * pair.value <= selection.limit &&
-                  rb_selection_admits(selection, row, pair.col)))
+                  rb_selection_admits(&selection, row, pair.col)))
                 continue;
             if (pairs && number >= window.first && number < rb_end(window))
                 pairs[number - window.first] = pair;

@@ -1,8 +1,6 @@
 /* A GPU as a device: its memory, and a stream for each stream. */
 #include "kernels/cuda/blas_library.h"
 
-#include "base/clock.h"
-
 #include <nvtx3/nvToolsExt.h>
 #include <stdlib.h>
 
@@ -122,7 +120,7 @@ static rb_status start(rb_device *device, rb_stream which) {
     rb_cuda_state *state = rb_cuda(device);
     /* The current device belongs to the thread, and a new thread starts out on device 0. */
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    state->started_at[which] = rb_now();
+
     if (which == RB_STREAM_COMPUTE)
         RB_CUDA_TRY(cudaEventRecord(state->started, state->streams[which]));
     return RB_OK;
@@ -133,7 +131,7 @@ static rb_status finish(rb_device *device, rb_stream which, double *seconds) {
     rb_cuda_state *state = rb_cuda(device);
     if (which != RB_STREAM_COMPUTE) {
         RB_CUDA_TRY(cudaStreamSynchronize(state->streams[which]));
-        *seconds = rb_now() - state->started_at[which];
+        *seconds = 0;
         return RB_OK;
     }
     float milliseconds;
@@ -209,14 +207,14 @@ const rb_backend *rb_backend_cuda(void) {
         .start = start,
         .finish = finish,
         .copy = copy,
-        .stream = stream,
+        .native_stream = stream,
         .push_range = push_range,
         .pop_range = pop_range,
         .convert = rb_cuda_convert,
         .mirror = rb_cuda_mirror,
         .add_row_sums = rb_cuda_add_row_sums,
         .int8_range = rb_cuda_int8_range,
-        .unpack_calls = rb_cuda_unpack_calls,
+        .unpack = rb_cuda_unpack,
         .divide = rb_cuda_divide,
         .find_row_stats = rb_cuda_find_row_stats,
         .add_squares = rb_cuda_add_squares,

@@ -27,7 +27,7 @@ rb_status rb_cuda_load_calls(void) {
     return load(unpack, divide);
 }
 
-rb_status rb_cuda_unpack_calls(rb_device *device, rb_view to, const uint8_t *packed) {
+rb_status rb_cuda_unpack(rb_device *device, rb_view to, const uint8_t *packed) {
     cudaStream_t stream = rb_cuda(device)->streams[RB_STREAM_UPLOAD];
     unpack<<<blocks_for(to.rows * rb_packed_bytes(to.cols)), LINE_THREADS, 0, stream>>>(to, packed);
     return RB_CUDA_LAUNCHED("unpack");

@@ -25,7 +25,7 @@ enum { RB_CUDA_RULE_KERNELS = 3 };
 typedef struct {
     cudaStream_t streams[RB_STREAMS];
     cudaEvent_t started, finished; /* around the compute stream's work */
-    double started_at[RB_STREAMS];
+
     int *scan_result; /* on the device */
     cudaFunction_t rule_kernels[RB_CUDA_RULE_KERNELS];
 
@@ -68,7 +68,7 @@ rb_status rb_cuda_convert(rb_device *device, rb_view to, rb_view from, rb_adjust
 rb_status rb_cuda_mirror(rb_device *device, rb_view square);
 rb_status rb_cuda_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first);
 
-rb_status rb_cuda_unpack_calls(rb_device *device, rb_view to, const uint8_t *packed);
+rb_status rb_cuda_unpack(rb_device *device, rb_view to, const uint8_t *packed);
 rb_status rb_cuda_divide(rb_device *device, const rb_division *division);
 
 rb_status rb_cuda_find_row_stats(rb_device *device, const rb_stats_pass *pass);

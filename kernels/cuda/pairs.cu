@@ -12,7 +12,7 @@ static __device__ int64_t walk_pairs(const rb_candidates &candidates, int64_t li
     auto add = [&](int64_t at, double key) {
         rb_pair pair = {row, at < length ? rb_candidate_col(&candidates, line, at) : 0,
                         key * selection.sign};
-        bool wanted = key <= selection.limit && rb_selection_admits(selection, row, pair.col);
+        bool wanted = key <= selection.limit && rb_selection_admits(&selection, row, pair.col);
         int64_t place = next_place(wanted, number) - window.first;
         if (wanted && place >= 0 && place < window.count) pairs[place] = pair;
     };

@@ -113,7 +113,7 @@ struct survivor {
 static __device__ __forceinline__ void store(const rb_filter &filter, int64_t top, survivor found) {
     int64_t row = top + found.row_in_band, place = found.place;
     if (row >= filter.block.rows.count || place >= filter.block.cols.count) return;
-    if (rb_keep_is_upper(filter.selection) &&
+    if (filter.selection.is_upper &&
         filter.block.cols.first + place <= filter.block.rows.first + row)
         return;
     float margin = filter.b.margins[place];
@@ -195,7 +195,7 @@ static __global__ void __launch_bounds__(THREADS, 2)
     int top = (first_band + member % bands) * ROWS;
     int left = all.places.first + member / bands * all.tiles_each * COLS;
     int end = rb_min(left + all.tiles_each * COLS, rb_end(all.places));
-    if (rb_keep_is_upper(filter.selection)) {
+    if (filter.selection.is_upper) {
         int64_t diagonal = filter.block.rows.first + top - filter.block.cols.first;
         left = rb_clamp(rb_round_down(diagonal, COLS), left, end);
     }

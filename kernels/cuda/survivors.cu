@@ -76,7 +76,7 @@ template <typename real> static __global__ void refine(const __grid_constant__ r
     if (row >= filter.block.rows.count) return;
     int count = filter.counts[row] <= filter.values.cols ? filter.counts[row] : 0;
     int32_t *places = filter.columns + rb_view_at(filter.values, row, 0);
-    if (filter.selection.mode == RB_KEEP_WITHIN)
+    if (filter.selection.top == 0)
         sort_entries(
             places, count, lane_number(), LANES, [](int32_t a, int32_t b) { return a < b; },
             [] { __syncwarp(); });

@@ -36,7 +36,7 @@ static __global__ void clear_lists(rb_top top) {
     int64_t row = thread_number();
     if (row >= top.rows.count) return;
     top.counts[row] = 0;
-    top.bounds[row] = rb_no_neighbour();
+    top.bounds[row] = {top.selection.limit, INT64_MAX};
 }
 
 /* `step` scatters the stretches of a whole line. */
@@ -52,7 +52,7 @@ static __global__ void add_to_top(rb_top top, rb_candidates candidates, int64_t 
     auto add = [&](int64_t at, double key) {
         rb_neighbour entry = {key, at < length ? rb_candidate_col(&candidates, line, at) : 0};
         bool wanted =
-            rb_is_nearer(entry, own.bound) && rb_selection_admits(top.selection, row, entry.index);
+            rb_is_nearer(entry, own.bound) && rb_selection_admits(&top.selection, row, entry.index);
         int64_t place = next_place(wanted, own.count);
         if (wanted) own.list[place] = entry;
         if (own.count + LANES > top.capacity) own.cut_to(top.selection.top);

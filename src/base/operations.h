@@ -80,7 +80,7 @@ typedef enum {
     RB_ROW_NUMBER,
     RB_LOOKUP,
     RB_FOR_EACH_OPERATION(RB_OPERATION_ENUMERATOR)
-} rb_operation;
+} rb_opcode;
 
 /* Defines rb_apply_RB_ADD(x, y, z) and the rest. */
 #define RB_OPERATION_FUNCTION(operation, result, x_type, y_type, value)                            \

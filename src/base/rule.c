@@ -1,6 +1,6 @@
 #include "base/rule.h"
 
-rb_number rb_apply(rb_operation operation, rb_number x, rb_number y, rb_number z) {
+rb_number rb_apply(rb_opcode operation, rb_number x, rb_number y, rb_number z) {
     switch (operation) {
 #define CASE_FOR(which, result, x_type, y_type, value)                                             \
     case which: return (rb_number){.result = rb_apply_##which(x.x_type, y.y_type, z.y_type)};

@@ -30,7 +30,7 @@ enum { RB_SIDE_A = 1, RB_SIDE_B = 2 };
 typedef enum { RB_KEY_OF_A, RB_KEY_OF_B, RB_KEEP, RB_EMIT, RB_PROGRAMS } rb_program;
 
 typedef struct {
-    rb_operation operation;
+    rb_opcode operation;
     bool is_real;
     int sides;              /* the rows that it depends on */
     int steps[RB_PROGRAMS]; /* its place in each, or -1 */
@@ -91,7 +91,7 @@ static inline int rb_node_bytes(const rb_node *node) {
 }
 
 /* Any operation but the first four. */
-rb_number rb_apply(rb_operation operation, rb_number x, rb_number y, rb_number z);
+rb_number rb_apply(rb_opcode operation, rb_number x, rb_number y, rb_number z);
 
 /* A row of a or of b, read as doubles. */
 typedef struct {

@@ -1,9 +1,11 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <iconv.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -159,4 +161,35 @@ rb_word rb_shell_word(const char *text) {
     rb_write_shell_word(file, text);
     fclose(file);
     return word;
+}
+
+bool rb_scan_whole(const char **text, int64_t low, int64_t high, int64_t *value) {
+    char *end;
+    errno = 0;
+    *value = strtoll(*text, &end, 10);
+    if (errno || end == *text || isspace((unsigned char)**text) || *value < low || *value > high)
+        return false;
+    *text = end;
+    return true;
+}
+
+bool rb_scan_word(const char **text, const char *word) {
+    size_t length = strlen(word);
+    if (strncmp(*text, word, length) != 0) return false;
+    *text += length;
+    return true;
+}
+
+bool rb_is_real(const char *text, double *value) {
+    char *end;
+    *value = strtod(text, &end);
+    return end != text && !*end;
+}
+
+rb_text rb_exact_text(double value) {
+    rb_text text;
+    for (int digits = 15;; digits++) {
+        text = rb_text_of("%.*g", digits, value);
+        if (digits == 17 || strtod(text.text, NULL) == value) return text;
+    }
 }

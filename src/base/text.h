@@ -18,6 +18,15 @@ rb_text rb_seconds_text(double seconds);                 /* "12.3 ms", "2 h 05 m
 rb_text rb_rate_text(double per_second, const char *of); /* "54.2 TFLOP/s" */
 rb_text rb_count_text(int64_t count, const char *noun);  /* "1 rank", "2 ranks" */
 
+rb_text rb_exact_text(double value); /* with as many digits as tell it from its neighbours */
+
+/* Each reads from `*text` and moves it on, or gives false. */
+bool rb_scan_whole(const char **text, int64_t low, int64_t high, int64_t *value);
+bool rb_scan_word(const char **text, const char *word);
+
+/* True if all of `text` is a number. */
+bool rb_is_real(const char *text, double *value);
+
 /* Adds to the string in `buffer`, and cuts it short when the buffer is full. */
 void rb_append(char *buffer, size_t capacity, const char *format, ...) RB_PRINTF(3);
 

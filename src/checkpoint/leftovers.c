@@ -1,8 +1,8 @@
 #include "checkpoint/leftovers.h"
 
 #include "base/log.h"
-#include "job/result.h"
 #include "job/signature.h"
+#include "job/sink.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,19 +77,18 @@ static rb_status judge(const takeover *self, const rb_strings *signature, rb_jou
     return RB_OK;
 }
 
-/* The job's own outdated result may be replaced without --force. */
-static rb_status replace_outdated(const takeover *self, bool has_begun) {
+/* Only --force replaces it, since people add to their results, and other files read from them. */
+static rb_status check_outdated(const takeover *self, bool has_begun) {
     const char *path = self->output->path;
     if (self->is_in_place && !has_begun)
         return rb_fail("%s is this job's result already, but by an earlier rowblock's formula, and "
                        "it has replaced one of the inputs; restore that input, and run the job "
                        "with --force and no --resume",
                        path);
-    if (self->is_in_place) return RB_OK;
-    rb_note("%s is this job's result by an earlier rowblock's formula, so it is computed again",
-            path);
-    self->output->force = true;
-    return RB_OK;
+    if (self->is_in_place || self->output->force) return RB_OK;
+    return rb_fail("%s is this job's result already, but by an earlier rowblock's formula; add "
+                   "--force to compute it again",
+                   path);
 }
 
 static rb_status act_on(const takeover *self, verdict work, rb_start *start) {
@@ -105,8 +104,8 @@ static rb_status act_on(const takeover *self, verdict work, rb_start *start) {
         *start = RB_NOTHING_TO_DO;
         return rb_output_clear(output);
     }
-    if (self->is_outdated) RB_TRY(replace_outdated(self, has_begun));
-    if (!self->job->counts_only) RB_TRY(rb_output_check(output));
+    if (self->is_outdated) RB_TRY(check_outdated(self, has_begun));
+    if (rb_job_has_datasets(self->job)) RB_TRY(rb_output_check(output));
     if (work == USABLE_WORK) {
         *start = RB_CONTINUED;
         rb_output_adopt(output);
@@ -142,6 +141,7 @@ rb_status rb_take_over(const rb_job *job, rb_output *output, bool resumes, rb_jo
     *start = self.is_done ? RB_AGAIN : RB_AFRESH;
     if (resumes) return resume(&self, journal, start);
     if (output->is_left_over && !output->force) return rb_fail_left_over(output);
-    if (!job->counts_only) RB_TRY(rb_output_check(output)); /* the last holder may have made OUT */
+    if (rb_job_has_datasets(job))
+        RB_TRY(rb_output_check(output)); /* the last holder may have made OUT */
     return rb_output_clear(output);
 }

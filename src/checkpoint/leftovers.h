@@ -13,7 +13,7 @@ typedef enum {
     RB_NOTHING_TO_DO,
 } rb_start;
 
-/* For the output's owner, which it leaves holding the lock. `journal` gets the job's facts, and the
+/* For the output's owner, which it leaves holding the lock. `journal` gets the job's items, and the
  * progress to continue from, if any. Free it after a failure too. */
 rb_status rb_take_over(const rb_job *job, rb_output *output, bool resumes, rb_journal *journal,
                        rb_digests *digests, rb_start *start);

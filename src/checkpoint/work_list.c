@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "checkpoint/shared_output.h"
-#include "engine/invalid.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,8 +22,7 @@ static rb_status share_journal(const rb_world *world, rb_journal *journal) {
     return share_list(world, &journal->provisional.any, sizeof(rb_saved));
 }
 
-/* Nothing will improve on an earlier run's lists of neighbours, so they are provisional states no
- * more. */
+/* Nothing will replace what an earlier run's sink saved, so that is kept from now on. */
 static rb_status inherit_saved(rb_work_list *self) {
     rb_journal *journal = &self->journal;
     int64_t sums = 0;
@@ -107,7 +105,7 @@ rb_status rb_work_begin(rb_work_list *self, const rb_result *result) {
 bool rb_work_next_task(rb_work_list *self, rb_task *task) {
     if (self->journal.tasks.count == 0) return false;
     self->later_tasks = self->journal.tasks.count - 1;
-    self->pairs_before = self->journal.found.pairs;
+    self->total_before = self->journal.found.total;
     *task = self->journal.tasks.items[self->later_tasks];
     return true;
 }
@@ -155,6 +153,29 @@ static rb_status add_entry(rb_work_list *self, const rb_saved_list *last) {
     return rb_list_extend(&self->older_provisional, last->items, last->count);
 }
 
+_Static_assert(2 * RB_INVALID_KINDS == RB_JOURNAL_INVALID_KINDS, "the journal counts for A and B");
+
+static void gather_invalid(const rb_world *world, const rb_job *job,
+                           const rb_invalid_tally *tallies, rb_findings_so_far *found) {
+    for (rb_input input = RB_A; input <= RB_B; input++) {
+        int64_t rows[RB_INVALID_KINDS], firsts[RB_INVALID_KINDS];
+        for (rb_invalid_kind kind = 0; kind < RB_INVALID_KINDS; kind++) {
+            rows[kind] = (int64_t)tallies[input].rows[kind];
+            firsts[kind] = rows[kind] ? (int64_t)~tallies[input].first_complement[kind] : INT64_MAX;
+        }
+        rb_world_reduce(world, rows, RB_INVALID_KINDS, RB_SUM_INT64);
+        rb_world_reduce(world, firsts, RB_INVALID_KINDS, RB_MIN_INT64);
+        /* Sub-jobs may meet the same rows, so their counts do not add up. */
+        rb_invalid_count *known =
+            &found->invalid[rb_job_has_one_operand(job) ? 0 : input * RB_INVALID_KINDS];
+        for (rb_invalid_kind kind = 0; kind < RB_INVALID_KINDS; kind++) {
+            if (known[kind].rows == 0 || firsts[kind] < known[kind].first)
+                known[kind].first = firsts[kind];
+            known[kind].rows = rb_max(known[kind].rows, rows[kind]);
+        }
+    }
+}
+
 static rb_status record(rb_work_list *self, const rb_tasks *rest, const rb_news *news,
                         const rb_saved_list *last, bool is_synced) {
     const rb_world *world = self->world;
@@ -162,10 +183,10 @@ static rb_status record(rb_work_list *self, const rb_tasks *rest, const rb_news 
     RB_TRY(rb_world_agree(world, renew_tasks(self, rest, last)));
     RB_TRY(pool_spills(world, news->kept, news->kept_count, &journal->kept));
     RB_TRY(pool_spills(world, news->provisional, INT64_MAX, &journal->provisional));
-    journal->found.pairs = news->pairs;
-    rb_world_reduce(world, &journal->found.pairs, 1, RB_SUM_INT64);
-    journal->found.pairs += self->pairs_before;
-    rb_invalid_gather(world, self->job, news->invalid, &journal->found);
+    journal->found.total = news->total;
+    rb_world_reduce(world, &journal->found.total, 1, RB_SUM_INT64);
+    journal->found.total += self->total_before;
+    gather_invalid(world, self->job, news->invalid, &journal->found);
     if (!is_synced || !self->output) return RB_OK;
     RB_TRY(rb_world_agree(world, world->rank == 0 ? add_entry(self, last) : RB_OK));
     self->journaled_kept = journal->kept.count;
@@ -179,5 +200,14 @@ rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_news
     self->journal.provisional = (rb_saved_list){0};
     rb_status status = record(self, rest, news, &last, is_synced);
     rb_list_free(&last);
+    return status;
+}
+
+rb_status rb_work_read(const rb_work_list *self, const rb_saved *saved, rb_span bytes, void *into) {
+    rb_spill spill;
+    rb_status status = rb_spill_reopen(&spill, self->output->partial_path, saved->file);
+    rb_file_matrix file = rb_spill_matrix(&spill, saved->bytes.first, 1, 1);
+    if (status == RB_OK) status = rb_file_read(&file, (rb_block){bytes, {0, 1}}, into);
+    rb_spill_drop(&spill);
     return status;
 }

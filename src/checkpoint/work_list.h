@@ -10,7 +10,7 @@
 typedef struct {
     const rb_world *world;
     const rb_job *job;
-    rb_output *output; /* NULL for a count with no name, which keeps no journal */
+    rb_output *output; /* NULL for a job with no output, which keeps no journal */
     double checkpoint; /* the most seconds of work that a kill may lose */
 
     rb_journal journal; /* the last task is the next, or the one in hand */
@@ -20,7 +20,7 @@ typedef struct {
     double safe_until; /* the work before this time is on the disk */
     int64_t next_serial;
 
-    int64_t later_tasks, pairs_before; /* the task in hand */
+    int64_t later_tasks, total_before; /* the task in hand */
     int64_t journaled_kept;
     rb_saved_list older_provisional; /* of the entry before the last, in case the last is torn */
 } rb_work_list;
@@ -48,7 +48,7 @@ static inline double rb_work_interval(const rb_work_list *self) {
 typedef struct {
     rb_spill *kept, *provisional;
     int64_t kept_count;
-    int64_t pairs;
+    int64_t total;
     const rb_invalid_tally *invalid;
 } rb_news;
 
@@ -56,3 +56,6 @@ typedef struct {
  * the rest of it is on the disk, and the journal gets an entry. */
 rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_news *news,
                          bool is_synced);
+
+/* Reads some of the bytes of a saved state. This call alone is not collective. */
+rb_status rb_work_read(const rb_work_list *self, const rb_saved *saved, rb_span bytes, void *into);

@@ -1,14 +1,14 @@
 #include "cli/command.h"
 
-#include "base/text.h"
-#include "ops/bench.h"
+#include "cli/timing.h"
+#include "job/operation.h"
+#include "ops/matmul/matmul.h"
+#include "ops/outer/outer.h"
+#include "ops/pairwise/pairwise.h"
 
 #include <stdio.h>
 
 enum { LEAST_SIZE = 16, MOST_SIZE = 16384 };
-
-/* A CPU is not asked for anything that the model expects to take longer. */
-#define PATIENCE_SECONDS 10.0
 
 static int size = 1024;
 
@@ -19,7 +19,7 @@ static const rb_option options[] = {
 
 typedef struct {
     rb_device *device;
-    rb_rates rates;
+    rb_resources resources;
 } column;
 
 typedef struct {
@@ -27,90 +27,100 @@ typedef struct {
     int count;
 } bench_table;
 
-static rb_status print_row(const bench_table *table, const char *work, rb_bench_case test,
-                           rb_method method) {
-    rb_extent extent = test.extent;
-    test.params.method = method;
-    test.params.depth = extent.depth;
-    double flops = (double)extent.rows * (double)extent.cols * (double)extent.depth *
-                   test.params.kernel->flops_per_term / (test.symmetric ? 2 : 1);
-    printf("%-48s %-7s", work, rb_method_name(method));
-    for (int i = 0; i < table->count; i++) {
-        const column *on = &table->columns[i];
-        double seconds =
-            test.params.kernel->cost(&test.params, on->device->backend, &on->rates, extent).seconds;
-        if (on->device->backend->is_host && seconds > PATIENCE_SECONDS) {
-            printf(" %24s", "too slow to try");
-            continue;
-        }
-        RB_TRY(rb_bench(&test, on->device, &on->rates, &seconds));
+/* Its operands are named A and B, and its weights w. */
+typedef struct {
+    rb_type type;
+    rb_shape shape; /* of each operand */
+    rb_fill fill;
+    const rb_outer_options *outer; /* one of these three */
+    const rb_matmul_options *matmul;
+    const rb_pairwise_options *pairwise;
+} bench_case;
+
+static rb_status print_time(const column *on, const bench_case *test, rb_named_matrix *matrices,
+                            rb_job *job) {
+    rb_result_options result = {RB_TYPES, {0, -1}, .in_memory = matrices};
+    for (int at = 0; matrices[at].name; at++)
+        RB_TRY(rb_generate_on(on->device, at < 2 ? test->fill : (rb_fill){RB_FILL_UNIFORM},
+                              &matrices[at]));
+    RB_TRY(test->outer    ? rb_outer_open(test->outer, &result, job)
+           : test->matmul ? rb_matmul_open(test->matmul, &result, job)
+                          : rb_pairwise_open(test->pairwise, &result, job));
+    double seconds;
+    RB_TRY(rb_time_job(job, on->device, &on->resources, &seconds));
+    if (seconds == 0)
+        printf(" %24s", "too slow to try");
+    else
         printf(" %9s %14s", rb_seconds_text(seconds).text,
-               rb_rate_text(flops / seconds, "FLOP").text);
+               rb_rate_text(rb_job_flops(job) / seconds, "FLOP").text);
+    return RB_OK;
+}
+
+static rb_status print_row(const bench_table *table, const char *work, rb_method method,
+                           bench_case test) {
+    printf("%-48s %-7s", work, rb_method_name(method));
+    for (const column *on = table->columns; on < table->columns + table->count; on++) {
+        rb_view operand = rb_view_dense(NULL, test.type, test.shape.rows, test.shape.cols);
+        rb_named_matrix matrices[] = {{"A", operand},
+                                      {"B", operand},
+                                      {"w", rb_view_dense(NULL, RB_F64, 1, operand.cols)},
+                                      {0}};
+        rb_job job = {0};
+        rb_status status = print_time(on, &test, matrices, &job);
+        rb_job_close(&job);
+        for (int at = 0; matrices[at].matrix.data; at++)
+            RB_TRY(on->device->backend->release(on->device, matrices[at].matrix.data));
+        RB_TRY(status);
     }
     putchar('\n');
     fflush(stdout);
     return RB_OK;
 }
 
-static rb_bench_case case_of(const rb_kernel *kernel, rb_type operands, rb_type result,
-                             rb_extent extent) {
-    return (rb_bench_case){.params = {.kernel = kernel,
-                                      .block = {16, 16},
-                                      .a_type = operands,
-                                      .b_type = operands,
-                                      .result_type = result,
-                                      .weight = 1,
-                                      .metric = RB_DOT},
-                           .extent = extent,
-                           .symmetric = kernel == &rb_kernel_outer};
-}
-
-static rb_status bench_outer(const bench_table *table, const char *work, rb_bench_case test) {
-    RB_TRY(print_row(table, work, test, RB_BLAS));
-    return print_row(table, "", test, RB_INT8);
+static rb_status bench_outer(const bench_table *table, const char *work, bench_case test,
+                             rb_outer_options outer) {
+    test.outer = &outer;
+    outer.x = "A";
+    RB_TRY(print_row(table, work, outer.method = RB_BLAS, test));
+    return print_row(table, "", outer.method = RB_INT8, test);
 }
 
 static rb_status bench_all(const bench_table *table) {
-    rb_bench_case test = case_of(&rb_kernel_outer, RB_I32, RB_F64, (rb_extent){600, 600, 100});
-    test.fill = (rb_fill){.kind = RB_FILL_RANGE, .low = 1, .high = 10};
-    test.params.weight = 0.5;
-    test.params.shift = 0.1;
-    RB_TRY(bench_outer(table, "outer i32 600x100, weight 0.5, shift 0.1", test));
-
-    test = case_of(&rb_kernel_outer, RB_I8, RB_F64, (rb_extent){size, size, 4 * (int64_t)size});
-    test.fill = (rb_fill){.kind = RB_FILL_RANGE, .low = 0, .high = 2};
-    RB_TRY(
-        bench_outer(table, rb_text_of("outer i8 %dx%d, equal weights", size, 4 * size).text, test));
-    test.params.has_weight_vector = true;
+    bench_case test = {RB_I32, {600, 100}, {RB_FILL_RANGE, 1, 10}};
+    RB_TRY(bench_outer(table, "outer i32 600x100, weight 0.5, shift 0.1", test,
+                       (rb_outer_options){.weight = 0.5, .shift = 0.1}));
+    test = (bench_case){RB_I8, {size, 4 * (int64_t)size}, {RB_FILL_RANGE, 0, 2}};
+    RB_TRY(bench_outer(table, rb_text_of("outer i8 %dx%d, equal weights", size, 4 * size).text,
+                       test, (rb_outer_options){.weight = 1}));
     RB_TRY(bench_outer(table, rb_text_of("outer i8 %dx%d, unequal weights", size, 4 * size).text,
-                       test));
+                       test, (rb_outer_options){.weights = "w"}));
 
+    rb_matmul_options matmul = {"A", "B", .transpose_b = true, .alpha = 1, .block = {16, 16}};
     for (rb_type type = RB_F32; type <= RB_F64; type++) {
-        test = case_of(&rb_kernel_matmul, type, type, (rb_extent){size, size, size});
         rb_text work = rb_text_of("matmul %s %dx%dx%d", rb_type_name(type), size, size, size);
-        RB_TRY(print_row(table, work.text, test, RB_BLAS));
-        RB_TRY(print_row(table, "", test, RB_INT8));
-        RB_TRY(print_row(table, "", test, RB_TILED));
-        if (size <= MOST_SIZE / 4) RB_TRY(print_row(table, "", test, RB_NAIVE));
+        rb_method last = size <= MOST_SIZE / 4 ? RB_NAIVE : RB_TILED;
+        for (matmul.method = RB_BLAS; matmul.method <= last; matmul.method++)
+            RB_TRY(print_row(table, matmul.method == RB_BLAS ? work.text : "", matmul.method,
+                             (bench_case){type, {size, size}, .matmul = &matmul}));
     }
 
-    test = case_of(&rb_kernel_pairwise, RB_F32, RB_F32,
-                   (rb_extent){2 * (int64_t)size, 2 * (int64_t)size, 128});
-    test.params.p = 3;
-    for (rb_metric metric = 0; metric < RB_METRICS; metric++) {
-        if (metric == RB_BITS || metric == RB_HAVERSINE) continue; /* they take other data */
-        test.params.metric = metric;
-        rb_text work = rb_text_of("pairwise %s, two f32 %dx128", rb_metric_name(metric), 2 * size);
-        RB_TRY(print_row(table, work.text, test, RB_DIRECT));
+    for (rb_pairwise_options each = {{"A", "B"}, .p = 3}; each.metric < RB_METRICS; each.metric++) {
+        if (each.metric == RB_BITS || each.metric == RB_HAVERSINE)
+            continue; /* they take other data */
+        rb_text work =
+            rb_text_of("pairwise %s, two f32 %dx128", rb_metric_name(each.metric), 2 * size);
+        RB_TRY(print_row(table, work.text, RB_DIRECT,
+                         (bench_case){RB_F32, {2 * (int64_t)size, 128}, .pairwise = &each}));
     }
     return RB_OK;
 }
 
-static rb_status bench_on(rb_placement *placement) {
-    rb_device cpu = {.backend = &rb_backend_cpu, .threads = placement->device.threads};
-    bench_table table = {
-        {{&cpu, rb_cpu_rates(cpu.threads)}, {&placement->device, placement->gpu.rates}},
-        placement->device.backend->is_host ? 1 : 2};
+static rb_status bench_on(rb_placement *placement, rb_resources resources) {
+    rb_device cpu = {.backend = &rb_backend_cpu, .threads = resources.threads};
+    rb_resources of_cpu = {cpu.backend, rb_cpu_rates(cpu.threads), cpu.threads,
+                           resources.host_bytes, resources.host_bytes};
+    bench_table table = {{{&cpu, of_cpu}, {&placement->device, resources}},
+                         resources.backend->is_host ? 1 : 2};
     printf("Kernel times with the data in place; blas is the vendor's library. Results are "
            "checked.\n\n"
            "%-48s %-7s %24s",
@@ -127,7 +137,9 @@ static rb_status run(const rb_call *call) {
         return rb_fail_usage("--size takes a whole number from %d to %d", LEAST_SIZE, MOST_SIZE);
     rb_placement placement;
     rb_status status = rb_placement_open(call->world, &rb_placement_asked, &placement);
-    if (status == RB_OK) status = RB_ON_FIRST_RANK(call->world, bench_on(&placement));
+    rb_resources resources;
+    if (status == RB_OK) status = rb_placement_resources(call->world, &placement, 0, &resources);
+    if (status == RB_OK) status = RB_ON_FIRST_RANK(call->world, bench_on(&placement, resources));
     rb_placement_close(&placement);
     return status;
 }

@@ -4,7 +4,7 @@
 #include "cli/options.h"
 #include "engine/run.h"
 #include "io/store/output.h"
-#include "ops/ops.h"
+#include "ops/common/opening.h"
 
 typedef struct {
     const rb_world *world;

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/ulimit.h"
 #include "job/same_inputs.h"
-#include "ops/inspection.h"
+#include "ops/common/scan.h"
 
 #include <sched.h>
 
@@ -251,11 +251,12 @@ int rb_early_threads(const rb_world *world) {
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened) {
     rb_run_asked.command_line = call->command_line;
     rb_run_asked.placement = rb_placement_asked;
-    rb_run_asked.placement.expects_gemm = job->is_sum || rb_job_is_kinship(job);
+    rb_run_asked.out = stdout;
     rb_status status = rb_world_agree(call->world, opened);
     if (status == RB_OK) status = rb_check_same_inputs(call->world, job);
     rb_scanner scanner = {call->world, rb_early_threads(call->world), rb_run_asked.memory};
-    if (status == RB_OK && !rb_run_asked.dry_run) status = rb_inspect_values(&scanner, job);
+    if (status == RB_OK && !rb_run_asked.dry_run && job->operation->inspect)
+        status = job->operation->inspect(&scanner, job);
     if (status == RB_OK) status = rb_run(call->world, job, &rb_run_asked);
     rb_job_close(job);
     if (status == RB_STOPPED) tell_of_stop(call);

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "ops/gen.h"
+#include "ops/gen/gen.h"
 
 #include <float.h>
 

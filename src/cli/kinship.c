@@ -1,9 +1,13 @@
 #include "cli/command.h"
 
 #include "io/store/output.h"
-#include "ops/kinship.h"
+#include "ops/kinship/kinship.h"
+#include "ops/kinship/methods.h"
 
 static rb_kinship_options asked = {.chromosomes.autosomes = RB_HUMAN_AUTOSOMES};
+
+#define CHOICE(name) "|" #name
+static const char methods[] = RB_FOR_EACH_KINSHIP_METHOD(CHOICE);
 
 static rb_status parse_maf(const rb_option *option, const char *text) {
     double *maf = option->target;
@@ -19,7 +23,7 @@ static rb_status parse_chromosomes(const rb_option *option, const char *text) {
 }
 
 static const rb_option options[] = {
-    {"--method", "gcta|vanraden", rb_parse_choice, &asked.method,
+    {"--method", &methods[1], rb_parse_choice, &asked.method,
      "as in GCTA and PLINK, or as in rrBLUP (gcta)"},
     {"--maf", "X", parse_maf, &asked.maf, "skip variants whose minor allele is rarer than X"},
     {"--above", "R", rb_parse_real, &asked.threshold,

@@ -1,5 +1,7 @@
 #include "cli/command.h"
 
+#include "ops/matmul/matmul.h"
+
 static rb_matmul_options asked = {.alpha = 1, .beta = 1, .block = {16, 16}};
 static bool beta_given, block_given;
 

@@ -1,8 +1,7 @@
 /* Options as tables, from which both the parser and --help work. */
 #pragma once
 
-#include "base/common.h"
-#include "base/status.h"
+#include "base/text.h"
 
 typedef struct rb_option rb_option;
 
@@ -39,13 +38,6 @@ rb_parser rb_parse_encoding; /* const char *: a name that iconv knows */
 
 /* Fails with "--name takes <what>, not <text>". */
 rb_status rb_fail_value(const rb_option *option, const char *text, const char *what);
-
-/* Each reads from `*text` and moves it on, or gives false. */
-bool rb_scan_whole(const char **text, int64_t low, int64_t high, int64_t *value);
-bool rb_scan_word(const char **text, const char *word);
-
-/* True if all of `text` is a number. */
-bool rb_is_real(const char *text, double *value);
 
 /* Applies the options among `arguments`, and moves the operands to the front of that array.
  * `tables` ends with NULL. */

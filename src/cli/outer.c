@@ -1,5 +1,7 @@
 #include "cli/command.h"
 
+#include "ops/outer/outer.h"
+
 static rb_outer_options asked = {.weight = 1};
 
 /* A number is a number even if a file has that name; ./2 names the file. */

@@ -1,13 +1,17 @@
 #include "cli/command.h"
 
 #include "base/log.h"
+#include "ops/pairwise/pairwise.h"
+#include "ops/rule/rule.h"
+#include "sinks/table.h"
 
 #include <strings.h>
 
 static rb_pairwise_options asked = {.p = 2};
-static bool has_metric, has_p, is_condensed, has_within;
+static rb_rule_options rule;
+static bool has_metric, has_p;
 
-#define CHOICE(metric, name, ...) "|" name
+#define CHOICE(metric, name, ...) "|" #name
 static const char metrics[] = RB_FOR_EACH_METRIC(CHOICE);
 
 static rb_status parse_metric(const rb_option *option, const char *text) {
@@ -33,11 +37,15 @@ static rb_status parse_p(const rb_option *option, const char *text) {
                                          : rb_fail_value(option, text, "a number above 0, or inf");
 }
 
-static rb_status parse_top(const rb_option *option, const char *text) {
-    const char *rest = text;
-    return rb_scan_whole(&rest, 1, INT64_MAX, option->target) && !*rest
-               ? RB_OK
-               : rb_fail_value(option, text, "a whole number of neighbours, at least 1");
+static rb_status fail_both(const char *one, const char *other) {
+    return rb_fail_usage("%s and %s exclude each other; choose one", one, other);
+}
+
+static rb_status parse_sink(const rb_option *option, const char *text) {
+    if (asked.kept.sink && asked.kept.sink != option->target)
+        return fail_both(asked.kept.option, option->name);
+    asked.kept = (rb_sink_choice){option->target, option->name, text};
+    return RB_OK;
 }
 
 static rb_status parse_radius(const rb_option *option, const char *text) {
@@ -54,71 +62,78 @@ static rb_status parse_text(const rb_option *option, const char *text) {
     return RB_OK;
 }
 
+#define SINK_OPTION(name, value, help)                                                             \
+    {"--" #name, value, parse_sink, (void *)&rb_sink_##name, help},
+
 static const rb_option options[] = {
     {"--metric", &metrics[1], parse_metric, &asked.metric, "as in SciPy (euclidean)", &has_metric},
     {"--p", "P", parse_p, &asked.p, "the power of minkowski: above 0, or inf (2)", &has_p},
     {"--degrees", NULL, rb_parse_flag, &asked.degrees,
      "haversine's places are in degrees; its result stays in radians"},
-    {"--condensed", NULL, rb_parse_flag, &is_condensed, "only the pairs i < j, as SciPy's pdist"},
-    {"--top", "K", parse_top, &asked.top, "each row's K nearest, to /index and /distance"},
     {"--within", "R", parse_radius, &asked.within,
-     "the pairs no farther than R, to /pairs and /distance", &has_within},
-    {"--rule", "FILE", rb_parse_path, &asked.rule,
-     "the pairs that a rule keeps, to /pairs and /records"},
-    {"--where", "EXPR", parse_text, &asked.where, "a rule of one keep line, such as 'a[0] < b[0]'"},
-    {"--count", NULL, rb_parse_flag, &asked.count, "print only how many pairs there are"},
+     "the pairs no farther than R, to /pairs and /distance", &asked.has_within},
+    RB_FOR_EACH_SINK(SINK_OPTION){"--rule", "FILE", rb_parse_path, &rule.path,
+                                  "the pairs that a rule keeps, to /pairs and /records"},
+    {"--where", "EXPR", parse_text, &rule.where, "a rule of one keep line, such as 'a[0] < b[0]'"},
     {"--kernel", "auto|direct|filter", rb_parse_method, &asked.method,
      "direct tests every pair, with no filter or join; the answer is the same"},
-    {"--transpose-a", NULL, rb_parse_flag, &asked.transpose_a, "compare the columns of A"},
-    {"--transpose-b", NULL, rb_parse_flag, &asked.transpose_b, "compare the columns of B"},
+    {"--transpose-a", NULL, rb_parse_flag, &asked.operands.transpose_a, "compare the columns of A"},
+    {"--transpose-b", NULL, rb_parse_flag, &asked.operands.transpose_b, "compare the columns of B"},
     {0},
 };
 
-static rb_status choose_mode(void) {
-    bool has_rule = asked.rule || asked.where;
-    if (is_condensed + (asked.top > 0) + has_within + !!asked.rule + !!asked.where > 1)
-        return rb_fail_usage(
-            "--condensed, --top, --within, --rule and --where exclude each other; choose one");
-    if (asked.count && !has_within && !has_rule)
-        return rb_fail_usage("--count counts the pairs of --within, --rule or --where; add one");
-    if (has_rule && (has_metric || asked.method == RB_FILTER))
-        return rb_fail_usage("a rule measures no distance, so %s does not apply; leave it out",
-                             has_metric ? "--metric" : "--kernel filter");
-    if (has_rule) asked.mode = RB_KEEP_RULE;
-    if (is_condensed && asked.b)
-        return rb_fail_usage("--condensed is for one operand; leave it out, or leave out B");
-    if (is_condensed && rb_result_asked.rows.count >= 0)
-        return rb_fail_usage("--condensed has no rows to choose from; leave out --rows");
-    if (is_condensed) asked.mode = RB_KEEP_CONDENSED;
-    if (asked.top > 0) asked.mode = RB_KEEP_TOP;
-    if (has_within) asked.mode = RB_KEEP_WITHIN;
+/* `selector` is the option that selects pairs, or NULL. */
+static rb_status check_sink(const char *selector) {
+    const char *option = asked.kept.option;
+    int traits = asked.kept.sink->traits;
+    if (selector && !(traits & (asked.has_within ? RB_TAKES_RADIUS : RB_TAKES_RULE)))
+        return fail_both(option, selector);
+    if (!selector && traits & RB_NEEDS_PAIRS)
+        return rb_fail_usage("%s takes the pairs of --within%s", option,
+                             traits & RB_TAKES_RULE ? ", --rule or --where; add one"
+                                                    : "; add that");
+    if (traits & RB_NEEDS_ONE_OPERAND && asked.operands.b)
+        return rb_fail_usage("%s is for one operand; leave it out, or leave out B", option);
+    if (traits & RB_NEEDS_ALL_ROWS && rb_result_asked.rows.count >= 0)
+        return rb_fail_usage("%s takes all rows together; leave out --rows", option);
     return RB_OK;
 }
 
+static rb_status check_mode(void) {
+    const char *of_rule = rule.path ? "--rule" : rule.where ? "--where" : NULL;
+    if (rule.path && rule.where) return fail_both("--rule", "--where");
+    if (of_rule && asked.has_within) return fail_both("--within", of_rule);
+    if (of_rule && (has_metric || asked.method == RB_FILTER))
+        return rb_fail_usage("a rule measures no distance, so %s does not apply; leave it out",
+                             has_metric ? "--metric" : "--kernel filter");
+    return asked.kept.sink ? check_sink(asked.has_within ? "--within" : of_rule) : RB_OK;
+}
+
 static rb_status run(const rb_call *call) {
-    asked.a = call->operands[0];
-    asked.b = call->operand_count > 1 ? call->operands[1] : NULL;
-    RB_TRY(choose_mode());
-    bool has_rule = asked.mode == RB_KEEP_RULE;
-    RB_TRY(rb_check_computing_options((asked.count ? RB_ONLY_COUNTS : 0) |
+    asked.operands.a = call->operands[0];
+    asked.operands.b = call->operand_count > 1 ? call->operands[1] : NULL;
+    RB_TRY(check_mode());
+    bool has_rule = rule.path || rule.where, counts = asked.kept.sink == &rb_sink_count;
+    RB_TRY(rb_check_computing_options((counts ? RB_ONLY_COUNTS : 0) |
                                       (has_rule ? RB_EMITS_RECORDS : 0)));
     if (has_p && asked.metric != RB_MINKOWSKI)
         return rb_fail_usage("--p is the power of --metric minkowski; add that, or leave it out");
     if (asked.degrees && asked.metric != RB_HAVERSINE)
         return rb_fail_usage("--degrees is for --metric haversine; add that, or leave it out");
-    if (asked.transpose_b && !asked.b)
+    if (asked.operands.transpose_b && !asked.operands.b)
         return rb_fail_usage("--transpose-b needs a second operand; with one, use --transpose-a");
     if (rb_run_asked.split == RB_SPLIT_INNER)
         return rb_fail_usage("--split inner is for products, since a distance is summed in one "
                              "fixed order; leave it out");
-    if (asked.count && rb_run_asked.output && !rb_run_asked.resume)
+    if (counts && rb_run_asked.output && !rb_run_asked.resume)
         rb_warn("--count only prints a number, so %s is not written", rb_run_asked.output);
-    if (asked.count && !rb_run_asked.output && (rb_run_asked.resume || rb_run_asked.time_limit))
+    if (counts && !rb_run_asked.output && (rb_run_asked.resume || rb_run_asked.time_limit))
         rb_warn("a count can continue only if it has -o NAME to keep its progress under");
-    asked.memory = rb_run_asked.memory;
     rb_job job;
-    return rb_compute(call, &job,
-                      (has_rule ? rb_rule_open : rb_pairwise_open)(&asked, &rb_result_asked, &job));
+    if (!has_rule) return rb_compute(call, &job, rb_pairwise_open(&asked, &rb_result_asked, &job));
+    rule = (rb_rule_options){asked.operands, asked.kept,   rule.path,
+                             rule.where,     asked.method, rb_run_asked.memory};
+    return rb_compute(call, &job, rb_rule_open(&rule, &rb_result_asked, &job));
 }
 
 const rb_command rb_command_pairwise = {

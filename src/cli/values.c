@@ -16,29 +16,6 @@ rb_status rb_fail_value(const rb_option *option, const char *text, const char *w
     return rb_fail_usage("%s takes %s, not '%s'", option->name, what, text);
 }
 
-bool rb_scan_whole(const char **text, int64_t low, int64_t high, int64_t *value) {
-    char *end;
-    errno = 0;
-    *value = strtoll(*text, &end, 10);
-    if (errno || end == *text || isspace((unsigned char)**text) || *value < low || *value > high)
-        return false;
-    *text = end;
-    return true;
-}
-
-bool rb_scan_word(const char **text, const char *word) {
-    size_t length = strlen(word);
-    if (strncmp(*text, word, length) != 0) return false;
-    *text += length;
-    return true;
-}
-
-bool rb_is_real(const char *text, double *value) {
-    char *end;
-    *value = strtod(text, &end);
-    return end != text && !*end;
-}
-
 rb_status rb_parse_flag(const rb_option *option, const char *text) {
     (void)text;
     *(bool *)option->target = true;

@@ -13,4 +13,4 @@ typedef struct {
 
 /* Not collective. `beside` is a path in the folder to try. */
 rb_status rb_calibrate(const rb_plan *plan, rb_device *device, const char *beside, bool syncs,
-                       rb_calibration *trial);
+                       rb_calibration *found);

@@ -7,18 +7,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void print_input(const rb_plan *plan, rb_input input) {
+static void print_input(FILE *out, const rb_plan *plan, rb_input input) {
     static const char *const holds[] = {"streamed in panels", "held a stripe at a time",
-                                        "held whole"};
+                                        "held whole", "streamed in batches"};
     if (rb_estimate_passes(plan, input) == 0) return;
-    printf("input       %s: %s; passes: %.3g%s\n", plan->job->inputs[input].source->name,
-           holds[plan->holds[input]], rb_estimate_passes(plan, input),
-           rb_plan_shares(plan, input) ? "; each piece read by one rank and passed on" : "");
+    fprintf(out, "input       %s: %s; passes: %.3g%s\n", plan->job->inputs[input].source->name,
+            holds[plan->holds[input]], rb_estimate_passes(plan, input),
+            rb_plan_shares(plan, input) ? "; each piece read by one rank and passed on" : "");
 }
 
-static void print_bytes(const char *what, int64_t bytes, int ranks) {
-    printf("%-11s %" PRId64 " bytes (%s; %s a rank)\n", what, bytes, rb_bytes_text(bytes).text,
-           rb_bytes_text(bytes / ranks).text);
+static void print_bytes(FILE *out, const char *what, int64_t bytes, int ranks) {
+    fprintf(out, "%-11s %" PRId64 " bytes (%s; %s a rank)\n", what, bytes,
+            rb_bytes_text(bytes).text, rb_bytes_text(bytes / ranks).text);
 }
 
 static rb_seconds likely_seconds(const rb_plan *plan, const rb_prediction *prediction) {
@@ -33,83 +33,92 @@ static rb_text rate_text(double rate, const char *if_unstated) {
                     : rb_text_of("%s", if_unstated);
 }
 
-static void print_prediction(const rb_prediction *prediction, int ranks) {
+static void print_prediction(FILE *out, const rb_prediction *prediction, int ranks) {
     const rb_estimate *seconds = &prediction->seconds;
     const rb_cluster *cluster = &prediction->cluster;
-    printf("time        about %.2f s, by a model and a short trial on this host\n", seconds->total);
-    printf("phases      start-up %.2f s; overlapping: read %.2f, exchange %.2f, compute %.2f, "
-           "write %.2f\n",
-           prediction->startup, seconds->read, seconds->exchange, seconds->compute, seconds->write);
+    fprintf(out, "time        about %.2f s, by a model and a short trial on this host\n",
+            seconds->total);
+    fprintf(out,
+            "phases      start-up %.2f s; overlapping: read %.2f, exchange %.2f, compute %.2f, "
+            "write %.2f\n",
+            prediction->startup, seconds->read, seconds->exchange, seconds->compute,
+            seconds->write);
     if (ranks > 1)
-        printf("assumed     a link of %s into each rank; the files read at %s, and written at %s\n",
-               rate_text(cluster->link, "").text,
-               rate_text(cluster->read, "the page cache's rate").text,
-               rate_text(cluster->write, "each host's rate").text);
+        fprintf(
+            out,
+            "assumed     a link of %s into each rank; the files read at %s, and written at %s\n",
+            rate_text(cluster->link, "").text,
+            rate_text(cluster->read, "the page cache's rate").text,
+            rate_text(cluster->write, "each host's rate").text);
 }
 
-static void print_result(const rb_plan *plan) {
-    rb_result result = rb_result_of(plan->job, 1);
+static void print_result(FILE *out, const rb_plan *plan) {
+    rb_result result = rb_result_of(plan->job, 0);
     char datasets[256];
     rb_describe_result(&result, datasets, sizeof datasets);
-    if (rb_job_lists_pairs(plan->job)) {
-        printf("written     %" PRId64 " bytes for each pair that is found\n",
-               rb_record_bytes(plan->job));
+    if (rb_sink_cost_of(plan->job).record_bytes) {
+        fprintf(out, "written     %" PRId64 " bytes for each pair that is found\n",
+                rb_sink_cost_of(plan->job).record_bytes);
         return;
     }
-    printf("result      %s\n", plan->job->counts_only ? "a count" : datasets);
-    print_bytes("written", rb_result_bytes(&result), plan->ranks);
+    fprintf(out, "result      %s\n", result.count ? datasets : "a count");
+    print_bytes(out, "written", rb_result_bytes(&result), plan->ranks);
 }
 
-static void print_ranks(const rb_plan *plan) {
+static void print_ranks(FILE *out, const rb_plan *plan) {
     double all = rb_job_terms(plan->job);
-    printf("\n%5s %12s %25s %25s %8s\n", "rank", "rows", "first stripe", "summed range", "work");
+    fprintf(out, "\n%5s %12s %25s %25s %8s\n", "rank", "rows", "first stripe", "summed range",
+            "work");
     for (int rank = 0; rank < plan->ranks; rank++) {
         rb_rank_share share = rb_plan_share(plan, rank);
         rb_span first = rb_tiling_part(plan->stripes, rank % rb_plan_stripes_at_once(plan));
         rb_text depth = rb_text_of("%" PRId64 ":%" PRId64, share.depth.first, rb_end(share.depth));
-        printf("%5d %12" PRId64 " %25s %25s %7.3f%%\n", rank, share.rows,
-               rb_text_of("%" PRId64 ":%" PRId64, first.first, rb_end(first)).text,
-               rb_plan_deals_panels(plan) ? "panels in turn" : depth.text,
-               100 * share.entries * (double)share.depth.count / fmax(all, 1e-9));
+        fprintf(out, "%5d %12" PRId64 " %25s %25s %7.3f%%\n", rank, share.rows,
+                rb_text_of("%" PRId64 ":%" PRId64, first.first, rb_end(first)).text,
+                rb_plan_deals_panels(plan) ? "panels in turn" : depth.text,
+                100 * share.entries * (double)share.depth.count / fmax(all, 1e-9));
     }
 }
 
-void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placement *placement,
-                   const rb_prediction *prediction) {
+void rb_print_plan(FILE *out, const rb_plan *plan, rb_transport transport,
+                   const rb_placement *placement, const rb_prediction *prediction) {
     const rb_job *job = plan->job;
     char device[160];
     rb_describe_device(placement, device, sizeof device);
-    if (job->params.rule)
-        printf("job         %s: a rule on %" PRId64 " x %" PRId64 " pairs\n", job->command,
-               job->rows.count, job->n);
+    if (job->operation->title)
+        fprintf(out, "job         %s: a %s on %" PRId64 " x %" PRId64 " pairs\n",
+                job->operation->command, job->operation->title, job->rows.count, job->n);
     else
-        printf("job         %s: %" PRId64 " x %" PRId64 " %s, summed over %" PRId64 "%s\n",
-               job->command, job->rows.count, job->n, rb_type_name(job->params.result_type), job->k,
-               job->symmetric         ? "; one triangle, mirrored"
-               : rb_job_is_upper(job) ? "; one triangle"
-                                      : "");
-    printf("ranks       %d, %d to a host like this one, each with %s and a device like %s\n",
-           plan->ranks, placement->node_ranks,
-           rb_count_text(plan->resources.threads, "thread").text, device);
-    printf("split       %s, over %s\n", rb_split_name(plan->split), rb_transport_name(transport));
-    printf("kernel      %s\n", rb_method_name(plan->tile_cost.method));
-    if (job->params.rule) printf("join key    %s\n", rb_join_key_text(job));
-    printf("tiles       up to %" PRId64 " x %" PRId64 ", in %s; %s of up to %" PRId64 " a tile\n",
-           plan->tile.rows, plan->tile.cols, rb_count_text(plan->rounds, "round").text,
-           rb_count_text(plan->panels, "panel").text, plan->tile.depth);
-    printf("memory      %s on the host", rb_bytes_text(plan->host_bytes).text);
+        fprintf(out, "job         %s: %" PRId64 " x %" PRId64 " %s, summed over %" PRId64 "%s\n",
+                job->operation->command, job->rows.count, job->n,
+                rb_type_name(job->params.result_type), job->k,
+                rb_job_is_symmetric(job) ? "; one triangle, mirrored"
+                : rb_job_is_upper(job)   ? "; one triangle"
+                                         : "");
+    fprintf(out, "ranks       %d, %d to a host like this one, each with %s and a device like %s\n",
+            plan->ranks, placement->node_ranks,
+            rb_count_text(plan->resources.threads, "thread").text, device);
+    fprintf(out, "split       %s, over %s\n", rb_split_name(plan->split),
+            rb_transport_name(transport));
+    fprintf(out, "kernel      %s\n", rb_method_name(plan->tile_cost.method));
+    if (job->operation->print_plan) job->operation->print_plan(job, out);
+    fprintf(out,
+            "tiles       up to %" PRId64 " x %" PRId64 ", in %s; %s of up to %" PRId64 " a tile\n",
+            plan->tile.rows, plan->tile.cols, rb_count_text(plan->rounds, "round").text,
+            rb_count_text(plan->panels, "panel").text, plan->tile.depth);
+    fprintf(out, "memory      %s on the host", rb_bytes_text(plan->host_bytes).text);
     if (!plan->resources.backend->is_host)
-        printf(" and %s on the GPU", rb_bytes_text(plan->device_bytes).text);
-    printf(", for each rank\n");
-    for (rb_input input = 0; input < RB_INPUTS; input++) print_input(plan, input);
+        fprintf(out, " and %s on the GPU", rb_bytes_text(plan->device_bytes).text);
+    fprintf(out, ", for each rank\n");
+    for (rb_input input = 0; input < RB_INPUTS; input++) print_input(out, plan, input);
     rb_traffic traffic = rb_plan_traffic(plan);
-    print_bytes("read", traffic.read, plan->ranks);
-    print_bytes("sent", traffic.sent, plan->ranks);
-    print_result(plan);
-    if (prediction) print_prediction(prediction, plan->ranks);
+    print_bytes(out, "read", traffic.read, plan->ranks);
+    print_bytes(out, "sent", traffic.sent, plan->ranks);
+    print_result(out, plan);
+    if (prediction) print_prediction(out, prediction, plan->ranks);
     rb_seconds seconds = likely_seconds(plan, prediction);
-    printf("bottleneck  likely %s\n", rb_longest_phase(&seconds).name);
-    print_ranks(plan);
+    fprintf(out, "bottleneck  likely %s\n", rb_longest_phase(&seconds).name);
+    print_ranks(out, plan);
 }
 
 rb_status rb_report_predict(const rb_plan *plan, rb_transport transport, rb_rank_report model,

@@ -2,30 +2,13 @@
 
 #include "engine/report.h"
 #include "io/file.h"
-#include "io/formats/hdf5/catalog.h"
 #include "io/store/side_files.h"
 #include "job/signature.h"
 
 #include <sys/stat.h>
 
 static bool is_an_input(const rb_job *job, const char *path) {
-    return rb_job_reads(job, path) || (job->rule_path && rb_same_file(job->rule_path, path));
-}
-
-/* Updating one matrix in place is a normal thing to ask. Expecting -o to add a dataset to the input
- * file is a normal mistake, and --force would then wipe all the others. */
-static rb_status check_replacing_input(const char *path) {
-    rb_catalog catalog;
-    rb_status status = rb_catalog_read(path, NULL, &catalog);
-    int64_t matrices = catalog.count;
-    for (int64_t at = 0; at < catalog.count; at++)
-        matrices -= rb_entry_is_names(&catalog.entries[at]);
-    if (status != RB_OK || matrices > 1)
-        status = rb_fail("%s is an input, and -o replaces a whole file, so its data would be "
-                         "lost; choose another name",
-                         path);
-    rb_catalog_free(&catalog);
-    return status;
+    return rb_job_reads(job, path) || (job->script && rb_same_file(job->script, path));
 }
 
 /* The result may take the place of a whole input, if it is whole itself. */
@@ -78,24 +61,22 @@ static rb_status check_side_file(const rb_job *job, const rb_output *output, con
     return rb_check_writable(path);
 }
 
-static const char *path_of(rb_operand operand) {
-    return operand.source ? operand.source->path : NULL;
-}
-
 static rb_status check_output(const rb_job *job, const rb_output *output, bool resumes) {
-    bool replaces = !job->counts_only;
-    if (replaces && job->rule_path && rb_same_file(job->rule_path, output->path))
-        return rb_fail("-o %s would replace the rule; choose another name", output->path);
+    bool replaces = rb_job_has_datasets(job);
+    if (replaces && job->script && rb_same_file(job->script, output->path))
+        return rb_fail("-o %s would replace the %s; choose another name", output->path,
+                       job->operation->title);
     if (replaces && is_an_input(job, output->path)) {
-        RB_TRY(check_replacing_input(output->path));
+        RB_TRY(rb_check_replacing_input(output->path));
         RB_TRY(check_replacing_whole(job, output->path));
     }
     RB_TRY(replaces && !resumes ? rb_output_check(output) : rb_output_check_place(output));
-    const char *names[] = {job->rule_path, path_of(job->inputs[RB_A]), path_of(job->inputs[RB_B]),
-                           path_of(job->inputs[RB_WEIGHTS]), path_of(job->init)};
     const char *taken = is_an_input(job, output->partial_path) ? output->partial_path : NULL;
-    for (int i = 0; i < RB_COUNT(names); i++)
-        if (names[i] && rb_is_side_file(output->partial_path, names[i])) taken = names[i];
+    rb_job_sources sources = rb_sources_of(job);
+    for (int i = 0; i <= sources.count; i++) {
+        const char *path = i < sources.count ? sources.items[i]->path : job->script;
+        if (path && rb_is_side_file(output->partial_path, path)) taken = path;
+    }
     return taken ? rb_fail("%s is an input, and the output is built under that name; rename it",
                            taken)
                  : RB_OK;

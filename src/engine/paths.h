@@ -1,7 +1,7 @@
 /* Makes sure that a run can write its files, and that they destroy nothing. */
 #pragma once
 
-#include "engine/run.h"
+#include "engine/options.h"
 #include "io/store/output.h"
 
 /* Local to a rank, and changes nothing. */

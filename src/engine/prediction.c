@@ -1,13 +1,9 @@
 #include "engine/prediction.h"
 
-#include "job/result.h"
 #include "plan/cost_model.h"
 
 /* A listed pair is written to a run, to its rank's spill file, and to the output. */
 enum { WRITES_OF_A_PAIR = 3 };
-
-/* Open MPI's, on one host. A dry run on one rank does not start MPI, and so cannot time it. */
-#define MPI_START_SECONDS 0.3
 
 /* By how many times the ranks of a host slow each other's kernels. */
 static double crowding(const rb_placement *placement) {
@@ -32,7 +28,7 @@ static rb_pace pace_of(const rb_plan *plan, const rb_placement *placement,
 /* The disk follows the page cache from the first round on. Whole rows go to it at once, and narrow
  * tiles at the next checkpoint. */
 static void add_syncing(const rb_plan *plan, double syncing, rb_estimate *seconds) {
-    double rounds = rb_job_lists_pairs(plan->job) ? 1 : (double)rb_max(plan->rounds, 1);
+    double rounds = rb_sink_cost_of(plan->job).record_bytes ? 1 : (double)rb_max(plan->rounds, 1);
     double since_checkpoint = fmin(1, plan->resources.patience / 4 / seconds->total);
     double left_for_the_end = fmax(1 / rounds, plan->columns.parts == 1 ? 0 : since_checkpoint);
     seconds->total =
@@ -50,10 +46,10 @@ rb_prediction rb_predict(const rb_plan *plan, const rb_placement *placement,
     rb_estimate *seconds = &prediction.seconds;
     *seconds = rb_estimate_at(plan, pace);
 
-    double bytes = (double)rb_job_result_bytes(job), ranks = plan->ranks;
-    if (rb_job_lists_pairs(job)) {
+    double bytes = (double)rb_sink_cost_of(job).bytes, ranks = plan->ranks;
+    if (rb_sink_cost_of(job).record_bytes) {
         bytes = calibration.pairs_per_entry * rb_job_entries(job, job->rows) *
-                (double)rb_record_bytes(job);
+                (double)rb_sink_cost_of(job).record_bytes;
         double listing = WRITES_OF_A_PAIR * bytes / ranks / pace.write_rate;
         seconds->write += listing;
         seconds->total += listing;
@@ -65,7 +61,7 @@ rb_prediction rb_predict(const rb_plan *plan, const rb_placement *placement,
     double early = job->beforehand.read_seconds + job->beforehand.compute_seconds;
     prediction.startup =
         fmax(ready - early, 0) + early * world_size / ranks + calibration.load_seconds;
-    if (world_size == 1 && ranks > 1) prediction.startup += MPI_START_SECONDS;
+    if (world_size == 1 && ranks > 1) prediction.startup += RB_MPI_START_SECONDS;
     seconds->total += prediction.startup;
     return prediction;
 }

@@ -1,5 +1,5 @@
-/* How long a job will take: the planner's model, at the speeds that a trial has measured on this
- * host, and those that the user states for the cluster. */
+/* How long a job will take: the planner's model, at the speeds that a calibration has measured on
+ * this host, and those that the user states for the cluster. */
 #pragma once
 
 #include "engine/calibration.h"

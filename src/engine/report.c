@@ -3,7 +3,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "io/file.h"
-#include "io/json.h"
+
+#include <jansson.h>
 
 void rb_describe_device(const rb_placement *placement, char *text, size_t capacity) {
     const rb_gpu *gpu = &placement->gpu;
@@ -21,8 +22,8 @@ static rb_rank_report whole_job(const rb_report *report) {
         all.tally.bytes.read += one->tally.bytes.read;
         all.tally.bytes.sent += one->tally.bytes.sent;
         all.tally.bytes.written += one->tally.bytes.written;
-        all.tally.methods |= one->tally.methods;
-        all.tally.products = (int)rb_max(all.tally.products, one->tally.products);
+        all.tally.ran.methods |= one->tally.ran.methods;
+        all.tally.ran.products = (int)rb_max(all.tally.ran.products, one->tally.ran.products);
         all.tally.load_seconds = fmax(all.tally.load_seconds, one->tally.load_seconds);
         all.seconds = (rb_seconds){
             fmax(all.seconds.total, one->seconds.total),
@@ -40,7 +41,7 @@ static rb_rank_report whole_job(const rb_report *report) {
 static rb_text kernel_text(const rb_plan *plan, const rb_tally *tally) {
     rb_text names = {""};
     for (rb_method method = 0; method < RB_METHODS; method++)
-        if (tally->methods & 1U << method)
+        if (tally->ran.methods & 1U << method)
             rb_append(names.text, sizeof names.text, "%s%s", names.text[0] ? "+" : "",
                       rb_method_name(method));
     return names.text[0] ? names : rb_text_of("%s", rb_method_name(plan->tile_cost.method));
@@ -55,10 +56,6 @@ void rb_describe_result(const rb_result *result, char *text, size_t capacity) {
         rb_append(text, capacity, "%s%s (%" PRId64 "%s %s)", text[0] ? " and " : "", dataset->name,
                   dataset->shape.rows, cols.text, rb_type_name(dataset->type));
     }
-}
-
-const char *rb_join_key_text(const rb_job *job) {
-    return rb_rule_has_key(&job->rule) ? job->rule.key_text : "none, so every pair is tested";
 }
 
 rb_named_phase rb_longest_phase(const rb_seconds *seconds) {
@@ -79,70 +76,24 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
     const rb_job *job = plan->job;
     rb_rank_report all = whole_job(report);
     const rb_seconds *seconds = &all.seconds;
-    if (job->params.method == RB_INT8 && all.tally.methods & 1U << RB_BLAS)
-        rb_note("int8 stepped aside for BLAS where it met NaN, infinity, or entries of too wide a "
-                "range");
-    if (all.tally.products > 0)
-        rb_note("a block took at most %s", rb_count_text(all.tally.products, "int8 product").text);
-    if (job->params.method == RB_FILTER && all.tally.methods & 1U << RB_DIRECT)
-        rb_note("the filter stepped aside for the direct kernel: it needs whole rows of at most "
-                "16384 columns in memory, compute capability 8.0 on a GPU, and distances that "
-                "stand out from the rounding of the rows' norms");
-    if (job->params.rule) rb_note("join key: %s", rb_join_key_text(job));
-    if (job->params.rule && !plan->resources.backend->is_host)
-        rb_note("compiled the rule in %s", rb_seconds_text(all.tally.load_seconds).text);
+    if (job->operation->summarise) job->operation->summarise(plan, &all.tally);
     char datasets[256];
     rb_describe_result(result, datasets, sizeof datasets);
-    if (job->counts_only)
-        rb_note("counted %s in %s", rb_count_text(report->pairs, "pair").text,
+    if (result->count == 0)
+        rb_note("counted %s in %s", rb_count_text(report->total, "pair").text,
                 rb_seconds_text(seconds->total).text);
     else
         rb_note("wrote %s:%s, %s, in %s", output_path, datasets,
                 rb_bytes_text(rb_result_bytes(result)).text, rb_seconds_text(seconds->total).text);
 
     rb_named_phase longest = rb_longest_phase(seconds);
-    double work = job->params.rule ? report->workload.entries : report->workload.flops;
-    rb_note(
-        "kernel %s on %s (%s), %s; the bottleneck was %s (%s)", kernel_text(plan, &all.tally).text,
-        rb_count_text(plan->ranks, "rank").text, plan->resources.backend->name,
-        rb_rate_text(work / fmax(seconds->compute, 1e-9), job->params.rule ? "pairs" : "FLOP").text,
-        longest.name, rb_seconds_text(longest.seconds).text);
-}
-
-static void write_seconds(FILE *file, const rb_seconds *seconds) {
-    fprintf(file,
-            "\"seconds\": {\"total\": %.9f, \"startup\": %.9f, \"read\": %.9f, \"compute\": %.9f, "
-            "\"exchange\": %.9f, \"write\": %.9f}",
-            seconds->total, seconds->startup, seconds->read, seconds->compute, seconds->exchange,
-            seconds->write);
-}
-
-static void write_processors(FILE *file, const rb_processors *processors) {
-    fputs(",\n     \"processor\": ", file);
-    rb_json_string(file, processors->model);
-    fputs(", \"cores\": [", file);
-    for (int core = 0, listed = 0; core < CPU_SETSIZE; core++)
-        if (CPU_ISSET(core, &processors->cores)) fprintf(file, listed++ ? ", %d" : "%d", core);
-    fputs("]", file);
-    if (processors->quota < INT64_MAX)
-        fprintf(file, ", \"core_quota\": %" PRId64, processors->quota);
-}
-
-static void write_rank(FILE *file, const rb_plan *plan, const rb_rank_report *rank) {
-    fputs("    {\"host\": ", file);
-    rb_json_string(file, rank->host);
-    fputs(", \"device\": ", file);
-    rb_json_string(file, rank->device);
-    fprintf(file, ", \"rows\": %" PRId64 ",\n     ", rank->tally.rows);
-    write_seconds(file, &rank->seconds);
-    write_processors(file, &rank->processors);
-    fprintf(file, ",\n     \"peak_host_bytes\": %" PRId64 ", \"peak_device_bytes\": %" PRId64 "}",
-            rank->tally.host_bytes,
-            plan->resources.backend->is_host ? 0 : rank->tally.device_bytes);
-}
-
-static void write_word(FILE *file, const char *key, const char *word) {
-    fprintf(file, "  \"%s\": \"%s\",\n", key, word);
+    bool has_flops = job->operation->kernel->flops_per_term > 0;
+    double work = has_flops ? report->workload.flops : report->workload.entries;
+    rb_note("kernel %s on %s (%s), %s; the bottleneck was %s (%s)",
+            kernel_text(plan, &all.tally).text, rb_count_text(plan->ranks, "rank").text,
+            plan->resources.backend->name,
+            rb_rate_text(work / fmax(seconds->compute, 1e-9), has_flops ? "FLOP" : "pairs").text,
+            longest.name, rb_seconds_text(longest.seconds).text);
 }
 
 bool rb_is_start_of_report(const char *text) {
@@ -151,42 +102,60 @@ bool rb_is_start_of_report(const char *text) {
     return length > 0;
 }
 
-rb_status rb_report_write(const rb_report *report, const char *path) {
+static json_t *seconds_as_json(const rb_seconds *seconds) {
+    return json_pack("{sf sf sf sf sf sf}", "total", seconds->total, "startup", seconds->startup,
+                     "read", seconds->read, "compute", seconds->compute, "exchange",
+                     seconds->exchange, "write", seconds->write);
+}
+
+static json_t *rank_as_json(const rb_plan *plan, const rb_rank_report *rank) {
+    const rb_processors *processors = &rank->processors;
+    json_t *cores = json_array();
+    for (int core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &processors->cores)) json_array_append_new(cores, json_integer(core));
+    json_t *quota = processors->quota < INT64_MAX ? json_integer(processors->quota) : NULL;
+    return json_pack("{ss ss sI so ss so so* sI sI}", "host", rank->host, "device", rank->device,
+                     "rows", (json_int_t)rank->tally.rows, "seconds",
+                     seconds_as_json(&rank->seconds), "processor", processors->model, "cores",
+                     cores, "core_quota", quota, "peak_host_bytes",
+                     (json_int_t)rank->tally.host_bytes, "peak_device_bytes",
+                     (json_int_t)(plan->resources.backend->is_host ? 0 : rank->tally.device_bytes));
+}
+
+static json_t *report_as_json(const rb_report *report) {
     const rb_plan *plan = report->plan;
     const rb_job *job = plan->job;
     rb_rank_report all = whole_job(report);
+    rb_traffic bytes = all.tally.bytes;
+    double flops = report->workload.flops;
+    json_int_t rows = job->rows.count, cols = job->n;
+    json_t *ranks = json_array();
+    for (int rank = 0; rank < plan->ranks; rank++)
+        json_array_append_new(ranks, rank_as_json(plan, &report->ranks[rank]));
+    json_t *whole = json_pack(
+        "{ss ss ss so* ss ss ss ss si si s{sI sI sI} so s{sI sI sI} so sI so}", "version",
+        RB_VERSION, "command", job->operation->command, "backend", plan->resources.backend->name,
+        "predicted", report->is_predicted ? json_true() : NULL, "kernel",
+        kernel_text(plan, &all.tally).text, "transport", rb_transport_name(report->transport),
+        "split", rb_split_name(plan->split), "dtype", rb_type_name(job->params.result_type),
+        "ranks", plan->ranks, "threads", plan->resources.threads, "shape", "m",
+        job->transposed ? cols : rows, "n", job->transposed ? rows : cols, "k", (json_int_t)job->k,
+        "flops", flops < 0x1p63 ? json_integer(llround(flops)) : json_real(flops), "bytes", "read",
+        (json_int_t)bytes.read, "sent", (json_int_t)bytes.sent, "written",
+        (json_int_t)bytes.written, "seconds", seconds_as_json(&all.seconds), "resumed_rows",
+        (json_int_t)report->workload.untouched_rows, "per_rank", ranks);
+    if (job->operation->report)
+        json_object_update_new(whole, job->operation->report(job, &all.tally));
+    return whole;
+}
+
+rb_status rb_report_write(const rb_report *report, const char *path) {
     FILE *file = fopen(path, "we");
     if (!file) return rb_fail_writing(path);
-    fputs("{\n", file);
-    write_word(file, "version", RB_VERSION);
-    write_word(file, "command", job->command);
-    write_word(file, "backend", plan->resources.backend->name);
-    if (report->is_predicted) fputs("  \"predicted\": true,\n", file);
-    write_word(file, "kernel", kernel_text(plan, &all.tally).text);
-    if (all.tally.products > 0) fprintf(file, "  \"int8_products\": %d,\n", all.tally.products);
-    write_word(file, "transport", rb_transport_name(report->transport));
-    write_word(file, "split", rb_split_name(plan->split));
-    write_word(file, "dtype", rb_type_name(job->params.result_type));
-    fprintf(file, "  \"ranks\": %d,\n  \"threads\": %d,\n", plan->ranks, plan->resources.threads);
-    fprintf(file, "  \"shape\": {\"m\": %" PRId64 ", \"n\": %" PRId64 ", \"k\": %" PRId64 "},\n",
-            job->transposed ? job->n : job->rows.count, job->transposed ? job->rows.count : job->n,
-            job->k);
-    fprintf(file, "  \"flops\": %.0f,\n", report->workload.flops);
-    fprintf(file,
-            "  \"bytes\": {\"read\": %" PRId64 ", \"sent\": %" PRId64 ", \"written\": %" PRId64
-            "},\n  ",
-            all.tally.bytes.read, all.tally.bytes.sent, all.tally.bytes.written);
-    write_seconds(file, &all.seconds);
-    if (job->params.rule) {
-        fputs(",\n  \"rule\": {\"key\": ", file);
-        rb_json_string(file, job->rule.key_text);
-        fprintf(file, ", \"compile_seconds\": %.9f}", all.tally.load_seconds);
-    }
-    fprintf(file, ",\n  \"resumed_rows\": %" PRId64 ",\n  \"per_rank\": [\n",
-            report->workload.untouched_rows);
-    for (int rank = 0; rank < plan->ranks; rank++) {
-        write_rank(file, plan, &report->ranks[rank]);
-        fputs(rank + 1 < plan->ranks ? ",\n" : "\n  ]\n}\n", file);
-    }
-    return rb_file_close(file, path);
+    json_t *json = report_as_json(report);
+    bool is_whole = json_dumpf(json, file, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) == 0;
+    json_decref(json);
+    fputc('\n', file);
+    RB_TRY(rb_file_close(file, path));
+    return is_whole ? RB_OK : rb_fail("cannot put the report for %s into JSON", path);
 }

@@ -17,7 +17,7 @@ typedef struct {
     rb_transport transport;
     const rb_rank_report *ranks;
     rb_workload workload; /* when the run started */
-    int64_t pairs;        /* under --count */
+    int64_t total;        /* of a job with no datasets */
     bool is_predicted;
 } rb_report;
 
@@ -31,11 +31,9 @@ typedef struct {
 
 rb_named_phase rb_longest_phase(const rb_seconds *seconds);
 
-const char *rb_join_key_text(const rb_job *job);
-
-/* For --dry-run, on standard output. `prediction` may be NULL. */
-void rb_print_plan(const rb_plan *plan, rb_transport transport, const rb_placement *placement,
-                   const rb_prediction *prediction);
+/* For --dry-run. `prediction` may be NULL. */
+void rb_print_plan(FILE *out, const rb_plan *plan, rb_transport transport,
+                   const rb_placement *placement, const rb_prediction *prediction);
 
 void rb_report_summarise(const rb_report *report, const char *output_path, const rb_result *result);
 

@@ -57,7 +57,7 @@ rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_contents *contents) {
     int64_t slot = ring->next_to_empty % ring->slots.count;
     *contents = ring->contents[slot];
     *buffer =
-        rb_cells(contents->block) > 0 || contents->ends_list ? rb_slot(ring->slots, slot) : NULL;
+        rb_cells(contents->block) > 0 || contents->is_marker ? rb_slot(ring->slots, slot) : NULL;
     return RB_OK;
 }
 

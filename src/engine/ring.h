@@ -1,8 +1,7 @@
 /* How the pipeline's threads wait for each other. A wait that is cancelled gives RB_CANCELLED. */
 #pragma once
 
-#include "io/formats/hdf5/skeleton.h"
-#include "plan/buffers.h"
+#include "job/hooks.h"
 
 #include <pthread.h>
 
@@ -23,13 +22,6 @@ rb_status rb_counter_wait(rb_counter *counter, int64_t at_least);
 void rb_counter_cancel(rb_counter *counter);
 
 enum { RB_MOST_RING_SLOTS = 4 };
-
-/* What a buffer holds: a block of a dataset, or else of an input, or pairs for a list. */
-typedef struct {
-    rb_block block;
-    const rb_dataset *dataset;
-    bool ends_list; /* it holds nothing: all the pairs of this block of the result have come */
-} rb_contents;
 
 /* Buffers that one thread fills and another empties, in order. */
 typedef struct {

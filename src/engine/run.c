@@ -4,11 +4,10 @@
 #include "base/log.h"
 #include "base/stop.h"
 #include "checkpoint/shared_output.h"
-#include "engine/assemble.h"
-#include "engine/invalid.h"
+#include "engine/merge.h"
 #include "engine/paths.h"
 #include "engine/report.h"
-#include "engine/sub_jobs.h"
+#include "plan/planner.h"
 #include "verify/verify.h"
 
 #include <inttypes.h>
@@ -36,7 +35,9 @@ static rb_status place_and_plan(run *self) {
     const rb_run_options *options = self->options;
     int ranks = options->dry_run_ranks ? options->dry_run_ranks : self->world->size;
     rb_resources resources;
-    RB_TRY(rb_placement_open(self->world, &options->placement, &self->placement));
+    rb_placement_options asked = options->placement;
+    asked.expects_gemm = self->job->operation->uses_gemm;
+    RB_TRY(rb_placement_open(self->world, &asked, &self->placement));
     if (ranks != self->world->size)
         rb_placement_imagine(&self->placement, &options->placement, ranks,
                              rb_cluster_is_stated(options->cluster));
@@ -68,7 +69,7 @@ static rb_status tell_outcome(run *self) {
     rb_status status = rb_world_gather(world, RB_ALL_RANKS, &mine, sizeof mine, &ranks);
     if (self->tally.fell_back_to_mpi) self->transport = RB_TRANSPORT_MPI;
     rb_report report = {&self->plan, self->transport, ranks, self->workload,
-                        self->work.journal.found.pairs};
+                        self->work.journal.found.total};
     if (status == RB_OK && self->work.start != RB_NOTHING_TO_DO)
         rb_report_summarise(&report, self->output.path, &self->result);
     if (status == RB_OK && self->options->report)
@@ -79,9 +80,16 @@ static rb_status tell_outcome(run *self) {
     return status;
 }
 
-static rb_status create_output(run *self, int64_t pairs) {
+static void add_names(const rb_job *job, rb_skeleton *skeleton) {
+    skeleton->names[RB_ROW_NAMES] = rb_operand_names(job->inputs[RB_A], RB_ROW_NAMES);
+    skeleton->names[RB_FAMILY_IDS] = rb_operand_names(job->inputs[RB_A], RB_FAMILY_IDS);
+    if (job->has_b || job->rows.count < job->m)
+        skeleton->names[RB_COL_NAMES] = rb_operand_names(job->inputs[RB_B], RB_ROW_NAMES);
+}
+
+static rb_status create_output(run *self, int64_t records) {
     const rb_job *job = self->job;
-    self->result = rb_result_of(job, pairs);
+    self->result = rb_result_of(job, records);
     rb_skeleton skeleton = {self->result.datasets,
                             self->result.count,
                             self->options->command_line,
@@ -89,7 +97,7 @@ static rb_status create_output(run *self, int64_t pairs) {
                             .job = self->work.digests.job.text,
                             .whole_job = self->work.digests.whole_job.text,
                             .whole_rows = job->m};
-    rb_result_add_names(job, &skeleton);
+    if (!self->result.omits_names) add_names(job, &skeleton);
     return rb_shared_output_create(self->world, &self->output, &skeleton);
 }
 
@@ -108,21 +116,31 @@ static rb_status compute_tasks(run *self) {
                 (int)(100 * (1 - self->workload.terms / fmax(rb_job_terms(job), 1))));
     if (in_place) RB_TRY(is_continued ? reopen_output(self) : create_output(self, 0));
     RB_TRY(rb_work_begin(&self->work, &self->result));
-    rb_legs legs = {{self->world, &self->plan, &self->placement.device, &self->timeline,
-                     &self->work, in_place ? &self->output : NULL, &self->result},
-                    &self->placement,
-                    self->options->split,
-                    self->options->transport};
-    return rb_run_legs(&legs, &self->tally);
+    rb_progress progress = rb_progress_start();
+    rb_pipeline model = {.world = self->world,
+                         &self->plan,
+                         &self->placement.device,
+                         &self->timeline,
+                         &self->work,
+                         in_place ? &self->output.store : NULL,
+                         &self->result,
+                         self->options->transport,
+                         .progress = &progress};
+    rb_status status = rb_run_sub_jobs(&model, &self->placement, self->options->split);
+    rb_progress_end(&progress);
+    self->tally = model.tally;
+    return status;
 }
 
 static rb_status finish_output(run *self) {
-    if (rb_job_lists_pairs(self->job)) RB_TRY(create_output(self, rb_pairs_saved(&self->work)));
-    rb_assembly assembly = {&self->work, &self->result, &self->timeline,
-                            rb_plan_sorting_bytes(&self->plan)};
-    rb_status status = rb_assemble(&assembly);
-    self->tally.bytes.written += assembly.bytes_written;
+    const rb_saved_list *kept = &self->work.journal.kept;
+    int64_t record_bytes = rb_sink_cost_of(self->job).record_bytes, bytes = 0;
+    for (int64_t at = 0; at < kept->count; at++) bytes += kept->items[at].bytes.count;
+    if (record_bytes > 0) RB_TRY(create_output(self, bytes / record_bytes));
+    rb_merge merge = {&self->work, &self->result, rb_plan_merging_bytes(&self->plan)};
     rb_timeline_enter(&self->timeline, RB_PHASE_WRITE);
+    rb_status status = self->job->sink->finish ? self->job->sink->finish(&merge) : RB_OK;
+    self->tally.bytes.written += merge.bytes_written;
     if (status == RB_OK) status = rb_output_finish(&self->output);
     return rb_world_agree(self->world, rb_timeline_leave(&self->timeline, RB_PHASE_WRITE, status));
 }
@@ -132,14 +150,15 @@ static rb_status check_inputs(const run *self) {
                             rb_check_inputs_unchanged(self->job, &self->work.journal.signature));
 }
 
-static rb_status print_count(run *self) {
+static rb_status print_total(run *self) {
     if (check_inputs(self) != RB_OK) {
         self->output.is_kept = self->work.has_progress = false;
         return rb_fail("%s; count again once nothing is writing it", rb_message());
     }
+    FILE *out = self->options->out;
     bool is_lost =
         self->world->rank == 0 &&
-        (printf("%" PRId64 "\n", self->work.journal.found.pairs) < 0 || fflush(stdout) != 0);
+        (fprintf(out, "%" PRId64 "\n", self->work.journal.found.total) < 0 || fflush(out) != 0);
     RB_TRY(RB_ON_FIRST_RANK(self->world, is_lost ? rb_fail_writing("the standard output") : RB_OK));
     self->output.is_kept = false;
     return RB_OK;
@@ -156,23 +175,27 @@ static rb_status commit(run *self) {
 
 static rb_status compute_result(run *self) {
     const rb_job *job = self->job;
-    for (rb_input input = RB_A; input <= RB_B && self->world->node_rank == 0; input++)
-        if (self->work.start != RB_CONTINUED)
-            job->inputs[input].source->prefetch(job->inputs[input].source, PREFETCH_BYTES);
+    bool is_continued = self->work.start == RB_CONTINUED;
+    for (rb_input input = RB_A; input <= RB_B && self->world->node_rank == 0; input++) {
+        const rb_source *source = job->inputs[input].source;
+        if (source->prefetch && !is_continued) source->prefetch(source, PREFETCH_BYTES);
+    }
     RB_TRY(place_and_plan(self));
     RB_TRY(compute_tasks(self));
-    if (!job->counts_only) RB_TRY(finish_output(self));
-    rb_flaws_warn(job, &self->work.journal.found, self->work.start == RB_CONTINUED);
+    if (rb_job_has_datasets(job)) RB_TRY(finish_output(self));
+    if (job->operation->warn)
+        job->operation->warn(job, self->work.journal.found.invalid, is_continued);
     if (self->options->verify)
-        RB_TRY(rb_verify(self->world, job, self->output.partial_path, &self->tally.count,
-                         &self->plan.resources));
-    return job->counts_only ? print_count(self) : commit(self);
+        RB_TRY(rb_verify(&(rb_check){self->world, job, &self->output.store, &self->result,
+                                     &self->tally.sample, &self->plan.resources}));
+    return rb_job_has_datasets(job) ? commit(self) : print_total(self);
 }
 
 static rb_status compute(run *self) {
     const rb_run_options *options = self->options;
     RB_TRY(rb_work_open(&self->work, options->resume));
-    /* The work list watches the inputs from here on, but kinship has read them already. */
+    /* The work list watches the inputs from here on, but an operation may have read them already.
+     */
     RB_TRY(RB_ON_FIRST_RANK(self->world, rb_watch_check(&options->operands)));
     self->workload = rb_workload_of(&self->work);
     if (self->work.start == RB_NOTHING_TO_DO) {
@@ -187,7 +210,7 @@ static rb_status compute(run *self) {
     return RB_OK;
 }
 
-/* The plan is worth having even where a trial cannot run. */
+/* The plan is worth having even where the calibration cannot run. */
 static bool predict(run *self, rb_prediction *prediction) {
     const rb_run_options *options = self->options;
     double ready = rb_now();
@@ -207,7 +230,7 @@ static rb_status tell_plan(run *self) {
     const rb_run_options *options = self->options;
     rb_prediction made;
     const rb_prediction *prediction = predict(self, &made) ? &made : NULL;
-    rb_print_plan(&self->plan, self->transport, &self->placement, prediction);
+    rb_print_plan(options->out, &self->plan, self->transport, &self->placement, prediction);
     if (options->timeline)
         rb_warn("%s is not written, since --dry-run has no --timeline", options->timeline);
     if (!options->report) return RB_OK;

@@ -1,23 +1,7 @@
 /* A job from start to end: place the ranks, plan, compute, verify, and give the output its name. */
 #pragma once
 
-#include "engine/prediction.h"
-#include "io/stamp.h"
-#include "mpi/exchange.h"
-
-typedef struct {
-    const char *command_line;
-    rb_watch operands;                      /* on the first rank */
-    const char *output, *report, *timeline; /* paths; the last two may be NULL */
-    bool force, resume, no_sync, verify, dry_run;
-    double checkpoint, time_limit; /* seconds; 0 for no limit on the time */
-    int dry_run_ranks;             /* 0 for as many as there are */
-    rb_cluster cluster;
-    rb_placement_options placement;
-    int64_t memory; /* 0 for a fair share */
-    rb_split split;
-    rb_transport transport;
-} rb_run_options;
+#include "engine/options.h"
 
 /* Collective, and all ranks get the same status. After a failure the output is as it was before,
  * and finished work is kept for --resume. */

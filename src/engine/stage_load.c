@@ -1,10 +1,12 @@
 /* From the files to the device. What a step needs is cut into pieces, along the file's slow axis
  * and in whole chunks. The ranks take turns at the pieces that they share, and a rank's readers
- * take turns at its own. Data keeps its stored type and orientation all the way, but
- * for genotypes, which are unpacked as they arrive. */
+ * take turns at its own. Data keeps its stored type and orientation all the way, except
+ * that a packed input is unpacked as it arrives. */
 #include "engine/stages.h"
 
 #include "base/packed.h"
+#include "engine/grid.h"
+#include "engine/services.h"
 
 typedef struct {
     const rb_panel_place *place;
@@ -23,8 +25,8 @@ typedef struct {
 
 static rb_status walk_place(piece_walk *walk, const rb_panel_place *place) {
     if (rb_cells(place->fresh) == 0) return RB_OK;
-    const rb_plan *plan = walk->pipeline->setup.plan;
-    int me = walk->pipeline->setup.world->rank;
+    const rb_plan *plan = walk->pipeline->plan;
+    int me = walk->pipeline->world->rank;
     input_piece piece = {.place = place,
                          .operand = plan->job->inputs[place->holder],
                          .shared = rb_plan_shares(plan, place->holder)};
@@ -38,7 +40,7 @@ static rb_status walk_place(piece_walk *walk, const rb_panel_place *place) {
     rb_pieces pieces = rb_pieces_of(stored, source->chunk, cells);
     for (int64_t index = 0; index < pieces.count; index++) {
         piece.stored = rb_piece(&pieces, index);
-        piece.rank = piece.shared ? (int)(walk->shared_pieces++ % plan->ranks) : me;
+        piece.rank = piece.shared ? rb_grid_owner(plan, walk->shared_pieces++) : me;
         piece.reader = piece.rank == me ? (int)(walk->own_pieces++ % plan->readers) : -1;
         RB_TRY(walk->visit(walk->pipeline, &piece, walk->reader));
     }
@@ -47,8 +49,8 @@ static rb_status walk_place(piece_walk *walk, const rb_panel_place *place) {
 
 /* Visits every piece in order, and steps `steps_done`, if there is one, after each step's. */
 static rb_status walk_schedule(piece_walk walk, rb_counter *steps_done) {
-    const rb_pipeline_setup *setup = &walk.pipeline->setup;
-    rb_schedule schedule = rb_schedule_of(setup->plan, setup->world->rank);
+
+    rb_schedule schedule = rb_schedule_of(walk.pipeline->plan, walk.pipeline->world->rank);
     for (rb_step step; rb_schedule_next(&schedule, &step);) {
         for (rb_input input = 0; input < RB_INPUTS; input++)
             RB_TRY(walk_place(&walk, &step.places[input]));
@@ -71,8 +73,8 @@ static rb_status read_piece(rb_pipeline *pipeline, const input_piece *piece, int
     rb_ring *ring = &pipeline->read_rings[reader];
     void *buffer, *scratch = rb_slot(pipeline->buffers.read_scratch, reader);
     RB_TRY(rb_ring_claim(ring, &buffer));
-    rb_timeline_enter(pipeline->setup.timeline, RB_PHASE_READ);
-    RB_TRY(rb_timeline_leave(pipeline->setup.timeline, RB_PHASE_READ,
+    rb_timeline_enter(pipeline->timeline, RB_PHASE_READ);
+    RB_TRY(rb_timeline_leave(pipeline->timeline, RB_PHASE_READ,
                              (source->read_packed ? source->read_packed : source->read)(
                                  source, piece->stored, buffer, scratch)));
     pipeline->bytes_read += rb_view_bytes(in_transit(piece, buffer));
@@ -85,34 +87,24 @@ rb_status rb_stage_read(rb_pipeline *pipeline, int number) {
                          NULL);
 }
 
-typedef struct {
-    rb_view to;
-    void *from; /* on the rank that read it */
-    int root;
-} piece_delivery;
-
-static rb_status broadcast(rb_pipeline *pipeline, const void *arguments) {
-    const piece_delivery *piece = arguments;
-    if (piece->from)
-        pipeline->bytes_sent += rb_view_bytes(piece->to) * (pipeline->setup.world->size - 1);
-    return rb_exchange_broadcast(&pipeline->exchange, piece->to, piece->from, piece->root);
-}
-
-static rb_status upload(rb_pipeline *pipeline, const piece_delivery *piece) {
-    rb_view from = rb_view_dense(piece->from, piece->to.type, piece->to.rows, piece->to.cols);
-    rb_timeline_enter(pipeline->setup.timeline, RB_PHASE_UPLOAD);
-    return rb_timeline_leave(
-        pipeline->setup.timeline, RB_PHASE_UPLOAD,
-        rb_device_copy(pipeline->setup.device, RB_STREAM_UPLOAD, piece->to, from));
+static rb_status deliver(rb_pipeline *pipeline, const rb_transfer *piece, bool is_shared) {
+    rb_view to = piece->block, from = rb_view_dense(piece->from, to.type, to.rows, to.cols);
+    if (is_shared) {
+        rb_grid_begin(pipeline, piece);
+        return rb_grid_wait(pipeline);
+    }
+    rb_timeline_enter(pipeline->timeline, RB_PHASE_UPLOAD);
+    return rb_timeline_leave(pipeline->timeline, RB_PHASE_UPLOAD,
+                             rb_device_copy(pipeline->device, RB_STREAM_UPLOAD, to, from));
 }
 
 static rb_status unpack(rb_pipeline *pipeline, rb_view to) {
-    rb_device *device = pipeline->setup.device;
+    rb_device *device = pipeline->device;
     double seconds;
-    rb_timeline_enter(pipeline->setup.timeline, RB_PHASE_UPLOAD);
+    rb_timeline_enter(pipeline->timeline, RB_PHASE_UPLOAD);
     RB_TRY(device->backend->start(device, RB_STREAM_UPLOAD));
-    RB_TRY(device->backend->unpack_calls(device, to, pipeline->buffers.packed_piece));
-    return rb_timeline_leave(pipeline->setup.timeline, RB_PHASE_UPLOAD,
+    RB_TRY(device->backend->unpack(device, to, pipeline->buffers.packed_piece));
+    return rb_timeline_leave(pipeline->timeline, RB_PHASE_UPLOAD,
                              device->backend->finish(device, RB_STREAM_UPLOAD, &seconds));
 }
 
@@ -122,14 +114,14 @@ static rb_status load_piece(rb_pipeline *pipeline, const input_piece *piece, int
         rb_input_view(pipeline, piece->place, rb_operand_stored(piece->operand, piece->stored));
     if (piece->operand.transposed) to = rb_view_transposed(to);
     bool is_packed = piece->operand.source->read_packed;
-    piece_delivery delivery = {is_packed ? in_transit(piece, pipeline->buffers.packed_piece) : to,
-                               NULL, piece->rank};
+    rb_transfer delivery = {RB_BROADCAST,
+                            is_packed ? in_transit(piece, pipeline->buffers.packed_piece) : to,
+                            piece->rank};
     rb_ring *ring = piece->reader >= 0 ? &pipeline->read_rings[piece->reader] : NULL;
     rb_contents taken;
     if (ring) RB_TRY(rb_ring_take(ring, &delivery.from, &taken));
     RB_TRY(rb_counter_wait(&pipeline->steps_computed, piece->place->free_after));
-    RB_TRY(piece->shared ? rb_pipeline_together(pipeline, broadcast, &delivery)
-                         : upload(pipeline, &delivery));
+    RB_TRY(deliver(pipeline, &delivery, piece->shared));
     if (ring) rb_ring_release(ring);
     return is_packed ? unpack(pipeline, to) : RB_OK;
 }

@@ -2,10 +2,11 @@
 
 #include "base/clock.h"
 #include "base/stop.h"
+#include "engine/checkpoint.h"
+#include "engine/conductor.h"
+#include "plan/planner.h"
 #include "plan/remainder.h"
-
-/* NCCL takes most of a second to start. MPI moves about this much to a rank in that time. */
-#define NCCL_WORTHWHILE_BYTES (2 * RB_GIB)
+#include "plan/tuning.h"
 
 /* The first row from `row` on that some task has, and the end of that task's. */
 static rb_span next_touched(const rb_tasks *tasks, int64_t row) {
@@ -42,83 +43,74 @@ rb_status rb_choose_transport(const rb_plan *plan, const rb_placement *placement
         return rb_fail("this rowblock was built without NCCL; use --transport mpi, or install NCCL "
                        "and build again");
     if (asked != RB_TRANSPORT_AUTO) return RB_OK;
-    bool pays = rb_plan_traffic(plan).sent / plan->ranks >= NCCL_WORTHWHILE_BYTES;
+    bool pays = rb_plan_traffic(plan).sent / plan->ranks >= RB_NCCL_WORTHWHILE_BYTES;
     *chosen = pays && rb_nccl_suits(placement) ? RB_TRANSPORT_NCCL : RB_TRANSPORT_MPI;
     return RB_OK;
 }
 
 /* A short job that waits for no disk is cheaper to do again. */
-static bool is_worth_an_entry(const rb_pipeline_setup *setup) {
-    const rb_work_list *work = setup->work;
+static bool is_worth_an_entry(const rb_work_list *work) {
     int64_t is_due =
         rb_now() >= work->safe_until + rb_work_interval(work) || rb_stop_check() != RB_OK;
-    rb_world_reduce(setup->world, &is_due, 1, RB_MAX_INT64);
+    rb_world_reduce(work->world, &is_due, 1, RB_MAX_INT64);
     return work->output && (is_due || work->has_progress || work->output->sync);
 }
 
-static rb_status sync_leg(const rb_pipeline_setup *setup) {
-    rb_timeline_enter(setup->timeline, RB_PHASE_WRITE);
-    rb_status status = setup->output ? rb_output_sync(setup->output) : RB_OK;
-    if (status == RB_OK) status = rb_spill_sync(setup->spill);
-    return rb_timeline_leave(setup->timeline, RB_PHASE_WRITE, status);
-}
-
-static rb_status run_and_record(rb_pipeline_setup *setup, rb_tally *tally) {
-    const rb_job *job = setup->plan->job;
-    rb_work_list *work = setup->work;
-    const rb_saved_list *provisional = &work->journal.provisional;
-    rb_status status = rb_list_extend(&setup->sums, provisional->items, provisional->count);
-    if (rb_job_lists_pairs(job) || rb_job_shelves_neighbours(job)) {
+static rb_status run_and_record(rb_pipeline *pipeline) {
+    rb_work_list *work = pipeline->work;
+    const rb_saved_list *sums = &work->journal.provisional;
+    rb_status status = rb_list_extend(&pipeline->sums, sums->items, sums->count);
+    if (rb_sink_cost_of(pipeline->plan->job).spills) {
         rb_side_id id = rb_work_new_id(work);
-        if (status == RB_OK) status = rb_spill_create(setup->spill, work->output->partial_path, id);
+        if (status == RB_OK)
+            status = rb_spill_create(pipeline->spill, work->output->partial_path, id);
     }
-    RB_TRY(rb_world_agree(setup->world, status));
-    RB_TRY(rb_pipeline_run(setup, tally));
+    RB_TRY(rb_world_agree(work->world, status));
+    RB_TRY(rb_pipeline_run(pipeline));
 
-    bool has_entry = is_worth_an_entry(setup);
+    bool has_entry = is_worth_an_entry(work);
     double ended = rb_now();
-    if (has_entry) RB_TRY(rb_world_agree(setup->world, sync_leg(setup)));
-    rb_news news = {setup->spill, NULL, INT64_MAX, tally->count.pairs, tally->invalid};
+    if (has_entry) RB_TRY(rb_world_agree(work->world, rb_sync_work(pipeline)));
+    rb_news news = {pipeline->spill, NULL, INT64_MAX, pipeline->tally.total,
+                    pipeline->tally.invalid};
     RB_TRY(rb_work_record(work, &(rb_tasks){0}, &news, has_entry));
     if (has_entry) work->safe_until = ended;
-    return rb_world_agree(setup->world, rb_spill_close(setup->spill));
+    return rb_world_agree(work->world, rb_spill_close(pipeline->spill));
 }
 
-static rb_status run_leg(const rb_legs *legs, const rb_job *job, rb_progress *progress,
-                         rb_tally *tally) {
-    rb_pipeline_setup setup = legs->setup;
-    rb_plan plan = *setup.plan;
-    rb_spill spill = {0};
-    if (setup.work->start == RB_CONTINUED)
-        RB_TRY(rb_plan_make(job, &setup.plan->resources, plan.ranks, legs->split, &plan));
+static rb_status run_sub_job(rb_pipeline *model, const rb_job *job, const rb_placement *placement,
+                             rb_split split) {
+    rb_plan plan = *model->plan;
+    rb_tally *tally = &model->tally;
     rb_transport best;
-    RB_TRY(rb_choose_transport(&plan, legs->placement, legs->transport, &best));
-    bool tries_nccl = best == RB_TRANSPORT_NCCL && !tally->fell_back_to_mpi;
-    setup.transport = tries_nccl ? legs->transport : RB_TRANSPORT_MPI;
-    setup.plan = &plan;
-    setup.spill = &spill;
-    setup.progress = progress;
-    tally->rows += rb_plan_share(&plan, setup.world->rank).rows;
+    if (model->work->start == RB_CONTINUED)
+        RB_TRY(rb_plan_make(job, &model->plan->resources, plan.ranks, split, &plan));
+    RB_TRY(rb_choose_transport(&plan, placement, model->transport, &best));
+    tally->rows += rb_plan_share(&plan, model->world->rank).rows;
     tally->host_bytes = rb_max(tally->host_bytes, plan.host_bytes);
     tally->device_bytes = rb_max(tally->device_bytes, plan.device_bytes);
-    rb_status status = run_and_record(&setup, tally);
-    rb_list_free(&setup.sums);
-    rb_spill_drop(&spill);
+
+    rb_pipeline pipeline = *model;
+    pipeline.plan = &plan;
+    pipeline.spill = &(rb_spill){0};
+    if (best != RB_TRANSPORT_NCCL || tally->fell_back_to_mpi) pipeline.transport = RB_TRANSPORT_MPI;
+    rb_status status = run_and_record(&pipeline);
+    *tally = pipeline.tally;
+    rb_list_free(&pipeline.sums);
+    rb_spill_drop(pipeline.spill);
     return status;
 }
 
-rb_status rb_run_legs(const rb_legs *legs, rb_tally *tally) {
-    rb_work_list *work = legs->setup.work;
+rb_status rb_run_sub_jobs(rb_pipeline *model, const rb_placement *placement, rb_split split) {
+    rb_work_list *work = model->work;
     double terms = rb_workload_of(work).terms;
-    rb_progress progress = rb_progress_start();
     rb_status status = RB_OK;
     for (rb_task task; status == RB_OK && rb_work_next_task(work, &task);) {
         rb_job job = rb_job_for_task(work->job, task);
-        rb_progress_next_part(&progress, terms > 0 ? rb_job_terms(&job) / terms : 1);
-        status = run_leg(legs, &job, &progress, tally);
+        rb_progress_next_part(model->progress, terms > 0 ? rb_job_terms(&job) / terms : 1);
+        status = run_sub_job(model, &job, placement, split);
         if (status == RB_OK && work->journal.tasks.count > 0)
             status = rb_world_agree(work->world, rb_stop_check());
     }
-    rb_progress_end(&progress);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "io/file.h"
 
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,12 +107,14 @@ rb_seconds rb_timeline_seconds(const rb_timeline *timeline) {
     };
 }
 
+/* One at a time, since there may be too many to hold. */
 static void write_event(FILE *file, const char *name, int rank, int thread, double start,
                         double end) {
-    fprintf(
-        file,
-        "{\"name\": \"%s\", \"ph\": \"X\", \"pid\": %d, \"tid\": %d, \"ts\": %.0f, \"dur\": %.0f}",
-        name, rank, thread, start * 1e6, (end - start) * 1e6);
+    json_t *event =
+        json_pack("{ss ss si si sI sI}", "name", name, "ph", "X", "pid", rank, "tid", thread, "ts",
+                  llround(start * 1e6), "dur", llround((end - start) * 1e6));
+    json_dumpf(event, file, 0);
+    json_decref(event);
 }
 
 static rb_status append_rank(const rb_timeline *timeline, const rb_world *world, const char *path) {

@@ -12,7 +12,7 @@ typedef enum {
     RB_PHASE_UPLOAD,
     RB_PHASE_EXCHANGE,
     RB_PHASE_COMPUTE,
-    RB_PHASE_COMBINE, /* on the host: alpha, --init, narrowing records and merging lists */
+    RB_PHASE_COMBINE, /* on the host: an operation's epilogue, or a sink's sorting */
     RB_PHASE_DOWNLOAD,
     RB_PHASE_WRITE,
     RB_PHASES

@@ -1,12 +1,38 @@
-/* A job, as the engine sees it: result = alpha * kernel(A, B) + beta * init.
- * A is m x k and B is n x k, whatever the command called them and however they are stored. */
+/* A job, as the planner and the engine see it. An operation makes each tile of an m x n result from
+ * rows of A (m x k) and of B (n x k), and a sink keeps what is wanted of the tile. That holds
+ * whatever the command called its operands, and however they are stored. */
 #pragma once
 
 #include "io/operand.h"
 #include "kernels/digits.h"
 #include "kernels/tile.h"
 
+typedef struct rb_operation rb_operation; /* operation.h */
+typedef struct rb_sink rb_sink;           /* sink.h */
+
+/* The matrices that the engine brings to the device, a panel at a time. */
 typedef enum { RB_A, RB_B, RB_WEIGHTS, RB_INPUTS } rb_input;
+
+/* The tiles that a job needs. */
+typedef enum {
+    RB_RECTANGLE,
+    RB_SYMMETRIC,      /* the lower triangle, which is then mirrored */
+    RB_MIRRORED,       /* a block off the diagonal of a symmetric result, and its mirror block */
+    RB_ABOVE_DIAGONAL, /* the upper triangle alone */
+    RB_FROM_DIAGONAL,  /* the same, with the diagonal */
+} rb_domain;
+
+/* Whether a tile's panels are swept twice, the first time for the statistics of whole rows. */
+typedef enum { RB_NO_FIRST_PASS, RB_FIRST_PASS_IF_CUT, RB_FIRST_PASS } rb_first_pass;
+
+typedef enum { RB_ANY_PANELS, RB_PREFERS_WHOLE_ROWS, RB_NEEDS_WHOLE_ROWS } rb_row_use;
+
+/* An operand that lies in memory. A list of them ends with one that has no name. */
+typedef struct {
+    const char *name;
+    rb_view matrix;    /* row-major */
+    rb_device *device; /* that it lies on, or NULL for the host */
+} rb_named_matrix;
 
 /* What a rank did to the inputs before the job had a plan. */
 typedef struct {
@@ -15,56 +41,54 @@ typedef struct {
 } rb_early_work;
 
 typedef struct {
-    const char *command, *dataset; /* "matmul", "/C" */
-    rb_operand inputs[RB_INPUTS];  /* the weights are 1 x k, or absent */
-    rb_operand init;               /* m x n, or absent */
-    double alpha, beta;
+    const rb_operation *operation;
     rb_kernel_params params;
+    const rb_sink *sink;
+    void *sink_params; /* the sink's own, or NULL; freed with the job */
+
+    rb_operand inputs[RB_INPUTS]; /* the weights are 1 x k, or absent */
+    rb_operand init;              /* m x n, or absent */
+    double alpha, beta;           /* the result is alpha times the sums, plus beta times `init` */
+    rb_operand side_inputs[2];    /* that the operation reads for itself */
+    const char *script;           /* the path of a text that it has read, or NULL */
 
     int64_t m, n, k;
     rb_span rows, cols; /* of the result, that are computed */
     rb_span depth;      /* that is left to sum over: the sums before it are saved */
-    bool has_row_range; /* they were asked for with --rows */
-    bool symmetric;     /* one triangle is computed, and mirrored */
-    bool has_image;     /* the block lies off the diagonal of a symmetric result */
-    bool is_sum;        /* partial results can be added, so ranks may share out k */
-    bool transposed;    /* the result is the transpose of the one that the command describes */
+    rb_domain domain;
 
-    int64_t places;   /* in a row's list under --top */
-    bool counts_only; /* pairs are counted, and nothing is written */
-    rb_rule rule;     /* what the parameters points at, if it has one */
-    const char *rule_path;
-    const char *encoding; /* of the inputs that are text, or NULL */
-    bool by_position;     /* the names of inputs that meet are not compared */
-    bool has_b;           /* the command names a second operand, be it the first one again */
-    int64_t recoded;      /* variants at which that one is read with its alleles swapped */
-    rb_strings signature; /* as identity.h makes them */
+    /* What the planner must know of the operation. */
+    rb_first_pass first_pass;
+    rb_row_use row_use;
+    bool is_sum;            /* partial results can be added, so ranks may share out k */
+    bool halves_diagonal;   /* a tile whose columns are its rows takes half the time */
+    int64_t more_sum_bytes; /* for each entry, in accumulators besides the result itself */
+    int64_t host_bytes;     /* that the job itself holds */
+
+    /* What the operation gives for each pair. */
+    const char *dataset;       /* the name of its values: "/C" */
+    const char *count_dataset; /* the name of an int32 that comes with each, or NULL */
+    bool has_records;          /* it gives a record, which its host epilogue narrows */
+    int64_t record_values;     /* in that; otherwise 1 */
+
+    /* How the job was asked for. */
+    rb_strings signature;             /* see signature.h */
+    const char *encoding;             /* of the inputs that are text, or NULL */
+    const rb_named_matrix *in_memory; /* operands that are no files, or NULL */
+    bool by_position;                 /* the names of inputs that meet are not compared */
+    bool has_b; /* the command names a second operand, be it the first one again */
+    bool has_row_range;
+    bool transposed; /* the result is the transpose of the one that the command describes */
+    int64_t recoded; /* columns of B that are read recoded, to match those of A */
     rb_early_work beforehand;
-    int64_t host_bytes; /* that the job itself holds */
 } rb_job;
 
-enum { RB_SAMPLED_ROWS = 4 };
-
-/* What one rank found under --count. */
-typedef struct {
-    int64_t rows, pairs;
-    int64_t sampled_rows[RB_SAMPLED_ROWS], sampled_pairs[RB_SAMPLED_ROWS]; /* for --verify */
-} rb_pair_count;
-
-static inline bool rb_job_is_kinship(const rb_job *job) {
-    return job->params.kernel == &rb_kernel_kinship;
-}
-
-static inline bool rb_job_is_product(const rb_job *job) {
-    return job->params.kernel == &rb_kernel_matmul || job->params.kernel == &rb_kernel_outer;
-}
-
 static inline bool rb_job_is_upper(const rb_job *job) {
-    return rb_keep_is_upper(job->params.selection);
+    return job->domain == RB_ABOVE_DIAGONAL || job->domain == RB_FROM_DIAGONAL;
 }
 
-static inline bool rb_job_lists_pairs(const rb_job *job) {
-    return rb_keep_finds_pairs(job->params.selection) && !job->counts_only;
+static inline bool rb_job_is_symmetric(const rb_job *job) {
+    return job->domain == RB_SYMMETRIC;
 }
 
 static inline bool rb_job_has_one_operand(const rb_job *job) {
@@ -73,18 +97,10 @@ static inline bool rb_job_has_one_operand(const rb_job *job) {
            inputs[RB_A].transposed == inputs[RB_B].transposed;
 }
 
-/* Whether the output is laid out before the work, and filled as it goes. */
-static inline bool rb_job_writes_in_place(const rb_job *job) {
-    return !rb_keep_finds_pairs(job->params.selection);
-}
-
+/* False for a part of a resumed job that has only some of its rows' columns left to do. */
 static inline bool rb_job_has_whole_rows(const rb_job *job) {
     return job->cols.first <= (rb_job_is_upper(job) ? job->rows.first : 0) &&
            rb_end(job->cols) == job->n;
-}
-
-static inline bool rb_job_shelves_neighbours(const rb_job *job) {
-    return job->params.selection.mode == RB_KEEP_TOP && !rb_job_has_whole_rows(job);
 }
 
 /* Whether the rows of A that the job needs are among those of B. */
@@ -92,7 +108,7 @@ static inline bool rb_job_has_a_in_b(const rb_job *job) {
     return rb_job_has_one_operand(job) && rb_span_contains(job->cols, job->rows);
 }
 
-/* It is k, except that a rule's narrower operand has fewer columns. */
+/* It is k, except that an operation on whole rows may have a narrower operand. */
 static inline int64_t rb_job_width(const rb_job *job, rb_input input) {
     return rb_operand_shape(job->inputs[input]).cols;
 }
@@ -102,7 +118,7 @@ static inline int64_t rb_job_item_bytes(const rb_job *job, rb_input input) {
     return source ? rb_type_size(source->type) : 0;
 }
 
-/* Genotypes travel packed. On the device they lie row by row, with their rows aligned. */
+/* A packed input travels at two bits an entry. On the device it lies in aligned rows. */
 static inline bool rb_job_is_packed(const rb_job *job, rb_input input) {
     return job->inputs[input].source && job->inputs[input].source->read_packed;
 }
@@ -111,7 +127,7 @@ static inline int64_t rb_job_window_stride(const rb_job *job, rb_input input, in
     return rb_job_is_packed(job, input) ? rb_round_up(cols, RB_INT8_ALIGNMENT) : cols;
 }
 
-/* As it is read and sent. */
+/* For each entry, as it is read and sent. */
 static inline double rb_job_stored_bytes(const rb_job *job, rb_input input) {
     return rb_job_is_packed(job, input) ? 0.25 : (double)rb_job_item_bytes(job, input);
 }
@@ -128,17 +144,10 @@ static inline double rb_entries_above(rb_block block) {
 /* The entries that some of the job's rows need, with a mirrored triangle as exactly half. */
 static inline double rb_job_entries(const rb_job *job, rb_span rows) {
     if (rb_job_is_upper(job)) return rb_entries_above((rb_block){rows, job->cols});
-    return (double)rows.count * (double)job->cols.count / (job->symmetric ? 2 : 1);
+    return (double)rows.count * (double)job->cols.count / (rb_job_is_symmetric(job) ? 2 : 1);
 }
 
 /* The work that ranks share. */
 static inline double rb_job_terms(const rb_job *job) {
     return rb_job_entries(job, job->rows) * (double)job->depth.count;
-}
-
-/* Entries that are computed, times the operations that each takes. */
-static inline double rb_job_flops(const rb_job *job) {
-    double entries =
-        rb_job_entries(job, job->rows) + (job->symmetric ? (double)job->rows.count / 2 : 0);
-    return entries * (double)job->depth.count * job->params.kernel->flops_per_term;
 }

@@ -1,29 +1,27 @@
-/* What a job leaves in its output file. */
+/* The datasets that a job leaves in its store, and what a run finds besides. */
 #pragma once
 
-#include "io/formats/hdf5/skeleton.h"
-#include "job/job.h"
+#include "io/store.h"
 
-/* The places of a search's datasets. */
-enum { RB_INDICES, RB_VALUES, RB_DIAGONAL, RB_MOST_DATASETS };
+enum { RB_MOST_DATASETS = 3 };
 
 typedef struct {
     rb_dataset datasets[RB_MOST_DATASETS];
     int count;
+    bool omits_names; /* no dataset has an axis that the operands name */
 } rb_result;
 
-/* `pairs` is the length of a list, which only the run can tell. */
-rb_result rb_result_of(const rb_job *job, int64_t pairs);
-
-/* Gives the skeleton the names of the result's rows and columns, where the operands have them. */
-void rb_result_add_names(const rb_job *job, rb_skeleton *skeleton);
-
-int64_t rb_result_bytes(const rb_result *result);
-
-/* What the job writes, as far as that is known before the run: 0 for a list. */
-int64_t rb_job_result_bytes(const rb_job *job);
-
-/* Where the pair lies in a condensed matrix of `n` rows, for row < col. */
-static inline int64_t rb_condensed_place(int64_t n, int64_t row, int64_t col) {
-    return row * n - row * (row + 1) / 2 + (col - row - 1);
+static inline int64_t rb_result_bytes(const rb_result *result) {
+    int64_t bytes = 0;
+    for (const rb_dataset *each = result->datasets; each < result->datasets + result->count; each++)
+        bytes += each->shape.rows * each->shape.cols * rb_type_size(each->type);
+    return bytes;
 }
+
+enum { RB_SAMPLED_ROWS = 4 };
+
+/* For a result that is only a total: the parts of it that a few rows gave, which can be checked. */
+typedef struct {
+    int64_t rows_seen;
+    int64_t rows[RB_SAMPLED_ROWS], totals[RB_SAMPLED_ROWS];
+} rb_row_sample;

@@ -71,5 +71,5 @@ rb_status rb_check_same_inputs(const rb_world *world, const rb_job *job) {
         for (int64_t at = 0; at < rb_source_file_count(source); at++)
             RB_TRY(check_file(world, rb_source_file(source, at)));
     }
-    return job->rule_path ? check_file(world, job->rule_path) : RB_OK;
+    return job->script ? check_file(world, job->script) : RB_OK;
 }

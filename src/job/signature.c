@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-/* A fact is one line of the journal, with one tab in it. */
+/* An item is one line of the journal, with one tab in it. */
 static void write_escaped(FILE *item, const char *text) {
     for (const unsigned char *at = (const unsigned char *)text; *at; at++)
         fprintf(item, iscntrl(*at) || *at == '\\' ? "\\%03o" : "%c", *at);
@@ -47,11 +47,12 @@ static rb_status fail_finding(const char *path) {
     return rb_fail("cannot find %s any more: %s; check the path", path, strerror(errno));
 }
 
-/* Only its folder is resolved. Where a link leads is among the facts of the files. */
+/* Only its folder is resolved. Where a link leads is among the items of the files. */
 rb_status rb_signature_add_source(rb_strings *signature, const char *name,
                                   const rb_source *source) {
     char folder[PATH_MAX], real[PATH_MAX];
     if (!source) return RB_OK;
+    if (!source->path) return rb_signature_add(signature, name, "%s", source->name);
     if (source->is_revised) /* so that no job goes on from work on its old values */
         RB_TRY(rb_signature_add(signature, rb_text_of(RB_FORMULA " of %s's values", name).text,
                                 "revised in 0.2.0"));
@@ -74,8 +75,12 @@ static rb_status add_file(rb_strings *signature, const char *name) {
 
 rb_job_sources rb_sources_of(const rb_job *job) {
     const rb_source *a = job->inputs[RB_A].source, *b = job->inputs[RB_B].source;
-    const rb_source *all[] = {a, b == a ? NULL : b, job->inputs[RB_WEIGHTS].source,
-                              job->init.source};
+    const rb_source *all[] = {a,
+                              b == a ? NULL : b,
+                              job->inputs[RB_WEIGHTS].source,
+                              job->init.source,
+                              job->side_inputs[0].source,
+                              job->side_inputs[1].source};
     rb_job_sources sources = {0};
     for (int i = 0; i < RB_COUNT(all); i++)
         if (all[i]) sources.items[sources.count++] = all[i];
@@ -136,7 +141,7 @@ bool rb_signature_has_digest(const rb_strings *signature, rb_text digest) {
     return false;
 }
 
-/* The value that `facts` gives to the name of `fact`. */
+/* The value that `signature` gives to the name of `item`. */
 static const char *value_in(const rb_strings *signature, const char *item) {
     size_t length = strcspn(item, "\t") + 1;
     for (int64_t at = 0; at < signature->count; at++)
@@ -154,7 +159,7 @@ static rb_status compare_on(const char *item, const rb_strings *then, const rb_s
     return rb_fail("%.*s was %.500s, and is now %.500s", name_length(item), item, old, new);
 }
 
-/* Moves `at` past the next fact of the kind, and gives that fact, or NULL after the last. */
+/* Moves `at` past the next item of the kind, and gives that item, or NULL after the last. */
 static const char *next_item(const rb_strings *signature, rb_signature_part kind, int64_t *at) {
     while (*at < signature->count) {
         const char *item = signature->items[(*at)++];

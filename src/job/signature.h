@@ -1,11 +1,11 @@
-/* What makes a job the job that it is, as a list of facts: the options that change its result, and
- * its inputs' paths, sizes and times. */
+/* A job's signature: a list of all that decides its result. Each item is a name, a tab and a value,
+ * for an option or for an input's path, size and time. */
 #pragma once
 
 #include "base/text.h"
 #include "job/job.h"
 
-/* A fact whose name begins so tells how rowblock computes, and not what the user asked for. */
+/* An item whose name begins so tells how rowblock computes, and not what the user asked for. */
 #define RB_FORMULA "the formula"
 
 rb_status rb_signature_add(rb_strings *signature, const char *name, const char *format, ...)
@@ -16,7 +16,7 @@ rb_status rb_signature_add_source(rb_strings *signature, const char *name, const
 
 /* Each source that a job reads, once. */
 typedef struct {
-    const rb_source *items[RB_INPUTS + 1];
+    const rb_source *items[RB_INPUTS + 3];
     int count;
 } rb_job_sources;
 
@@ -37,18 +37,18 @@ typedef struct {
     rb_text request;   /* the same whatever the formulas are */
 } rb_digests;
 
-/* The job's own facts, and then the state of each file that it reads. The digests leave out the
- * state of an input that the result will replace. Free `facts` after a failure too. */
+/* The job's own items, and then the state of each file that it reads. The digests leave out the
+ * state of an input that the result will replace. Free `signature` after a failure too. */
 rb_status rb_identify(const rb_job *job, const char *output_path, rb_strings *signature,
                       rb_digests *digests);
 
-/* Whether a journal's facts are those of the request with this digest, whatever they go on to say
+/* Whether a journal's items are those of the request with this digest, whatever they go on to say
  * of an input that the result replaces. */
 bool rb_signature_has_digest(const rb_strings *signature, rb_text digest);
 
 typedef enum { RB_REQUEST, RB_FORMULAS } rb_signature_part;
 
-/* Fails unless the facts of that kind are the same, with a message such as "--alpha was 1, and is
+/* Fails unless the items of that kind are the same, with a message such as "--alpha was 1, and is
  * now 2". */
 rb_status rb_signature_compare(const rb_strings *then, const rb_strings *now,
                                rb_signature_part kind);

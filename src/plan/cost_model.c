@@ -1,21 +1,5 @@
 #include "plan/cost_model.h"
 
-#include "engine/partition_plan.h"
-
-/* Measured with files in the page cache. Rates are bytes a second. */
-#define READ_RATE_PER_THREAD 3e9
-#define INFLATE_RATE_PER_THREAD 0.4e9
-#define MOST_READ_RATE 30e9
-#define FAULT_RATE_PER_THREAD 1.5e9
-#define READ_CALL_SECONDS 0.7e-6
-#define WRITE_CALL_SECONDS 1.8e-6
-
-/* A guess, which makes a plan leave time for writing a list. */
-#define LIKELY_PAIRS_PER_ROW 64.0
-
-/* A run can save its work only between steps, and stop only between calls of a kernel. */
-#define LONG_STEP_SECONDS 1.5
-
 /* A chunk that straddles a cut is decoded on both sides of it. */
 static double overhang(int64_t chunk, int64_t grain, int64_t part, int64_t whole) {
     if (part >= whole || grain % chunk == 0) return 1;
@@ -23,19 +7,20 @@ static double overhang(int64_t chunk, int64_t grain, int64_t part, int64_t whole
 }
 
 static double times_loaded(const rb_plan *plan, rb_input input) {
-    if (rb_plan_is_partitioned(plan)) return rb_plan_partitioned_passes(plan, input);
-    if (plan->holds[input] != RB_HOLD_PANEL) return plan->holds[input] != RB_HOLD_NONE;
+    if (plan->holds[input] != RB_HOLD_PANEL)
+        return (plan->holds[input] != RB_HOLD_NONE) + plan->own_passes[input];
     double rounds = (double)plan->rounds, tiles = (double)plan->columns.parts;
-    if (plan->job->symmetric) tiles = (double)rb_plan_stripes_at_once(plan) * (rounds + 1) / 2;
+    if (rb_job_is_symmetric(plan->job))
+        tiles = (double)rb_plan_stripes_at_once(plan) * (rounds + 1) / 2;
     double times = rounds * tiles; /* the weights, for every tile */
-    if (input == RB_A) times = tiles - plan->job->symmetric;
-    if (input == RB_B) times = plan->job->symmetric ? (rounds + 1) / 2 : rounds;
+    if (input == RB_A) times = tiles - rb_job_is_symmetric(plan->job);
+    if (input == RB_B) times = rb_job_is_symmetric(plan->job) ? (rounds + 1) / 2 : rounds;
     return times * rb_plan_loads_per_tile(plan);
 }
 
 double rb_estimate_passes(const rb_plan *plan, rb_input input) {
     double passes = times_loaded(plan, input);
-    if (passes == 0) return 0;
+    if (passes == 0 || plan->holds[input] == RB_HOLD_NONE) return passes;
     rb_shape chunk = rb_operand_chunk(plan->job->inputs[input]);
     rb_shape window = rb_plan_window(plan, input);
     rb_tiling rows = input == RB_A ? plan->stripes : plan->columns;
@@ -47,13 +32,14 @@ double rb_estimate_passes(const rb_plan *plan, rb_input input) {
 /* For each byte of an input, on one rank with all its readers. */
 static double read_seconds_per_byte(const rb_plan *plan, rb_input input) {
     rb_operand operand = plan->job->inputs[input];
-    if (operand.source->compressed) return 1 / (INFLATE_RATE_PER_THREAD * plan->readers);
+    if (operand.source->compressed) return 1 / (RB_INFLATE_RATE_PER_THREAD * plan->readers);
     int64_t rows = input == RB_B ? plan->tile.cols : plan->tile.rows;
     int64_t width = rb_max(1, operand.transposed ? rows : rb_plan_window(plan, input).cols);
+    if (plan->holds[input] == RB_HOLD_NONE) width = rb_max(1, operand.source->shape.cols);
     double item_bytes = rb_job_stored_bytes(plan->job, input);
     double gap_bytes = (double)rb_max(0, operand.source->shape.cols - width) * item_bytes;
-    double per_line = fmin(READ_CALL_SECONDS, gap_bytes / READ_RATE_PER_THREAD);
-    return 1 / fmin(READ_RATE_PER_THREAD * plan->readers, MOST_READ_RATE) +
+    double per_line = fmin(RB_READ_CALL_SECONDS, gap_bytes / RB_READ_RATE_PER_THREAD);
+    return 1 / fmin(RB_READ_RATE_PER_THREAD * plan->readers, RB_MOST_READ_RATE) +
            per_line / ((double)width * item_bytes * plan->readers);
 }
 
@@ -85,28 +71,26 @@ static double estimate_loading(const rb_plan *plan, rb_pace pace, rb_estimate *e
 }
 
 static double tile_write_seconds(const rb_plan *plan, rb_pace pace) {
+    const rb_job *job = plan->job;
     double rows = (double)plan->tile.rows,
-           item_bytes = (double)rb_type_size(plan->job->params.result_type);
-    double places =
-        rb_job_lists_pairs(plan->job) ? LIKELY_PAIRS_PER_ROW : (double)plan->job->places;
-    if (rb_keep_searches(
-            plan->job->params.selection)) /* a stripe's lists, shared among its tiles */
-        return rows * places * (double)rb_record_bytes(plan->job) / pace.write_rate /
+           item_bytes = (double)rb_type_size(job->params.result_type);
+    if (job->params.selects) /* what a stripe gives, shared among its tiles */
+        return rows * (double)rb_sink_cost_of(job).row_bytes / pace.write_rate /
                (double)plan->columns.parts;
-    double calls = plan->tile.cols < plan->job->n ? rows : 1;
+    double calls = plan->tile.cols < job->n ? rows : 1;
     return rows * (double)plan->tile.cols * item_bytes / pace.write_rate +
-           calls * WRITE_CALL_SECONDS;
+           calls * RB_WRITE_CALL_SECONDS;
 }
 
 /* How many whole tiles the busiest rank's work comes to. */
 static double tiles_computed(const rb_plan *plan) {
     const rb_job *job = plan->job;
     double rounds = (double)plan->rounds, tiles = rounds * (double)plan->columns.parts;
-    /* A diagonal tile costs a little more than half of a full one. */
-    if (job->symmetric) return tiles / 2 + rounds / 16;
-    /* Also for the filter, so that the direct kernel finds a plan that suits it if it steps in. */
-    if (rb_patches_mirror(&job->params) && rb_plan_has_diagonal(plan) && plan->panels == 1)
-        return tiles - rounds * 7 / 16;
+
+    if (rb_job_is_symmetric(job)) return tiles / 2 + rounds * (RB_DIAGONAL_TILE_SHARE - 0.5);
+
+    if (job->halves_diagonal && rb_plan_has_diagonal(plan) && plan->panels == 1)
+        return tiles - rounds * (1 - RB_DIAGONAL_TILE_SHARE);
     if (!rb_job_is_upper(job)) return tiles;
     double skipped = (double)job->rows.first + (double)job->rows.count * (1 - 1 / rounds) / 2;
     skipped = (skipped - (double)job->cols.first) / (double)rb_max(job->cols.count, 1);
@@ -122,10 +106,12 @@ static double penalty_of(const rb_plan *plan, double first_load, double tile_wri
     double computing = plan->tile_cost.seconds * (rb_plan_can_stop_in_tile(plan) ? 1 : panels);
     double call = plan->tile_cost.burst_seconds > 0 ? plan->tile_cost.burst_seconds : computing;
     double step = fmax(fmax(computing, tile_write), first_load / (is_streamed ? panels : 1));
-    double mild = step / fmin(LONG_STEP_SECONDS, patience / 8);
+    double mild = step / fmin(RB_LONG_STEP_SECONDS, patience / RB_STEPS_PER_CHECKPOINT);
     double longest = fmax(computing, plan->tile_cost.worst_seconds);
-    double grave = fmax(call / LONG_STEP_SECONDS, longest / fmax(patience / 8, 0.05));
-    return (1 + fmax(0, mild - 1) / 80) * fmax(1, grave);
+    double grave =
+        fmax(call / RB_LONG_STEP_SECONDS,
+             longest / fmax(patience / RB_STEPS_PER_CHECKPOINT, RB_SHORTEST_STEP_SECONDS));
+    return (1 + fmax(0, mild - 1) * RB_LONG_STEP_PENALTY) * fmax(1, grave);
 }
 
 rb_estimate rb_estimate_at(const rb_plan *plan, rb_pace pace) {
@@ -143,11 +129,11 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_pace pace) {
     estimate.compute = computed * tile_compute;
     if (plan->columns.parts == 1 && plan->panels == 1 && !rb_job_is_upper(plan->job))
         estimate.compute -= pace.compute * (rounds - 1) * plan->tile_cost.b_seconds;
-    if (rb_plan_is_partitioned(plan)) estimate.compute += rb_partition_sorting_seconds(plan);
+    estimate.compute += plan->own_seconds;
     double tile_write = tile_write_seconds(plan, pace);
     estimate.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;
-    if (plan->job->has_image) estimate.write *= 2;
-    if (rb_keep_searches(plan->job->params.selection)) tile_write *= (double)plan->columns.parts;
+    if (plan->job->domain == RB_MIRRORED) estimate.write *= 2;
+    if (plan->job->params.selects) tile_write *= (double)plan->columns.parts;
     if (rb_plan_sums_across_ranks(plan)) {
         estimate.exchange += computed * tile_write * pace.write_rate / pace.link_rate;
         estimate.write /= fmin(plan->ranks, computed + 1);
@@ -163,8 +149,8 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_pace pace) {
         fmax(fmax(load - first_load, estimate.compute - tile_compute), estimate.write - tile_write);
     /* Stages also get in each other's way: a little beside a GPU, and mostly on shared cores. */
     bool on_host = plan->resources.backend->is_host;
-    double contention = on_host ? 0.8 : 0.05;
-    double fault_rate = fmin(FAULT_RATE_PER_THREAD * plan->resources.threads, rates->memory);
+    double contention = on_host ? RB_CONTENTION_ON_HOST : RB_CONTENTION_BESIDE_GPU;
+    double fault_rate = fmin(RB_FAULT_RATE_PER_THREAD * plan->resources.threads, rates->memory);
     double allocation = (double)plan->device_bytes / (on_host ? fault_rate : rates->memory);
     estimate.total = (1 - contention) * (fill + rest + tile_write) + contention * all + allocation;
     estimate.penalty = penalty_of(plan, first_load, tile_write);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "plan/tuning.h"
 
 typedef struct {
     double read, compute;                         /* times what the model itself gives */
@@ -10,7 +11,7 @@ typedef struct {
 
 /* With files in the page cache, and MPI between the ranks of one host. Plans are ranked at this
  * pace, so that all ranks and all runs choose alike. */
-#define RB_USUAL_PACE ((rb_pace){1, 1, INFINITY, 3e9, 5e9})
+#define RB_USUAL_PACE ((rb_pace){1, 1, INFINITY, RB_USUAL_WRITE_RATE, RB_USUAL_LINK_RATE})
 
 rb_estimate rb_estimate_at(const rb_plan *plan, rb_pace pace);
 

@@ -6,7 +6,8 @@
  * they all work on the same tile, each on its own part of the summed dimension. */
 #pragma once
 
-#include "engine/records.h"
+#include "job/operation.h"
+#include "job/sink.h"
 #include "mpi/placement.h"
 
 typedef enum { RB_SPLIT_AUTO, RB_SPLIT_ROWS, RB_SPLIT_INNER } rb_split;
@@ -18,7 +19,7 @@ typedef enum {
     RB_HOLD_PANEL,  /* what one step needs */
     RB_HOLD_STRIPE, /* the rows of the current stripe */
     RB_HOLD_ALL,    /* everything, loaded as it is first needed */
-    RB_HOLD_NONE,   /* the input is absent, or A is part of a B that is held whole */
+    RB_HOLD_NONE,   /* it is absent, the operation fetches it, or A is part of a B that is held */
 } rb_hold;
 
 /* The modelled seconds of one rank. */
@@ -27,22 +28,21 @@ typedef struct {
     double penalty; /* 1, or more for steps that are too long */
 } rb_estimate;
 
-typedef struct {
+struct rb_plan {
     const rb_job *job;
     rb_resources resources;
     int ranks;
     rb_split split;
 
     int64_t rounds, panels;
-    rb_tiling stripes, columns; /* the same grid in a symmetric job */
+    rb_tiling stripes, columns; /* the same in a symmetric job */
     rb_tiling depths;           /* a part for each rank of an inner split; otherwise one part */
     rb_extent tile;             /* the largest */
     rb_hold holds[RB_INPUTS];
 
-    /* 0 unless a join is partitioned, as partition.h describes. It then has one column of tiles,
-     * and `tile` has the columns of one batch. A row of B is copied for at most this many stripes.
-     */
-    int64_t most_copies;
+    /* What an operation that has replanned does for itself. */
+    int own_passes[RB_INPUTS]; /* over each input, by all ranks together */
+    double own_seconds;        /* on each rank, before its first step */
 
     int readers; /* threads */
     int64_t read_piece_bytes, write_piece_bytes;
@@ -50,20 +50,11 @@ typedef struct {
     rb_tile_cost tile_cost;
     int64_t host_bytes, device_bytes; /* on the CPU, the first includes the second */
     rb_estimate estimate;
-} rb_plan;
-
-/* The plan that the cost model likes best among those that fit. If none fits, the message names
- * the least memory that would do. */
-rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ranks, rb_split split,
-                       rb_plan *plan);
+};
 
 /* The lesser of a rank's two memories, for buffers that have a copy in each. */
 static inline int64_t rb_plan_budget(const rb_plan *plan) {
     return rb_min(plan->resources.host_bytes, plan->resources.device_bytes);
-}
-
-static inline bool rb_plan_is_partitioned(const rb_plan *plan) {
-    return plan->most_copies > 0;
 }
 
 /* Stripes in one round. */
@@ -98,11 +89,11 @@ rb_span rb_plan_panel(const rb_plan *plan, int rank, int64_t panel);
 /* The columns of tiles that a round visits. A triangle starts or stops at the round's diagonal. */
 rb_span rb_plan_tiles_in_round(const rb_plan *plan, int64_t round);
 
-/* Some jobs sweep each tile's panels once to survey the rows, and once more to use them. */
+/* Over each tile's panels: 2 where there is a first pass. */
 static inline int rb_plan_sweeps(const rb_plan *plan) {
-    const rb_kernel_params *params = &plan->job->params;
-    if (plan->job->depth.first > 0) return 1; /* the survey is saved with the sums */
-    return params->centred || (rb_metric_needs_stats(params->metric) && plan->panels > 1) ? 2 : 1;
+    rb_first_pass pass = plan->job->first_pass;
+    if (plan->job->depth.first > 0) return 1; /* what it found is saved with the sums */
+    return pass == RB_FIRST_PASS || (pass == RB_FIRST_PASS_IF_CUT && plan->panels > 1) ? 2 : 1;
 }
 
 /* Whether each stripe has a tile with its own rows as columns. */
@@ -110,23 +101,8 @@ static inline bool rb_plan_has_diagonal(const rb_plan *plan) {
     return memcmp(&plan->stripes, &plan->columns, sizeof plan->stripes) == 0;
 }
 
-/* What one parcel holds of a search's result: places in each of a stripe's lists, or pairs. */
-static inline int64_t rb_plan_places_at_once(const rb_plan *plan) {
-    return rb_min(plan->job->places, rb_max(plan->job->params.selection.top, 256));
-}
-
-static inline int64_t rb_plan_pairs_at_once(const rb_plan *plan) {
-    int64_t record = rb_wide_record_bytes(plan->job);
-    int64_t bytes = plan->tile.rows * plan->tile.cols; /* one for each pair in a tile */
-    /* A join wants huge tiles, so its parcels keep to a small part of the memory. */
-    if (rb_rule_has_key(&plan->job->rule)) bytes = rb_min(bytes, rb_plan_budget(plan) / 32);
-    /* A row is walked again for each parcel that its pairs reach into. */
-    bytes = rb_max(bytes, plan->tile.cols * (record / 4));
-    return rb_ceil_div(rb_clamp(bytes, 8 * RB_KIB, 48 * RB_MIB), record);
-}
-
-/* The buffer in which a list of pairs is merged. */
-static inline int64_t rb_plan_sorting_bytes(const rb_plan *plan) {
+/* Of a buffer in which saved work is merged. */
+static inline int64_t rb_plan_merging_bytes(const rb_plan *plan) {
     return 4 * plan->write_piece_bytes;
 }
 
@@ -137,14 +113,8 @@ static inline int rb_plan_loads_per_tile(const rb_plan *plan) {
 
 /* Whether one rank reads each piece of the input and passes it to the others. */
 static inline bool rb_plan_shares(const rb_plan *plan, rb_input input) {
-    return rb_plan_stripes_at_once(plan) > 1 && !rb_plan_is_partitioned(plan) &&
+    return rb_plan_stripes_at_once(plan) > 1 && plan->holds[input] != RB_HOLD_NONE &&
            (input != RB_A || plan->holds[input] == RB_HOLD_ALL);
-}
-
-/* Under a partitioned join A is read for its keys and for its stripes, and each rank reads B. */
-static inline int rb_plan_partitioned_passes(const rb_plan *plan, rb_input input) {
-    const int passes[RB_INPUTS] = {2, plan->ranks, 0};
-    return passes[input];
 }
 
 /* The rows of an input that the largest tile needs. */
@@ -164,8 +134,8 @@ typedef struct {
     int64_t read, sent, written;
 } rb_traffic;
 
-/* Exact byte counts, summed over the ranks. They leave out a list of pairs, and the bits that
- * pad packed genotypes. */
+/* Exact byte counts, summed over the ranks. They leave out a list whose length only the run can
+ * tell, and the bits that pad a packed input. */
 rb_traffic rb_plan_traffic(const rb_plan *plan);
 
 typedef struct {

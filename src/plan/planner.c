@@ -1,19 +1,7 @@
-/* Chooses a plan: tries a ladder of tile sizes and every way to hold the inputs, and keeps the one
- * that the cost model likes best. A few thousand candidates take a few milliseconds. */
-#include "plan/plan.h"
+#include "plan/planner.h"
 
-#include "base/text.h"
-#include "engine/partition_plan.h"
-#include "io/store/runs.h"
-#include "job/result.h"
 #include "plan/buffers.h"
 #include "plan/cost_model.h"
-
-/* With tiles or pieces smaller than these, a job would never end. */
-enum { LEAST_TILE_SIDE = 32, LEAST_DEPTH = 64, LEAST_PIECE_BYTES = 4096 };
-
-/* Twelve threads fill the memory bus when they only copy. Inflating can use more. */
-enum { MOST_COPYING_READERS = 12 };
 
 /* In place of a number of parts: the columns are cut where the rows are. */
 enum { LIKE_STRIPES = 0 };
@@ -23,7 +11,7 @@ static rb_split choose_split(const rb_job *job, int ranks) {
     if (!job->is_sum || ranks == 1) return RB_SPLIT_ROWS;
     double row_of_b = (double)job->depth.count * rb_job_stored_bytes(job, RB_B);
     double column_of_result = (double)(job->rows.count * rb_type_size(job->params.result_type));
-    if (job->symmetric) column_of_result /= 2;
+    if (rb_job_is_symmetric(job)) column_of_result /= 2;
     bool too_few_rows = job->rows.count < ranks && job->depth.count >= ranks;
     return row_of_b > 2 * column_of_result || too_few_rows ? RB_SPLIT_INNER : RB_SPLIT_ROWS;
 }
@@ -31,15 +19,17 @@ static rb_split choose_split(const rb_job *job, int ranks) {
 static void choose_pieces(rb_plan *plan) {
     const rb_job *job = plan->job;
     int64_t budget = rb_plan_budget(plan);
-    /* A piece that stays in the cache reads fastest, but each exchange has a fixed cost. */
-    int64_t piece = rb_clamp(rb_round_down(budget / 64, LEAST_PIECE_BYTES), LEAST_PIECE_BYTES,
-                             plan->ranks > 1 ? 8 * RB_MIB : 2 * RB_MIB);
+
+    int64_t piece =
+        rb_clamp(rb_round_down(budget / RB_PIECES_IN_BUDGET, RB_LEAST_PIECE_BYTES),
+                 RB_LEAST_PIECE_BYTES, plan->ranks > 1 ? RB_SHARED_PIECE_BYTES : RB_PIECE_BYTES);
     int64_t result_item = rb_type_size(job->params.result_type);
-    int64_t result_bytes = rb_job_result_bytes(job);
-    if (rb_job_lists_pairs(job)) /* as if one pair in a dozen were listed */
+    rb_sink_cost sink = rb_sink_cost_of(job);
+    int64_t result_bytes = sink.bytes;
+    if (sink.record_bytes > 0) /* as if one pair in a dozen were listed */
         result_bytes = (int64_t)fmin(2 * rb_job_entries(job, job->rows), 0x1p40);
     int64_t input_bytes = 0, chunk_bytes = 0, scratch_bytes = 0,
-            most_readers = MOST_COPYING_READERS;
+            most_readers = RB_MOST_COPYING_READERS;
     for (rb_input input = 0; input < RB_INPUTS; input++) {
         const rb_source *source = job->inputs[input].source;
         if (!source) continue;
@@ -50,11 +40,10 @@ static void choose_pieces(rb_plan *plan) {
         if (source->compressed) most_readers = RB_MOST_READERS;
     }
     /* Pinning memory takes time, so a small job gets small pieces. */
-    piece = rb_clamp(rb_max(input_bytes, result_bytes) / 8, LEAST_PIECE_BYTES, piece);
+    piece = rb_clamp(rb_max(input_bytes, result_bytes) / 8, RB_LEAST_PIECE_BYTES, piece);
     plan->read_piece_bytes = rb_max(piece, chunk_bytes);
-    plan->write_piece_bytes = piece;
-    if (rb_job_lists_pairs(job))
-        plan->write_piece_bytes = rb_max(piece, 8 * rb_wide_record_bytes(job));
+    /* A piece holds several records, each a pair and its values in 64-bit words. */
+    plan->write_piece_bytes = rb_max(piece, sink.record_bytes ? 64 * (2 + job->record_values) : 0);
     if (job->init.source) {
         rb_shape chunk = job->init.source->chunk;
         plan->write_piece_bytes = rb_max(piece, chunk.rows * chunk.cols * result_item);
@@ -85,7 +74,7 @@ static rb_tiling tiling_of(const rb_plan *plan, rb_span whole, int64_t parts, in
 
 static bool is_uneven(rb_tiling tiling) {
     return (double)rb_tiling_part(tiling, 0).count * (double)tiling.parts >
-           1.07 * (double)tiling.whole.count;
+           RB_MOST_UNEVENNESS * (double)tiling.whole.count;
 }
 
 /* The chunk that cuts should respect: none, if the input is never cut that way. */
@@ -97,7 +86,7 @@ static rb_shape chunk_to_respect(const rb_plan *plan, rb_input input) {
     return chunk;
 }
 
-static void cut(rb_plan *plan, int64_t column_parts) {
+void rb_plan_cut(rb_plan *plan, int64_t column_parts) {
     const rb_job *job = plan->job;
     rb_shape a = chunk_to_respect(plan, RB_A), b = chunk_to_respect(plan, RB_B);
     int64_t at_once = rb_plan_stripes_at_once(plan), depth_parts = plan->ranks / at_once;
@@ -126,23 +115,23 @@ static bool kernels_take(const rb_plan *plan) {
                            : window.cols;
         if (line * rb_job_item_bytes(plan->job, input) > INT32_MAX) return false;
     }
-    if (plan->job->params.rule && plan->panels > 1) return false; /* it takes whole rows */
+    if (plan->job->row_use == RB_NEEDS_WHOLE_ROWS && plan->panels > 1) return false;
     return rb_max(plan->tile.rows, plan->tile.cols) <= RB_MOST_TILE_SIDE &&
-           plan->tile.depth <= plan->job->params.kernel->most_depth;
+           plan->tile.depth <= plan->job->operation->kernel->most_depth;
 }
 
-static bool fits_at(rb_plan *plan, rb_tile_cost cost) {
+bool rb_plan_fits(rb_plan *plan, rb_tile_cost cost) {
     const rb_resources *resources = &plan->resources;
     plan->tile_cost = cost;
     rb_buffers_measure(plan, &plan->host_bytes, &plan->device_bytes);
-    return plan->host_bytes <= resources->host_bytes &&
+    return kernels_take(plan) && plan->host_bytes <= resources->host_bytes &&
            plan->device_bytes <= resources->device_bytes;
 }
 
 static bool fits_by(rb_plan *plan, const rb_kernel_params *params) {
     const rb_resources *resources = &plan->resources;
-    return fits_at(plan,
-                   params->kernel->cost(params, resources->backend, &resources->rates, plan->tile));
+    return rb_plan_fits(plan, plan->job->operation->kernel->cost(params, resources->backend,
+                                                                 &resources->rates, plan->tile));
 }
 
 /* Slices of int8 take more memory than BLAS does. */
@@ -153,9 +142,6 @@ static bool fits(rb_plan *plan) {
     smaller.saves_memory = true;
     return fits_by(plan, &smaller);
 }
-
-/* What a plan that reads something twice must gain. */
-enum { REREADING_FACTOR = 20, REREADING_SECONDS = 4 };
 
 static bool rereads(const rb_plan *plan) {
     double a = rb_estimate_passes(plan, RB_A), b = rb_estimate_passes(plan, RB_B);
@@ -170,29 +156,24 @@ static bool rereads(const rb_plan *plan) {
  * holding an input would leave so little room for tiles that the job takes many times as long. */
 static double score(const rb_plan *plan) {
     const rb_estimate *estimate = &plan->estimate;
-    double seconds =
-        (estimate->total + 3 * estimate->compute + estimate->read / 2) * estimate->penalty;
-    return rereads(plan) ? REREADING_FACTOR * seconds + REREADING_SECONDS : seconds;
+    double seconds = (estimate->total + RB_COMPUTE_WEIGHT * estimate->compute +
+                      RB_READ_WEIGHT * estimate->read) *
+                     estimate->penalty;
+    return rereads(plan) ? RB_REREADING_FACTOR * seconds + RB_REREADING_SECONDS : seconds;
 }
 
-typedef struct {
-    rb_plan plan;
-    bool found;
-    double score;
-} best_plan;
-
-static void keep_if_best(rb_plan plan, best_plan *best) {
+void rb_plan_consider(rb_plan plan, rb_best_plan *best) {
     plan.estimate = rb_estimate_at(&plan, RB_USUAL_PACE);
     double own = score(&plan);
-    if (!best->found || own < best->score) *best = (best_plan){plan, true, own};
+    if (!best->found || own < best->score) *best = (rb_best_plan){plan, true, own};
 }
 
-static void consider(rb_plan plan, int64_t column_parts, best_plan *best) {
-    cut(&plan, column_parts);
-    if (kernels_take(&plan) && fits(&plan)) keep_if_best(plan, best);
+static void consider(rb_plan plan, int64_t column_parts, rb_best_plan *best) {
+    rb_plan_cut(&plan, column_parts);
+    if (kernels_take(&plan) && fits(&plan)) rb_plan_consider(plan, best);
 }
 
-static void consider_holds(rb_plan *plan, int64_t column_parts, best_plan *best) {
+static void consider_holds(rb_plan *plan, int64_t column_parts, rb_best_plan *best) {
     static const rb_hold for_b[] = {RB_HOLD_ALL, RB_HOLD_PANEL};
     for (int i = 0; i < RB_COUNT(for_b); i++)
         for (rb_hold a = RB_HOLD_PANEL; a <= RB_HOLD_NONE; a++) {
@@ -206,17 +187,16 @@ static void consider_holds(rb_plan *plan, int64_t column_parts, best_plan *best)
         }
 }
 
-/* The ladder of part counts is 1, 2, 3, 4, 6, 8, 12, ... and 0 once parts are too small. */
-static int64_t next_count(int64_t count, int64_t whole, int64_t least_part) {
+int64_t rb_next_part_count(int64_t count, int64_t whole, int64_t least_part) {
     if (rb_ceil_div(whole, count) <= least_part) return 0;
     return count & (count - 1) ? count / 3 * 4 : rb_max(2, count / 2 * 3);
 }
 
-static void consider_panels(rb_plan *plan, int64_t column_parts, best_plan *best) {
+static void consider_panels(rb_plan *plan, int64_t column_parts, rb_best_plan *best) {
     int64_t depth =
         rb_ceil_div(plan->job->depth.count, plan->split == RB_SPLIT_INNER ? plan->ranks : 1);
     for (plan->panels = 1; plan->panels;
-         plan->panels = next_count(plan->panels, depth, LEAST_DEPTH))
+         plan->panels = rb_next_part_count(plan->panels, depth, RB_LEAST_DEPTH))
         consider_holds(plan, column_parts, best);
 }
 
@@ -225,44 +205,19 @@ static bool search(rb_plan *plan) {
     choose_pieces(plan);
     int64_t rows = rb_ceil_div(job->rows.count, rb_plan_stripes_at_once(plan));
     int64_t least_rows =
-        job->params.selection.top > 64 ? 1 : LEAST_TILE_SIDE; /* lists can be long */
-    bool mirrors = rb_patches_mirror(&job->params) && rb_same_span(job->rows, job->cols);
-    best_plan best = {0};
-    rb_plan trial = *plan;
-    for (trial.rounds = 1; trial.rounds;
-         trial.rounds = next_count(trial.rounds, rows, least_rows)) {
-        if (job->symmetric || mirrors) consider_panels(&trial, LIKE_STRIPES, &best);
-        for (int64_t parts = 1; parts && !job->symmetric;
-             parts = next_count(parts, job->cols.count, LEAST_TILE_SIDE))
-            consider_panels(&trial, parts, &best);
+        rb_sink_cost_of(job).state_row_bytes > RB_LARGE_ROW_STATE_BYTES ? 1 : RB_LEAST_TILE_SIDE;
+    bool mirrors = job->halves_diagonal && rb_same_span(job->rows, job->cols);
+    rb_best_plan best = {0};
+    rb_plan candidate = *plan;
+    for (candidate.rounds = 1; candidate.rounds;
+         candidate.rounds = rb_next_part_count(candidate.rounds, rows, least_rows)) {
+        if (rb_job_is_symmetric(job) || mirrors) consider_panels(&candidate, LIKE_STRIPES, &best);
+        for (int64_t parts = 1; parts && !rb_job_is_symmetric(job);
+             parts = rb_next_part_count(parts, job->cols.count, RB_LEAST_TILE_SIDE))
+            consider_panels(&candidate, parts, &best);
     }
     if (best.found) *plan = best.plan;
     return best.found;
-}
-
-/* Stripes are at most as tall as a batch, since each batch looks all of a stripe's rows up. */
-static bool cut_partitioned(rb_plan *plan, int64_t batch) {
-    cut(plan, 1);
-    plan->tile.cols = batch;
-    plan->most_copies = rb_partition_most_copies(plan);
-    return plan->tile.rows <= batch && kernels_take(plan) && fits_at(plan, rb_partition_cost(plan));
-}
-
-static void consider_batch(rb_plan plan, int64_t batch, best_plan *best) {
-    int64_t rows = rb_ceil_div(plan.job->rows.count, rb_plan_stripes_at_once(&plan));
-    plan.holds[RB_A] = RB_HOLD_STRIPE;
-    for (plan.rounds = 1; plan.rounds; plan.rounds = next_count(plan.rounds, rows, 1))
-        if (cut_partitioned(&plan, batch)) keep_if_best(plan, best);
-}
-
-/* Replaces a join's best plan, if that reads B again for each stripe and sorting B is quicker. */
-static void partition_if_it_pays(rb_plan *plan) {
-    if (!rb_rule_has_key(&plan->job->rule) || plan->holds[RB_B] != RB_HOLD_PANEL) return;
-    best_plan best = {0};
-    for (int64_t batch = rb_partition_largest_batch(plan); !best.found && batch > RB_FAN_IN;
-         batch /= 2)
-        consider_batch(*plan, batch, &best);
-    if (best.found && rb_partition_pays(&best.plan, plan)) *plan = best.plan;
 }
 
 static bool works_with(rb_plan plan, int64_t bytes) {
@@ -295,7 +250,7 @@ rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ran
                       .ranks = ranks,
                       .split = split == RB_SPLIT_AUTO ? choose_split(job, ranks) : split};
     if (!search(plan)) return refuse(plan);
-    partition_if_it_pays(plan);
-    if (job->rows.count == 0 || (job->n == 0 && job->places == 0)) plan->rounds = 0;
+    if (job->operation->replan) job->operation->replan(plan);
+    if (job->rows.count == 0 || (job->n == 0 && rb_sink_cost_of(job).bytes == 0)) plan->rounds = 0;
     return RB_OK;
 }

@@ -1,5 +1,5 @@
 /* A task of a symmetric job is a square on the diagonal, or a block that lies wholly off it and
- * stands for its mirror image too. */
+ * stands for its mirror block too. */
 #include "plan/remainder.h"
 
 static rb_span between(int64_t first, int64_t end) {
@@ -14,14 +14,15 @@ static int64_t start_of(rb_tiling grid, int64_t part) {
 static rb_status add(const rb_job *job, rb_block block, int64_t summed, rb_tasks *tasks) {
     if (rb_job_is_upper(job))
         block.cols = rb_overlap(block.cols, (rb_span){block.rows.first, job->n});
-    /* With no columns at all, --top still has lists to fill. */
+    /* With no columns at all, a sink may still have something to write for each row. */
     bool is_empty = job->n > 0 ? rb_cells(block) == 0 : block.rows.count == 0;
     return is_empty ? RB_OK : rb_list_add(tasks, {block, summed});
 }
 
 static rb_status add_rows_from(const rb_job *job, int64_t first, rb_tasks *tasks) {
     rb_span rows = between(first, rb_end(job->rows));
-    if (!job->symmetric) return add(job, (rb_block){rows, job->cols}, job->depth.first, tasks);
+    if (!rb_job_is_symmetric(job))
+        return add(job, (rb_block){rows, job->cols}, job->depth.first, tasks);
     RB_TRY(add(job, (rb_block){rows, rows}, job->depth.first, tasks));
     return add(job, (rb_block){rows, between(job->cols.first, first)}, job->depth.first, tasks);
 }
@@ -31,7 +32,7 @@ static rb_status add_rest_of_round(const rb_plan *plan, rb_span stripes, rb_span
                                    rb_tasks *tasks) {
     const rb_job *job = plan->job;
     int64_t left = start_of(plan->columns, next), summed = job->depth.first;
-    if (!job->symmetric)
+    if (!rb_job_is_symmetric(job))
         return add(job, (rb_block){rows, between(left, rb_end(job->cols))}, summed, tasks);
 
     rb_span corner = between(rb_max(left, rows.first), rb_end(rows));
@@ -48,7 +49,7 @@ static rb_status add_rest_of_round(const rb_plan *plan, rb_span stripes, rb_span
 static rb_status add_open_tiles(const rb_plan *plan, rb_span stripes, rb_span rows, rb_position at,
                                 rb_tasks *tasks) {
     int64_t summed = rb_plan_panel(plan, 0, at.panel).first;
-    if (!plan->job->symmetric || at.column < stripes.first)
+    if (!rb_job_is_symmetric(plan->job) || at.column < stripes.first)
         return add(plan->job, (rb_block){rows, rb_tiling_part(plan->columns, at.column)}, summed,
                    tasks);
     for (int64_t stripe = stripes.first; stripe < rb_end(stripes); stripe++)
@@ -72,7 +73,6 @@ rb_job rb_job_for_task(const rb_job *whole, rb_task task) {
     job.rows = task.block.rows;
     job.cols = task.block.cols;
     job.depth = between(task.summed, whole->k);
-    job.symmetric = whole->symmetric && rb_same_span(job.rows, job.cols);
-    job.has_image = whole->symmetric && !job.symmetric;
+    if (rb_job_is_symmetric(whole) && !rb_same_span(job.rows, job.cols)) job.domain = RB_MIRRORED;
     return job;
 }

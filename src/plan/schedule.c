@@ -21,15 +21,15 @@ rb_span rb_stripe_half(const rb_plan *plan, int64_t stripe, int half) {
 
 /* A symmetric job computes the lower triangle. Where two stripes of one round meet, their ranks
  * take half of the shared square each, so every rank has the same work in every step.
- * A job that needs only the upper triangle leaves out the columns that hold none of it.
- * Kinship needs the diagonal too. */
+ * A job that needs only the upper triangle leaves out the columns that hold none of it. */
 rb_block rb_tile_at(const rb_plan *plan, int64_t stripe, int64_t column) {
     rb_block tile = {rb_tiling_part(plan->stripes, stripe), rb_tiling_part(plan->columns, column)};
     int64_t at_once = rb_plan_stripes_at_once(plan);
     if (rb_job_is_upper(plan->job))
         tile.cols = rb_overlap(
-            tile.cols, (rb_span){tile.rows.first + !rb_job_is_kinship(plan->job), plan->job->n});
-    if (!plan->job->symmetric || stripe / at_once != column / at_once) return tile;
+            tile.cols,
+            (rb_span){tile.rows.first + (plan->job->domain == RB_ABOVE_DIAGONAL), plan->job->n});
+    if (!rb_job_is_symmetric(plan->job) || stripe / at_once != column / at_once) return tile;
     if (column < stripe) tile.rows = rb_stripe_half(plan, stripe, 0);
     if (column > stripe) tile.cols = rb_stripe_half(plan, column, 1);
     return tile;
@@ -41,7 +41,8 @@ static rb_span own_depth(const rb_schedule *schedule) {
 
 /* `need` is what the step uses. An input that is held whole is loaded up to row `horizon`, which
  * is the same on all the ranks that share it. */
-static rb_panel_place place(rb_schedule *schedule, rb_input input, rb_block need, int64_t horizon) {
+static rb_panel_place place_panel(rb_schedule *schedule, rb_input input, rb_block need,
+                                  int64_t horizon) {
     const rb_plan *plan = schedule->plan;
     struct rb_window_state *state = &schedule->windows[input];
     rb_panel_place place = {.holder = input, .window = {need.rows, own_depth(schedule)}};
@@ -78,18 +79,19 @@ static void find_places(rb_schedule *schedule, rb_step *step) {
     int64_t round_end = rb_end(rb_tiling_part(plan->stripes, last_stripe));
     rb_block a = {step->stripe, step->depth}, b = {step->column, step->depth};
 
-    if (rb_plan_is_partitioned(plan)) b.rows.count = 0; /* the compute stage fetches them */
     bool b_holds_a = plan->holds[RB_A] == RB_HOLD_NONE;
-    step->places[RB_B] =
-        place(schedule, RB_B, b, rb_max(rb_end(b.rows), b_holds_a ? round_end : 0));
+    if (plan->holds[RB_B] != RB_HOLD_NONE)
+        step->places[RB_B] =
+            place_panel(schedule, RB_B, b, rb_max(rb_end(b.rows), b_holds_a ? round_end : 0));
     if (b_holds_a || (step->diagonal && plan->holds[RB_A] == RB_HOLD_PANEL)) {
         step->places[RB_A] = step->places[RB_B];
         step->places[RB_A].fresh = (rb_block){0};
     } else {
-        step->places[RB_A] = place(schedule, RB_A, a, round_end);
+        step->places[RB_A] = place_panel(schedule, RB_A, a, round_end);
     }
     if (plan->holds[RB_WEIGHTS] != RB_HOLD_NONE)
-        step->places[RB_WEIGHTS] = place(schedule, RB_WEIGHTS, (rb_block){{0, 1}, step->depth}, 1);
+        step->places[RB_WEIGHTS] =
+            place_panel(schedule, RB_WEIGHTS, (rb_block){{0, 1}, step->depth}, 1);
 }
 
 static void advance(rb_schedule *schedule) {
@@ -122,7 +124,7 @@ bool rb_schedule_next(rb_schedule *schedule, rb_step *step) {
         .opens = schedule->panel == 0,
         .first = schedule->panel == 0 && plan->job->depth.first == 0,
         .last = schedule->panel + 1 == plan->panels,
-        .diagonal = plan->job->symmetric && stripe == schedule->column,
+        .diagonal = rb_job_is_symmetric(plan->job) && stripe == schedule->column,
         .writer = plan->split == RB_SPLIT_ROWS ? schedule->rank
                                                : (int)(schedule->tile_number % plan->ranks),
     };

@@ -15,19 +15,19 @@ typedef struct {
 } rb_panel_place;
 
 /* One panel's contribution to one tile. */
-typedef struct {
+struct rb_step {
     int64_t index, round;
     rb_block tile;          /* of the result; empty when the rank only helps with reading */
     rb_span stripe, column; /* that it was cut from */
     bool in_first_tile, in_last_tile; /* of the stripe */
     rb_span depth;
-    bool is_first_pass; /* belongs to the sweep that only looks the rows over */
-    bool opens, last;   /* its sweep */
+    bool is_first_pass; /* the step only finds the statistics of its rows */
+    bool opens, last;   /* of the panels in its sweep */
     bool first;         /* it opens the sweep, and no sums were saved before it */
     bool diagonal;
     int writer; /* the rank that writes the tile */
     rb_panel_place places[RB_INPUTS];
-} rb_step;
+};
 
 typedef struct {
     const rb_plan *plan;
@@ -60,3 +60,13 @@ rb_position rb_position_at(const rb_plan *plan, int64_t step);
 
 rb_block rb_tile_at(const rb_plan *plan, int64_t stripe, int64_t column);
 rb_span rb_stripe_half(const rb_plan *plan, int64_t stripe, int half);
+
+static inline bool rb_step_opens_stripe(const rb_step *step) {
+    return step->in_first_tile && step->opens;
+}
+
+/* The entries of the step's tile that the job needs. */
+static inline double rb_step_entries(const rb_job *job, const rb_step *step) {
+    if (rb_job_is_upper(job)) return rb_entries_above(step->tile);
+    return (double)rb_cells(step->tile) / (step->diagonal ? 2 : 1);
+}

@@ -29,7 +29,7 @@ int rb_add_whole(rb_compiler *self, int64_t value);
 int rb_add_column(rb_compiler *self, int side, int64_t column);
 int rb_add_node(rb_compiler *self, rb_node node);
 /* Operands that are not wanted are -1. The others have the types that the operation takes. */
-int rb_add_operation(rb_compiler *self, rb_operation operation, int x, int y, int z);
+int rb_add_operation(rb_compiler *self, rb_opcode operation, int x, int y, int z);
 
 /* ranges.c */
 void rb_find_range(const rb_compiler *self, rb_node *node);

@@ -50,7 +50,7 @@ static void find_equalities(key_finder *self) {
         if (node->operation == RB_NOT) states[node->operands[0]].whole = HOLDS + FAILS - state;
     }
     for (int number = 0; number <= rule->keep && self->key_count < RB_MOST_JOIN_KEYS; number++) {
-        rb_operation operation = rule->nodes[number].operation;
+        rb_opcode operation = rule->nodes[number].operation;
         bool says_equal = operation == RB_EQUAL || operation == RB_EQUAL_REAL;
         bool says_unequal = operation == RB_UNEQUAL || operation == RB_UNEQUAL_REAL;
         if (states[number].whole == (says_equal ? HOLDS : FAILS) && (says_equal || says_unequal))

@@ -42,7 +42,7 @@ int rb_add_whole(rb_compiler *self, int64_t value) {
     return rb_add_constant(self, (rb_number){value}, false);
 }
 
-int rb_add_operation(rb_compiler *self, rb_operation operation, int x, int y, int z) {
+int rb_add_operation(rb_compiler *self, rb_opcode operation, int x, int y, int z) {
     enum { whole = false, real = true };
 #define GIVES_REAL(which, result, ...) [which] = (result),
     static const bool gives_real[] = {RB_FOR_EACH_OPERATION(GIVES_REAL)};

@@ -38,7 +38,7 @@ static range of_type(rb_type type) {
     return (range){low, low + ((wide)1 << bits) - 1};
 }
 
-static range of_operation(rb_operation operation, range x, range y, range z) {
+static range of_operation(rb_opcode operation, range x, range y, range z) {
     bool shift_is_known = y.low >= 0 && y.high < 63;
     switch (operation) {
     case RB_ADD: return (range){x.low + y.low, x.high + y.high};

@@ -1,20 +1,12 @@
 #include "verify/list_file.h"
 
 #include "base/random.h"
-#include "base/text.h"
-#include "io/formats/hdf5/source.h"
-#include "job/result.h"
 
-static rb_status open_datasets(rb_list_file *self, const char *path) {
-    rb_result result = rb_result_of(self->job, 0);
-    rb_operand *operands[] = {&self->indices,
-                              self->job->params.rule ? &self->records : &self->values};
-    for (int at = 0; at < result.count && at < RB_COUNT(operands); at++)
-        RB_TRY(rb_hdf5_source_open(path, result.datasets[at].name, RB_FIND_MATRIX,
-                                   &operands[at]->source));
+static rb_status open_datasets(rb_list_file *self, const rb_check *check) {
+    RB_TRY(rb_check_open(check, 0, &self->indices));
     self->length =
-        self->indices.source ? self->indices.source->shape.rows * rb_max(self->job->places, 1) : 0;
-    return RB_OK;
+        check->result->datasets[0].shape.rows * rb_max(self->job->params.selection.places, 1);
+    return rb_check_open(check, 1, self->job->has_records ? &self->records : &self->values);
 }
 
 void rb_list_file_close(rb_list_file *self) {
@@ -35,7 +27,8 @@ static int64_t whole(double index) {
 
 rb_status rb_list_file_read(const rb_list_file *self, rb_span *span, rb_pair *pairs) {
     double indices[2 * RB_MOST_READ_PAIRS], values[RB_MOST_READ_PAIRS];
-    int64_t width = rb_max(self->job->places, 1), count = rb_min(span->count, RB_MOST_READ_PAIRS);
+    int64_t width = rb_max(self->job->params.selection.places, 1),
+            count = rb_min(span->count, RB_MOST_READ_PAIRS);
     rb_block block = {{span->first / width, count / width}, {span->first % width, width}};
     if (block.cols.first > 0 || count < width)
         block = (rb_block){{block.rows.first, 1},
@@ -45,7 +38,7 @@ rb_status rb_list_file_read(const rb_list_file *self, rb_span *span, rb_pair *pa
         RB_TRY(read_block(self->values, block, values));
     else
         memset(values, 0, span->count * sizeof *values);
-    bool has_rows = rb_job_lists_pairs(self->job);
+    bool has_rows = self->job->params.selection.places == 0;
     if (has_rows) block.cols.count = 2;
     RB_TRY(read_block(self->indices, block, indices));
     for (int64_t at = 0; at < span->count; at++)
@@ -73,8 +66,9 @@ static rb_status find_first_from(const rb_list_file *self, int64_t row, int64_t 
 
 rb_status rb_list_file_find(const rb_list_file *self, int64_t row, rb_span cols, rb_span *found) {
     const rb_job *job = self->job;
-    *found = (rb_span){(row - job->rows.first) * job->places, job->places};
-    if (job->params.selection.mode == RB_KEEP_TOP) return RB_OK;
+    *found = (rb_span){(row - job->rows.first) * job->params.selection.places,
+                       job->params.selection.places};
+    if (job->params.selection.places > 0) return RB_OK;
     int64_t end;
     RB_TRY(find_first_from(self, row, cols.first, &found->first));
     RB_TRY(find_first_from(self, row, rb_end(cols), &end));
@@ -84,7 +78,7 @@ rb_status rb_list_file_find(const rb_list_file *self, int64_t row, rb_span cols,
 
 rb_status rb_list_file_fetch(const rb_list_file *self, int64_t row, rb_span cols, double *listed) {
     for (int64_t at = 0; at < cols.count; at++) listed[at] = NAN;
-    if (self->job->counts_only) return RB_OK;
+    if (!self->indices.source) return RB_OK;
     rb_pair pairs[RB_MOST_READ_PAIRS];
     rb_span found;
     RB_TRY(rb_list_file_find(self, row, cols, &found));
@@ -102,8 +96,7 @@ rb_status rb_list_file_fetch(const rb_list_file *self, int64_t row, rb_span cols
 }
 
 static bool is_padding(rb_selection selection, rb_pair pair) {
-    return selection.mode == RB_KEEP_TOP && pair.col == -1 &&
-           pair.value * selection.sign == INFINITY;
+    return selection.places > 0 && pair.col == -1 && pair.value * selection.sign == INFINITY;
 }
 
 static bool is_in_range(const rb_job *job, rb_pair pair) {
@@ -112,16 +105,16 @@ static bool is_in_range(const rb_job *job, rb_pair pair) {
     if (pair.row < job->rows.first || pair.row >= rb_end(job->rows)) return false;
     if (pair.col < 0 || pair.col >= job->n || (selection.one_operand && pair.col == pair.row))
         return false;
-    if (selection.mode == RB_KEEP_RULE) return true;
+    if (job->has_records) return true;
     if (selection.sign > 0 && pair.value < 0) return false;
-    if (selection.mode == RB_KEEP_TOP) return !isnan(pair.value);
+
     return pair.value * selection.sign <= selection.limit &&
-           (!selection.one_operand || pair.col > pair.row);
+           (!selection.is_upper || pair.col > pair.row);
 }
 
 static bool follows(rb_selection selection, rb_pair before, rb_pair pair) {
     if (before.row != pair.row) return before.row < pair.row;
-    if (rb_keep_finds_pairs(selection)) return before.col < pair.col;
+    if (selection.places == 0) return before.col < pair.col;
     if (is_padding(selection, before) || is_padding(selection, pair))
         return is_padding(selection, pair);
     if (before.col == pair.col) return false;
@@ -150,12 +143,12 @@ rb_status rb_list_file_start(rb_list_file *self, const rb_check *check, int64_t 
                              bool *has_lines) {
     const rb_job *job = check->job;
     *self = (rb_list_file){job};
-    *has_lines = (job->counts_only ? check->count->rows : job->rows.count) > 0;
-    if (job->counts_only) {
-        memcpy(lines, check->count->sampled_rows, RB_LINES * sizeof *lines);
+    *has_lines = (check->result->count == 0 ? check->sample->rows_seen : job->rows.count) > 0;
+    if (check->result->count == 0) {
+        memcpy(lines, check->sample->rows, RB_LINES * sizeof *lines);
         return RB_OK;
     }
-    RB_TRY(open_datasets(self, check->path));
+    RB_TRY(open_datasets(self, check));
     RB_TRY(check_order(self, rb_share(self->length, check->world->size, check->world->rank)));
     uint64_t key = rb_random(check->key, check->world->rank);
     rb_choose_lines(job->rows, key, lines);
@@ -170,9 +163,9 @@ rb_status rb_list_file_start(rb_list_file *self, const rb_check *check, int64_t 
 }
 
 rb_status rb_judge_count(const rb_check *check, int line, int64_t least, int64_t most) {
-    int64_t counted = check->count->sampled_pairs[line];
+    int64_t counted = check->sample->totals[line];
     if (counted >= least && counted <= most) return RB_OK;
     return rb_fail_with(RB_ERROR_VERIFY, "row %" PRId64 " counted %s, but has %s %" PRId64,
-                        check->count->sampled_rows[line], rb_count_text(counted, "pair").text,
+                        check->sample->rows[line], rb_count_text(counted, "pair").text,
                         counted < least ? "at least" : "at most", counted < least ? least : most);
 }

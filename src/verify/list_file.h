@@ -1,13 +1,13 @@
-/* The result of a search, read as one long list of pairs. Private to this folder. */
+/* The result of a search, read as one long list of pairs. */
 #pragma once
 
-#include "verify/checks.h"
+#include "verify/check.h"
 
 typedef struct {
     const rb_job *job;
-    rb_operand indices;
+    rb_operand indices;         /* absent where pairs are only counted */
     rb_operand values, records; /* at most one of these */
-    int64_t length;             /* under --top, every place of every row */
+    int64_t length;             /* of lists with `places`, every place of every row */
 } rb_list_file;
 
 /* Opens the file, if there is one, and checks that this rank's share of it is in range and in
@@ -29,5 +29,5 @@ rb_status rb_list_file_find(const rb_list_file *self, int64_t row, rb_span cols,
  */
 rb_status rb_list_file_fetch(const rb_list_file *self, int64_t row, rb_span cols, double *listed);
 
-/* Under --count: fails unless a line's count lies from `least` to `most`. */
+/* Where pairs are only counted: fails unless a line's count lies from `least` to `most`. */
 rb_status rb_judge_count(const rb_check *check, int line, int64_t least, int64_t most);

@@ -1,7 +1,8 @@
-/* How a check reads matrices as doubles, within the job's memory. Private to this folder. */
+/* How a check reads matrices as doubles, within the job's memory. */
 #pragma once
 
 #include "job/job.h"
+#include "job/result.h"
 #include "mpi/placement.h"
 
 /* What a check may take for each row of a side, each column of the depth, and each cell. */
@@ -28,6 +29,3 @@ rb_status rb_reading_read(const rb_reading *self, rb_operand operand, rb_block b
 /* Lines of a result whose every entry is recomputed. One falls at random in each part of `span`. */
 enum { RB_LINES = RB_SAMPLED_ROWS };
 void rb_choose_lines(rb_span span, uint64_t key, int64_t *lines);
-
-#define RB_TAKE(arena, pointer, count)                                                             \
-    ((pointer) = rb_arena_take(arena, (count) * (int64_t)sizeof *(pointer)))

@@ -2,7 +2,11 @@
 #include "check.h"
 
 #include "kernels/gpu_rates.h"
-#include "plan/plan.h"
+#include "ops/outer/kernel.h"
+#include "plan/planner.h"
+#include "sinks/table.h"
+
+extern const rb_kernel rb_kernel_matmul;
 
 static const rb_card V100 = {"Tesla V100-SXM2-32GB", 70, 80, 1.53e9, 2},
                      H100 = {"NVIDIA H100 80GB HBM3", 90, 132, 1.98e9, 2},
@@ -12,19 +16,22 @@ static rb_method planned(rb_rates rates, const rb_kernel *kernel, rb_type a_type
                          rb_extent size) {
     rb_source a = {.type = a_type, .shape = {size.rows, size.depth}, .chunk = {1, 1}};
     rb_source b = {.type = b_type, .shape = {size.depth, size.cols}, .chunk = {1, 1}};
-    rb_job job = {.m = size.rows,
+    rb_job job = {.operation = &(rb_operation){.kernel = kernel},
+                  .sink = &rb_sink_matrix,
+                  .m = size.rows,
                   .n = size.cols,
                   .k = size.depth,
                   .rows = {0, size.rows},
                   .cols = {0, size.cols},
                   .depth = {0, size.depth},
-                  .symmetric = kernel == &rb_kernel_outer,
+                  .domain = kernel == &rb_kernel_outer ? RB_SYMMETRIC : RB_RECTANGLE,
                   .is_sum = true,
-                  .params = {kernel, .a_type = a_type, .b_type = b_type,
+                  .params = {.a_type = a_type,
+                             .b_type = b_type,
                              .result_type = b_type == RB_F32 ? RB_F32 : RB_F64,
                              .depth = size.depth}};
     job.inputs[RB_A] = (rb_operand){&a, false};
-    job.inputs[RB_B] = job.symmetric ? job.inputs[RB_A] : (rb_operand){&b, true};
+    job.inputs[RB_B] = rb_job_is_symmetric(&job) ? job.inputs[RB_A] : (rb_operand){&b, true};
 
     rb_backend gpu = rb_backend_cpu;
     gpu.is_host = false;

@@ -132,7 +132,7 @@ static void a_failed_transfer_ends_the_job(void) {
 int main(void) {
     CHECK(rb_world_start(&world) == RB_OK && world.size == 3);
     rb_backend backend = rb_backend_cpu;
-    backend.stream = stream;
+    backend.native_stream = stream;
     backend.finish = finish;
     rb_device device = {&backend, .threads = 1};
     CHECK(backend.open(&device) == RB_OK);

@@ -1,10 +1,17 @@
 /* Walks every rank's schedule for made-up jobs, with no files and no arithmetic. */
 #include "check.h"
 
+#include "ops/outer/kernel.h"
+#include "ops/pairwise/kernel.h"
+#include "plan/planner.h"
 #include "plan/remainder.h"
+#include "sinks/table.h"
+
+extern const rb_kernel rb_kernel_matmul;
 
 typedef struct {
     rb_source sources[RB_INPUTS];
+    rb_operation operation;
     rb_job job;
 } made_up;
 
@@ -25,34 +32,40 @@ static void make_up(made_up *made, const rb_kernel *kernel, rb_extent size, bool
                     bool plain) {
     rb_job *job = &made->job;
     rb_type type = kernel == &rb_kernel_outer ? RB_I8 : RB_F64;
-    *job = (rb_job){.m = size.rows,
-                    .n = one_operand ? size.rows : size.cols,
-                    .k = size.depth,
-                    .rows = {0, size.rows},
-                    .cols = {0, one_operand ? size.rows : size.cols},
-                    .depth = {0, size.depth},
-                    .symmetric = one_operand,
-                    .is_sum = kernel != &rb_kernel_pairwise,
-                    .params = {kernel, .a_type = type, .b_type = type, .result_type = RB_F64,
-                               .depth = size.depth}};
+    made->operation = (rb_operation){.kernel = kernel};
+    *job = (rb_job){
+        .operation = &made->operation,
+        .sink = &rb_sink_matrix,
+        .record_values = 1,
+        .m = size.rows,
+        .n = one_operand ? size.rows : size.cols,
+        .k = size.depth,
+        .rows = {0, size.rows},
+        .cols = {0, one_operand ? size.rows : size.cols},
+        .depth = {0, size.depth},
+        .domain = one_operand ? RB_SYMMETRIC : RB_RECTANGLE,
+        .is_sum = kernel != &rb_kernel_pairwise,
+        .params = {.a_type = type, .b_type = type, .result_type = RB_F64, .depth = size.depth}};
     add_input(made, RB_A, (rb_shape){job->m, job->k}, type, plain);
     add_input(made, RB_B, (rb_shape){job->n, job->k}, type, plain);
     if (one_operand) job->inputs[RB_B] = job->inputs[RB_A];
     if (kernel != &rb_kernel_outer || plain) return;
     job->params.centred = draw(0, 1);
-    job->params.has_weight_vector = draw(0, 1);
-    if (job->params.has_weight_vector)
+    if (job->params.centred) job->first_pass = RB_FIRST_PASS;
+    job->params.weights_per_column = (int)draw(0, 1);
+    if (job->params.weights_per_column)
         add_input(made, RB_WEIGHTS, (rb_shape){1, job->k}, RB_F64, false);
 }
 
-static void keep_less(rb_job *job) {
-    rb_selection *selection = &job->params.selection;
-    *selection = (rb_selection){(rb_keep_mode)draw(RB_KEEP_TOP, RB_KEEP_WITHIN), 1,
-                                .one_operand = rb_job_has_one_operand(job)};
-    job->params.metric = draw(0, 1) ? RB_EUCLIDEAN : RB_CORRELATION;
-    job->symmetric = false;
-    job->places = selection->mode == RB_KEEP_TOP ? draw(1, 300) : 0;
-    selection->top = rb_min(job->places, job->n);
+/* With no `places`, it lists pairs. */
+static void select_from(rb_job *job, int64_t places) {
+    bool one_operand = rb_job_has_one_operand(job), is_upper = one_operand && places == 0;
+    job->sink = places ? &rb_sink_top : &rb_sink_pairs;
+    job->domain = is_upper ? RB_ABOVE_DIAGONAL : RB_RECTANGLE;
+    job->params.selects = true;
+    job->params.selection =
+        (rb_selection){1, 1, rb_min(places, job->n), places, one_operand, is_upper};
+    job->halves_diagonal = places && one_operand && draw(0, 1);
 }
 
 static rb_resources resources_of(int64_t bytes) {
@@ -69,7 +82,7 @@ typedef struct {
     int64_t terms[MOST_SIDE][MOST_SIDE];
     int writes[MOST_SIDE][MOST_SIDE];
     rb_traffic bytes;
-} work;
+} account;
 
 typedef struct {
     rb_block loaded;
@@ -98,9 +111,10 @@ static void check_place(const rb_plan *plan, const rb_step *step, rb_input input
     slot->used_until = step->index + 1;
 }
 
-static void enter_tile(const rb_plan *plan, int rank, const rb_step *step, work *book) {
+static void enter_tile(const rb_plan *plan, int rank, const rb_step *step, account *book) {
     bool writes = step->last && step->writer == rank,
-         mirrors = (plan->job->symmetric && !step->diagonal) || plan->job->has_image;
+         mirrors = (rb_job_is_symmetric(plan->job) && !step->diagonal) ||
+                   plan->job->domain == RB_MIRRORED;
     for (int64_t i = step->tile.rows.first; i < rb_end(step->tile.rows); i++)
         for (int64_t j = step->tile.cols.first; j < rb_end(step->tile.cols); j++) {
             book->terms[i][j] += step->depth.count;
@@ -112,13 +126,13 @@ static void enter_tile(const rb_plan *plan, int rank, const rb_step *step, work 
 }
 
 /* Returns a hash of the shared loads, which all ranks must agree on. */
-static uint64_t walk_rank(const rb_plan *plan, int rank, int64_t steps, work *book) {
+static uint64_t walk_rank(const rb_plan *plan, int rank, int64_t steps, account *book) {
     slot_state slots[RB_INPUTS][2] = {0};
     uint64_t shared_loads = 0;
     rb_schedule schedule = rb_schedule_of(plan, rank);
     for (rb_step step; rb_schedule_next(&schedule, &step) && step.index < steps;) {
         const rb_input order[] = {RB_B, RB_A, RB_WEIGHTS};
-        for (int i = 0; i < 2 + plan->job->params.has_weight_vector; i++) {
+        for (int i = 0; i < 2 + plan->job->params.weights_per_column; i++) {
             check_place(plan, &step, order[i], slots);
             rb_block fresh = step.places[order[i]].fresh;
             int64_t bytes = rb_cells(fresh) * rb_job_item_bytes(plan->job, order[i]);
@@ -133,7 +147,7 @@ static uint64_t walk_rank(const rb_plan *plan, int rank, int64_t steps, work *bo
 }
 
 /* Walks the plan to its end, or at times to a random place, which leaves tasks. */
-static void walk_plan(const rb_plan *plan, bool may_stop, work *book, rb_tasks *tasks) {
+static void walk_plan(const rb_plan *plan, bool may_stop, account *book, rb_tasks *tasks) {
     rb_position end = rb_position_at(plan, INT64_MAX);
     rb_position at = may_stop ? rb_position_at(plan, draw(0, end.round_start)) : end;
     if (at.round < plan->rounds &&
@@ -154,19 +168,19 @@ static int tasks_with_sums;
 
 /* What is left after each stop goes to other ranks, with other memory. */
 static void check_plan(const rb_plan *plan) {
-    static work book;
+    static account book;
     memset(&book, 0, sizeof book);
     const rb_job *job = plan->job;
     rb_tasks tasks = {0};
     walk_plan(plan, draw(0, 1), &book, &tasks);
-    for (int legs = 0; tasks.count > 0; legs++) {
+    for (int sub_jobs = 0; tasks.count > 0; sub_jobs++) {
         rb_job part = rb_job_for_task(job, tasks.items[--tasks.count]);
         rb_resources resources = resources_of(INT64_C(1200000) << draw(0, 1));
         rb_plan next;
         CHECK(rb_plan_make(&part, &resources, (int)draw(1, 5),
                            (rb_split)draw(0, job->is_sum ? 2 : 1), &next) == RB_OK);
         tasks_with_sums += part.depth.first > 0;
-        walk_plan(&next, legs < 6 && draw(0, 1), &book, &tasks);
+        walk_plan(&next, sub_jobs < 6 && draw(0, 1), &book, &tasks);
     }
     rb_list_free(&tasks);
     for (int64_t i = 0; i < job->m; i++)
@@ -190,9 +204,10 @@ static void random_jobs_do_each_term_once(void) {
         if (draw(0, 4) == 0) {
             int64_t first = draw(0, made.job.m);
             made.job.rows = (rb_span){first, draw(0, made.job.m - first)};
-            made.job.symmetric = false;
+            made.job.domain = RB_RECTANGLE;
         }
-        if (kind == 2 && draw(0, 1)) keep_less(&made.job);
+        if (kind == 2 && draw(0, 1)) select_from(&made.job, draw(0, 1) ? draw(1, 300) : 0);
+        if (kind == 2 && draw(0, 1)) made.job.first_pass = RB_FIRST_PASS_IF_CUT;
         rb_resources resources = resources_of(INT64_C(150000) << draw(0, 6));
         rb_plan plan;
         if (rb_plan_make(&made.job, &resources, (int)draw(1, 7),
@@ -241,8 +256,7 @@ static void an_upper_triangle_is_shared_evenly(void) {
     for (int ranks = 2; ranks <= 64; ranks *= 2) {
         made_up made;
         make_up(&made, &rb_kernel_pairwise, (rb_extent){2000000, 0, 128}, true, true);
-        made.job.params.selection = (rb_selection){RB_KEEP_WITHIN, 1, .one_operand = true};
-        made.job.symmetric = false;
+        select_from(&made.job, 0);
         rb_resources resources = resources_of(32 * RB_GIB);
         rb_plan plan;
         CHECK(rb_plan_make(&made.job, &resources, ranks, RB_SPLIT_AUTO, &plan) == RB_OK);

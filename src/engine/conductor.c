@@ -1,0 +1,223 @@
+#include "engine/conductor.h"
+
+#include "base/stop.h"
+#include "engine/checkpoint.h"
+#include "engine/grid.h"
+#include "engine/stages.h"
+
+#include <stdio.h>
+#include <time.h>
+
+enum { NANOSECONDS = 1000000000, OTHER_STAGES = 5 };
+
+#define TICK_SECONDS 0.1
+#define SHORTEST_TICK_SECONDS 0.002
+
+/* Progress travels in a vote as a whole number of these parts. */
+#define PROGRESS_PARTS 1e12
+
+typedef struct conductor conductor;
+
+typedef struct {
+    conductor *conductor;
+    rb_stage *stage;
+    int number;
+    pthread_t thread;
+} worker;
+
+struct conductor {
+    rb_pipeline *pipeline;
+    worker workers[RB_MOST_READERS + OTHER_STAGES];
+    int started;
+
+    /* Under the pipeline's lock. */
+    int finished;
+    rb_status status; /* the first failure on this rank */
+    char message[RB_MESSAGE_BYTES];
+};
+
+static void note_outcome(conductor *self, rb_status status, int finished) {
+    pthread_mutex_lock(&self->pipeline->lock);
+    self->finished += finished;
+    if (self->status == RB_OK && status != RB_OK && status != RB_CANCELLED) {
+        self->status = status;
+        snprintf(self->message, sizeof self->message, "%s", rb_message());
+    }
+    pthread_cond_signal(&self->pipeline->news);
+    pthread_mutex_unlock(&self->pipeline->lock);
+}
+
+static void *work(void *argument) {
+    const worker *own = argument;
+    note_outcome(own->conductor, own->stage(own->conductor->pipeline, own->number), 1);
+    return NULL;
+}
+
+static rb_status start_stage(conductor *self, rb_stage *stage, int number) {
+    worker *own = &self->workers[self->started];
+    *own = (worker){self, stage, number};
+    int error = pthread_create(&own->thread, NULL, work, own);
+    if (error)
+        return rb_fail("cannot start a thread: %s; lower --threads, or raise the limit on "
+                       "processes (ulimit -u)",
+                       strerror(error));
+    self->started++;
+    return RB_OK;
+}
+
+/* Loading the kernels, reading and pinning each take a while, so they start together. */
+static rb_status start_stages(conductor *self) {
+    rb_pipeline *pipeline = self->pipeline;
+    RB_TRY(start_stage(self, rb_stage_compute, 0));
+    for (int reader = 0; reader < pipeline->plan->readers; reader++)
+        RB_TRY(start_stage(self, rb_stage_read, reader));
+    RB_TRY(rb_buffers_pin(pipeline->device, &pipeline->buffers));
+    RB_TRY(start_stage(self, rb_stage_load, 0));
+    RB_TRY(start_stage(self, rb_stage_unload, 0));
+    RB_TRY(start_stage(self, rb_stage_write, 0));
+    return start_stage(self, rb_stage_sync, 0);
+}
+
+typedef struct {
+    int64_t failed, finished, transfer, progress;
+    rb_checkpoint_votes checkpoint;
+} ballot;
+
+/* Computing and writing each count for as much as the model expects them to take. */
+static double share_done(const rb_pipeline *pipeline) {
+    const rb_estimate *seconds = &pipeline->plan->estimate;
+    double writing = seconds->write / fmax(seconds->read + seconds->compute + seconds->write, 1e-9);
+    double bytes = (double)rb_sink_cost_of(pipeline->job).bytes;
+    return (1 - writing) * pipeline->terms_done / fmax(rb_job_terms(pipeline->job), 1) +
+           writing * (double)pipeline->bytes_written / fmax(bytes, 1);
+}
+
+/* Waits until this rank has news, but no longer than a tick. */
+static ballot prepare_vote(conductor *self) {
+    rb_pipeline *pipeline = self->pipeline;
+    double tick =
+        fmin(TICK_SECONDS, fmax(rb_work_interval(pipeline->work) / 4, SHORTEST_TICK_SECONDS));
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_nsec += (long)(tick * NANOSECONDS);
+    deadline.tv_sec += deadline.tv_nsec / NANOSECONDS;
+    deadline.tv_nsec %= NANOSECONDS;
+
+    ballot vote;
+    pthread_mutex_lock(&pipeline->lock);
+    do {
+        vote = (ballot){self->status != RB_OK, self->finished == self->started,
+                        pipeline->transfer != NULL};
+    } while (!vote.failed && !vote.finished && !vote.transfer && !pipeline->checkpoints.is_saved &&
+             pthread_cond_timedwait(&pipeline->news, &pipeline->lock, &deadline) == 0);
+    pthread_mutex_unlock(&pipeline->lock);
+    vote.progress = (int64_t)(share_done(pipeline) * PROGRESS_PARTS);
+    vote.checkpoint = rb_checkpoint_vote(pipeline);
+    return vote;
+}
+
+/* Returns once all ranks have finished, or any has failed. A failure of its own, or a stop, is the
+ * same on all. */
+static rb_status conduct(conductor *self) {
+    rb_pipeline *pipeline = self->pipeline;
+    for (;;) {
+        ballot votes = prepare_vote(self);
+        rb_world_reduce(pipeline->world, &votes, sizeof votes / sizeof(int64_t), RB_SUM_INT64);
+        if (votes.failed > 0 || votes.finished == pipeline->world->size) return RB_OK;
+        if (votes.transfer == pipeline->world->size) note_outcome(self, rb_grid_serve(pipeline), 0);
+        RB_TRY(rb_checkpoint_act(pipeline, votes.checkpoint));
+        if (pipeline->progress)
+            rb_progress_show(pipeline->progress, (double)votes.progress / PROGRESS_PARTS);
+    }
+}
+
+static void connect_stages(rb_pipeline *pipeline) {
+    const rb_buffers *buffers = &pipeline->buffers;
+    pipeline->operation_state = buffers->operation_state;
+    pipeline->sink_state = buffers->sink_state;
+    for (int64_t reader = 0; reader < pipeline->plan->readers; reader++)
+        pipeline->read_rings[reader] =
+            rb_ring_of((rb_slots){rb_slot(buffers->read_pieces, reader * RB_READ_SLOTS),
+                                  buffers->read_pieces.stride, RB_READ_SLOTS});
+    pipeline->steps_loaded = pipeline->steps_computed = pipeline->transfers_done = RB_COUNTER_ZERO;
+    pipeline->outgoing = rb_ring_of(buffers->outgoing);
+    pipeline->write_ring = rb_ring_of(buffers->write_pieces);
+    rb_checkpoints_start(&pipeline->checkpoints);
+}
+
+static void stop_stages(conductor *self) {
+    rb_pipeline *pipeline = self->pipeline;
+    for (int reader = 0; reader < pipeline->plan->readers; reader++)
+        rb_ring_cancel(&pipeline->read_rings[reader]);
+    rb_counter_cancel(&pipeline->steps_loaded);
+    rb_counter_cancel(&pipeline->steps_computed);
+    rb_counter_cancel(&pipeline->transfers_done);
+    rb_ring_cancel(&pipeline->outgoing);
+    rb_ring_cancel(&pipeline->write_ring);
+    rb_counter_cancel(&pipeline->checkpoints.saved);
+    rb_counter_cancel(&pipeline->checkpoints.passed);
+    for (int i = 0; i < self->started; i++) pthread_join(self->workers[i].thread, NULL);
+    rb_spill_drop(&pipeline->checkpoints.next.provisional);
+    if (pipeline->job->operation->release)
+        pipeline->job->operation->release(pipeline->operation_state);
+}
+
+static rb_status run_stages(conductor *self) {
+    rb_pipeline *pipeline = self->pipeline;
+    rb_buffers *buffers = &pipeline->buffers;
+    RB_TRY(rb_world_agree(pipeline->world,
+                          rb_buffers_allocate(pipeline->plan, pipeline->device, buffers)));
+    if (pipeline->is_timed) rb_buffers_touch(pipeline->plan, buffers);
+    pipeline->exchange = (rb_exchange){pipeline->world, pipeline->device, buffers->exchange_host,
+                                       buffers->exchange_device, pipeline->plan->read_piece_bytes};
+    RB_TRY(rb_exchange_open(&pipeline->exchange, pipeline->transport));
+    if (pipeline->transport == RB_TRANSPORT_AUTO && !pipeline->exchange.nccl)
+        pipeline->tally.fell_back_to_mpi = true;
+    connect_stages(pipeline);
+    note_outcome(self, start_stages(self), 0);
+    rb_status status = conduct(self);
+    stop_stages(self);
+    /* Only a rank that was asked to stop knows why. */
+    return status == RB_STOPPED ? rb_stop_check() : status;
+}
+
+rb_status rb_pipeline_run(rb_pipeline *pipeline) {
+    conductor self = {pipeline};
+    rb_tally *tally = &pipeline->tally;
+    pipeline->job = pipeline->plan->job;
+    pipeline->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    pipeline->news = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    tally->total = 0;
+    memset(tally->invalid, 0, sizeof tally->invalid);
+    note_outcome(&self, run_stages(&self), 0);
+    rb_exchange_close(&pipeline->exchange);
+    note_outcome(&self, rb_buffers_release(pipeline->device, &pipeline->buffers), 0);
+
+    rb_add_invalid_entry(pipeline, tally->invalid);
+    tally->bytes.read += pipeline->bytes_read;
+    tally->bytes.sent += pipeline->bytes_sent;
+    tally->bytes.written += pipeline->bytes_written;
+    if (self.status != RB_OK) rb_set_message("%s", self.message);
+    return rb_world_agree(pipeline->world, self.status);
+}
+
+rb_status rb_run_alone(const rb_plan *plan, rb_device *device, const rb_store *store,
+                       const rb_result *result, rb_tally *tally, rb_seconds *seconds) {
+    rb_world alone = {.size = 1, .node_size = 1};
+    rb_work_list no_journal = {&alone, plan->job, .checkpoint = INFINITY};
+    rb_timeline timeline = rb_timeline_of(device->backend, false);
+    rb_pipeline pipeline = {.world = &alone,
+                            plan,
+                            device,
+                            &timeline,
+                            &no_journal,
+                            store,
+                            result,
+                            RB_TRANSPORT_MPI,
+                            &(rb_spill){0},
+                            .is_timed = true};
+    rb_status status = rb_pipeline_run(&pipeline);
+    *tally = pipeline.tally;
+    *seconds = rb_timeline_seconds(&timeline);
+    return status;
+}

@@ -1,0 +1,91 @@
+#include "engine/services.h"
+
+#include "engine/grid.h"
+
+rb_status rb_start_work(rb_pipeline *pipeline) {
+    rb_timeline_enter(pipeline->timeline, RB_PHASE_COMPUTE);
+    return pipeline->device->backend->start(pipeline->device, RB_STREAM_COMPUTE);
+}
+
+rb_status rb_finish_work(rb_pipeline *pipeline) {
+    double seconds;
+    RB_TRY(pipeline->device->backend->finish(pipeline->device, RB_STREAM_COMPUTE, &seconds));
+    rb_timeline_leave_after(pipeline->timeline, RB_PHASE_COMPUTE, seconds);
+    return RB_OK;
+}
+
+rb_status rb_clear_now(rb_pipeline *pipeline, rb_view view) {
+    RB_TRY(rb_start_work(pipeline));
+    RB_TRY(rb_fill_zero(pipeline->device, view));
+    return rb_finish_work(pipeline);
+}
+
+rb_status rb_copy_now(rb_pipeline *pipeline, rb_view to, rb_view from) {
+    return rb_device_copy(pipeline->device, RB_STREAM_COMPUTE, to, from);
+}
+
+rb_view rb_input_view(const rb_pipeline *pipeline, const rb_panel_place *place, rb_block block) {
+    void *memory = rb_slot(pipeline->buffers.windows[place->holder], place->slot);
+    const rb_job *job = pipeline->job;
+    rb_view window = rb_operand_view(job->inputs[place->holder], memory, place->window);
+    if (rb_job_is_packed(job, place->holder))
+        window = rb_view_dense(memory, window.type, window.rows,
+                               rb_job_window_stride(job, place->holder, window.cols));
+    return rb_view_block(window, rb_block_within(block, place->window));
+}
+
+/* A rank of an inner split may have no part of the depth, and a job may have none at all. */
+static rb_status start_empty_sums(rb_pipeline *pipeline, rb_tile tile) {
+    const rb_job *job = pipeline->job;
+    const rb_kernel *kernel = job->operation->kernel;
+    rb_accumulators sums = {0};
+    if (job->is_sum && kernel->accumulators)
+        sums = kernel->accumulators(&job->params, pipeline->device, tile);
+    for (int at = 1; at < RB_PAIR_ACCUMULATORS; at++)
+        if (sums.of_pairs[at].data) RB_TRY(rb_clear_now(pipeline, sums.of_pairs[at]));
+    return rb_clear_now(pipeline, tile.c);
+}
+
+rb_status rb_run_kernel(rb_pipeline *pipeline, rb_tile tile) {
+    const rb_job *job = pipeline->job;
+    rb_choice choice = {0}, *ran = &pipeline->tally.ran;
+    if (rb_cells(tile.place) == 0) return RB_OK;
+    if (tile.a.cols == 0 && !job->params.selects)
+        return tile.first ? start_empty_sums(pipeline, tile) : RB_OK;
+    RB_TRY(rb_start_work(pipeline));
+    RB_TRY(job->operation->kernel->run(&job->params, pipeline->device, tile, &choice));
+    *ran = (rb_choice){ran->methods | choice.methods, (int)rb_max(ran->products, choice.products)};
+    return rb_finish_work(pipeline);
+}
+
+/* Mirroring comes after the reduction, whose order of adding may differ from entry to entry. */
+rb_status rb_complete_sums(rb_pipeline *pipeline, const rb_step *step, rb_view sums) {
+    if (rb_plan_sums_across_ranks(pipeline->plan)) {
+        rb_transfer reduction = {RB_REDUCE, sums, step->writer};
+        rb_grid_begin(pipeline, &reduction);
+        RB_TRY(rb_grid_wait(pipeline));
+    }
+    if (!step->diagonal || step->writer != pipeline->world->rank) return RB_OK;
+    RB_TRY(rb_start_work(pipeline));
+    RB_TRY(pipeline->device->backend->mirror(pipeline->device, sums));
+    return rb_finish_work(pipeline);
+}
+
+rb_status rb_start_block(rb_pipeline *pipeline, void **memory) {
+    RB_TRY(rb_ring_claim(&pipeline->outgoing, memory));
+    return rb_start_work(pipeline);
+}
+
+rb_status rb_send_block(rb_pipeline *pipeline, rb_contents contents) {
+    RB_TRY(rb_finish_work(pipeline));
+    rb_ring_publish(&pipeline->outgoing, contents);
+    return RB_OK;
+}
+
+rb_status rb_write_block(rb_pipeline *pipeline, const rb_dataset *dataset, rb_block block,
+                         const void *from) {
+    rb_timeline_enter(pipeline->timeline, RB_PHASE_WRITE);
+    rb_status status = pipeline->store->write(pipeline->store, dataset, block, from);
+    pipeline->bytes_written += rb_cells(block) * rb_type_size(dataset->type);
+    return rb_timeline_leave(pipeline->timeline, RB_PHASE_WRITE, status);
+}

@@ -1,0 +1,42 @@
+/* What the engine does for an operation or a sink, on the compute thread. */
+#pragma once
+
+#include "engine/pipeline.h"
+
+/* Work on the device lies between these two, and waiting for other stages never does. A sink's
+ * `take` and `needs` are called with the work started, and return so. */
+rb_status rb_start_work(rb_pipeline *pipeline);
+rb_status rb_finish_work(rb_pipeline *pipeline);
+
+/* Each starts and finishes the work too. Either view of a copy may be on the host. */
+rb_status rb_clear_now(rb_pipeline *pipeline, rb_view view);
+rb_status rb_copy_now(rb_pipeline *pipeline, rb_view to, rb_view from);
+
+/* For a long stretch of work: RB_CANCELLED once the pipeline is. */
+static inline rb_status rb_notice_cancelling(rb_pipeline *pipeline) {
+    return rb_counter_wait(&pipeline->steps_computed, 0);
+}
+
+/* Where a block of an input lies on the device, in a step that has it. */
+rb_view rb_input_view(const rb_pipeline *pipeline, const rb_panel_place *place, rb_block block);
+
+/* The usual step of an operation. It does nothing for an empty tile. */
+rb_status rb_run_kernel(rb_pipeline *pipeline, rb_tile tile);
+
+/* Adds up the ranks' sums at the tile's writer, and there fills in a diagonal tile's upper half. */
+rb_status rb_complete_sums(rb_pipeline *pipeline, const rb_step *step, rb_view sums);
+
+/* A sink fills one of its `outgoing` buffers between these two, which also start and finish the
+ * work. The contents then travel to its `write`. */
+rb_status rb_start_block(rb_pipeline *pipeline, void **memory);
+rb_status rb_send_block(rb_pipeline *pipeline, rb_contents contents);
+
+/* Whether a checkpoint before `step` covers some tiles of the step's stripe. */
+static inline bool rb_stripe_is_open(const rb_step *step, const rb_checkpoint *checkpoint) {
+    return step->stripe.count > 0 &&
+           checkpoint->position.tile_start > checkpoint->position.round_start;
+}
+
+/* Writes a block of a dataset to the store. For the writer's thread. */
+rb_status rb_write_block(rb_pipeline *pipeline, const rb_dataset *dataset, rb_block block,
+                         const void *from);

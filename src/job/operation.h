@@ -1,0 +1,58 @@
+/* An operation: the arithmetic of a job. Each has a folder in src/ops, which also opens its
+ * operands and fills in the job. All hooks but `verify` may be NULL. */
+#pragma once
+
+#include "io/store/journal.h"
+#include "job/hooks.h"
+
+#include <stdio.h>
+
+struct json_t;
+struct rb_scanner;
+struct rb_recomputing;
+
+struct rb_operation {
+    const char *command; /* "matmul" */
+    const char *title;   /* of what its script holds, if it has one: "rule" */
+    const rb_kernel *kernel;
+    bool uses_gemm; /* a hint, to load the library early */
+
+    /* Collective, before the plan. Reads the values that could make the job wrong, and refuses the
+     * job or adapts it. */
+    rb_status (*inspect)(const struct rb_scanner *scanner, rb_job *job);
+    /* Frees what `params.own` holds, but not that itself. */
+    void (*close)(rb_job *job);
+
+    /* May replace the planner's choice with a plan of the operation's own. */
+    void (*replan)(rb_plan *plan);
+    /* Takes its buffers. What it returns is the pipeline's `operation_state`, until `release`. */
+    void *(*lay_out)(const rb_plan *plan, rb_arenas *from);
+    void (*release)(void *state);
+
+    /* Takes every step, also one whose tile is empty. The default is rb_run_kernel(). */
+    rb_status (*step)(rb_pipeline *pipeline, const rb_step *step, rb_tile tile);
+    /* Turns the complete sums of a stored tile into its values, on every rank that has the tile. */
+    rb_status (*epilogue)(rb_pipeline *pipeline, const rb_step *step, rb_tile tile,
+                          rb_tile_values *values);
+    /* Finishes a piece that has come to the host, in place. It runs on the unloader's thread. */
+    rb_status (*host_epilogue)(rb_pipeline *pipeline, rb_view piece, rb_block place);
+
+    /* Says why the result holds NaN. A resumed run may have met more such rows than it counted. */
+    void (*warn)(const rb_job *job, const rb_invalid_count *invalid, bool may_be_more);
+    /* Each adds to what a run tells. The tally is that of all ranks. */
+    void (*print_plan)(const rb_job *job, FILE *out);
+    void (*summarise)(const rb_plan *plan, const rb_tally *tally);
+    struct json_t *(*report)(const rb_job *job, const rb_tally *tally);
+
+    /* Checks the result by plain code. Ranks need not agree on the status. */
+    rb_status (*verify)(rb_check *check);
+    /* For a sink's own check: the plain values of a few whole rows. See verify/check.h. */
+    rb_status (*recompute)(rb_check *check, struct rb_recomputing *rows);
+};
+
+/* Entries that are computed, times the operations that each takes. */
+static inline double rb_job_flops(const rb_job *job) {
+    double diagonal = rb_job_is_symmetric(job) ? (double)job->rows.count / 2 : 0;
+    return (rb_job_entries(job, job->rows) + diagonal) * (double)job->depth.count *
+           job->operation->kernel->flops_per_term;
+}

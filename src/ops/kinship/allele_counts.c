@@ -1,0 +1,121 @@
+#include "ops/kinship/allele_counts.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/packed.h"
+#include "base/stop.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define PIECE_BYTES (512 * RB_KIB) /* which stays in a core's cache */
+
+RB_VECTORISED static void count_calls(const uint8_t *codes, int64_t samples,
+                                      rb_variant_count *count) {
+    const uint64_t low_bits = UINT64_C(0x5555555555555555);
+    int64_t missing = 0, alleles = 0;
+    for (int64_t first = 0; first < samples; first += 32) {
+        uint64_t word = 0, present = low_bits;
+        if (samples - first >= 32) {
+            memcpy(&word, codes + first / 4, sizeof word);
+        } else {
+            memcpy(&word, codes + first / 4, rb_packed_bytes(samples - first));
+            present >>= 2 * (32 - (samples - first));
+        }
+        uint64_t some =
+            ~word & present; /* one allele or two, and two if the high bit is clear too */
+        alleles += __builtin_popcountll(some | (some & ~word >> 1) << 1);
+        missing += __builtin_popcountll(word & ~word >> 1 & present);
+    }
+    count->calls += samples - missing;
+    count->alleles += alleles;
+}
+
+typedef struct {
+    const rb_cohort *cohort;
+    rb_variant_count *counts;
+    rb_shape piece;
+    int64_t scratch_bytes;
+} counting_plan;
+
+static rb_status count_variants(const counting_plan *plan, rb_span variants, void *memory,
+                                rb_allele_counting *own) {
+    while (variants.count > 0 && plan->counts[variants.first].calls < 0)
+        variants.first++, variants.count--;
+    while (variants.count > 0 && plan->counts[rb_end(variants) - 1].calls < 0) variants.count--;
+    uint8_t *codes = (uint8_t *)memory + plan->scratch_bytes;
+    int64_t all = plan->cohort->source.shape.cols;
+    for (int64_t first = 0; first < all && variants.count > 0; first += plan->piece.cols) {
+        rb_span samples = {first, rb_min(plan->piece.cols, all - first)};
+        int64_t width = rb_packed_bytes(samples.count);
+        double started = rb_now();
+        RB_TRY(rb_cohort_read_stored(plan->cohort, (rb_block){variants, samples}, codes, memory));
+        double read = rb_now();
+        for (int64_t row = 0; row < variants.count; row++)
+            if (plan->counts[variants.first + row].calls >= 0)
+                count_calls(codes + row * width, samples.count,
+                            &plan->counts[variants.first + row]);
+        own->bytes_read += variants.count * width;
+        own->read_seconds += read - started;
+        own->compute_seconds += rb_now() - read;
+    }
+    return RB_OK;
+}
+
+static rb_status count_share(const counting_plan *plan, rb_span share, rb_allele_counting *own) {
+    void *memory;
+    RB_TRY(rb_host_allocate(
+        plan->scratch_bytes + plan->piece.rows * rb_packed_bytes(plan->piece.cols), &memory));
+    rb_status status = RB_OK;
+    for (int64_t first = share.first;
+         first < rb_end(share) && status == RB_OK && rb_stop_check() == RB_OK;
+         first += plan->piece.rows)
+        status = count_variants(plan, rb_overlap((rb_span){first, plan->piece.rows}, share), memory,
+                                own);
+    free(memory);
+    return status;
+}
+
+/* Whole chunks, and whole variants where they fit. */
+static rb_shape piece_shape(const rb_source *source, int64_t bytes) {
+    rb_shape chunk = source->chunk;
+    int64_t cols = rb_max(chunk.cols, rb_round_down(4 * bytes / chunk.rows, chunk.cols));
+    cols = rb_clamp(source->shape.cols, 1, cols);
+    return (rb_shape){rb_max(chunk.rows, rb_round_down(bytes / rb_packed_bytes(cols), chunk.rows)),
+                      cols};
+}
+
+rb_status rb_count_alleles(const rb_world *world, const rb_cohort *cohort,
+                           rb_allele_counting *counting, rb_variant_count *counts) {
+    int64_t variants = rb_cohort_variants(cohort),
+            room = counting->memory ? counting->memory / 2 : INT64_MAX;
+    counting_plan plan = {cohort, counts,
+                          piece_shape(&cohort->source, rb_min(PIECE_BYTES, room / 2)),
+                          rb_source_scratch_room(&cohort->source)};
+    int64_t thread_bytes = plan.scratch_bytes + plan.piece.rows * rb_packed_bytes(plan.piece.cols);
+    int threads = (int)rb_clamp(room / thread_bytes, 1, counting->threads), failed = threads;
+    rb_span own =
+        rb_tiling_part((rb_tiling){{0, variants}, plan.piece.rows, world->size}, world->rank);
+    char failure[RB_MESSAGE_BYTES] = "";
+#pragma omp parallel for num_threads(threads)
+    for (int thread = 0; thread < threads; thread++) {
+        rb_allele_counting did = {0};
+        rb_status status = count_share(
+            &plan, rb_tiling_part((rb_tiling){own, plan.piece.rows, threads}, thread), &did);
+#pragma omp critical
+        {
+            if (status != RB_OK && thread < failed)
+                snprintf(failure, sizeof failure, "%s", rb_message());
+            if (status != RB_OK && thread < failed) failed = thread;
+            counting->bytes_read += did.bytes_read;
+            counting->read_seconds = fmax(counting->read_seconds, did.read_seconds);
+            counting->compute_seconds = fmax(counting->compute_seconds, did.compute_seconds);
+        }
+    }
+    RB_TRY(rb_world_agree(world, failure[0] ? rb_fail("%s", failure) : rb_stop_check()));
+    for (int64_t first = 0; first < variants; first += RB_MIB)
+        rb_world_reduce(world, counts + first, (int)(2 * rb_min(RB_MIB, variants - first)),
+                        RB_SUM_INT64);
+    return RB_OK;
+}

@@ -1,0 +1,200 @@
+/* Checks a relationship matrix. A few samples are compared with all, by the plain formula. As the
+ * matrix is symmetric, that gives a few whole columns of it too. */
+#include "ops/kinship/kernel.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "ops/kinship/check_alleles.h"
+#include "verify/list_file.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    double value, size, calls;
+} pair_sums;
+
+/* What a call of the other sample is multiplied by. */
+typedef struct {
+    double value, size, is_called;
+} line_factor;
+
+typedef struct {
+    const rb_job *job;
+    int threads;
+    rb_reading reading;
+    rb_verdict *verdict;
+    rb_list_file list;    /* under --above */
+    rb_operand stored[2]; /* /V and /N; or under --above, /diagonal */
+    int64_t lines[RB_LINES];
+
+    rb_span others;
+    pair_sums *sums;      /* others x RB_LINES */
+    line_factor *factors; /* RB_LINES x the depth in hand */
+    double *values;
+} kinship_check;
+
+static void take_buffers(kinship_check *self, rb_arena *arena) {
+    RB_TAKE(arena, self->sums, RB_LINES * self->reading.most_side);
+    RB_TAKE(arena, self->factors, RB_LINES * self->reading.most_depth);
+    RB_TAKE(arena, self->values, self->reading.most_cells);
+}
+
+static rb_status read_block(const kinship_check *self, rb_operand operand, rb_block block) {
+    rb_view unused;
+    return rb_reading_read(&self->reading, operand, block, self->values, &unused);
+}
+
+static rb_status read_lines(kinship_check *self, rb_span depth) {
+    const rb_kinship *kinship = rb_kinship_of(&self->job->params);
+    for (int line = 0; line < RB_LINES; line++) {
+        RB_TRY(
+            read_block(self, self->job->inputs[RB_A], (rb_block){{self->lines[line], 1}, depth}));
+        for (int64_t at = 0; at < depth.count; at++) {
+            double call = self->values[at], mean = kinship->means[depth.first + at];
+            double weight = call < 0 ? 0 : kinship->method->plain_weight(mean / 2);
+            self->factors[line * depth.count + at] =
+                (line_factor){(call - mean) * weight, (call + mean) * weight, call >= 0};
+        }
+    }
+    return RB_OK;
+}
+
+RB_VECTORISED static void add_pair(pair_sums *sums, const line_factor *factors, const double *calls,
+                                   const double *means, int64_t count) {
+    double value = 0, size = 0, called = 0;
+#pragma omp simd reduction(+ : value, size, called)
+    for (int64_t at = 0; at < count; at++) {
+        double is_called = calls[at] >= 0;
+        value += is_called * (calls[at] - means[at]) * factors[at].value;
+        size += is_called * (calls[at] + means[at]) * factors[at].size;
+        called += is_called * factors[at].is_called;
+    }
+    *sums = (pair_sums){sums->value + value, sums->size + size, sums->calls + called};
+}
+
+static rb_status sum_pairs(kinship_check *self) {
+    const rb_job *job = self->job;
+    memset(self->sums, 0, self->others.count * RB_LINES * sizeof *self->sums);
+    rb_pieces depths = rb_reading_depths(&self->reading, (rb_span){0, job->k});
+    for (int64_t part = 0; part < depths.count; part++) {
+        rb_span depth = rb_piece(&depths, part).cols;
+        RB_TRY(read_lines(self, depth));
+        rb_pieces bands = rb_reading_bands(&self->reading, job->inputs[RB_A], self->others, depth);
+        for (int64_t index = 0; index < bands.count; index++) {
+            rb_block band = rb_piece(&bands, index);
+            RB_TRY(read_block(self, job->inputs[RB_A], band));
+#pragma omp parallel for num_threads(self->threads)
+            for (int64_t row = 0; row < band.rows.count; row++)
+                for (int line = 0; line < RB_LINES; line++)
+                    add_pair(
+                        &self->sums[(band.rows.first - self->others.first + row) * RB_LINES + line],
+                        self->factors + line * depth.count, self->values + row * depth.count,
+                        rb_kinship_of(&job->params)->means + depth.first, depth.count);
+        }
+    }
+    return RB_OK;
+}
+
+typedef struct {
+    double value, size, allowed, calls;
+} expectation;
+
+static expectation expect(const kinship_check *self, int line, int64_t other) {
+    const rb_kernel_params *params = &self->job->params;
+    pair_sums sums = self->sums[(other - self->others.first) * RB_LINES + line];
+    const rb_kinship *kinship = rb_kinship_of(params);
+    double divisor = kinship->method->divides_by_calls ? sums.calls : kinship->divisor;
+    double roundoff =
+        rb_unit_roundoff(params->result_type) + rb_unit_roundoff(RB_F64); /* ours too */
+    return (expectation){sums.value / divisor, sums.size / divisor,
+                         (double)(self->job->k + 8) * roundoff * sums.size / divisor + DBL_MIN,
+                         sums.calls};
+}
+
+static rb_status judge(const kinship_check *self, int line, int64_t other, double got) {
+    expectation want = expect(self, line, other);
+    if (isnan(want.value) && isnan(got)) return RB_OK;
+    if (!(fabs(got - want.value) <= want.allowed))
+        return rb_fail_entry(self->lines[line], other, got, rb_text_of("%.17g", want.value).text);
+    rb_verdict_add(self->verdict, fabs(got - want.value), want.size, want.allowed);
+    return RB_OK;
+}
+
+/* The line's row, or else its column. */
+static rb_status judge_matrices(const kinship_check *self, int line, bool is_row) {
+    const rb_job *job = self->job;
+    rb_span others = is_row ? self->others : rb_overlap(self->others, job->rows),
+            own = {self->lines[line], 1};
+    rb_block block = is_row ? (rb_block){own, others} : (rb_block){others, own};
+    block.rows.first -= job->rows.first;
+    RB_TRY(read_block(self, self->stored[0], block));
+    for (int64_t at = 0; at < others.count; at++)
+        RB_TRY(judge(self, line, others.first + at, self->values[at]));
+    if (!self->stored[1].source) return RB_OK;
+    RB_TRY(read_block(self, self->stored[1], block));
+    for (int64_t at = 0; at < others.count; at++) {
+        double calls = expect(self, line, others.first + at).calls;
+        if (self->values[at] != calls)
+            return rb_fail_entry(own.first, others.first + at, self->values[at],
+                                 rb_text_of("%.0f, in /N", calls).text);
+    }
+    return RB_OK;
+}
+
+static rb_status judge_list(const kinship_check *self, int line) {
+    int64_t row = self->lines[line];
+    if (rb_overlap((rb_span){row, 1}, self->others).count > 0) {
+        RB_TRY(read_block(self, self->stored[0],
+                          (rb_block){{row - self->job->rows.first, 1}, {0, 1}}));
+        RB_TRY(judge(self, line, row, self->values[0]));
+    }
+    RB_TRY(rb_list_file_fetch(&self->list, row, self->others, self->values));
+    for (int64_t other = rb_max(self->others.first, row + 1); other < rb_end(self->others);
+         other++) {
+        double got = self->values[other - self->others.first];
+        expectation want = expect(self, line, other);
+        if (!isnan(got))
+            RB_TRY(judge(self, line, other, got));
+        else if (want.value - want.allowed > -self->job->params.selection.limit)
+            return rb_fail_with(RB_ERROR_VERIFY,
+                                "the pair (%" PRId64 ", %" PRId64 ") at %.17g is missing", row,
+                                other, want.value);
+    }
+    return RB_OK;
+}
+
+static rb_status check_lines(kinship_check *self, const rb_check *check) {
+    const rb_job *job = check->job;
+    bool has_list = job->params.selects, has_lines = job->rows.count > 0;
+    rb_choose_lines(job->rows, rb_random(check->key, check->world->rank), self->lines);
+    if (has_list) RB_TRY(rb_list_file_start(&self->list, check, self->lines, &has_lines));
+    for (int at = 0; at < 2; at++)
+        RB_TRY(rb_check_open(check, (has_list ? 2 : 0) + at, &self->stored[at]));
+    for (int64_t first = 0; first < job->n && has_lines; first += self->reading.most_side) {
+        self->others = (rb_span){first, rb_min(self->reading.most_side, job->n - first)};
+        RB_TRY(sum_pairs(self));
+        for (int line = 0; line < RB_LINES; line++) {
+            RB_TRY(has_list ? judge_list(self, line) : judge_matrices(self, line, true));
+            if (!has_list) RB_TRY(judge_matrices(self, line, false));
+        }
+    }
+    return RB_OK;
+}
+
+rb_status rb_check_kinship(rb_check *check) {
+    kinship_check self = {check->job, check->resources->threads,
+                          rb_reading_of(check->job, (rb_operand){0}, check->resources),
+                          &check->verdict};
+    rb_arena size = {0};
+    void *memory;
+    take_buffers(&self, &size);
+    RB_TRY(rb_host_allocate(size.used, &memory));
+    take_buffers(&self, &(rb_arena){.memory = memory});
+    rb_status status = rb_check_alleles(check, &self.reading, self.values);
+    if (status == RB_OK) status = check_lines(&self, check);
+    rb_list_file_close(&self.list);
+    rb_source_close(self.stored[0].source);
+    rb_source_close(self.stored[1].source);
+    free(memory);
+    return status;
+}

@@ -1,0 +1,95 @@
+/* Checks the allele counts behind a relationship matrix. A few runs of variants are read again from
+ * the operands and counted one call at a time, with none of the job's decoding. */
+#include "ops/kinship/check_alleles.h"
+
+#include "base/random.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "io/formats/plink/cohort.h"
+
+#include <unistd.h>
+
+enum { RUN = 16, BED_HEADER_BYTES = 3, BAND_BYTES = 4096 };
+
+typedef struct {
+    double calls, alleles;
+} tally;
+
+static void add_call(tally *sum, double call) {
+    if (call >= 0) *sum = (tally){sum->calls + 1, sum->alleles + call};
+}
+
+static rb_status count_row(const rb_file_matrix *bed, int64_t variant, int64_t samples,
+                           tally *sum) {
+    static const double call_of_code[] = {2, -1, 1, 0};
+    uint8_t bytes[BAND_BYTES];
+    for (int64_t sample = 0; sample < samples; sample++) {
+        int64_t byte = sample / 4;
+        rb_block band = {{variant, 1}, {byte, rb_min(BAND_BYTES, bed->cols - byte)}};
+        if (sample % (INT64_C(4) * BAND_BYTES) == 0) RB_TRY(rb_file_read(bed, band, bytes));
+        add_call(sum, call_of_code[bytes[byte % BAND_BYTES] >> 2 * (sample % 4) & 3]);
+    }
+    return RB_OK;
+}
+
+static rb_status count_in_bed(rb_operand part, rb_span variants, tally *sums) {
+    int64_t samples = rb_operand_shape(part).rows, size;
+    rb_file_matrix bed = {-1, part.source->path, BED_HEADER_BYTES, (samples + 3) / 4, 1};
+    RB_TRY(rb_file_open(bed.path, &bed.descriptor, &size));
+    rb_status status = RB_OK;
+    for (int64_t at = 0; at < variants.count && status == RB_OK; at++)
+        status = count_row(&bed, variants.first + at, samples, &sums[at]);
+    close(bed.descriptor);
+    return status;
+}
+
+static rb_status count_in_dataset(const rb_reading *reading, double *buffer, rb_operand part,
+                                  double lowest, rb_span variants, tally *sums) {
+    rb_span samples = {0, rb_operand_shape(part).rows};
+    rb_pieces bands = rb_reading_bands(reading, part, samples, variants);
+    for (int64_t index = 0; index < bands.count; index++) {
+        rb_block band = rb_piece(&bands, index);
+        rb_view calls;
+        RB_TRY(rb_reading_read(reading, part, band, buffer, &calls));
+        for (int64_t at = 0; at < rb_cells(band); at++)
+            add_call(&sums[band.cols.first - variants.first + at % calls.cols],
+                     buffer[at] - lowest);
+    }
+    return RB_OK;
+}
+
+/* Checks the used variants from `place` on, as far as they lie in one run of one operand. */
+static rb_status check_run(const rb_job *job, const rb_reading *reading, double *buffer,
+                           int64_t place) {
+    const rb_cohort *cohort = (const rb_cohort *)job->inputs[RB_A].source;
+    const rb_operand *part = cohort->parts;
+    int64_t first = cohort->used[place].number, within = first;
+    for (; within >= rb_operand_shape(*part).cols; part++) within -= rb_operand_shape(*part).cols;
+    rb_span variants = {within, rb_min(RUN, rb_operand_shape(*part).cols - within)};
+    tally sums[RUN] = {{0}};
+    double lowest = cohort->coding == RB_CODING_101 ? -1 : 0;
+    RB_TRY(part->source->read_packed
+               ? count_in_bed(*part, variants, sums)
+               : count_in_dataset(reading, buffer, *part, lowest, variants, sums));
+    for (; place < job->k && cohort->used[place].number < first + variants.count; place++) {
+        int64_t at = cohort->used[place].number - first;
+        double counted = cohort->used[place].is_flipped ? 2 * sums[at].calls - sums[at].alleles
+                                                        : sums[at].alleles;
+        double mean = counted / sums[at].calls, used = cohort->means[place];
+        if (used != mean)
+            return rb_fail_with(RB_ERROR_VERIFY,
+                                "variant %" PRId64 " of %s was given the allele frequency %.17g, "
+                                "but has %.17g",
+                                within + at, part->source->name, used / 2, mean / 2);
+    }
+    return RB_OK;
+}
+
+rb_status rb_check_alleles(const rb_check *check, const rb_reading *reading, double *buffer) {
+    int64_t places[RB_LINES];
+    rb_choose_lines((rb_span){0, check->job->k}, rb_random(~check->key, check->world->rank),
+                    places);
+    for (int run = 0; run < RB_LINES; run++)
+        RB_TRY(check_run(check->job, reading, buffer, places[run]));
+    return RB_OK;
+}

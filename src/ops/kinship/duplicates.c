@@ -1,0 +1,158 @@
+#include "ops/kinship/duplicates.h"
+
+#include "base/digest.h"
+#include "base/memory.h"
+#include "base/packed.h"
+#include "base/random.h"
+#include "io/formats/plink/bed.h"
+#include "ops/common/chromosomes.h"
+#include "ops/common/digest_table.h"
+#include "ops/common/variants.h"
+
+#include <stdlib.h>
+
+#define REMEDY "name each file once, and no merged file beside its parts"
+
+static bool is_bed(const rb_cohort *cohort, int part) {
+    return rb_bed_lists_of(cohort->parts[part].source);
+}
+
+/* A file for each chromosome is the usual case, and needs no look at the variants. */
+static rb_status find_shared_chromosome(const rb_cohort *cohort, int autosomes, bool *is_shared) {
+    int64_t stretches = 0;
+    for (int part = 0; part < cohort->part_count; part++)
+        stretches += rb_bed_stretches(cohort->parts[part].source).list.count;
+    rb_digest_table table = {0};
+    rb_status status = rb_digest_table_new(stretches, &table);
+    for (int part = 0; part < cohort->part_count && status == RB_OK; part++) {
+        rb_strings names = rb_bed_stretches(cohort->parts[part].source).chromosomes;
+        for (int64_t at = 0; at < names.count; at++)
+            *is_shared |= rb_digest_claim(&table, rb_chromosome_digest(names.items[at], autosomes),
+                                          part) != part;
+    }
+    rb_digest_table_free(&table);
+    return status;
+}
+
+/* Names such as 0, V1 or X1, which pandas and R give to the columns of every table. */
+static bool is_column_number(const char *name, int64_t column) {
+    char *end;
+    int64_t number = strtoll(name + (*name == 'V' || *name == 'X'), &end, 10);
+    return !*end && (number == column || number == column + 1);
+}
+
+/* 0 for a variant that cannot be told from others. */
+static uint64_t identify(const rb_variant *variant, int64_t column, bool by_site, int autosomes) {
+    uint64_t locus = by_site ? rb_locus_digest(variant, autosomes) : 0;
+    if (locus) return locus + rb_alleles_digest(variant);
+    return is_column_number(variant->id, column) ? 0 : rb_id_digest(variant);
+}
+
+/* Two .bed files go by site, and a dataset can go only by ID. */
+static rb_status claim_variants(const rb_cohort *cohort, const rb_variant_count *counts,
+                                bool by_site, int autosomes, rb_digest_table *table) {
+    RB_TRY(rb_digest_table_new(rb_cohort_variants(cohort), table));
+    for (int part = 0; part < cohort->part_count; part++) {
+        rb_names *names = rb_operand_names(cohort->parts[part], RB_COL_NAMES);
+        for (int64_t at = 0; names && at < names->count; at++) {
+            rb_variant variant;
+            RB_TRY(rb_names_get_variant(names, at, &variant));
+            uint64_t digest = counts[at].calls < 0 ? 0 : identify(&variant, at, by_site, autosomes);
+            int owner = digest ? rb_digest_claim(table, digest, part) : part;
+            if (owner != part && (by_site || !is_bed(cohort, owner) || !is_bed(cohort, part)))
+                return rb_fail("variant %s is in both %s and %s, and would count twice; " REMEDY
+                               ", or give --by-position if these are different variants",
+                               rb_describe_variant(&variant).text,
+                               cohort->parts[owner].source->name, cohort->parts[part].source->name);
+        }
+        counts += rb_operand_shape(cohort->parts[part]).cols;
+    }
+    return RB_OK;
+}
+
+static rb_status look_for_repeats(const rb_cohort *cohort, const rb_variant_count *counts,
+                                  bool by_site, int autosomes) {
+    rb_digest_table table = {0};
+    rb_status status = claim_variants(cohort, counts, by_site, autosomes, &table);
+    rb_digest_table_free(&table);
+    return status;
+}
+
+rb_status rb_check_variants_differ(const rb_cohort *cohort, const rb_variant_count *counts,
+                                   int autosomes) {
+    if (cohort->part_count == 1) return RB_OK;
+    bool shares_chromosome = false, has_named_dataset = false;
+    RB_TRY(find_shared_chromosome(cohort, autosomes, &shares_chromosome));
+    if (shares_chromosome) RB_TRY(look_for_repeats(cohort, counts, true, autosomes));
+    for (int part = 0; part < cohort->part_count; part++)
+        has_named_dataset |=
+            !is_bed(cohort, part) && rb_operand_names(cohort->parts[part], RB_COL_NAMES);
+    return has_named_dataset ? look_for_repeats(cohort, counts, false, autosomes) : RB_OK;
+}
+
+/* 0 if no variant among them varies, and so none counts. */
+static uint64_t digest_of_counts(const rb_variant_count *counts, int64_t variants) {
+    uint64_t digest = RB_DIGEST_START;
+    bool varies = false;
+    for (const rb_variant_count *count = counts; count < counts + variants; count++) {
+        digest = rb_random(rb_random(digest, count->calls), count->alleles);
+        varies |= count->alleles > 0 && count->alleles < 2 * count->calls;
+    }
+    return varies ? digest : 0;
+}
+
+static rb_span variants_of(const rb_cohort *cohort, int part) {
+    rb_span variants = {0, 0};
+    for (int at = 0; at <= part; at++)
+        variants = (rb_span){rb_end(variants), rb_operand_shape(cohort->parts[at]).cols};
+    return variants;
+}
+
+static rb_status read_digest(const rb_cohort *cohort, rb_span variants, uint8_t *memory,
+                             int64_t batch, uint64_t *digest) {
+    rb_span samples = {0, cohort->source.shape.cols};
+    int64_t width = rb_packed_bytes(samples.count);
+    uint8_t *codes = memory + rb_source_scratch_room(&cohort->source);
+    *digest = RB_DIGEST_START;
+    for (int64_t first = variants.first; first < rb_end(variants); first += batch) {
+        rb_span some = rb_overlap((rb_span){first, batch}, variants);
+        RB_TRY(rb_cohort_read_stored(cohort, (rb_block){some, samples}, codes, memory));
+        *digest = rb_digest_more(*digest, (const char *)codes, some.count * width);
+    }
+    return RB_OK;
+}
+
+/* For two parts with the same counts. Those and the first variants' calls leave no doubt. */
+static rb_status compare_calls(const rb_cohort *cohort, int earlier, int later) {
+    enum { COMPARED_VARIANTS = 1024, BATCH_BYTES = 65536 };
+    int64_t width = rb_packed_bytes(cohort->source.shape.cols);
+    int64_t batch = rb_max(1, BATCH_BYTES / width);
+    void *memory;
+    RB_TRY(rb_host_allocate(rb_source_scratch_room(&cohort->source) + batch * width, &memory));
+    uint64_t digests[2];
+    rb_status status = RB_OK;
+    for (int side = 0; side < 2 && status == RB_OK; side++) {
+        rb_span variants = variants_of(cohort, side ? later : earlier);
+        variants.count = rb_min(variants.count, COMPARED_VARIANTS);
+        status = read_digest(cohort, variants, memory, batch, &digests[side]);
+    }
+    free(memory);
+    if (status != RB_OK || digests[0] != digests[1]) return status;
+    return rb_fail("%s and %s hold the same calls, so each variant would count twice; " REMEDY,
+                   cohort->parts[earlier].source->name, cohort->parts[later].source->name);
+}
+
+rb_status rb_check_calls_differ(const rb_cohort *cohort, const rb_variant_count *counts) {
+    if (cohort->part_count == 1) return RB_OK;
+    rb_digest_table table = {0};
+    rb_status status = rb_digest_table_new(cohort->part_count, &table);
+    for (int part = 0; part < cohort->part_count && status == RB_OK; part++) {
+        int64_t variants = rb_operand_shape(cohort->parts[part]).cols;
+        uint64_t digest = digest_of_counts(counts, variants);
+        int owner = digest ? rb_digest_claim(&table, digest, part) : part;
+        if (owner != part) status = compare_calls(cohort, owner, part);
+        counts += variants;
+    }
+    rb_digest_table_free(&table);
+    return status;
+}

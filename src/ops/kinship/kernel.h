@@ -1,0 +1,28 @@
+/* What the parts of kinship share. */
+#pragma once
+
+#include "job/operation.h"
+#include "ops/kinship/methods.h"
+
+/* The operation's own parameters. */
+typedef struct {
+    const rb_kinship_method *method;
+    const double *means; /* on the host: each variant's 2p, for its minor allele */
+    bool has_missing_calls;
+    double divisor; /* of a pair that has no count of its own */
+} rb_kinship;
+
+static inline const rb_kinship *rb_kinship_of(const rb_kernel_params *params) {
+    return params->own;
+}
+
+static inline bool rb_kinship_counts_calls(const rb_kernel_params *params) {
+    return rb_kinship_of(params)->method->divides_by_calls &&
+           rb_kinship_of(params)->has_missing_calls;
+}
+
+extern const rb_kernel rb_kernel_kinship;
+
+rb_status rb_kinship_epilogue(rb_pipeline *pipeline, const rb_step *step, rb_tile tile,
+                              rb_tile_values *values);
+rb_status rb_check_kinship(rb_check *check);

@@ -1,0 +1,15 @@
+/* C = alpha * A * B + beta * C0. */
+#pragma once
+
+#include "ops/common/opening.h"
+
+typedef struct {
+    const char *a, *b, *init;
+    bool transpose_a, transpose_b, transpose_output;
+    double alpha, beta;
+    rb_method method;
+    rb_threads block;
+} rb_matmul_options;
+
+rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_options *result,
+                         rb_job *job);

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "job/operation.h"
+
+extern const rb_kernel rb_kernel_outer;
+
+/* Under --center the workspace begins with the means of the tile's rows, and then of its columns.
+ */
+static inline rb_sum *rb_take_means(rb_arena *workspace, int64_t rows, int64_t cols) {
+    return rb_arena_take(workspace, (rows + cols) * (int64_t)sizeof(rb_sum));
+}
+
+/* A step of the first pass finds those, and any other runs the kernel. */
+rb_status rb_outer_step(rb_pipeline *pipeline, const rb_step *step, rb_tile tile);

@@ -1,0 +1,15 @@
+/* V = V0 + X * diag(w - shift) * transpose(X). */
+#pragma once
+
+#include "ops/common/opening.h"
+
+typedef struct {
+    const char *x, *init;
+    const char *weights; /* a vector, or NULL for `weight` in every column */
+    double weight, shift;
+    bool transpose, centre;
+    rb_method method;
+} rb_outer_options;
+
+rb_status rb_outer_open(const rb_outer_options *options, const rb_result_options *result,
+                        rb_job *job);

@@ -1,0 +1,43 @@
+/* c[i][j] = the distance between row i of a and row j of b; or a search among those distances. */
+#include "ops/pairwise/kernel.h"
+
+#include "kernels/method.h"
+
+static rb_tile_cost cost(const rb_kernel_params *params, const rb_backend *backend,
+                         const rb_rates *rates, rb_extent extent) {
+    if (!params->selects)
+        return rb_direct_cost(params, backend, rates, extent, rb_distance_sum_type(params));
+    rb_tile_cost direct = rb_patches_cost(params, backend, rates, extent);
+    if (params->method == RB_FILTER) direct.seconds *= 1e3; /* a last resort */
+    if (params->method == RB_DIRECT || !rb_filter_suits(params, rates, extent)) return direct;
+    rb_tile_cost filter = rb_filter_cost(params, backend, rates, extent);
+    return filter.seconds < direct.seconds ? filter : direct;
+}
+
+static rb_status load(const rb_kernel_params *params, rb_device *device) {
+    const rb_backend *backend = device->backend;
+    RB_TRY(backend->load_kernels(device));
+    RB_TRY(backend->load_metric(device, params->metric, rb_distance_sum_type(params)));
+    return params->selects ? backend->search->load(device) : RB_OK;
+}
+
+rb_status rb_pairwise_row_stats(const rb_kernel_params *params, rb_device *device, rb_tile tile) {
+    if (params->selects) tile = rb_only_patch(params, device, tile);
+    return rb_direct_row_stats(params, device, tile, rb_distance_sum_type(params));
+}
+
+static rb_status run(const rb_kernel_params *params, rb_device *device, rb_tile tile,
+                     rb_choice *choice) {
+    *choice = (rb_choice){1U << RB_DIRECT};
+    if (!params->selects) return rb_direct_run(params, device, tile, rb_distance_sum_type(params));
+    if (tile.method == RB_FILTER) return rb_filter_search(params, device, &tile, &choice->methods);
+    return rb_patches_search(params, device, &tile);
+}
+
+static rb_accumulators accumulators(const rb_kernel_params *params, const rb_device *device,
+                                    rb_tile tile) {
+    if (params->selects) tile = rb_only_patch(params, device, tile);
+    return rb_direct_accumulators(params, device, tile, rb_distance_sum_type(params));
+}
+
+const rb_kernel rb_kernel_pairwise = {3, RB_MOST_TILE_SIDE, cost, load, run, accumulators};

@@ -1,0 +1,85 @@
+/* The check of one rectangle of a product, which is all of it unless memory is short.
+ *
+ * Everything that a check expects is a sum over the depth. So each rank sums over its own part of
+ * the depth, the ranks add up, and then each reads its own rows of the result and compares. */
+#pragma once
+
+#include "verify/check.h"
+
+/* A sum, and the sum of its terms' sizes, by which the error that it may have is measured. */
+typedef struct {
+    rb_wide value, size;
+} rb_reference;
+
+/* A row of A or of B. */
+typedef struct {
+    bool finite;
+    rb_sum mean;   /* under --center; else 0 */
+    double spread; /* the standard deviation, which is no less than the mean absolute one */
+} rb_row_summary;
+
+typedef struct {
+    rb_span span; /* of the result's rows for A, and of its columns for B */
+    rb_row_summary *stats;
+
+    int64_t lines[RB_LINES];     /* the sampled rows of this operand */
+    double *line_values;         /* RB_LINES x the current depth */
+    rb_reference *against_lines; /* span.count x RB_LINES: each row against the other's lines */
+} rb_side;
+
+/* For one column of B, the sums over its rows: times the probe, and the 1-norm and squared 2-norm.
+ */
+typedef struct {
+    rb_wide probed, norm1, squares;
+} rb_probe_column;
+
+/* What each column of a row is multiplied by: its weight, and then the weighed sums over B. */
+enum { RB_WEIGHT, RB_PROBED, RB_LIKELY_NORM, RB_FULL_NORM, RB_FACTORS };
+
+/* For one row of the result: what the probe should give, and how far off it may be. */
+typedef struct {
+    rb_wide value, likely_size, full_size;
+} rb_probe_row;
+
+/* What has been read of one row of the result. */
+typedef struct {
+    rb_wide probed, init_size;
+    bool unprobeable; /* an entry overflowed, or started from NaN or infinity */
+} rb_row_total;
+
+typedef struct {
+    const rb_job *job;
+    int threads;
+    uint64_t key; /* of this run's random numbers */
+    rb_side sides[2];
+
+    /* The part in hand. Its sums are made in doubles, which vectorise, unless `needs_wide`. */
+    rb_span depth;
+    int64_t most_depth;
+    rb_wide *wide_factors[RB_FACTORS];
+    double *double_factors[RB_FACTORS]; /* the same, rounded */
+    bool needs_wide; /* something in this part is so large or small that doubles would not do */
+    bool weights_finite;
+
+    double *probe; /* a random number for each column of the region, from 1/2 to 1 in size */
+    rb_probe_column *probe_columns;
+    rb_probe_row *probe_rows;
+} rb_region;
+
+/* The rows of B whose probe is summed in doubles, before it joins a sum in long double. */
+enum { RB_PROBE_BAND_ROWS = 64 };
+
+void rb_region_set_factor(const rb_region *region, int factor, int64_t at, rb_wide value);
+
+/* `values` are centred rows of one side, from its row `first` on, over the depth in hand.
+ * For each part of the depth: add all of B, weigh its sums, and then add all of A. */
+void rb_expect_add(const rb_region *region, rb_input side, rb_view values, int64_t first);
+void rb_expect_weigh(const rb_region *region);
+
+/* Judges a block of the result, and adds it to `totals`, which has an entry for each of its rows.
+ * `init` has no data if the job has none. */
+rb_status rb_judge_block(const rb_region *region, rb_block block, rb_view result, rb_view init,
+                         rb_row_total *totals, rb_verdict *verdict);
+
+/* Judges a row by its probe, once all its entries are in `total`. */
+rb_status rb_judge_row(const rb_region *region, int64_t row, const rb_row_total *total);

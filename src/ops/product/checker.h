@@ -1,0 +1,35 @@
+/* The memory of a product's check. */
+#pragma once
+
+#include "ops/product/check_region.h"
+
+/* Sums over a row, about its first entry, so that a large offset does not cancel. */
+typedef struct {
+    rb_wide sum, squares, not_finite;
+} rb_row_sums;
+
+typedef struct {
+    const rb_world *world;
+    rb_region region;
+    rb_operand result;
+    rb_verdict verdict;
+
+    rb_reading reading;
+    void *memory;
+    double *values, *init_values; /* most_cells each */
+    rb_row_sums *row_sums;
+    rb_row_total *totals;
+} rb_checker;
+
+/* `self` comes with its world and its region's job. Close it after a failure too. */
+rb_status rb_checker_open(rb_checker *self, const rb_check *check);
+void rb_checker_close(rb_checker *self);
+
+/* This rank's part of the depth, as the columns of pieces that the buffers hold. */
+rb_pieces rb_checker_depths(const rb_checker *self);
+
+/* Collective, for anything that is made of rb_wide alone. */
+void rb_checker_sum_over_ranks(const rb_checker *self, void *sums, int64_t bytes);
+
+/* Collective. Finds the statistics of one side's rows. */
+rb_status rb_checker_summarise_rows(rb_checker *self, rb_input input);

@@ -1,0 +1,112 @@
+#include "ops/product/product.h"
+
+#include "base/log.h"
+#include "engine/pipeline.h"
+
+#include <jansson.h>
+
+/* piece = alpha * piece + beta * init, in float64 with one last rounding to the result's type. */
+RB_INLINE void combine_as(rb_type type, void *piece, const double *init, int64_t cells,
+                          const rb_job *job) {
+    double alpha = job->alpha, beta = job->beta;
+    for (int64_t at = 0; at < cells; at++) {
+        double value = alpha * rb_load_entry(piece, type, at);
+        rb_store_entry(piece, type, at, init ? value + beta * init[at] : value);
+    }
+}
+
+static rb_status combine(rb_pipeline *pipeline, rb_view piece, rb_block block) {
+    rb_timeline *timeline = pipeline->timeline;
+    rb_operand init = pipeline->job->init;
+    double *values = pipeline->buffers.init_piece;
+    if (init.source) {
+        rb_view into = rb_view_dense(values, RB_F64, piece.rows, piece.cols);
+        rb_timeline_enter(timeline, RB_PHASE_READ);
+        RB_TRY(
+            rb_timeline_leave(timeline, RB_PHASE_READ,
+                              rb_operand_read_doubles(init, block, into, pipeline->plan->readers)));
+        pipeline->bytes_read += rb_cells(block) * rb_type_size(init.source->type);
+    }
+    rb_timeline_enter(timeline, RB_PHASE_COMBINE);
+    if (piece.type == RB_F32)
+        combine_as(RB_F32, piece.data, values, rb_cells(block), pipeline->job);
+    else
+        combine_as(RB_F64, piece.data, values, rb_cells(block), pipeline->job);
+    return rb_timeline_leave(timeline, RB_PHASE_COMBINE, RB_OK);
+}
+
+/* Notes the first entry of `part` that is not finite, unless an earlier one is known. */
+static void find_non_finite(rb_pipeline *pipeline, rb_view part, rb_block place) {
+    const rb_job *whole = pipeline->work->job;
+    for (int64_t row = 0; row < part.rows; row++)
+        for (int64_t col = 0; col < part.cols; col++) {
+            if (isfinite(rb_view_get(part, row, col))) continue;
+            int64_t number =
+                (place.rows.first + row - whole->rows.first) * whole->n + place.cols.first + col;
+            if (~(uint64_t)number > pipeline->invalid_entry)
+                pipeline->invalid_entry = ~(uint64_t)number;
+            return;
+        }
+}
+
+rb_status rb_product_host_epilogue(rb_pipeline *pipeline, rb_view piece, rb_block place) {
+    const rb_job *job = pipeline->job;
+    if (job->init.source || job->alpha != 1) RB_TRY(combine(pipeline, piece, place));
+    /* A NaN or an infinity in a factor spoils a whole row or column of a product, so the piece's
+     * first row and column show it. One in --init spoils a single entry. */
+    find_non_finite(pipeline, rb_view_rows(piece, (rb_span){0, job->init.source ? piece.rows : 1}),
+                    place);
+    find_non_finite(pipeline, rb_view_cols(piece, (rb_span){0, 1}), place);
+    return RB_OK;
+}
+
+/* Names the first entry in a part of an operand's row that is not finite. False if it finds none.
+ */
+static bool blame_entry(rb_operand operand, int64_t row, rb_span cols) {
+    enum { AT_ONCE = 8192 };
+    double values[AT_ONCE];
+    for (int64_t first = cols.first; operand.source && first < rb_end(cols); first += AT_ONCE) {
+        rb_block part = {{row, 1}, rb_overlap((rb_span){first, AT_ONCE}, cols)};
+        rb_view into = rb_view_dense(values, RB_F64, 1, part.cols.count);
+        if (rb_operand_read_doubles(operand, part, into, 1) != RB_OK) return false;
+        for (int64_t at = 0; at < into.cols; at++) {
+            if (isfinite(values[at])) continue;
+            bool is_as_seen = operand.transposed == operand.source->is_transposed;
+            rb_warn("%s holds %s in row %" PRId64 ", column %" PRId64 ", and perhaps elsewhere; "
+                    "no sum that takes it in is finite",
+                    operand.source->name, isnan(values[at]) ? "NaN" : "an infinite value",
+                    is_as_seen ? row : first + at, is_as_seen ? first + at : row);
+            return true;
+        }
+    }
+    return false;
+}
+
+void rb_product_warn(const rb_job *job, const rb_invalid_count *invalid, bool may_be_more) {
+    (void)may_be_more;
+    if (invalid[RB_INVALID_ENTRY].rows == 0) return;
+    int64_t number = invalid[RB_INVALID_ENTRY].first;
+    int64_t row = job->rows.first + number / job->n, col = number % job->n;
+    rb_span depth = {0, job->k};
+    if (blame_entry(job->inputs[RB_A], row, depth) || blame_entry(job->inputs[RB_B], col, depth) ||
+        blame_entry(job->inputs[RB_WEIGHTS], 0, depth) ||
+        blame_entry(job->init, row, (rb_span){col, 1}))
+        return;
+    rb_warn("the result overflows %s in row %" PRId64 ", column %" PRId64
+            ", and perhaps elsewhere%s",
+            rb_type_name(job->params.result_type), row, col,
+            job->params.result_type == RB_F32 ? "; --dtype f64 has the range" : "");
+}
+
+void rb_product_summarise(const rb_plan *plan, const rb_tally *tally) {
+    if (plan->job->params.method == RB_INT8 && tally->ran.methods & 1U << RB_BLAS)
+        rb_note("int8 stepped aside for BLAS where it met NaN, infinity, or entries of too wide a "
+                "range");
+    if (tally->ran.products > 0)
+        rb_note("a block took at most %s", rb_count_text(tally->ran.products, "int8 product").text);
+}
+
+json_t *rb_product_report(const rb_job *job, const rb_tally *tally) {
+    (void)job;
+    return tally->ran.products > 0 ? json_pack("{si}", "int8_products", tally->ran.products) : NULL;
+}

@@ -1,0 +1,45 @@
+/* A partitioned join, for a B that is many times larger than memory.
+ *
+ * Without it every stripe of A meets all of B. Here a rank first finds each of its stripes'
+ * partners, the rows of B that share a key with it, and a stripe then meets only those:
+ *
+ *   1. The keys of the rank's stripes and the rows of B are sorted together, by key.
+ *   2. Each row of B is copied for every stripe that has its key, and the copies are sorted by
+ * stripe.
+ *
+ * A key that most stripes have would make too many copies. Its rows are kept once, for all stripes.
+ * Both sorts run in nameless scratch files, and a resumed run does them again. */
+#pragma once
+
+#include "ops/rule/kernel.h"
+#include "plan/plan.h"
+
+/* A record in the scratch files. A row of B follows it, in B's own type. */
+typedef struct {
+    int64_t group; /* a key in the first sort, and a round in the second */
+    int64_t number;
+} rb_partner;
+
+static inline int64_t rb_partner_bytes(const rb_job *job) {
+    return (int64_t)sizeof(rb_partner) +
+           rb_round_up(rb_job_width(job, RB_B) * rb_job_item_bytes(job, RB_B), 8);
+}
+
+/* A partitioned plan fetches B for itself. Its tile has a column for each record of a batch, which
+ * is as many as are sorted, or joined, at once. */
+static inline bool rb_plan_is_partitioned(const rb_plan *plan) {
+    return plan->holds[RB_B] == RB_HOLD_NONE;
+}
+
+/* The most stripes that a row of B is copied for. */
+int64_t rb_partition_most_copies(const rb_plan *plan);
+
+/* What qsort and the readers allocate for themselves. */
+int64_t rb_partition_library_bytes(const rb_plan *plan);
+
+/* The operation's hooks. The first replaces a plan that reads B again for each stripe, if sorting B
+ * is quicker, and the others do nothing of their own for any other plan. */
+void rb_partition_if_it_pays(rb_plan *plan);
+void *rb_partition_lay_out(const rb_plan *plan, rb_arenas *from);
+void rb_partition_release(void *state);
+rb_status rb_partition_step(rb_pipeline *pipeline, const rb_step *step, rb_tile tile);

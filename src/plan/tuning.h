@@ -1,0 +1,50 @@
+/* The numbers that steer the planner and its cost model, each with its origin. None changes a
+ * result. "Measured" means on one host with an H100 and 16 Xeon cores, with files in the page
+ * cache. The speeds of devices are in kernels/gpu_rates.h, and a kernel's own costs stand beside
+ * it. */
+#pragma once
+
+#include "base/common.h"
+
+/* clang-format off */
+/*      name                          value            origin */
+
+/* Files, in bytes a second and in seconds. */
+#define RB_READ_RATE_PER_THREAD       3e9           /* measured */
+#define RB_INFLATE_RATE_PER_THREAD    0.4e9         /* measured */
+#define RB_MOST_READ_RATE             30e9          /* measured: the memory bus is full */
+#define RB_MOST_COPYING_READERS       12            /* measured: so many fill it */
+#define RB_READ_CALL_SECONDS          0.7e-6        /* measured */
+#define RB_WRITE_CALL_SECONDS         1.8e-6        /* measured */
+#define RB_USUAL_WRITE_RATE           3e9           /* measured */
+#define RB_SAVING_RATE                1e9           /* a guess, for a disk that is synced */
+
+/* Hosts and ranks. */
+#define RB_FAULT_RATE_PER_THREAD      1.5e9         /* measured: touching new memory */
+#define RB_USUAL_LINK_RATE            5e9           /* measured: MPI within a host */
+#define RB_MPI_START_SECONDS          0.3           /* measured: Open MPI on one host */
+#define RB_NCCL_WORTHWHILE_BYTES      (2 * RB_GIB)  /* what MPI moves while NCCL starts */
+#define RB_CONTENTION_ON_HOST         0.8           /* fitted: stages that share the cores */
+#define RB_CONTENTION_BESIDE_GPU      0.05          /* fitted */
+
+/* Tiles and pieces. */
+#define RB_LEAST_TILE_SIDE            32            /* with less, a job would never end */
+#define RB_LEAST_DEPTH                64            /* likewise */
+#define RB_LEAST_PIECE_BYTES          4096          /* a page */
+#define RB_PIECE_BYTES                (2 * RB_MIB)  /* measured: it stays in the cache */
+#define RB_SHARED_PIECE_BYTES         (8 * RB_MIB)  /* measured: each exchange has a fixed cost */
+#define RB_PIECES_IN_BUDGET           64            /* a choice, which leaves the memory to tiles */
+#define RB_LARGE_ROW_STATE_BYTES      1024          /* beyond it, a stripe may be one row */
+#define RB_MOST_UNEVENNESS            1.07          /* a choice: the largest stripe over the mean */
+#define RB_DIAGONAL_TILE_SHARE        (9.0 / 16)    /* eight strips cover 36 of its 64 squares */
+
+/* What a plan's score adds to its time. */
+#define RB_COMPUTE_WEIGHT             3.0           /* a choice: others may want the device */
+#define RB_READ_WEIGHT                0.5           /* a choice: and the file system */
+#define RB_REREADING_FACTOR           20.0          /* a real disk against the page cache, roughly */
+#define RB_REREADING_SECONDS          4.0           /* a choice: small jobs never read twice */
+#define RB_LONG_STEP_SECONDS          1.5           /* a stop must fit its 4 s of grace */
+#define RB_STEPS_PER_CHECKPOINT       8.0           /* a choice: a checkpoint waits for a step */
+#define RB_SHORTEST_STEP_SECONDS      0.05          /* however short the checkpoint is */
+#define RB_LONG_STEP_PENALTY          (1.0 / 80)    /* a choice: it only breaks near ties */
+/* clang-format on */

@@ -1,0 +1,134 @@
+/* Each saved list is sorted. One that has its rows to itself is copied to its place, and others are
+ * merged first. */
+#include "sinks/pairs/merge.h"
+
+#include "base/memory.h"
+#include "base/stop.h"
+#include "io/store/runs.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    rb_merge *merge;
+    const rb_job *job;
+    char *buffer;
+    int64_t at_once;  /* records that half of the buffer holds */
+    int64_t position; /* of the next record, among all of the job's */
+    rb_runs *runs;    /* where records go to be merged; NULL for the output */
+} copier;
+
+static rb_status write_rows(const copier *self, int dataset, rb_span rows, const char *from) {
+    rb_span cols = {0, self->merge->result->datasets[dataset].shape.cols};
+    return rb_merge_write(self->merge, dataset, (rb_block){rows, cols}, from);
+}
+
+/* Takes the records apart into the buffer's first half. A diagonal goes where they were. */
+static rb_status write_records(copier *self, char *records, int64_t count) {
+    int64_t size = rb_record_bytes(self->job), value_bytes = size - RB_PAIR_BYTES, pair[2];
+    bool has_diagonal = self->job->domain == RB_FROM_DIAGONAL;
+    char *pairs = self->buffer, *values = pairs + count * RB_PAIR_BYTES;
+    rb_span listed = {self->position, 0}, diagonal = {0, 0};
+    if (has_diagonal) {
+        memcpy(pair, records, sizeof pair);
+        diagonal.first = pair[0] - self->job->rows.first + (pair[0] != pair[1]);
+        listed.first -= diagonal.first;
+    }
+    for (const char *record = records; record < records + count * size; record += size) {
+        memcpy(pair, record, sizeof pair);
+        if (has_diagonal && pair[0] == pair[1]) {
+            memmove(records + diagonal.count++ * value_bytes, record + sizeof pair, value_bytes);
+        } else {
+            memcpy(pairs + listed.count * RB_PAIR_BYTES, pair, sizeof pair);
+            memcpy(values + listed.count++ * value_bytes, record + sizeof pair, value_bytes);
+        }
+    }
+    self->position += count;
+    RB_TRY(write_rows(self, RB_PAIRS, listed, pairs));
+    RB_TRY(write_rows(self, RB_PAIR_VALUES, listed, values));
+    return write_rows(self, RB_DIAGONAL, diagonal, records);
+}
+
+static rb_status copy(copier *self, const rb_file_matrix *file, rb_span all) {
+    char *records = self->buffer + self->at_once * file->item_bytes;
+    for (int64_t first = all.first; first < rb_end(all); first += self->at_once) {
+        rb_span part = rb_overlap((rb_span){first, self->at_once}, all);
+        RB_TRY(rb_stop_check());
+        RB_TRY(rb_file_read(file, (rb_block){part, {0, 1}}, records));
+        RB_TRY(self->runs ? rb_runs_add(self->runs, records, part.count)
+                          : write_records(self, records, part.count));
+        if (self->runs) RB_TRY(rb_runs_tidy(self->runs));
+    }
+    return RB_OK;
+}
+
+/* How many of a saved list's records lie in rows before `row`. */
+static rb_status count_before(const copier *self, const rb_file_matrix *file, const rb_saved *saved,
+                              int64_t row, int64_t *count) {
+    rb_span rows = saved->of.block.rows;
+    int64_t high = row <= rows.first ? 0 : saved->bytes.count / file->item_bytes;
+    for (*count = row >= rb_end(rows) ? high : 0; *count < high;) {
+        int64_t middle = (*count + high) / 2, found;
+        RB_TRY(rb_file_read(file, (rb_block){{middle, 1}, {0, 1}}, self->buffer));
+        memcpy(&found, self->buffer, sizeof found);
+        if (found < row)
+            *count = middle + 1;
+        else
+            high = middle;
+    }
+    return RB_OK;
+}
+
+static rb_status copy_rows(copier *self, const rb_spill *spill, const rb_saved *saved,
+                           rb_span rows) {
+    rb_file_matrix file = rb_spill_matrix(spill, saved->bytes.first, 1, rb_record_bytes(self->job));
+    int64_t first, end;
+    RB_TRY(count_before(self, &file, saved, rows.first, &first));
+    RB_TRY(count_before(self, &file, saved, rb_end(rows), &end));
+    self->position += first;
+    return copy(self, &file, (rb_span){first, end - first});
+}
+
+static rb_status copy_group(copier *self, const rb_saved_group *group) {
+    for (const rb_saved *saved = group->items; saved < group->items + group->count; saved++) {
+        rb_spill spill;
+        rb_status status =
+            rb_spill_reopen(&spill, self->merge->work->output->partial_path, saved->file);
+        if (status == RB_OK) status = copy_rows(self, &spill, saved, group->rows);
+        rb_spill_drop(&spill);
+        RB_TRY(status);
+    }
+    return RB_OK;
+}
+
+static rb_status sort_group(copier *self, const rb_saved_group *group, rb_runs *runs) {
+    rb_span sorted;
+    self->runs = runs;
+    RB_TRY(copy_group(self, group));
+    RB_TRY(rb_runs_finish(runs, &sorted));
+    self->runs = NULL;
+    return copy(self, &runs->file, sorted);
+}
+
+static rb_status merge_group(rb_merge *merge, const rb_saved_group *group, void *buffers) {
+    const rb_job *job = merge->work->job;
+    int64_t size = rb_record_bytes(job), bytes = merge->buffer_bytes;
+    copier self = {merge, job, buffers, bytes / size / 2, group->bytes_before / size};
+    if (group->count == 1) return copy_group(&self, group);
+
+    const char *path = merge->work->output->partial_path;
+    int scratch;
+    RB_TRY(rb_scratch_file(path, &scratch));
+    rb_runs runs = rb_runs_in(scratch, path, size, self.buffer + bytes, bytes);
+    rb_status status = sort_group(&self, group, &runs);
+    close(scratch);
+    return status;
+}
+
+rb_status rb_merge_pairs(rb_merge *merge) {
+    void *buffers;
+    RB_TRY(rb_host_allocate(2 * merge->buffer_bytes, &buffers));
+    rb_status status = rb_merge_by_rows(merge, merge_group, buffers);
+    free(buffers);
+    return status;
+}
