@@ -52,9 +52,12 @@ static rb_answer judge_after_blank(const rb_guess *self, rb_first_column below) 
     rb_numbering numbers = rb_numbering_of(self->body, self->end, 1);
     if (numbers.counts_from_zero || numbers.are_years) return RB_YES;
     /* In quotes, it may be a row's empty name, as export writes that. */
-    bool is_bare = !self->body->first.is_quoted;
-    if (is_bare && below.texts > 0) return RB_YES;
-    return numbers.stands_out || (is_bare && below.fractions == 0) ? RB_GUESS : RB_NO;
+    bool may_be_name = self->body->first.is_quoted && below.quoted > 0 && below.quoted_values == 0;
+    if (may_be_name || self->width == 1) return numbers.stands_out ? RB_GUESS : RB_NO;
+    if (below.texts > 0) return RB_YES;
+    /* An index has no gaps of its own. */
+    bool may_be_index = below.fractions == 0 || below.numbers == below.rows;
+    return numbers.stands_out || may_be_index ? RB_GUESS : RB_NO;
 }
 
 static rb_answer judge_after_label(const rb_guess *self, rb_first_column below) {
@@ -68,7 +71,7 @@ static rb_answer judge_after_label(const rb_guess *self, rb_first_column below) 
     bool is_unlike_names = !row->first.has_digit && below.with_digits == below.rows;
     bool is_doubtful = numbers.stands_out || has_lone_booleans(self, 1) ||
                        row->first.heading == RB_HEADS_IDS ||
-                       (is_heading && row->rest.numbers == 0) ||
+                       (is_heading && (row->rest.numbers == 0 || is_unlike_names)) ||
                        (numbers.could_name && row->first.heading != RB_HEADS_VALUES) ||
                        (numbers.counts_from_zero && is_unlike_names);
     return is_doubtful ? RB_GUESS : RB_NO;

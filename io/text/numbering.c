@@ -28,6 +28,10 @@ static bool is_the_same(rb_sampled_cell cell, double top) {
     return cell.value == top && !rb_is_fraction(cell);
 }
 
+static bool is_equal(rb_sampled_cell cell, double top) {
+    return cell.value == top;
+}
+
 static bool is_no_fraction(rb_sampled_cell cell, double top) {
     (void)top;
     return !rb_is_fraction(cell);
@@ -76,12 +80,16 @@ static double chance_below(const corner *self, cell_test *passes) {
     return chance;
 }
 
+static bool is_whole_on_top(const corner *self) {
+    return self->top->rest.fractions == 0 && cell_at(self, 0, 0).is_whole;
+}
+
 static bool could_name(const corner *self) {
     const rb_sampled_row *top = self->top;
-    if (self->cols < 1 || top->rest.fractions > 0 || top->rest.numbers < top->used - 1)
+    if (self->cols < (is_whole_on_top(self) ? 1 : 2) || top->rest.numbers < top->used - 1)
         return false;
     for (int col = 0; col < self->cols; col++) {
-        if (!cell_at(self, 0, col).is_whole) return false;
+        if (cell_at(self, 0, col).kind != RB_CELL_NUMBER) return false;
         for (int other = 0; other < col; other++)
             if (value_at(self, 0, other) == value_at(self, 0, col)) return false;
     }
@@ -172,9 +180,29 @@ static bool stands_out(const corner *self) {
            !(self->rows > 5 && is_sorted(self));
 }
 
+/* Fractions head columns as points on an axis do, such as wavelengths or times. They are in order,
+ * and dwarf the values or lie in steps that are even but for rounding. */
+static bool is_an_axis(const corner *self) {
+    if (self->cols < 3 || self->rows < 3 || begins_a_pattern(self)) return false;
+    double first = value_at(self, 0, 1) - value_at(self, 0, 0);
+    bool is_in_steps = self->cols > 4;
+    for (int col = 2; col < self->cols; col++) {
+        double ratio = (value_at(self, 0, col) - value_at(self, 0, col - 1)) / first;
+        if (!(ratio > 0)) return false;
+        is_in_steps &= fabs(ratio - 1) < 1e-3;
+    }
+    double second = value_at(self, 1, 1) - value_at(self, 1, 0);
+    bool is_alone =
+        fabs(value_at(self, 1, 2) - value_at(self, 1, 1) - second) > 1e-3 * fabs(second) &&
+        share_below(self, is_equal) == 0;
+    return (is_in_steps && is_alone) || share_below(self, is_dwarfed) == 1;
+}
+
 rb_numbering rb_numbering_of(const rb_sampled_row *top, const rb_sampled_row *end, int from) {
     corner self = {top, from, (int)(end - top), (int)rb_min(top->used, RB_SAMPLE_COLS) - from};
     if (!could_name(&self)) return (rb_numbering){0};
+    if (!is_whole_on_top(&self))
+        return (rb_numbering){.could_name = true, .stands_out = is_an_axis(&self)};
     bool counts = step_along(&self, 0) == 1;
     rb_numbering row = {.could_name = true,
                         .counts_from_zero = counts && value_at(&self, 0, 0) == 0,

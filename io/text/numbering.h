@@ -4,7 +4,7 @@
 #include "io/text/sample.h"
 
 typedef struct {
-    bool could_name; /* its cells are whole numbers, and all differ */
+    bool could_name; /* its cells are numbers that all differ, and not just one fraction */
     bool counts_from_zero, counts_from_one;
     bool stands_out; /* the rows below make it an unlikely row of values */
     bool are_years;  /* above rows that are not */

@@ -54,6 +54,8 @@ PATTERNS = {
     "short range": np.arange(12).reshape(2, 6),
     "products": np.outer(STEPS + 1, STEPS + 1),
     "distances on a line": abs(STEPS[:, None] - STEPS),
+    "distances in tenths": abs(STEPS[:, None] - STEPS) / 10 + 0.5,
+    "products of fractions": np.outer(TIME + 1, TIME + 1),
     "identity": np.eye(2),
     "pairs": list(itertools.combinations(range(40), 2)),
     "subsets": list(itertools.combinations(range(10), 5)),
@@ -91,6 +93,21 @@ def test_other_numbers_that_head_columns(cpu, rng, names):
     assert "--header yes" in cpu.refuse("import", write(cpu, text), "-o", "x.h5")
     got = imported(cpu, frame.to_csv(index_label="sample"))
     assert_table(got, frame, [str(row) for row in range(30)], [str(name) for name in names])
+
+
+@pytest.mark.parametrize("names", [[400.5, 402.5, 407.25], np.arange(1, 9) / 10], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"index": False}, {"index_label": "time"}, {"quoting": csv.QUOTE_NONNUMERIC}],
+    ids=str,
+)
+def test_fractions_that_head_columns(cpu, rng, names, options):
+    frame = pd.DataFrame(rng.random((9, len(names))), np.arange(9) / 2, names)
+    text, has_index = frame.to_csv(**options), options.get("index", True)
+    assert "--header yes" in cpu.refuse("import", write(cpu, text), "-o", "x.h5")
+    got = imported(cpu, text, "--header=yes", "--names=yes" if has_index else "--names=no")
+    rows = list(map(str, frame.index)) if has_index else None
+    assert_table(got, frame, rows, list(map(str, names)))
 
 
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL])
