@@ -8,8 +8,8 @@
 /* Each list has a space on both sides of every word. */
 static const char ids[] = " id iid fid eid sid pid uid uuid guid rsid taxid identifier idref "
                           "unnamed0 rowname rownames ";
-static const char subjects[] = " name names index sample samplename subject individual patient "
-                               "participant donor animal gene genename entrez entrezgene probe "
+static const char numbered[] = " sample subject individual patient participant donor animal ";
+static const char subjects[] = " name names index samplename gene genename entrez entrezgene probe "
                                "accession barcode country ";
 static const char either[] =
     " no nr num number row obs code key serial case record item user "
@@ -31,12 +31,19 @@ static bool is_among(rb_text word, const char *list) {
            strstr(list, rb_text_of(" %s ", word.text).text);
 }
 
-/* As in plot_id or PlotID, and not in lipid. */
-static bool ends_with_the_word_id(rb_cell cell) {
-    if (cell.length < 3) return false;
-    const unsigned char *id = (const unsigned char *)cell.text + cell.length - 2;
-    return tolower(id[0]) == 'i' && tolower(id[1]) == 'd' &&
-           (strchr(" _.-", id[-1]) || (islower(id[-1]) && id[0] == 'I'));
+/* Its last words, each between spaces. PlotID has two, and lipid one. */
+static rb_text spaced(rb_cell cell) {
+    rb_text words = {" "};
+    const unsigned char *text = (const unsigned char *)cell.text;
+    size_t length = 1;
+    for (int64_t at = rb_max(0, cell.length - (int)sizeof words.text / 2 + 2); at <= cell.length;
+         at++) {
+        bool is_letter = at < cell.length && (isalnum(text[at]) || !isascii(text[at]));
+        bool is_break = !is_letter || (at > 0 && islower(text[at - 1]) && isupper(text[at]));
+        if (is_break && words.text[length - 1] != ' ') words.text[length++] = ' ';
+        if (is_letter) words.text[length++] = (char)tolower(text[at]);
+    }
+    return words;
 }
 
 static bool is_english_for_no_id(rb_text word) {
@@ -47,15 +54,31 @@ static bool is_english_for_no_id(rb_text word) {
     return false;
 }
 
+/* Empty if the word has another ending. */
+static rb_text stem_before(rb_text word, const char *ending) {
+    size_t length = rb_ends_with(word.text, ending) ? strlen(word.text) - strlen(ending) : 0;
+    word.text[length] = '\0';
+    return word;
+}
+
 rb_heading rb_heading_of(rb_cell cell) {
-    rb_text word = folded(cell);
-    if (is_among(word, ids) || ends_with_the_word_id(cell)) return RB_HEADS_IDS;
-    if (is_among(word, subjects)) return RB_HEADS_SUBJECTS;
-    if (is_among(word, either)) return RB_HEADS_EITHER;
-    if (!rb_ends_with(word.text, "id")) return RB_HEADS_VALUES;
-    rb_text stem = rb_text_of("%.*s", (int)strlen(word.text) - 2, word.text);
-    if (is_among(stem, subjects) || is_among(stem, either)) return RB_HEADS_IDS;
-    return is_english_for_no_id(word) ? RB_HEADS_VALUES : RB_HEADS_EITHER;
+    static const char *const serials[] = {"no", "nr", "num", "number", "code"};
+    rb_text word = folded(cell), words = spaced(cell), stem = stem_before(word, "id");
+    if (is_among(word, ids) || rb_ends_with(words.text, " id ") || is_among(stem, numbered) ||
+        is_among(stem, subjects) || is_among(stem, either))
+        return RB_HEADS_IDS;
+    if (is_among(word, numbered) || is_among(word, subjects)) return RB_HEADS_SUBJECTS;
+    /* ID_1 may head a sample's values, and gene_number a count. */
+    bool may_head_ids = is_among(word, either) || strstr(words.text, " id ") ||
+                        (stem.text[0] && !is_english_for_no_id(word));
+    for (int at = 0; at < RB_COUNT(serials); at++) {
+        stem = stem_before(word, serials[at]);
+        if (!stem.text[0]) continue;
+        if (is_among(stem, ids) || is_among(stem, numbered)) return RB_HEADS_IDS;
+        may_head_ids |= is_among(stem, subjects) || is_among(stem, either) ||
+                        rb_ends_with(words.text, rb_text_of(" %s ", serials[at]).text);
+    }
+    return may_head_ids ? RB_HEADS_EITHER : RB_HEADS_VALUES;
 }
 
 static bool says(const rb_row *row, int at, const char *word) {

@@ -7,9 +7,9 @@
 /* From the least to the most sure that the column holds names. */
 typedef enum {
     RB_HEADS_VALUES,
-    RB_HEADS_EITHER,   /* code, key, number */
+    RB_HEADS_EITHER,   /* code, key, Plot No., ID_1 */
     RB_HEADS_SUBJECTS, /* sample, gene, country */
-    RB_HEADS_IDS,      /* ID, IID, GeneID, sample_id */
+    RB_HEADS_IDS,      /* ID, IID, GeneID, sample_id, Sample No. */
 } rb_heading;
 
 rb_heading rb_heading_of(rb_cell cell);

@@ -227,14 +227,33 @@ def test_words_for_a_missing_value(cpu, word):
 
 @pytest.mark.parametrize(
     "heading",
-    ["IID", "id", "GeneID", "GENEID", "geneid", "plot_id", "Plot ID", "PlotId", "Sample", "index"],
+    [
+        "IID",
+        "id",
+        "GeneID",
+        "GENEID",
+        "geneid",
+        "plot_id",
+        "Plot ID",
+        "PlotId",
+        "Sample",
+        "index",
+        "Sample No.",
+        "ID number",
+        "sample_number",
+        "Patient Number",
+        "Subject No",
+        "SAMPLENO",
+    ],
 )
 def test_a_heading_tells_that_numbers_are_names(cpu, heading):
     values, rows, cols = imported(cpu, f"{heading},s1,s2\n7157,10,20\n672,30,40")
     assert (values.tolist(), rows, cols) == ([[10, 20], [30, 40]], ["7157", "672"], ["s1", "s2"])
 
 
-@pytest.mark.parametrize("heading", ["x", "year", "lipid", "LIPID", "acid", "valid", "ID1"])
+@pytest.mark.parametrize(
+    "heading", ["x", "year", "lipid", "LIPID", "acid", "valid", "ID1", "amino"]
+)
 def test_other_headings_leave_them_values(cpu, heading):
     want = [[2001 + row, 0.5] for row in range(9)]
     values, rows, cols = imported(cpu, f"{heading},y\n" + "".join(f"{x},{y}\n" for x, y in want))
@@ -295,6 +314,10 @@ SERIAL = "".join(f"\n{1001 + row},1" for row in range(5))
         ("a,b\n$5,5\n$7,6", 2, NAMES[:1], [[[5], [6]]]),
         ("a,b\nND,5\nND,6\n0.5,7", 2, NAMES[:1], [[[5], [6], [7]]]),
         ("code,a\n7,1\n4,2", 2, NAMES, [[[1], [2]], [[7, 1], [4, 2]]]),
+        *(
+            (f"{heading},a\n7,1\n4,2", 2, NAMES, [[[1], [2]], [[7, 1], [4, 2]]])
+            for heading in ["ID_1", "Gene ID (NCBI)", "Plot No.", "gene_number", "ZipCode"]
+        ),
         ("id,a\n0.5,1", 2, NAMES, [[[1]], [[0.5, 1]]]),
         ("007,1\n012,2", 1, NAMES, [[[1], [2]], [[7, 1], [12, 2]]]),
         ("tree,a" + SERIAL, 2, NAMES[:1], [[[1]] * 5]),
