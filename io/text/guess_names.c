@@ -19,10 +19,10 @@ rb_first_column rb_inspect_first_column(const rb_guess *self, int skipped) {
     return column;
 }
 
-static bool all_differ(const rb_guess *self) {
+static bool all_differ(const rb_guess *self, int col) {
     for (const rb_sampled_row *row = self->body; row < self->end; row++)
         for (const rb_sampled_row *other = self->body; other < row; other++)
-            if (other->cells[0].value == row->cells[0].value) return false;
+            if (other->cells[col].value == row->cells[col].value) return false;
     return true;
 }
 
@@ -60,8 +60,8 @@ static rb_answer judge_text(rb_first_column column, rb_heading heading) {
 static rb_answer judge_numbers(const rb_guess *self, rb_first_column column, rb_heading heading) {
     if (column.fractions > 0) return heading == RB_HEADS_IDS ? RB_GUESS : RB_NO;
     if (heading == RB_HEADS_IDS) return RB_YES;
-    if (heading == RB_HEADS_SUBJECTS) return all_differ(self) ? RB_YES : RB_GUESS;
-    if (column.numbers < column.rows || !all_differ(self)) return RB_NO;
+    if (heading == RB_HEADS_SUBJECTS) return all_differ(self, 0) ? RB_YES : RB_GUESS;
+    if (column.numbers < column.rows || !all_differ(self, 0)) return RB_NO;
     bool is_serial = self->header && has_serial_numbers(self, column);
     if (is_serial && (heading == RB_HEADS_EITHER || self->width > 100)) return RB_YES;
     return is_serial || heading == RB_HEADS_EITHER || has_leading_zeros(self) ? RB_GUESS : RB_NO;
@@ -96,18 +96,29 @@ static rb_status ask_about_names(const rb_guess *self) {
                         "could begin with a name or a value; add --names yes or --names no");
 }
 
-/* IDs in any column but the one of names would be taken for values. */
-static rb_status check_other_ids(const rb_guess *self, bool is_short) {
+/* Behind a data frame's row numbers, the second column is the table's first. */
+static bool has_ids_second(const rb_guess *self, bool is_short) {
     const rb_sampled_row *header = self->header;
-    bool is_first = is_short && header->first.heading == RB_HEADS_IDS;
-    if (!is_first && !header->rest.id_column) return RB_OK;
-    int64_t col = is_first ? 1 : header->rest.id_column + is_short;
+    rb_heading heading = is_short ? header->first.heading : header->rest.heading;
+    rb_first_column column = rb_inspect_first_column(self, 0);
+    bool numbers_rows = self->dialect->names == RB_YES && !self->sample->labels.count &&
+                        column.numbers == column.rows &&
+                        (is_short || header->first.is_empty || column.counts_up);
+    return heading == RB_HEADS_IDS ||
+           (numbers_rows &&
+            (heading == RB_HEADS_SUBJECTS || (heading == RB_HEADS_EITHER && all_differ(self, 1))));
+}
+
+/* IDs in any column but the one of names would be taken for values. */
+static rb_status check_ids(const rb_guess *self, int64_t col) {
+    const rb_sampled_row *header = self->header;
     for (const rb_sampled_row *row = self->body; row < self->end && col < RB_SAMPLE_COLS; row++)
         if (row->cells[col].kind == RB_CELL_TEXT || fabs(remainder(row->cells[col].value, 1)) > 0)
             return RB_OK;
     return rb_fail(
-        "%s:%" PRId64 ": '%s' heads column %" PRId64 " as IDs, which would be read as "
-        "values; make it the first or cut it out, or add --names %s to keep it as values",
+        "%s:%" PRId64 ": '%s' may head column %" PRId64 " as IDs, which would be read as "
+        "values; make it the first, as by saving no row numbers, or cut it out, or add --names %s "
+        "to keep it as values",
         self->path, header->line, header->shown.text, col + rb_max(1, self->sample->labels.count),
         self->dialect->names == RB_YES ? "yes" : "no");
 }
@@ -123,5 +134,7 @@ rb_status rb_guess_names(const rb_guess *self) {
             "is one cell short; add --names yes if column 1 holds row names, --header no if this "
             "is a title, or --decimal comma for one column of such numbers");
     if (self->dialect->names == RB_GUESS) return ask_about_names(self);
-    return header ? check_other_ids(self, is_short) : RB_OK;
+    if (!header) return RB_OK;
+    if (has_ids_second(self, is_short)) RB_TRY(check_ids(self, 1));
+    return header->rest.id_column ? check_ids(self, header->rest.id_column + is_short) : RB_OK;
 }

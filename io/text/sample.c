@@ -91,9 +91,10 @@ static rb_sampled_row summarise(const rb_row *row, const rb_lines *lines, rb_lab
         summary.rest.quoted += text.is_quoted;
         summary.rest.fractions += rb_is_fraction(cell);
         summary.rest.largest = fmax(summary.rest.largest, fabs(cell.value));
-        if (cell.kind == RB_CELL_TEXT && !summary.rest.id_column &&
-            rb_heading_of(text) == RB_HEADS_IDS)
-            summary.rest.id_column = col;
+        if (cell.kind != RB_CELL_TEXT || summary.rest.id_column) continue;
+        rb_heading heading = rb_heading_of(text);
+        if (col == 1) summary.rest.heading = heading;
+        if (heading == RB_HEADS_IDS) summary.rest.id_column = col;
     }
     summary.has_stand_ins = (summary.rest.texts > 0 || summary.cells[0].kind == RB_CELL_TEXT) &&
                             summary.rest.texts + 1 > summary.rest.numbers &&

@@ -30,7 +30,8 @@ typedef struct {
     } first;
     struct {
         int64_t numbers, texts, quoted, fractions;
-        int64_t id_column; /* the first whose cell would head IDs, or 0 */
+        rb_heading heading; /* of the second cell */
+        int64_t id_column;  /* the first whose cell would head IDs, or 0 */
         double largest;
     } rest;
     bool has_stand_ins; /* its text is only such as takes a value's place: ?, <0.5, or ND twice */
