@@ -102,6 +102,63 @@ static rb_status check_first_row(rb_guess *self) {
     return rb_guess_ask(self, row, "could be a header or values; add --header yes or --header no");
 }
 
+/* pandas ends a header of several levels with a line that holds only the name of the index. Above
+ * a real row of NaN, it would have written 2019 as 2019.0. */
+static const rb_sampled_row *find_index_name(const rb_guess *self) {
+    enum { MOST_LEVELS = 4 };
+    bool has_fractions = false;
+    for (int at = 0; at < MOST_LEVELS && self->body + at + 1 < self->end; at++) {
+        const rb_sampled_row *row = self->body + at;
+        has_fractions |= row->rest.fractions > 0;
+        if (row->used > 1 || row->count == 1 || row->cells[0].kind != RB_CELL_TEXT) continue;
+        bool is_below_levels =
+            at > 0 && (self->header->rest.repeats_text ||
+                       (!has_fractions && self->header->first.heading == RB_HEADS_VALUES));
+        rb_first_column below = rb_inspect_first_column(self, at + 1);
+        bool is_unlike_names =
+            row->first.heading != RB_HEADS_VALUES || (below.texts == 0 && below.numbers > 1);
+        return is_below_levels || is_unlike_names ? row : NULL;
+    }
+    return NULL;
+}
+
+/* A second level of numbers has no name, or lies below names that repeat and is unlike the rest. */
+static bool has_second_level(const rb_guess *self) {
+    const rb_sampled_row *header = self->header, *row = self->body;
+    if (self->end - row < 2 || self->sample->labels.count) return false;
+    if (header->first.is_empty && row->first.is_empty && !row->first.is_quoted &&
+        !row[1].first.is_empty)
+        return true;
+    if (!header->rest.repeats_text) return false;
+    bool is_only_whole = row->rest.fractions == 0 && row->rest.largest > 0;
+    for (const rb_sampled_row *below = row + 1; below < self->end; below++)
+        is_only_whole &= below->rest.fractions > 0;
+    return is_only_whole ||
+           rb_numbering_of(row, self->end, row->cells[0].kind != RB_CELL_NUMBER).stands_out;
+}
+
+static rb_status ask_about_levels(const rb_guess *self, const rb_sampled_row *last) {
+    return rb_fail("%s:%" PRId64
+                   ": '%s' could end a header of several lines, or be something else; add "
+                   "--skip %" PRId64 "%s to leave that header out, or else %s",
+                   self->path, last->line, last->shown.text, last->line,
+                   last->cells[0].kind == RB_CELL_NUMBER ? "" : " --names yes",
+                   self->header ? "--header yes" : "--header no");
+}
+
+static rb_status check_levels(const rb_guess *self) {
+    const rb_sampled_row *last = find_index_name(self);
+    if (!last && has_second_level(self)) last = self->body;
+    return last ? ask_about_levels(self, last) : RB_OK;
+}
+
+/* In a frame that pandas prints, the name of the index has a line below those of the columns. */
+static bool is_below_printed_header(const rb_guess *self) {
+    const rb_sampled_row *body = self->body;
+    return self->dialect->separator == ' ' && body - self->rows > 1 && body[-1].used == 1 &&
+           body[-2].used == self->width - 1;
+}
+
 static rb_status check_header(const rb_guess *self) {
     const rb_sampled_row *header = self->header;
     if (header == &self->sample->comment) return RB_OK;
@@ -110,8 +167,9 @@ static rb_status check_header(const rb_guess *self) {
         return rb_fail("%s:%" PRId64 ": '%s' and the next line could each be the header; add "
                        "--skip %" PRId64 " if the first is a title, or remove one",
                        self->path, header[-1].line, header[-1].shown.text, header[-1].line);
-    if (self->dialect->header != RB_GUESS || !header->has_stand_ins || header->first.is_empty)
-        return RB_OK;
+    if (self->dialect->header != RB_GUESS) return RB_OK;
+    RB_TRY(check_levels(self));
+    if (!header->has_stand_ins || header->first.is_empty) return RB_OK;
     return rb_guess_ask(self, header,
                         "could be a header, or values that are no plain numbers; add --header yes, "
                         "or --missing WORD, or save them without units and thousands separators");
@@ -133,6 +191,8 @@ rb_status rb_guess_header(rb_guess *self) {
     if (answer == RB_GUESS && !self->header && !is_announced) RB_TRY(check_first_row(self));
     if (!self->header && comment_is_header(self)) self->header = &self->sample->comment;
     if (!self->header && (answer == RB_YES || is_announced)) self->header = self->body++;
+    if (!self->header && is_below_printed_header(self))
+        return ask_about_levels(self, self->body - 1);
     if (!self->header || self->body == self->end) return RB_OK;
     RB_TRY(check_header(self));
     if (self->header->used <= self->body->count)

@@ -41,6 +41,10 @@ static int is_of_prose(int letter) {
     return letter == ':' || letter == '=' || letter == '#';
 }
 
+static bool are_same(rb_cell a, rb_cell b) {
+    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+}
+
 static bool has_stand_ins(const rb_row *row, const rb_dialect *dialect) {
     rb_cell word = {0};
     int64_t words = 0, signs = 0;
@@ -53,9 +57,7 @@ static bool has_stand_ins(const rb_row *row, const rb_dialect *dialect) {
             continue;
         }
         if (words++ == 0) word = cell;
-        if (cell.is_quoted || cell.length != word.length ||
-            memcmp(cell.text, word.text, cell.length) != 0)
-            return false;
+        if (cell.is_quoted || !are_same(cell, word)) return false;
     }
     return words > 1 || (words == 0 && signs > 0);
 }
@@ -91,7 +93,10 @@ static rb_sampled_row summarise(const rb_row *row, const rb_lines *lines, rb_lab
         summary.rest.quoted += text.is_quoted;
         summary.rest.fractions += rb_is_fraction(cell);
         summary.rest.largest = fmax(summary.rest.largest, fabs(cell.value));
-        if (cell.kind != RB_CELL_TEXT || summary.rest.id_column) continue;
+        if (cell.kind != RB_CELL_TEXT) continue;
+        summary.rest.repeats_text |= are_same(text, rb_row_cell(row, hidden + col - 1)) ||
+                                     (col > 1 && are_same(text, rb_row_cell(row, hidden + 1)));
+        if (summary.rest.id_column) continue;
         rb_heading heading = rb_heading_of(text);
         if (col == 1) summary.rest.heading = heading;
         if (heading == RB_HEADS_IDS) summary.rest.id_column = col;

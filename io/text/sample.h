@@ -33,6 +33,7 @@ typedef struct {
         rb_heading heading; /* of the second cell */
         int64_t id_column;  /* the first whose cell would head IDs, or 0 */
         double largest;
+        bool repeats_text; /* of its first cell, or of the one before */
     } rest;
     bool has_stand_ins; /* its text is only such as takes a value's place: ?, <0.5, or ND twice */
 } rb_sampled_row;

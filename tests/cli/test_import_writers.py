@@ -118,6 +118,39 @@ def test_a_pandas_frame_with_its_index(cpu, quoting, cols, rows, label):
     assert_table(imported(cpu, text), VALUES, list(map(str, rows)), list(map(str, cols)))
 
 
+@pytest.mark.parametrize(
+    ("tops", "levels", "rows", "label"),
+    [
+        (["gdp", "gdp", "pop"], [None, "year"], ROWS, "country"),
+        (["gdp", "gdp", "pop"], [None, "year"], ROWS, None),
+        (["gdp", "gdp", "pop"], [None, None], None, None),
+        (COLS, [None, None], ROWS, None),
+        (COLS, ["kind", "year"], ROWS, "land"),
+        (COLS, [None, "year"], IDS, "site"),
+    ],
+    ids=str,
+)
+def test_a_pandas_header_of_two_levels(cpu, tops, levels, rows, label):
+    cols = pd.MultiIndex.from_arrays([tops, [2019, 2020, 2019]], names=levels)
+    text = pd.DataFrame(VALUES, rows, cols).rename_axis(label).to_csv(index=bool(rows))
+    message = cpu.refuse("import", write(cpu, text), "-o", "x.h5")
+    options = re.search("add (.*) to leave that header out", message)[1].split()
+    assert_table(imported(cpu, text, *options), VALUES, rows, None)
+
+
+@pytest.mark.parametrize("row", range(4))
+@pytest.mark.parametrize("label", [None, "id"])
+def test_a_named_row_of_nan_is_no_header(cpu, row, label):
+    frame = pd.DataFrame(VALUES, ROWS, COLS, copy=True)
+    frame.iloc[row] = np.nan
+    assert_table(imported(cpu, frame.to_csv(index_label=label)), frame, ROWS, COLS)
+
+
+def test_replicates_may_share_a_name(cpu):
+    got = imported(cpu, "gene,wt,wt,ko\ng1,0,0,0\ng2,1.5,2,3")
+    assert_table(got, [[0, 0, 0], [1.5, 2, 3]], ["g1", "g2"], ["wt", "wt", "ko"])
+
+
 @pytest.mark.parametrize("index", [True, False])
 def test_a_pandas_frame_with_ids(cpu, index):
     frame = pd.DataFrame(VALUES, columns=COLS).assign(flag=[True, False, None, True])
