@@ -126,17 +126,23 @@ static rb_status write_row(table *self) {
     return (int64_t)written == cols ? RB_OK : rb_fail_writing(self->beside);
 }
 
-/* An empty row within the table may be one of missing values. Among rows without names, to leave
- * that out would give every later row another number. */
-static rb_status settle_empty_rows(table *self) {
+/* An empty row may be one of missing values. Within rows that have no names, to leave that out
+ * would give every later row another number. Spreadsheets leave such rows around a table. */
+static rb_status settle_empty_rows(table *self, bool is_within) {
     const rb_dialect *dialect = &self->dialect;
     int64_t count = self->empty_rows;
     self->empty_rows = 0;
-    if (dialect->labels.count || dialect->empty_rows == RB_SKIP_ROWS) return RB_OK;
-    if (dialect->empty_rows == RB_UNSTATED_ROWS)
+    if (count == 0 || dialect->labels.count || dialect->empty_rows == RB_SKIP_ROWS) return RB_OK;
+    if (dialect->empty_rows == RB_UNSTATED_ROWS && is_within)
         return rb_fail("%s:%" PRId64 ": this empty row could be a gap in the table, or a row of "
                        "missing values; add --empty-rows skip or --empty-rows keep",
                        self->lines.path, self->first_empty_line);
+    if (dialect->empty_rows == RB_UNSTATED_ROWS) {
+        rb_note("%s:%" PRId64 ": left out %s %s the table; for NaN, add --empty-rows keep",
+                self->lines.path, self->first_empty_line, rb_count_text(count, "empty row").text,
+                self->rows ? "below" : "above");
+        return RB_OK;
+    }
     for (int64_t col = 0; col < dialect->cols; col++)
         if (!rb_store_checked(self->values, self->type, col, NAN, false))
             return rb_fail("%s:%" PRId64 ": this row is missing values, which %s cannot hold; "
@@ -161,7 +167,7 @@ static rb_status take_values(table *self) {
     const rb_dialect *dialect = &self->dialect;
     int64_t first = dialect->labels.count, width = first + dialect->cols;
     if (self->row.count < width || self->row.used > width) return fail_ragged(self, width);
-    if (self->empty_rows) RB_TRY(settle_empty_rows(self));
+    RB_TRY(settle_empty_rows(self, self->rows > 0 || dialect->header == RB_YES));
     if (first > 0) RB_TRY(take_labels(self));
     for (int64_t at = first; at < width; at++) {
         rb_cell_reading reading = rb_cell_read(rb_row_cell(&self->row, at), dialect->missing,
@@ -208,11 +214,21 @@ static bool is_empty(const rb_row *row) {
     return row->used == 0 || row->count > 1;
 }
 
+/* A blank line is an empty row in a table of one column, or if it has just the spaces between. */
+static bool has_empty_cells(const table *self) {
+    int64_t cols = self->dialect.cols;
+    return self->row.count > 1 || cols == 1 ||
+           (self->row.separator == ' ' && self->lines.length == cols - 1);
+}
+
 static rb_status take_line(table *self) {
     rb_row *row = &self->row;
     const rb_dialect *dialect = &self->dialect;
+    const char *text = self->lines.text;
+    bool may_be_row =
+        dialect->header == RB_NO && (int64_t)strspn(text, ",;\t ") >= self->lines.length;
     if (self->lines.number <= self->skipped ||
-        (self->lines.number <= dialect->skip && self->lines.text[0] != '#'))
+        (self->lines.number <= dialect->skip && text[0] != '#' && !may_be_row))
         return RB_OK;
     RB_TRY(rb_row_split(row, &self->lines));
     if (dialect->header == RB_YES && self->lines.number == dialect->skip + 1) {
@@ -220,10 +236,8 @@ static rb_status take_line(table *self) {
         return take_header(self);
     }
     if (row->is_comment) return check_comment(self);
-    if (self->lines.number <= dialect->skip) return RB_OK;
-    if (!is_empty(row)) return take_values(self);
-    /* In a table of one column, an empty cell is a blank line. */
-    if ((row->count > 1 || dialect->cols == 1) && self->empty_rows++ == 0)
+    if (!is_empty(row)) return self->lines.number > dialect->skip ? take_values(self) : RB_OK;
+    if (has_empty_cells(self) && self->empty_rows++ == 0)
         self->first_empty_line = self->lines.number;
     return RB_OK;
 }
@@ -309,6 +323,7 @@ static rb_status read_table(table *self, const char *path, rb_source **source) {
     RB_TRY(rb_lines_open(path, self->dialect.encoding, &self->lines));
     RB_TRY(take_lines(self));
     if (self->rows == 0) return rb_fail("%s has only empty rows; check the file", path);
+    RB_TRY(settle_empty_rows(self, false));
     RB_TRY(settle_totals(self));
     int descriptor =
         fflush(self->scratch) == 0 ? fcntl(fileno(self->scratch), F_DUPFD_CLOEXEC, 0) : -1;

@@ -34,7 +34,7 @@ static const rb_option options[] = {
     {"--missing", "WORD", rb_parse_path, &asked.dialect.missing,
      "reads as NaN, as NA and an empty cell do"},
     {"--empty-rows", "skip|keep", parse_row_choice, &asked.dialect.empty_rows,
-     "between rows that have no names; keep makes them NaN"},
+     "where rows have no names; keep makes them NaN"},
     {"--totals", "skip|keep", parse_row_choice, &asked.dialect.totals,
      "a last row that is named Total or Sum"},
     {"--cols", "N", parse_whole, &asked.dialect.cols, "the values in a row"},

@@ -142,6 +142,7 @@ def test_each_variant_gives_the_same_table(cpu, variant):
         ("null,a\n1,2", "", [[1, 2]], None, ["null", "a"]),
         ("None,1\nlow,2\nhigh,3", "", [[1], [2], [3]], ["None", "low", "high"], None),
         (",\n1,2\n\n3,4\n,\n,", "", [[1, 2], [3, 4]], None, None),
+        ("1 2\n\n    \n3 4", "", [[1, 2], [3, 4]], None, None),
         ("1\n2\n\n\n", "", [[1], [2]], None, None),
         ("2020,01,05\n2021,12,31", "", [[2020, 1, 5], [2021, 12, 31]], None, None),
         ("01,05\n12,31", "", [[1, 5], [12, 31]], None, None),
@@ -300,9 +301,10 @@ SERIAL = "".join(f"\n{1001 + row},1" for row in range(5))
         ("ND,ND,3\n1,2,3", 1, ["--header yes"], [[[1, 2, 3]]]),
         ('"1,300.5"\n4', 1, ["--header yes"], [[[4]]]),
         ("a,b\n1,2\n,\n3,4", 3, EMPTY_ROWS, [[[1, 2], [3, 4]], [[1, 2], [NAN, NAN], [3, 4]]]),
-        ("a,b\n,\n,\n3,4\n,", 2, EMPTY_ROWS, [[[3, 4]], [[NAN, NAN], [NAN, NAN], [3, 4]]]),
+        ("a,b\n,\n,\n3,4", 2, EMPTY_ROWS, [[[3, 4]], [[NAN, NAN], [NAN, NAN], [3, 4]]]),
         ('"1","2"\n"",""\n"3","4"', 2, EMPTY_ROWS[:1], [[[1, 2], [3, 4]]]),
         ("0,1\n0.5,1.5\n1.0,2.0", 1, HEADER[:1], [[[0.5, 1.5], [1, 2]]]),
+        ("a b\n1 2\n \n3 4", 3, EMPTY_ROWS, [[[1, 2], [3, 4]], [[1, 2], [NAN, NAN], [3, 4]]]),
         ("1\n\n2", 2, EMPTY_ROWS, [[[1], [2]], [[1], [NAN], [2]]]),
         (
             "1,5\n3,05",
@@ -342,6 +344,16 @@ def test_two_readings_stop_until_an_option_chooses(cpu, text, line, options, rea
         values, rows, _ = imported(cpu, text, *option.split())
         np.testing.assert_array_equal(values, np.array(want, float), strict=True)
         assert rows is None or len(rows) == len(values)
+
+
+@pytest.mark.parametrize("separator", ",\t ")
+@pytest.mark.parametrize(("text", "row"), [("a,b\n1,2\n3,4\n,\n", 2), (",\n1,2\n3,4\n", 0)])
+def test_an_empty_row_at_either_end_is_left_out_with_a_note(cpu, text, row, separator):
+    text, values = text.replace(",", separator), [[1.0, 2], [3, 4]]
+    assert "left out 1 empty row" in cpu.run("import", write(cpu, text), "-o", "x.h5").stderr
+    assert cpu.load("x.h5", "X").tolist() == values
+    kept = imported(cpu, text, "--empty-rows", "keep")[0]
+    np.testing.assert_array_equal(kept, np.insert(values, row, NAN, axis=0))
 
 
 @pytest.mark.parametrize("first", ['"1,234"', '"1,234.5"', '"1,234,567"', "1'234", "1\u00a0234"])
