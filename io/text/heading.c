@@ -101,6 +101,6 @@ rb_labels rb_labels_of(const rb_row *header) {
     return at > 1 && at < header->used ? labels : (rb_labels){0};
 }
 
-bool rb_names_totals(rb_cell name) {
-    return is_among(folded(name), totals);
+bool rb_names_totals(const char *name) {
+    return is_among(folded((rb_cell){name, (int64_t)strlen(name)}), totals);
 }

@@ -18,5 +18,5 @@ rb_heading rb_heading_of(rb_cell cell);
  * frame's row numbers and then IDs. All zeros for any other row. */
 rb_labels rb_labels_of(const rb_row *header);
 
-/* Whether spreadsheets give a row of sums this name. */
-bool rb_names_totals(rb_cell name);
+/* Whether spreadsheets give a row or a column of sums this name. */
+bool rb_names_totals(const char *name);

@@ -27,7 +27,7 @@ typedef struct {
     int64_t rows;
     int64_t empty_rows, first_empty_line; /* since the last row, or the header */
     int64_t last_line;                    /* of the last row */
-    rb_text last_name;                    /* its start */
+    rb_text last_name, last_heading;      /* the start of its name, and of the last column's */
     char doubt[RB_MESSAGE_BYTES];         /* about the mark, until a cell settles it */
 } table;
 
@@ -108,6 +108,10 @@ static rb_status fail_ragged(const table *self, int64_t width) {
                    row->separator == ',' && width <= 2 ? ", or --decimal comma" : "");
 }
 
+static void keep_start(rb_cell cell, rb_text *start) {
+    *(char *)mempcpy(start->text, cell.text, rb_min(cell.length, sizeof *start - 1)) = '\0';
+}
+
 static rb_status take_header(table *self) {
     const rb_row *row = &self->row;
     int64_t cols = self->dialect.cols, labels = self->dialect.labels.count;
@@ -116,6 +120,7 @@ static rb_status take_header(table *self) {
     if (row->count < first + cols || row->used > first + cols)
         return fail_ragged(self, labels + cols);
     for (int64_t col = 0; col < cols; col++) RB_TRY(take_name(self, RB_COL_NAMES, first + col));
+    keep_start(rb_row_cell(row, first + cols - 1), &self->last_heading);
     return RB_OK;
 }
 
@@ -155,9 +160,7 @@ static rb_status settle_empty_rows(table *self, bool is_within) {
 static rb_status take_labels(table *self) {
     rb_labels labels = self->dialect.labels;
     int at = rb_name_column(labels);
-    rb_cell name = rb_row_cell(&self->row, at);
-    int64_t kept = rb_min(name.length, sizeof self->last_name - 1);
-    *(char *)mempcpy(self->last_name.text, name.text, kept) = '\0';
+    keep_start(rb_row_cell(&self->row, at), &self->last_name);
     self->last_line = self->lines.number;
     if (labels.has_family) RB_TRY(take_name(self, RB_FAMILY_IDS, at - 1));
     return take_name(self, RB_ROW_NAMES, at);
@@ -256,42 +259,83 @@ static rb_status take_lines(table *self) {
     return status == RB_OK && self->doubt[0] ? rb_fail("%s", self->doubt) : status;
 }
 
-/* Whether the last row holds the sum of any column, to within what a spreadsheet rounds off. */
-static rb_status find_sums(table *self, bool *found) {
-    int64_t cols = self->dialect.cols;
-    double *sums = calloc(cols, sizeof *sums);
-    if (!sums) return rb_fail("out of host memory");
-    bool is_read = fseek(self->scratch, 0, SEEK_SET) == 0;
-    for (int64_t row = 0; row < self->rows && is_read; row++) {
-        is_read =
-            (int64_t)fread(self->values, rb_type_size(self->type), cols, self->scratch) == cols;
-        for (int64_t col = 0; col < cols; col++) {
-            double value = rb_load_entry(self->values, self->type, col);
-            if (row == self->rows - 1) *found |= fabs(value - sums[col]) < 0.01 * fabs(value);
-            if (!isnan(value)) sums[col] += value;
-        }
-    }
-    free(sums);
+static rb_status read_back(table *self, FILE *scratch, int64_t row, int64_t cols) {
+    bool is_read = (row > 0 || fseek(scratch, 0, SEEK_SET) == 0) &&
+                   (int64_t)fread(self->values, rb_type_size(self->type), cols, scratch) == cols;
     return is_read ? RB_OK : rb_fail_writing(self->beside);
 }
 
-static rb_status settle_totals(table *self) {
-    const char *name = self->last_name.text;
-    if (self->dialect.totals == RB_KEEP_ROWS || self->rows < 2 ||
-        !rb_names_totals((rb_cell){name, (int64_t)strlen(name)}))
-        return RB_OK;
-    if (self->dialect.totals == RB_SKIP_ROWS) {
+typedef struct {
+    bool row, col; /* the last of each */
+} margins;
+
+/* The last row holds sums if it does in any column, and the last column if it does in most rows,
+ * each to within what a spreadsheet rounds off. `down` is a zero for each column. */
+static rb_status find_sums(table *self, double *down, margins *sums) {
+    int64_t cols = self->dialect.cols, votes = 0;
+    for (int64_t row = 0; row < self->rows; row++) {
+        RB_TRY(read_back(self, self->scratch, row, cols));
+        double across = 0;
+        for (int64_t col = 0; col < cols; col++) {
+            double value = rb_load_entry(self->values, self->type, col), slack = 0.01 * fabs(value);
+            if (isnan(value)) continue;
+            if (row == self->rows - 1) sums->row |= fabs(value - down[col]) < slack;
+            if (col == cols - 1 && value != 0) votes += fabs(value - across) < slack ? 1 : -1;
+            down[col] += value;
+            across += value;
+        }
+    }
+    sums->col = votes > 0;
+    return RB_OK;
+}
+
+static rb_status drop_last_column(table *self) {
+    FILE *wide = self->scratch;
+    int64_t rows = self->rows, cols = self->dialect.cols--;
+    self->names[RB_COL_NAMES]->count--;
+    self->scratch = NULL;
+    rb_status status = rb_scratch_stream(self->beside, &self->scratch);
+    for (self->rows = 0; self->rows < rows && status == RB_OK;) {
+        status = read_back(self, wide, self->rows, cols);
+        if (status == RB_OK) status = write_row(self);
+    }
+    fclose(wide);
+    return status;
+}
+
+static rb_status skip_totals(table *self, margins totals) {
+    if (totals.row) {
+        rb_note("left out the row '%s'", self->last_name.text);
         self->rows--;
         for (rb_name_list list = RB_ROW_NAMES; list <= RB_FAMILY_IDS; list++)
             if (self->names[list]) self->names[list]->count--;
-        return RB_OK;
     }
-    bool has_sums = false;
-    RB_TRY(find_sums(self, &has_sums));
-    if (!has_sums) return RB_OK;
-    return rb_fail("%s:%" PRId64 ": the row '%s' adds up those above it, and may not belong to the "
+    if (!totals.col) return RB_OK;
+    rb_note("left out the column '%s'", self->last_heading.text);
+    return drop_last_column(self);
+}
+
+static rb_status settle_totals(table *self) {
+    const char *name = self->last_name.text, *heading = self->last_heading.text;
+    margins named = {self->rows > 1 && rb_names_totals(name),
+                     self->dialect.cols > 1 && rb_names_totals(heading)};
+    if (self->dialect.totals == RB_KEEP_ROWS || !(named.row || named.col)) return RB_OK;
+    margins sums = {0};
+    double *down = calloc(self->dialect.cols, sizeof *down);
+    rb_status status = down ? find_sums(self, down, &sums) : rb_fail("out of host memory");
+    free(down);
+    RB_TRY(status);
+    /* The margins of pandas' pivot tables may be means. Another Total may be a price times a count.
+     */
+    bool is_pivot = strcmp(name, "All") == 0 && strcmp(heading, "All") == 0;
+    margins totals = {named.row && (sums.row || is_pivot), named.col && (sums.col || is_pivot)};
+    if (self->dialect.totals == RB_SKIP_ROWS)
+        return skip_totals(self, (margins){named.row, totals.col});
+    if (!totals.row && !totals.col) return RB_OK;
+    return rb_fail("%s:%" PRId64 ": the %s '%s' sums up the others, and may not belong to the "
                    "matrix; add --totals skip or --totals keep",
-                   self->lines.path, self->last_line, name);
+                   self->lines.path, totals.row ? self->last_line : self->dialect.skip + 1,
+                   totals.row ? "row" : "column", totals.row ? name : heading);
 }
 
 static rb_text describe_labels(rb_labels labels) {
