@@ -155,6 +155,12 @@ def test_a_fam_whose_ids_may_be_first_or_second(cpu, rest):
     assert "add a header" in cpu.refuse("kinship", bed, "-o", "out.h5")
 
 
+@pytest.mark.parametrize("rest", ["9 1", "-1 case", "other 1.75", "? case"])
+def test_an_unknown_sex_does_not_make_a_header(cpu, rest):
+    saved(cpu, "fam", text([[*FAM[0][:2], "sire", "dam", *rest.split()], *FAM[1:]]))
+    assert_clean(cpu)
+
+
 def test_cells_from_a_spreadsheet(cpu):
     samples = [["Hap Map", f'Ann "{i}" Lee'] for i in range(6)] + [["0", "5'UTR"]]
     rows = [[family, '"' + name.replace('"', '""') + '"', *[""] * 4] for family, name in samples]

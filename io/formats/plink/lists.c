@@ -75,11 +75,18 @@ static bool counts_columns(const rb_plink_fields *line) {
     return line->fields.count >= RB_USUAL_FIELDS;
 }
 
+/* PLINK takes any code for an unknown sex, so only a line with no value in that field, or in the
+ * phenotype's, is a header. */
 static bool is_fam_header(const rb_plink_fields *line) {
     if (find_heading(line, "IID", ABSENT) != ABSENT || counts_columns(line)) return true;
-    return line->fields.count > SEX && find_heading(line, "0 -9 NA", ABSENT) == ABSENT &&
-           line->fields.items[SEX][0] &&
-           !is_one_of(line->fields.items[SEX], "1 2 0.0 1.0 2.0 M F male female U unknown nan .");
+    if (line->fields.count <= SEX || find_heading(line, "0 -9 NA", ABSENT) != ABSENT) return false;
+    for (int64_t at = SEX; at < rb_min(line->fields.count, RB_USUAL_FIELDS); at++) {
+        const char *field = line->fields.items[at];
+        char *end;
+        (void)strtod(field, &end);
+        if (!*end && (*field || at == SEX)) return false;
+    }
+    return !is_one_of(line->fields.items[SEX], "M F male female U unknown . ? -");
 }
 
 static bool is_bim_header(const rb_plink_fields *line) {
