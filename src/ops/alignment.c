@@ -36,9 +36,24 @@ static bool can_differ(axis a, axis b) {
     return a.names && b.names && a.names != b.names;
 }
 
+/* A name such as rs7_A stands for the .bim's rs7, and tells which allele is counted. */
+static void take_allele(rb_variant *named, const rb_variant *listed) {
+    const char *allele = rb_counted_allele(named->id, true);
+    size_t length = strlen(listed->id);
+    if (!allele || (size_t)(allele - named->id) != length + 1 ||
+        strncmp(named->id, listed->id, length) != 0)
+        return;
+    named->id = listed->id;
+    named->alleles[0] = allele;
+}
+
 static rb_status get_both(axis a, axis b, int64_t index, rb_variant *of_a, rb_variant *of_b) {
     RB_TRY(rb_names_get_variant(a.names, index, of_a));
-    return rb_names_get_variant(b.names, index, of_b);
+    RB_TRY(rb_names_get_variant(b.names, index, of_b));
+    bool is_a_listed = rb_names_are_variants(a.names);
+    if (is_a_listed != rb_names_are_variants(b.names))
+        take_allele(is_a_listed ? of_b : of_a, is_a_listed ? of_a : of_b);
+    return RB_OK;
 }
 
 static rb_status fail_at(axis a, axis b, int64_t index) {
@@ -52,6 +67,10 @@ static rb_status fail_at(axis a, axis b, int64_t index) {
 
 static uint64_t locus_digest(const rb_variant *variant) {
     return rb_locus_digest(variant, RB_HUMAN_AUTOSOMES);
+}
+
+static uint64_t stem_digest(const rb_variant *variant) {
+    return rb_stem_digest(variant->id, false);
 }
 
 typedef uint64_t digest_function(const rb_variant *variant);
@@ -88,33 +107,44 @@ typedef struct {
     int64_t other_id, other_site; /* the first place where those differ, or -1 */
     bool shares_id, shares_locus; /* at the same place in both */
     int64_t swapped;
+    bool lacks_alleles; /* a .bed meets one of its IDs with no allele beside it */
 } comparison;
 
 static bool have_sites(axis a, axis b) {
     return rb_names_are_variants(a.names) && rb_names_are_variants(b.names);
 }
 
-/* Also recodes `b` where its alleles are swapped. */
+/* Only a .bed can be recoded: the second, if there are two. */
+static bool is_second_recoded(axis second) {
+    return rb_names_are_variants(second.names);
+}
+
 static rb_status compare_in_order(axis a, axis b, bool recodes, comparison *found) {
     *found = (comparison){-1, -1};
-    bool compares_sites = have_sites(a, b);
+    bool has_sites = rb_names_are_variants(a.names) || rb_names_are_variants(b.names);
+    axis recoded = is_second_recoded(b) ? b : a;
     for (int64_t at = 0; at < rb_min(a.names->count, b.names->count); at++) {
         rb_variant of_a, of_b;
         RB_TRY(get_both(a, b, at, &of_a, &of_b));
         bool conflict = rb_ids_conflict(&of_a, &of_b);
         if (found->other_id < 0 && conflict) found->other_id = at;
         found->shares_id = found->shares_id || (!strcmp(of_a.id, of_b.id) && rb_id_digest(&of_a));
-        if (!compares_sites) continue;
+        if (!has_sites) continue;
+        found->lacks_alleles |= !have_sites(a, b) && !conflict &&
+                                !strcmp((is_second_recoded(b) ? of_a : of_b).alleles[0], "0");
         rb_likeness likeness = rb_compare_sites(&of_a, &of_b);
         bool is_unplaced = of_a.position <= 0 || of_b.position <= 0;
         if (likeness == RB_SWAPPED && conflict && is_unplaced) continue; /* two other variants */
-        if (likeness == RB_SWAPPED && recodes) RB_TRY(rb_bed_swap_alleles(b.source, at));
+        if (likeness == RB_SWAPPED && recodes) RB_TRY(rb_bed_swap_alleles(recoded.source, at));
         found->swapped += likeness == RB_SWAPPED && recodes;
         bool fits = likeness == RB_SAME || (likeness == RB_SWAPPED && recodes);
         if (found->other_site < 0 && !fits) found->other_site = at;
         found->shares_locus = found->shares_locus ||
                               (locus_digest(&of_a) && locus_digest(&of_a) == locus_digest(&of_b));
     }
+    if (recodes && found->lacks_alleles && found->shares_id)
+        rb_note("%s does not say which alleles it counts, so they are taken to be the A1 of %s",
+                (is_second_recoded(b) ? a : b).source->name, recoded.source->name);
     return RB_OK;
 }
 
@@ -124,6 +154,8 @@ static rb_status judge(axis a, axis b, comparison found) {
     rb_span all = {0, a.names->count};
     bool is_shared = found.shares_id;
     RB_TRY(find_shared(a.names, all, b.names, rb_id_digest, &is_shared));
+    if (a.source->names[RB_FAMILY_IDS] || b.source->names[RB_FAMILY_IDS]) /* a sign of PLINK */
+        RB_TRY(find_shared(a.names, all, b.names, stem_digest, &is_shared));
     if (found.other_site >= 0 && have_sites(a, b)) {
         is_shared |= found.shares_locus;
         RB_TRY(find_shared(a.names, all, b.names, locus_digest, &is_shared));
@@ -215,8 +247,9 @@ rb_status rb_align_inputs(rb_job *job) {
     }
     if (job->recoded)
         rb_note("%s has A1 and A2 swapped at %s, so it is recoded to count the A1 of %s",
-                second.source->name, rb_count_text(job->recoded, "variant").text,
-                first.source->name);
+                (is_second_recoded(second) ? second : first).source->name,
+                rb_count_text(job->recoded, "variant").text,
+                (is_second_recoded(second) ? first : second).source->name);
     return RB_OK;
 }
 

@@ -42,22 +42,27 @@ static bool is_column_number(const char *name, int64_t column) {
 }
 
 /* 0 for a variant that cannot be told from others. */
-static uint64_t identify(const rb_variant *variant, int64_t column, bool by_site, int autosomes) {
+static uint64_t identify(const rb_variant *variant, int64_t column, bool by_site, int autosomes,
+                         bool may_be_raw) {
     uint64_t locus = by_site ? rb_locus_digest(variant, autosomes) : 0;
     if (locus) return locus + rb_alleles_digest(variant);
-    return is_column_number(variant->id, column) ? 0 : rb_id_digest(variant);
+    if (is_column_number(variant->id, column)) return 0;
+    return by_site ? rb_id_digest(variant) : rb_stem_digest(variant->id, may_be_raw);
 }
 
 /* Two .bed files go by site, and a dataset can go only by ID. */
 static rb_status claim_variants(const rb_cohort *cohort, const rb_variant_count *counts,
                                 bool by_site, int autosomes, rb_digest_table *table) {
     RB_TRY(rb_digest_table_new(rb_cohort_variants(cohort), table));
+    bool has_families = cohort->source.names[RB_FAMILY_IDS]; /* a sign of PLINK */
     for (int part = 0; part < cohort->part_count; part++) {
         rb_names *names = rb_operand_names(cohort->parts[part], RB_COL_NAMES);
+        bool may_be_raw = !is_bed(cohort, part) && has_families;
         for (int64_t at = 0; names && at < names->count; at++) {
             rb_variant variant;
             RB_TRY(rb_names_get_variant(names, at, &variant));
-            uint64_t digest = counts[at].calls < 0 ? 0 : identify(&variant, at, by_site, autosomes);
+            uint64_t digest =
+                counts[at].calls < 0 ? 0 : identify(&variant, at, by_site, autosomes, may_be_raw);
             int owner = digest ? rb_digest_claim(table, digest, part) : part;
             if (owner != part && (by_site || !is_bed(cohort, owner) || !is_bed(cohort, part)))
                 return rb_fail("variant %s is in both %s and %s, and would count twice; " REMEDY

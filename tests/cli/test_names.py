@@ -186,6 +186,38 @@ def test_swapped_alleles_are_recoded(rb, rng, ranks, memory):
         assert rb.count(*beds, "--where", "a[9] == b[9]") == (a[:, 9, None] == b[:, 9]).sum()
 
 
+def test_a_bed_that_was_imported_has_no_alleles(cpu):
+    bed = write_bed(cpu.folder, "g", np.eye(2))
+    cpu.run("import", bed, "-o", "g.h5")
+    said = cpu.compute("pairwise", bed, "g.h5", ranks=2).stderr
+    assert said.count("g.h5:/X does not say which alleles it counts") == 1
+
+
+def imported_raw(cpu, stem, calls, headings):
+    rows = [[*row, *own] for row, own in zip(read_rows(cpu.folder / "g.fam"), calls, strict=True)]
+    labels = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+    write_rows(cpu.folder / f"{stem}.raw", [[*labels, *headings.split()], *rows])
+    cpu.run("import", f"{stem}.raw", "-o", f"{stem}.h5")
+    return f"{stem}.h5"
+
+
+def test_the_headings_of_a_raw_file_name_a_variant_and_its_allele(cpu):
+    calls = np.array([[0, 2], [2, 1], [1, 0], [0, 0]])
+    bed = write_bed(cpu.folder, "g", calls)
+    raw = imported_raw(cpu, "r", abs([0, 2] - calls), "v0_A v1_C")
+    for operands in [bed, raw], [raw, bed]:
+        result = cpu.compute("pairwise", *operands, "--metric", "cityblock")
+        assert np.array_equal(result.values, cdist(calls, calls, "cityblock"))
+        assert "g.bed has A1 and A2 swapped at 1 variant" in result.stderr
+    for first, headings in [(bed, "v0_A v1_G"), (bed, "v1_A v0_A"), (raw, "v0_C v1_A")]:
+        other = imported_raw(cpu, headings.replace(" ", ""), 2 - calls, headings)
+        assert "do not match" in cpu.refuse("pairwise", first, other, "-o", "d.h5")
+        assert "count twice" in cpu.refuse("kinship", first, other, "-o", "v.h5")
+    coded = imported_raw(cpu, "coded", 2 - calls, "v0_2 v1_1")
+    assert "count twice" in cpu.refuse("kinship", coded, bed, "-o", "v.h5")
+    cpu.compute("kinship", bed, imported_raw(cpu, "more", 2 - calls, "v2_A v3_A"))
+
+
 def test_alleles_as_plink_reorders_them(cpu, rng):
     """PLINK 1.9 makes A1 the minor allele of each set of samples that it writes."""
     calls = rng.integers(0, 3, (12, 60))

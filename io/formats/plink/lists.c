@@ -342,3 +342,24 @@ rb_status rb_names_get_variant(rb_names *names, int64_t index, rb_variant *varia
     parse_position(field_of(&self->line, self->list, RB_POSITION_FIELD), &variant->position);
     return RB_OK;
 }
+
+static bool is_allele(const char *text, size_t length, bool may_be_coded) {
+    return length > 0 && (strspn(text, "ACGT") >= length ||
+                          (may_be_coded && length == 1 && strchr("012BDI", *text)));
+}
+
+const char *rb_counted_allele(const char *name, bool may_be_coded) {
+    const char *mark = strrchr(name, '_');
+    return mark && is_allele(mark + 1, strlen(mark + 1), may_be_coded) ? mark + 1 : NULL;
+}
+
+/* An ID may end in alleles of its own, as 7_1234_A_C does. */
+uint64_t rb_stem_digest(const char *name, bool may_be_coded) {
+    const char *end = name + strlen(name), *mark;
+    for (; (mark = memrchr(name, '_', end - name)) &&
+           is_allele(mark + 1, end - mark - 1, may_be_coded);
+         may_be_coded = false)
+        end = mark;
+    bool is_known = end - name > (*name == '.');
+    return is_known ? rb_digest_more(RB_DIGEST_START, name, end - name) : 0;
+}

@@ -57,3 +57,11 @@ bool rb_names_are_variants(const rb_names *names);
 
 /* As get(), with the rest of the .bim's line. Any other name gives just an ID. */
 rb_status rb_names_get_variant(rb_names *names, int64_t index, rb_variant *variant);
+
+/* PLINK's .raw heads a variant with its ID and the allele that it counts, as in rs7_A. Gives that
+ * allele, or NULL. Codes such as 1 and B end other names too, so they count only if `may_be_coded`.
+ */
+const char *rb_counted_allele(const char *name, bool may_be_coded);
+
+/* The same for a variant's ID and for the heading of either allele; 0 for no ID. */
+uint64_t rb_stem_digest(const char *name, bool may_be_coded);
