@@ -191,3 +191,17 @@ def test_the_bounds_of_a_grid_are_not_its_data(cpu):
         file.createVariable("time_bnds", "f8", ("time", "bounds"))[:] = 2
     message = cpu.refuse("outer", "in.nc", "-o", "v.h5")
     assert "/tas (3x2x2 f32), /time_bnds (3x2 f64)" in message
+
+
+@pytest.mark.parametrize("attribute", ["bounds", "climatology"])
+@pytest.mark.parametrize("axes", [("time",), ("time", "one", "one"), ("time", "one")], ids=len)
+def test_bounds_are_never_the_default(cpu, attribute, axes):
+    with create(cpu, time=3, one=1, sides=2) as file:
+        file.createVariable("time", "f8", ("time",)).setncattr(attribute, "edges")
+        file.createVariable("edges", "f8", ("time", "sides"))[:] = 2
+        file.createVariable("tas", "f4", axes)[:] = 1
+    if len(axes) == 2:
+        check(cpu, "in.nc", np.ones((3, 1)))
+    else:
+        assert "/tas (3" in cpu.refuse("outer", "in.nc", "-o", "v.h5")
+    check(cpu, "in.nc:edges", np.full((3, 2), 2))

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "io/formats/hdf5/conventions.h"
+#include "io/string_list.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -45,10 +46,17 @@ typedef struct {
     rb_status status;
     const char *sparse; /* the name of the last sparse matrix, whose members come next */
     rb_netcdf_lengths lengths;
+    rb_strings bounds; /* the variables that hold the edges of a coordinate's cells */
 } listing;
 
 static bool is_inside(const char *name, const char *group) {
     return group && strncmp(name, group, strlen(group)) == 0 && name[strlen(group)] == '/';
+}
+
+static rb_status note_bounds(listing *list, hid_t dataset) {
+    rb_text name = rb_attribute_text(dataset, "bounds");
+    if (!name.text[0]) name = rb_attribute_text(dataset, "climatology");
+    return name.text[0] ? rb_strings_add(&list->bounds, basename(name.text), INT64_MAX) : RB_OK;
 }
 
 static rb_status add_link(listing *list, hid_t file, const char *name, const H5L_info_t *link) {
@@ -71,6 +79,7 @@ static rb_status add_link(listing *list, hid_t file, const char *name, const H5L
             "it is a sparse matrix; store it dense, with toarray() in Python or full() in MATLAB");
     } else {
         RB_TRY(rb_hdf5_describe(object, list->path, entry));
+        RB_TRY(note_bounds(list, object));
         bool is_in_file = link->type == H5L_TYPE_HARD;
         rb_netcdf_pad(object, is_in_file ? &list->lengths : &(rb_netcdf_lengths){0}, entry);
     }
@@ -87,7 +96,12 @@ static herr_t visit_link(hid_t file, const char *name, const H5L_info_t *link, v
 
 static rb_status list_all(hid_t file, const char *path, rb_catalog *catalog) {
     listing list = {.catalog = catalog, .path = path};
-    RB_HDF5_TRY(path, H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &list));
+    if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &list) < 0)
+        list.status = rb_hdf5_damaged(path);
+    for (int64_t at = 0; at < list.bounds.count; at++)
+        for (rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++)
+            entry->is_auxiliary |= strcmp(basename(entry->name), list.bounds.items[at]) == 0;
+    rb_strings_free(&list.bounds);
     return list.status;
 }
 

@@ -116,6 +116,7 @@ void rb_netcdf_apply(hid_t dataset, rb_entry *entry) {
     if (is_bare_dimension(dataset)) {
         rb_entry_refuse(entry, "it is a netCDF dimension, with no values; name a variable");
         entry->numbers = 0;
+        entry->is_auxiliary = true;
         return;
     }
     apply_sign(dataset, entry);
