@@ -31,10 +31,12 @@ def check_with_netcdf(cpu, name="v", **names):
     return check(cpu, f"in.nc:{name}", by_netcdf(cpu.folder / "in.nc", name), **names).values
 
 
+@pytest.mark.parametrize("unsigned", ["true", "false"])
 @pytest.mark.parametrize("dtype", TYPES[2:])
-def test_a_row_that_was_not_written(cpu, dtype):
+def test_a_row_that_was_not_written(cpu, dtype, unsigned):
     with create(cpu, y=3, x=2) as file:
         file.createVariable("v", dtype, ("y", "x"))[::2] = [[1, 2], [3, 4]]
+        file["v"].setncattr("_Unsigned", unsigned)
     np.testing.assert_array_equal(check_with_netcdf(cpu), [[1, 2], [NAN, NAN], [3, 4]])
 
 

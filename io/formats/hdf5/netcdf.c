@@ -78,16 +78,15 @@ static void apply_fills(hid_t dataset, rb_entry *entry) {
         if (!isnan(fills[at])) rb_entry_declare_gap(entry, as_read(fills[at], entry));
 }
 
-/* Bytes have no value to spare for one. With _Unsigned it would lie in the middle of the range. */
+/* Bytes have no value to spare for one. */
 static void apply_default_fill(hid_t dataset, rb_entry *entry) {
     static const long double fills[RB_TYPES] = {
         [RB_I16] = -INT16_MAX, [RB_U16] = UINT16_MAX,     [RB_I32] = -INT32_MAX,
         [RB_U32] = UINT32_MAX, [RB_I64] = -INT64_MAX + 1, [RB_U64] = UINT64_MAX - 1,
         [RB_F32] = 0x1.ep122,  [RB_F64] = 0x1.ep122};
     rb_type type = entry->file_type;
-    if (fills[type] != 0 && type == entry->packing.stored_type &&
-        !rb_attribute_exists(dataset, "_FillValue") && is_netcdf(dataset))
-        rb_entry_imply_gap(entry, fills[type], "netCDF's default fill");
+    if (fills[type] != 0 && !rb_attribute_exists(dataset, "_FillValue") && is_netcdf(dataset))
+        rb_entry_imply_gap(entry, as_read(fills[type], entry), "netCDF's default fill");
 }
 
 /* Limits apply to stored values. Those that the variable's type cannot hold were meant for the
