@@ -4,6 +4,8 @@
 #include "io/bands.h"
 #include "io/file.h"
 #include "io/formats/hdf5/attributes.h"
+#include "io/formats/hdf5/names.h"
+#include "io/formats/hdf5/objects.h"
 #include "io/formats/hdf5/result_file.h"
 #include "io/formats/hdf5/source.h"
 #include "io/store/part_list.h"
@@ -153,6 +155,94 @@ static rb_status check_output(const rb_part_list *list, const rb_output *output)
     return RB_OK;
 }
 
+/* What is in a file that the same job was stitched to before. */
+typedef struct {
+    const rb_part_list *list;
+    int64_t stored;     /* datasets of the result that it holds itself, and whole */
+    char addition[256]; /* the first thing that stitch did not put there, or empty */
+} earlier_file;
+
+static herr_t note_attribute(hid_t object, const char *name, const H5A_info_t *info, void *data) {
+    (void)info;
+    static const char *const ours[] = {"rowblock_format", "rowblock_version", "command",
+                                       "stitched_job", "stitched_command"};
+    earlier_file *self = data;
+    for (int at = 0; at < RB_COUNT(ours) && H5Iget_type(object) != H5I_DATASET; at++)
+        if (strcmp(name, ours[at]) == 0) return 0;
+    if (!self->addition[0])
+        snprintf(self->addition, sizeof self->addition, "the attribute %s", name);
+    return 0;
+}
+
+static bool has_same_names(hid_t file, const char *dataset, rb_names *wanted) {
+    rb_names *found = NULL;
+    bool is_same = wanted &&
+                   rb_hdf5_names_at(file, dataset,
+                                    (rb_names_wanted){dataset, wanted->count, &found}) == RB_OK &&
+                   found;
+    for (int64_t at = 0; is_same && at < wanted->count; at++) {
+        const char *old, *new;
+        is_same = found->get(found, at, &old) == RB_OK && wanted->get(wanted, at, &new) == RB_OK &&
+                  strcmp(old, new) == 0;
+    }
+    rb_names_close(found);
+    return is_same;
+}
+
+static herr_t note_member(hid_t file, const char *name, const H5L_info_t *link, void *data) {
+    earlier_file *self = data;
+    RB_HDF5_HANDLE dataset =
+        link->type == H5L_TYPE_HARD ? H5Dopen2(file, name, H5P_DEFAULT) : H5I_INVALID_HID;
+    RB_HDF5_HANDLE creation = H5Dget_create_plist(dataset);
+    bool is_virtual = H5Pget_layout(creation) == H5D_VIRTUAL, is_ours = false;
+    for (int64_t at = 0; at < self->list->datasets.count && dataset >= 0; at++) {
+        const rb_dataset *whole = &self->list->datasets.items[at];
+        int64_t cells = rb_member_length(file, name);
+        if (strcmp(whole->name + 1, name) != 0) continue;
+        self->stored += !is_virtual && cells == rb_cells(rb_block_of(whole->shape));
+        is_ours = is_virtual || cells == 0;
+    }
+    for (rb_name_list which = 0; which < RB_NAME_LISTS && dataset >= 0; which++)
+        if (strcmp(name, rb_name_dataset(which)) == 0)
+            is_ours = has_same_names(file, name, self->list->names[which]);
+    if (!is_ours && !self->addition[0])
+        snprintf(self->addition, sizeof self->addition, "/%s", name);
+    return is_ours ? H5Aiterate2(dataset, H5_INDEX_NAME, H5_ITER_INC, NULL, note_attribute, self)
+                   : 0;
+}
+
+static rb_status inspect(const char *path, earlier_file *self) {
+    RB_HDF5_HANDLE file = H5I_INVALID_HID;
+    RB_TRY(rb_hdf5_open_file(path, &file));
+    RB_HDF5_TRY(path, H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, NULL, note_member, self));
+    RB_HDF5_TRY(path, H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_INC, NULL, note_attribute, self));
+    return RB_OK;
+}
+
+/* A job array stitches each time that it is submitted, so the same result needs no --force. A file
+ * that stands alone stays as it is. A virtual one is replaced if that loses nothing. */
+static rb_status settle_earlier(const rb_part_list *list, rb_output *output, bool *is_done) {
+    if (output->force || rb_output_has_journal(output) ||
+        !rb_skeleton_is_stitched_from(output->path, list->parts.items[0].whole_job.text))
+        return RB_OK;
+    earlier_file earlier = {list};
+    rb_hdf5_enter();
+    rb_status status = inspect(output->path, &earlier);
+    rb_hdf5_leave();
+    RB_TRY(status);
+    *is_done = earlier.stored == list->datasets.count;
+    if (*is_done)
+        rb_note("%s holds this result already, and stands alone, so there is nothing to do; "
+                "--force writes it again",
+                output->path);
+    else if (earlier.addition[0])
+        return rb_fail("%s holds %s, which stitching again may lose; choose another name, or add "
+                       "--force to replace it",
+                       output->path, earlier.addition);
+    output->force = true;
+    return RB_OK;
+}
+
 static rb_status write_whole(const rb_stitch_options *options, const rb_part_list *list,
                              const char *computing_line, rb_output *output) {
     const char *job = list->parts.items[0].whole_job.text;
@@ -160,8 +250,9 @@ static rb_status write_whole(const rb_stitch_options *options, const rb_part_lis
         .command = options->command_line, .stitched_job = job, .stitched_command = computing_line};
     memcpy(skeleton.names, list->names, sizeof skeleton.names);
     RB_TRY(check_output(list, output));
-    /* Nothing is lost by stitching the same result again. */
-    output->force |= rb_skeleton_is_stitched_from(output->path, job);
+    bool is_done = false;
+    RB_TRY(settle_earlier(list, output, &is_done));
+    if (is_done) return RB_OK;
     RB_TRY((options->is_virtual ? write_virtual : write_copy)(list, &skeleton, output));
     RB_TRY(rb_output_finish(output));
     RB_TRY(rb_output_commit(output));

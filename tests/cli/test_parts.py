@@ -98,11 +98,54 @@ def test_what_a_virtual_file_cannot_be_stitched_to(cpu, arguments, words):
     assert words in cpu.refuse("stitch", *arguments.split())
 
 
-def test_what_a_user_added_to_a_virtual_file_is_not_lost(cpu):
-    cpu.run("stitch", *many_parts(cpu, 2), "--virtual", "-o", "all.h5")
+ADDITIONS = {
+    "/pcs": lambda file: file.create_dataset("pcs", data=np.ones((2, 2))),
+    "/notes": lambda file: file.create_dataset("notes", data=["mine"]),
+    "/group": lambda file: file.create_group("group"),
+    "/alias": lambda file: file.update(alias=h5py.SoftLink("/V")),
+    "attribute author": lambda file: file.attrs.update(author="me"),
+    "attribute unit": lambda file: file["V"].attrs.update(unit="m"),
+    "attribute source": lambda file: file["row_names"].attrs.update(source="lab"),
+}
+
+
+@pytest.mark.parametrize("addition", ADDITIONS)
+def test_what_a_user_added_to_a_virtual_file_is_not_lost(cpu, addition):
+    names = many_parts(cpu, 2)
+    cpu.run("stitch", *names, "--virtual", "-o", "all.h5")
     with h5py.File(cpu.folder / "all.h5", "r+") as file:
-        file["notes"] = ["mine"]
-    assert "/notes" in cpu.refuse("stitch", "all.h5", "-o", "all.h5")
+        ADDITIONS[addition](file)
+    for operands in [names, [*names, "--virtual"], ["all.h5"]]:
+        assert addition in cpu.refuse("stitch", *operands, "-o", "all.h5")
+    cpu.run("stitch", *names, "-o", "all.h5", "--force")
+
+
+def test_names_that_a_user_changed_are_not_lost(cpu):
+    names = many_parts(cpu, 2)
+    cpu.run("stitch", *names, "--virtual", "-o", "all.h5")
+    with h5py.File(cpu.folder / "all.h5", "r+") as file:
+        file["row_names"][1] = "mine"
+    assert "/row_names" in cpu.refuse("stitch", *names, "-o", "all.h5")
+
+
+def test_a_file_that_stands_alone_is_left_as_it_is(cpu):
+    names = many_parts(cpu, 2)
+    cpu.run("stitch", *names, "-o", "all.h5")
+    with h5py.File(cpu.folder / "all.h5", "r+") as file:
+        ADDITIONS["/pcs"](file)
+        ADDITIONS["attribute unit"](file)
+    before = cpu.contents()
+    for operands in [names, [*names, "--virtual"], ["all.h5"]]:
+        assert "nothing to do" in cpu.run("stitch", *operands, "-o", "all.h5").stderr
+        assert cpu.contents() == before
+
+
+def test_stitching_again_spares_another_jobs_saved_work(cpu):
+    names = many_parts(cpu, 2)
+    cpu.run("stitch", *names, "--virtual", "-o", "all.h5")
+    for ending in ["partial", "partial.journal"]:
+        (cpu.folder / f"all.h5.{ending}").write_text("saved")
+    assert "--force" in cpu.refuse("stitch", *names, "-o", "all.h5")
 
 
 def test_an_ending_that_promises_another_format(cpu):

@@ -48,7 +48,7 @@ def test_a_part_takes_little_memory(cpu):
     """HDF5 needs some 15 KB to decode a mapping, and would need 500 KB more for its open file."""
     peaks = []
     for parts in [10, 310]:
-        cpu.run("stitch", *many_parts(cpu, parts), "--virtual", "-o", "all.h5")
+        cpu.run("stitch", *many_parts(cpu, parts), "--virtual", "-o", "all.h5", "--force")
         peaks.append(measured(cpu, "export", "all.h5", "-o", "-", how="run")[1])
     assert peaks[1] - peaks[0] < 300 * 60_000
 
