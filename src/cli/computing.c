@@ -167,10 +167,13 @@ static const char *ending_among(const char *path, const char *const *endings) {
 rb_status rb_check_output_ending(const char *path) {
     static const char *const exported[] = {".csv", ".tsv", ".npy", ".raw", ".png", NULL};
     static const char *const foreign[] = {
-        ".txt",   ".tab",         ".json", ".xls", ".xlsx", ".npz",     ".pkl",
-        ".pt",    ".safetensors", ".mat",  ".rds", ".mtx",  ".parquet", ".feather",
-        ".arrow", ".bed",         ".bin",  ".grm", ".jpg",  ".jpeg",    ".tif",
-        ".tiff",  ".svg",         ".pdf",  ".gz",  ".zip",  ".zarr",    NULL};
+        ".txt",  ".tab",  ".json", ".xls",     ".xlsx",    ".npz",   ".pkl", ".pt",  ".safetensors",
+        ".mat",  ".rds",  ".mtx",  ".parquet", ".feather", ".arrow", ".bed", ".bin", ".grm",
+        ".jpg",  ".jpeg", ".tif",  ".tiff",    ".svg",     ".pdf",   ".gz",  ".zip", ".zarr",
+        ".h5ad", ".h5mu", ".loom", ".jld",     ".jld2",    NULL};
+    if (strcmp(path, "-") == 0)
+        return rb_fail_usage("an HDF5 file cannot go to standard output; give it a name such as "
+                             "out.h5, and then run: rowblock export out.h5 -o -");
     const char *ending = ending_among(path, exported), *other = ending_among(path, foreign);
     if (!ending && !other) return RB_OK;
     char hdf5[PATH_MAX];

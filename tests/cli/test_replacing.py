@@ -41,9 +41,14 @@ def mode_of(path):
 
 
 @pytest.mark.parametrize("job", ["outer x.npy -o", "pairwise x.npy --top 1 -o"])
-@pytest.mark.parametrize("name", ["v.npy", "v.CSV", "v.parquet", "v.tsv.gz"])
+@pytest.mark.parametrize("name", ["v.npy", "v.CSV", "v.parquet", "v.tsv.gz", "v.h5ad", "v.loom"])
 def test_another_formats_ending_is_refused(cpu, job, name):
     assert "would be an HDF5 file" in cpu.refuse(*job.split(), name, status=2)
+
+
+@pytest.mark.parametrize("command", ["outer", "import", "stitch"])
+def test_hdf5_cannot_be_printed(cpu, command):
+    assert "export out.h5 -o -" in cpu.refuse(command, "x.npy", "-o", "-", status=2)
 
 
 def test_the_message_about_an_ending_gives_the_commands_that_work(cpu):
