@@ -27,7 +27,7 @@ typedef struct {
     int64_t rows;
     int64_t empty_rows, first_empty_line; /* since the last row, or the header */
     int64_t last_line;                    /* of the last row */
-    rb_text last_name;                    /* its start */
+    rb_text last_name, last_heading;      /* the start of its name, and of the last column's */
     char doubt[RB_MESSAGE_BYTES];         /* about the mark, until a cell settles it */
 } table;
 
@@ -108,6 +108,10 @@ static rb_status fail_ragged(const table *self, int64_t width) {
                    row->separator == ',' && width <= 2 ? ", or --decimal comma" : "");
 }
 
+static void keep_start(rb_cell cell, rb_text *start) {
+    *(char *)mempcpy(start->text, cell.text, rb_min(cell.length, sizeof *start - 1)) = '\0';
+}
+
 static rb_status take_header(table *self) {
     const rb_row *row = &self->row;
     int64_t cols = self->dialect.cols, labels = self->dialect.labels.count;
@@ -116,6 +120,7 @@ static rb_status take_header(table *self) {
     if (row->count < first + cols || row->used > first + cols)
         return fail_ragged(self, labels + cols);
     for (int64_t col = 0; col < cols; col++) RB_TRY(take_name(self, RB_COL_NAMES, first + col));
+    keep_start(rb_row_cell(row, first + cols - 1), &self->last_heading);
     return RB_OK;
 }
 
@@ -126,17 +131,23 @@ static rb_status write_row(table *self) {
     return (int64_t)written == cols ? RB_OK : rb_fail_writing(self->beside);
 }
 
-/* An empty row within the table may be one of missing values. Among rows without names, to leave
- * that out would give every later row another number. */
-static rb_status settle_empty_rows(table *self) {
+/* An empty row may be one of missing values. Within rows that have no names, to leave that out
+ * would give every later row another number. Spreadsheets leave such rows around a table. */
+static rb_status settle_empty_rows(table *self, bool is_within) {
     const rb_dialect *dialect = &self->dialect;
     int64_t count = self->empty_rows;
     self->empty_rows = 0;
-    if (dialect->labels.count || dialect->empty_rows == RB_SKIP_ROWS) return RB_OK;
-    if (dialect->empty_rows == RB_UNSTATED_ROWS)
+    if (count == 0 || dialect->labels.count || dialect->empty_rows == RB_SKIP_ROWS) return RB_OK;
+    if (dialect->empty_rows == RB_UNSTATED_ROWS && is_within)
         return rb_fail("%s:%" PRId64 ": this empty row could be a gap in the table, or a row of "
                        "missing values; add --empty-rows skip or --empty-rows keep",
                        self->lines.path, self->first_empty_line);
+    if (dialect->empty_rows == RB_UNSTATED_ROWS) {
+        rb_note("%s:%" PRId64 ": left out %s %s the table; for NaN, add --empty-rows keep",
+                self->lines.path, self->first_empty_line, rb_count_text(count, "empty row").text,
+                self->rows ? "below" : "above");
+        return RB_OK;
+    }
     for (int64_t col = 0; col < dialect->cols; col++)
         if (!rb_store_checked(self->values, self->type, col, NAN, false))
             return rb_fail("%s:%" PRId64 ": this row is missing values, which %s cannot hold; "
@@ -149,9 +160,7 @@ static rb_status settle_empty_rows(table *self) {
 static rb_status take_labels(table *self) {
     rb_labels labels = self->dialect.labels;
     int at = rb_name_column(labels);
-    rb_cell name = rb_row_cell(&self->row, at);
-    int64_t kept = rb_min(name.length, sizeof self->last_name - 1);
-    *(char *)mempcpy(self->last_name.text, name.text, kept) = '\0';
+    keep_start(rb_row_cell(&self->row, at), &self->last_name);
     self->last_line = self->lines.number;
     if (labels.has_family) RB_TRY(take_name(self, RB_FAMILY_IDS, at - 1));
     return take_name(self, RB_ROW_NAMES, at);
@@ -161,7 +170,7 @@ static rb_status take_values(table *self) {
     const rb_dialect *dialect = &self->dialect;
     int64_t first = dialect->labels.count, width = first + dialect->cols;
     if (self->row.count < width || self->row.used > width) return fail_ragged(self, width);
-    if (self->empty_rows) RB_TRY(settle_empty_rows(self));
+    RB_TRY(settle_empty_rows(self, self->rows > 0 || dialect->header == RB_YES));
     if (first > 0) RB_TRY(take_labels(self));
     for (int64_t at = first; at < width; at++) {
         rb_cell_reading reading = rb_cell_read(rb_row_cell(&self->row, at), dialect->missing,
@@ -208,11 +217,21 @@ static bool is_empty(const rb_row *row) {
     return row->used == 0 || row->count > 1;
 }
 
+/* A blank line is an empty row in a table of one column, or if it has just the spaces between. */
+static bool has_empty_cells(const table *self) {
+    int64_t cols = self->dialect.cols;
+    return self->row.count > 1 || cols == 1 ||
+           (self->row.separator == ' ' && self->lines.length == cols - 1);
+}
+
 static rb_status take_line(table *self) {
     rb_row *row = &self->row;
     const rb_dialect *dialect = &self->dialect;
+    const char *text = self->lines.text;
+    bool may_be_row =
+        dialect->header == RB_NO && (int64_t)strspn(text, ",;\t ") >= self->lines.length;
     if (self->lines.number <= self->skipped ||
-        (self->lines.number <= dialect->skip && self->lines.text[0] != '#'))
+        (self->lines.number <= dialect->skip && text[0] != '#' && !may_be_row))
         return RB_OK;
     RB_TRY(rb_row_split(row, &self->lines));
     if (dialect->header == RB_YES && self->lines.number == dialect->skip + 1) {
@@ -220,10 +239,8 @@ static rb_status take_line(table *self) {
         return take_header(self);
     }
     if (row->is_comment) return check_comment(self);
-    if (self->lines.number <= dialect->skip) return RB_OK;
-    if (!is_empty(row)) return take_values(self);
-    /* In a table of one column, an empty cell is a blank line. */
-    if ((row->count > 1 || dialect->cols == 1) && self->empty_rows++ == 0)
+    if (!is_empty(row)) return self->lines.number > dialect->skip ? take_values(self) : RB_OK;
+    if (has_empty_cells(self) && self->empty_rows++ == 0)
         self->first_empty_line = self->lines.number;
     return RB_OK;
 }
@@ -242,42 +259,83 @@ static rb_status take_lines(table *self) {
     return status == RB_OK && self->doubt[0] ? rb_fail("%s", self->doubt) : status;
 }
 
-/* Whether the last row holds the sum of any column, to within what a spreadsheet rounds off. */
-static rb_status find_sums(table *self, bool *found) {
-    int64_t cols = self->dialect.cols;
-    double *sums = calloc(cols, sizeof *sums);
-    if (!sums) return rb_fail("out of host memory");
-    bool is_read = fseek(self->scratch, 0, SEEK_SET) == 0;
-    for (int64_t row = 0; row < self->rows && is_read; row++) {
-        is_read =
-            (int64_t)fread(self->values, rb_type_size(self->type), cols, self->scratch) == cols;
-        for (int64_t col = 0; col < cols; col++) {
-            double value = rb_load_entry(self->values, self->type, col);
-            if (row == self->rows - 1) *found |= fabs(value - sums[col]) < 0.01 * fabs(value);
-            if (!isnan(value)) sums[col] += value;
-        }
-    }
-    free(sums);
+static rb_status read_back(table *self, FILE *scratch, int64_t row, int64_t cols) {
+    bool is_read = (row > 0 || fseek(scratch, 0, SEEK_SET) == 0) &&
+                   (int64_t)fread(self->values, rb_type_size(self->type), cols, scratch) == cols;
     return is_read ? RB_OK : rb_fail_writing(self->beside);
 }
 
-static rb_status settle_totals(table *self) {
-    const char *name = self->last_name.text;
-    if (self->dialect.totals == RB_KEEP_ROWS || self->rows < 2 ||
-        !rb_names_totals((rb_cell){name, (int64_t)strlen(name)}))
-        return RB_OK;
-    if (self->dialect.totals == RB_SKIP_ROWS) {
+typedef struct {
+    bool row, col; /* the last of each */
+} margins;
+
+/* The last row holds sums if it does in any column, and the last column if it does in most rows,
+ * each to within what a spreadsheet rounds off. `down` is a zero for each column. */
+static rb_status find_sums(table *self, double *down, margins *sums) {
+    int64_t cols = self->dialect.cols, votes = 0;
+    for (int64_t row = 0; row < self->rows; row++) {
+        RB_TRY(read_back(self, self->scratch, row, cols));
+        double across = 0;
+        for (int64_t col = 0; col < cols; col++) {
+            double value = rb_load_entry(self->values, self->type, col), slack = 0.01 * fabs(value);
+            if (isnan(value)) continue;
+            if (row == self->rows - 1) sums->row |= fabs(value - down[col]) < slack;
+            if (col == cols - 1 && value != 0) votes += fabs(value - across) < slack ? 1 : -1;
+            down[col] += value;
+            across += value;
+        }
+    }
+    sums->col = votes > 0;
+    return RB_OK;
+}
+
+static rb_status drop_last_column(table *self) {
+    FILE *wide = self->scratch;
+    int64_t rows = self->rows, cols = self->dialect.cols--;
+    self->names[RB_COL_NAMES]->count--;
+    self->scratch = NULL;
+    rb_status status = rb_scratch_stream(self->beside, &self->scratch);
+    for (self->rows = 0; self->rows < rows && status == RB_OK;) {
+        status = read_back(self, wide, self->rows, cols);
+        if (status == RB_OK) status = write_row(self);
+    }
+    fclose(wide);
+    return status;
+}
+
+static rb_status skip_totals(table *self, margins totals) {
+    if (totals.row) {
+        rb_note("left out the row '%s'", self->last_name.text);
         self->rows--;
         for (rb_name_list list = RB_ROW_NAMES; list <= RB_FAMILY_IDS; list++)
             if (self->names[list]) self->names[list]->count--;
-        return RB_OK;
     }
-    bool has_sums = false;
-    RB_TRY(find_sums(self, &has_sums));
-    if (!has_sums) return RB_OK;
-    return rb_fail("%s:%" PRId64 ": the row '%s' adds up those above it, and may not belong to the "
+    if (!totals.col) return RB_OK;
+    rb_note("left out the column '%s'", self->last_heading.text);
+    return drop_last_column(self);
+}
+
+static rb_status settle_totals(table *self) {
+    const char *name = self->last_name.text, *heading = self->last_heading.text;
+    margins named = {self->rows > 1 && rb_names_totals(name),
+                     self->dialect.cols > 1 && rb_names_totals(heading)};
+    if (self->dialect.totals == RB_KEEP_ROWS || !(named.row || named.col)) return RB_OK;
+    margins sums = {0};
+    double *down = calloc(self->dialect.cols, sizeof *down);
+    rb_status status = down ? find_sums(self, down, &sums) : rb_fail("out of host memory");
+    free(down);
+    RB_TRY(status);
+    /* The margins of pandas' pivot tables may be means. Another Total may be a price times a count.
+     */
+    bool is_pivot = strcmp(name, "All") == 0 && strcmp(heading, "All") == 0;
+    margins totals = {named.row && (sums.row || is_pivot), named.col && (sums.col || is_pivot)};
+    if (self->dialect.totals == RB_SKIP_ROWS)
+        return skip_totals(self, (margins){named.row, totals.col});
+    if (!totals.row && !totals.col) return RB_OK;
+    return rb_fail("%s:%" PRId64 ": the %s '%s' sums up the others, and may not belong to the "
                    "matrix; add --totals skip or --totals keep",
-                   self->lines.path, self->last_line, name);
+                   self->lines.path, totals.row ? self->last_line : self->dialect.skip + 1,
+                   totals.row ? "row" : "column", totals.row ? name : heading);
 }
 
 static rb_text describe_labels(rb_labels labels) {
@@ -309,6 +367,7 @@ static rb_status read_table(table *self, const char *path, rb_source **source) {
     RB_TRY(rb_lines_open(path, self->dialect.encoding, &self->lines));
     RB_TRY(take_lines(self));
     if (self->rows == 0) return rb_fail("%s has only empty rows; check the file", path);
+    RB_TRY(settle_empty_rows(self, false));
     RB_TRY(settle_totals(self));
     int descriptor =
         fflush(self->scratch) == 0 ? fcntl(fileno(self->scratch), F_DUPFD_CLOEXEC, 0) : -1;

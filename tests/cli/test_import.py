@@ -120,8 +120,10 @@ def test_each_variant_gives_the_same_table(cpu, variant):
         ("id,0,1\nx,2,2\ny,1,0", "", [[2, 2], [1, 0]], ["x", "y"], ["0", "1"]),
         ("a,0,1\nb,1,0", "", [[0, 1], [1, 0]], ["a", "b"], None),
         ("sample,1.5\ncontrol,2.5", "", [[1.5], [2.5]], ["sample", "control"], None),
-        (",1.5\n2.5,3", "", [[NAN, 1.5], [2.5, 3]], None, None),
+        (",1.5\n2.5,3\n,4", "", [[NAN, 1.5], [2.5, 3], [NAN, 4]], None, None),
         (",IID,a\n0,1001,0.5\n1,1002,2", "", [[0.5], [2]], ["1001", "1002"], ["a"]),
+        (",sample,a\n0,0.5,2", "", [[0.5, 2]], ["0"], ["sample", "a"]),
+        (",patient,control\ng,5,2", "", [[5, 2]], ["g"], ["patient", "control"]),
         (",id,a\n,x,1\n,y,2", "", [[1], [2]], ["x", "y"], ["a"]),
         ("#,a\n1,5\n2,6", "", [[5], [6]], ["1", "2"], ["a"]),
         ("IID,a\n007,1\n007,2", "", [[1], [2]], ["007", "007"], ["a"]),
@@ -140,12 +142,22 @@ def test_each_variant_gives_the_same_table(cpu, variant):
         ("null,a\n1,2", "", [[1, 2]], None, ["null", "a"]),
         ("None,1\nlow,2\nhigh,3", "", [[1], [2], [3]], ["None", "low", "high"], None),
         (",\n1,2\n\n3,4\n,\n,", "", [[1, 2], [3, 4]], None, None),
+        ("1 2\n\n    \n3 4", "", [[1, 2], [3, 4]], None, None),
         ("1\n2\n\n\n", "", [[1], [2]], None, None),
         ("2020,01,05\n2021,12,31", "", [[2020, 1, 5], [2021, 12, 31]], None, None),
         ("01,05\n12,31", "", [[1, 5], [12, 31]], None, None),
         ("year,month\n2020,05", "", [[2020, 5]], None, ["year", "month"]),
         ("sep=;\n1,5\n2,5", "", [[1.5], [2.5]], None, None),
         ("-0,5\n1,-2", "", [[0, 5], [1, -2]], None, None),
+        ("price,n,Total\n2,3,6", "", [[2, 3, 6]], None, ["price", "n", "Total"]),
+        ("price,n,Total\n2,3,6", "--totals skip", [[2, 3, 6]], None, ["price", "n", "Total"]),
+        (
+            "id,a,b,Total\nx,1,2,3\ny,3,4,7\nTotal,4,6,10",
+            "--totals skip",
+            [[1, 2], [3, 4]],
+            ["x", "y"],
+            ["a", "b"],
+        ),
         ("mean,3\ntotal,8", "", [[3], [8]], ["mean", "total"], None),
         ("1e-999,9007199254740992", "", [[0, 2**53]], None, None),
     ],
@@ -227,14 +239,33 @@ def test_words_for_a_missing_value(cpu, word):
 
 @pytest.mark.parametrize(
     "heading",
-    ["IID", "id", "GeneID", "GENEID", "geneid", "plot_id", "Plot ID", "PlotId", "Sample", "index"],
+    [
+        "IID",
+        "id",
+        "GeneID",
+        "GENEID",
+        "geneid",
+        "plot_id",
+        "Plot ID",
+        "PlotId",
+        "Sample",
+        "index",
+        "Sample No.",
+        "ID number",
+        "sample_number",
+        "Patient Number",
+        "Subject No",
+        "SAMPLENO",
+    ],
 )
 def test_a_heading_tells_that_numbers_are_names(cpu, heading):
     values, rows, cols = imported(cpu, f"{heading},s1,s2\n7157,10,20\n672,30,40")
     assert (values.tolist(), rows, cols) == ([[10, 20], [30, 40]], ["7157", "672"], ["s1", "s2"])
 
 
-@pytest.mark.parametrize("heading", ["x", "year", "lipid", "LIPID", "acid", "valid", "ID1"])
+@pytest.mark.parametrize(
+    "heading", ["x", "year", "lipid", "LIPID", "acid", "valid", "ID1", "amino"]
+)
 def test_other_headings_leave_them_values(cpu, heading):
     want = [[2001 + row, 0.5] for row in range(9)]
     values, rows, cols = imported(cpu, f"{heading},y\n" + "".join(f"{x},{y}\n" for x, y in want))
@@ -269,15 +300,20 @@ SERIAL = "".join(f"\n{1001 + row},1" for row in range(5))
         ("0,1,2\n0,1,2\n3,4,5", 1, HEADER[:1], [[[0, 1, 2], [3, 4, 5]]]),
         ("701,905,803\n0,1,2\n2,1,0", 1, HEADER[:1], [[[0, 1, 2], [2, 1, 0]]]),
         ("gene,0,6\na,.5,.1", 1, HEADER, [[[0.5, 0.1]], [[0, 6], [0.5, 0.1]]]),
+        (",1.5\n2.5,3", 1, HEADER, [[[3]], [[NAN, 1.5], [2.5, 3]]]),
+        ("sample,4.5,2.5\na,.5,.1", 1, HEADER, [[[0.5, 0.1]], [[4.5, 2.5], [0.5, 0.1]]]),
+        ("sample,4.5\ns0,.5", 1, HEADER, [[[0.5]], [[4.5], [0.5]]]),
+        ("   a b\nsite\n7 .5 .1", 2, ["--skip 2 --names yes"], [[[0.5, 0.1]]]),
         ("well,0,1\nA1,1,0", 1, HEADER, [[[1, 0]], [[0, 1], [1, 0]]]),
         ("True,False\n5,3", 1, HEADER, [[[5, 3]], [[1, 0], [5, 3]]]),
         ("?,?\n1,2", 1, ["--header yes"], [[[1, 2]]]),
         ("ND,ND,3\n1,2,3", 1, ["--header yes"], [[[1, 2, 3]]]),
         ('"1,300.5"\n4', 1, ["--header yes"], [[[4]]]),
         ("a,b\n1,2\n,\n3,4", 3, EMPTY_ROWS, [[[1, 2], [3, 4]], [[1, 2], [NAN, NAN], [3, 4]]]),
-        ("a,b\n,\n,\n3,4\n,", 2, EMPTY_ROWS, [[[3, 4]], [[NAN, NAN], [NAN, NAN], [3, 4]]]),
+        ("a,b\n,\n,\n3,4", 2, EMPTY_ROWS, [[[3, 4]], [[NAN, NAN], [NAN, NAN], [3, 4]]]),
         ('"1","2"\n"",""\n"3","4"', 2, EMPTY_ROWS[:1], [[[1, 2], [3, 4]]]),
         ("0,1\n0.5,1.5\n1.0,2.0", 1, HEADER[:1], [[[0.5, 1.5], [1, 2]]]),
+        ("a b\n1 2\n \n3 4", 3, EMPTY_ROWS, [[[1, 2], [3, 4]], [[1, 2], [NAN, NAN], [3, 4]]]),
         ("1\n\n2", 2, EMPTY_ROWS, [[[1], [2]], [[1], [NAN], [2]]]),
         (
             "1,5\n3,05",
@@ -292,11 +328,21 @@ SERIAL = "".join(f"\n{1001 + row},1" for row in range(5))
         ("a,b\n$5,5\n$7,6", 2, NAMES[:1], [[[5], [6]]]),
         ("a,b\nND,5\nND,6\n0.5,7", 2, NAMES[:1], [[[5], [6], [7]]]),
         ("code,a\n7,1\n4,2", 2, NAMES, [[[1], [2]], [[7, 1], [4, 2]]]),
+        *(
+            (f"{heading},a\n7,1\n4,2", 2, NAMES, [[[1], [2]], [[7, 1], [4, 2]]])
+            for heading in ["ID_1", "Gene ID (NCBI)", "Plot No.", "gene_number", "ZipCode"]
+        ),
         ("id,a\n0.5,1", 2, NAMES, [[[1]], [[0.5, 1]]]),
         ("007,1\n012,2", 1, NAMES, [[[1], [2]], [[7, 1], [12, 2]]]),
         ("tree,a" + SERIAL, 2, NAMES[:1], [[[1]] * 5]),
+        (",sample,a\n0,1001,0.5\n1,1002,1.5", 1, NAMES[:1], [[[1001, 0.5], [1002, 1.5]]]),
+        ('"","gene","a"\n"1",7157,0.5\n"2",672,1.5', 1, NAMES[:1], [[[7157, 0.5], [672, 1.5]]]),
+        ('"gene" "a"\n"1" 7157 0.5\n"2" 672 1.5', 1, NAMES[:1], [[[7157, 0.5], [672, 1.5]]]),
+        ("Unnamed: 0,code,a\n0,7,0.5\n1,4,1.5", 1, NAMES[:1], [[[7, 0.5], [4, 1.5]]]),
         ("a,id\n0.5,1001", 1, NAMES[1:], [[[0.5, 1001]]]),
         ('"IID" "a"\n"1" 1001 0.5', 1, NAMES[:1], [[[1001, 0.5]]]),
+        ("a,b,Sum\n1,2,3", 1, ["--totals skip", "--totals keep"], [[[1, 2]], [[1, 2, 3]]]),
+        (",a,b,All\nx,1,3,2\ny,3,5,4\nAll,2,4,3", 4, ["--totals skip"], [[[1, 3], [3, 5]]]),
         ("a,1\nb,2\nTotal,3", 3, ["--totals skip", "--totals keep"], [[[1], [2]], [[1], [2], [3]]]),
     ],
     ids=lambda value: repr(value)[:30] if isinstance(value, str) else "",
@@ -309,6 +355,16 @@ def test_two_readings_stop_until_an_option_chooses(cpu, text, line, options, rea
         values, rows, _ = imported(cpu, text, *option.split())
         np.testing.assert_array_equal(values, np.array(want, float), strict=True)
         assert rows is None or len(rows) == len(values)
+
+
+@pytest.mark.parametrize("separator", ",\t ")
+@pytest.mark.parametrize(("text", "row"), [("a,b\n1,2\n3,4\n,\n", 2), (",\n1,2\n3,4\n", 0)])
+def test_an_empty_row_at_either_end_is_left_out_with_a_note(cpu, text, row, separator):
+    text, values = text.replace(",", separator), [[1.0, 2], [3, 4]]
+    assert "left out 1 empty row" in cpu.run("import", write(cpu, text), "-o", "x.h5").stderr
+    assert cpu.load("x.h5", "X").tolist() == values
+    kept = imported(cpu, text, "--empty-rows", "keep")[0]
+    np.testing.assert_array_equal(kept, np.insert(values, row, NAN, axis=0))
 
 
 @pytest.mark.parametrize("first", ['"1,234"', '"1,234.5"', '"1,234,567"', "1'234", "1\u00a0234"])

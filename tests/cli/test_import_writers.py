@@ -54,6 +54,8 @@ PATTERNS = {
     "short range": np.arange(12).reshape(2, 6),
     "products": np.outer(STEPS + 1, STEPS + 1),
     "distances on a line": abs(STEPS[:, None] - STEPS),
+    "distances in tenths": abs(STEPS[:, None] - STEPS) / 10 + 0.5,
+    "products of fractions": np.outer(TIME + 1, TIME + 1),
     "identity": np.eye(2),
     "pairs": list(itertools.combinations(range(40), 2)),
     "subsets": list(itertools.combinations(range(10), 5)),
@@ -93,12 +95,60 @@ def test_other_numbers_that_head_columns(cpu, rng, names):
     assert_table(got, frame, [str(row) for row in range(30)], [str(name) for name in names])
 
 
+@pytest.mark.parametrize("names", [[400.5, 402.5, 407.25], np.arange(1, 9) / 10], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"index": False}, {"index_label": "time"}, {"quoting": csv.QUOTE_NONNUMERIC}],
+    ids=str,
+)
+def test_fractions_that_head_columns(cpu, rng, names, options):
+    frame = pd.DataFrame(rng.random((9, len(names))), np.arange(9) / 2, names)
+    text, has_index = frame.to_csv(**options), options.get("index", True)
+    assert "--header yes" in cpu.refuse("import", write(cpu, text), "-o", "x.h5")
+    got = imported(cpu, text, "--header=yes", "--names=yes" if has_index else "--names=no")
+    rows = list(map(str, frame.index)) if has_index else None
+    assert_table(got, frame, rows, list(map(str, names)))
+
+
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL])
 @pytest.mark.parametrize("cols", [COLS, [0, 1, 2], [2019, 2020, 2021]], ids=str)
 @pytest.mark.parametrize(("rows", "label"), [([0, 1, 2, 3], None), (ROWS, None), (ROWS, "id")])
 def test_a_pandas_frame_with_its_index(cpu, quoting, cols, rows, label):
     text = pd.DataFrame(VALUES, rows, cols).to_csv(quoting=quoting, index_label=label)
     assert_table(imported(cpu, text), VALUES, list(map(str, rows)), list(map(str, cols)))
+
+
+@pytest.mark.parametrize(
+    ("tops", "levels", "rows", "label"),
+    [
+        (["gdp", "gdp", "pop"], [None, "year"], ROWS, "country"),
+        (["gdp", "gdp", "pop"], [None, "year"], ROWS, None),
+        (["gdp", "gdp", "pop"], [None, None], None, None),
+        (COLS, [None, None], ROWS, None),
+        (COLS, ["kind", "year"], ROWS, "land"),
+        (COLS, [None, "year"], IDS, "site"),
+    ],
+    ids=str,
+)
+def test_a_pandas_header_of_two_levels(cpu, tops, levels, rows, label):
+    cols = pd.MultiIndex.from_arrays([tops, [2019, 2020, 2019]], names=levels)
+    text = pd.DataFrame(VALUES, rows, cols).rename_axis(label).to_csv(index=bool(rows))
+    message = cpu.refuse("import", write(cpu, text), "-o", "x.h5")
+    options = re.search("add (.*) to leave that header out", message)[1].split()
+    assert_table(imported(cpu, text, *options), VALUES, rows, None)
+
+
+@pytest.mark.parametrize("row", range(4))
+@pytest.mark.parametrize("label", [None, "id"])
+def test_a_named_row_of_nan_is_no_header(cpu, row, label):
+    frame = pd.DataFrame(VALUES, ROWS, COLS, copy=True)
+    frame.iloc[row] = np.nan
+    assert_table(imported(cpu, frame.to_csv(index_label=label)), frame, ROWS, COLS)
+
+
+def test_replicates_may_share_a_name(cpu):
+    got = imported(cpu, "gene,wt,wt,ko\ng1,0,0,0\ng2,1.5,2,3")
+    assert_table(got, [[0, 0, 0], [1.5, 2, 3]], ["g1", "g2"], ["wt", "wt", "ko"])
 
 
 @pytest.mark.parametrize("index", [True, False])

@@ -75,11 +75,18 @@ static bool counts_columns(const rb_plink_fields *line) {
     return line->fields.count >= RB_USUAL_FIELDS;
 }
 
+/* PLINK takes any code for an unknown sex, so only a line with no value in that field, or in the
+ * phenotype's, is a header. */
 static bool is_fam_header(const rb_plink_fields *line) {
     if (find_heading(line, "IID", ABSENT) != ABSENT || counts_columns(line)) return true;
-    return line->fields.count > SEX && find_heading(line, "0 -9 NA", ABSENT) == ABSENT &&
-           line->fields.items[SEX][0] &&
-           !is_one_of(line->fields.items[SEX], "1 2 0.0 1.0 2.0 M F male female U unknown nan .");
+    if (line->fields.count <= SEX || find_heading(line, "0 -9 NA", ABSENT) != ABSENT) return false;
+    for (int64_t at = SEX; at < rb_min(line->fields.count, RB_USUAL_FIELDS); at++) {
+        const char *field = line->fields.items[at];
+        char *end;
+        (void)strtod(field, &end);
+        if (!*end && (*field || at == SEX)) return false;
+    }
+    return !is_one_of(line->fields.items[SEX], "M F male female U unknown . ? -");
 }
 
 static bool is_bim_header(const rb_plink_fields *line) {
@@ -334,4 +341,25 @@ rb_status rb_names_get_variant(rb_names *names, int64_t index, rb_variant *varia
     variant->alleles[1] = field_of(&self->line, self->list, RB_A2_FIELD);
     parse_position(field_of(&self->line, self->list, RB_POSITION_FIELD), &variant->position);
     return RB_OK;
+}
+
+static bool is_allele(const char *text, size_t length, bool may_be_coded) {
+    return length > 0 && (strspn(text, "ACGT") >= length ||
+                          (may_be_coded && length == 1 && strchr("012BDI", *text)));
+}
+
+const char *rb_counted_allele(const char *name, bool may_be_coded) {
+    const char *mark = strrchr(name, '_');
+    return mark && is_allele(mark + 1, strlen(mark + 1), may_be_coded) ? mark + 1 : NULL;
+}
+
+/* An ID may end in alleles of its own, as 7_1234_A_C does. */
+uint64_t rb_stem_digest(const char *name, bool may_be_coded) {
+    const char *end = name + strlen(name), *mark;
+    for (; (mark = memrchr(name, '_', end - name)) &&
+           is_allele(mark + 1, end - mark - 1, may_be_coded);
+         may_be_coded = false)
+        end = mark;
+    bool is_known = end - name > (*name == '.');
+    return is_known ? rb_digest_more(RB_DIGEST_START, name, end - name) : 0;
 }
