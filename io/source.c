@@ -1,11 +1,6 @@
 #include "io/source.h"
 
 #include "io/file.h"
-#include "io/formats/hdf5/result_file.h"
-#include "io/formats/hdf5/source.h"
-#include "io/formats/npy.h"
-#include "io/formats/plink/bed.h"
-#include "io/formats/recognise.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -34,48 +29,13 @@ rb_status rb_address_parse(const char *argument, rb_address *address) {
                    address->path, strerror(errno));
 }
 
-static rb_status open_hdf5(const rb_address *address, rb_find find, rb_source **source) {
-    rb_source *opened;
-    RB_TRY(rb_hdf5_source_open(address->path, address->dataset, find, &opened));
-    rb_status status = rb_drop_names_of_other_axes(opened);
-    if (status == RB_OK)
-        *source = opened;
-    else
-        rb_source_close(opened);
-    return status;
-}
-
-static rb_status open_at(const rb_address *address, rb_find find, const char *encoding,
-                         rb_source **source) {
-    const char *path = address->path;
-    rb_format format;
-    RB_TRY(rb_recognise(path, &format));
-    if (format == RB_HDF5) return open_hdf5(address, find, source);
-    if (format == RB_TEXT) return rb_refuse_text(path);
-    if (address->dataset)
-        return rb_fail("%s is %s, which has no datasets; leave out the colon and what follows",
-                       path, format == RB_BED ? "a .bed" : "an .npy");
-    return format == RB_BED ? rb_bed_source_open(path, encoding, source)
-                            : rb_npy_source_open(path, source);
-}
-
-static uint64_t inode_of(const char *path) {
+uint64_t rb_inode_of(const char *path) {
     struct stat found;
     return stat(path, &found) == 0 ? found.st_ino : 0;
 }
 
-rb_status rb_source_open(const char *argument, rb_find find, const char *encoding,
-                         rb_source **source) {
-    rb_address address;
-    RB_TRY(rb_address_parse(argument, &address));
-    uint64_t inode = inode_of(address.path);
-    RB_TRY(open_at(&address, find, encoding, source));
-    (*source)->inode = inode;
-    return RB_OK;
-}
-
 rb_status rb_source_check_name(const rb_source *source) {
-    if (source->inode == 0 || source->inode == inode_of(source->path)) return RB_OK;
+    if (source->inode == 0 || source->inode == rb_inode_of(source->path)) return RB_OK;
     return rb_fail("%s was replaced as this job started, perhaps by another job; run this again",
                    source->path);
 }

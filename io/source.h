@@ -64,7 +64,8 @@ rb_status rb_address_parse(const char *argument, rb_address *address);
  * fails. */
 rb_status rb_source_open(const char *argument, rb_find find, const char *encoding,
                          rb_source **source);
-/* Fails if another file has taken the path since then. */
+uint64_t rb_inode_of(const char *path); /* 0 if there is no such file */
+/* Fails if another file has taken the source's path since it was opened. */
 rb_status rb_source_check_name(const rb_source *source);
 rb_status rb_source_add_file(rb_source *source, const char *path);
 bool rb_source_uses(const rb_source *source, const char *path); /* accepts NULL */

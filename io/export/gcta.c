@@ -5,7 +5,7 @@
 #include "io/file.h"
 #include "io/formats/hdf5/catalog.h"
 #include "io/formats/hdf5/source.h"
-#include "io/formats/recognise.h"
+#include "io/formats/table.h"
 #include "io/operand.h"
 #include "io/store/output.h"
 
@@ -176,9 +176,9 @@ static void warn_of_leftover(const exporter *self, const char *ending) {
 }
 
 static rb_status export_all(exporter *self) {
-    rb_format format;
-    RB_TRY(rb_recognise(self->path, &format));
-    if (format != RB_HDF5)
+    const rb_format *format;
+    RB_TRY(rb_recognise(self->path, NULL, &format));
+    if (format != &rb_format_hdf5)
         return rb_fail("%s is no result of kinship; run kinship on it, and export that",
                        self->path);
     RB_TRY(open_result(self));

@@ -2,10 +2,13 @@
 
 #include "base/text.h"
 #include "io/file.h"
+#include "io/format.h"
 #include "io/raw_source.h"
 
 #include <stdlib.h>
 #include <unistd.h>
+
+#define SIGNATURE "\x93NUMPY"
 
 /* A header may be longer only to describe a structured type, which is refused by its start. */
 enum { MOST_HEADER_BYTES = 65536 };
@@ -108,7 +111,7 @@ static rb_status check_rest(const rb_file_matrix *file, const rb_raw_layout *lay
     char start[6] = "";
     rb_block place = {{0, 1}, {rest.first, rb_min(rest.count, sizeof start)}};
     RB_TRY(rb_file_read(file, place, start));
-    if (memcmp(start, "\x93NUMPY", sizeof start) == 0)
+    if (memcmp(start, SIGNATURE, sizeof start) == 0)
         return rb_fail("%s holds several arrays, one after another; join them with "
                        "numpy.concatenate, or save each to a file of its own",
                        file->path);
@@ -118,7 +121,8 @@ static rb_status check_rest(const rb_file_matrix *file, const rb_raw_layout *lay
                    file->path, rb_count_text(rest.count, "byte").text);
 }
 
-rb_status rb_npy_source_open(const char *path, rb_source **source) {
+static rb_status open_npy(const rb_open_request *request, rb_source **source) {
+    const char *path = request->path;
     int descriptor;
     int64_t size;
     rb_raw_layout layout = {0};
@@ -139,3 +143,16 @@ rb_status rb_npy_source_open(const char *path, rb_source **source) {
     }
     return rb_raw_source_of(descriptor, path, layout, source);
 }
+
+static bool recognises(const rb_file_start *start) {
+    return rb_file_begins(start, SIGNATURE);
+}
+
+static void describe(const rb_source *source) {
+    rb_shape shape = rb_source_seen(source);
+    printf("NumPy array: %" PRId64 "%s %s, in %s order\n", shape.rows,
+           source->is_vector ? "" : rb_text_of("x%" PRId64, shape.cols).text,
+           rb_type_name(source->type), source->is_transposed ? "Fortran" : "C");
+}
+
+const rb_format rb_format_npy = {"an .npy", recognises, open_npy, describe};

@@ -3,8 +3,6 @@
 
 #include "io/source.h"
 
-rb_status rb_npy_source_open(const char *path, rb_source **source);
-
 enum { RB_NPY_HEADER_BYTES = 128 };
 
 /* For the source as people see it, row-major. */

@@ -4,7 +4,7 @@
 #include "cli/past_command.h"
 #include "io/export/gcta.h"
 #include "io/formats/hdf5/result_file.h"
-#include "io/formats/recognise.h"
+#include "io/formats/table.h"
 #include "ops/convert.h"
 
 #include <stdlib.h>
@@ -59,9 +59,9 @@ static rb_status export_gcta(const rb_address *address) {
 
 /* Only the command that computed a result tells what its rows and columns stand for. */
 static rb_status learn_origin(const rb_address *address) {
-    rb_format format;
-    RB_TRY(rb_recognise(address->path, &format));
-    if (format != RB_HDF5) return RB_OK;
+    const rb_format *format;
+    RB_TRY(rb_recognise(address->path, NULL, &format));
+    if (format != &rb_format_hdf5) return RB_OK;
     char *command_line;
     RB_TRY(rb_result_file_command(address->path, &command_line));
     asked.may_be_list = !address->dataset && rb_line_may_list(command_line);

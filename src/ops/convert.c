@@ -8,7 +8,7 @@
 #include "io/file.h"
 #include "io/formats/hdf5/result_file.h"
 #include "io/formats/npy.h"
-#include "io/formats/recognise.h"
+#include "io/formats/table.h"
 #include "io/raw_source.h"
 #include "io/text/table.h"
 
@@ -75,16 +75,17 @@ static rb_status open_import(const rb_import_options *options, rb_output *output
                              rb_source **source) {
     const rb_dialect *dialect = &options->dialect;
     rb_address address;
-    rb_format format = RB_HDF5;
+    const rb_format *format = NULL;
     RB_TRY(rb_address_parse(options->operand, &address));
-    if (!options->is_raw) RB_TRY(rb_recognise_encoded(address.path, dialect->encoding, &format));
-    if (format != RB_TEXT && (describes_text(dialect) || (dialect->cols && !options->is_raw)))
+    if (!options->is_raw) RB_TRY(rb_recognise(address.path, dialect->encoding, &format));
+    if (format != &rb_format_text &&
+        (describes_text(dialect) || (dialect->cols && !options->is_raw)))
         return rb_fail_usage(
             "%s is not read as text, so options that describe a table do not apply; leave them out",
             address.path);
     if (options->is_raw)
         return rb_raw_source_open(options->operand, options->type, dialect->cols, source);
-    if (format != RB_TEXT)
+    if (format != &rb_format_text)
         return rb_source_open(options->operand, RB_FIND_MATRIX, dialect->encoding, source);
     if (rb_same_file(address.path, output->path) ||
         rb_same_file(address.path, output->partial_path))

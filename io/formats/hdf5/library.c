@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "io/formats/hdf5/lzf.h"
-#include "io/formats/hdf5/source.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -128,8 +127,4 @@ hid_t rb_hdf5_native_type(rb_type type) {
         [RB_F64] = H5T_NATIVE_DOUBLE,
     };
     return H5Tcopy(natives[type]);
-}
-
-const char *rb_hdf5_version(void) {
-    return H5_VERSION;
 }

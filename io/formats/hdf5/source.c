@@ -242,3 +242,7 @@ bool rb_hdf5_has_attribute(const char *path, const char *name) {
     rb_hdf5_leave();
     return has;
 }
+
+const char *rb_hdf5_version(void) {
+    return H5_VERSION;
+}
