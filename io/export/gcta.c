@@ -1,4 +1,5 @@
-#include "io/export/gcta.h"
+/* A kinship result in GCTA's format. All its files take their names at the end. */
+#include "io/export/table.h"
 
 #include "base/log.h"
 #include "base/text.h"
@@ -7,7 +8,6 @@
 #include "io/formats/hdf5/source.h"
 #include "io/formats/table.h"
 #include "io/operand.h"
-#include "io/store/output.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,8 +17,8 @@ enum { V, N, PAIRS, VALUE, DIAGONAL, DATASETS };
 enum { MOST_FILES = 3, PIECE = 4096 };
 
 typedef struct {
-    const char *path, *prefix;
-    bool force, sync;
+    const char *path;
+    const rb_output *prefix;
     rb_operand datasets[DATASETS]; /* those that the result has */
     rb_names *const *names;
     int64_t samples;
@@ -155,9 +155,9 @@ static rb_status write_ids(const exporter *self, int dataset, FILE *file) {
 
 static rb_status write_file(exporter *self, const char *ending, file_writer *write, int dataset) {
     char *path = self->paths[self->file_count];
-    snprintf(path, PATH_MAX, "%s%s", self->prefix, ending);
+    snprintf(path, PATH_MAX, "%s%s", self->prefix->path, ending);
     rb_output *output = &self->outputs[self->file_count++];
-    *output = rb_output_named(path, self->force, self->sync);
+    *output = rb_output_named(path, self->prefix->force, self->prefix->sync);
     if (rb_same_file(self->path, path) || rb_same_file(self->path, output->partial_path))
         return rb_fail("writing %s would replace the input; choose another name", path);
     FILE *file;
@@ -168,7 +168,7 @@ static rb_status write_file(exporter *self, const char *ending, file_writer *wri
 /* GCTA would read what an earlier export left as part of this one. */
 static void warn_of_leftover(const exporter *self, const char *ending) {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s%s", self->prefix, ending);
+    snprintf(path, sizeof path, "%s%s", self->prefix->path, ending);
     for (int at = 0; at < self->file_count; at++)
         if (strcmp(path, self->paths[at]) == 0) return;
     if (access(path, F_OK) == 0)
@@ -189,6 +189,7 @@ static rb_status export_all(exporter *self) {
         RB_TRY(write_file(self, ".grm.N.bin", write_triangle, N));
     RB_TRY(is_dense ? write_file(self, ".grm.bin", write_triangle, V)
                     : write_file(self, ".grm.sp", write_sparse, VALUE));
+    RB_TRY(rb_watch_check(&self->prefix->inputs)); /* once, so that all files or none appear */
     for (int at = 0; at < self->file_count; at++) {
         RB_TRY(rb_output_commit(&self->outputs[at]));
         rb_note("wrote %s", self->paths[at]);
@@ -197,14 +198,19 @@ static rb_status export_all(exporter *self) {
     for (int at = 0; at < RB_COUNT(endings); at++) warn_of_leftover(self, endings[at]);
     if (is_dense && !self->datasets[N].source)
         rb_warn("%s has no /N, so %s.grm.N.bin is not written; only --method gcta counts the calls",
-                self->path, self->prefix);
+                self->path, self->prefix->path);
     return RB_OK;
 }
 
-rb_status rb_gcta_export(const char *result_path, const char *prefix, bool force, bool sync) {
-    exporter self = {result_path, prefix, force, sync};
+static rb_status write_result(const rb_address *result, const rb_output *prefix) {
+    if (result->dataset && strcmp(result->dataset + (result->dataset[0] == '/'), "V") != 0)
+        return rb_fail_usage(
+            "--format gcta takes a whole result; leave out the colon and what follows");
+    exporter self = {result->path, prefix};
     rb_status status = export_all(&self);
     for (int at = 0; at < self.file_count; at++) rb_output_close(&self.outputs[at]);
     for (int at = 0; at < DATASETS; at++) rb_source_close(self.datasets[at].source);
     return status;
 }
+
+const rb_export_format rb_export_gcta = {.write_result = write_result};

@@ -1,4 +1,5 @@
-#include "io/export/text.h"
+/* A matrix or a list of pairs as a table of text, with its names. */
+#include "io/export/table.h"
 
 #include "base/decimal.h"
 #include "io/bands.h"
@@ -43,7 +44,7 @@ static char *print_value(char *to, rb_view values, int64_t at) {
 }
 
 /* Some cells of a line, each after a separator, unless it starts the line. */
-static rb_status write_values(rb_text_sink to, rb_view row, bool starts_line, bool ends_line) {
+static rb_status write_values(rb_export_file to, rb_view row, bool starts_line, bool ends_line) {
     char text[8192], *end = text;
     for (int64_t col = 0; col < row.cols; col++) {
         if (col > 0 || !starts_line) *end++ = to.separator;
@@ -59,17 +60,17 @@ static rb_status write_values(rb_text_sink to, rb_view row, bool starts_line, bo
 
 typedef struct {
     const rb_source *source;
-    rb_text_sink to;
+    rb_export_file to;
 } table_writer;
 
-static rb_status write_name_at(rb_text_sink to, rb_names *names, int64_t index) {
+static rb_status write_name_at(rb_export_file to, rb_names *names, int64_t index) {
     const char *name;
     RB_TRY(names->get(names, index, &name));
     write_name(to.file, name);
     return RB_OK;
 }
 
-static rb_status write_header(const rb_source *source, rb_text_sink to) {
+static rb_status write_header(const rb_source *source, rb_export_file to) {
     rb_names *names = source->names[RB_COL_NAMES];
     bool has_corner = source->names[RB_ROW_NAMES];
     if (has_corner) fputs("\"\"", to.file);
@@ -94,17 +95,17 @@ static rb_status write_band(void *context, rb_block place, rb_view values) {
     return RB_OK;
 }
 
-rb_status rb_table_write(const rb_source *source, rb_text_sink to) {
+static rb_status print_table(const rb_source *source, rb_export_file to) {
     if (source->names[RB_COL_NAMES]) RB_TRY(write_header(source, to));
     return rb_visit_bands(source, RB_IN_ORDER, write_band, &(table_writer){source, to});
 }
 
 typedef struct {
     const rb_pair_list *list;
-    rb_text_sink to;
+    rb_export_file to;
 } list_writer;
 
-static void write_list_header(const rb_pair_list *list, rb_text_sink to) {
+static void write_list_header(const rb_pair_list *list, rb_export_file to) {
     fprintf(to.file, "i%cj", to.separator);
     for (int at = 0; at < list->label_count; at++)
         fprintf(to.file, "%c%s", to.separator, list->labels[at].heading);
@@ -126,7 +127,13 @@ static rb_status write_pair(void *context, const int64_t pair[2], rb_view values
     return write_values(self->to, values, false, true);
 }
 
-rb_status rb_pair_list_write(const rb_pair_list *list, rb_text_sink to) {
+/* A header, and then a line for each pair: its two rows, their names, and its values. */
+static rb_status print_list(const rb_pair_list *list, rb_export_file to) {
     write_list_header(list, to);
     return rb_visit_pairs(list, write_pair, &(list_writer){list, to});
 }
+
+const rb_export_format rb_export_csv = {
+    {".csv", ".txt"}, print_table, .print_list = print_list, .separator = ','};
+const rb_export_format rb_export_tsv = {
+    {".tsv", ".txt", ".tab"}, print_table, .print_list = print_list, .separator = '\t'};

@@ -5,6 +5,7 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "base/ulimit.h"
+#include "io/export/table.h"
 #include "job/same_inputs.h"
 #include "ops/inspection.h"
 
@@ -165,14 +166,13 @@ static const char *ending_among(const char *path, const char *const *endings) {
 }
 
 rb_status rb_check_output_ending(const char *path) {
-    static const char *const exported[] = {".csv", ".tsv", ".npy", ".raw", ".png", NULL};
     static const char *const foreign[] = {
         ".txt",   ".tab",         ".json", ".xls", ".xlsx", ".npz",     ".pkl",
         ".pt",    ".safetensors", ".mat",  ".rds", ".mtx",  ".parquet", ".feather",
         ".arrow", ".bed",         ".bin",  ".grm", ".jpg",  ".jpeg",    ".tif",
         ".tiff",  ".svg",         ".pdf",  ".gz",  ".zip",  ".zarr",    NULL};
-    const char *ending = ending_among(path, exported), *other = ending_among(path, foreign);
-    if (!ending && !other) return RB_OK;
+    const char *other = ending_among(path, foreign);
+    if (!other && !rb_export_format_of(path)) return RB_OK;
     char hdf5[PATH_MAX];
     snprintf(hdf5, sizeof hdf5, "%.*s.h5", (int)(strrchr(path, '.') - path), path);
     rb_word source = rb_shell_word(hdf5);

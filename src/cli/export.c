@@ -2,59 +2,47 @@
 
 #include "base/text.h"
 #include "cli/past_command.h"
-#include "io/export/gcta.h"
+#include "io/export/table.h"
 #include "io/formats/hdf5/result_file.h"
 #include "io/formats/table.h"
-#include "ops/convert.h"
 
 #include <stdlib.h>
 
 static rb_export_options asked;
+static int choice;
 static bool has_format;
 
+#define CHOICE(name) "|" #name
+static const char choices[] = RB_FOR_EACH_EXPORT(CHOICE);
+
 static const rb_option options[] = {
-    {"--format", "csv|tsv|npy|raw|png|gcta", rb_parse_choice, &asked.format,
-     "by default, DEST's ending", &has_format},
+    {"--format", choices + 1, rb_parse_choice, &choice, "by default, DEST's ending", &has_format},
     RB_ENCODING_OPTION(&asked.encoding),
     {0},
 };
 
-/* In the order of rb_export_format. */
-static const char *const endings[] = {".csv", ".tsv", ".npy", ".raw", ".png"};
-
 /* Whether the ending of `path` tells of some format other than the one that --format names. */
-static bool promises_another(const char *path, rb_export_format format) {
-    if (rb_ends_with(path, endings[format])) return false;
-    if (rb_ends_with(path, ".txt")) return format > RB_AS_TSV;
-    if (rb_ends_with(path, ".tab")) return format != RB_AS_TSV;
-    if (rb_ends_with(path, ".bin")) return format != RB_AS_RAW;
+static bool promises_another(const char *path, const rb_export_format *format) {
+    for (int at = 0; at < RB_COUNT(format->endings) && format->endings[at]; at++)
+        if (rb_ends_with(path, format->endings[at])) return false;
     bool is_hdf5 = rb_ends_with(path, ".h5") || rb_ends_with(path, ".hdf5");
     return is_hdf5 || rb_check_output_ending(path) != RB_OK;
 }
 
 static rb_status choose_format(const char *path) {
-    if (strcmp(path, "-") == 0)
-        return asked.format <= RB_AS_TSV
-                   ? RB_OK
-                   : rb_fail_usage("-o - prints only csv or tsv; give -o a name");
-    if (has_format && asked.format != RB_AS_GCTA && promises_another(path, asked.format))
-        return rb_fail_usage("%s would be a %s file, whatever its ending says; give -o a name that "
-                             "ends in %s, or change --format",
-                             path, endings[asked.format], endings[asked.format]);
-    if (has_format) return RB_OK;
-    for (asked.format = 0; (int)asked.format < RB_COUNT(endings); asked.format++)
-        if (rb_ends_with(path, endings[asked.format])) return RB_OK;
-    return rb_fail_usage("export writes no format with the ending of %s; change it, or add "
-                         "--format %s",
-                         path, options[0].value);
-}
-
-static rb_status export_gcta(const rb_address *address) {
-    if (address->dataset && strcmp(address->dataset + (address->dataset[0] == '/'), "V") != 0)
+    bool prints = strcmp(path, "-") == 0;
+    asked.format = has_format || prints ? rb_export_formats[choice] : rb_export_format_of(path);
+    if (!asked.format)
         return rb_fail_usage(
-            "--format gcta takes a whole result; leave out the colon and what follows");
-    return rb_gcta_export(address->path, rb_run_asked.output, rb_run_asked.force,
-                          !rb_run_asked.no_sync);
+            "export writes no format with the ending of %s; change it, or add --format %s", path,
+            options[0].value);
+    if (prints && !asked.format->separator)
+        return rb_fail_usage("-o - prints only csv or tsv; give -o a name");
+    const char *ending = asked.format->endings[0];
+    if (!ending || !promises_another(path, asked.format)) return RB_OK;
+    return rb_fail_usage("%s would be a %s file, whatever its ending says; give -o a name that "
+                         "ends in %s, or change --format",
+                         path, ending, ending);
 }
 
 /* Only the command that computed a result tells what its rows and columns stand for. */
@@ -73,9 +61,8 @@ static rb_status learn_origin(const rb_address *address) {
 static rb_status export_operand(rb_output *output) {
     rb_address address;
     RB_TRY(rb_address_parse(asked.operand, &address));
-    if (asked.format == RB_AS_GCTA) return export_gcta(&address);
     RB_TRY(learn_origin(&address));
-    return rb_export(&asked, output);
+    return rb_export(&asked, &address, output);
 }
 
 static rb_status run(const rb_call *call) {

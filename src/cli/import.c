@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "ops/convert.h"
+#include "io/import/import.h"
 
 static rb_import_options asked = {.name = "/X", .type = RB_TYPES};
 static int format, separator, mark;

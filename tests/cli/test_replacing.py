@@ -173,6 +173,14 @@ def test_an_input_that_changes_while_it_is_converted(cpu, job):
     assert list(cpu.contents()) == ["x.npy"]
 
 
+def test_a_result_that_changes_while_it_is_exported_for_gcta(cpu):
+    cpu.run("outer", "x.npy", "-o", "v.h5")
+    with held_at(cpu, "claim", "export", "v.h5", "--format", "gcta", "-o", "out") as said:
+        os.utime(cpu.folder / "v.h5", (0, 0))
+    assert "v.h5 changed while it was read" in said[0]
+    assert sorted(cpu.contents()) == ["v.h5", "x.npy"]
+
+
 def test_jobs_that_race_for_one_name_take_turns(cpu):
     job = cpu.command("outer", "x.npy", "-o", "v.h5", "--backend", "cpu", "--threads", 1)
     racers = [subprocess.Popen(job, cwd=cpu.folder, stderr=subprocess.DEVNULL) for _ in range(6)]

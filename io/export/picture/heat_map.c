@@ -1,4 +1,5 @@
-#include "io/export/picture/heat_map.h"
+/* A matrix as a heat map, with a colour bar. */
+#include "io/export/table.h"
 
 #include "base/text.h"
 #include "io/bands.h"
@@ -192,7 +193,7 @@ static rb_status draw(const heat_map *self, FILE *file) {
     return status;
 }
 
-rb_status rb_heat_map_write(const rb_source *source, FILE *file) {
+static rb_status print_heat_map(const rb_source *source, rb_export_file to) {
     heat_map self = {rb_source_seen(source)};
     if (self.shape.rows == 0 || self.shape.cols == 0)
         return rb_fail("%s has no entries to draw; name another dataset", source->name);
@@ -204,7 +205,9 @@ rb_status rb_heat_map_write(const rb_source *source, FILE *file) {
     if (!self.patches) return rb_fail("out of host memory for the picture");
     rb_status status = rb_visit_bands(source, RB_IN_ANY_ORDER, add_band, &self);
     choose_scale(&self);
-    if (status == RB_OK) status = draw(&self, file);
+    if (status == RB_OK) status = draw(&self, to.file);
     free(self.patches);
     return status;
 }
+
+const rb_export_format rb_export_png = {{".png"}, print_heat_map};

@@ -1,0 +1,55 @@
+/* The formats that `export` writes, and the export itself, which leaves whole files or none. */
+#pragma once
+
+#include "io/export/pair_list.h"
+#include "io/store/output.h"
+
+typedef struct {
+    FILE *file;
+    const char *path; /* for messages */
+    char separator;   /* the format's */
+} rb_export_file;
+
+/* A format has one of `print`, `write` and `write_result`. */
+typedef struct {
+    /* The first selects the format, and the others are allowed with --format. A format without
+     * any takes a prefix for its files. */
+    const char *endings[3];
+    /* Writes a matrix from front to back. The caller opens the file, and checks it for errors. */
+    rb_status (*print)(const rb_source *source, rb_export_file to);
+    /* Creates, fills and finishes the output, for a format that writes blocks in any order. */
+    rb_status (*write)(const rb_source *source, rb_output *output);
+    /* Writes and commits files of its own, whose names begin with the path of `prefix`. */
+    rb_status (*write_result)(const rb_address *result, const rb_output *prefix);
+    /* Optional: `print` for a result that lists pairs or neighbours. */
+    rb_status (*print_list)(const rb_pair_list *list, rb_export_file to);
+    char separator; /* between the cells of a text format, which -o - may print; else 0 */
+} rb_export_format;
+
+/* X(NAME) stands for --format NAME and for rb_export_NAME, which any file under io/export/ may
+ * define. The first is the default on standard output. */
+#define RB_FOR_EACH_EXPORT(X)                                                                      \
+    X(csv)                                                                                         \
+    X(tsv)                                                                                         \
+    X(npy)                                                                                         \
+    X(raw)                                                                                         \
+    X(png)                                                                                         \
+    X(gcta)
+
+#define RB_DECLARE_EXPORT(name) extern const rb_export_format rb_export_##name;
+RB_FOR_EACH_EXPORT(RB_DECLARE_EXPORT)
+
+extern const rb_export_format *const rb_export_formats[]; /* in that order, and then NULL */
+
+/* The format that the ending of `path` selects, or NULL. */
+const rb_export_format *rb_export_format_of(const char *path);
+
+typedef struct {
+    const char *operand, *encoding;
+    const rb_export_format *format;
+    bool may_be_list;     /* the operand is a whole result, of a command that can list pairs */
+    bool has_one_operand; /* it is in a result whose rows and columns are the same things */
+} rb_export_options;
+
+/* Text goes to standard output if the path is "-". */
+rb_status rb_export(const rb_export_options *options, const rb_address *address, rb_output *output);

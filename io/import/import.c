@@ -1,0 +1,55 @@
+#include "io/import/import.h"
+
+#include "io/formats/table.h"
+#include "io/raw_source.h"
+#include "io/store/copy.h"
+#include "io/text/table.h"
+
+static bool describes_text(const rb_dialect *dialect) {
+    return dialect->separator || dialect->mark || dialect->header || dialect->names ||
+           dialect->skip || dialect->missing || dialect->empty_rows || dialect->totals;
+}
+
+static rb_status open_import(const rb_import_options *options, rb_output *output,
+                             rb_source **source) {
+    const rb_dialect *dialect = &options->dialect;
+    rb_address address;
+    const rb_format *format = NULL;
+    RB_TRY(rb_address_parse(options->operand, &address));
+    if (!options->is_raw) RB_TRY(rb_recognise(address.path, dialect->encoding, &format));
+    if (format != &rb_format_text &&
+        (describes_text(dialect) || (dialect->cols && !options->is_raw)))
+        return rb_fail_usage(
+            "%s is not read as text, so options that describe a table do not apply; leave them out",
+            address.path);
+    if (options->is_raw)
+        return rb_raw_source_open(options->operand, options->type, dialect->cols, source);
+    if (format != &rb_format_text)
+        return rb_source_open(options->operand, RB_FIND_MATRIX, dialect->encoding, source);
+    RB_TRY(rb_check_spares_input(output, &(rb_source){.path = address.path}));
+    RB_TRY(rb_output_claim(output)); /* before the long part */
+    return rb_table_read(options->operand, *dialect,
+                         options->type == RB_TYPES ? RB_F64 : options->type, output->path, source);
+}
+
+static rb_status write_import(const rb_import_options *options, const rb_source *source,
+                              rb_output *output) {
+    rb_type own = source->read_packed ? RB_F32 : source->type; /* few programs read halves */
+    rb_dataset dataset = {options->name, rb_source_seen(source),
+                          options->type == RB_TYPES ? own : options->type, source->is_vector};
+    rb_skeleton skeleton = {&dataset, 1, options->command_line};
+    memcpy(skeleton.names, source->names, sizeof skeleton.names);
+    RB_TRY(rb_check_spares_input(output, source));
+    RB_TRY(rb_output_create(output, &skeleton));
+    RB_TRY(rb_output_open(output));
+    RB_TRY(rb_copy_matrix(source, output, dataset));
+    return rb_commit_copy(output, options->name, source, dataset.type);
+}
+
+rb_status rb_import(const rb_import_options *options, rb_output *output) {
+    rb_source *source = NULL;
+    rb_status status = open_import(options, output, &source);
+    if (status == RB_OK) status = write_import(options, source, output);
+    rb_source_close(source);
+    return status;
+}

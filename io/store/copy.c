@@ -1,0 +1,60 @@
+#include "io/store/copy.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "io/bands.h"
+
+#include <stdlib.h>
+
+rb_status rb_check_spares_input(const rb_output *output, const rb_source *source) {
+    if (!rb_source_uses(source, output->path) && !rb_source_uses(source, output->partial_path))
+        return RB_OK;
+    return rb_fail("writing %s would replace the input %s; choose another name", output->path,
+                   source->path);
+}
+
+typedef struct {
+    const rb_source *source;
+    rb_output *output;
+    rb_dataset dataset;
+} copying;
+
+static rb_status convert(const copying *self, rb_block place, rb_view values, void *into) {
+    for (int64_t at = 0; at < rb_cells(place); at++) {
+        long double value = rb_load_exactly(values.data, values.type, at);
+        if (!rb_store_checked(into, self->dataset.type, at, value, !rb_type_is_float(values.type)))
+            return rb_fail("%s holds %.20Lg in row %" PRId64 ", column %" PRId64
+                           ", which %s cannot hold; choose another --dtype",
+                           self->source->name, value, place.rows.first + at / values.cols,
+                           place.cols.first + at % values.cols, rb_type_name(self->dataset.type));
+    }
+    return RB_OK;
+}
+
+static rb_status copy_band(void *context, rb_block place, rb_view values) {
+    const copying *self = context;
+    if (values.type == self->dataset.type)
+        return rb_output_write(self->output, &self->dataset, place, values.data);
+    void *converted = malloc(rb_cells(place) * rb_type_size(self->dataset.type));
+    rb_status status =
+        converted ? convert(self, place, values, converted) : rb_fail("out of host memory");
+    if (status == RB_OK) status = rb_output_write(self->output, &self->dataset, place, converted);
+    free(converted);
+    return status;
+}
+
+rb_status rb_copy_matrix(const rb_source *source, rb_output *output, rb_dataset dataset) {
+    RB_TRY(rb_visit_bands(source, RB_IN_ANY_ORDER, copy_band, &(copying){source, output, dataset}));
+    return rb_output_finish(output);
+}
+
+rb_status rb_commit_copy(rb_output *output, const char *dataset, const rb_source *source,
+                         rb_type type) {
+    RB_TRY(rb_output_commit(output));
+    rb_note("wrote %s%s%s (%" PRId64 " x %" PRId64 " %s)", output->path,
+            !*dataset         ? ""
+            : *dataset == '/' ? ":"
+                              : ":/",
+            dataset, rb_source_seen(source).rows, rb_source_seen(source).cols, rb_type_name(type));
+    return RB_OK;
+}

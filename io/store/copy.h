@@ -1,0 +1,17 @@
+/* Copies a matrix to an output in one process, through a small buffer. Import and export share it.
+ */
+#pragma once
+
+#include "io/source.h"
+#include "io/store/output.h"
+
+/* Fails if the output would replace one of the source's files. */
+rb_status rb_check_spares_input(const rb_output *output, const rb_source *source);
+
+/* Fills a dataset of an open output, and finishes the output. Fails on a value that the dataset's
+ * type cannot hold. */
+rb_status rb_copy_matrix(const rb_source *source, rb_output *output, rb_dataset dataset);
+
+/* Commits the output, and notes what it holds. `dataset` is "" for a file that has none. */
+rb_status rb_commit_copy(rb_output *output, const char *dataset, const rb_source *source,
+                         rb_type type);
