@@ -20,6 +20,11 @@ find_library(ICONV_LIBRARY iconv)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 
+find_package(PNG 1.6 REQUIRED)
+
+find_library(LZF_LIBRARY lzf REQUIRED)
+find_path(LZF_INCLUDE_DIR lzf.h PATH_SUFFIXES liblzf REQUIRED)
+
 find_package(ZLIB REQUIRED)
 if(ROWBLOCK_LIBDEFLATE)
   find_library(LIBDEFLATE_LIBRARY deflate)

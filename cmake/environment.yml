@@ -12,5 +12,8 @@ dependencies:
   - openblas * *openmp*
   - zlib
   - libdeflate
+  - liblzf
+  - libpng
+  - jansson
   - python >=3.10 # for scaling studies
   - matplotlib-base

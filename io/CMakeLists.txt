@@ -1,7 +1,9 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX /inflate_)
 add_library(rb_io STATIC ${sources})
-target_link_libraries(rb_io PUBLIC rb_base PRIVATE HDF5::HDF5 OpenMP::OpenMP_C ZLIB::ZLIB)
+target_link_libraries(rb_io PUBLIC rb_base
+                      PRIVATE HDF5::HDF5 OpenMP::OpenMP_C PNG::PNG ZLIB::ZLIB ${LZF_LIBRARY})
+target_include_directories(rb_io SYSTEM PRIVATE ${LZF_INCLUDE_DIR})
 # We call no MPI here, but the headers of a parallel HDF5 include mpi.h.
 target_include_directories(rb_io SYSTEM PRIVATE ${MPI_C_INCLUDE_DIRS})
 

@@ -42,6 +42,9 @@ install_build_tools() {
     has_library hdf5 || has_program h5cc || has_program h5pcc || missing+=(libhdf5-dev)
     has_library openblas || missing+=(libopenblas-openmp-dev)
     has_library zlib || missing+=(zlib1g-dev)
+    has_library liblzf || missing+=(liblzf-dev)
+    has_library libpng || missing+=(libpng-dev)
+    has_library jansson || missing+=(libjansson-dev)
     # Worth having, but no reason to install anything by itself.
     if ((${#missing[@]})) && ! has_library libdeflate; then missing+=(libdeflate-dev); fi
     install_packages "${missing[@]}"

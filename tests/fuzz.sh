@@ -7,7 +7,7 @@ cd "$source_dir"
 
 seconds=${1:-600}
 targets=("${@:2}")
-((${#targets[@]})) || targets=(journal lzf npy plink rule text)
+((${#targets[@]})) || targets=(journal npy plink rule text)
 
 install_build_tools
 if ! has_program clang || ! compgen -G "$(clang -print-runtime-dir)/*fuzzer*" >/dev/null; then
@@ -19,7 +19,7 @@ CC=clang CXX=clang++ cmake -S . -B "$work" --log-level=WARNING -DCMAKE_BUILD_TYP
     -DROWBLOCK_CUDA=OFF -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" >&2
 cmake --build "$work" --parallel "$(nproc)" --target "${targets[@]/#/fuzz_}" >/dev/null
 
-mkdir -p "$work"/corpus/{journal,lzf,npy,plink,rule,text}
+mkdir -p "$work"/corpus/{journal,npy,plink,rule,text}
 printf '%s\n' 'rowblock journal 1' 'job A' 'layout 9 0 0 0' "\$task 0 3 0 3 1" 'pairs 4' 'flaw 1 2 3' \
     'kept 0 1 0 3 0 0 0 0 0 4' 'draft 0 3 0 3 1 2 0 0 4 4' '$' >"$work/corpus/journal/entries"
 cp jobs/*.rule "$work/corpus/rule"

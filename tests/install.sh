@@ -28,7 +28,6 @@ rm -rf source
 mkdir from-tar
 tar -xzf packages/*.tar.gz -C from-tar --strip-components=1
 dpkg-deb --extract packages/*.deb from-deb
-dpkg-deb --field packages/*.deb Depends
 
 # Takes a command, and a text that it must print.
 expect() {
@@ -37,6 +36,10 @@ expect() {
     printf '%s\n' "$printed" "this should have printed '$1': ${*:2}" >&2
     return 1
 }
+
+for library in libhdf5 libjansson liblzf libpng; do
+    expect $library dpkg-deb --field packages/*.deb Depends
+done
 
 complete_line() {
     COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))

@@ -189,7 +189,7 @@ static rb_status draw(const heat_map *self, FILE *file) {
     draw_axes(self, &canvas, area);
     draw_bar(self, &canvas, bar, nans);
     rb_status status = rb_canvas_write_png(&canvas, file);
-    free(canvas.lines);
+    free(canvas.pixels);
     return status;
 }
 

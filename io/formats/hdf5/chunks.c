@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 #include "io/formats/hdf5/inflate.h"
-#include "io/formats/hdf5/lzf.h"
+
+#include <lzf.h>
 
 /* One chunk's bytes, moving between the two halves of the scratch memory. */
 typedef struct {
@@ -70,7 +71,7 @@ static bool decode(const rb_hdf5_dataset *self, int64_t cells, chunk_buffer *chu
         if (!rb_inflate(chunk->spare, bytes, chunk->data, chunk->bytes)) return false;
         swap_halves(chunk);
     } else if (was_applied(self->lzf_at, chunk)) {
-        if (rb_lzf_decode(chunk->spare, bytes, chunk->data, chunk->bytes) != bytes) return false;
+        if (lzf_decompress(chunk->data, chunk->bytes, chunk->spare, bytes) != bytes) return false;
         swap_halves(chunk);
     } else if (chunk->bytes != bytes) {
         return false;

@@ -1,9 +1,9 @@
 #include "io/formats/hdf5/library.h"
 
 #include "base/text.h"
-#include "io/formats/hdf5/lzf.h"
 
 #include <errno.h>
+#include <lzf.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -27,13 +27,14 @@ static herr_t remember_cause(hid_t stack, void *unused) {
 /* h5py gives the size of a chunk as the third parameter. Gives 0 for a failure. */
 static size_t lzf_filter(unsigned flags, size_t parameter_count, const unsigned parameters[],
                          size_t bytes, size_t *room, void **buffer) {
-    int64_t most = (int64_t)bytes * RB_LZF_MOST_GROWTH;
-    if (parameter_count >= 3 && parameters[2] > 0) /* a checksum may have come first */
+    if (bytes == 0 || bytes > UINT32_MAX) return 0;         /* liblzf checks neither */
+    int64_t most = rb_min((int64_t)bytes * 88, UINT32_MAX); /* 3 bytes stand for at most 264 */
+    if (parameter_count >= 3 && parameters[2] > 0)          /* a checksum may have come first */
         most = rb_min(most, (int64_t)parameters[2] + RB_KIB);
     void *decoded = flags & H5Z_FLAG_REVERSE ? H5allocate_memory(most, false) : NULL;
-    int64_t length = decoded ? rb_lzf_decode(decoded, most, *buffer, (int64_t)bytes) : -1;
+    size_t length = decoded ? lzf_decompress(*buffer, bytes, decoded, most) : 0;
     H5free_memory(length > 0 ? *buffer : decoded);
-    if (length <= 0) return 0;
+    if (length == 0) return 0;
     *buffer = decoded;
     *room = most;
     return length;

@@ -6,6 +6,8 @@
 
 #include <hdf5.h>
 
+enum { RB_LZF_FILTER = 32000 }; /* which h5py builds in and HDF5 lacks */
+
 /* Every HDF5 call stands between these two, because most builds are not thread-safe. They nest. */
 void rb_hdf5_enter(void);
 void rb_hdf5_leave(void);
