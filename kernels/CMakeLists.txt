@@ -9,6 +9,8 @@ target_link_libraries(rb_kernels PUBLIC rb_base PRIVATE OpenMP::OpenMP_C ${OPENB
 if(HAVE_CUDA)
   file(GLOB sources CONFIGURE_DEPENDS cuda/*.c cuda/*.cu)
   target_sources(rb_kernels PRIVATE ${sources})
+  set_source_files_properties(cuda/gpus.c PROPERTIES
+    COMPILE_DEFINITIONS RB_CUDA_VERSION="${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}")
   embed_texts(rule_texts.h cuda/rule_arguments.h cuda/rule_prelude.cuh cuda/rule_kernels.cuh)
   target_include_directories(rb_kernels SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(rb_kernels PRIVATE CUDA::cudart ${CMAKE_DL_LIBS})

@@ -3,7 +3,6 @@
 #include "mpi/exchange_nccl.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 
 #include <math.h>
 #include <nccl.h>
@@ -14,10 +13,11 @@ enum { MOST_START_SECONDS = 120 };
 
 #define REMEDY "NCCL_DEBUG=INFO tells more, and --transport mpi does without NCCL"
 
+#define QUOTED(text) #text
+#define DIGITS(number) QUOTED(number)
+
 const char *rb_nccl_library(void) {
-    static rb_text name;
-    name = rb_text_of("NCCL %d.%d.%d", NCCL_MAJOR, NCCL_MINOR, NCCL_PATCH);
-    return name.text;
+    return "NCCL " DIGITS(NCCL_MAJOR) "." DIGITS(NCCL_MINOR) "." DIGITS(NCCL_PATCH);
 }
 
 static rb_status check(ncclResult_t result, const char *call) {

@@ -1,5 +1,5 @@
 /* A GPU as a device: its memory, and a stream for each stream. */
-#include "kernels/cuda/blas_library.h"
+#include "kernels/cuda/cuda.h"
 
 #include "base/clock.h"
 
@@ -24,16 +24,12 @@ rb_status rb_cuda_check(cudaError_t error, const char *call) {
                    cudaGetErrorString(error), remedy_for(error));
 }
 
-static void *load_blas_early(void *unused) {
-    (void)rb_cublas_load(); /* the first product reports any failure */
-    return unused;
-}
-
 static rb_status open_device(rb_device *device) {
     rb_cuda_state *state = device->state = calloc(1, sizeof *state);
     if (!state) return rb_fail("out of host memory");
-    state->has_blas_loader = device->expects_gemm &&
-                             pthread_create(&state->blas_loader, NULL, load_blas_early, NULL) == 0;
+    state->has_blas_loader =
+        device->expects_gemm &&
+        pthread_create(&state->blas_loader, NULL, rb_cuda_preload_blas, NULL) == 0;
     /* Several threads wait on the GPU at once, perhaps on a single core. */
     RB_CUDA_TRY(cudaInitDevice(device->gpu, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
@@ -49,7 +45,7 @@ static rb_status destroy_state(rb_device *device) {
     rb_cuda_state *state = rb_cuda(device);
     if (state->has_blas_loader) pthread_join(state->blas_loader, NULL);
     RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    RB_TRY(rb_cuda_close_blas(device));
+    if (state->blas) RB_TRY(rb_cuda_close_blas(state->blas));
     RB_CUDA_TRY(cudaFree(state->scan_result));
     if (state->started) RB_CUDA_TRY(cudaEventDestroy(state->started));
     if (state->finished) RB_CUDA_TRY(cudaEventDestroy(state->finished));
@@ -60,6 +56,7 @@ static rb_status destroy_state(rb_device *device) {
 
 static rb_status close_device(rb_device *device) {
     rb_status status = device->state ? destroy_state(device) : RB_OK;
+    if (device->state) free(rb_cuda(device)->blas);
     free(device->state);
     return status;
 }

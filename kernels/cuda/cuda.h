@@ -1,8 +1,6 @@
 /* What the C and the CUDA files of this folder share. backend.h describes the table's entries. */
 #pragma once
 
-#include <cublasLt.h>
-#include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 #include <float.h>
 #include <math.h>
@@ -22,6 +20,8 @@ enum { RB_CUDA_SIFT_ROWS = 128, RB_CUDA_SIFT_COLS = 128, RB_CUDA_SIFT_BYTES = 64
 
 enum { RB_CUDA_RULE_KERNELS = 3 };
 
+typedef struct rb_cublas rb_cublas; /* the loaded calls and the handles, private to gemm.c */
+
 typedef struct {
     cudaStream_t streams[RB_STREAMS];
     cudaEvent_t started, finished; /* around the compute stream's work */
@@ -30,9 +30,7 @@ typedef struct {
     cudaFunction_t rule_kernels[RB_CUDA_RULE_KERNELS];
 
     /* Created on first use, so that jobs without a product never pay for cuBLAS. */
-    cublasHandle_t blas;
-    cublasLtHandle_t blas_lt;
-    void *blas_workspace;
+    rb_cublas *blas;
     pthread_t blas_loader;
     bool has_blas_loader;
 } rb_cuda_state;
@@ -77,7 +75,8 @@ rb_status rb_cuda_pack_words(rb_device *device, rb_view to, rb_view rows, bool i
 rb_status rb_cuda_gather(rb_device *device, rb_view to, rb_view from, const int32_t *rows);
 
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type);
-rb_status rb_cuda_close_blas(rb_device *device);
+void *rb_cuda_preload_blas(void *unused); /* for a thread of its own, while the GPU starts */
+rb_status rb_cuda_close_blas(const rb_cublas *blas);
 rb_status rb_cuda_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate);
 rb_status rb_cuda_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b);
 

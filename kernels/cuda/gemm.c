@@ -1,36 +1,81 @@
 /* Products on cuBLAS. It is column-major, so we ask it for transpose(c) = b * transpose(a). */
-#include "kernels/cuda/blas_library.h"
+#include "kernels/cuda/cuda.h"
+
+#include "base/text.h"
+#include "kernels/cuda/library.h"
+
+#include <cublasLt.h>
+#include <cublas_v2.h>
+#include <stdlib.h>
 
 #define WORKSPACE_BYTES (32 * RB_MIB) /* what cuBLAS recommends for Hopper */
 
-static rb_status check(cublasStatus_t status, const char *call) {
+#define FOR_EACH_CALL(X)                                                                           \
+    X(cublasCreate)                                                                                \
+    X(cublasDestroy)                                                                               \
+    X(cublasDgemm)                                                                                 \
+    X(cublasGetStatusString)                                                                       \
+    X(cublasSetStream)                                                                             \
+    X(cublasSetWorkspace)                                                                          \
+    X(cublasSgemm)                                                                                 \
+    X(cublasLtCreate)                                                                              \
+    X(cublasLtDestroy)                                                                             \
+    X(cublasLtMatmul)                                                                              \
+    X(cublasLtMatmulDescCreate)                                                                    \
+    X(cublasLtMatmulDescDestroy)                                                                   \
+    X(cublasLtMatmulDescSetAttribute)                                                              \
+    X(cublasLtMatrixLayoutCreate)                                                                  \
+    X(cublasLtMatrixLayoutDestroy)
+
+struct rb_cublas {
+    cublasHandle_t handle;
+    cublasLtHandle_t lt_handle;
+    void *workspace;
+    FOR_EACH_CALL(RB_LIBRARY_POINTER)
+};
+
+/* Loading cuBLAS brings cuBLASLt along. */
+static rb_status load_calls(rb_cublas *blas) {
+#define CALL(name) RB_LIBRARY_CALL(*blas, name)
+    const rb_library_call calls[] = {FOR_EACH_CALL(CALL){0}};
+    return rb_library_load("cuBLAS", rb_text_of("libcublas.so.%d", CUBLAS_VER_MAJOR).text, calls);
+}
+
+void *rb_cuda_preload_blas(void *unused) {
+    (void)load_calls(&(rb_cublas){0}); /* the first product reports any failure */
+    return unused;
+}
+
+static rb_status check(const rb_cublas *blas, cublasStatus_t status, const char *call) {
     if (status == CUBLAS_STATUS_SUCCESS) return RB_OK;
     return rb_fail("cuBLAS error in %.*s: %s; %s", (int)strcspn(call, "("), call,
-                   rb_cublas.cublasGetStatusString(status),
+                   blas->cublasGetStatusString(status),
                    status == CUBLAS_STATUS_ALLOC_FAILED
                        ? "lower --memory, or put fewer ranks on each GPU"
                        : "check the GPU with nvidia-smi, or use --backend cpu");
 }
 
-#define BLAS_TRY(call) RB_TRY(check(rb_cublas.call, #call))
+#define BLAS_TRY(call) RB_TRY(check(blas, blas->call, #call))
 
 static rb_status open_blas(rb_device *device) {
     rb_cuda_state *state = rb_cuda(device);
-    if (state->blas) return RB_OK;
-    RB_TRY(rb_cublas_load());
-    RB_CUDA_TRY(cudaMalloc(&state->blas_workspace, WORKSPACE_BYTES));
-    BLAS_TRY(cublasLtCreate(&state->blas_lt));
-    BLAS_TRY(cublasCreate(&state->blas));
-    BLAS_TRY(cublasSetStream(state->blas, rb_cuda_compute_stream(device)));
-    BLAS_TRY(cublasSetWorkspace(state->blas, state->blas_workspace, WORKSPACE_BYTES));
+    if (!state->blas) state->blas = calloc(1, sizeof *state->blas);
+    rb_cublas *blas = state->blas;
+    if (!blas) return rb_fail("out of host memory");
+    if (blas->handle) return RB_OK;
+    RB_TRY(load_calls(blas));
+    if (!blas->workspace) RB_CUDA_TRY(cudaMalloc(&blas->workspace, WORKSPACE_BYTES));
+    if (!blas->lt_handle) BLAS_TRY(cublasLtCreate(&blas->lt_handle));
+    BLAS_TRY(cublasCreate(&blas->handle));
+    BLAS_TRY(cublasSetStream(blas->handle, rb_cuda_compute_stream(device)));
+    BLAS_TRY(cublasSetWorkspace(blas->handle, blas->workspace, WORKSPACE_BYTES));
     return RB_OK;
 }
 
-rb_status rb_cuda_close_blas(rb_device *device) {
-    rb_cuda_state *state = rb_cuda(device);
-    if (state->blas) BLAS_TRY(cublasDestroy(state->blas));
-    if (state->blas_lt) BLAS_TRY(cublasLtDestroy(state->blas_lt));
-    RB_CUDA_TRY(cudaFree(state->blas_workspace));
+rb_status rb_cuda_close_blas(const rb_cublas *blas) {
+    if (blas->handle) BLAS_TRY(cublasDestroy(blas->handle));
+    if (blas->lt_handle) BLAS_TRY(cublasLtDestroy(blas->lt_handle));
+    RB_CUDA_TRY(cudaFree(blas->workspace));
     return RB_OK;
 }
 
@@ -40,45 +85,60 @@ static int leading(rb_view view) {
 
 rb_status rb_cuda_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate) {
     RB_TRY(open_blas(device));
-    cublasHandle_t blas = rb_cuda(device)->blas;
+    const rb_cublas *blas = rb_cuda(device)->blas;
     cublasOperation_t turn_b = rb_view_is_row_major(b) ? CUBLAS_OP_T : CUBLAS_OP_N;
     cublasOperation_t turn_a = rb_view_is_row_major(a) ? CUBLAS_OP_N : CUBLAS_OP_T;
     int m = (int)c.cols, n = (int)c.rows, k = (int)a.cols;
     if (c.type == RB_F32)
-        BLAS_TRY(cublasSgemm(blas, turn_b, turn_a, m, n, k, &(float){1}, b.data, leading(b), a.data,
-                             leading(a), &(float){accumulate ? 1 : 0}, c.data, leading(c)));
+        BLAS_TRY(cublasSgemm(blas->handle, turn_b, turn_a, m, n, k, &(float){1}, b.data, leading(b),
+                             a.data, leading(a), &(float){accumulate ? 1 : 0}, c.data, leading(c)));
     else
-        BLAS_TRY(cublasDgemm(blas, turn_b, turn_a, m, n, k, &(double){1}, b.data, leading(b),
-                             a.data, leading(a), &(double){accumulate ? 1 : 0}, c.data,
+        BLAS_TRY(cublasDgemm(blas->handle, turn_b, turn_a, m, n, k, &(double){1}, b.data,
+                             leading(b), a.data, leading(a), &(double){accumulate ? 1 : 0}, c.data,
                              leading(c)));
     return RB_OK;
 }
 
-static rb_status describe(cublasLtMatrixLayout_t layout, rb_view view) {
+/* What cuBLASLt is told of a product. Each is NULL until it is created. */
+typedef struct {
+    cublasLtMatmulDesc_t product;
+    cublasLtMatrixLayout_t a, b, sums;
+} descriptors;
+
+static rb_status describe(const rb_cublas *blas, rb_view view, cublasLtMatrixLayout_t *layout) {
     cudaDataType type = view.type == RB_I8 ? CUDA_R_8I : CUDA_R_32I;
-    BLAS_TRY(cublasLtMatrixLayoutInit_internal(layout, sizeof *layout, type, view.cols, view.rows,
-                                               view.row_stride));
+    BLAS_TRY(cublasLtMatrixLayoutCreate(layout, type, view.cols, view.rows, view.row_stride));
+    return RB_OK;
+}
+
+static rb_status multiply_int8(rb_device *device, descriptors *made, rb_view sums, rb_view a,
+                               rb_view b) {
+    const rb_cublas *blas = rb_cuda(device)->blas;
+    const cublasOperation_t turn = CUBLAS_OP_T; /* the tensor cores take int8 in no other layout */
+    BLAS_TRY(cublasLtMatmulDescCreate(&made->product, CUBLAS_COMPUTE_32I, CUDA_R_32I));
+    BLAS_TRY(cublasLtMatmulDescSetAttribute(made->product, CUBLASLT_MATMUL_DESC_TRANSA, &turn,
+                                            sizeof turn));
+    RB_TRY(describe(blas, a, &made->a));
+    RB_TRY(describe(blas, b, &made->b));
+    RB_TRY(describe(blas, sums, &made->sums));
+    BLAS_TRY(cublasLtMatmul(blas->lt_handle, made->product, &(int32_t){1}, b.data, made->b, a.data,
+                            made->a, &(int32_t){0}, sums.data, made->sums, sums.data, made->sums,
+                            NULL, blas->workspace, WORKSPACE_BYTES,
+                            rb_cuda_compute_stream(device)));
     return RB_OK;
 }
 
 rb_status rb_cuda_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b) {
     RB_TRY(open_blas(device));
-    rb_cuda_state *state = rb_cuda(device);
-    const cublasOperation_t turn = CUBLAS_OP_T; /* the tensor cores take int8 in no other layout */
-    cublasLtMatmulDescOpaque_t product;
-    BLAS_TRY(
-        cublasLtMatmulDescInit_internal(&product, sizeof product, CUBLAS_COMPUTE_32I, CUDA_R_32I));
-    BLAS_TRY(
-        cublasLtMatmulDescSetAttribute(&product, CUBLASLT_MATMUL_DESC_TRANSA, &turn, sizeof turn));
-    cublasLtMatrixLayoutOpaque_t a_layout, b_layout, sums_layout;
-    RB_TRY(describe(&a_layout, a));
-    RB_TRY(describe(&b_layout, b));
-    RB_TRY(describe(&sums_layout, sums));
-    BLAS_TRY(cublasLtMatmul(state->blas_lt, &product, &(int32_t){1}, b.data, &b_layout, a.data,
-                            &a_layout, &(int32_t){0}, sums.data, &sums_layout, sums.data,
-                            &sums_layout, NULL, state->blas_workspace, WORKSPACE_BYTES,
-                            rb_cuda_compute_stream(device)));
-    return RB_OK;
+    const rb_cublas *blas = rb_cuda(device)->blas;
+    descriptors made = {0};
+    rb_status status = multiply_int8(device, &made, sums, a, b);
+    /* Descriptors are host memory, which a product no longer needs once it is queued. */
+    if (made.product) blas->cublasLtMatmulDescDestroy(made.product);
+    if (made.a) blas->cublasLtMatrixLayoutDestroy(made.a);
+    if (made.b) blas->cublasLtMatrixLayoutDestroy(made.b);
+    if (made.sums) blas->cublasLtMatrixLayoutDestroy(made.sums);
+    return status;
 }
 
 /* cuBLAS loads a family of kernels when it first needs one, which takes up to 150 ms. This product

@@ -8,9 +8,7 @@
 #include <stdlib.h>
 
 const char *rb_cuda_library(void) {
-    static rb_text name;
-    name = rb_text_of("CUDA %d.%d", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
-    return name.text;
+    return "CUDA " RB_CUDA_VERSION;
 }
 
 static rb_status estimate_rates(int index, const struct cudaDeviceProp *card, rb_rates *rates) {

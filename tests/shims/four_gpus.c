@@ -84,7 +84,7 @@ cublasStatus_t cublasCreate(cublasHandle_t *handle) {
 }
 
 /* Every cuBLASLt product starts with this. */
-cublasStatus_t cublasLtMatmulDescInit_internal(cublasLtMatmulDesc_t product, size_t bytes,
-                                               cublasComputeType_t compute, cudaDataType_t scale) {
-    return LOGGED(cublasLtMatmulDescInit_internal, product, bytes, compute, scale);
+cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t *product, cublasComputeType_t compute,
+                                        cudaDataType_t scale) {
+    return LOGGED(cublasLtMatmulDescCreate, product, compute, scale);
 }
