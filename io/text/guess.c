@@ -1,5 +1,3 @@
-#include "io/text/dialect.h"
-
 #include "io/text/guess.h"
 
 #include <math.h>

@@ -1,0 +1,69 @@
+"""The shape of the source tree."""
+
+import graphlib
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+INCLUDE = re.compile(r'^\s*#\s*include "(.+)"', re.MULTILINE)
+
+
+def includes(root):
+    """Each (file, header of ours that it includes), as paths within the tree."""
+    for top in "src", "io", "mpi", "kernels":
+        for file in (root / top).rglob("*"):
+            if file.suffix not in (".c", ".h", ".cpp", ".cu", ".cuh"):
+                continue
+            for name in INCLUDE.findall(file.read_text()):
+                for header in file.parent / name, root / name, root / "src" / name:
+                    if header.is_file():
+                        yield file.relative_to(root), header.resolve().relative_to(root.resolve())
+                        break
+
+
+def module(path):
+    """A source file and its header count as one."""
+    return str(path.with_suffix(""))
+
+
+def folder(path):
+    return str(path.parent)
+
+
+def find_cycle(root, node_of):
+    """Nodes that include one another in a ring, or none."""
+    graph = defaultdict(set)
+    for file, header in includes(root):
+        graph[node_of(file)] |= {node_of(header)} - {node_of(file)}
+    assert graph
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1][::-1]
+    return []
+
+
+@pytest.mark.parametrize("node_of", [module, folder])
+def test_nothing_includes_itself_by_way_of_others(node_of):
+    cycle = find_cycle(ROOT, node_of)
+    assert not cycle, " includes ".join(cycle)
+
+
+def test_a_made_up_cycle_is_found(tmp_path):
+    def write(path, *headers):
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text("".join(f'#include "{name}"\n' for name in headers))
+
+    write("io/a.h")
+    write("io/a.c", "io/a.h", "base/b.h")
+    write("src/base/b.h")
+    assert not find_cycle(tmp_path, module)
+    assert not find_cycle(tmp_path, folder)
+    write("src/base/c.c", "io/a.h")
+    assert not find_cycle(tmp_path, module)
+    assert set(find_cycle(tmp_path, folder)) == {"io", "src/base"}
+    write("src/base/b.c", "io/a.h")
+    assert set(find_cycle(tmp_path, module)) == {"io/a", "src/base/b"}
