@@ -12,6 +12,10 @@ endforeach()
 
 add_subdirectory(fuzz EXCLUDE_FROM_ALL) # built by tests/fuzz.sh, but linted with the rest
 
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=address")
+  target_sources(rowblock PRIVATE shims/keep_loaded.c)
+endif()
+
 # Libraries that the tests preload into the real program, which has no test switches.
 add_library(faults MODULE shims/faults.c)
 target_include_directories(faults SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS} ${MPI_C_INCLUDE_DIRS})
