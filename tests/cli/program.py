@@ -117,12 +117,14 @@ class Program:
         done = self.run(command, "--threads", 2, *arguments, *options, **launch)
         report = json.loads((self.folder / "report.json").read_text())
         assert done.stdout == ""
+        assert len(report["per_rank"]) == report["ranks"]
         assert (report["backend"], report["ranks"]) == (self.backend, launch.get("ranks", 1))
         with h5py.File(self.folder / "out.h5") as file:
             stored = {name: file[name][...] for name in set(file) - BESIDE}
         indices = stored.pop("index") if "index" in stored else stored.pop("pairs", None)
         names = [DATASETS[command]] if indices is None else ["distance", "records", "value"]
         assert len(stored) <= 1
+        assert stored or indices is not None
         assert set(stored) <= set(names)
         return Result(next(iter(stored.values()), None), report, done.stderr, indices)
 

@@ -31,8 +31,10 @@ def test_hosts_lock_the_pages_that_they_write(cpu, rng, job):
 
 
 def test_one_host_needs_no_locks(cpu):
-    cpu.compute("outer", np.ones((50, 3)), **faulty("none"))
-    assert not any(what == "lock" for _, _, what, _, _ in cpu.shim_log())
+    cpu.run("outer", np.ones((50, 3)), "-o", "v.h5", "--backend", "cpu", **faulty("none"))
+    calls = {what for _, _, what, _, _ in cpu.shim_log()}
+    assert "fsync" in calls  # so the shim was listening
+    assert "lock" not in calls
 
 
 def test_only_nfs_cannot_do_without_locks(cpu, rng):

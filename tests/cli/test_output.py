@@ -51,7 +51,7 @@ def test_the_report(rb):
     a, b = np.ones((90, 20), "f4"), np.ones((20, 70), "i2")
     report = rb.compute("matmul", a, b, "--threads", 3, ranks=2).report
     seconds, ranks = report.pop("seconds"), report.pop("per_rank")
-    assert report.pop("version") in rb.run("--version").stdout
+    assert rb.run("--version").stdout.startswith(f"rowblock {report.pop('version')}\n")
     assert report == {
         "command": "matmul",
         "backend": rb.backend,

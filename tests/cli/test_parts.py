@@ -37,8 +37,9 @@ def datasets(path):
 
 
 def assert_whole(rb, name):
-    stitched = datasets(rb.folder / name)
-    for dataset, want in datasets(rb.folder / "whole.h5").items():
+    stitched, whole = datasets(rb.folder / name), datasets(rb.folder / "whole.h5")
+    assert whole
+    for dataset, want in whole.items():
         got = stitched[dataset]
         assert (got.shape, got.dtype) == (want.shape, want.dtype)
         assert np.allclose(got, want, 0, 1e-13) if want.dtype == "f8" else np.array_equal(got, want)

@@ -58,7 +58,7 @@ def test_import_takes_a_name(cpu):
         ("import in.bin --format raw --cols 1 --dtype u8", 2, "-o"),
         ("import none.bin --format raw --cols 1 --dtype u8 -o x.h5", 1, "cannot open"),
         (
-            "import in.bin --format raw --cols 1 --dtype u8 -o in.bin --force",
+            "import in.bin --format raw --cols 1 --dtype u8 -o link.h5 --force",
             1,
             "replace the input",
         ),
@@ -70,5 +70,6 @@ def test_import_takes_a_name(cpu):
 def test_refusals(cpu, arguments, status, words):
     (cpu.folder / "in.bin").write_bytes(bytes(23))
     cpu.save(np.ones((2, 2)))
+    (cpu.folder / "link.h5").symlink_to("in.bin")
     (cpu.folder / "link.bin").symlink_to("in1.h5")
     assert words in cpu.refuse(*arguments.split(), status=status)

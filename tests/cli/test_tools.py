@@ -136,25 +136,33 @@ def test_the_manual_s_examples_run(cpu, page):
     for stem in ["cohort", "chr1"]:
         write_bed(cpu.folder, stem, np.random.default_rng(0).integers(0, 3, (9, 40)))
     text = re.sub(r" +# .*", "", text).replace("chr*", "chr1")
-    pattern = r"^(?:\$ |mpirun -n (2) --bind-to none |)rowblock (\w+ [^[\n]*)$"
-    examples = re.findall(pattern, text, re.MULTILINE)
+    command = r"^(?:(\$ )|mpirun -n (2) --bind-to none |)rowblock (\w+ [^[\n]*)\n"
+    output = r"((?(1)(?:(?!\$ |```).*\n)*))"  # only a command with a prompt shows what it prints
+    examples = re.findall(command + output, text, re.MULTILINE)
     assert len(examples) >= 4
-    for ranks, arguments in examples:
+    for _, ranks, arguments, want in examples:
         shown = cpu.run(*arguments.split(), ranks=int(ranks or 1)).stdout
-        assert shown in text or "--dry-run" in arguments
+        assert shown if "--dry-run" in arguments else shown == want, arguments
 
 
 def test_the_manual_s_links_and_messages_are_real():
     root = Path(__file__).parents[2]
-    for page in [*root.glob("*.md"), *root.glob("docs/*.md")]:
-        for name, anchor in re.findall(r"]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
-            target = page.parent / name if name else page
-            assert target.exists(), (page, name)
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
-            assert anchor in [
-                re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
-            ]
+    links = [
+        (page, *link)
+        for page in [*root.glob("*.md"), *root.glob("docs/*.md")]
+        for link in re.findall(r"]\(([^)#:]*)#?([^):]*)\)", page.read_text())
+    ]
+    assert links
+    for page, name, anchor in links:
+        target = page.parent / name if name else page
+        assert target.exists(), (page, name)
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+        assert anchor in [
+            re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+        ]
     table = (root / "docs/cluster.md").read_text().split("## Troubleshooting")[1]
     program = BINARY.read_bytes()
-    for words in re.findall(r"^\| `(.*?)` \|", table, re.M):
+    messages = re.findall(r"^\| `(.+?)` \|", table, re.M)
+    assert messages
+    for words in messages:
         assert words.encode() in program or (b"no CUDA" in program and re.search("GPU|NCCL", words))
