@@ -1,8 +1,8 @@
 #include "io/bands.h"
 
 #include "base/arena.h"
+#include "base/context.h"
 #include "base/memory.h"
-#include "base/progress.h"
 
 #include <stdlib.h>
 
@@ -54,10 +54,11 @@ rb_status rb_visit_bands(const rb_source *source, rb_band_order order, rb_band_v
     int64_t band_bytes =
         rb_round_up(bands.piece.rows * bands.piece.cols * size, RB_ARENA_ALIGNMENT);
     void *scratch;
-    RB_TRY(rb_host_allocate(scratch_bytes + (1 + source->is_transposed) * band_bytes, &scratch));
+    RB_TRY(rb_host_allocate(source->ctx, scratch_bytes + (1 + source->is_transposed) * band_bytes,
+                            &scratch));
     char *stored = (char *)scratch + scratch_bytes,
          *seen = stored + source->is_transposed * band_bytes;
-    rb_progress progress = rb_progress_start();
+
     rb_status status = RB_OK;
     for (int64_t index = 0; index < bands.count && status == RB_OK; index++) {
         rb_block place = rb_piece(&bands, index);
@@ -68,9 +69,9 @@ rb_status rb_visit_bands(const rb_source *source, rb_band_order order, rb_band_v
         if (status == RB_OK)
             status = visit(context, place,
                            rb_view_dense(seen, source->type, place.rows.count, place.cols.count));
-        rb_progress_show(&progress, (double)(index + 1) / (double)bands.count);
+        rb_show_progress(source->ctx, (double)(index + 1) / (double)bands.count);
     }
-    rb_progress_end(&progress);
+    rb_end_progress(source->ctx);
     free(scratch);
     return status;
 }

@@ -65,9 +65,9 @@ static void close_derived(rb_source *source) {
     free(source);
 }
 
-rb_status rb_operand_derive(rb_operand *operand, rb_derivation derivation) {
+rb_status rb_operand_derive(rb_context *ctx, rb_operand *operand, rb_derivation derivation) {
     derived_source *self = malloc(sizeof *self);
-    if (!self) return rb_fail("out of host memory");
+    if (!self) return rb_fail(ctx, "out of host memory");
     *self = (derived_source){*operand->source, *operand};
     self->source.type = RB_F64;
     self->source.read = derivation == RB_DEGREES_TO_RADIANS ? read_radians : read_less_first;

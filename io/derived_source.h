@@ -10,4 +10,4 @@ typedef enum {
 
 /* Gives the operand a new source, which owns the old one and takes its names. After a failure the
  * operand is as it was. */
-rb_status rb_operand_derive(rb_operand *operand, rb_derivation derivation);
+rb_status rb_operand_derive(rb_context *ctx, rb_operand *operand, rb_derivation derivation);

@@ -15,18 +15,18 @@
 /* Copying a gap this small out of the page cache costs less than another system call. */
 enum { SMALL_GAP_BYTES = 2048, ROWS_PER_CALL = 256 };
 
-rb_status rb_file_open(const char *path, int *descriptor, int64_t *bytes) {
+rb_status rb_file_open(rb_context *ctx, const char *path, int *descriptor, int64_t *bytes) {
     *descriptor =
         open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe would wait for a writer */
     if (*descriptor < 0)
-        return rb_fail("cannot open %s: %s; check the path", path, strerror(errno));
+        return rb_fail(ctx, "cannot open %s: %s; check the path", path, strerror(errno));
     struct stat found;
     if (fstat(*descriptor, &found) == 0 && S_ISREG(found.st_mode)) {
         *bytes = found.st_size;
         return RB_OK;
     }
     close(*descriptor);
-    return rb_fail("%s is not a regular file; save it to one first", path);
+    return rb_fail(ctx, "%s is not a regular file; save it to one first", path);
 }
 
 int64_t rb_file_offset(const rb_file_matrix *matrix, rb_block block) {
@@ -34,16 +34,17 @@ int64_t rb_file_offset(const rb_file_matrix *matrix, rb_block block) {
            (block.rows.first * matrix->cols + block.cols.first) * matrix->item_bytes;
 }
 
-static rb_status read_parts(const rb_file_matrix *matrix, struct iovec *parts, int count,
-                            int64_t offset) {
+static rb_status read_parts(rb_context *ctx, const rb_file_matrix *matrix, struct iovec *parts,
+                            int count, int64_t offset) {
     while (count > 0) {
         ssize_t got = preadv(matrix->descriptor, parts, count, offset);
         if (got < 0 && errno == EINTR) continue;
         if (got < 0)
-            return rb_fail("cannot read %s: %s; check the disk and the file", matrix->path,
+            return rb_fail(ctx, "cannot read %s: %s; check the disk and the file", matrix->path,
                            strerror(errno));
         if (got == 0)
-            return rb_fail("%s ends before its data does: it is truncated, or it changed during "
+            return rb_fail(ctx,
+                           "%s ends before its data does: it is truncated, or it changed during "
                            "the run; copy or write it again",
                            matrix->path);
         offset += got;
@@ -54,12 +55,12 @@ static rb_status read_parts(const rb_file_matrix *matrix, struct iovec *parts, i
     return RB_OK;
 }
 
-rb_status rb_file_read(const rb_file_matrix *matrix, rb_block block, void *into) {
+rb_status rb_file_read(rb_context *ctx, const rb_file_matrix *matrix, rb_block block, void *into) {
     if (rb_cells(block) == 0) return RB_OK;
     int64_t offset = rb_file_offset(matrix, block), pitch = matrix->cols * matrix->item_bytes;
     int64_t width = block.cols.count * matrix->item_bytes, gap = pitch - width;
     if (gap == 0)
-        return read_parts(matrix, &(struct iovec){into, width * block.rows.count}, 1, offset);
+        return read_parts(ctx, matrix, &(struct iovec){into, width * block.rows.count}, 1, offset);
 
     char discarded[SMALL_GAP_BYTES];
     int64_t rows_per_call = gap <= SMALL_GAP_BYTES ? ROWS_PER_CALL : 1;
@@ -70,7 +71,7 @@ rb_status rb_file_read(const rb_file_matrix *matrix, rb_block block, void *into)
             if (row > first) parts[count++] = (struct iovec){discarded, gap};
             parts[count++] = (struct iovec){(char *)into + row * width, width};
         }
-        RB_TRY(read_parts(matrix, parts, count, offset + first * pitch));
+        RB_TRY(read_parts(ctx, matrix, parts, count, offset + first * pitch));
     }
     return RB_OK;
 }
@@ -83,24 +84,26 @@ void rb_file_prefetch(int descriptor, int64_t offset, int64_t bytes) {
         (void)posix_fadvise(descriptor, offset + done, RB_MIB, POSIX_FADV_WILLNEED);
 }
 
-static rb_status write_all(const rb_file_matrix *matrix, const char *from, int64_t bytes,
-                           int64_t offset) {
+static rb_status write_all(rb_context *ctx, const rb_file_matrix *matrix, const char *from,
+                           int64_t bytes, int64_t offset) {
     for (int64_t done = 0; done < bytes;) {
         ssize_t written = pwrite(matrix->descriptor, from + done, bytes - done, offset + done);
         if (written < 0 && errno == EINTR) continue;
         if (written == 0) errno = ENOSPC;
-        if (written <= 0) return rb_fail_writing(matrix->path);
+        if (written <= 0) return rb_fail_writing(ctx, matrix->path);
         done += written;
     }
     return RB_OK;
 }
 
-rb_status rb_file_write(const rb_file_matrix *matrix, rb_block block, const void *from) {
+rb_status rb_file_write(rb_context *ctx, const rb_file_matrix *matrix, rb_block block,
+                        const void *from) {
     int64_t offset = rb_file_offset(matrix, block), pitch = matrix->cols * matrix->item_bytes;
     int64_t width = block.cols.count * matrix->item_bytes;
-    if (width == pitch) return write_all(matrix, from, width * block.rows.count, offset);
+    if (width == pitch) return write_all(ctx, matrix, from, width * block.rows.count, offset);
     for (int64_t row = 0; row < block.rows.count; row++)
-        RB_TRY(write_all(matrix, (const char *)from + row * width, width, offset + row * pitch));
+        RB_TRY(
+            write_all(ctx, matrix, (const char *)from + row * width, width, offset + row * pitch));
     return RB_OK;
 }
 
@@ -141,56 +144,57 @@ void rb_follow_links(const char *path, char *target) {
     }
 }
 
-rb_status rb_scratch_file(const char *path, int *descriptor) {
+rb_status rb_scratch_file(rb_context *ctx, const char *path, int *descriptor) {
     char name[PATH_MAX + 16];
     rb_folder_of(path, name);
     rb_append(name, sizeof name, "/.rowblock-XXXXXX");
     *descriptor = mkostemp(name, O_CLOEXEC);
-    return *descriptor >= 0 && unlink(name) == 0 ? RB_OK : rb_fail_writing(path);
+    return *descriptor >= 0 && unlink(name) == 0 ? RB_OK : rb_fail_writing(ctx, path);
 }
 
-rb_status rb_scratch_stream(const char *path, FILE **file) {
+rb_status rb_scratch_stream(rb_context *ctx, const char *path, FILE **file) {
     int descriptor;
-    RB_TRY(rb_scratch_file(path, &descriptor));
+    RB_TRY(rb_scratch_file(ctx, path, &descriptor));
     *file = fdopen(descriptor, "w+");
     if (*file) return RB_OK;
     close(descriptor);
-    return rb_fail("out of host memory");
+    return rb_fail(ctx, "out of host memory");
 }
 
-rb_status rb_file_close(FILE *file, const char *path) {
+rb_status rb_file_close(rb_context *ctx, FILE *file, const char *path) {
     bool failed = ferror(file);
-    return fclose(file) == 0 && !failed ? RB_OK : rb_fail_writing(path);
+    return fclose(file) == 0 && !failed ? RB_OK : rb_fail_writing(ctx, path);
 }
 
-rb_status rb_sync_folder(const char *path) {
+rb_status rb_sync_folder(rb_context *ctx, const char *path) {
     char folder[PATH_MAX];
     rb_folder_of(path, folder);
     int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) return RB_OK; /* a folder that we may write to but not list */
-    rb_status status = fsync(descriptor) == 0 || errno == EINVAL ? RB_OK : rb_fail_writing(folder);
+    rb_status status =
+        fsync(descriptor) == 0 || errno == EINVAL ? RB_OK : rb_fail_writing(ctx, folder);
     close(descriptor);
     return status;
 }
 
-rb_status rb_check_writable(const char *path) {
+rb_status rb_check_writable(rb_context *ctx, const char *path) {
     struct stat found;
     if (stat(path, &found) == 0) {
-        if (S_ISDIR(found.st_mode)) return rb_fail("%s is a folder; name a file in it", path);
-        return access(path, W_OK) == 0 ? RB_OK : rb_fail_writing(path);
+        if (S_ISDIR(found.st_mode)) return rb_fail(ctx, "%s is a folder; name a file in it", path);
+        return access(path, W_OK) == 0 ? RB_OK : rb_fail_writing(ctx, path);
     }
-    if (errno != ENOENT) return rb_fail_writing(path);
+    if (errno != ENOENT) return rb_fail_writing(ctx, path);
     char folder[PATH_MAX];
     rb_folder_of(path, folder);
-    return access(folder, W_OK | X_OK) == 0 ? RB_OK : rb_fail_writing(path);
+    return access(folder, W_OK | X_OK) == 0 ? RB_OK : rb_fail_writing(ctx, path);
 }
 
-rb_status rb_fail_writing(const char *path) {
+rb_status rb_fail_writing(rb_context *ctx, const char *path) {
     const char *remedy = "choose a place where you may write";
     if (errno == ENOENT) remedy = "create its folder first, where every rank can see it";
     if (errno == ENOSPC || errno == EDQUOT) remedy = "free some space, or write to another disk";
     if (errno == EFBIG) remedy = "raise the limit on file size (ulimit -f), or use another disk";
     if (errno == ENAMETOOLONG) remedy = "choose a shorter name";
     if (errno == EIO) remedy = "check the disk";
-    return rb_fail("cannot write %s: %s; %s", path, strerror(errno), remedy);
+    return rb_fail(ctx, "cannot write %s: %s; %s", path, strerror(errno), remedy);
 }

@@ -14,11 +14,12 @@ typedef struct {
 } rb_file_matrix;
 
 /* Opens a regular file for reading. */
-rb_status rb_file_open(const char *path, int *descriptor, int64_t *bytes);
+rb_status rb_file_open(rb_context *ctx, const char *path, int *descriptor, int64_t *bytes);
 
 /* In memory the block is row-major with no gaps. Any number of threads may call these at once. */
-rb_status rb_file_read(const rb_file_matrix *matrix, rb_block block, void *into);
-rb_status rb_file_write(const rb_file_matrix *matrix, rb_block block, const void *from);
+rb_status rb_file_read(rb_context *ctx, const rb_file_matrix *matrix, rb_block block, void *into);
+rb_status rb_file_write(rb_context *ctx, const rb_file_matrix *matrix, rb_block block,
+                        const void *from);
 
 /* Asks the system to fetch some bytes in the background. */
 void rb_file_prefetch(int descriptor, int64_t offset, int64_t bytes);
@@ -35,20 +36,20 @@ bool rb_same_place(const char *path, const char *other_path);
 void rb_follow_links(const char *path, char *target);
 
 /* A file with no name, in the folder of `path`, that is gone once it is closed. */
-rb_status rb_scratch_file(const char *path, int *descriptor);
-rb_status rb_scratch_stream(const char *path, FILE **file);
+rb_status rb_scratch_file(rb_context *ctx, const char *path, int *descriptor);
+rb_status rb_scratch_stream(rb_context *ctx, const char *path, FILE **file);
 
 /* Closes a stream, and fails if anything written to it was lost. */
-rb_status rb_file_close(FILE *file, const char *path);
+rb_status rb_file_close(rb_context *ctx, FILE *file, const char *path);
 
 /* Waits until the names in the folder of `path` are on the disk. */
-rb_status rb_sync_folder(const char *path);
+rb_status rb_sync_folder(rb_context *ctx, const char *path);
 
 /* Fails unless a file can be written at `path`. Changes nothing. */
-rb_status rb_check_writable(const char *path);
+rb_status rb_check_writable(rb_context *ctx, const char *path);
 
 /* Fails with the cause that errno gives, and a remedy to suit it. */
-rb_status rb_fail_writing(const char *path);
+rb_status rb_fail_writing(rb_context *ctx, const char *path);
 
 /* The folder that holds `path`, in a buffer of PATH_MAX bytes. */
 void rb_folder_of(const char *path, char *folder);

@@ -17,6 +17,7 @@ static inline bool rb_file_begins(const rb_file_start *start, const char *signat
 
 /* The arguments of rb_source_open(). They last only as long as that call, but for the encoding. */
 typedef struct {
+    rb_context *ctx;
     const char *path, *dataset, *encoding;
     rb_find find;
 } rb_open_request;
@@ -30,5 +31,5 @@ typedef struct {
     void (*describe)(const rb_source *source);
     /* Only for a format that has datasets: prints them for `info`, and opens the only one, if it
      * is alone and can be read. */
-    rb_status (*list_datasets)(const rb_address *address, rb_source **only);
+    rb_status (*list_datasets)(rb_context *ctx, const rb_address *address, rb_source **only);
 } rb_format;

@@ -9,6 +9,7 @@ enum { RB_MOST_NAME_BYTES = 16000 };
 typedef struct rb_names rb_names;
 
 struct rb_names {
+    rb_context *ctx;
     int64_t count;
     /* For one thread, and fast only in order. The name lasts until the next call. */
     rb_status (*get)(rb_names *names, int64_t index, const char **name);

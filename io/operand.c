@@ -47,7 +47,8 @@ int64_t rb_operand_reader_bytes(rb_operand operand, int64_t cells) {
 static rb_status read_share(rb_operand operand, rb_block block, rb_view into,
                             const rb_pieces *pieces, rb_span share) {
     void *scratch;
-    RB_TRY(rb_host_allocate(rb_operand_reader_bytes(operand, rb_cells(block)), &scratch));
+    RB_TRY(rb_host_allocate(operand.source->ctx, rb_operand_reader_bytes(operand, rb_cells(block)),
+                            &scratch));
     void *raw = (char *)scratch + rb_source_scratch_room(operand.source);
     rb_status status = RB_OK;
     for (int64_t index = share.first; index < rb_end(share) && status == RB_OK; index++) {
@@ -65,12 +66,10 @@ rb_status rb_operand_read_doubles(rb_operand operand, rb_block block, rb_view in
     rb_pieces pieces = rb_pieces_of(rb_operand_stored(operand, block), operand.source->chunk,
                                     piece_cells(operand.source, rb_cells(block)));
     int shares = (int)rb_clamp(pieces.count, 1, threads);
-    char failure[RB_MESSAGE_BYTES] = "";
-#pragma omp parallel for num_threads(shares)
+    bool has_failed = false;
+#pragma omp parallel for num_threads(shares) reduction(| : has_failed)
     for (int share = 0; share < shares; share++)
-        if (read_share(operand, block, into, &pieces, rb_share(pieces.count, shares, share))) {
-#pragma omp critical
-            snprintf(failure, sizeof failure, "%s", rb_message());
-        }
-    return failure[0] ? rb_fail("%s", failure) : RB_OK;
+        has_failed |= read_share(operand, block, into, &pieces,
+                                 rb_share(pieces.count, shares, share)) != RB_OK;
+    return has_failed ? RB_ERROR : RB_OK;
 }

@@ -29,7 +29,7 @@ RB_VECTORISED static void swap_bytes(void *data, int64_t size, int64_t count) {
 static rb_status read_block(const rb_source *source, rb_block block, void *into, void *scratch) {
     (void)scratch;
     const raw_source *self = (const raw_source *)source;
-    RB_TRY(rb_file_read(&self->matrix, block, into));
+    RB_TRY(rb_file_read(source->ctx, &self->matrix, block, into));
     if (self->is_swapped) swap_bytes(into, self->matrix.item_bytes, rb_cells(block));
     return RB_OK;
 }
@@ -44,15 +44,16 @@ static void close_source(rb_source *source) {
     free(source);
 }
 
-rb_status rb_raw_source_of(int descriptor, const char *path, rb_raw_layout layout,
+rb_status rb_raw_source_of(rb_context *ctx, int descriptor, const char *path, rb_raw_layout layout,
                            rb_source **source) {
     raw_source *self = malloc(sizeof *self + strlen(path) + 1);
     if (!self) {
         close(descriptor);
-        return rb_fail("out of host memory");
+        return rb_fail(ctx, "out of host memory");
     }
     memcpy(self->path, path, strlen(path) + 1);
-    self->source = (rb_source){.path = self->path,
+    self->source = (rb_source){.ctx = ctx,
+                               .path = self->path,
                                .name = self->path,
                                .type = layout.type,
                                .shape = layout.shape,
@@ -69,15 +70,17 @@ rb_status rb_raw_source_of(int descriptor, const char *path, rb_raw_layout layou
     return RB_OK;
 }
 
-rb_status rb_raw_source_open(const char *path, rb_type type, int64_t cols, rb_source **source) {
+rb_status rb_raw_source_open(rb_context *ctx, const char *path, rb_type type, int64_t cols,
+                             rb_source **source) {
     int descriptor;
     int64_t bytes, record_bytes = cols * rb_type_size(type);
-    RB_TRY(rb_file_open(path, &descriptor, &bytes));
+    RB_TRY(rb_file_open(ctx, path, &descriptor, &bytes));
     if (bytes % record_bytes == 0)
-        return rb_raw_source_of(descriptor, path,
+        return rb_raw_source_of(ctx, descriptor, path,
                                 (rb_raw_layout){0, type, {bytes / record_bytes, cols}}, source);
     close(descriptor);
-    return rb_fail("%s has %s, which is %s of %" PRId64 " bytes and %s left over; check --cols and "
+    return rb_fail(ctx,
+                   "%s has %s, which is %s of %" PRId64 " bytes and %s left over; check --cols and "
                    "--dtype, and that the file has no header",
                    path, rb_count_text(bytes, "byte").text,
                    rb_count_text(bytes / record_bytes, "record").text, record_bytes,

@@ -11,8 +11,9 @@ typedef struct {
 } rb_raw_layout;
 
 /* Takes the descriptor over, even if it fails. */
-rb_status rb_raw_source_of(int descriptor, const char *path, rb_raw_layout layout,
+rb_status rb_raw_source_of(rb_context *ctx, int descriptor, const char *path, rb_raw_layout layout,
                            rb_source **source);
 
 /* A file of little-endian records and nothing else. Fails unless their number is whole. */
-rb_status rb_raw_source_open(const char *path, rb_type type, int64_t cols, rb_source **source);
+rb_status rb_raw_source_open(rb_context *ctx, const char *path, rb_type type, int64_t cols,
+                             rb_source **source);

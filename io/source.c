@@ -15,7 +15,7 @@ static bool names_a_file(const char *text, size_t length, rb_address *address) {
     return false;
 }
 
-rb_status rb_address_parse(const char *argument, rb_address *address) {
+rb_status rb_address_parse(rb_context *ctx, const char *argument, rb_address *address) {
     address->dataset = NULL;
     if (names_a_file(argument, strlen(argument), address)) return RB_OK;
     for (const char *colon = strchr(argument, ':'); colon; colon = strchr(colon + 1, ':'))
@@ -24,8 +24,8 @@ rb_status rb_address_parse(const char *argument, rb_address *address) {
             return RB_OK;
         }
     if (errno == ESPIPE)
-        return rb_fail("%s is not a regular file; save the data to one first", address->path);
-    return rb_fail("cannot open %s: %s; check the path (an operand is FILE or FILE:DATASET)",
+        return rb_fail(ctx, "%s is not a regular file; save the data to one first", address->path);
+    return rb_fail(ctx, "cannot open %s: %s; check the path (an operand is FILE or FILE:DATASET)",
                    address->path, strerror(errno));
 }
 
@@ -36,7 +36,8 @@ uint64_t rb_inode_of(const char *path) {
 
 rb_status rb_source_check_name(const rb_source *source) {
     if (source->inode == 0 || source->inode == rb_inode_of(source->path)) return RB_OK;
-    return rb_fail("%s was replaced as this job started, perhaps by another job; run this again",
+    return rb_fail(source->ctx,
+                   "%s was replaced as this job started, perhaps by another job; run this again",
                    source->path);
 }
 
@@ -44,7 +45,7 @@ rb_status rb_source_add_file(rb_source *source, const char *path) {
     rb_strings *files = &source->other_files;
     bool is_known = strcmp(path, source->path) == 0 ||
                     (files->count > 0 && strcmp(path, files->items[files->count - 1]) == 0);
-    return is_known ? RB_OK : rb_strings_add(files, path, INT64_MAX);
+    return is_known ? RB_OK : rb_strings_add(source->ctx, files, path, INT64_MAX);
 }
 
 bool rb_source_uses(const rb_source *source, const char *path) {

@@ -13,6 +13,7 @@
 typedef struct rb_source rb_source;
 
 struct rb_source {
+    rb_context *ctx;
     const char *path; /* NULL for a matrix in memory */
     const char *name; /* FILE:DATASET, for messages */
     rb_type type;
@@ -58,11 +59,11 @@ typedef struct {
 } rb_address;
 
 /* Fails unless the argument names a file that exists. */
-rb_status rb_address_parse(const char *argument, rb_address *address);
+rb_status rb_address_parse(rb_context *ctx, const char *argument, rb_address *address);
 
 /* `encoding` is that of any text files beside the matrix, or NULL. Leaves `source` alone if it
  * fails. */
-rb_status rb_source_open(const char *argument, rb_find find, const char *encoding,
+rb_status rb_source_open(rb_context *ctx, const char *argument, rb_find find, const char *encoding,
                          rb_source **source);
 uint64_t rb_inode_of(const char *path); /* 0 if there is no such file */
 /* Fails if another file has taken the source's path since it was opened. */

@@ -1,7 +1,7 @@
 #include "io/stamp.h"
 
+#include "base/context.h"
 #include "base/digest.h"
-#include "base/stop.h"
 #include "io/file.h"
 #include "io/source.h"
 
@@ -15,19 +15,20 @@ static int64_t time_of_change(const struct stat *found) {
     return (int64_t)((uint64_t)found->st_mtim.tv_sec * 1000000000 + found->st_mtim.tv_nsec);
 }
 
-static rb_status fail_reading(const char *path) {
-    return rb_fail("cannot read %s: %s; check the disk and the file", path, strerror(errno));
+static rb_status fail_reading(rb_context *ctx, const char *path) {
+    return rb_fail(ctx, "cannot read %s: %s; check the disk and the file", path, strerror(errno));
 }
 
-static rb_status fill_stamp(int descriptor, const char *path, int64_t most_bytes, rb_stamp *stamp) {
+static rb_status fill_stamp(rb_context *ctx, int descriptor, const char *path, int64_t most_bytes,
+                            rb_stamp *stamp) {
     struct stat found;
-    if (fstat(descriptor, &found) != 0) return fail_reading(path);
+    if (fstat(descriptor, &found) != 0) return fail_reading(ctx, path);
     stamp->changed = time_of_change(&found);
     unsigned char piece[64 * RB_KIB];
     for (int64_t done = 0; done < most_bytes;) {
-        if (done > 0) RB_TRY(rb_stop_check());
+        if (done > 0) RB_TRY(rb_stop_check(ctx));
         ssize_t got = read(descriptor, piece, rb_min(sizeof piece, most_bytes - done));
-        if (got < 0) return fail_reading(path);
+        if (got < 0) return fail_reading(ctx, path);
         if (got == 0) break;
         stamp->checksum = (int64_t)crc32(stamp->checksum, piece, got);
         done += got;
@@ -35,21 +36,22 @@ static rb_status fill_stamp(int descriptor, const char *path, int64_t most_bytes
     return RB_OK;
 }
 
-rb_status rb_stamp_of(const char *path, int64_t most_bytes, rb_stamp *stamp) {
+rb_status rb_stamp_of(rb_context *ctx, const char *path, int64_t most_bytes, rb_stamp *stamp) {
     int descriptor;
     *stamp = (rb_stamp){0};
-    RB_TRY(rb_file_open(path, &descriptor, &stamp->bytes));
-    rb_status status = fill_stamp(descriptor, path, most_bytes, stamp);
+    RB_TRY(rb_file_open(ctx, path, &descriptor, &stamp->bytes));
+    rb_status status = fill_stamp(ctx, descriptor, path, most_bytes, stamp);
     close(descriptor);
     return status;
 }
 
-rb_watch rb_watch_operands(char *const *operands, int count) {
+rb_watch rb_watch_operands(rb_context *ctx, char *const *operands, int count) {
     rb_watch watch = {operands, count, RB_DIGEST_START};
     for (int at = 0; at < count; at++) {
         rb_address address;
         struct stat found;
-        if (rb_address_parse(operands[at], &address) != RB_OK || stat(address.path, &found) != 0)
+        if (rb_address_parse(ctx, operands[at], &address) != RB_OK ||
+            stat(address.path, &found) != 0)
             continue;
         rb_text state =
             rb_text_of("%" PRId64 " %" PRId64 "\n", (int64_t)found.st_size, time_of_change(&found));
@@ -58,10 +60,10 @@ rb_watch rb_watch_operands(char *const *operands, int count) {
     return watch;
 }
 
-rb_status rb_watch_check(const rb_watch *watch) {
+rb_status rb_watch_check(rb_context *ctx, const rb_watch *watch) {
     if (watch->count == 0 ||
-        rb_watch_operands(watch->operands, watch->count).digest == watch->digest)
+        rb_watch_operands(ctx, watch->operands, watch->count).digest == watch->digest)
         return RB_OK;
-    return rb_fail("%s%s changed while it was read; run this again once nothing is writing it",
+    return rb_fail(ctx, "%s%s changed while it was read; run this again once nothing is writing it",
                    watch->operands[0], watch->count > 1 ? " or another input" : "");
 }

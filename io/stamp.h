@@ -10,7 +10,7 @@ typedef struct {
 } rb_stamp;
 
 /* The checksum covers at most `most_bytes`. */
-rb_status rb_stamp_of(const char *path, int64_t most_bytes, rb_stamp *stamp);
+rb_status rb_stamp_of(rb_context *ctx, const char *path, int64_t most_bytes, rb_stamp *stamp);
 
 /* The files of a command's operands, each FILE or FILE:DATASET, as they were when it started. */
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
     uint64_t digest; /* of their sizes and times */
 } rb_watch;
 
-rb_watch rb_watch_operands(char *const *operands, int count);
+rb_watch rb_watch_operands(rb_context *ctx, char *const *operands, int count);
 
 /* Fails if one of the files has changed since then. */
-rb_status rb_watch_check(const rb_watch *watch);
+rb_status rb_watch_check(rb_context *ctx, const rb_watch *watch);

@@ -50,6 +50,7 @@ typedef struct {
 } rb_gpu_list;
 
 typedef struct {
+    rb_context *ctx;
     const rb_backend *backend;
     int gpu, threads;
     bool expects_gemm; /* a hint, to load the library early */
@@ -205,7 +206,7 @@ const char *rb_cuda_library(void);
 
 /* The list is empty where there is no GPU or no driver, and `why_none` says which. A GPU that is
  * there but does not answer is a failure. */
-rb_status rb_cuda_list_gpus(rb_gpu_list *list, const char **why_none);
+rb_status rb_cuda_list_gpus(rb_context *ctx, rb_gpu_list *list, const char **why_none);
 
 /* One copy in a stream of its own, start to finish. */
 static inline rb_status rb_device_copy(rb_device *device, rb_stream which, rb_view to,

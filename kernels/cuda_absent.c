@@ -9,7 +9,8 @@ const char *rb_cuda_library(void) {
     return "no CUDA";
 }
 
-rb_status rb_cuda_list_gpus(rb_gpu_list *list, const char **why_none) {
+rb_status rb_cuda_list_gpus(rb_context *ctx, rb_gpu_list *list, const char **why_none) {
+    (void)ctx;
     list->count = 0;
     *why_none = "this rowblock was built without the CUDA Toolkit";
     return RB_OK;

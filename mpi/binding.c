@@ -23,12 +23,13 @@ static int best_for(int rank, const rb_gpu_list *visible, int ranks, const int *
     return best;
 }
 
-static rb_status follow_request(const rb_gpu_list *visible, int ranks,
+static rb_status follow_request(rb_context *ctx, const rb_gpu_list *visible, int ranks,
                                 const rb_gpu_request *request, int *chosen) {
     for (int rank = 0; rank < ranks; rank++) {
         chosen[rank] = request->indices[rank % request->count];
         if (chosen[rank] >= visible[rank].count)
             return rb_fail(
+                ctx,
                 "--gpu asks for device %d, but rank %d of its node sees only %s; devices "
                 "count from 0, within what CUDA_VISIBLE_DEVICES or Slurm allows",
                 chosen[rank], rank, rb_count_text(visible[rank].count, "GPU").text);
@@ -36,9 +37,9 @@ static rb_status follow_request(const rb_gpu_list *visible, int ranks,
     return RB_OK;
 }
 
-rb_status rb_bind_gpus(const rb_gpu_list *visible, int ranks, const rb_gpu_request *request,
-                       int *chosen) {
-    if (request->count > 0) return follow_request(visible, ranks, request, chosen);
+rb_status rb_bind_gpus(rb_context *ctx, const rb_gpu_list *visible, int ranks,
+                       const rb_gpu_request *request, int *chosen) {
+    if (request->count > 0) return follow_request(ctx, visible, ranks, request, chosen);
     for (int rank = 0; rank < ranks; rank++) chosen[rank] = UNBOUND;
     /* Ranks with the fewest choices go first, so that another does not take their only GPU. */
     for (int choices = 1; choices <= RB_MOST_GPUS; choices++)

@@ -16,8 +16,8 @@ typedef struct {
  * list. GPUs are told apart by UUID, since under Slurm each rank may see its own as device 0.
  * Without a request, each rank takes the least loaded GPU that it can see, and of those the
  * fastest. */
-rb_status rb_bind_gpus(const rb_gpu_list *visible, int ranks, const rb_gpu_request *request,
-                       int *chosen);
+rb_status rb_bind_gpus(rb_context *ctx, const rb_gpu_list *visible, int ranks,
+                       const rb_gpu_request *request, int *chosen);
 
 /* CUDA shows a process only the first of the MIG slices that CUDA_VISIBLE_DEVICES lists. This gives
  * the entry for one rank of the node, or an empty text if the list is not one of slices. */

@@ -1,8 +1,7 @@
 #include "mpi/exchange.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "mpi/communicator.h"
-#include "mpi/exchange_nccl.h"
 
 /* MPI counts are int. A broadcast runs beside the kernel, so each message may wait for a core. */
 #define BROADCAST_BYTES RB_GIB
@@ -23,8 +22,9 @@ rb_status rb_exchange_open(rb_exchange *exchange, rb_transport transport) {
     if (transport == RB_TRANSPORT_MPI || exchange->world->size == 1) return RB_OK;
     rb_status status = rb_nccl()->open(exchange);
     if (status == RB_OK || transport == RB_TRANSPORT_NCCL) return status;
-    rb_note("using MPI, since NCCL cannot start: %s", rb_message());
-    rb_set_message("%s", "");
+    rb_note(exchange->world->ctx, "using MPI, since NCCL cannot start: %s",
+            rb_message(exchange->world->ctx).text);
+    rb_set_message(exchange->world->ctx, "%s", "");
     return RB_OK;
 }
 
@@ -48,12 +48,14 @@ static MPI_Datatype mpi_type(rb_type type) {
     return type == RB_F32 ? MPI_FLOAT : MPI_DOUBLE;
 }
 
-static void reduce_on_host(rb_view line, int root, bool is_root) {
+static void reduce_on_host(const rb_world *world, rb_view line, int root) {
+    bool is_root = world->rank == root;
     int64_t most = REDUCE_BYTES / rb_type_size(line.type);
     for (int64_t done = 0; done < line.cols; done += most) {
         rb_view part = rb_view_cols(line, (rb_span){done, rb_min(most, line.cols - done)});
-        RB_MPI(MPI_Reduce(is_root ? MPI_IN_PLACE : part.data, is_root ? part.data : NULL,
-                          (int)part.cols, mpi_type(line.type), MPI_SUM, root, MPI_COMM_WORLD));
+        RB_MPI(world,
+               MPI_Reduce(is_root ? MPI_IN_PLACE : part.data, is_root ? part.data : NULL,
+                          (int)part.cols, mpi_type(line.type), MPI_SUM, root, world->mpi->all));
     }
 }
 
@@ -65,18 +67,20 @@ static bool suits_slices(const rb_exchange *exchange) {
 /* In MPI_Reduce most cores wait while a few add. Here every rank adds up one slice of each part, in
  * its host buffer. Returns the end of the line, which is too short for a part. */
 static rb_view reduce_in_slices(const rb_exchange *exchange, rb_view line, int root) {
-    int ranks = exchange->world->size;
+    const rb_world *world = exchange->world;
+    int ranks = world->size;
     int64_t item_bytes = rb_type_size(line.type);
     int slice = (int)(REDUCE_BYTES / item_bytes / ranks);
     int64_t part = (int64_t)slice * ranks;
     MPI_Datatype type = mpi_type(line.type);
     char *slices = exchange->host_buffer;
     for (; line.cols >= part; line = rb_view_cols(line, (rb_span){part, line.cols - part})) {
-        RB_MPI(MPI_Alltoall(line.data, slice, type, slices, slice, type, MPI_COMM_WORLD));
+        RB_MPI(world, MPI_Alltoall(line.data, slice, type, slices, slice, type, world->mpi->all));
         for (int rank = 1; rank < ranks; rank++)
-            RB_MPI(
-                MPI_Reduce_local(slices + item_bytes * slice * rank, slices, slice, type, MPI_SUM));
-        RB_MPI(MPI_Gather(slices, slice, type, line.data, slice, type, root, MPI_COMM_WORLD));
+            RB_MPI(world, MPI_Reduce_local(slices + item_bytes * slice * rank, slices, slice, type,
+                                           MPI_SUM));
+        RB_MPI(world,
+               MPI_Gather(slices, slice, type, line.data, slice, type, root, world->mpi->all));
     }
     return line;
 }
@@ -87,7 +91,7 @@ rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root) {
     rb_view line = rb_view_dense(tile.data, tile.type, 1, tile.rows * tile.cols);
     if (exchange->device->backend->is_host) {
         if (suits_slices(exchange)) line = reduce_in_slices(exchange, line, root);
-        reduce_on_host(line, root, is_root);
+        reduce_on_host(exchange->world, line, root);
         return RB_OK;
     }
     int64_t most = exchange->buffer_bytes / rb_type_size(tile.type);
@@ -97,7 +101,7 @@ rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root) {
         rb_view host = rb_view_dense(exchange->host_buffer, tile.type, 1, part.cols);
         if (status == RB_OK)
             status = rb_device_copy(exchange->device, RB_STREAM_EXCHANGE, host, part);
-        reduce_on_host(host, root, is_root);
+        reduce_on_host(exchange->world, host, root);
         if (status == RB_OK && is_root)
             status = rb_device_copy(exchange->device, RB_STREAM_EXCHANGE, part, host);
     }

@@ -33,3 +33,14 @@ rb_status rb_exchange_broadcast(rb_exchange *exchange, rb_view to, void *from_ro
 
 /* Adds up every rank's `tile`, which has no gaps, in the tile of rank `root`. */
 rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root);
+
+/* Private to mpi/: the same calls over NCCL. */
+typedef struct {
+    rb_status (*open)(rb_exchange *exchange);
+    void (*close)(rb_exchange *exchange);
+    rb_status (*broadcast)(rb_exchange *exchange, rb_view to, void *from_root, int root);
+    rb_status (*reduce)(rb_exchange *exchange, rb_view tile, int root);
+} rb_nccl_calls;
+
+/* NULL in a build without NCCL. */
+const rb_nccl_calls *rb_nccl(void);

@@ -1,6 +1,6 @@
 /* NCCL would wait for good for a rank that has failed. So its calls are made not to block, and the
  * ranks vote through MPI while a call runs. They leave it together, whether it works or not. */
-#include "mpi/exchange_nccl.h"
+#include "mpi/exchange.h"
 
 #include "base/clock.h"
 
@@ -20,13 +20,13 @@ const char *rb_nccl_library(void) {
     return "NCCL " DIGITS(NCCL_MAJOR) "." DIGITS(NCCL_MINOR) "." DIGITS(NCCL_PATCH);
 }
 
-static rb_status check(ncclResult_t result, const char *call) {
+static rb_status check(rb_context *ctx, ncclResult_t result, const char *call) {
     if (result == ncclSuccess || result == ncclInProgress) return RB_OK;
-    return rb_fail("NCCL error in %.*s: %s (%s); " REMEDY, (int)strcspn(call, "("), call,
+    return rb_fail(ctx, "NCCL error in %.*s: %s (%s); " REMEDY, (int)strcspn(call, "("), call,
                    ncclGetErrorString(result), ncclGetLastError(NULL));
 }
 
-#define NCCL_CALL(call) check((call), #call)
+#define NCCL_CALL(ctx, call) check(ctx, (call), #call)
 
 /* Nothing is in flight after a good run, and after a bad one only an abort is sure to return. */
 static void close_nccl(rb_exchange *exchange) {
@@ -41,14 +41,16 @@ static cudaStream_t stream_of(const rb_exchange *exchange) {
 /* The last call is done when NCCL has queued its work, and the GPU has run that. */
 static rb_status poll_call(rb_exchange *exchange, bool *is_done) {
     ncclResult_t state;
-    RB_TRY(NCCL_CALL(ncclCommGetAsyncError(exchange->nccl, &state)));
-    RB_TRY(check(state, isinf(exchange->deadline) ? "a transfer" : "connecting the ranks"));
+    RB_TRY(NCCL_CALL(exchange->world->ctx, ncclCommGetAsyncError(exchange->nccl, &state)));
+    RB_TRY(check(exchange->world->ctx, state,
+                 isinf(exchange->deadline) ? "a transfer" : "connecting the ranks"));
     *is_done = state == ncclSuccess && cudaStreamQuery(stream_of(exchange)) != cudaErrorNotReady;
     double seconds;
     if (*is_done) /* or the GPU has faulted, which this reports */
         return exchange->device->backend->finish(exchange->device, RB_STREAM_EXCHANGE, &seconds);
     if (rb_now() < exchange->deadline) return RB_OK;
-    return rb_fail("NCCL error: the ranks have not connected in %d s; " REMEDY, MOST_START_SECONDS);
+    return rb_fail(exchange->world->ctx,
+                   "NCCL error: the ranks have not connected in %d s; " REMEDY, MOST_START_SECONDS);
 }
 
 /* Waits for the call that gave `status`. A rank that is done keeps watching its GPU and its
@@ -79,7 +81,8 @@ static rb_status broadcast(rb_exchange *exchange, rb_view to, void *from_root, i
         status = rb_device_copy(device, RB_STREAM_EXCHANGE, dense,
                                 rb_view_dense(from_root, to.type, to.rows, to.cols));
     if (status == RB_OK)
-        status = NCCL_CALL(ncclBroadcast(dense.data, dense.data, rb_view_bytes(dense), ncclChar,
+        status = NCCL_CALL(exchange->world->ctx,
+                           ncclBroadcast(dense.data, dense.data, rb_view_bytes(dense), ncclChar,
                                          root, exchange->nccl, stream_of(exchange)));
     RB_TRY(complete(exchange, status));
     return has_gaps ? rb_device_copy(device, RB_STREAM_EXCHANGE, to, dense) : RB_OK;
@@ -88,7 +91,8 @@ static rb_status broadcast(rb_exchange *exchange, rb_view to, void *from_root, i
 static rb_status reduce(rb_exchange *exchange, rb_view tile, int root) {
     ncclDataType_t type = tile.type == RB_F32 ? ncclFloat : ncclDouble;
     return complete(exchange,
-                    NCCL_CALL(ncclReduce(tile.data, tile.data, tile.rows * tile.cols, type, ncclSum,
+                    NCCL_CALL(exchange->world->ctx,
+                              ncclReduce(tile.data, tile.data, tile.rows * tile.cols, type, ncclSum,
                                          root, exchange->nccl, stream_of(exchange))));
 }
 
@@ -100,7 +104,8 @@ static rb_status connect_ranks(rb_exchange *exchange, ncclUniqueId id) {
     config.blocking = 0;
     ncclComm_t *made = (ncclComm_t *)&exchange->nccl;
     RB_TRY(complete(
-        exchange, NCCL_CALL(ncclCommInitRankConfig(made, world->size, id, world->rank, &config))));
+        exchange, NCCL_CALL(exchange->world->ctx,
+                            ncclCommInitRankConfig(made, world->size, id, world->rank, &config))));
     rb_view probe = rb_view_dense(exchange->device_buffer, RB_F64, 1, 1);
     RB_TRY(broadcast(exchange, probe, &(double){0}, 0));
     return reduce(exchange, probe, 0);
@@ -111,7 +116,8 @@ static rb_status open_nccl(rb_exchange *exchange) {
     ncclUniqueId id = {0};
     /* This also makes the rank's GPU the current one, which is how NCCL learns of it. */
     rb_status status = exchange->device->backend->start(exchange->device, RB_STREAM_EXCHANGE);
-    if (status == RB_OK && world->rank == 0) status = NCCL_CALL(ncclGetUniqueId(&id));
+    if (status == RB_OK && world->rank == 0)
+        status = NCCL_CALL(exchange->world->ctx, ncclGetUniqueId(&id));
     RB_TRY(rb_world_agree(world, status));
     rb_world_broadcast(world, &id, sizeof id, 0);
     exchange->deadline = rb_now() + MOST_START_SECONDS;

@@ -1,5 +1,5 @@
 /* Stands in for exchange_nccl.c in a build without NCCL. */
-#include "mpi/exchange_nccl.h"
+#include "mpi/exchange.h"
 
 const char *rb_nccl_library(void) {
     return NULL;

@@ -67,19 +67,11 @@ static int64_t tightest(const char *root, const char *mount, const char *key,
     return limit;
 }
 
-/* Not every site enforces Slurm's grant with a cgroup; some kill the job afterwards. */
-static int64_t slurm_grant(void) {
-    int64_t per_core = positive_number(getenv("SLURM_MEM_PER_CPU"), 0);
-    int64_t cores = positive_number(getenv("SLURM_CPUS_ON_NODE"), 0);
-    int64_t mebibytes = positive_number(getenv("SLURM_MEM_PER_NODE"), per_core * cores);
-    return mebibytes ? mebibytes * RB_MIB : INT64_MAX;
-}
-
 int64_t rb_host_free_bytes(const char *root) {
     int64_t bytes = number_in_file(root, "proc/meminfo", "MemAvailable:", RB_MIB) * RB_KIB;
     bytes = rb_min(bytes, tightest(root, "", "0::", memory_left_v2));
     bytes = rb_min(bytes, tightest(root, "/memory", ":memory:", memory_left_v1));
-    return rb_max(0, rb_min(bytes, slurm_grant()));
+    return rb_max(0, bytes);
 }
 
 int64_t rb_host_core_quota(const char *root) {

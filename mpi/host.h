@@ -1,4 +1,4 @@
-/* What this host lets the job use, by the kernel's, the cgroup's and Slurm's account.
+/* What this host lets the job use, by the kernel's and the cgroup's account.
  * `root` is where /proc and /sys are found: "" on a real host. */
 #pragma once
 

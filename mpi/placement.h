@@ -11,22 +11,27 @@ typedef struct {
     rb_gpu_request gpus;
     int threads; /* 0 for a fair share */
     bool expects_gemm;
+
+    /* What the environment says. */
+    const char *expected_gpu; /* the sign that this rank was meant to have one, or NULL */
+    int64_t granted_bytes;    /* to all the ranks of a host; 0 if nothing says */
+    bool has_launcher;
 } rb_placement_options;
 
-typedef struct {
+typedef struct rb_placement {
     rb_device device;
     rb_gpu gpu;      /* on the CUDA back end */
     int gpu_sharers; /* ranks on this rank's GPU */
     int cores;       /* that this rank may run on */
     int node_ranks, node_cores, visible_gpus;
     bool any_gpu_shared;
+    int64_t granted_bytes;
 } rb_placement;
 
-/* Collective. Opens the device, and notes what the user should know about the choice.
- * Close the placement after a failure too. */
-rb_status rb_placement_open(const rb_world *world, const rb_placement_options *options,
-                            rb_placement *placement);
-void rb_placement_close(rb_placement *placement);
+/* Collective. Gives the context its placement, with the device open, and notes what the user should
+ * know about the choice. The second is for the context's end, and also after a failure. */
+rb_status rb_placement_open(rb_context *ctx, const rb_placement_options *options);
+rb_status rb_placement_close(rb_context *ctx);
 
 /* For a dry run: changes the shares to those of a job of `ranks` ranks. They run on this host if it
  * could plausibly hold them, unless `on_cluster`, and otherwise on hosts like it, with one rank for
@@ -46,6 +51,5 @@ typedef struct {
     double patience; /* seconds of work that may go unsaved; 0 for no limit. The caller sets it */
 } rb_resources;
 
-/* Collective. `cap` is --memory, or 0 for a fair share of what is free. */
-rb_status rb_placement_resources(const rb_world *world, rb_placement *placement, int64_t cap,
-                                 rb_resources *resources);
+/* Collective. Within the context's memory cap, or a fair share of what is free. */
+rb_status rb_placement_resources(rb_context *ctx, rb_resources *resources);

@@ -1,7 +1,7 @@
 #include "mpi/world.h"
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "base/context.h"
 #include "base/sum.h"
 #include "base/text.h"
 #include "mpi/communicator.h"
@@ -12,19 +12,30 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool mpi_started;
-static MPI_Comm node_ranks;
-static MPI_Op merge_sums;
+static void abort_job(const rb_world *world) {
+    rb_context *ctx = world->ctx;
+    if (ctx->log) ctx->log(ctx->listener, RB_FATAL, rb_message(ctx).text);
+    (void)MPI_Abort(world->mpi->all, RB_ERROR);
+    _exit(RB_ERROR);
+}
 
-void rb_mpi_check(int code, const char *call) {
+void rb_mpi_check(const rb_world *world, int code, const char *call) {
     if (code == MPI_SUCCESS) return;
     char cause[MPI_MAX_ERROR_STRING] = "unknown cause";
     int length;
     (void)MPI_Error_string(code, cause, &length);
-    fprintf(stderr, "rowblock: error: %.*s failed: %s; check the network and the other ranks\n",
-            (int)strcspn(call, "("), call, cause);
-    (void)MPI_Abort(MPI_COMM_WORLD, RB_ERROR);
-    _exit(RB_ERROR);
+    rb_set_message(world->ctx, "%.*s failed: %s; check the network and the other ranks",
+                   (int)strcspn(call, "("), call, cause);
+    abort_job(world);
+}
+
+rb_text rb_mpi_library(void) {
+    char name[MPI_MAX_LIBRARY_VERSION_STRING] = "MPI";
+    int length;
+    (void)MPI_Get_library_version(name, &length); /* allowed before MPI starts */
+    name[strcspn(name, ",\n")] = '\0';
+    for (char *tab; (tab = strchr(name, '\t'));) *tab = ' ';
+    return rb_text_of("%s", name);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes this signature. */
@@ -48,8 +59,9 @@ static rb_text version_text(int64_t number) {
                       number % 1000);
 }
 
-static rb_status fail_mixed_versions(int64_t oldest, int64_t newest) {
-    return rb_fail("some ranks run rowblock %s, and others %s; give all hosts the same version",
+static rb_status fail_mixed_versions(rb_context *ctx, int64_t oldest, int64_t newest) {
+    return rb_fail(ctx,
+                   "some ranks run rowblock %s, and others %s; give all hosts the same version",
                    version_text(oldest).text, version_text(newest).text);
 }
 
@@ -58,17 +70,15 @@ static rb_status fail_mixed_versions(int64_t oldest, int64_t newest) {
 static void abort_beside_first_version(const rb_world *world) {
     MPI_Request request;
     for (int rank = world->rank + 1; rank < world->size; rank++) {
-        RB_MPI(MPI_Isend(NULL, 0, MPI_BYTE, rank, ROLL_CALL_TAG, MPI_COMM_WORLD, &request));
-        RB_MPI(MPI_Request_free(&request));
+        RB_MPI(world, MPI_Isend(NULL, 0, MPI_BYTE, rank, ROLL_CALL_TAG, world->mpi->all, &request));
+        RB_MPI(world, MPI_Request_free(&request));
     }
     int has_heard = 0;
     for (double since = rb_now(); rb_now() < since + (has_heard ? 30 : 1); rb_sleep(0.01))
-        RB_MPI(MPI_Iprobe(MPI_ANY_SOURCE, ROLL_CALL_TAG, MPI_COMM_WORLD, &has_heard,
-                          MPI_STATUS_IGNORE));
-    rb_status status = fail_mixed_versions(1000, own_version());
-    rb_log_error(rb_message());
-    (void)MPI_Abort(MPI_COMM_WORLD, (int)status);
-    _exit((int)status);
+        RB_MPI(world, MPI_Iprobe(MPI_ANY_SOURCE, ROLL_CALL_TAG, world->mpi->all, &has_heard,
+                                 MPI_STATUS_IGNORE));
+    (void)fail_mixed_versions(world->ctx, 1000, own_version());
+    abort_job(world);
 }
 
 /* The ranks find out whether they have one version, and one host. Every version must make exactly
@@ -83,43 +93,42 @@ static rb_status meet(rb_world *world) {
     if (least / 2 == 0) abort_beside_first_version(world);
     rb_world_reduce(world, &newest, 1, RB_MAX_INT64);
     world->spans_hosts = least % 2 == 0;
-    return least / 2 == newest ? RB_OK : fail_mixed_versions(least / 2, newest);
+    return least / 2 == newest ? RB_OK : fail_mixed_versions(world->ctx, least / 2, newest);
 }
 
-rb_status rb_world_start(rb_world *world) {
-    *world = (rb_world){.size = 1, .node_size = 1};
+rb_status rb_world_start(rb_context *ctx, bool uses_mpi, rb_world *world) {
+    *world = rb_world_alone(ctx);
     if (gethostname(world->host, sizeof world->host - 1) != 0) world->host[0] = '?';
-    if (!rb_launcher_needs_mpi()) return RB_OK;
-
-    /* MPI only ever gets host memory from us. With this on, as many sites have it, Cray MPICH
-     * aborts unless the program was linked with its GPU transport library. */
-    setenv("MPICH_GPU_SUPPORT_ENABLED", "0", 1);
+    if (!uses_mpi) return RB_OK;
+    if (!(world->mpi = malloc(sizeof *world->mpi))) return rb_fail(ctx, "out of host memory");
+    world->mpi->all = MPI_COMM_WORLD;
     int threading;
-    RB_MPI(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading));
-    mpi_started = true;
-    RB_MPI(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
-    RB_MPI(MPI_Comm_rank(MPI_COMM_WORLD, &world->rank));
-    RB_MPI(MPI_Comm_size(MPI_COMM_WORLD, &world->size));
-    RB_MPI(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, world->rank, MPI_INFO_NULL,
-                               &node_ranks));
-    RB_MPI(MPI_Comm_rank(node_ranks, &world->node_rank));
-    RB_MPI(MPI_Comm_size(node_ranks, &world->node_size));
-    RB_MPI(MPI_Op_create(merge_sums_of, true, &merge_sums));
+    RB_MPI(world, MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading));
+
+    RB_MPI(world, MPI_Comm_set_errhandler(world->mpi->all, MPI_ERRORS_RETURN));
+    RB_MPI(world, MPI_Comm_rank(world->mpi->all, &world->rank));
+    RB_MPI(world, MPI_Comm_size(world->mpi->all, &world->size));
+    RB_MPI(world, MPI_Comm_split_type(world->mpi->all, MPI_COMM_TYPE_SHARED, world->rank,
+                                      MPI_INFO_NULL, &world->mpi->node));
+    RB_MPI(world, MPI_Comm_rank(world->mpi->node, &world->node_rank));
+    RB_MPI(world, MPI_Comm_size(world->mpi->node, &world->node_size));
+    RB_MPI(world, MPI_Op_create(merge_sums_of, true, &world->mpi->merge_sums));
     return meet(world);
 }
 
-void rb_world_end(void) {
-    if (!mpi_started) return;
-    RB_MPI(MPI_Op_free(&merge_sums));
-    RB_MPI(MPI_Comm_free(&node_ranks));
-    RB_MPI(MPI_Finalize());
+void rb_world_end(rb_world *world) {
+    if (!world->mpi) return;
+    RB_MPI(world, MPI_Op_free(&world->mpi->merge_sums));
+    RB_MPI(world, MPI_Comm_free(&world->mpi->node));
+    RB_MPI(world, MPI_Finalize());
+    free(world->mpi);
 }
 
 /* MPI's own waits spin, on a core that this rank's readers and kernels may need. */
-static void wait_politely(MPI_Request *request) {
+static void wait_politely(const rb_world *world, MPI_Request *request) {
     double since = rb_now();
     for (int done = 0;;) {
-        RB_MPI(MPI_Test(request, &done, MPI_STATUS_IGNORE));
+        RB_MPI(world, MPI_Test(request, &done, MPI_STATUS_IGNORE));
         if (done) return;
         double waited = rb_now() - since;
         if (waited < 300e-6)
@@ -140,20 +149,21 @@ void rb_world_reduce(const rb_world *world, void *values, int count, rb_reductio
         [RB_MAX_INT64] = {MPI_INT64_T, MPI_MAX},
         [RB_MAX_DOUBLE] = {MPI_DOUBLE, MPI_MAX},
         [RB_SUM_LONG_DOUBLE] = {MPI_LONG_DOUBLE, MPI_SUM},
-        [RB_SUM_TWO_DOUBLES] = {MPI_C_DOUBLE_COMPLEX, merge_sums}, /* the same two doubles */
+        [RB_SUM_TWO_DOUBLES] = {MPI_C_DOUBLE_COMPLEX,
+                                world->mpi->merge_sums}, /* the same two doubles */
     };
     MPI_Request request;
-    RB_MPI(MPI_Iallreduce(MPI_IN_PLACE, values, count, kinds[reduction].type,
-                          kinds[reduction].operation, MPI_COMM_WORLD, &request));
-    wait_politely(&request);
+    RB_MPI(world, MPI_Iallreduce(MPI_IN_PLACE, values, count, kinds[reduction].type,
+                                 kinds[reduction].operation, world->mpi->all, &request));
+    wait_politely(world, &request);
 }
 
 void rb_world_broadcast(const rb_world *world, void *data, int bytes, int root) {
-    if (world->size > 1) RB_MPI(MPI_Bcast(data, bytes, MPI_BYTE, root, MPI_COMM_WORLD));
+    if (world->size > 1) RB_MPI(world, MPI_Bcast(data, bytes, MPI_BYTE, root, world->mpi->all));
 }
 
 void rb_world_barrier(const rb_world *world) {
-    if (world->size > 1) RB_MPI(MPI_Barrier(MPI_COMM_WORLD));
+    if (world->size > 1) RB_MPI(world, MPI_Barrier(world->mpi->all));
 }
 
 static rb_status agree(const rb_world *world, rb_status mine, bool names_the_rank) {
@@ -171,10 +181,11 @@ static rb_status agree(const rb_world *world, rb_status mine, bool names_the_ran
         char message[RB_MESSAGE_BYTES];
     } failure = {.status = mine};
     if (least[0] == world->rank && failed && !least[1] && names_the_rank)
-        rb_set_message("rank %d on %s: %s", world->rank, world->host, rb_message());
-    snprintf(failure.message, sizeof failure.message, "%s", rb_message());
+        rb_set_message(world->ctx, "rank %d on %s: %s", world->rank, world->host,
+                       rb_message(world->ctx).text);
+    snprintf(failure.message, sizeof failure.message, "%s", rb_message(world->ctx).text);
     rb_world_broadcast(world, &failure, sizeof failure, (int)least[0]);
-    return rb_fail_with(failure.status, "%s", failure.message);
+    return rb_fail_with(world->ctx, failure.status, "%s", failure.message);
 }
 
 rb_status rb_world_agree(const rb_world *world, rb_status mine) {
@@ -188,10 +199,10 @@ rb_status rb_world_follow_first(const rb_world *world, rb_status first) {
 rb_status rb_world_gather(const rb_world *world, rb_scope scope, const void *mine, int bytes,
                           void **all) {
     void *records = *all = calloc(scope == RB_THIS_NODE ? world->node_size : world->size, bytes);
-    RB_TRY(rb_world_agree(world, records ? RB_OK : rb_fail("out of host memory")));
+    RB_TRY(rb_world_agree(world, records ? RB_OK : rb_fail(world->ctx, "out of host memory")));
     if (world->size > 1)
-        RB_MPI(MPI_Allgather(mine, bytes, MPI_BYTE, records, bytes, MPI_BYTE,
-                             scope == RB_THIS_NODE ? node_ranks : MPI_COMM_WORLD));
+        RB_MPI(world, MPI_Allgather(mine, bytes, MPI_BYTE, records, bytes, MPI_BYTE,
+                                    scope == RB_THIS_NODE ? world->mpi->node : world->mpi->all));
     else if (records)
         memcpy(records, mine, bytes);
     return RB_OK;
@@ -201,24 +212,27 @@ rb_status rb_world_gather(const rb_world *world, rb_scope scope, const void *min
 static rb_status pool(const rb_world *world, rb_list mine, int item_bytes, int *places,
                       rb_list *all) {
     int *starts = places + world->size, total = 0;
-    RB_MPI(MPI_Allgather(&(int){(int)mine.count}, 1, MPI_INT, places, 1, MPI_INT, MPI_COMM_WORLD));
+    RB_MPI(world,
+           MPI_Allgather(&(int){(int)mine.count}, 1, MPI_INT, places, 1, MPI_INT, world->mpi->all));
     for (int rank = 0; rank < world->size; total += places[rank++]) starts[rank] = total;
     if (total == 0) return RB_OK;
-    RB_TRY(rb_world_agree(world, rb_list_append(all, NULL, total, item_bytes)));
+    RB_TRY(rb_world_agree(world, rb_list_append(world->ctx, all, NULL, total, item_bytes)));
     MPI_Datatype item;
-    RB_MPI(MPI_Type_contiguous(item_bytes, MPI_BYTE, &item));
-    RB_MPI(MPI_Type_commit(&item));
-    RB_MPI(MPI_Allgatherv(mine.items, (int)mine.count, item,
-                          (char *)all->items + (all->count - total) * item_bytes, places, starts,
-                          item, MPI_COMM_WORLD));
-    RB_MPI(MPI_Type_free(&item));
+    RB_MPI(world, MPI_Type_contiguous(item_bytes, MPI_BYTE, &item));
+    RB_MPI(world, MPI_Type_commit(&item));
+    RB_MPI(world, MPI_Allgatherv(mine.items, (int)mine.count, item,
+                                 (char *)all->items + (all->count - total) * item_bytes, places,
+                                 starts, item, world->mpi->all));
+    RB_MPI(world, MPI_Type_free(&item));
     return RB_OK;
 }
 
 rb_status rb_world_pool(const rb_world *world, rb_list mine, int item_bytes, rb_list *all) {
-    if (world->size == 1) return rb_list_append(all, mine.items, mine.count, item_bytes);
+    if (world->size == 1)
+        return rb_list_append(world->ctx, all, mine.items, mine.count, item_bytes);
     int *places = calloc(world->size, 2 * sizeof *places);
-    rb_status status = rb_world_agree(world, places ? RB_OK : rb_fail("out of host memory"));
+    rb_status status =
+        rb_world_agree(world, places ? RB_OK : rb_fail(world->ctx, "out of host memory"));
     if (status == RB_OK && places) status = pool(world, mine, item_bytes, places, all);
     free(places);
     return status;

@@ -1,23 +1,33 @@
 /* The ranks of a job, and the small things that they must agree on.
  *
  * Everything here that takes a world is collective, and only the main thread may call it. A failure
- * of MPI itself prints its message and ends the whole job. */
+ * of MPI itself logs its message and ends the whole job. */
 #pragma once
 
+#include "base/context.h"
 #include "base/list.h"
-#include "mpi/launcher.h"
+#include "base/text.h"
 
-typedef struct {
+typedef struct rb_world {
+    rb_context *ctx;
     int rank, size;
     int node_rank, node_size; /* among the ranks on this host */
     bool spans_hosts;
     char host[72];
+    struct rb_communicator *mpi; /* NULL for a rank that is alone */
 } rb_world;
 
-/* Without a launcher the world is one rank, and MPI never starts: that saves most of a second.
- * Fails on all ranks if they run different versions; call only rb_world_end() then. */
-rb_status rb_world_start(rb_world *world);
-void rb_world_end(void);
+/* A rank by itself, which makes no call to MPI. */
+static inline rb_world rb_world_alone(rb_context *ctx) {
+    return (rb_world){ctx, .size = 1, .node_size = 1};
+}
+
+/* For a program: starts MPI, and takes all its ranks. Without `uses_mpi` the rank is alone, which
+ * saves most of a second. Fails on all ranks if they run different versions. End it in any case. */
+rb_status rb_world_start(rb_context *ctx, bool uses_mpi, rb_world *world);
+void rb_world_end(rb_world *world);
+
+rb_text rb_mpi_library(void);
 
 /* Gives every rank the status and the message of the first rank that failed. Call it after any
  * step that can fail on one rank alone, so that nobody waits for a rank that has given up. */

@@ -1,7 +1,7 @@
 /* A kinship result in GCTA's format. All its files take their names at the end. */
 #include "io/export/table.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "io/file.h"
 #include "io/formats/hdf5/catalog.h"
@@ -28,14 +28,14 @@ typedef struct {
     rb_output outputs[MOST_FILES];
 } exporter;
 
-static rb_status open_result(exporter *self) {
+static rb_status open_result(rb_context *ctx, exporter *self) {
     static const char *const names[DATASETS] = {"/V", "/N", "/pairs", "/value", "/diagonal"};
     rb_catalog catalog;
-    rb_status status = rb_catalog_read(self->path, NULL, &catalog);
+    rb_status status = rb_catalog_read(ctx, self->path, NULL, &catalog);
     for (int64_t entry = 0; entry < catalog.count; entry++)
         for (int at = 0; at < DATASETS && status == RB_OK; at++)
             if (strcmp(catalog.entries[entry].name, names[at]) == 0)
-                status = rb_hdf5_source_open(self->path, names[at], RB_FIND_MATRIX,
+                status = rb_hdf5_source_open(ctx, self->path, names[at], RB_FIND_MATRIX,
                                              &self->datasets[at].source);
     rb_catalog_free(&catalog);
     return status;
@@ -46,26 +46,27 @@ static bool has_shape(const exporter *self, int dataset, int64_t rows, int64_t c
     return source && source->shape.rows == rows && source->shape.cols == cols;
 }
 
-static rb_status fail_partial(const exporter *self) {
-    return rb_fail("%s was made with --rows, and GCTA needs all rows; run kinship without it",
+static rb_status fail_partial(rb_context *ctx, const exporter *self) {
+    return rb_fail(ctx, "%s was made with --rows, and GCTA needs all rows; run kinship without it",
                    self->path);
 }
 
-static rb_status check_result(exporter *self) {
+static rb_status check_result(rb_context *ctx, exporter *self) {
     const rb_source *dense = self->datasets[V].source, *pairs = self->datasets[PAIRS].source;
     const rb_source *diagonal = self->datasets[DIAGONAL].source;
     bool is_sparse =
         pairs && diagonal && pairs->shape.cols == 2 && has_shape(self, VALUE, pairs->shape.rows, 1);
     if (!dense && !is_sparse)
-        return rb_fail("%s has no /V, and no /pairs with /value and /diagonal; give export the "
+        return rb_fail(ctx,
+                       "%s has no /V, and no /pairs with /value and /diagonal; give export the "
                        "output of kinship",
                        self->path);
     int64_t n = self->samples = (dense ? dense : diagonal)->shape.rows;
-    if (dense ? !has_shape(self, V, n, n) : rb_hdf5_has_attribute(self->path, "row_offset"))
-        return fail_partial(self);
+    if (dense ? !has_shape(self, V, n, n) : rb_hdf5_has_attribute(ctx, self->path, "row_offset"))
+        return fail_partial(ctx, self);
     self->names = (dense ? dense : diagonal)->names;
     if (!self->datasets[N].source || has_shape(self, N, n, n)) return RB_OK;
-    return rb_fail("the datasets of %s disagree in size; run kinship again", self->path);
+    return rb_fail(ctx, "the datasets of %s disagree in size; run kinship again", self->path);
 }
 
 static rb_status read_block(const exporter *self, int dataset, rb_block block, double *into) {
@@ -75,7 +76,8 @@ static rb_status read_block(const exporter *self, int dataset, rb_block block, d
 }
 
 /* A sample with no calls has NaN in its whole row, the diagonal included. */
-static rb_status fail_nan(const exporter *self, int dataset, int64_t sample, int64_t other) {
+static rb_status fail_nan(rb_context *ctx, const exporter *self, int dataset, int64_t sample,
+                          int64_t other) {
     double own = NAN;
     if (dataset == V) RB_TRY(read_block(self, V, (rb_block){{sample, 1}, {sample, 1}}, &own));
     rb_names *names = self->names[RB_ROW_NAMES];
@@ -86,14 +88,15 @@ static rb_status fail_nan(const exporter *self, int dataset, int64_t sample, int
     if (name) rb_append(who, sizeof who, " ('%.200s')", name);
     rb_text cause = isnan(own) ? rb_text_of("has no calls")
                                : rb_text_of("shares no call with sample %" PRId64, other);
-    return rb_fail("%s holds NaN, which GCTA cannot use, since %s %s; remove it, as plink2 --mind "
+    return rb_fail(ctx,
+                   "%s holds NaN, which GCTA cannot use, since %s %s; remove it, as plink2 --mind "
                    "does, and run kinship again",
                    self->path, who, cause.text);
 }
 
-typedef rb_status file_writer(const exporter *self, int dataset, FILE *file);
+typedef rb_status file_writer(rb_context *ctx, const exporter *self, int dataset, FILE *file);
 
-static rb_status write_triangle(const exporter *self, int dataset, FILE *file) {
+static rb_status write_triangle(rb_context *ctx, const exporter *self, int dataset, FILE *file) {
     for (int64_t row = 0; row < self->samples && !ferror(file); row++)
         for (int64_t first = 0; first <= row; first += PIECE) {
             double values[PIECE];
@@ -101,7 +104,7 @@ static rb_status write_triangle(const exporter *self, int dataset, FILE *file) {
             int64_t count = rb_min(PIECE, row + 1 - first);
             RB_TRY(read_block(self, dataset, (rb_block){{row, 1}, {first, count}}, values));
             for (int64_t at = 0; at < count; at++) {
-                if (isnan(values[at])) return fail_nan(self, dataset, row, first + at);
+                if (isnan(values[at])) return fail_nan(ctx, self, dataset, row, first + at);
                 rounded[at] = (float)values[at];
             }
             fwrite(rounded, sizeof *rounded, count, file);
@@ -110,7 +113,7 @@ static rb_status write_triangle(const exporter *self, int dataset, FILE *file) {
 }
 
 /* As in GCTA's own files, the larger number comes first. */
-static rb_status write_lines(const exporter *self, int dataset, FILE *file) {
+static rb_status write_lines(rb_context *ctx, const exporter *self, int dataset, FILE *file) {
     int64_t length = self->datasets[dataset].source->shape.rows;
     for (int64_t first = 0; first < length && !ferror(file); first += PIECE) {
         double values[PIECE], pairs[PIECE][2];
@@ -121,20 +124,20 @@ static rb_status write_lines(const exporter *self, int dataset, FILE *file) {
         if (dataset == VALUE) RB_TRY(read_block(self, PAIRS, (rb_block){rows, {0, 2}}, pairs[0]));
         for (int64_t at = 0; at < rows.count; at++) {
             if (dataset == DIAGONAL && isnan(values[at]))
-                return fail_nan(self, dataset, first + at, first + at);
+                return fail_nan(ctx, self, dataset, first + at, first + at);
             fprintf(file, "%.0f\t%.0f\t%.17g\n", pairs[at][1], pairs[at][0], values[at]);
         }
     }
     return RB_OK;
 }
 
-static rb_status write_sparse(const exporter *self, int dataset, FILE *file) {
-    RB_TRY(write_lines(self, DIAGONAL, file));
-    return write_lines(self, dataset, file);
+static rb_status write_sparse(rb_context *ctx, const exporter *self, int dataset, FILE *file) {
+    RB_TRY(write_lines(ctx, self, DIAGONAL, file));
+    return write_lines(ctx, self, dataset, file);
 }
 
 /* Samples without names go by their numbers. */
-static rb_status write_ids(const exporter *self, int dataset, FILE *file) {
+static rb_status write_ids(rb_context *ctx, const exporter *self, int dataset, FILE *file) {
     (void)dataset;
     for (int64_t at = 0; at < self->samples; at++) {
         rb_text number = rb_text_of("%" PRId64, at);
@@ -144,7 +147,8 @@ static rb_status write_ids(const exporter *self, int dataset, FILE *file) {
         const char *family = name;
         if (families) RB_TRY(families->get(families, at, &family));
         if (!*name || !*family || strpbrk(name, " \t\r\n") || strpbrk(family, " \t\r\n"))
-            return rb_fail("the name of sample %" PRId64
+            return rb_fail(ctx,
+                           "the name of sample %" PRId64
                            " is empty or holds white space, which GCTA "
                            "would misread; rename it",
                            at);
@@ -153,51 +157,54 @@ static rb_status write_ids(const exporter *self, int dataset, FILE *file) {
     return RB_OK;
 }
 
-static rb_status write_file(exporter *self, const char *ending, file_writer *write, int dataset) {
+static rb_status write_file(rb_context *ctx, exporter *self, const char *ending, file_writer *write,
+                            int dataset) {
     char *path = self->paths[self->file_count];
     snprintf(path, PATH_MAX, "%s%s", self->prefix->path, ending);
     rb_output *output = &self->outputs[self->file_count++];
-    *output = rb_output_named(path, self->prefix->force, self->prefix->sync);
+    *output = rb_output_named(ctx, path, self->prefix->force, self->prefix->sync);
     if (rb_same_file(self->path, path) || rb_same_file(self->path, output->partial_path))
-        return rb_fail("writing %s would replace the input; choose another name", path);
+        return rb_fail(ctx, "writing %s would replace the input; choose another name", path);
     FILE *file;
     RB_TRY(rb_output_open_stream(output, &file));
-    return rb_output_finish_stream(output, file, write(self, dataset, file));
+    return rb_output_finish_stream(output, file, write(ctx, self, dataset, file));
 }
 
 /* GCTA would read what an earlier export left as part of this one. */
-static void warn_of_leftover(const exporter *self, const char *ending) {
+static void warn_of_leftover(rb_context *ctx, const exporter *self, const char *ending) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s%s", self->prefix->path, ending);
     for (int at = 0; at < self->file_count; at++)
         if (strcmp(path, self->paths[at]) == 0) return;
     if (access(path, F_OK) == 0)
-        rb_warn("%s is not from this export; remove it, unless it is for the same samples", path);
+        rb_warn(ctx, "%s is not from this export; remove it, unless it is for the same samples",
+                path);
 }
 
-static rb_status export_all(exporter *self) {
+static rb_status export_all(rb_context *ctx, exporter *self) {
     const rb_format *format;
-    RB_TRY(rb_recognise(self->path, NULL, &format));
+    RB_TRY(rb_recognise(ctx, self->path, NULL, &format));
     if (format != &rb_format_hdf5)
-        return rb_fail("%s is no result of kinship; run kinship on it, and export that",
+        return rb_fail(ctx, "%s is no result of kinship; run kinship on it, and export that",
                        self->path);
-    RB_TRY(open_result(self));
-    RB_TRY(check_result(self));
+    RB_TRY(open_result(ctx, self));
+    RB_TRY(check_result(ctx, self));
     bool is_dense = self->datasets[V].source;
-    RB_TRY(write_file(self, ".grm.id", write_ids, 0));
+    RB_TRY(write_file(ctx, self, ".grm.id", write_ids, 0));
     if (is_dense && self->datasets[N].source)
-        RB_TRY(write_file(self, ".grm.N.bin", write_triangle, N));
-    RB_TRY(is_dense ? write_file(self, ".grm.bin", write_triangle, V)
-                    : write_file(self, ".grm.sp", write_sparse, VALUE));
-    RB_TRY(rb_watch_check(&self->prefix->inputs)); /* once, so that all files or none appear */
+        RB_TRY(write_file(ctx, self, ".grm.N.bin", write_triangle, N));
+    RB_TRY(is_dense ? write_file(ctx, self, ".grm.bin", write_triangle, V)
+                    : write_file(ctx, self, ".grm.sp", write_sparse, VALUE));
+    RB_TRY(rb_watch_check(ctx, &self->prefix->inputs)); /* once, so that all files or none appear */
     for (int at = 0; at < self->file_count; at++) {
         RB_TRY(rb_output_commit(&self->outputs[at]));
-        rb_note("wrote %s", self->paths[at]);
+        rb_note(ctx, "wrote %s", self->paths[at]);
     }
     static const char *const endings[] = {".grm.bin", ".grm.N.bin", ".grm.sp"};
-    for (int at = 0; at < RB_COUNT(endings); at++) warn_of_leftover(self, endings[at]);
+    for (int at = 0; at < RB_COUNT(endings); at++) warn_of_leftover(ctx, self, endings[at]);
     if (is_dense && !self->datasets[N].source)
-        rb_warn("%s has no /N, so %s.grm.N.bin is not written; only --method gcta counts the calls",
+        rb_warn(ctx,
+                "%s has no /N, so %s.grm.N.bin is not written; only --method gcta counts the calls",
                 self->path, self->prefix->path);
     return RB_OK;
 }
@@ -205,9 +212,10 @@ static rb_status export_all(exporter *self) {
 static rb_status write_result(const rb_address *result, const rb_output *prefix) {
     if (result->dataset && strcmp(result->dataset + (result->dataset[0] == '/'), "V") != 0)
         return rb_fail_usage(
+            prefix->ctx,
             "--format gcta takes a whole result; leave out the colon and what follows");
     exporter self = {result->path, prefix};
-    rb_status status = export_all(&self);
+    rb_status status = export_all(prefix->ctx, &self);
     for (int at = 0; at < self.file_count; at++) rb_output_close(&self.outputs[at]);
     for (int at = 0; at < DATASETS; at++) rb_source_close(self.datasets[at].source);
     return status;

@@ -1,7 +1,7 @@
 #include "io/export/pair_list.h"
 
+#include "base/context.h"
 #include "base/memory.h"
-#include "base/progress.h"
 #include "io/formats/hdf5/catalog.h"
 #include "io/formats/hdf5/result_file.h"
 #include "io/formats/hdf5/source.h"
@@ -12,22 +12,23 @@
 enum { PIECE_CELLS = 1 << 16 };
 
 /* Opens the first of `names` that the file has, if any. */
-static rb_status open_any(const char *path, const rb_catalog *catalog, const char *const *names,
-                          rb_source **source) {
+static rb_status open_any(rb_context *ctx, const char *path, const rb_catalog *catalog,
+                          const char *const *names, rb_source **source) {
     for (; *names; names++)
         for (int64_t at = 0; at < catalog->count; at++)
             if (strcmp(catalog->entries[at].name, *names) == 0)
-                return rb_hdf5_source_open(path, *names, RB_FIND_MATRIX, source);
+                return rb_hdf5_source_open(ctx, path, *names, RB_FIND_MATRIX, source);
     return RB_OK;
 }
 
-static rb_status open_datasets(const char *path, rb_pair_list *list) {
+static rb_status open_datasets(rb_context *ctx, const char *path, rb_pair_list *list) {
     static const char *const indices[] = {"/pairs", "/index", NULL};
     static const char *const values[] = {"/distance", "/value", "/records", NULL};
     rb_catalog catalog;
-    rb_status status = rb_catalog_read(path, NULL, &catalog);
-    if (status == RB_OK) status = open_any(path, &catalog, indices, &list->indices);
-    if (status == RB_OK && list->indices) status = open_any(path, &catalog, values, &list->values);
+    rb_status status = rb_catalog_read(ctx, path, NULL, &catalog);
+    if (status == RB_OK) status = open_any(ctx, path, &catalog, indices, &list->indices);
+    if (status == RB_OK && list->indices)
+        status = open_any(ctx, path, &catalog, values, &list->values);
     rb_catalog_free(&catalog);
     return status;
 }
@@ -40,10 +41,10 @@ static bool datasets_agree(const rb_pair_list *list) {
                                : shape.cols == 2;
 }
 
-static rb_status load_names(const char *path, rb_pair_list *list) {
+static rb_status load_names(rb_context *ctx, const char *path, rb_pair_list *list) {
     for (rb_name_list which = 0; which < RB_NAME_LISTS; which++) {
         rb_names *names;
-        RB_TRY(rb_result_file_names(path, which, &names));
+        RB_TRY(rb_result_file_names(ctx, path, which, &names));
         rb_status status = names ? rb_name_table_load(names, &list->tables[which]) : RB_OK;
         rb_names_close(names);
         RB_TRY(status);
@@ -69,17 +70,18 @@ static void choose_labels(rb_pair_list *list, bool has_one_operand) {
     if (rows_name_j) add_label(list, "fid_j", 1, RB_FAMILY_IDS);
 }
 
-rb_status rb_pair_list_open(const char *path, bool has_one_operand, rb_pair_list *list) {
+rb_status rb_pair_list_open(rb_context *ctx, const char *path, bool has_one_operand,
+                            rb_pair_list *list) {
     *list = (rb_pair_list){0};
-    RB_TRY(open_datasets(path, list));
+    RB_TRY(open_datasets(ctx, path, list));
     if (!list->indices) return RB_OK;
     list->is_neighbours = strcmp(basename(list->indices->name), "index") == 0;
     list->has_records = list->values && strcmp(basename(list->values->name), "records") == 0;
     if (!datasets_agree(list))
-        return rb_fail("the datasets of %s do not make a list; name one of them, as in %s", path,
-                       list->indices->name);
-    RB_TRY(rb_result_file_first_row(path, &list->first_row));
-    RB_TRY(load_names(path, list));
+        return rb_fail(ctx, "the datasets of %s do not make a list; name one of them, as in %s",
+                       path, list->indices->name);
+    RB_TRY(rb_result_file_first_row(ctx, path, &list->first_row));
+    RB_TRY(load_names(ctx, path, list));
     bool is_kinship = list->values && strcmp(basename(list->values->name), "value") == 0;
     choose_labels(list, has_one_operand || is_kinship);
     return RB_OK;
@@ -92,12 +94,13 @@ void rb_pair_list_close(rb_pair_list *list) {
         rb_name_table_free(&list->tables[which]);
 }
 
-static rb_status check_named(const rb_pair_list *list, const int64_t pair[2]) {
+static rb_status check_named(rb_context *ctx, const rb_pair_list *list, const int64_t pair[2]) {
     for (const rb_pair_label *label = list->labels; label < list->labels + list->label_count;
          label++) {
         int64_t row = pair[label->side];
         if (row < label->first || row - label->first >= label->table->starts.count)
-            return rb_fail("%s lists row %" PRId64 ", for which the file has no name; export that "
+            return rb_fail(ctx,
+                           "%s lists row %" PRId64 ", for which the file has no name; export that "
                            "dataset alone, or compute the result again",
                            list->indices->name, row);
     }
@@ -111,8 +114,8 @@ typedef struct {
     rb_view values;
 } piece;
 
-static rb_status visit_piece(const rb_pair_list *list, const piece *self, rb_pair_visitor *visit,
-                             void *context) {
+static rb_status visit_piece(rb_context *ctx, const rb_pair_list *list, const piece *self,
+                             rb_pair_visitor *visit, void *context) {
     int64_t width = self->place.cols.count;
     for (int64_t at = 0; at < self->values.rows; at++) {
         const int64_t *pair =
@@ -120,7 +123,7 @@ static rb_status visit_piece(const rb_pair_list *list, const piece *self, rb_pai
                                               self->indices[at]}
                                 : self->indices + 2 * at;
         if (pair[1] < 0) continue;
-        RB_TRY(check_named(list, pair));
+        RB_TRY(check_named(ctx, list, pair));
         RB_TRY(visit(context, pair, rb_view_rows(self->values, (rb_span){at, 1})));
     }
     return RB_OK;
@@ -139,25 +142,26 @@ static rb_status read_piece(const rb_pair_list *list, piece *self, void *scratch
     return list->values->read(list->values, place, self->values.data, scratch);
 }
 
-rb_status rb_visit_pairs(const rb_pair_list *list, rb_pair_visitor *visit, void *context) {
+rb_status rb_visit_pairs(rb_context *ctx, const rb_pair_list *list, rb_pair_visitor *visit,
+                         void *context) {
     const rb_source *indices = list->indices, *values = list->values ? list->values : indices;
     int64_t width = values_per_pair(list), cells = rb_max(PIECE_CELLS / rb_max(width, 1), 2);
     rb_pieces pieces = rb_pieces_of(rb_block_of(indices->shape),
                                     (rb_shape){1, list->is_neighbours ? 1 : 2}, cells);
     int64_t room = rb_max(rb_source_scratch_room(indices), rb_source_scratch_room(values));
     void *scratch;
-    RB_TRY(rb_host_allocate(room + cells * (1 + width) * (int64_t)sizeof(int64_t), &scratch));
+    RB_TRY(rb_host_allocate(ctx, room + cells * (1 + width) * (int64_t)sizeof(int64_t), &scratch));
     piece self = {.indices = (int64_t *)((char *)scratch + room)};
     self.values = rb_view_dense(self.indices + cells, values->type, 0, width);
-    rb_progress progress = rb_progress_start();
+
     rb_status status = RB_OK;
     for (int64_t index = 0; index < pieces.count && status == RB_OK; index++) {
         self.place = rb_piece(&pieces, index);
         status = read_piece(list, &self, scratch);
-        if (status == RB_OK) status = visit_piece(list, &self, visit, context);
-        rb_progress_show(&progress, (double)(index + 1) / (double)pieces.count);
+        if (status == RB_OK) status = visit_piece(ctx, list, &self, visit, context);
+        rb_show_progress(ctx, (double)(index + 1) / (double)pieces.count);
     }
-    rb_progress_end(&progress);
+    rb_end_progress(ctx);
     free(scratch);
     return status;
 }

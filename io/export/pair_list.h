@@ -24,11 +24,13 @@ typedef struct {
 
 /* Opens a file that pairwise, kinship or stitch wrote. `has_one_operand` says that j counts the
  * same rows as i. Close the list after a failure too. */
-rb_status rb_pair_list_open(const char *path, bool has_one_operand, rb_pair_list *list);
+rb_status rb_pair_list_open(rb_context *ctx, const char *path, bool has_one_operand,
+                            rb_pair_list *list);
 void rb_pair_list_close(rb_pair_list *list);
 
 /* `values` is one row, which may be empty. Every label has a name for the pair. */
 typedef rb_status rb_pair_visitor(void *context, const int64_t pair[2], rb_view values);
 
 /* In the file's order, without the places that --top could not fill. */
-rb_status rb_visit_pairs(const rb_pair_list *list, rb_pair_visitor *visit, void *context);
+rb_status rb_visit_pairs(rb_context *ctx, const rb_pair_list *list, rb_pair_visitor *visit,
+                         void *context);

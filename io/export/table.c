@@ -1,6 +1,6 @@
 #include "io/export/table.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "io/formats/hdf5/result_file.h"
 #include "io/store/copy.h"
@@ -17,7 +17,7 @@ const rb_export_format *rb_export_format_of(const char *path) {
 /* Writes the list if there is one, and else the source. */
 static rb_status write_file(const rb_export_format *format, const rb_source *source,
                             const rb_pair_list *list, rb_output *output) {
-    rb_export_file to = {stdout, "standard output", format->separator};
+    rb_export_file to = {output->ctx, stdout, "standard output", format->separator};
     if (strcmp(output->path, "-") == 0)
         return list ? format->print_list(list, to) : format->print(source, to);
     RB_TRY(rb_check_spares_input(output, source));
@@ -31,14 +31,15 @@ static rb_status write_file(const rb_export_format *format, const rb_source *sou
     }
     if (!list) return rb_commit_copy(output, "", source, source->type);
     RB_TRY(rb_output_commit(output));
-    rb_note("wrote %s, with a line for each %s", output->path,
+    rb_note(source->ctx, "wrote %s, with a line for each %s", output->path,
             list->is_neighbours ? "neighbour" : "pair");
     return RB_OK;
 }
 
 static rb_status export_matrix(const rb_export_options *options, rb_output *output) {
     rb_source *source;
-    RB_TRY(rb_source_open(options->operand, RB_FIND_MATRIX, options->encoding, &source));
+    RB_TRY(
+        rb_source_open(output->ctx, options->operand, RB_FIND_MATRIX, options->encoding, &source));
     rb_status status = options->has_one_operand ? rb_name_both_axes(source) : RB_OK;
     if (status == RB_OK) status = write_file(options->format, source, NULL, output);
     rb_source_close(source);
@@ -51,7 +52,8 @@ rb_status rb_export(const rb_export_options *options, const rb_address *address,
     if (format->write_result) return format->write_result(address, output);
     if (!options->may_be_list || !format->print_list) return export_matrix(options, output);
     rb_pair_list list;
-    rb_status status = rb_pair_list_open(address->path, options->has_one_operand, &list);
+    rb_status status =
+        rb_pair_list_open(output->ctx, address->path, options->has_one_operand, &list);
     if (status == RB_OK)
         status = list.indices ? write_file(format, list.indices, &list, output)
                               : export_matrix(options, output);

@@ -5,6 +5,7 @@
 #include "io/store/output.h"
 
 typedef struct {
+    rb_context *ctx;
     FILE *file;
     const char *path; /* for messages */
     char separator;   /* the format's */

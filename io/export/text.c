@@ -55,7 +55,7 @@ static rb_status write_values(rb_export_file to, rb_view row, bool starts_line, 
     }
     if (ends_line) *end++ = '\n';
     fwrite(text, 1, end - text, to.file);
-    return ferror(to.file) ? rb_fail_writing(to.path) : RB_OK;
+    return ferror(to.file) ? rb_fail_writing(to.ctx, to.path) : RB_OK;
 }
 
 typedef struct {
@@ -130,7 +130,7 @@ static rb_status write_pair(void *context, const int64_t pair[2], rb_view values
 /* A header, and then a line for each pair: its two rows, their names, and its values. */
 static rb_status print_list(const rb_pair_list *list, rb_export_file to) {
     write_list_header(list, to);
-    return rb_visit_pairs(list, write_pair, &(list_writer){list, to});
+    return rb_visit_pairs(to.ctx, list, write_pair, &(list_writer){list, to});
 }
 
 const rb_export_format rb_export_csv = {

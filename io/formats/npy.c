@@ -32,8 +32,8 @@ void rb_npy_header(const rb_source *source, char header[RB_NPY_HEADER_BYTES]) {
     header[RB_NPY_HEADER_BYTES - 1] = '\n';
 }
 
-static rb_status fail_damaged(const char *path) {
-    return rb_fail("the header of %s is damaged; save the array again with numpy.save", path);
+static rb_status fail_damaged(rb_context *ctx, const char *path) {
+    return rb_fail(ctx, "the header of %s is damaged; save the array again with numpy.save", path);
 }
 
 /* Where the key's value begins, or "" if there is none. */
@@ -45,20 +45,21 @@ static const char *value_of(const char *header, const char *key) {
     return *found == ':' ? found + 1 + strspn(found + 1, " ") : "";
 }
 
-static rb_status parse_type(const char *path, const char *value, rb_raw_layout *layout) {
+static rb_status parse_type(rb_context *ctx, const char *path, const char *value,
+                            rb_raw_layout *layout) {
     if (*value == '[')
-        return rb_fail("%s has a compound (structured) type; save each field as a plain array",
+        return rb_fail(ctx, "%s has a compound (structured) type; save each field as a plain array",
                        path);
-    if (*value != '\'' && *value != '"') return fail_damaged(path);
+    if (*value != '\'' && *value != '"') return fail_damaged(ctx, path);
     layout->is_swapped = value[1] == '>';
     value += 1 + strspn(value + 1, "<>|=");
-    if (!*value) return fail_damaged(path);
+    if (!*value) return fail_damaged(ctx, path);
     long bytes = strtol(value + 1, NULL, 10);
     for (layout->type = 0; layout->type < RB_TYPES; layout->type++)
         if (kind_of(layout->type) == (*value == 'b' ? 'u' : *value) &&
             rb_type_size(layout->type) == bytes)
             return RB_OK;
-    return rb_fail("%s holds %s; save it as float64", path,
+    return rb_fail(ctx, "%s holds %s; save it as float64", path,
                    *value == 'c'           ? "complex numbers"
                    : *value == 'f'         ? "floats wider than 64 bits"
                    : strchr("SUa", *value) ? "text"
@@ -66,57 +67,65 @@ static rb_status parse_type(const char *path, const char *value, rb_raw_layout *
                                            : "values that are neither integers nor floats");
 }
 
-static rb_status parse_shape(const char *path, const char *value, rb_raw_layout *layout) {
+static rb_status parse_shape(rb_context *ctx, const char *path, const char *value,
+                             rb_raw_layout *layout) {
     int64_t extents[2] = {1, 1};
     int dimensions = 0;
-    if (*value++ != '(') return fail_damaged(path);
+    if (*value++ != '(') return fail_damaged(ctx, path);
     for (; *(value += strspn(value, " ,L")) != ')'; dimensions++) { /* Python 2 wrote 3L */
-        if (*value < '0' || *value > '9') return fail_damaged(path);
+        if (*value < '0' || *value > '9') return fail_damaged(ctx, path);
         if (dimensions == 2)
-            return rb_fail("%s is 3-D or more; reshape it to two dimensions", path);
+            return rb_fail(ctx, "%s is 3-D or more; reshape it to two dimensions", path);
         char *end;
         extents[dimensions] = strtoll(value, &end, 10);
         value = end;
     }
-    if (dimensions == 0) return rb_fail("%s is a scalar; save it with one or two dimensions", path);
+    if (dimensions == 0)
+        return rb_fail(ctx, "%s is a scalar; save it with one or two dimensions", path);
     if (((double)extents[0] + 1) * ((double)extents[1] + 1) > RB_MOST_CELLS)
-        return rb_fail("%s claims more than 2^56 entries, so its header is damaged; save it again",
-                       path);
+        return rb_fail(
+            ctx, "%s claims more than 2^56 entries, so its header is damaged; save it again", path);
     layout->is_vector = dimensions == 1;
     layout->is_transposed &= dimensions == 2;
     layout->shape = (rb_shape){extents[layout->is_transposed], extents[!layout->is_transposed]};
     return RB_OK;
 }
 
-static rb_status read_layout(const rb_file_matrix *file, int64_t size, rb_raw_layout *layout) {
+static rb_status read_layout(rb_context *ctx, const rb_file_matrix *file, int64_t size,
+                             rb_raw_layout *layout) {
     unsigned char start[MOST_HEADER_BYTES + 1] = {0};
-    RB_TRY(rb_file_read(file, rb_block_of((rb_shape){1, rb_min(size, MOST_HEADER_BYTES)}), start));
+    RB_TRY(rb_file_read(ctx, file, rb_block_of((rb_shape){1, rb_min(size, MOST_HEADER_BYTES)}),
+                        start));
     int version = start[6], length_bytes = version == 1 ? 2 : 4;
-    if (version < 1 || version > 3) return fail_damaged(file->path);
+    if (version < 1 || version > 3) return fail_damaged(ctx, file->path);
     layout->offset = 8 + length_bytes;
     for (int at = 0; at < length_bytes; at++) layout->offset += (int64_t)start[8 + at] << 8 * at;
     start[rb_min(layout->offset, MOST_HEADER_BYTES)] = '\0';
 
     const char *header = (const char *)start + 8 + length_bytes;
     const char *order = value_of(header, "fortran_order");
-    RB_TRY(parse_type(file->path, value_of(header, "descr"), layout));
+    RB_TRY(parse_type(ctx, file->path, value_of(header, "descr"), layout));
     layout->is_transposed = strncmp(order, "True", 4) == 0;
-    if (!layout->is_transposed && strncmp(order, "False", 5) != 0) return fail_damaged(file->path);
-    return parse_shape(file->path, value_of(header, "shape"), layout);
+    if (!layout->is_transposed && strncmp(order, "False", 5) != 0)
+        return fail_damaged(ctx, file->path);
+    return parse_shape(ctx, file->path, value_of(header, "shape"), layout);
 }
 
 /* Programs that add to an .npy save another array, or add rows and forget the header. NumPy would
  * read only the first array in both cases. Less than a row is taken for padding. */
-static rb_status check_rest(const rb_file_matrix *file, const rb_raw_layout *layout, rb_span rest) {
+static rb_status check_rest(rb_context *ctx, const rb_file_matrix *file,
+                            const rb_raw_layout *layout, rb_span rest) {
     char start[6] = "";
     rb_block place = {{0, 1}, {rest.first, rb_min(rest.count, sizeof start)}};
-    RB_TRY(rb_file_read(file, place, start));
+    RB_TRY(rb_file_read(ctx, file, place, start));
     if (memcmp(start, SIGNATURE, sizeof start) == 0)
-        return rb_fail("%s holds several arrays, one after another; join them with "
+        return rb_fail(ctx,
+                       "%s holds several arrays, one after another; join them with "
                        "numpy.concatenate, or save each to a file of its own",
                        file->path);
     if (rest.count < layout->shape.cols * rb_type_size(layout->type)) return RB_OK;
-    return rb_fail("%s has %s more than its header calls for, which may be rows that were added "
+    return rb_fail(ctx,
+                   "%s has %s more than its header calls for, which may be rows that were added "
                    "later; save the array again with numpy.save",
                    file->path, rb_count_text(rest.count, "byte").text);
 }
@@ -126,22 +135,23 @@ static rb_status open_npy(const rb_open_request *request, rb_source **source) {
     int descriptor;
     int64_t size;
     rb_raw_layout layout = {0};
-    RB_TRY(rb_file_open(path, &descriptor, &size));
+    RB_TRY(rb_file_open(request->ctx, path, &descriptor, &size));
     const rb_file_matrix file = {descriptor, path, 0, size, 1};
-    rb_status status = read_layout(&file, size, &layout);
+    rb_status status = read_layout(request->ctx, &file, size, &layout);
     int64_t needed =
         layout.offset + rb_cells(rb_block_of(layout.shape)) * rb_type_size(layout.type);
     if (status == RB_OK && size < needed)
-        status = rb_fail("%s is truncated: it has %s, but its header calls for %" PRId64
+        status = rb_fail(request->ctx,
+                         "%s is truncated: it has %s, but its header calls for %" PRId64
                          "; copy or write it again",
                          path, rb_count_text(size, "byte").text, needed);
     if (status == RB_OK && size > needed)
-        status = check_rest(&file, &layout, (rb_span){needed, size - needed});
+        status = check_rest(request->ctx, &file, &layout, (rb_span){needed, size - needed});
     if (status != RB_OK) {
         close(descriptor);
         return status;
     }
-    return rb_raw_source_of(descriptor, path, layout, source);
+    return rb_raw_source_of(request->ctx, descriptor, path, layout, source);
 }
 
 static bool recognises(const rb_file_start *start) {

@@ -14,28 +14,30 @@ static const rb_format *const formats[] = {RB_FOR_EACH_FORMAT(ADDRESS)};
 
 const rb_format rb_format_text = {.name = "text"};
 
-static rb_status refuse_binary(const rb_file_start *start) {
+static rb_status refuse_binary(rb_context *ctx, const rb_file_start *start) {
     if (rb_marked_encoding(start->bytes)) return RB_OK;
     char names[512] = "";
     for (int at = 0; at < RB_COUNT(formats); at++)
         rb_append(names, sizeof names, "%s%s", at ? ", " : "", formats[at]->name);
     for (int at = 0, line = 1; at < start->length; line += start->bytes[at++] == '\n')
         if ((unsigned char)start->bytes[at] < '\t')
-            return rb_fail("%s is not %s or text (line %d holds a %s byte); save the matrix as one "
+            return rb_fail(ctx,
+                           "%s is not %s or text (line %d holds a %s byte); save the matrix as one "
                            "of those, or use import with --format raw for bare records, or with "
                            "--encoding for text that is not UTF-8",
                            start->path, names, line, start->bytes[at] ? "control" : "zero");
     return RB_OK;
 }
 
-rb_status rb_recognise(const char *path, const char *encoding, const rb_format **format) {
+rb_status rb_recognise(rb_context *ctx, const char *path, const char *encoding,
+                       const rb_format **format) {
     rb_file_start start = {path};
     int64_t size;
-    RB_TRY(rb_file_open(path, &start.descriptor, &size));
+    RB_TRY(rb_file_open(ctx, path, &start.descriptor, &size));
     gzFile file = gzdopen(start.descriptor, "r");
     if (!file) {
         close(start.descriptor);
-        return rb_fail("out of host memory");
+        return rb_fail(ctx, "out of host memory");
     }
     start.length = gzread(file, start.bytes, sizeof start.bytes - 1);
     bool is_gzip = !gzdirect(file);
@@ -45,39 +47,40 @@ rb_status rb_recognise(const char *path, const char *encoding, const rb_format *
     gzclose(file);
 
     if (start.length <= 0)
-        return rb_fail("%s is %s; copy or write it again", path,
+        return rb_fail(ctx, "%s is %s; copy or write it again", path,
                        start.length ? "damaged" : "empty");
     if (*format != &rb_format_text)
-        return is_gzip ? rb_fail("%s is compressed as a whole; run gunzip on it first", path)
+        return is_gzip ? rb_fail(ctx, "%s is compressed as a whole; run gunzip on it first", path)
                        : RB_OK;
-    RB_TRY(rb_refuse_foreign(&start));
-    return encoding ? RB_OK : refuse_binary(&start);
+    RB_TRY(rb_refuse_foreign(ctx, &start));
+    return encoding ? RB_OK : refuse_binary(ctx, &start);
 }
 
 /* Gives the very command that imports the file. */
-static rb_status refuse_text(const char *path) {
+static rb_status refuse_text(rb_context *ctx, const char *path) {
     char stem[PATH_MAX + 8];
     snprintf(stem, PATH_MAX, "%s", basename(path));
     if (rb_ends_with(stem, ".gz")) *strrchr(stem, '.') = '\0';
     char *ending = strrchr(stem, '.');
     if (ending && ending != stem && !rb_ends_with(stem, ".h5")) *ending = '\0';
     rb_append(stem, sizeof stem, ".h5");
-    return rb_fail("%s is text, which has to be imported first: rowblock import %s -o %s", path,
-                   rb_shell_word(path).text, rb_shell_word(stem).text);
+    return rb_fail(ctx, "%s is text, which has to be imported first: rowblock import %s -o %s",
+                   path, rb_shell_word(path).text, rb_shell_word(stem).text);
 }
 
-rb_status rb_source_open(const char *argument, rb_find find, const char *encoding,
+rb_status rb_source_open(rb_context *ctx, const char *argument, rb_find find, const char *encoding,
                          rb_source **source) {
     rb_address address;
     const rb_format *format;
-    RB_TRY(rb_address_parse(argument, &address));
+    RB_TRY(rb_address_parse(ctx, argument, &address));
     uint64_t inode = rb_inode_of(address.path);
-    RB_TRY(rb_recognise(address.path, NULL, &format));
-    if (format == &rb_format_text) return refuse_text(address.path);
+    RB_TRY(rb_recognise(ctx, address.path, NULL, &format));
+    if (format == &rb_format_text) return refuse_text(ctx, address.path);
     if (address.dataset && !format->list_datasets)
-        return rb_fail("%s is %s, which has no datasets; leave out the colon and what follows",
+        return rb_fail(ctx, "%s is %s, which has no datasets; leave out the colon and what follows",
                        address.path, format->name);
-    RB_TRY(format->open(&(rb_open_request){address.path, address.dataset, encoding, find}, source));
+    RB_TRY(format->open(&(rb_open_request){ctx, address.path, address.dataset, encoding, find},
+                        source));
     (*source)->inode = inode;
     return RB_OK;
 }

@@ -18,4 +18,5 @@ extern const rb_format rb_format_text;
 
 /* Refuses a file that is not even text. Text in an `encoding` other than NULL may hold any bytes.
  */
-rb_status rb_recognise(const char *path, const char *encoding, const rb_format **format);
+rb_status rb_recognise(rb_context *ctx, const char *path, const char *encoding,
+                       const rb_format **format);

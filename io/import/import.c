@@ -15,20 +15,24 @@ static rb_status open_import(const rb_import_options *options, rb_output *output
     const rb_dialect *dialect = &options->dialect;
     rb_address address;
     const rb_format *format = NULL;
-    RB_TRY(rb_address_parse(options->operand, &address));
-    if (!options->is_raw) RB_TRY(rb_recognise(address.path, dialect->encoding, &format));
+    RB_TRY(rb_address_parse(output->ctx, options->operand, &address));
+    if (!options->is_raw)
+        RB_TRY(rb_recognise(output->ctx, address.path, dialect->encoding, &format));
     if (format != &rb_format_text &&
         (describes_text(dialect) || (dialect->cols && !options->is_raw)))
         return rb_fail_usage(
+            output->ctx,
             "%s is not read as text, so options that describe a table do not apply; leave them out",
             address.path);
     if (options->is_raw)
-        return rb_raw_source_open(options->operand, options->type, dialect->cols, source);
+        return rb_raw_source_open(output->ctx, options->operand, options->type, dialect->cols,
+                                  source);
     if (format != &rb_format_text)
-        return rb_source_open(options->operand, RB_FIND_MATRIX, dialect->encoding, source);
-    RB_TRY(rb_check_spares_input(output, &(rb_source){.path = address.path}));
+        return rb_source_open(output->ctx, options->operand, RB_FIND_MATRIX, dialect->encoding,
+                              source);
+    RB_TRY(rb_check_spares_input(output, &(rb_source){.ctx = output->ctx, .path = address.path}));
     RB_TRY(rb_output_claim(output)); /* before the long part */
-    return rb_table_read(options->operand, *dialect,
+    return rb_table_read(output->ctx, options->operand, *dialect,
                          options->type == RB_TYPES ? RB_F64 : options->type, output->path, source);
 }
 

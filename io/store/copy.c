@@ -1,6 +1,6 @@
 #include "io/store/copy.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "io/bands.h"
 
@@ -9,8 +9,8 @@
 rb_status rb_check_spares_input(const rb_output *output, const rb_source *source) {
     if (!rb_source_uses(source, output->path) && !rb_source_uses(source, output->partial_path))
         return RB_OK;
-    return rb_fail("writing %s would replace the input %s; choose another name", output->path,
-                   source->path);
+    return rb_fail(output->ctx, "writing %s would replace the input %s; choose another name",
+                   output->path, source->path);
 }
 
 typedef struct {
@@ -23,7 +23,8 @@ static rb_status convert(const copying *self, rb_block place, rb_view values, vo
     for (int64_t at = 0; at < rb_cells(place); at++) {
         long double value = rb_load_exactly(values.data, values.type, at);
         if (!rb_store_checked(into, self->dataset.type, at, value, !rb_type_is_float(values.type)))
-            return rb_fail("%s holds %.20Lg in row %" PRId64 ", column %" PRId64
+            return rb_fail(self->output->ctx,
+                           "%s holds %.20Lg in row %" PRId64 ", column %" PRId64
                            ", which %s cannot hold; choose another --dtype",
                            self->source->name, value, place.rows.first + at / values.cols,
                            place.cols.first + at % values.cols, rb_type_name(self->dataset.type));
@@ -36,8 +37,8 @@ static rb_status copy_band(void *context, rb_block place, rb_view values) {
     if (values.type == self->dataset.type)
         return rb_output_write(self->output, &self->dataset, place, values.data);
     void *converted = malloc(rb_cells(place) * rb_type_size(self->dataset.type));
-    rb_status status =
-        converted ? convert(self, place, values, converted) : rb_fail("out of host memory");
+    rb_status status = converted ? convert(self, place, values, converted)
+                                 : rb_fail(self->output->ctx, "out of host memory");
     if (status == RB_OK) status = rb_output_write(self->output, &self->dataset, place, converted);
     free(converted);
     return status;
@@ -51,7 +52,7 @@ rb_status rb_copy_matrix(const rb_source *source, rb_output *output, rb_dataset 
 rb_status rb_commit_copy(rb_output *output, const char *dataset, const rb_source *source,
                          rb_type type) {
     RB_TRY(rb_output_commit(output));
-    rb_note("wrote %s%s%s (%" PRId64 " x %" PRId64 " %s)", output->path,
+    rb_note(output->ctx, "wrote %s%s%s (%" PRId64 " x %" PRId64 " %s)", output->path,
             !*dataset         ? ""
             : *dataset == '/' ? ":"
                               : ":/",

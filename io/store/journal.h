@@ -64,11 +64,14 @@ typedef struct {
 void rb_journal_free(rb_journal *journal);
 
 /* Writes a journal anew, and replaces the old one in one step. */
-rb_status rb_journal_write(const char *partial_path, const rb_journal *journal, bool sync);
+rb_status rb_journal_write(rb_context *ctx, const char *partial_path, const rb_journal *journal,
+                           bool sync);
 
 /* Adds an entry, and waits for the disk. The first `old_kept` are in the file already. */
-rb_status rb_journal_append(const char *partial_path, const rb_journal *journal, int64_t old_kept);
+rb_status rb_journal_append(rb_context *ctx, const char *partial_path, const rb_journal *journal,
+                            int64_t old_kept);
 
 /* Reads up to the last entry that is whole, and whose saved work is all there. With no such entry,
  * or no journal, `is_found` is false. Free the journal after a failure too. */
-rb_status rb_journal_read(const char *partial_path, rb_journal *journal, bool *is_found);
+rb_status rb_journal_read(rb_context *ctx, const char *partial_path, rb_journal *journal,
+                          bool *is_found);

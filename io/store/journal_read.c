@@ -39,24 +39,27 @@ static rb_task task_of(const int64_t *numbers) {
     return (rb_task){{{numbers[0], numbers[1]}, {numbers[2], numbers[3]}}, numbers[4]};
 }
 
-static rb_status add_saved(entry_reader *self, rb_saved_list *list, const int64_t *numbers) {
+static rb_status add_saved(rb_context *ctx, entry_reader *self, rb_saved_list *list,
+                           const int64_t *numbers) {
     rb_saved saved = {task_of(numbers), (rb_saved_kind)numbers[5], .file = {numbers[6], numbers[7]},
                       .bytes = {numbers[8], numbers[9]}};
     struct stat found;
     self->is_sound = numbers[5] < RB_SAVED_KINDS &&
                      stat(rb_side_path_of(self->partial_path, saved.file).text, &found) == 0 &&
                      found.st_size >= rb_end(saved.bytes);
-    return rb_list_add(list, saved);
+    return rb_list_add(ctx, list, saved);
 }
 
-static rb_status read_line(entry_reader *self, const char *line) {
+static rb_status read_line(rb_context *ctx, entry_reader *self, const char *line) {
     rb_journal *entry = &self->entry;
     int64_t numbers[MOST_NUMBERS];
     if (strncmp(line, "job ", 4) == 0)
-        return rb_strings_add(&entry->signature, line + 4, INT64_MAX);
-    if (scan_line(line, "task", 5, numbers)) return rb_list_add(&entry->tasks, task_of(numbers));
-    if (scan_line(line, "kept", 10, numbers)) return add_saved(self, &entry->kept, numbers);
-    if (scan_line(line, "draft", 10, numbers)) return add_saved(self, &entry->provisional, numbers);
+        return rb_strings_add(ctx, &entry->signature, line + 4, INT64_MAX);
+    if (scan_line(line, "task", 5, numbers))
+        return rb_list_add(ctx, &entry->tasks, task_of(numbers));
+    if (scan_line(line, "kept", 10, numbers)) return add_saved(ctx, self, &entry->kept, numbers);
+    if (scan_line(line, "draft", 10, numbers))
+        return add_saved(ctx, self, &entry->provisional, numbers);
     if (scan_line(line, "layout", 1 + RB_JOURNAL_DATASETS, numbers)) {
         entry->partial_bytes = numbers[0];
         memcpy(entry->offsets, numbers + 1, sizeof entry->offsets);
@@ -77,18 +80,18 @@ static rb_status read_line(entry_reader *self, const char *line) {
     } while (0)
 
 /* An entry whose provisional states are gone is of no use, but later ones build on what it kept. */
-static rb_status read_entry(entry_reader *self, char *text, rb_journal *journal,
+static rb_status read_entry(rb_context *ctx, entry_reader *self, char *text, rb_journal *journal,
                             rb_saved_list *kept, bool *is_found) {
     rb_journal *entry = &self->entry;
     bool has_provisional = true;
     for (char *line; self->is_sound && (line = strsep(&text, "\n")) && *line;) {
-        RB_TRY(read_line(self, line));
+        RB_TRY(read_line(ctx, self, line));
         if (self->is_sound || strncmp(line, "draft ", 6) != 0) continue;
         has_provisional = false;
         self->is_sound = true;
     }
     if (!self->is_sound) return RB_OK;
-    RB_TRY(rb_list_extend(kept, entry->kept.items, entry->kept.count));
+    RB_TRY(rb_list_extend(ctx, kept, entry->kept.items, entry->kept.count));
     if (journal->signature.count == 0) {
         SWAP(journal->signature, entry->signature);
         journal->partial_bytes = entry->partial_bytes;
@@ -99,7 +102,7 @@ static rb_status read_entry(entry_reader *self, char *text, rb_journal *journal,
     SWAP(journal->provisional, entry->provisional);
     journal->found = entry->found;
     *is_found = true;
-    RB_TRY(rb_list_extend(&journal->kept, kept->items, kept->count));
+    RB_TRY(rb_list_extend(ctx, &journal->kept, kept->items, kept->count));
     kept->count = 0;
     return RB_OK;
 }
@@ -116,41 +119,44 @@ static char *next_entry(char **text) {
     return entry;
 }
 
-static rb_status read_text(const char *partial_path, char *text, rb_journal *journal,
-                           bool *is_found) {
+static rb_status read_text(rb_context *ctx, const char *partial_path, char *text,
+                           rb_journal *journal, bool *is_found) {
     static const char title[] = "rowblock journal ";
     if (strncmp(text, title, strlen(title)) != 0) return RB_OK;
     long format = strtol(text + strlen(title), NULL, 10);
     if (format > RB_JOURNAL_FORMAT)
-        return rb_fail("%s has a journal of format %ld, from a later rowblock; continue with that "
+        return rb_fail(ctx,
+                       "%s has a journal of format %ld, from a later rowblock; continue with that "
                        "one, or start afresh with --force and no --resume",
                        partial_path, format);
     rb_saved_list kept = {0}; /* since the last entry that was of use */
     rb_status status = RB_OK;
     entry_reader reader = {partial_path, .is_sound = true};
     for (char *entry; status == RB_OK && reader.is_sound && (entry = next_entry(&text));) {
-        status = read_entry(&reader, entry, journal, &kept, is_found);
+        status = read_entry(ctx, &reader, entry, journal, &kept, is_found);
         rb_journal_free(&reader.entry);
     }
     rb_list_free(&kept);
     return status;
 }
 
-rb_status rb_journal_read(const char *partial_path, rb_journal *journal, bool *is_found) {
+rb_status rb_journal_read(rb_context *ctx, const char *partial_path, rb_journal *journal,
+                          bool *is_found) {
     rb_side_path path = rb_side_path_for(partial_path, RB_JOURNAL);
     *journal = (rb_journal){0};
     *is_found = false;
     if (access(path.text, F_OK) != 0 && errno == ENOENT) return RB_OK;
     int descriptor;
     int64_t bytes;
-    RB_TRY(rb_file_open(path.text, &descriptor, &bytes));
+    RB_TRY(rb_file_open(ctx, path.text, &descriptor, &bytes));
     bytes = rb_min(bytes, MOST_JOURNAL_BYTES);
     char *text = calloc(bytes + 1, 1);
-    rb_status status = text ? rb_file_read(&(rb_file_matrix){descriptor, path.text, 0, bytes, 1},
-                                           rb_block_of((rb_shape){1, bytes}), text)
-                            : rb_fail("out of host memory for %s", path.text);
+    rb_status status =
+        text ? rb_file_read(ctx, &(rb_file_matrix){descriptor, path.text, 0, bytes, 1},
+                            rb_block_of((rb_shape){1, bytes}), text)
+             : rb_fail(ctx, "out of host memory for %s", path.text);
     close(descriptor);
-    if (status == RB_OK && text) status = read_text(partial_path, text, journal, is_found);
+    if (status == RB_OK && text) status = read_text(ctx, partial_path, text, journal, is_found);
     free(text);
     return status;
 }

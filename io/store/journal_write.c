@@ -57,44 +57,49 @@ static void print_state(FILE *entry, const rb_journal *journal, int64_t old_kept
             PRINT_LINE(entry, "flaw", kind, found->invalid[kind].rows, found->invalid[kind].first);
 }
 
-static rb_status put_text(const char *path, const char *mode, const char *text, bool sync) {
+static rb_status put_text(rb_context *ctx, const char *path, const char *mode, const char *text,
+                          bool sync) {
     FILE *file = fopen(path, mode);
-    if (!file) return rb_fail_writing(path);
+    if (!file) return rb_fail_writing(ctx, path);
     fprintf(file, "%send %s\n", text, rb_digest(text, strlen(text)).text);
-    if (fflush(file) == 0 && (!sync || fsync(fileno(file)) == 0)) return rb_file_close(file, path);
-    rb_status status = rb_fail_writing(path);
+    if (fflush(file) == 0 && (!sync || fsync(fileno(file)) == 0))
+        return rb_file_close(ctx, file, path);
+    rb_status status = rb_fail_writing(ctx, path);
     fclose(file);
     return status;
 }
 
 /* A negative `old_kept` starts the journal, in a file that is empty. */
-static rb_status put_entry(const char *path, const rb_journal *journal, int64_t old_kept,
-                           bool sync) {
+static rb_status put_entry(rb_context *ctx, const char *path, const rb_journal *journal,
+                           int64_t old_kept, bool sync) {
     char *text = NULL;
     size_t length;
     FILE *entry = open_memstream(&text, &length);
-    if (!entry) return rb_fail("out of host memory");
+    if (!entry) return rb_fail(ctx, "out of host memory");
     if (old_kept < 0) print_head(entry, journal);
     print_state(entry, journal, rb_max(old_kept, 0));
-    rb_status status = rb_file_close(entry, path);
-    if (status == RB_OK) status = put_text(path, old_kept < 0 ? "r+e" : "ae", text, sync);
+    rb_status status = rb_file_close(ctx, entry, path);
+    if (status == RB_OK) status = put_text(ctx, path, old_kept < 0 ? "r+e" : "ae", text, sync);
     free(text);
     return status;
 }
 
-rb_status rb_journal_write(const char *partial_path, const rb_journal *journal, bool sync) {
+rb_status rb_journal_write(rb_context *ctx, const char *partial_path, const rb_journal *journal,
+                           bool sync) {
     rb_side_path path = rb_side_path_for(partial_path, RB_JOURNAL);
     rb_side_path next = rb_side_path_for(partial_path, RB_NEXT_JOURNAL);
     unlink(next.text);
     int created = rb_create_like(next.text, O_RDONLY | O_EXCL | O_CLOEXEC, partial_path);
-    if (created < 0) return rb_fail_writing(next.text);
+    if (created < 0) return rb_fail_writing(ctx, next.text);
     close(created);
-    RB_TRY(put_entry(next.text, journal, -1, sync));
-    if (rename(next.text, path.text) != 0) return rb_fail_writing(path.text);
-    return sync ? rb_sync_folder(partial_path) : RB_OK;
+    RB_TRY(put_entry(ctx, next.text, journal, -1, sync));
+    if (rename(next.text, path.text) != 0) return rb_fail_writing(ctx, path.text);
+    return sync ? rb_sync_folder(ctx, partial_path) : RB_OK;
 }
 
-rb_status rb_journal_append(const char *partial_path, const rb_journal *journal, int64_t old_kept) {
-    RB_TRY(rb_sync_folder(partial_path)); /* for the names of the files that the entry mentions */
-    return put_entry(rb_side_path_for(partial_path, RB_JOURNAL).text, journal, old_kept, true);
+rb_status rb_journal_append(rb_context *ctx, const char *partial_path, const rb_journal *journal,
+                            int64_t old_kept) {
+    RB_TRY(
+        rb_sync_folder(ctx, partial_path)); /* for the names of the files that the entry mentions */
+    return put_entry(ctx, rb_side_path_for(partial_path, RB_JOURNAL).text, journal, old_kept, true);
 }

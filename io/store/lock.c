@@ -23,13 +23,13 @@ static bool still_has_name(int descriptor, const char *path) {
            opened.st_ino == named.st_ino;
 }
 
-static rb_status try_once(rb_lock *lock, const char *path) {
+static rb_status try_once(rb_context *ctx, rb_lock *lock, const char *path) {
     int descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     lock->was_there = descriptor < 0 && errno == EEXIST;
     if (lock->was_there) descriptor = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
     if (descriptor < 0) {
         bool is_just_released = lock->was_there && (errno == ENOENT || errno == ESTALE);
-        return is_just_released ? RB_OK : rb_fail_writing(path);
+        return is_just_released ? RB_OK : rb_fail_writing(ctx, path);
     }
     if (!is_held_by_another(descriptor) && still_has_name(descriptor, path))
         lock->descriptor = descriptor;
@@ -38,10 +38,10 @@ static rb_status try_once(rb_lock *lock, const char *path) {
     return RB_OK;
 }
 
-rb_status rb_lock_take(rb_lock *lock, const char *path) {
+rb_status rb_lock_take(rb_context *ctx, rb_lock *lock, const char *path) {
     lock->descriptor = -1;
     for (double since = rb_now();; rb_sleep(0.05)) {
-        RB_TRY(try_once(lock, path));
+        RB_TRY(try_once(ctx, lock, path));
         if (lock->descriptor >= 0 || rb_now() > since + PATIENCE_SECONDS) return RB_OK;
     }
 }

@@ -12,7 +12,7 @@ typedef struct {
 
 /* Creates the file if need be, and waits a few seconds for a holder that may be dying. If the
  * holder lives, the descriptor stays -1. Where the file system has no locks, we go without. */
-rb_status rb_lock_take(rb_lock *lock, const char *path);
+rb_status rb_lock_take(rb_context *ctx, rb_lock *lock, const char *path);
 
 /* Removes the file unless `keeps_file`. Does nothing if the lock is not held. */
 void rb_lock_release(rb_lock *lock, const char *path, bool keeps_file);

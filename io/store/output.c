@@ -1,6 +1,6 @@
 #include "io/store/output.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "io/file.h"
 #include "io/formats/hdf5/catalog.h"
@@ -28,12 +28,13 @@ static rb_status write_block(const rb_store *store, const rb_dataset *dataset, r
 }
 
 static rb_status read_back(const rb_store *store, const rb_dataset *dataset, rb_source **source) {
-    const char *path = ((const rb_output *)store)->partial_path;
-    return rb_hdf5_source_open(path, dataset->name, RB_FIND_MATRIX, source);
+    const rb_output *output = (const rb_output *)store;
+    return rb_hdf5_source_open(output->ctx, output->partial_path, dataset->name, RB_FIND_MATRIX,
+                               source);
 }
 
-rb_output rb_output_named(const char *path, bool force, bool sync) {
-    rb_output output = {{write_block, read_back}, .path = path, .force = force, .sync = sync};
+rb_output rb_output_named(rb_context *ctx, const char *path, bool force, bool sync) {
+    rb_output output = {{write_block, read_back}, ctx, .path = path, .force = force, .sync = sync};
     output.writer = output.claim = output.lock.descriptor = -1;
     char target[PATH_MAX];
     rb_follow_links(path, target);
@@ -44,16 +45,17 @@ rb_output rb_output_named(const char *path, bool force, bool sync) {
 }
 
 static rb_status fail_name_taken(const rb_output *output) {
-    return rb_fail("%s already exists; choose another name, or add --force to replace it",
+    return rb_fail(output->ctx,
+                   "%s already exists; choose another name, or add --force to replace it",
                    output->path);
 }
 
 rb_status rb_output_check_place(const rb_output *output) {
     struct stat found;
     if (stat(output->path, &found) == 0 && !S_ISREG(found.st_mode))
-        return rb_fail("%s is %s; give -o the name of a regular file", output->path,
+        return rb_fail(output->ctx, "%s is %s; give -o the name of a regular file", output->path,
                        S_ISDIR(found.st_mode) ? "a folder" : "a device or a pipe");
-    return rb_check_writable(output->partial_path);
+    return rb_check_writable(output->ctx, output->partial_path);
 }
 
 bool rb_output_has_journal(const rb_output *output) {
@@ -65,19 +67,22 @@ rb_status rb_output_check(const rb_output *output) {
     RB_TRY(rb_output_check_place(output));
     if (output->force || lstat(output->path, &found) != 0) return RB_OK;
     if (!rb_output_has_journal(output)) return fail_name_taken(output);
-    return rb_fail("%s already exists, and so does the work of a run that was to replace it; add "
+    return rb_fail(output->ctx,
+                   "%s already exists, and so does the work of a run that was to replace it; add "
                    "--force --resume to continue that, or --force alone to start afresh",
                    output->path);
 }
 
 rb_status rb_fail_left_over(const rb_output *output) {
-    return rb_fail("%s is left from a run that did not finish; add --resume to continue it, or "
+    return rb_fail(output->ctx,
+                   "%s is left from a run that did not finish; add --resume to continue it, or "
                    "--force to start afresh",
                    output->partial_path);
 }
 
 static rb_status fail_in_use(const rb_output *output) {
-    return rb_fail("another job is writing %s; wait for it, or choose another name", output->path);
+    return rb_fail(output->ctx, "another job is writing %s; wait for it, or choose another name",
+                   output->path);
 }
 
 /* Such as HDF5, or a rowblock that keeps its lock on the file itself. */
@@ -88,12 +93,12 @@ static bool has_another_writer(int descriptor) {
 
 rb_status rb_output_lock(rb_output *output) {
     const char *partial = output->partial_path;
-    RB_TRY(rb_lock_take(&output->lock, rb_side_path_for(partial, RB_LOCK).text));
+    RB_TRY(rb_lock_take(output->ctx, &output->lock, rb_side_path_for(partial, RB_LOCK).text));
     if (output->lock.descriptor < 0) return fail_in_use(output);
     output->claim = rb_create_like(partial, O_RDWR | O_EXCL | O_CLOEXEC, output->target);
     bool was_there = output->claim < 0 && errno == EEXIST;
     if (was_there) output->claim = open(partial, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
-    if (output->claim < 0) return rb_fail_writing(partial);
+    if (output->claim < 0) return rb_fail_writing(output->ctx, partial);
     output->is_left_over = output->is_kept = was_there || rb_output_has_journal(output);
     return was_there && has_another_writer(output->claim) ? fail_in_use(output) : RB_OK;
 }
@@ -114,8 +119,10 @@ rb_status rb_output_clear(rb_output *output) {
     rb_output_adopt(output);
     output->is_kept = false;
     /* A journal that came back after a power cut would vouch for what is no longer there. */
-    if (output->is_left_over && output->sync) RB_TRY(rb_sync_folder(output->partial_path));
-    return ftruncate(output->claim, 0) == 0 ? RB_OK : rb_fail_writing(output->partial_path);
+    if (output->is_left_over && output->sync)
+        RB_TRY(rb_sync_folder(output->ctx, output->partial_path));
+    return ftruncate(output->claim, 0) == 0 ? RB_OK
+                                            : rb_fail_writing(output->ctx, output->partial_path);
 }
 
 static int64_t data_bytes(const rb_skeleton *skeleton) {
@@ -134,17 +141,18 @@ static rb_status check_space(const rb_output *output, int64_t bytes) {
     if (fstatvfs(output->claim, &disk) != 0 || disk.f_blocks == 0) return RB_OK; /* unknown */
     int64_t free_bytes = (int64_t)(disk.f_bavail * disk.f_frsize);
     if (bytes <= free_bytes) return RB_OK;
-    return rb_fail("%s needs %s, but its disk has only %s of free space; free some, or write to "
+    return rb_fail(output->ctx,
+                   "%s needs %s, but its disk has only %s of free space; free some, or write to "
                    "another disk",
                    output->path, rb_bytes_text(bytes).text, rb_bytes_text(free_bytes).text);
 }
 
 static rb_status reserve_space(const rb_output *output) {
     struct stat file;
-    if (fstat(output->claim, &file) != 0) return rb_fail_writing(output->partial_path);
+    if (fstat(output->claim, &file) != 0) return rb_fail_writing(output->ctx, output->partial_path);
     if (fallocate(output->claim, 0, 0, file.st_size) == 0 || errno == EOPNOTSUPP || errno == ENOSYS)
         return RB_OK;
-    return rb_fail_writing(output->partial_path);
+    return rb_fail_writing(output->ctx, output->partial_path);
 }
 
 rb_status rb_output_claim(rb_output *output) {
@@ -152,7 +160,8 @@ rb_status rb_output_claim(rb_output *output) {
     RB_TRY(rb_output_lock(output));
     RB_TRY(rb_output_check(output)); /* the job that we waited for may have taken the name */
     if (output->is_left_over && !output->force)
-        return rb_fail("%s is left from a run that did not finish; add --force to start afresh",
+        return rb_fail(output->ctx,
+                       "%s is left from a run that did not finish; add --force to start afresh",
                        output->partial_path);
     return rb_output_clear(output);
 }
@@ -160,29 +169,31 @@ rb_status rb_output_claim(rb_output *output) {
 rb_status rb_output_create(rb_output *output, rb_skeleton *skeleton) {
     if (output->claim < 0) RB_TRY(rb_output_claim(output));
     /* The space of an earlier attempt counts as free. */
-    if (ftruncate(output->claim, 0) != 0) return rb_fail_writing(output->partial_path);
+    if (ftruncate(output->claim, 0) != 0) return rb_fail_writing(output->ctx, output->partial_path);
     RB_TRY(check_space(output, data_bytes(skeleton)));
-    RB_TRY(rb_skeleton_create(output->partial_path, skeleton));
+    RB_TRY(rb_skeleton_create(output->ctx, output->partial_path, skeleton));
     return reserve_space(output);
 }
 
 rb_status rb_output_create_bare(rb_output *output, int64_t bytes) {
     RB_TRY(rb_output_claim(output));
     RB_TRY(check_space(output, bytes));
-    if (ftruncate(output->claim, bytes) != 0) return rb_fail_writing(output->partial_path);
+    if (ftruncate(output->claim, bytes) != 0)
+        return rb_fail_writing(output->ctx, output->partial_path);
     return bytes > 0 ? reserve_space(output) : RB_OK;
 }
 
 rb_status rb_output_open(rb_output *output) {
     output->writer = open(output->partial_path, O_WRONLY | O_CLOEXEC);
-    return output->writer >= 0 ? RB_OK : rb_fail_writing(output->partial_path);
+    return output->writer >= 0 ? RB_OK : rb_fail_writing(output->ctx, output->partial_path);
 }
 
 rb_status rb_output_write(const rb_output *output, const rb_dataset *dataset, rb_block block,
                           const void *from) {
     rb_file_matrix matrix = {output->writer, output->partial_path, dataset->offset,
                              dataset->shape.cols, rb_type_size(dataset->type)};
-    RB_TRY((output->is_shared ? rb_write_under_lock : rb_file_write)(&matrix, block, from));
+    RB_TRY((output->is_shared ? rb_write_under_lock : rb_file_write)(output->ctx, &matrix, block,
+                                                                     from));
     /* Starting the disk now leaves less for the last fsync, which also reports any failure. */
     if (output->sync && block.cols.count == matrix.cols)
         (void)sync_file_range(output->writer, rb_file_offset(&matrix, block),
@@ -191,21 +202,21 @@ rb_status rb_output_write(const rb_output *output, const rb_dataset *dataset, rb
 }
 
 rb_status rb_output_sync(const rb_output *output) {
-    return fsync(output->writer) == 0 ? RB_OK : rb_fail_writing(output->partial_path);
+    return fsync(output->writer) == 0 ? RB_OK : rb_fail_writing(output->ctx, output->partial_path);
 }
 
 rb_status rb_output_finish(rb_output *output) {
     if (output->sync) RB_TRY(rb_output_sync(output));
     int closed = close(output->writer); /* NFS reports a full disk as late as this */
     output->writer = -1;
-    return closed == 0 ? RB_OK : rb_fail_writing(output->partial_path);
+    return closed == 0 ? RB_OK : rb_fail_writing(output->ctx, output->partial_path);
 }
 
 rb_status rb_output_open_stream(rb_output *output, FILE **file) {
     RB_TRY(rb_output_claim(output));
     RB_TRY(rb_output_open(output));
     *file = fopen(output->partial_path, "we");
-    return *file ? RB_OK : rb_fail_writing(output->partial_path);
+    return *file ? RB_OK : rb_fail_writing(output->ctx, output->partial_path);
 }
 
 rb_status rb_output_finish_stream(rb_output *output, FILE *file, rb_status written) {
@@ -213,7 +224,7 @@ rb_status rb_output_finish_stream(rb_output *output, FILE *file, rb_status writt
         fclose(file);
         return written;
     }
-    RB_TRY(rb_file_close(file, output->partial_path));
+    RB_TRY(rb_file_close(output->ctx, file, output->partial_path));
     return rb_output_finish(output);
 }
 
@@ -226,19 +237,20 @@ static int rename_without_replacing(const char *from, const char *to) {
 }
 
 rb_status rb_output_commit(rb_output *output) {
-    RB_TRY(rb_watch_check(&output->inputs));
+    RB_TRY(rb_watch_check(output->ctx, &output->inputs));
     int mode = rb_copy_permissions(output->claim, output->target);
     int renamed = output->force ? rename(output->partial_path, output->target)
                                 : rename_without_replacing(output->partial_path, output->target);
     if (renamed != 0)
-        return errno == EEXIST ? fail_name_taken(output) : rb_fail_writing(output->path);
+        return errno == EEXIST ? fail_name_taken(output)
+                               : rb_fail_writing(output->ctx, output->path);
     /* Only now may it become read-only, since a run that resumes must write to it. */
     if (mode >= 0) (void)fchmod(output->claim, mode);
     close(output->claim);
     output->claim = -1;
-    if (output->sync && rb_sync_folder(output->target) != RB_OK)
-        rb_warn("%s is complete, but a power cut could undo its new name: %s", output->path,
-                rb_message());
+    if (output->sync && rb_sync_folder(output->ctx, output->target) != RB_OK)
+        rb_warn(output->ctx, "%s is complete, but a power cut could undo its new name: %s",
+                output->path, rb_message(output->ctx).text);
     rb_side_files_remove(output->partial_path);
     unlock(output);
     return RB_OK;
@@ -257,14 +269,15 @@ void rb_output_close(rb_output *output) {
 
 /* Updating one matrix in place is a normal thing to ask. Expecting -o to add a dataset to the input
  * file is a normal mistake, and --force would then wipe all the others. */
-rb_status rb_check_replacing_input(const char *path) {
+rb_status rb_check_replacing_input(rb_context *ctx, const char *path) {
     rb_catalog catalog;
-    rb_status status = rb_catalog_read(path, NULL, &catalog);
+    rb_status status = rb_catalog_read(ctx, path, NULL, &catalog);
     int64_t matrices = catalog.count;
     for (int64_t at = 0; at < catalog.count; at++)
         matrices -= rb_entry_is_names(&catalog.entries[at]);
     if (status != RB_OK || matrices > 1)
-        status = rb_fail("%s is an input, and -o replaces a whole file, so its data would be "
+        status = rb_fail(ctx,
+                         "%s is an input, and -o replaces a whole file, so its data would be "
                          "lost; choose another name",
                          path);
     rb_catalog_free(&catalog);

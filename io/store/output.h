@@ -15,6 +15,7 @@
 
 typedef struct {
     rb_store store; /* writes once the file is open, and reads back until it is committed */
+    rb_context *ctx;
     const char *path;
     char target[PATH_MAX]; /* `path`, with its links followed */
     char partial_path[PATH_MAX];
@@ -29,7 +30,7 @@ typedef struct {
     rb_watch inputs; /* if any are set, the commit fails once they have changed */
 } rb_output;
 
-rb_output rb_output_named(const char *path, bool force, bool sync);
+rb_output rb_output_named(rb_context *ctx, const char *path, bool force, bool sync);
 
 /* Fails if the name is taken or cannot be written. Changes nothing. */
 rb_status rb_output_check(const rb_output *output);
@@ -38,7 +39,7 @@ rb_status rb_output_check(const rb_output *output);
 rb_status rb_output_check_place(const rb_output *output);
 
 /* For an input that is to be replaced: fails if it holds more than one matrix. */
-rb_status rb_check_replacing_input(const char *path);
+rb_status rb_check_replacing_input(rb_context *ctx, const char *path);
 
 bool rb_output_has_journal(const rb_output *output);
 

@@ -5,4 +5,5 @@
 #include "io/file.h"
 
 /* As rb_file_write(). */
-rb_status rb_write_under_lock(const rb_file_matrix *matrix, rb_block block, const void *from);
+rb_status rb_write_under_lock(rb_context *ctx, const rb_file_matrix *matrix, rb_block block,
+                              const void *from);

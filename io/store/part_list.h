@@ -25,7 +25,7 @@ typedef struct {
 
 /* Fails unless the parts come from one job and hold each of its rows once. They may be in any
  * order. No more than one is open at a time. Close the list after a failure too. */
-rb_status rb_part_list_open(char *const *paths, int count, rb_part_list *list);
+rb_status rb_part_list_open(rb_context *ctx, char *const *paths, int count, rb_part_list *list);
 void rb_part_list_close(rb_part_list *list);
 
 /* How many rows of a dataset lie in a part. */
@@ -33,4 +33,4 @@ static inline int64_t rb_part_height(const rb_part_list *list, int64_t part, int
     return list->heights.items[part * list->datasets.count + dataset];
 }
 
-rb_status rb_fail_unlike_parts(const rb_part *part, const char *dataset);
+rb_status rb_fail_unlike_parts(rb_context *ctx, const rb_part *part, const char *dataset);

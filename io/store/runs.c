@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-rb_runs rb_runs_in(int descriptor, const char *path, int64_t record_bytes, void *buffer,
-                   int64_t buffer_bytes) {
-    return (rb_runs){.file = {descriptor, path, 0, 1, record_bytes},
+rb_runs rb_runs_in(rb_context *ctx, int descriptor, const char *path, int64_t record_bytes,
+                   void *buffer, int64_t buffer_bytes) {
+    return (rb_runs){.ctx = ctx,
+                     .file = {descriptor, path, 0, 1, record_bytes},
                      .buffer = buffer,
                      .buffer_records = buffer_bytes / record_bytes};
 }
@@ -20,14 +21,14 @@ static bool precedes(const void *record, const void *other) {
 
 static rb_status append(rb_runs *self, const char *records, int64_t count) {
     if (count == 0) return RB_OK;
-    RB_TRY(rb_file_write(&self->file, (rb_block){{self->end, count}, {0, 1}}, records));
+    RB_TRY(rb_file_write(self->ctx, &self->file, (rb_block){{self->end, count}, {0, 1}}, records));
     memcpy(self->last_keys, records + (count - 1) * self->file.item_bytes, sizeof self->last_keys);
     self->end += count;
     return RB_OK;
 }
 
 rb_status rb_runs_read(const rb_runs *self, rb_span records, void *into) {
-    return rb_file_read(&self->file, (rb_block){records, {0, 1}}, into);
+    return rb_file_read(self->ctx, &self->file, (rb_block){records, {0, 1}}, into);
 }
 
 void rb_runs_discard(const rb_runs *self, rb_span records) {

@@ -8,6 +8,7 @@
 enum { RB_FAN_IN = 16, RB_MOST_RUNS = 16 * RB_FAN_IN };
 
 typedef struct {
+    rb_context *ctx;
     rb_file_matrix file; /* a row for each record */
     int64_t end;         /* of all that was ever written */
     int64_t last_keys[2];
@@ -27,8 +28,8 @@ typedef struct {
 
 /* The file is open and empty, and stays the caller's. The buffer holds RB_FAN_IN + 1 records or
  * more. */
-rb_runs rb_runs_in(int descriptor, const char *path, int64_t record_bytes, void *buffer,
-                   int64_t buffer_bytes);
+rb_runs rb_runs_in(rb_context *ctx, int descriptor, const char *path, int64_t record_bytes,
+                   void *buffer, int64_t buffer_bytes);
 
 /* Call rb_runs_tidy() after each. It is apart only so that it can be timed apart. */
 rb_status rb_runs_add(rb_runs *self, const void *records, int64_t count);

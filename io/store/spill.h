@@ -21,8 +21,10 @@ typedef struct {
 } rb_spill;
 
 /* Drop it after a failure too. */
-rb_status rb_spill_create(rb_spill *spill, const char *partial_path, rb_side_id id);
-rb_status rb_spill_reopen(rb_spill *spill, const char *partial_path, rb_side_id id); /* to read */
+rb_status rb_spill_create(rb_context *ctx, rb_spill *spill, const char *partial_path,
+                          rb_side_id id);
+rb_status rb_spill_reopen(rb_context *ctx, rb_spill *spill, const char *partial_path,
+                          rb_side_id id); /* to read */
 
 static inline rb_file_matrix rb_spill_matrix(const rb_spill *spill, int64_t offset, int64_t cols,
                                              int64_t item_bytes) {
@@ -30,15 +32,16 @@ static inline rb_file_matrix rb_spill_matrix(const rb_spill *spill, int64_t offs
 }
 
 /* Tells what some bytes that have been written are. */
-rb_status rb_spill_note(rb_spill *spill, rb_saved_kind kind, rb_task of, rb_span bytes);
+rb_status rb_spill_note(rb_context *ctx, rb_spill *spill, rb_saved_kind kind, rb_task of,
+                        rb_span bytes);
 
 /* Gives those of the first `count` notes that have any bytes, and were not given before. */
-rb_status rb_spill_take(rb_spill *spill, int64_t count, rb_saved_list *into);
+rb_status rb_spill_take(rb_context *ctx, rb_spill *spill, int64_t count, rb_saved_list *into);
 
-rb_status rb_spill_sync(const rb_spill *spill);
+rb_status rb_spill_sync(rb_context *ctx, const rb_spill *spill);
 
 /* Fails if something that was written is lost. The file stays. */
-rb_status rb_spill_close(rb_spill *spill);
+rb_status rb_spill_close(rb_context *ctx, rb_spill *spill);
 
 /* The same where nothing can be lost: it was only read, has been synced, or has failed. */
 void rb_spill_drop(rb_spill *spill);

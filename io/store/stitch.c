@@ -1,6 +1,6 @@
 #include "io/store/stitch.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "io/bands.h"
 #include "io/file.h"
 #include "io/formats/hdf5/attributes.h"
@@ -13,8 +13,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-static rb_status fail_replacing(const char *part) {
-    return rb_fail("%s is one of the parts, and -o would replace it; choose another name", part);
+static rb_status fail_replacing(rb_context *ctx, const char *part) {
+    return rb_fail(ctx, "%s is one of the parts, and -o would replace it; choose another name",
+                   part);
 }
 
 typedef struct {
@@ -33,10 +34,10 @@ static rb_status copy_source(copying *self, const rb_part *part, const rb_source
                              int64_t height) {
     if (source->type != self->whole->type || source->shape.rows != height ||
         source->shape.cols != self->whole->shape.cols)
-        return rb_fail_unlike_parts(part, self->whole->name);
+        return rb_fail_unlike_parts(source->ctx, part, self->whole->name);
     for (int64_t at = 0; at < source->other_files.count; at++)
         if (rb_same_file(source->other_files.items[at], self->output->path))
-            return fail_replacing(self->output->path);
+            return fail_replacing(source->ctx, self->output->path);
     return rb_visit_bands(source, RB_IN_ANY_ORDER, copy_band, self);
 }
 
@@ -47,7 +48,8 @@ static rb_status copy_dataset(const rb_part_list *list, int64_t dataset, const r
         int64_t height = rb_part_height(list, at, dataset);
         if (height == 0) continue;
         rb_source *source;
-        RB_TRY(rb_hdf5_source_open(part->path, self.whole->name, RB_FIND_MATRIX, &source));
+        RB_TRY(rb_hdf5_source_open(output->ctx, part->path, self.whole->name, RB_FIND_MATRIX,
+                                   &source));
         rb_status status = copy_source(&self, part, source, height);
         rb_source_close(source);
         RB_TRY(status);
@@ -57,9 +59,9 @@ static rb_status copy_dataset(const rb_part_list *list, int64_t dataset, const r
 }
 
 /* Relative where it can be, so that the folder can move. HDF5 takes a single % for a pattern. */
-static rb_status link_to(const char *path, const char *folder, char *link) {
+static rb_status link_to(rb_context *ctx, const char *path, const char *folder, char *link) {
     char real[PATH_MAX];
-    if (!realpath(path, real)) return rb_fail_writing(path);
+    if (!realpath(path, real)) return rb_fail_writing(ctx, path);
     size_t length = strlen(folder);
     bool is_below = strncmp(real, folder, length) == 0 && real[length] == '/';
     for (const char *at = is_below ? real + length + 1 : real; *at; *link++ = *at++)
@@ -72,65 +74,67 @@ static hid_t space_for(const rb_dataset *whole, int64_t rows) {
     return H5Screate_simple(whole->is_vector ? 1 : 2, (hsize_t[]){rows, whole->shape.cols}, NULL);
 }
 
-static rb_status map_parts(const rb_part_list *list, int64_t dataset, const char *path,
-                           hid_t creation) {
+static rb_status map_parts(rb_context *ctx, const rb_part_list *list, int64_t dataset,
+                           const char *path, hid_t creation) {
     const rb_dataset *whole = &list->datasets.items[dataset];
     char folder[PATH_MAX], real_folder[PATH_MAX], link[2 * PATH_MAX];
     rb_folder_of(path, folder);
-    if (!realpath(folder, real_folder)) return rb_fail_writing(path);
+    if (!realpath(folder, real_folder)) return rb_fail_writing(ctx, path);
     RB_HDF5_HANDLE in_whole = space_for(whole, whole->shape.rows);
     for (int64_t at = 0, top = 0; at < list->parts.count; at++) {
         int64_t height = rb_part_height(list, at, dataset);
         if (height == 0 || whole->shape.cols == 0) continue;
         RB_HDF5_HANDLE in_part = space_for(whole, height);
-        RB_TRY(link_to(list->parts.items[at].path, real_folder, link));
-        RB_CREATE_TRY(H5Sselect_hyperslab(in_whole, H5S_SELECT_SET, (hsize_t[]){top, 0}, NULL,
-                                          (hsize_t[]){height, whole->shape.cols}, NULL));
-        RB_CREATE_TRY(H5Pset_virtual(creation, in_whole, link, whole->name, in_part));
+        RB_TRY(link_to(ctx, list->parts.items[at].path, real_folder, link));
+        RB_CREATE_TRY(ctx, H5Sselect_hyperslab(in_whole, H5S_SELECT_SET, (hsize_t[]){top, 0}, NULL,
+                                               (hsize_t[]){height, whole->shape.cols}, NULL));
+        RB_CREATE_TRY(ctx, H5Pset_virtual(creation, in_whole, link, whole->name, in_part));
         top += height;
     }
     return RB_OK;
 }
 
-static rb_status add_virtual_dataset(const rb_part_list *list, int64_t dataset, hid_t file,
-                                     const char *path) {
+static rb_status add_virtual_dataset(rb_context *ctx, const rb_part_list *list, int64_t dataset,
+                                     hid_t file, const char *path) {
     const rb_dataset *whole = &list->datasets.items[dataset];
     RB_HDF5_HANDLE creation = H5Pcreate(H5P_DATASET_CREATE);
     /* Other programs read this where a part has gone, so it must not look like a result. */
     double fill = rb_type_is_float(whole->type) ? NAN : -1;
-    RB_CREATE_TRY(H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &fill));
-    RB_TRY(map_parts(list, dataset, path, creation));
+    RB_CREATE_TRY(ctx, H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &fill));
+    RB_TRY(map_parts(ctx, list, dataset, path, creation));
     RB_HDF5_HANDLE space = space_for(whole, whole->shape.rows);
     RB_HDF5_HANDLE type = rb_hdf5_native_type(whole->type);
     RB_HDF5_HANDLE created =
         H5Dcreate2(file, whole->name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
-    RB_CREATE_TRY(created);
+    RB_CREATE_TRY(ctx, created);
     return RB_OK;
 }
 
-static rb_status add_virtual_datasets(const rb_part_list *list, const char *path) {
+static rb_status add_virtual_datasets(rb_context *ctx, const rb_part_list *list, const char *path) {
     RB_HDF5_HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
-    RB_CREATE_TRY(H5Pset_file_locking(access, false, true)); /* the caller holds its own lock */
+    RB_CREATE_TRY(ctx,
+                  H5Pset_file_locking(access, false, true)); /* the caller holds its own lock */
     hid_t file = H5Fopen(path, H5F_ACC_RDWR, access);
-    RB_CREATE_TRY(file);
+    RB_CREATE_TRY(ctx, file);
     rb_status status = RB_OK;
     for (int64_t at = 0; at < list->datasets.count && status == RB_OK; at++)
-        status = add_virtual_dataset(list, at, file, path);
+        status = add_virtual_dataset(ctx, list, at, file, path);
     if (status != RB_OK) {
         rb_hdf5_release(file);
         return status;
     }
-    RB_CREATE_TRY(H5Fclose(file));
+    RB_CREATE_TRY(ctx, H5Fclose(file));
     return RB_OK;
 }
 
 static rb_status write_virtual(const rb_part_list *list, rb_skeleton *skeleton, rb_output *output) {
     const rb_part *first = list->parts.items;
     if (first->is_stitched)
-        return rb_fail("%s is stitched already; give --virtual its parts", first->path);
+        return rb_fail(output->ctx, "%s is stitched already; give --virtual its parts",
+                       first->path);
     RB_TRY(rb_output_create(output, skeleton));
     rb_hdf5_enter();
-    rb_status status = add_virtual_datasets(list, output->partial_path);
+    rb_status status = add_virtual_datasets(output->ctx, list, output->partial_path);
     rb_hdf5_leave();
     return status == RB_OK ? rb_output_open(output) : status;
 }
@@ -150,7 +154,7 @@ static rb_status check_output(const rb_part_list *list, const rb_output *output)
         const rb_part *part = &list->parts.items[at];
         if ((rb_same_file(part->path, output->path) && !part->is_stitched) ||
             rb_same_file(part->path, output->partial_path))
-            return fail_replacing(part->path);
+            return fail_replacing(output->ctx, part->path);
     }
     return RB_OK;
 }
@@ -177,7 +181,7 @@ static herr_t note_attribute(hid_t object, const char *name, const H5A_info_t *i
 static bool has_same_names(hid_t file, const char *dataset, rb_names *wanted) {
     rb_names *found = NULL;
     bool is_same = wanted &&
-                   rb_hdf5_names_at(file, dataset,
+                   rb_hdf5_names_at(wanted->ctx, file, dataset,
                                     (rb_names_wanted){dataset, wanted->count, &found}) == RB_OK &&
                    found;
     for (int64_t at = 0; is_same && at < wanted->count; at++) {
@@ -211,11 +215,12 @@ static herr_t note_member(hid_t file, const char *name, const H5L_info_t *link, 
                    : 0;
 }
 
-static rb_status inspect(const char *path, earlier_file *self) {
+static rb_status inspect(rb_context *ctx, const char *path, earlier_file *self) {
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
-    RB_TRY(rb_hdf5_open_file(path, &file));
-    RB_HDF5_TRY(path, H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, NULL, note_member, self));
-    RB_HDF5_TRY(path, H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_INC, NULL, note_attribute, self));
+    RB_TRY(rb_hdf5_open_file(ctx, path, &file));
+    RB_HDF5_TRY(ctx, path, H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, NULL, note_member, self));
+    RB_HDF5_TRY(ctx, path,
+                H5Aiterate2(file, H5_INDEX_NAME, H5_ITER_INC, NULL, note_attribute, self));
     return RB_OK;
 }
 
@@ -227,16 +232,18 @@ static rb_status settle_earlier(const rb_part_list *list, rb_output *output, boo
         return RB_OK;
     earlier_file earlier = {list};
     rb_hdf5_enter();
-    rb_status status = inspect(output->path, &earlier);
+    rb_status status = inspect(output->ctx, output->path, &earlier);
     rb_hdf5_leave();
     RB_TRY(status);
     *is_done = earlier.stored == list->datasets.count;
     if (*is_done)
-        rb_note("%s holds this result already, and stands alone, so there is nothing to do; "
+        rb_note(output->ctx,
+                "%s holds this result already, and stands alone, so there is nothing to do; "
                 "--force writes it again",
                 output->path);
     else if (earlier.addition[0])
-        return rb_fail("%s holds %s, which stitching again may lose; choose another name, or add "
+        return rb_fail(output->ctx,
+                       "%s holds %s, which stitching again may lose; choose another name, or add "
                        "--force to replace it",
                        output->path, earlier.addition);
     output->force = true;
@@ -257,18 +264,20 @@ static rb_status write_whole(const rb_stitch_options *options, const rb_part_lis
     RB_TRY(rb_output_finish(output));
     RB_TRY(rb_output_commit(output));
     if (options->is_virtual)
-        rb_note("wrote %s, which reads from %s; keep those", output->path,
+        rb_note(output->ctx, "wrote %s, which reads from %s; keep those", output->path,
                 rb_count_text(list->parts.count, "part").text);
     else
-        rb_note("wrote %s, which stands alone and no longer needs the parts", output->path);
+        rb_note(output->ctx, "wrote %s, which stands alone and no longer needs the parts",
+                output->path);
     return RB_OK;
 }
 
 rb_status rb_stitch(const rb_stitch_options *options, rb_output *output) {
     rb_part_list list;
     char *computing_line = NULL;
-    rb_status status = rb_part_list_open(options->paths, options->count, &list);
-    if (status == RB_OK) status = rb_result_file_command(list.parts.items[0].path, &computing_line);
+    rb_status status = rb_part_list_open(output->ctx, options->paths, options->count, &list);
+    if (status == RB_OK)
+        status = rb_result_file_command(output->ctx, list.parts.items[0].path, &computing_line);
     if (status == RB_OK) status = write_whole(options, &list, computing_line, output);
     free(computing_line);
     rb_part_list_close(&list);

@@ -34,6 +34,6 @@ typedef struct {
 
 /* Settles the layout, but for the mark, from the first rows. Fails where two readings are
  * plausible. */
-rb_status rb_dialect_guess(const char *path, rb_dialect *dialect);
+rb_status rb_dialect_guess(rb_context *ctx, const char *path, rb_dialect *dialect);
 
 const char *rb_separator_name(char separator);

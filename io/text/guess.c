@@ -28,14 +28,16 @@ static double score(const rb_sample *sample, char mark) {
     return rows > 0 ? rows : numbers / (numbers + 1);
 }
 
-static rb_status choose_separator(const char *path, rb_dialect *dialect, rb_sample *sample) {
+static rb_status choose_separator(rb_context *ctx, const char *path, rb_dialect *dialect,
+                                  rb_sample *sample) {
     static const char by_priority[] = "\t;, "; /* names and numbers seldom hold the first two */
     rb_dialect tried = *dialect;
     double best = -1;
     for (int at = 0; !tried.separator && by_priority[at]; at++) {
         rb_dialect each = tried;
         each.separator = by_priority[at];
-        (void)rb_sample_read(path, &each, sample); /* a wrong separator may leave a quote open */
+        (void)rb_sample_read(ctx, path, &each,
+                             sample); /* a wrong separator may leave a quote open */
         if (sample->stated_separator) {
             dialect->separator = sample->stated_separator;
             break;
@@ -44,11 +46,12 @@ static rb_status choose_separator(const char *path, rb_dialect *dialect, rb_samp
         best = score(sample, dialect->mark);
         dialect->separator = each.separator;
     }
-    return rb_sample_read(path, dialect, sample);
+    return rb_sample_read(ctx, path, dialect, sample);
 }
 
-rb_status rb_guess_ask(const rb_guess *self, const rb_sampled_row *row, const char *doubt) {
-    return rb_fail("%s:%" PRId64 ": '%s' %s", self->path, row->line, row->shown.text, doubt);
+rb_status rb_guess_ask(rb_context *ctx, const rb_guess *self, const rb_sampled_row *row,
+                       const char *doubt) {
+    return rb_fail(ctx, "%s:%" PRId64 ": '%s' %s", self->path, row->line, row->shown.text, doubt);
 }
 
 /* That of most rows of data. Separators at the end of every one of them do not count. */
@@ -117,7 +120,7 @@ static bool is_minus_zero(rb_sampled_cell cell) {
 
 /* A header would show how many columns there are. Without one, a comma or a space between digits
  * may be no separator. */
-static rb_status check_separator(const rb_guess *self) {
+static rb_status check_separator(rb_context *ctx, const rb_guess *self) {
     int from = self->dialect->names == RB_YES;
     bool is_comma = self->dialect->separator == ',';
     if (self->header || (!is_comma && self->dialect->separator != ' ')) return RB_OK;
@@ -132,46 +135,47 @@ static rb_status check_separator(const rb_guess *self) {
     }
     if (!cut && may_be_one_column) cut = minus_zero;
     if (!cut) return RB_OK;
-    return rb_guess_ask(self, cut,
+    return rb_guess_ask(ctx, self, cut,
                         is_comma ? "could have a decimal comma or a thousands separator where it "
                                    "would be cut; add --decimal comma, or --separator comma"
                                  : "could have a thousands separator where it would be cut; save "
                                    "it without, or add --separator space");
 }
 
-static rb_status settle(rb_guess *self, bool is_separator_sure) {
+static rb_status settle(rb_context *ctx, rb_guess *self, bool is_separator_sure) {
     rb_dialect *dialect = self->dialect;
     if (self->rows < self->end) self->width = usual_width(self);
     find_body(self);
     if (self->body == self->end && self->end - self->rows > 1) /* the reader will point at a cell */
         self->body = self->rows + (dialect->header != RB_NO);
-    if (self->body < self->end) RB_TRY(rb_guess_header(self));
+    if (self->body < self->end) RB_TRY(rb_guess_header(ctx, self));
     if (self->body == self->end)
-        return rb_fail("%s has no rows of numbers; check the file, --separator and --skip",
+        return rb_fail(ctx, "%s has no rows of numbers; check the file, --separator and --skip",
                        self->path);
-    if (dialect->names == RB_GUESS) RB_TRY(rb_guess_names(self));
-    if (!is_separator_sure && !self->sample->stated_separator) RB_TRY(check_separator(self));
+    if (dialect->names == RB_GUESS) RB_TRY(rb_guess_names(ctx, self));
+    if (!is_separator_sure && !self->sample->stated_separator) RB_TRY(check_separator(ctx, self));
     bool has_names = dialect->names == RB_YES;
     dialect->labels = self->sample->labels.count ? self->sample->labels : (rb_labels){has_names};
     dialect->header = self->header ? RB_YES : RB_NO;
     dialect->skip = (self->header ? self->header : self->body)->line - 1;
     if (!dialect->cols) dialect->cols = self->width - has_names;
     if (dialect->cols > RB_MOST_TEXT_COLS)
-        return rb_fail("a table has at most %d columns; save %s as .npy or HDF5", RB_MOST_TEXT_COLS,
-                       self->path);
+        return rb_fail(ctx, "a table has at most %d columns; save %s as .npy or HDF5",
+                       RB_MOST_TEXT_COLS, self->path);
     if (dialect->cols > 0) return RB_OK;
-    return rb_guess_ask(self, self->body, "is a name, and no values follow; check --separator");
+    return rb_guess_ask(ctx, self, self->body,
+                        "is a name, and no values follow; check --separator");
 }
 
-rb_status rb_dialect_guess(const char *path, rb_dialect *dialect) {
+rb_status rb_dialect_guess(rb_context *ctx, const char *path, rb_dialect *dialect) {
     rb_sample *sample = malloc(sizeof *sample);
-    if (!sample) return rb_fail("out of host memory");
+    if (!sample) return rb_fail(ctx, "out of host memory");
     bool is_separator_sure = dialect->separator || dialect->mark == '.';
-    rb_status status = choose_separator(path, dialect, sample);
+    rb_status status = choose_separator(ctx, path, dialect, sample);
     if (status == RB_OK)
-        status =
-            settle(&(rb_guess){path, dialect, sample, sample->rows, sample->rows + sample->count},
-                   is_separator_sure);
+        status = settle(
+            ctx, &(rb_guess){path, dialect, sample, sample->rows, sample->rows + sample->count},
+            is_separator_sure);
     free(sample);
     return status;
 }

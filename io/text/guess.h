@@ -14,7 +14,8 @@ typedef struct {
 } rb_guess;
 
 /* Fails with the row's line, and then `doubt`. */
-rb_status rb_guess_ask(const rb_guess *guess, const rb_sampled_row *row, const char *doubt);
+rb_status rb_guess_ask(rb_context *ctx, const rb_guess *guess, const rb_sampled_row *row,
+                       const char *doubt);
 
 /* How many rows of the body, after the first `skipped`, begin with each kind of cell. */
 typedef struct {
@@ -27,7 +28,7 @@ typedef struct {
 rb_first_column rb_inspect_first_column(const rb_guess *guess, int skipped);
 
 /* Sets `header`, and moves `body` if its first row turns out to be that. */
-rb_status rb_guess_header(rb_guess *guess);
+rb_status rb_guess_header(rb_context *ctx, rb_guess *guess);
 
 /* Sets the dialect's `names`. */
-rb_status rb_guess_names(const rb_guess *guess);
+rb_status rb_guess_names(rb_context *ctx, const rb_guess *guess);

@@ -83,13 +83,13 @@ static rb_answer judge_bare(const rb_guess *self) {
     return numbers.stands_out || has_lone_booleans(self, 0) ? RB_GUESS : RB_NO;
 }
 
-static rb_status check_first_row(rb_guess *self) {
+static rb_status check_first_row(rb_context *ctx, rb_guess *self) {
     const rb_sampled_row *row = self->body;
     rb_first_column below = rb_inspect_first_column(self, 1);
     if (below.rows == 0) return RB_OK;
     bool has_label = row->cells[0].kind == RB_CELL_TEXT;
     if (has_label && !row->first.is_quoted && row->used == 1)
-        return rb_guess_ask(self, row,
+        return rb_guess_ask(ctx, self, row,
                             "could be a title, or name a row with no values; add --skip, or "
                             "--header no");
     rb_answer is_header = is_quoted_apart(self, below) ? RB_YES
@@ -99,7 +99,8 @@ static rb_status check_first_row(rb_guess *self) {
     if (is_header == RB_YES && row->first.is_formatted) is_header = RB_GUESS;
     if (is_header == RB_YES) self->header = self->body++;
     if (is_header != RB_GUESS) return RB_OK;
-    return rb_guess_ask(self, row, "could be a header or values; add --header yes or --header no");
+    return rb_guess_ask(ctx, self, row,
+                        "could be a header or values; add --header yes or --header no");
 }
 
 /* pandas ends a header of several levels with a line that holds only the name of the index. Above
@@ -137,8 +138,10 @@ static bool has_second_level(const rb_guess *self) {
            rb_numbering_of(row, self->end, row->cells[0].kind != RB_CELL_NUMBER).stands_out;
 }
 
-static rb_status ask_about_levels(const rb_guess *self, const rb_sampled_row *last) {
-    return rb_fail("%s:%" PRId64
+static rb_status ask_about_levels(rb_context *ctx, const rb_guess *self,
+                                  const rb_sampled_row *last) {
+    return rb_fail(ctx,
+                   "%s:%" PRId64
                    ": '%s' could end a header of several lines, or be something else; add "
                    "--skip %" PRId64 "%s to leave that header out, or else %s",
                    self->path, last->line, last->shown.text, last->line,
@@ -146,10 +149,10 @@ static rb_status ask_about_levels(const rb_guess *self, const rb_sampled_row *la
                    self->header ? "--header yes" : "--header no");
 }
 
-static rb_status check_levels(const rb_guess *self) {
+static rb_status check_levels(rb_context *ctx, const rb_guess *self) {
     const rb_sampled_row *last = find_index_name(self);
     if (!last && has_second_level(self)) last = self->body;
-    return last ? ask_about_levels(self, last) : RB_OK;
+    return last ? ask_about_levels(ctx, self, last) : RB_OK;
 }
 
 /* In a frame that pandas prints, the name of the index has a line below those of the columns. */
@@ -159,23 +162,24 @@ static bool is_below_printed_header(const rb_guess *self) {
            body[-2].used == self->width - 1;
 }
 
-static rb_status check_header(const rb_guess *self) {
+static rb_status check_header(rb_context *ctx, const rb_guess *self) {
     const rb_sampled_row *header = self->header;
     if (header == &self->sample->comment) return RB_OK;
     if (header > self->rows && header[-1].used == header->used &&
         (header->used > 1 || self->width == 1))
-        return rb_fail("%s:%" PRId64 ": '%s' and the next line could each be the header; add "
+        return rb_fail(ctx,
+                       "%s:%" PRId64 ": '%s' and the next line could each be the header; add "
                        "--skip %" PRId64 " if the first is a title, or remove one",
                        self->path, header[-1].line, header[-1].shown.text, header[-1].line);
     if (self->dialect->header != RB_GUESS) return RB_OK;
-    RB_TRY(check_levels(self));
+    RB_TRY(check_levels(ctx, self));
     if (!header->has_stand_ins || header->first.is_empty) return RB_OK;
-    return rb_guess_ask(self, header,
+    return rb_guess_ask(ctx, self, header,
                         "could be a header, or values that are no plain numbers; add --header yes, "
                         "or --missing WORD, or save them without units and thousands separators");
 }
 
-rb_status rb_guess_header(rb_guess *self) {
+rb_status rb_guess_header(rb_context *ctx, rb_guess *self) {
     rb_answer answer = self->dialect->header;
     bool is_announced = self->sample->labels.count > 0;
     if (is_announced && comment_is_header(self))
@@ -188,13 +192,13 @@ rb_status rb_guess_header(rb_guess *self) {
         self->header = NULL;
         return RB_OK;
     }
-    if (answer == RB_GUESS && !self->header && !is_announced) RB_TRY(check_first_row(self));
+    if (answer == RB_GUESS && !self->header && !is_announced) RB_TRY(check_first_row(ctx, self));
     if (!self->header && comment_is_header(self)) self->header = &self->sample->comment;
     if (!self->header && (answer == RB_YES || is_announced)) self->header = self->body++;
     if (!self->header && is_below_printed_header(self))
-        return ask_about_levels(self, self->body - 1);
+        return ask_about_levels(ctx, self, self->body - 1);
     if (!self->header || self->body == self->end) return RB_OK;
-    RB_TRY(check_header(self));
+    RB_TRY(check_header(ctx, self));
     if (self->header->used <= self->body->count)
         self->width = rb_max(self->width, self->header->used);
     return RB_OK;

@@ -30,10 +30,10 @@ static rb_status read_raw(rb_lines *self) {
     int got = gzread(from->file, from->raw + from->raw_length, wanted), error;
     gzerror(from->file, &error);
     if (error == Z_ERRNO)
-        return rb_fail("cannot read %s: %s; check the disk and the file", self->path,
+        return rb_fail(self->ctx, "cannot read %s: %s; check the disk and the file", self->path,
                        strerror(errno));
     if (error != Z_OK || got < 0)
-        return rb_fail("%s is a %s gzip file; copy or write it again", self->path,
+        return rb_fail(self->ctx, "%s is a %s gzip file; copy or write it again", self->path,
                        error == Z_BUF_ERROR ? "truncated" : "damaged");
     from->raw_length += got;
     return RB_OK;
@@ -66,16 +66,19 @@ static void decode(rb_lines *self) {
 static rb_status fail_at_fault(const rb_lines *self) {
     const rb_decoder *from = self->decoder;
     if (from->fault == ZERO_BYTE)
-        return rb_fail("%s:%" PRId64 ": this line holds a zero byte, so it is not %s text; save "
+        return rb_fail(self->ctx,
+                       "%s:%" PRId64 ": this line holds a zero byte, so it is not %s text; save "
                        "the file as UTF-8, or name its encoding, such as --encoding utf-16le",
                        self->path, self->count + 1, from->encoding);
-    return rb_fail("%s:%" PRId64 ": this line is not valid %s; save the file as UTF-8, or name "
+    return rb_fail(self->ctx,
+                   "%s:%" PRId64 ": this line is not valid %s; save the file as UTF-8, or name "
                    "its encoding, such as --encoding cp1252",
                    self->path, self->count + 1, from->encoding);
 }
 
 static rb_status fail_too_long(const rb_lines *self) {
-    return rb_fail("%s:%" PRId64
+    return rb_fail(self->ctx,
+                   "%s:%" PRId64
                    ": a line has at most %s; is a quote left open, or is this no table?",
                    self->path, self->number, rb_bytes_text(RB_MOST_LINE_BYTES).text);
 }
@@ -90,7 +93,7 @@ static rb_status refill(rb_lines *self) {
     if (self->filled + DECODED_BYTES >= self->room) {
         int64_t room = 2 * (self->filled + DECODED_BYTES);
         char *grown = realloc(self->buffer, room);
-        if (!grown) return rb_fail("out of host memory while reading %s", self->path);
+        if (!grown) return rb_fail(self->ctx, "out of host memory while reading %s", self->path);
         self->buffer = grown;
         self->room = room;
     }
@@ -107,13 +110,13 @@ const char *rb_marked_encoding(const char start[static 4]) {
     return NULL;
 }
 
-rb_status rb_check_encoding(const char *encoding) {
+rb_status rb_check_encoding(rb_context *ctx, const char *encoding) {
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter != -1) iconv_close(converter);
     /* To iconv, no name is the locale's, and //IGNORE drops what it cannot read. */
     if ((intptr_t)converter != -1 && *encoding && !strchr(encoding, '/')) return RB_OK;
-    return rb_fail_usage("--encoding takes a name that iconv -l lists, such as cp1252, not '%s'",
-                         encoding);
+    return rb_fail_usage(
+        ctx, "--encoding takes a name that iconv -l lists, such as cp1252, not '%s'", encoding);
 }
 
 /* One --encoding serves all the files of a job, so a file that states its own keeps to that. */
@@ -125,22 +128,22 @@ static rb_status choose_encoding(rb_lines *self, const char *encoding) {
     if (strcasecmp(from->encoding, "UTF-8") == 0) return RB_OK;
     iconv_t converter = iconv_open("UTF-8", from->encoding);
     if ((intptr_t)converter == -1)
-        return rb_fail("%s is %s, which this system cannot convert; save it as UTF-8", self->path,
-                       from->encoding);
+        return rb_fail(self->ctx, "%s is %s, which this system cannot convert; save it as UTF-8",
+                       self->path, from->encoding);
     from->converter = converter;
     return RB_OK;
 }
 
-rb_status rb_lines_open(const char *path, const char *encoding, rb_lines *self) {
-    *self = (rb_lines){path, .decoder = calloc(1, sizeof *self->decoder)};
+rb_status rb_lines_open(rb_context *ctx, const char *path, const char *encoding, rb_lines *self) {
+    *self = (rb_lines){ctx, path, .decoder = calloc(1, sizeof *self->decoder)};
     rb_decoder *from = self->decoder;
-    if (!from) return rb_fail("out of host memory");
+    if (!from) return rb_fail(ctx, "out of host memory");
     int descriptor;
-    RB_TRY(rb_file_open(path, &descriptor, &from->file_bytes));
+    RB_TRY(rb_file_open(ctx, path, &descriptor, &from->file_bytes));
     from->file = gzdopen(descriptor, "r");
     if (!from->file) {
         close(descriptor);
-        return rb_fail("out of host memory");
+        return rb_fail(ctx, "out of host memory");
     }
     RB_TRY(read_raw(self));
     RB_TRY(choose_encoding(self, encoding));

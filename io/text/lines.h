@@ -11,6 +11,7 @@
 typedef struct rb_decoder rb_decoder;
 
 typedef struct {
+    rb_context *ctx;
     const char *path;
     const char *text; /* the current line, without its ending; NULL after the last */
     int64_t length;
@@ -25,14 +26,14 @@ typedef struct {
 } rb_lines;
 
 /* Fails with a usage error unless iconv knows the name. */
-rb_status rb_check_encoding(const char *encoding);
+rb_status rb_check_encoding(rb_context *ctx, const char *encoding);
 
 /* The encoding that a byte order mark at a file's start states, or NULL. */
 const char *rb_marked_encoding(const char start[static 4]);
 
 /* A byte order mark decides the encoding, or else `encoding`, or if that is NULL, it is UTF-8. A
  * line in any other fails once it is reached. Close the lines after a failure too. */
-rb_status rb_lines_open(const char *path, const char *encoding, rb_lines *lines);
+rb_status rb_lines_open(rb_context *ctx, const char *path, const char *encoding, rb_lines *lines);
 rb_status rb_lines_next(rb_lines *lines);
 
 /* Makes the next line a part of this one, which may move it. `extended` is false if there is none.

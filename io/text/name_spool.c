@@ -19,18 +19,18 @@ rb_status rb_name_spool_add(rb_names *names, rb_cell cell) {
         putc_unlocked(cell.text[at], self->file);
     putc_unlocked('\0', self->file);
     self->next = ++names->count;
-    return ferror_unlocked(self->file) ? rb_fail_writing(self->path) : RB_OK;
+    return ferror_unlocked(self->file) ? rb_fail_writing(names->ctx, self->path) : RB_OK;
 }
 
 static rb_status get(rb_names *names, int64_t index, const char **name) {
     name_spool *self = (name_spool *)names;
     if (index < self->next) {
-        if (fseek(self->file, 0, SEEK_SET) != 0) return rb_fail_writing(self->path);
+        if (fseek(self->file, 0, SEEK_SET) != 0) return rb_fail_writing(names->ctx, self->path);
         self->next = 0;
     }
     for (; self->next <= index; self->next++)
         if (getdelim(&self->name, &self->room, '\0', self->file) < 0)
-            return rb_fail_writing(self->path);
+            return rb_fail_writing(names->ctx, self->path);
     *name = self->name + (self->name[0] == '\'' && rb_looks_like_formula(self->name));
     return RB_OK;
 }
@@ -42,10 +42,10 @@ static void close_spool(rb_names *names) {
     free(self);
 }
 
-rb_status rb_name_spool_open(const char *path, rb_names **names) {
+rb_status rb_name_spool_open(rb_context *ctx, const char *path, rb_names **names) {
     name_spool *self = malloc(sizeof *self);
-    if (!self) return rb_fail("out of host memory");
-    *self = (name_spool){{0, get, close_spool}, path};
+    if (!self) return rb_fail(ctx, "out of host memory");
+    *self = (name_spool){{ctx, 0, get, close_spool}, path};
     *names = &self->names;
-    return rb_scratch_stream(path, &self->file);
+    return rb_scratch_stream(ctx, path, &self->file);
 }

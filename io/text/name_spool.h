@@ -5,7 +5,7 @@
 #include "io/text/row.h"
 
 /* The file lies beside `path`, which is borrowed. */
-rb_status rb_name_spool_open(const char *path, rb_names **names);
+rb_status rb_name_spool_open(rb_context *ctx, const char *path, rb_names **names);
 
 /* Undoes the cell's quoting and its guard. Add all names before the first is read. */
 rb_status rb_name_spool_add(rb_names *names, rb_cell cell);

@@ -184,14 +184,15 @@ static rb_status read_rows(rb_lines *lines, rb_row *row, const rb_dialect *diale
     return RB_OK;
 }
 
-rb_status rb_sample_read(const char *path, const rb_dialect *dialect, rb_sample *sample) {
+rb_status rb_sample_read(rb_context *ctx, const char *path, const rb_dialect *dialect,
+                         rb_sample *sample) {
     rb_lines lines;
     rb_row row = {dialect->separator};
     sample->count = 0;
     sample->stated_separator = 0;
     sample->comment.line = 0;
     sample->labels = (rb_labels){0};
-    rb_status status = rb_lines_open(path, dialect->encoding, &lines);
+    rb_status status = rb_lines_open(ctx, path, dialect->encoding, &lines);
     if (status == RB_OK) status = read_rows(&lines, &row, dialect, sample);
     rb_lines_close(&lines);
     rb_row_free(&row);

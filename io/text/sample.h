@@ -49,7 +49,8 @@ typedef struct {
 } rb_sample;
 
 /* Cuts by the dialect's separator. After a failure, the sample holds the rows before it. */
-rb_status rb_sample_read(const char *path, const rb_dialect *dialect, rb_sample *sample);
+rb_status rb_sample_read(rb_context *ctx, const char *path, const rb_dialect *dialect,
+                         rb_sample *sample);
 
 static inline bool rb_is_fraction(rb_sampled_cell cell) {
     return cell.kind == RB_CELL_NUMBER && !cell.is_whole;

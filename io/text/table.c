@@ -1,7 +1,6 @@
 #include "io/text/table.h"
 
-#include "base/log.h"
-#include "base/progress.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "io/file.h"
 #include "io/raw_source.h"
@@ -32,12 +31,12 @@ typedef struct {
 } table;
 
 /* Starts a message about a cell of the current row. */
-static const char *about(const table *self, int64_t at) {
+static rb_message_text about(const table *self, int64_t at) {
     rb_cell cell = rb_row_cell(&self->row, at);
-    rb_set_message("%s:%" PRId64 ": '%.*s%s' in column %" PRId64, self->lines.path,
+    rb_set_message(self->lines.ctx, "%s:%" PRId64 ": '%.*s%s' in column %" PRId64, self->lines.path,
                    self->lines.number, (int)rb_min(cell.length, 60), cell.text,
                    cell.length > 60 ? "..." : "", at + 1);
-    return rb_message();
+    return rb_message(self->lines.ctx);
 }
 
 static rb_status fail_text(const table *self, int64_t at) {
@@ -46,11 +45,13 @@ static rb_status fail_text(const table *self, int64_t at) {
     while (plain < cell.length && strchr("0123456789+-.,' \u00a0\u202f", cell.text[plain])) plain++;
     if (plain == cell.length && plain > 4)
         return rb_fail(
+            self->lines.ctx,
             "%s is no number; save the table without thousands separators, or if these are "
             "several numbers, give --separator",
-            about(self, at));
+            about(self, at).text);
     return rb_fail(
-        "%s is no number; %s%s--missing WORD reads a word as NaN%s", about(self, at),
+        self->lines.ctx, "%s is no number; %s%s--missing WORD reads a word as NaN%s",
+        about(self, at).text,
         self->rows == 0 && self->dialect.header == RB_NO ? "--header yes takes this row for names, "
                                                          : "",
         at == 0 && self->dialect.cols > 1 ? "--names yes takes this column for names, " : "",
@@ -67,17 +68,19 @@ static rb_status note_mark(table *self, int64_t at, char mark) {
     rb_dialect *dialect = &self->dialect;
     if (dialect->mark && dialect->mark != mark)
         return rb_fail(
+            self->lines.ctx,
             "%s has a %s, but the decimal mark of this table is a %s; save it with one kind and "
             "no thousands separators, or check --decimal",
-            about(self, at), mark_name(mark), mark_name(dialect->mark));
+            about(self, at).text, mark_name(mark), mark_name(dialect->mark));
     bool is_expected = (mark == ',') == (dialect->separator == ';');
     if (is_expected || !rb_cell_may_be_grouped(rb_row_cell(&self->row, at)))
         self->doubt[0] = '\0';
     else if (!dialect->mark)
-        snprintf(self->doubt, sizeof self->doubt,
-                 "%s may have a decimal %s or a thousands separator; add --decimal %s, or save the "
-                 "table without thousands separators",
-                 about(self, at), mark_name(mark), mark_name(mark));
+        snprintf(
+            self->doubt, sizeof self->doubt,
+            "%.1800s may have a decimal %s or a thousands separator; add --decimal %s, or save the "
+            "table without thousands separators",
+            about(self, at).text, mark_name(mark), mark_name(mark));
     dialect->mark = mark;
     return RB_OK;
 }
@@ -89,15 +92,18 @@ static rb_status take_name(table *self, rb_name_list list, int64_t at) {
          byte++)
         if (cell.text[byte] == '"') length--, byte++;
     if (length > RB_MOST_NAME_BYTES)
-        return rb_fail("%s is too long for a name, which has at most %d bytes; check --separator",
-                       about(self, at), RB_MOST_NAME_BYTES);
-    if (!self->names[list]) RB_TRY(rb_name_spool_open(self->beside, &self->names[list]));
+        return rb_fail(self->lines.ctx,
+                       "%s is too long for a name, which has at most %d bytes; check --separator",
+                       about(self, at).text, RB_MOST_NAME_BYTES);
+    if (!self->names[list])
+        RB_TRY(rb_name_spool_open(self->lines.ctx, self->beside, &self->names[list]));
     return rb_name_spool_add(self->names[list], cell);
 }
 
 static rb_status fail_ragged(const table *self, int64_t width) {
     const rb_row *row = &self->row;
-    return rb_fail("%s:%" PRId64 ": this row has %s and the table has %" PRId64
+    return rb_fail(self->lines.ctx,
+                   "%s:%" PRId64 ": this row has %s and the table has %" PRId64
                    ", so column %" PRId64 " is %s; mend the row, or begin it with # to leave it "
                    "out, or check --header, --skip, --cols and "
                    "--separator (%s)%s",
@@ -128,7 +134,7 @@ static rb_status write_row(table *self) {
     int64_t cols = self->dialect.cols;
     self->rows++;
     size_t written = fwrite(self->values, rb_type_size(self->type), cols, self->scratch);
-    return (int64_t)written == cols ? RB_OK : rb_fail_writing(self->beside);
+    return (int64_t)written == cols ? RB_OK : rb_fail_writing(self->lines.ctx, self->beside);
 }
 
 /* An empty row may be one of missing values. Within rows that have no names, to leave that out
@@ -139,18 +145,21 @@ static rb_status settle_empty_rows(table *self, bool is_within) {
     self->empty_rows = 0;
     if (count == 0 || dialect->labels.count || dialect->empty_rows == RB_SKIP_ROWS) return RB_OK;
     if (dialect->empty_rows == RB_UNSTATED_ROWS && is_within)
-        return rb_fail("%s:%" PRId64 ": this empty row could be a gap in the table, or a row of "
+        return rb_fail(self->lines.ctx,
+                       "%s:%" PRId64 ": this empty row could be a gap in the table, or a row of "
                        "missing values; add --empty-rows skip or --empty-rows keep",
                        self->lines.path, self->first_empty_line);
     if (dialect->empty_rows == RB_UNSTATED_ROWS) {
-        rb_note("%s:%" PRId64 ": left out %s %s the table; for NaN, add --empty-rows keep",
+        rb_note(self->lines.ctx,
+                "%s:%" PRId64 ": left out %s %s the table; for NaN, add --empty-rows keep",
                 self->lines.path, self->first_empty_line, rb_count_text(count, "empty row").text,
                 self->rows ? "below" : "above");
         return RB_OK;
     }
     for (int64_t col = 0; col < dialect->cols; col++)
         if (!rb_store_checked(self->values, self->type, col, NAN, false))
-            return rb_fail("%s:%" PRId64 ": this row is missing values, which %s cannot hold; "
+            return rb_fail(self->lines.ctx,
+                           "%s:%" PRId64 ": this row is missing values, which %s cannot hold; "
                            "choose another --dtype, or --empty-rows skip",
                            self->lines.path, self->first_empty_line, rb_type_name(self->type));
     for (; count > 0; count--) RB_TRY(write_row(self));
@@ -177,8 +186,9 @@ static rb_status take_values(table *self) {
                                                self->type, self->values, at - first);
         if (reading.kind == RB_CELL_TEXT) return fail_text(self, at);
         if (reading.kind == RB_CELL_MISFIT)
-            return rb_fail("%s is a value that %s cannot hold; choose another --dtype%s",
-                           about(self, at), rb_type_name(self->type),
+            return rb_fail(self->lines.ctx,
+                           "%s is a value that %s cannot hold; choose another --dtype%s",
+                           about(self, at).text, rb_type_name(self->type),
                            self->type == RB_F64 ? ", such as i64" : "");
         if (reading.mark && (reading.mark != dialect->mark || self->doubt[0]))
             RB_TRY(note_mark(self, at, reading.mark));
@@ -204,8 +214,9 @@ static rb_status check_comment(table *self) {
         if (is_text(self, rb_row_cell(row, at))) return RB_OK;
     if (!labels && !is_text(self, (rb_cell){first.text + 1, first.length - 1})) return RB_OK;
     return rb_fail(
+        self->lines.ctx,
         "%s could be a %s or begin a comment; put it in quotes, or a space after the #%s",
-        about(self, 0), labels ? "name" : "cell",
+        about(self, 0).text, labels ? "name" : "cell",
         self->rows == 0 ? ", or add --header yes or --skip" : "");
 }
 
@@ -246,23 +257,23 @@ static rb_status take_line(table *self) {
 }
 
 static rb_status take_lines(table *self) {
-    rb_progress progress = rb_progress_start();
+
     rb_status status;
     int64_t bytes = 0;
     while ((status = rb_lines_next(&self->lines)) == RB_OK && self->lines.text &&
            (status = take_line(self)) == RB_OK) {
         if ((bytes += self->lines.length + 1) < RB_MIB) continue;
-        rb_progress_show(&progress, rb_lines_progress(&self->lines));
+        rb_show_progress(self->lines.ctx, rb_lines_progress(&self->lines));
         bytes = 0;
     }
-    rb_progress_end(&progress);
-    return status == RB_OK && self->doubt[0] ? rb_fail("%s", self->doubt) : status;
+    rb_end_progress(self->lines.ctx);
+    return status == RB_OK && self->doubt[0] ? rb_fail(self->lines.ctx, "%s", self->doubt) : status;
 }
 
 static rb_status read_back(table *self, FILE *scratch, int64_t row, int64_t cols) {
     bool is_read = (row > 0 || fseek(scratch, 0, SEEK_SET) == 0) &&
                    (int64_t)fread(self->values, rb_type_size(self->type), cols, scratch) == cols;
-    return is_read ? RB_OK : rb_fail_writing(self->beside);
+    return is_read ? RB_OK : rb_fail_writing(self->lines.ctx, self->beside);
 }
 
 typedef struct {
@@ -294,7 +305,7 @@ static rb_status drop_last_column(table *self) {
     int64_t rows = self->rows, cols = self->dialect.cols--;
     self->names[RB_COL_NAMES]->count--;
     self->scratch = NULL;
-    rb_status status = rb_scratch_stream(self->beside, &self->scratch);
+    rb_status status = rb_scratch_stream(self->lines.ctx, self->beside, &self->scratch);
     for (self->rows = 0; self->rows < rows && status == RB_OK;) {
         status = read_back(self, wide, self->rows, cols);
         if (status == RB_OK) status = write_row(self);
@@ -305,13 +316,13 @@ static rb_status drop_last_column(table *self) {
 
 static rb_status skip_totals(table *self, margins totals) {
     if (totals.row) {
-        rb_note("left out the row '%s'", self->last_name.text);
+        rb_note(self->lines.ctx, "left out the row '%s'", self->last_name.text);
         self->rows--;
         for (rb_name_list list = RB_ROW_NAMES; list <= RB_FAMILY_IDS; list++)
             if (self->names[list]) self->names[list]->count--;
     }
     if (!totals.col) return RB_OK;
-    rb_note("left out the column '%s'", self->last_heading.text);
+    rb_note(self->lines.ctx, "left out the column '%s'", self->last_heading.text);
     return drop_last_column(self);
 }
 
@@ -322,7 +333,8 @@ static rb_status settle_totals(table *self) {
     if (self->dialect.totals == RB_KEEP_ROWS || !(named.row || named.col)) return RB_OK;
     margins sums = {0};
     double *down = calloc(self->dialect.cols, sizeof *down);
-    rb_status status = down ? find_sums(self, down, &sums) : rb_fail("out of host memory");
+    rb_status status =
+        down ? find_sums(self, down, &sums) : rb_fail(self->lines.ctx, "out of host memory");
     free(down);
     RB_TRY(status);
     /* The margins of pandas' pivot tables may be means. Another Total may be a price times a count.
@@ -332,7 +344,8 @@ static rb_status settle_totals(table *self) {
     if (self->dialect.totals == RB_SKIP_ROWS)
         return skip_totals(self, (margins){named.row, totals.col});
     if (!totals.row && !totals.col) return RB_OK;
-    return rb_fail("%s:%" PRId64 ": the %s '%s' sums up the others, and may not belong to the "
+    return rb_fail(self->lines.ctx,
+                   "%s:%" PRId64 ": the %s '%s' sums up the others, and may not belong to the "
                    "matrix; add --totals skip or --totals keep",
                    self->lines.path, totals.row ? self->last_line : self->dialect.skip + 1,
                    totals.row ? "row" : "column", totals.row ? name : heading);
@@ -348,7 +361,7 @@ static rb_text describe_labels(rb_labels labels) {
 static void tell_guesses(const table *self) {
     const rb_dialect *dialect = &self->dialect;
     const char *separator = rb_separator_name(dialect->separator);
-    rb_note("read %s with %s%s, %s, and %s%s", self->lines.path,
+    rb_note(self->lines.ctx, "read %s with %s%s, %s, and %s%s", self->lines.path,
             dialect->labels.count + dialect->cols == 1
                 ? "one cell in a row"
                 : rb_text_of("%ss between cells", separator).text,
@@ -358,21 +371,21 @@ static void tell_guesses(const table *self) {
             dialect->skip ? rb_text_of(", from line %" PRId64 " on", dialect->skip + 1).text : "");
 }
 
-static rb_status read_table(table *self, const char *path, rb_source **source) {
-    RB_TRY(rb_dialect_guess(path, &self->dialect));
+static rb_status read_table(rb_context *ctx, table *self, const char *path, rb_source **source) {
+    RB_TRY(rb_dialect_guess(ctx, path, &self->dialect));
     self->row.separator = self->dialect.separator;
     self->values = malloc(self->dialect.cols * rb_type_size(self->type));
-    if (!self->values) return rb_fail("out of host memory");
-    RB_TRY(rb_scratch_stream(self->beside, &self->scratch));
-    RB_TRY(rb_lines_open(path, self->dialect.encoding, &self->lines));
+    if (!self->values) return rb_fail(ctx, "out of host memory");
+    RB_TRY(rb_scratch_stream(ctx, self->beside, &self->scratch));
+    RB_TRY(rb_lines_open(ctx, path, self->dialect.encoding, &self->lines));
     RB_TRY(take_lines(self));
-    if (self->rows == 0) return rb_fail("%s has only empty rows; check the file", path);
+    if (self->rows == 0) return rb_fail(ctx, "%s has only empty rows; check the file", path);
     RB_TRY(settle_empty_rows(self, false));
     RB_TRY(settle_totals(self));
     int descriptor =
         fflush(self->scratch) == 0 ? fcntl(fileno(self->scratch), F_DUPFD_CLOEXEC, 0) : -1;
-    if (descriptor < 0) return rb_fail_writing(self->beside);
-    RB_TRY(rb_raw_source_of(descriptor, path,
+    if (descriptor < 0) return rb_fail_writing(ctx, self->beside);
+    RB_TRY(rb_raw_source_of(ctx, descriptor, path,
                             (rb_raw_layout){0, self->type, {self->rows, self->dialect.cols}},
                             source));
     memcpy((*source)->names, self->names, sizeof self->names);
@@ -380,10 +393,10 @@ static rb_status read_table(table *self, const char *path, rb_source **source) {
     return RB_OK;
 }
 
-rb_status rb_table_read(const char *path, rb_dialect dialect, rb_type type, const char *beside,
-                        rb_source **source) {
+rb_status rb_table_read(rb_context *ctx, const char *path, rb_dialect dialect, rb_type type,
+                        const char *beside, rb_source **source) {
     table self = {dialect, type, beside, dialect.skip};
-    rb_status status = read_table(&self, path, source);
+    rb_status status = read_table(ctx, &self, path, source);
     for (rb_name_list list = 0; list < RB_NAME_LISTS && status != RB_OK; list++)
         rb_names_close(self.names[list]);
     if (self.scratch) fclose(self.scratch);

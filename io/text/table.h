@@ -6,5 +6,5 @@
 
 /* Parses all of it at once, into nameless scratch files beside the path `beside`, which is
  * borrowed. Notes what it guessed. */
-rb_status rb_table_read(const char *path, rb_dialect dialect, rb_type type, const char *beside,
-                        rb_source **source);
+rb_status rb_table_read(rb_context *ctx, const char *path, rb_dialect dialect, rb_type type,
+                        const char *beside, rb_source **source);

@@ -2,7 +2,7 @@
 #include "kernels/cpu/cpu.h"
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "base/context.h"
 #include "base/memory.h"
 #include "base/ulimit.h"
 
@@ -16,10 +16,10 @@ static rb_status open_device(rb_device *device) {
     int most_threads = rb_threads_within_limit();
     if (device->threads > most_threads) {
         device->threads = most_threads;
-        rb_note("under %s, each rank has only %s", rb_memory_limit_now().name,
+        rb_note(device->ctx, "under %s, each rank has only %s", rb_memory_limit_now().name,
                 rb_count_text(most_threads, "thread").text);
     }
-    return rb_host_allocate(sizeof(cpu_state), &device->state);
+    return rb_host_allocate(device->ctx, sizeof(cpu_state), &device->state);
 }
 
 static rb_status close_device(rb_device *device) {
@@ -49,7 +49,7 @@ static rb_status free_bytes(rb_device *device, int64_t *bytes) {
 }
 
 static rb_status allocate(rb_device *device, int64_t bytes, void **memory) {
-    RB_TRY(rb_host_allocate(bytes, memory));
+    RB_TRY(rb_host_allocate(device->ctx, bytes, memory));
     /* Left to itself, one reader would take all the page faults while the other cores wait. */
 #pragma omp parallel for num_threads(rb_cpu_threads_for(device, bytes / 64))
     for (int64_t at = 0; at < bytes; at += 2 * RB_MIB) ((volatile char *)*memory)[at] = 0;

@@ -16,39 +16,43 @@ static const char *remedy_for(cudaError_t error) {
     }
 }
 
-rb_status rb_cuda_check(cudaError_t error, const char *call) {
+rb_status rb_cuda_check(rb_context *ctx, cudaError_t error, const char *call) {
     if (error == cudaSuccess) return RB_OK;
-    return rb_fail("CUDA error in %.*s: %s; %s", (int)strcspn(call, "("), call,
+    return rb_fail(ctx, "CUDA error in %.*s: %s; %s", (int)strcspn(call, "("), call,
                    cudaGetErrorString(error), remedy_for(error));
 }
 
 static rb_status open_device(rb_device *device) {
     rb_cuda_state *state = device->state = calloc(1, sizeof *state);
-    if (!state) return rb_fail("out of host memory");
+    if (!state) return rb_fail(device->ctx, "out of host memory");
     state->has_blas_loader =
         device->expects_gemm &&
         pthread_create(&state->blas_loader, NULL, rb_cuda_preload_blas, NULL) == 0;
     /* Several threads wait on the GPU at once, perhaps on a single core. */
-    RB_CUDA_TRY(cudaInitDevice(device->gpu, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(device->ctx,
+                cudaInitDevice(device->gpu, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
     for (int which = 0; which < RB_STREAMS; which++)
-        RB_CUDA_TRY(cudaStreamCreateWithFlags(&state->streams[which], cudaStreamNonBlocking));
-    RB_CUDA_TRY(cudaEventCreate(&state->started));
-    RB_CUDA_TRY(cudaEventCreateWithFlags(&state->finished, cudaEventBlockingSync));
-    RB_CUDA_TRY(cudaMalloc((void **)&state->scan_result, sizeof *state->scan_result));
+        RB_CUDA_TRY(device->ctx,
+                    cudaStreamCreateWithFlags(&state->streams[which], cudaStreamNonBlocking));
+    RB_CUDA_TRY(device->ctx, cudaEventCreate(&state->started));
+    RB_CUDA_TRY(device->ctx, cudaEventCreateWithFlags(&state->finished, cudaEventBlockingSync));
+    RB_CUDA_TRY(device->ctx, cudaMalloc((void **)&state->scan_result, sizeof *state->scan_result));
     return RB_OK;
 }
 
 static rb_status destroy_state(rb_device *device) {
     rb_cuda_state *state = rb_cuda(device);
+    free(state->rule);
     if (state->has_blas_loader) pthread_join(state->blas_loader, NULL);
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    if (state->blas) RB_TRY(rb_cuda_close_blas(state->blas));
-    RB_CUDA_TRY(cudaFree(state->scan_result));
-    if (state->started) RB_CUDA_TRY(cudaEventDestroy(state->started));
-    if (state->finished) RB_CUDA_TRY(cudaEventDestroy(state->finished));
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    if (state->blas) RB_TRY(rb_cuda_close_blas(device->ctx, state->blas));
+    RB_CUDA_TRY(device->ctx, cudaFree(state->scan_result));
+    if (state->started) RB_CUDA_TRY(device->ctx, cudaEventDestroy(state->started));
+    if (state->finished) RB_CUDA_TRY(device->ctx, cudaEventDestroy(state->finished));
     for (int which = 0; which < RB_STREAMS; which++)
-        if (state->streams[which]) RB_CUDA_TRY(cudaStreamDestroy(state->streams[which]));
+        if (state->streams[which])
+            RB_CUDA_TRY(device->ctx, cudaStreamDestroy(state->streams[which]));
     return RB_OK;
 }
 
@@ -60,66 +64,66 @@ static rb_status close_device(rb_device *device) {
 }
 
 static rb_status load_kernels(rb_device *device) {
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    RB_TRY(rb_cuda_load_entrywise());
-    RB_TRY(rb_cuda_load_calls());
-    return rb_cuda_load_int8();
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    RB_TRY(rb_cuda_load_entrywise(device->ctx));
+    RB_TRY(rb_cuda_load_calls(device->ctx));
+    return rb_cuda_load_int8(device->ctx);
 }
 
 static rb_status load_metric(rb_device *device, rb_metric metric, rb_type sum_type) {
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    RB_TRY(rb_cuda_load_rows());
-    RB_TRY(rb_cuda_load_direct(metric, sum_type));
-    return rb_cuda_load_rescue();
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    RB_TRY(rb_cuda_load_rows(device->ctx));
+    RB_TRY(rb_cuda_load_direct(device->ctx, metric, sum_type));
+    return rb_cuda_load_rescue(device->ctx);
 }
 
 static rb_status load_search(rb_device *device) {
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    RB_TRY(rb_cuda_load_top());
-    RB_TRY(rb_cuda_load_pairs());
-    RB_TRY(rb_cuda_load_sift());
-    return rb_cuda_load_survivors();
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    RB_TRY(rb_cuda_load_top(device->ctx));
+    RB_TRY(rb_cuda_load_pairs(device->ctx));
+    RB_TRY(rb_cuda_load_sift(device->ctx));
+    return rb_cuda_load_survivors(device->ctx);
 }
 
 static rb_status free_bytes(rb_device *device, int64_t *bytes) {
     size_t unused, total;
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    RB_CUDA_TRY(cudaMemGetInfo(&unused, &total));
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(device->ctx, cudaMemGetInfo(&unused, &total));
     *bytes = (int64_t)unused;
     return RB_OK;
 }
 
 static rb_status allocate(rb_device *device, int64_t bytes, void **memory) {
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    RB_CUDA_TRY(cudaMalloc(memory, rb_max(bytes, 1)));
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(device->ctx, cudaMalloc(memory, rb_max(bytes, 1)));
     return RB_OK;
 }
 
 static rb_status release(rb_device *device, void *memory) {
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    RB_CUDA_TRY(cudaFree(memory));
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(device->ctx, cudaFree(memory));
     return RB_OK;
 }
 
 static rb_status pin(rb_device *device, void *host, int64_t bytes) {
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    RB_CUDA_TRY(cudaHostRegister(host, bytes, cudaHostRegisterDefault));
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(device->ctx, cudaHostRegister(host, bytes, cudaHostRegisterDefault));
     return RB_OK;
 }
 
 static rb_status unpin(rb_device *device, void *host) {
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    RB_CUDA_TRY(cudaHostUnregister(host));
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(device->ctx, cudaHostUnregister(host));
     return RB_OK;
 }
 
 static rb_status start(rb_device *device, rb_stream which) {
     rb_cuda_state *state = rb_cuda(device);
     /* The current device belongs to the thread, and a new thread starts out on device 0. */
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
 
     if (which == RB_STREAM_COMPUTE)
-        RB_CUDA_TRY(cudaEventRecord(state->started, state->streams[which]));
+        RB_CUDA_TRY(device->ctx, cudaEventRecord(state->started, state->streams[which]));
     return RB_OK;
 }
 
@@ -127,14 +131,14 @@ static rb_status start(rb_device *device, rb_stream which) {
 static rb_status finish(rb_device *device, rb_stream which, double *seconds) {
     rb_cuda_state *state = rb_cuda(device);
     if (which != RB_STREAM_COMPUTE) {
-        RB_CUDA_TRY(cudaStreamSynchronize(state->streams[which]));
+        RB_CUDA_TRY(device->ctx, cudaStreamSynchronize(state->streams[which]));
         *seconds = 0;
         return RB_OK;
     }
     float milliseconds;
-    RB_CUDA_TRY(cudaEventRecord(state->finished, state->streams[which]));
-    RB_CUDA_TRY(cudaEventSynchronize(state->finished));
-    RB_CUDA_TRY(cudaEventElapsedTime(&milliseconds, state->started, state->finished));
+    RB_CUDA_TRY(device->ctx, cudaEventRecord(state->finished, state->streams[which]));
+    RB_CUDA_TRY(device->ctx, cudaEventSynchronize(state->finished));
+    RB_CUDA_TRY(device->ctx, cudaEventElapsedTime(&milliseconds, state->started, state->finished));
     *seconds = milliseconds / 1e3;
     return RB_OK;
 }
@@ -143,13 +147,13 @@ static rb_status copy(rb_device *device, rb_stream which, rb_view to, rb_view fr
     cudaStream_t stream = rb_cuda(device)->streams[which];
     int64_t size = rb_type_size(to.type);
     if (to.rows == 1 || (to.row_stride == to.cols && from.row_stride == from.cols))
-        RB_CUDA_TRY(
-            cudaMemcpyAsync(to.data, from.data, rb_view_bytes(to), cudaMemcpyDefault, stream));
+        RB_CUDA_TRY(device->ctx, cudaMemcpyAsync(to.data, from.data, rb_view_bytes(to),
+                                                 cudaMemcpyDefault, stream));
     else
-        RB_CUDA_TRY(cudaMemcpy2DAsync(to.data, to.row_stride * size, from.data,
-                                      from.row_stride * size, to.cols * size, to.rows,
-                                      cudaMemcpyDefault, stream));
-    RB_CUDA_TRY(cudaStreamSynchronize(stream));
+        RB_CUDA_TRY(device->ctx, cudaMemcpy2DAsync(to.data, to.row_stride * size, from.data,
+                                                   from.row_stride * size, to.cols * size, to.rows,
+                                                   cudaMemcpyDefault, stream));
+    RB_CUDA_TRY(device->ctx, cudaStreamSynchronize(stream));
     return RB_OK;
 }
 

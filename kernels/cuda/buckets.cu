@@ -49,19 +49,19 @@ int64_t rb_cuda_bucket_bytes(int64_t rows) {
     return 3 * list_bytes(rows) + bytes_for_cub(rows);
 }
 
-static rb_status sort(cudaStream_t stream, char *space, int32_t *order, int rows, int bits,
-                      const uint32_t **sorted) {
+static rb_status sort(rb_context *ctx, cudaStream_t stream, char *space, int32_t *order, int rows,
+                      int bits, const uint32_t **sorted) {
     int64_t list = list_bytes(rows);
     cub::DoubleBuffer<uint32_t> buckets((uint32_t *)space, (uint32_t *)(space + list));
     cub::DoubleBuffer<int32_t> numbers(order, (int32_t *)(space + 2 * list));
     size_t bytes = bytes_for_cub(rows); /* CUB fails if that is too little */
     number_rows<<<blocks_for(rows), LINE_THREADS, 0, stream>>>(order, rows);
-    RB_TRY(RB_CUDA_LAUNCHED("number_rows"));
-    RB_CUDA_TRY(cub::DeviceRadixSort::SortPairs(space + 3 * list, bytes, buckets, numbers, rows, 0,
-                                                bits, stream));
+    RB_TRY(RB_CUDA_LAUNCHED(ctx, "number_rows"));
+    RB_CUDA_TRY(ctx, cub::DeviceRadixSort::SortPairs(space + 3 * list, bytes, buckets, numbers,
+                                                     rows, 0, bits, stream));
     if (numbers.Current() != order)
-        RB_CUDA_TRY(cudaMemcpyAsync(order, numbers.Current(), rows * sizeof *order,
-                                    cudaMemcpyDeviceToDevice, stream));
+        RB_CUDA_TRY(ctx, cudaMemcpyAsync(order, numbers.Current(), rows * sizeof *order,
+                                         cudaMemcpyDeviceToDevice, stream));
     *sorted = buckets.Current();
     return RB_OK;
 }
@@ -69,30 +69,32 @@ static rb_status sort(cudaStream_t stream, char *space, int32_t *order, int rows
 /* CUB's kernels have no names to load them by, so it sorts enough zeros to need the usual ones. */
 rb_status rb_cuda_load_buckets(rb_device *device) {
     constexpr int ROWS = 1 << 16;
-    RB_TRY(load(find_starts, fill_column<uint8_t>, fill_column<uint16_t>, fill_column<uint32_t>,
-                fill_column<uint64_t>));
+    RB_TRY(load(device->ctx, find_starts, fill_column<uint8_t>, fill_column<uint16_t>,
+                fill_column<uint32_t>, fill_column<uint64_t>));
     char *space;
     const uint32_t *sorted;
-    RB_CUDA_TRY(cudaMalloc(&space, list_bytes(ROWS) + rb_cuda_bucket_bytes(ROWS)));
+    RB_CUDA_TRY(device->ctx, cudaMalloc(&space, list_bytes(ROWS) + rb_cuda_bucket_bytes(ROWS)));
     cudaStream_t stream = rb_cuda_compute_stream(device);
-    rb_status status =
-        rb_cuda_check(cudaMemsetAsync(space, 0, 2 * list_bytes(ROWS), stream), "cudaMemsetAsync");
+    rb_status status = rb_cuda_check(
+        device->ctx, cudaMemsetAsync(space, 0, 2 * list_bytes(ROWS), stream), "cudaMemsetAsync");
     if (status == RB_OK)
-        status = sort(stream, space + list_bytes(ROWS), (int32_t *)space, ROWS, 1, &sorted);
+        status =
+            sort(device->ctx, stream, space + list_bytes(ROWS), (int32_t *)space, ROWS, 1, &sorted);
     cudaError_t freed = cudaFree(space);
-    return status != RB_OK ? status : rb_cuda_check(freed, "cudaFree");
+    return status != RB_OK ? status : rb_cuda_check(device->ctx, freed, "cudaFree");
 }
 
 rb_status rb_cuda_sort_buckets(rb_device *device, const rb_join *join) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
     int rows = join->b.rows, bucket_count = 1 << join->bucket_bits;
     const uint32_t *sorted;
-    RB_TRY(sort(stream, (char *)join->sort_space, join->order, rows, join->bucket_bits, &sorted));
+    RB_TRY(sort(device->ctx, stream, (char *)join->sort_space, join->order, rows, join->bucket_bits,
+                &sorted));
     find_starts<<<blocks_for(bucket_count + 1), LINE_THREADS, 0, stream>>>(
         join->starts, bucket_count, sorted, rows);
     for (int b_column = 0; b_column < join->rule->b_column_count; b_column++)
         column_filler(join->b.type)<<<blocks_for(rows), LINE_THREADS, 0, stream>>>(
             join->b_columns, b_column, join->b, join->rule->b_column_numbers[b_column],
             join->order);
-    return RB_CUDA_LAUNCHED("the kernels of a join's index");
+    return RB_CUDA_LAUNCHED(device->ctx, "the kernels of a join's index");
 }

@@ -23,19 +23,19 @@ static __global__ void divide(cover patches, rb_division division) {
     }
 }
 
-rb_status rb_cuda_load_calls(void) {
-    return load(unpack, divide);
+rb_status rb_cuda_load_calls(rb_context *ctx) {
+    return load(ctx, unpack, divide);
 }
 
 rb_status rb_cuda_unpack(rb_device *device, rb_view to, const uint8_t *packed) {
     cudaStream_t stream = rb_cuda(device)->streams[RB_STREAM_UPLOAD];
     unpack<<<blocks_for(to.rows * rb_packed_bytes(to.cols)), LINE_THREADS, 0, stream>>>(to, packed);
-    return RB_CUDA_LAUNCHED("unpack");
+    return RB_CUDA_LAUNCHED(device->ctx, "unpack");
 }
 
 rb_status rb_cuda_divide(rb_device *device, const rb_division *division) {
     cover patches = patches_of(division->sums);
     divide<<<patches.blocks, patch_threads(), 0, rb_cuda_compute_stream(device)>>>(patches,
                                                                                    *division);
-    return RB_CUDA_LAUNCHED("divide");
+    return RB_CUDA_LAUNCHED(device->ctx, "divide");
 }

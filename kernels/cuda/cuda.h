@@ -18,16 +18,14 @@ extern "C" {
 enum { RB_CUDA_TILE_SIDE = 128, RB_CUDA_TILE_DEPTH = 16 }; /* of the direct kernel */
 enum { RB_CUDA_SIFT_ROWS = 128, RB_CUDA_SIFT_COLS = 128, RB_CUDA_SIFT_BYTES = 64 };
 
-enum { RB_CUDA_RULE_KERNELS = 3 };
-
 typedef struct rb_cublas rb_cublas; /* the loaded calls and the handles, private to gemm.c */
 
 typedef struct {
     cudaStream_t streams[RB_STREAMS];
     cudaEvent_t started, finished; /* around the compute stream's work */
 
-    int *scan_result; /* on the device */
-    cudaFunction_t rule_kernels[RB_CUDA_RULE_KERNELS];
+    int *scan_result;            /* on the device */
+    struct rb_rule_module *rule; /* once one is compiled */
 
     /* Created on first use, so that jobs without a product never pay for cuBLAS. */
     rb_cublas *blas;
@@ -43,24 +41,24 @@ static inline cudaStream_t rb_cuda_compute_stream(const rb_device *device) {
     return rb_cuda(device)->streams[RB_STREAM_COMPUTE];
 }
 
-rb_status rb_cuda_check(cudaError_t error, const char *call);
-#define RB_CUDA_TRY(call) RB_TRY(rb_cuda_check((call), #call))
+rb_status rb_cuda_check(rb_context *ctx, cudaError_t error, const char *call);
+#define RB_CUDA_TRY(ctx, call) RB_TRY(rb_cuda_check(ctx, (call), #call))
 
 /* Follows every kernel launch. */
-#define RB_CUDA_LAUNCHED(kernel) rb_cuda_check(cudaGetLastError(), "launching " kernel)
+#define RB_CUDA_LAUNCHED(ctx, kernel) rb_cuda_check(ctx, cudaGetLastError(), "launching " kernel)
 
 /* CUDA loads a file's kernels when one of them is first needed. These bring that forward. */
-rb_status rb_cuda_load_entrywise(void);
-rb_status rb_cuda_load_int8(void);
-rb_status rb_cuda_load_slices(void);
-rb_status rb_cuda_load_calls(void);
-rb_status rb_cuda_load_direct(rb_metric metric, rb_type sum_type);
-rb_status rb_cuda_load_rescue(void);
-rb_status rb_cuda_load_rows(void);
-rb_status rb_cuda_load_top(void);
-rb_status rb_cuda_load_pairs(void);
-rb_status rb_cuda_load_sift(void);
-rb_status rb_cuda_load_survivors(void);
+rb_status rb_cuda_load_entrywise(rb_context *ctx);
+rb_status rb_cuda_load_int8(rb_context *ctx);
+rb_status rb_cuda_load_slices(rb_context *ctx);
+rb_status rb_cuda_load_calls(rb_context *ctx);
+rb_status rb_cuda_load_direct(rb_context *ctx, rb_metric metric, rb_type sum_type);
+rb_status rb_cuda_load_rescue(rb_context *ctx);
+rb_status rb_cuda_load_rows(rb_context *ctx);
+rb_status rb_cuda_load_top(rb_context *ctx);
+rb_status rb_cuda_load_pairs(rb_context *ctx);
+rb_status rb_cuda_load_sift(rb_context *ctx);
+rb_status rb_cuda_load_survivors(rb_context *ctx);
 
 rb_status rb_cuda_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
 rb_status rb_cuda_mirror(rb_device *device, rb_view square);
@@ -76,7 +74,7 @@ rb_status rb_cuda_gather(rb_device *device, rb_view to, rb_view from, const int3
 
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type);
 void *rb_cuda_preload_blas(void *unused); /* for a thread of its own, while the GPU starts */
-rb_status rb_cuda_close_blas(const rb_cublas *blas);
+rb_status rb_cuda_close_blas(rb_context *ctx, const rb_cublas *blas);
 rb_status rb_cuda_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate);
 rb_status rb_cuda_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b);
 

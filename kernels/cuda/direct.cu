@@ -196,9 +196,9 @@ static __global__ void __launch_bounds__(THREADS, sizeof(real) == 4 ? 2 : 1)
      direct<metric, double, rb_metric_has(metric, RB_SUBTRACTS)>},
 static void (*const kernels[][3])(cover, rb_direct) = {RB_FOR_EACH_METRIC(KERNELS_FOR)};
 
-rb_status rb_cuda_load_direct(rb_metric metric, rb_type sum_type) {
-    return sum_type == RB_F32 ? load(kernels[metric][0])
-                              : load(kernels[metric][1], kernels[metric][2]);
+rb_status rb_cuda_load_direct(rb_context *ctx, rb_metric metric, rb_type sum_type) {
+    return sum_type == RB_F32 ? load(ctx, kernels[metric][0])
+                              : load(ctx, kernels[metric][1], kernels[metric][2]);
 }
 
 rb_status rb_cuda_direct(rb_device *device, const rb_direct *call) {
@@ -209,5 +209,5 @@ rb_status rb_cuda_direct(rb_device *device, const rb_direct *call) {
     cover tiles(call->c.rows, call->c.cols, side, side);
     auto kernel = kernels[call->formula.metric][(call->c.type == RB_F64) + call->is_split];
     kernel<<<tiles.blocks, THREADS, 0, rb_cuda_compute_stream(device)>>>(tiles, *call);
-    return RB_CUDA_LAUNCHED("direct");
+    return RB_CUDA_LAUNCHED(device->ctx, "direct");
 }

@@ -81,8 +81,8 @@ static __global__ void add_row_sums(rb_view from, rb_sum *sums, bool first) {
         sums[blockIdx.x] = first ? partial[0] : rb_sum_merge(sums[blockIdx.x], partial[0]);
 }
 
-rb_status rb_cuda_load_entrywise(void) {
-    return load(convert, mirror, add_row_sums);
+rb_status rb_cuda_load_entrywise(rb_context *ctx) {
+    return load(ctx, convert, mirror, add_row_sums);
 }
 
 rb_status rb_cuda_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment) {
@@ -90,17 +90,17 @@ rb_status rb_cuda_convert(rb_device *device, rb_view to, rb_view from, rb_adjust
     if (patches.blocks == 0) return RB_OK;
     convert<<<patches.blocks, patch_threads(), 0, rb_cuda_compute_stream(device)>>>(
         patches, to, from, adjustment);
-    return RB_CUDA_LAUNCHED("convert");
+    return RB_CUDA_LAUNCHED(device->ctx, "convert");
 }
 
 rb_status rb_cuda_mirror(rb_device *device, rb_view square) {
     cover patches = patches_of(square);
     mirror<<<patches.blocks, patch_threads(), 0, rb_cuda_compute_stream(device)>>>(
         patches, square, rb_view_transposed(square));
-    return RB_CUDA_LAUNCHED("mirror");
+    return RB_CUDA_LAUNCHED(device->ctx, "mirror");
 }
 
 rb_status rb_cuda_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first) {
     add_row_sums<<<from.rows, SUM_THREADS, 0, rb_cuda_compute_stream(device)>>>(from, sums, first);
-    return RB_CUDA_LAUNCHED("add_row_sums");
+    return RB_CUDA_LAUNCHED(device->ctx, "add_row_sums");
 }

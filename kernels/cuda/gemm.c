@@ -1,6 +1,7 @@
 /* Products on cuBLAS. It is column-major, so we ask it for transpose(c) = b * transpose(a). */
 #include "kernels/cuda/cuda.h"
 
+#include "base/context.h"
 #include "base/text.h"
 #include "kernels/cuda/library.h"
 
@@ -35,47 +36,51 @@ struct rb_cublas {
 };
 
 /* Loading cuBLAS brings cuBLASLt along. */
-static rb_status load_calls(rb_cublas *blas) {
+static rb_status load_calls(rb_context *ctx, rb_cublas *blas) {
 #define CALL(name) RB_LIBRARY_CALL(*blas, name)
     const rb_library_call calls[] = {FOR_EACH_CALL(CALL){0}};
-    return rb_library_load("cuBLAS", rb_text_of("libcublas.so.%d", CUBLAS_VER_MAJOR).text, calls);
+    return rb_library_load(ctx, "cuBLAS", rb_text_of("libcublas.so.%d", CUBLAS_VER_MAJOR).text,
+                           calls);
 }
 
 void *rb_cuda_preload_blas(void *unused) {
-    (void)load_calls(&(rb_cublas){0}); /* the first product reports any failure */
+    rb_context unheard; /* the first product reports any failure */
+    rb_context_start(&unheard);
+    (void)load_calls(&unheard, &(rb_cublas){0});
     return unused;
 }
 
-static rb_status check(const rb_cublas *blas, cublasStatus_t status, const char *call) {
+static rb_status check(rb_context *ctx, const rb_cublas *blas, cublasStatus_t status,
+                       const char *call) {
     if (status == CUBLAS_STATUS_SUCCESS) return RB_OK;
-    return rb_fail("cuBLAS error in %.*s: %s; %s", (int)strcspn(call, "("), call,
+    return rb_fail(ctx, "cuBLAS error in %.*s: %s; %s", (int)strcspn(call, "("), call,
                    blas->cublasGetStatusString(status),
                    status == CUBLAS_STATUS_ALLOC_FAILED
                        ? "lower --memory, or put fewer ranks on each GPU"
                        : "check the GPU with nvidia-smi, or use --backend cpu");
 }
 
-#define BLAS_TRY(call) RB_TRY(check(blas, blas->call, #call))
+#define BLAS_TRY(ctx, call) RB_TRY(check(ctx, blas, blas->call, #call))
 
 static rb_status open_blas(rb_device *device) {
     rb_cuda_state *state = rb_cuda(device);
     if (!state->blas) state->blas = calloc(1, sizeof *state->blas);
     rb_cublas *blas = state->blas;
-    if (!blas) return rb_fail("out of host memory");
+    if (!blas) return rb_fail(device->ctx, "out of host memory");
     if (blas->handle) return RB_OK;
-    RB_TRY(load_calls(blas));
-    if (!blas->workspace) RB_CUDA_TRY(cudaMalloc(&blas->workspace, WORKSPACE_BYTES));
-    if (!blas->lt_handle) BLAS_TRY(cublasLtCreate(&blas->lt_handle));
-    BLAS_TRY(cublasCreate(&blas->handle));
-    BLAS_TRY(cublasSetStream(blas->handle, rb_cuda_compute_stream(device)));
-    BLAS_TRY(cublasSetWorkspace(blas->handle, blas->workspace, WORKSPACE_BYTES));
+    RB_TRY(load_calls(device->ctx, blas));
+    if (!blas->workspace) RB_CUDA_TRY(device->ctx, cudaMalloc(&blas->workspace, WORKSPACE_BYTES));
+    if (!blas->lt_handle) BLAS_TRY(device->ctx, cublasLtCreate(&blas->lt_handle));
+    BLAS_TRY(device->ctx, cublasCreate(&blas->handle));
+    BLAS_TRY(device->ctx, cublasSetStream(blas->handle, rb_cuda_compute_stream(device)));
+    BLAS_TRY(device->ctx, cublasSetWorkspace(blas->handle, blas->workspace, WORKSPACE_BYTES));
     return RB_OK;
 }
 
-rb_status rb_cuda_close_blas(const rb_cublas *blas) {
-    if (blas->handle) BLAS_TRY(cublasDestroy(blas->handle));
-    if (blas->lt_handle) BLAS_TRY(cublasLtDestroy(blas->lt_handle));
-    RB_CUDA_TRY(cudaFree(blas->workspace));
+rb_status rb_cuda_close_blas(rb_context *ctx, const rb_cublas *blas) {
+    if (blas->handle) BLAS_TRY(ctx, cublasDestroy(blas->handle));
+    if (blas->lt_handle) BLAS_TRY(ctx, cublasLtDestroy(blas->lt_handle));
+    RB_CUDA_TRY(ctx, cudaFree(blas->workspace));
     return RB_OK;
 }
 
@@ -90,12 +95,13 @@ rb_status rb_cuda_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool 
     cublasOperation_t turn_a = rb_view_is_row_major(a) ? CUBLAS_OP_N : CUBLAS_OP_T;
     int m = (int)c.cols, n = (int)c.rows, k = (int)a.cols;
     if (c.type == RB_F32)
-        BLAS_TRY(cublasSgemm(blas->handle, turn_b, turn_a, m, n, k, &(float){1}, b.data, leading(b),
+        BLAS_TRY(device->ctx,
+                 cublasSgemm(blas->handle, turn_b, turn_a, m, n, k, &(float){1}, b.data, leading(b),
                              a.data, leading(a), &(float){accumulate ? 1 : 0}, c.data, leading(c)));
     else
-        BLAS_TRY(cublasDgemm(blas->handle, turn_b, turn_a, m, n, k, &(double){1}, b.data,
-                             leading(b), a.data, leading(a), &(double){accumulate ? 1 : 0}, c.data,
-                             leading(c)));
+        BLAS_TRY(device->ctx, cublasDgemm(blas->handle, turn_b, turn_a, m, n, k, &(double){1},
+                                          b.data, leading(b), a.data, leading(a),
+                                          &(double){accumulate ? 1 : 0}, c.data, leading(c)));
     return RB_OK;
 }
 
@@ -105,9 +111,10 @@ typedef struct {
     cublasLtMatrixLayout_t a, b, sums;
 } descriptors;
 
-static rb_status describe(const rb_cublas *blas, rb_view view, cublasLtMatrixLayout_t *layout) {
+static rb_status describe(rb_context *ctx, const rb_cublas *blas, rb_view view,
+                          cublasLtMatrixLayout_t *layout) {
     cudaDataType type = view.type == RB_I8 ? CUDA_R_8I : CUDA_R_32I;
-    BLAS_TRY(cublasLtMatrixLayoutCreate(layout, type, view.cols, view.rows, view.row_stride));
+    BLAS_TRY(ctx, cublasLtMatrixLayoutCreate(layout, type, view.cols, view.rows, view.row_stride));
     return RB_OK;
 }
 
@@ -115,16 +122,16 @@ static rb_status multiply_int8(rb_device *device, descriptors *made, rb_view sum
                                rb_view b) {
     const rb_cublas *blas = rb_cuda(device)->blas;
     const cublasOperation_t turn = CUBLAS_OP_T; /* the tensor cores take int8 in no other layout */
-    BLAS_TRY(cublasLtMatmulDescCreate(&made->product, CUBLAS_COMPUTE_32I, CUDA_R_32I));
-    BLAS_TRY(cublasLtMatmulDescSetAttribute(made->product, CUBLASLT_MATMUL_DESC_TRANSA, &turn,
-                                            sizeof turn));
-    RB_TRY(describe(blas, a, &made->a));
-    RB_TRY(describe(blas, b, &made->b));
-    RB_TRY(describe(blas, sums, &made->sums));
-    BLAS_TRY(cublasLtMatmul(blas->lt_handle, made->product, &(int32_t){1}, b.data, made->b, a.data,
-                            made->a, &(int32_t){0}, sums.data, made->sums, sums.data, made->sums,
-                            NULL, blas->workspace, WORKSPACE_BYTES,
-                            rb_cuda_compute_stream(device)));
+    BLAS_TRY(device->ctx, cublasLtMatmulDescCreate(&made->product, CUBLAS_COMPUTE_32I, CUDA_R_32I));
+    BLAS_TRY(device->ctx, cublasLtMatmulDescSetAttribute(made->product, CUBLASLT_MATMUL_DESC_TRANSA,
+                                                         &turn, sizeof turn));
+    RB_TRY(describe(device->ctx, blas, a, &made->a));
+    RB_TRY(describe(device->ctx, blas, b, &made->b));
+    RB_TRY(describe(device->ctx, blas, sums, &made->sums));
+    BLAS_TRY(device->ctx, cublasLtMatmul(blas->lt_handle, made->product, &(int32_t){1}, b.data,
+                                         made->b, a.data, made->a, &(int32_t){0}, sums.data,
+                                         made->sums, sums.data, made->sums, NULL, blas->workspace,
+                                         WORKSPACE_BYTES, rb_cuda_compute_stream(device)));
     return RB_OK;
 }
 
@@ -148,21 +155,21 @@ enum { REHEARSAL_SIDE = 2048, REHEARSAL_ROW_BYTES = 16384 };
 static rb_status rehearse(rb_device *device, rb_view x, rb_view c) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
     rb_view transposed = rb_view_transposed(rb_view_dense(x.data, x.type, x.cols, x.rows));
-    RB_CUDA_TRY(cudaMemsetAsync(x.data, 0, rb_view_bytes(x), stream));
+    RB_CUDA_TRY(device->ctx, cudaMemsetAsync(x.data, 0, rb_view_bytes(x), stream));
     RB_TRY(x.type == RB_I8 ? rb_cuda_gemm_int8(device, c, x, x)
                            : rb_cuda_gemm(device, c, x, transposed, false));
-    RB_CUDA_TRY(cudaStreamSynchronize(stream));
+    RB_CUDA_TRY(device->ctx, cudaStreamSynchronize(stream));
     return RB_OK;
 }
 
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type) {
     rb_view x = rb_view_dense(NULL, type, REHEARSAL_SIDE, REHEARSAL_ROW_BYTES / rb_type_size(type));
     rb_view c = rb_view_dense(NULL, type == RB_I8 ? RB_I32 : type, REHEARSAL_SIDE, REHEARSAL_SIDE);
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    if (type == RB_I8) RB_TRY(rb_cuda_load_slices());
-    RB_CUDA_TRY(cudaMalloc(&x.data, rb_view_bytes(x) + rb_view_bytes(c)));
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    if (type == RB_I8) RB_TRY(rb_cuda_load_slices(device->ctx));
+    RB_CUDA_TRY(device->ctx, cudaMalloc(&x.data, rb_view_bytes(x) + rb_view_bytes(c)));
     c.data = (char *)x.data + rb_view_bytes(x);
     rb_status status = rehearse(device, x, c);
     cudaError_t freed = cudaFree(x.data);
-    return status != RB_OK ? status : rb_cuda_check(freed, "cudaFree");
+    return status != RB_OK ? status : rb_cuda_check(device->ctx, freed, "cudaFree");
 }

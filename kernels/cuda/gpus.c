@@ -11,20 +11,21 @@ const char *rb_cuda_library(void) {
     return "CUDA " RB_CUDA_VERSION;
 }
 
-static rb_status estimate_rates(int index, const struct cudaDeviceProp *card, rb_rates *rates) {
+static rb_status estimate_rates(rb_context *ctx, int index, const struct cudaDeviceProp *card,
+                                rb_rates *rates) {
     int kilohertz, f64_slowdown;
-    RB_CUDA_TRY(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, index));
-    RB_CUDA_TRY(
-        cudaDeviceGetAttribute(&f64_slowdown, cudaDevAttrSingleToDoublePrecisionPerfRatio, index));
+    RB_CUDA_TRY(ctx, cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, index));
+    RB_CUDA_TRY(ctx, cudaDeviceGetAttribute(&f64_slowdown,
+                                            cudaDevAttrSingleToDoublePrecisionPerfRatio, index));
     *rates = rb_gpu_rates((rb_card){card->name, card->major * 10 + card->minor,
                                     card->multiProcessorCount, 1e3 * kilohertz, f64_slowdown,
                                     rb_cuda_can_sift(card->major, card->minor)});
     return RB_OK;
 }
 
-static rb_status describe(int index, rb_gpu *gpu) {
+static rb_status describe(rb_context *ctx, int index, rb_gpu *gpu) {
     struct cudaDeviceProp card;
-    RB_CUDA_TRY(cudaGetDeviceProperties(&card, index));
+    RB_CUDA_TRY(ctx, cudaGetDeviceProperties(&card, index));
     *gpu = (rb_gpu){.index = index,
                     .major = card.major,
                     .minor = card.minor,
@@ -36,31 +37,20 @@ static rb_status describe(int index, rb_gpu *gpu) {
         rb_append(gpu->uuid, sizeof gpu->uuid, "%s%02x", starts_group ? "-" : "",
                   (unsigned char)card.uuid.bytes[at]);
     }
-    return estimate_rates(index, &card, &gpu->rates);
+    return estimate_rates(ctx, index, &card, &gpu->rates);
 }
 
-/* These variables let cuBLAS round float32 to 10 bits, or emulate either type in others, whatever a
- * handle asks for. Its other variables only tune the emulation. cuBLAS is not loaded yet, but MPI
- * has threads, so none is added or removed: that would move the environment under them. */
-static void keep_native_arithmetic(void) {
-    static const char *const switches[] = {"NVIDIA_TF32_OVERRIDE",
-                                           "CUBLAS_EMULATE_SINGLE_PRECISION",
-                                           "CUBLAS_EMULATE_DOUBLE_PRECISION"};
-    for (int i = 0; i < RB_COUNT(switches); i++)
-        if (getenv(switches[i])) setenv(switches[i], "0", 1);
-}
+rb_status rb_cuda_list_gpus(rb_context *ctx, rb_gpu_list *list, const char **why_none) {
 
-rb_status rb_cuda_list_gpus(rb_gpu_list *list, const char **why_none) {
-    keep_native_arithmetic();
     list->count = 0;
     int driver = 0, count = 0;
-    RB_CUDA_TRY(cudaDriverGetVersion(&driver));
+    RB_CUDA_TRY(ctx, cudaDriverGetVersion(&driver));
     cudaError_t error = cudaGetDeviceCount(&count);
     bool has_driver = driver != 0 && error != cudaErrorStubLibrary;
     *why_none = has_driver ? "no GPU is visible" : "there is no NVIDIA driver";
     if (!has_driver || error == cudaErrorNoDevice) return RB_OK;
-    RB_TRY(rb_cuda_check(error, "looking for GPUs"));
+    RB_TRY(rb_cuda_check(ctx, error, "looking for GPUs"));
     for (; list->count < rb_min(count, RB_MOST_GPUS); list->count++)
-        RB_TRY(describe(list->count, &list->gpus[list->count]));
+        RB_TRY(describe(ctx, list->count, &list->gpus[list->count]));
     return RB_OK;
 }

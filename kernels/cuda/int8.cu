@@ -102,8 +102,8 @@ static __global__ void combine(cover patches, rb_view c, rb_view sums, int64_t d
     }
 }
 
-rb_status rb_cuda_load_int8(void) {
-    return load(scan_any, scan_bytes, make_digits<false>, make_digits<true>, combine<float>,
+rb_status rb_cuda_load_int8(rb_context *ctx) {
+    return load(ctx, scan_any, scan_bytes, make_digits<false>, make_digits<true>, combine<float>,
                 combine<double>);
 }
 
@@ -118,12 +118,13 @@ rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest) {
         from.row_stride /= sizeof(uint4);
     }
     cover patches = patches_of(from);
-    RB_CUDA_TRY(cudaMemsetAsync(result, 0, sizeof *result, stream));
+    RB_CUDA_TRY(device->ctx, cudaMemsetAsync(result, 0, sizeof *result, stream));
     (by_sixteens ? scan_bytes
                  : scan_any)<<<patches.blocks, patch_threads(), 0, stream>>>(patches, from, result);
-    RB_TRY(RB_CUDA_LAUNCHED("scan"));
-    RB_CUDA_TRY(cudaMemcpyAsync(largest, result, sizeof *result, cudaMemcpyDeviceToHost, stream));
-    RB_CUDA_TRY(cudaStreamSynchronize(stream));
+    RB_TRY(RB_CUDA_LAUNCHED(device->ctx, "scan"));
+    RB_CUDA_TRY(device->ctx,
+                cudaMemcpyAsync(largest, result, sizeof *result, cudaMemcpyDeviceToHost, stream));
+    RB_CUDA_TRY(device->ctx, cudaStreamSynchronize(stream));
     return RB_OK;
 }
 
@@ -134,7 +135,7 @@ rb_status rb_cuda_make_digits(rb_device *device, rb_view digits, rb_view x, cons
     auto kernel = by_call ? make_digits<true> : make_digits<false>;
     kernel<<<strips.blocks, SLICE_THREADS, 0, rb_cuda_compute_stream(device)>>>(
         strips, digits, (int)(digits.rows / x.rows), x, weights);
-    return RB_CUDA_LAUNCHED("make_digits");
+    return RB_CUDA_LAUNCHED(device->ctx, "make_digits");
 }
 
 rb_status rb_cuda_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
@@ -143,5 +144,5 @@ rb_status rb_cuda_combine(rb_device *device, rb_view c, rb_view sums, int digits
     auto kernel = c.type == RB_F32 ? combine<float> : combine<double>;
     kernel<<<patches.blocks, patch_threads(), 0, rb_cuda_compute_stream(device)>>>(
         patches, c, sums, sums.rows / digits * sums.row_stride, digits, unit, accumulate);
-    return RB_CUDA_LAUNCHED("combine");
+    return RB_CUDA_LAUNCHED(device->ctx, "combine");
 }

@@ -15,32 +15,38 @@
     X(cuModuleGetFunction)                                                                         \
     X(cuModuleLoadData)
 
-static struct { FOR_EACH_CALL(RB_LIBRARY_POINTER) } driver;
+enum { HASH_ROWS, COUNT_PAIRS, LIST_PAIRS, KERNELS };
 
-enum { HASH_ROWS, COUNT_PAIRS, LIST_PAIRS };
+typedef struct rb_rule_module {
+    CUfunction kernels[KERNELS];
+    FOR_EACH_CALL(RB_LIBRARY_POINTER)
+} rule_module;
+
 enum { THREADS = 128, LANES = 32 };
 
-static rb_status check(CUresult result, const char *call) {
+static rb_status check(rb_device *device, CUresult result, const char *call) {
     const char *cause = "unknown cause";
     if (result == CUDA_SUCCESS) return RB_OK;
-    driver.cuGetErrorString(result, &cause);
-    return rb_fail("CUDA error in %.*s: %s; check the GPU with nvidia-smi, or use --backend cpu",
+    rb_cuda(device)->rule->cuGetErrorString(result, &cause);
+    return rb_fail(device->ctx,
+                   "CUDA error in %.*s: %s; check the GPU with nvidia-smi, or use --backend cpu",
                    (int)strcspn(call, "("), call, cause);
 }
 
-#define DRIVER_TRY(call) RB_TRY(check(driver.call, #call))
+#define DRIVER_TRY(call) RB_TRY(check(device, rb_cuda(device)->rule->call, #call))
 
-/* The module lasts as long as the context does. */
+/* The module lasts as long as CUDA's context does. */
 static rb_status load_code(rb_device *device, const char *code) {
-#define CALL(name) RB_LIBRARY_CALL(driver, name)
-    static const rb_library_call calls[] = {FOR_EACH_CALL(CALL){0}};
-    static const char *const names[RB_CUDA_RULE_KERNELS] = {"hash_rows", "count_pairs",
-                                                            "list_pairs"};
-    RB_TRY(rb_library_load("the NVIDIA driver", "libcuda.so.1", calls));
+    rule_module *own = rb_cuda(device)->rule = calloc(1, sizeof *own);
+    if (!own) return rb_fail(device->ctx, "out of host memory");
+#define CALL(name) RB_LIBRARY_CALL(*own, name)
+    const rb_library_call calls[] = {FOR_EACH_CALL(CALL){0}};
+    static const char *const names[KERNELS] = {"hash_rows", "count_pairs", "list_pairs"};
+    RB_TRY(rb_library_load(device->ctx, "the NVIDIA driver", "libcuda.so.1", calls));
     CUmodule module;
     DRIVER_TRY(cuModuleLoadData(&module, code));
-    for (int at = 0; at < RB_CUDA_RULE_KERNELS; at++) {
-        CUfunction *kernel = &rb_cuda(device)->rule_kernels[at];
+    for (int at = 0; at < KERNELS; at++) {
+        CUfunction *kernel = &own->kernels[at];
         int unused; /* asking makes the driver load it now */
         DRIVER_TRY(cuModuleGetFunction(kernel, module, names[at]));
         DRIVER_TRY(cuFuncGetAttribute(&unused, CU_FUNC_ATTRIBUTE_NUM_REGS, *kernel));
@@ -50,13 +56,15 @@ static rb_status load_code(rb_device *device, const char *code) {
 
 static rb_status load(rb_device *device, const rb_rule *rule) {
     int major, minor;
-    if (rb_cuda(device)->rule_kernels[LIST_PAIRS]) return RB_OK; /* a process has one rule */
-    RB_CUDA_TRY(cudaSetDevice(device->gpu));
-    RB_CUDA_TRY(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device->gpu));
-    RB_CUDA_TRY(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device->gpu));
+    if (rb_cuda(device)->rule) return RB_OK; /* a device runs one rule */
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(device->ctx,
+                cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device->gpu));
+    RB_CUDA_TRY(device->ctx,
+                cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device->gpu));
     RB_TRY(rb_cuda_load_buckets(device));
     char *code;
-    rb_status status = rb_rule_build(rule, major, minor, &code);
+    rb_status status = rb_rule_build(device->ctx, rule, major, minor, &code);
     if (status == RB_OK) status = load_code(device, code);
     free(code);
     return status;
@@ -80,7 +88,7 @@ static rb_status launch(rb_device *device, const rb_join *join, int kernel,
     int64_t threads = kernel == HASH_ROWS
                           ? join->b.rows
                           : rb_ceil_div(join->a.rows, rb_rule_rows_per_warp(join->rule)) * LANES;
-    DRIVER_TRY(cuLaunchKernel(rb_cuda(device)->rule_kernels[kernel], rb_ceil_div(threads, THREADS),
+    DRIVER_TRY(cuLaunchKernel(rb_cuda(device)->rule->kernels[kernel], rb_ceil_div(threads, THREADS),
                               1, 1, THREADS, 1, 1, 0, rb_cuda_compute_stream(device),
                               (void *[]){&arguments}, NULL));
     return RB_OK;

@@ -60,9 +60,9 @@ template <typename real> struct alignas(16) pack {
     real at[WIDTH];
 };
 
-template <typename... Kernels> static rb_status load(Kernels... kernels) {
+template <typename... Kernels> static rb_status load(rb_context *ctx, Kernels... kernels) {
     cudaFuncAttributes attributes;
     const void *const all[] = {(const void *)kernels...};
-    for (const void *kernel : all) RB_CUDA_TRY(cudaFuncGetAttributes(&attributes, kernel));
+    for (const void *kernel : all) RB_CUDA_TRY(ctx, cudaFuncGetAttributes(&attributes, kernel));
     return RB_OK;
 }

@@ -17,13 +17,15 @@ static const char *load(const char *file, const rb_library_call *calls) {
     return NULL;
 }
 
-rb_status rb_library_load(const char *title, const char *file, const rb_library_call *calls) {
+rb_status rb_library_load(rb_context *ctx, const char *title, const char *file,
+                          const rb_library_call *calls) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
     const char *cause = load(file, calls);
     pthread_mutex_unlock(&lock);
     if (!cause) return RB_OK;
-    return rb_fail("cannot load %s: %s; load the CUDA %d module, or add its libraries to "
+    return rb_fail(ctx,
+                   "cannot load %s: %s; load the CUDA %d module, or add its libraries to "
                    "LD_LIBRARY_PATH",
                    title, cause, CUDART_VERSION / 1000);
 }

@@ -16,4 +16,5 @@ typedef struct {
 #define RB_LIBRARY_CALL(calls, name) {RB_LIBRARY_SYMBOL(name), &(calls).name},
 
 /* Any thread may call it, any number of times. `calls` ends with zeros. */
-rb_status rb_library_load(const char *title, const char *file, const rb_library_call *calls);
+rb_status rb_library_load(rb_context *ctx, const char *title, const char *file,
+                          const rb_library_call *calls);

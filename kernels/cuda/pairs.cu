@@ -39,15 +39,16 @@ static __global__ void list_pairs(rb_candidates candidates, const int64_t *start
         walk_pairs<real>(candidates, line, start[0], window, pairs);
 }
 
-rb_status rb_cuda_load_pairs(void) {
-    return load(count_pairs<float>, count_pairs<double>, list_pairs<float>, list_pairs<double>);
+rb_status rb_cuda_load_pairs(rb_context *ctx) {
+    return load(ctx, count_pairs<float>, count_pairs<double>, list_pairs<float>,
+                list_pairs<double>);
 }
 
 rb_status rb_cuda_count_pairs(rb_device *device, const rb_candidates *candidates, int64_t *counts) {
     auto kernel = candidates->values.type == RB_F32 ? count_pairs<float> : count_pairs<double>;
     unsigned blocks = blocks_for_warps(candidates->values.rows);
     kernel<<<blocks, LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(*candidates, counts);
-    return RB_CUDA_LAUNCHED("count_pairs");
+    return RB_CUDA_LAUNCHED(device->ctx, "count_pairs");
 }
 
 rb_status rb_cuda_list_pairs(rb_device *device, const rb_candidates *candidates,
@@ -56,5 +57,5 @@ rb_status rb_cuda_list_pairs(rb_device *device, const rb_candidates *candidates,
     unsigned blocks = blocks_for_warps(candidates->values.rows);
     kernel<<<blocks, LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(*candidates, starts, window,
                                                                         pairs);
-    return RB_CUDA_LAUNCHED("list_pairs");
+    return RB_CUDA_LAUNCHED(device->ctx, "list_pairs");
 }

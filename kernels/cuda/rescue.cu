@@ -43,25 +43,26 @@ static __global__ void rescue(cover tiles, rb_direct call, rb_rescue memory) {
 }
 
 template <typename real>
-static rb_status launch(cudaStream_t stream, const rb_direct &call, const rb_rescue &memory) {
+static rb_status launch(rb_context *ctx, cudaStream_t stream, const rb_direct &call,
+                        const rb_rescue &memory) {
     const rb_view &c = call.c;
     mark_rows<real><<<rb_ceil_div(c.rows, PATCH), patch_threads(), 0, stream>>>(call.a, c.rows,
                                                                                 memory.a_marks);
-    RB_TRY(RB_CUDA_LAUNCHED("mark_rows"));
+    RB_TRY(RB_CUDA_LAUNCHED(ctx, "mark_rows"));
     mark_rows<real><<<rb_ceil_div(c.cols, PATCH), patch_threads(), 0, stream>>>(call.b, c.cols,
                                                                                 memory.b_marks);
-    RB_TRY(RB_CUDA_LAUNCHED("mark_rows"));
+    RB_TRY(RB_CUDA_LAUNCHED(ctx, "mark_rows"));
     cover tiles(c.rows, c.cols, SIDE, SIDE);
     rescue<real><<<tiles.blocks, SIDE, 0, stream>>>(tiles, call, memory);
-    return RB_CUDA_LAUNCHED("rescue");
+    return RB_CUDA_LAUNCHED(ctx, "rescue");
 }
 
-rb_status rb_cuda_load_rescue(void) {
-    return load(mark_rows<float>, mark_rows<double>, rescue<float>, rescue<double>);
+rb_status rb_cuda_load_rescue(rb_context *ctx) {
+    return load(ctx, mark_rows<float>, mark_rows<double>, rescue<float>, rescue<double>);
 }
 
 rb_status rb_cuda_rescue(rb_device *device, const rb_direct *call, const rb_rescue *memory) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
-    return call->c.type == RB_F32 ? launch<float>(stream, *call, *memory)
-                                  : launch<double>(stream, *call, *memory);
+    return call->c.type == RB_F32 ? launch<float>(device->ctx, stream, *call, *memory)
+                                  : launch<double>(device->ctx, stream, *call, *memory);
 }

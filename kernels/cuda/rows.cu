@@ -39,31 +39,31 @@ static __global__ void gather(rb_view to, rb_view from, const int32_t *rows) {
                (const char *)from.data + rb_view_at(from, rows[row], col) * size, size);
 }
 
-rb_status rb_cuda_load_rows(void) {
-    return load(find_stats, add_squares<float>, add_squares<double>, pack_words, gather);
+rb_status rb_cuda_load_rows(rb_context *ctx) {
+    return load(ctx, find_stats, add_squares<float>, add_squares<double>, pack_words, gather);
 }
 
 rb_status rb_cuda_find_row_stats(rb_device *device, const rb_stats_pass *pass) {
     unsigned blocks = rb_ceil_div(pass->panel.rows, ROW_THREADS);
     find_stats<<<blocks, ROW_THREADS, 0, rb_cuda_compute_stream(device)>>>(*pass);
-    return RB_CUDA_LAUNCHED("survey_rows");
+    return RB_CUDA_LAUNCHED(device->ctx, "survey_rows");
 }
 
 rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, rb_row_stats *stats, bool first) {
     auto kernel = rows.type == RB_F32 ? add_squares<float> : add_squares<double>;
     unsigned blocks = rb_ceil_div(rows.rows, ROW_THREADS);
     kernel<<<blocks, ROW_THREADS, 0, rb_cuda_compute_stream(device)>>>(rows, stats, first);
-    return RB_CUDA_LAUNCHED("add_squares");
+    return RB_CUDA_LAUNCHED(device->ctx, "add_squares");
 }
 
 rb_status rb_cuda_pack_words(rb_device *device, rb_view to, rb_view rows, bool is_split) {
     pack_words<<<blocks_for(to.rows * to.cols), LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(
         to, rows, is_split);
-    return RB_CUDA_LAUNCHED("pack_words");
+    return RB_CUDA_LAUNCHED(device->ctx, "pack_words");
 }
 
 rb_status rb_cuda_gather(rb_device *device, rb_view to, rb_view from, const int32_t *rows) {
     gather<<<blocks_for(to.rows * to.cols), LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(
         to, from, rows);
-    return RB_CUDA_LAUNCHED("gather");
+    return RB_CUDA_LAUNCHED(device->ctx, "gather");
 }

@@ -196,7 +196,7 @@ static void write_long_test(FILE *file, const rb_rule *rule) {
           file);
 }
 
-rb_status rb_rule_write_source(const rb_rule *rule, char **source) {
+rb_status rb_rule_write_source(rb_context *ctx, const rb_rule *rule, char **source) {
 #define FUNCTION_FOR(which, result, x_type, y_type, value)                                         \
     "__device__ rb_" #result " " #which "(rb_" #x_type " x, rb_" #y_type " y = 0, rb_" #y_type     \
     " z = 0) { return " #value "; }\n",
@@ -204,7 +204,7 @@ rb_status rb_rule_write_source(const rb_rule *rule, char **source) {
     size_t length;
     *source = NULL;
     FILE *file = open_memstream(source, &length);
-    if (!file) return rb_fail("out of host memory");
+    if (!file) return rb_fail(ctx, "out of host memory");
     fputs(rule_arguments, file);
     fputs(rule_prelude, file);
     for (int at = 0; at < RB_COUNT(functions); at++) fputs(functions[at], file);
@@ -216,5 +216,5 @@ rb_status rb_rule_write_source(const rb_rule *rule, char **source) {
     (rule->programs[RB_KEEP].count > LONG_STEPS ? write_long_test : write_short_test)(file, rule);
     fputs(rule_kernels, file);
     bool failed = ferror(file);
-    return fclose(file) == 0 && !failed ? RB_OK : rb_fail("out of host memory");
+    return fclose(file) == 0 && !failed ? RB_OK : rb_fail(ctx, "out of host memory");
 }

@@ -267,8 +267,8 @@ bool rb_cuda_can_sift(int major, int minor) {
     return false;
 }
 
-rb_status rb_cuda_load_sift(void) {
-    return load(sift<RB_F16>, sift<RB_I8>, sift<RB_U8>);
+rb_status rb_cuda_load_sift(rb_context *ctx) {
+    return load(ctx, sift<RB_F16>, sift<RB_I8>, sift<RB_U8>);
 }
 
 rb_status rb_cuda_sift(rb_device *device, const rb_filter *filter, rb_span places) {
@@ -278,9 +278,10 @@ rb_status rb_cuda_sift(rb_device *device, const rb_filter *filter, rb_span place
     int64_t tiles_each = rb_clamp(bands * tiles / 4096, 1, 32);
     runs all = {(int)bands, (int)rb_ceil_div(tiles, tiles_each), (int)tiles_each, places};
     auto kernel = kernel_for(filter->a.rough.type);
-    RB_CUDA_TRY(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+    RB_CUDA_TRY(device->ctx,
+                cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                      STAGES * STAGE_BYTES));
     kernel<<<bands * all.across, THREADS, STAGES * STAGE_BYTES, rb_cuda_compute_stream(device)>>>(
         *filter, all);
-    return RB_CUDA_LAUNCHED("sift");
+    return RB_CUDA_LAUNCHED(device->ctx, "sift");
 }

@@ -145,15 +145,15 @@ static __global__ void rebuild(cover patches, int64_t stride,
             rb_store_rebuilt(&call, top + step * PATCH_WARPS, col, whole[step]);
 }
 
-rb_status rb_cuda_load_slices(void) {
-    return load(find_ranges, cut<false>, cut<true>, rebuild<false>, rebuild<true>);
+rb_status rb_cuda_load_slices(rb_context *ctx) {
+    return load(ctx, find_ranges, cut<false>, cut<true>, rebuild<false>, rebuild<true>);
 }
 
 rb_status rb_cuda_find_ranges(rb_device *device, const rb_factor *factor, rb_row_range *ranges) {
     int height = factor->view.col_stride != 1 ? 16 : 4;
     find_ranges<<<rb_ceil_div(factor->view.rows, height), RANGE_THREADS, 0,
                   rb_cuda_compute_stream(device)>>>(*factor, height, ranges);
-    return RB_CUDA_LAUNCHED("find_ranges");
+    return RB_CUDA_LAUNCHED(device->ctx, "find_ranges");
 }
 
 rb_status rb_cuda_cut(rb_device *device, const rb_cutting *call) {
@@ -163,7 +163,7 @@ rb_status rb_cuda_cut(rb_device *device, const rb_cutting *call) {
     auto kernel = call->moduli.count ? cut<true> : cut<false>;
     kernel<<<patches.blocks, dim3(32, CUT_WARPS), 0, rb_cuda_compute_stream(device)>>>(patches,
                                                                                        rows, *call);
-    return RB_CUDA_LAUNCHED("cut");
+    return RB_CUDA_LAUNCHED(device->ctx, "cut");
 }
 
 rb_status rb_cuda_rebuild(rb_device *device, const rb_rebuilding *call) {
@@ -171,5 +171,5 @@ rb_status rb_cuda_rebuild(rb_device *device, const rb_rebuilding *call) {
     auto kernel = call->moduli.count ? rebuild<true> : rebuild<false>;
     kernel<<<patches.blocks, patch_threads(), 0, rb_cuda_compute_stream(device)>>>(
         patches, call->sums.rows / call->count * call->sums.row_stride, *call);
-    return RB_CUDA_LAUNCHED("rebuild");
+    return RB_CUDA_LAUNCHED(device->ctx, "rebuild");
 }

@@ -71,7 +71,7 @@ static __global__ void __launch_bounds__(RB_MOST_BLOCK_THREADS)
 rb_status rb_cuda_owners(rb_device *device, rb_owner *table, rb_shape shape, rb_threads block) {
     dim3 grid(rb_ceil_div(shape.cols, block.x), rb_ceil_div(shape.rows, block.y));
     owners<<<grid, dim3(block.x, block.y), 0, rb_cuda_compute_stream(device)>>>(table, shape);
-    return RB_CUDA_LAUNCHED("owners");
+    return RB_CUDA_LAUNCHED(device->ctx, "owners");
 }
 
 rb_status rb_cuda_naive(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate,
@@ -80,7 +80,7 @@ rb_status rb_cuda_naive(rb_device *device, rb_view c, rb_view a, rb_view b, bool
     auto kernel = c.type == RB_F32 ? naive<float> : naive<double>;
     kernel<<<blocks.blocks, dim3(block.x, block.y), 0, rb_cuda_compute_stream(device)>>>(
         blocks, c, a, b, accumulate);
-    return RB_CUDA_LAUNCHED("naive");
+    return RB_CUDA_LAUNCHED(device->ctx, "naive");
 }
 
 rb_status rb_cuda_tiled_any_block(rb_device *device, const rb_direct *call) {
@@ -91,5 +91,5 @@ rb_status rb_cuda_tiled_any_block(rb_device *device, const rb_direct *call) {
     auto kernel = call->c.type == RB_F32 ? tiled<float> : tiled<double>;
     kernel<<<tiles.blocks, dim3(block.x, block.y), lines * line_bytes,
              rb_cuda_compute_stream(device)>>>(tiles, *call, lines);
-    return RB_CUDA_LAUNCHED("tiled");
+    return RB_CUDA_LAUNCHED(device->ctx, "tiled");
 }

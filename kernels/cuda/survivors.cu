@@ -89,25 +89,25 @@ template <typename real> static __global__ void refine(const __grid_constant__ r
     }
 }
 
-rb_status rb_cuda_load_survivors(void) {
-    return load(round_rows, prune, refine<float>, refine<double>);
+rb_status rb_cuda_load_survivors(rb_context *ctx) {
+    return load(ctx, round_rows, prune, refine<float>, refine<double>);
 }
 
 rb_status rb_cuda_round_rows(rb_device *device, const rb_filter *filter, bool of_b) {
     unsigned blocks = blocks_for_warps((of_b ? filter->b : filter->a).rough.rows);
     round_rows<<<blocks, LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(*filter, of_b);
-    return RB_CUDA_LAUNCHED("round_rows");
+    return RB_CUDA_LAUNCHED(device->ctx, "round_rows");
 }
 
 rb_status rb_cuda_prune(rb_device *device, const rb_filter *filter) {
     unsigned blocks = blocks_for_warps(filter->block.rows.count);
     prune<<<blocks, LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(*filter);
-    return RB_CUDA_LAUNCHED("prune");
+    return RB_CUDA_LAUNCHED(device->ctx, "prune");
 }
 
 rb_status rb_cuda_refine(rb_device *device, const rb_filter *filter) {
     auto kernel = filter->a.exact.type == RB_F32 ? refine<float> : refine<double>;
     unsigned blocks = blocks_for_warps(filter->block.rows.count);
     kernel<<<blocks, LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(*filter);
-    return RB_CUDA_LAUNCHED("refine");
+    return RB_CUDA_LAUNCHED(device->ctx, "refine");
 }

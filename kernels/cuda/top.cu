@@ -85,15 +85,15 @@ static __global__ void list_places(rb_top top, rb_view to, int64_t first_place) 
     if (row < to.rows) rb_list_place(&top, to, row, col, first_place);
 }
 
-rb_status rb_cuda_load_top(void) {
-    return load(clear_lists, add_to_top<float>, add_to_top<double>, cut_lists, sort_lists,
+rb_status rb_cuda_load_top(rb_context *ctx) {
+    return load(ctx, clear_lists, add_to_top<float>, add_to_top<double>, cut_lists, sort_lists,
                 list_places);
 }
 
 rb_status rb_cuda_clear_top(rb_device *device, const rb_top *top) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
     clear_lists<<<blocks_for(top->rows.count), LINE_THREADS, 0, stream>>>(*top);
-    return RB_CUDA_LAUNCHED("clear_lists");
+    return RB_CUDA_LAUNCHED(device->ctx, "clear_lists");
 }
 
 rb_status rb_cuda_add_to_top(rb_device *device, const rb_top *top,
@@ -103,21 +103,21 @@ rb_status rb_cuda_add_to_top(rb_device *device, const rb_top *top,
     int64_t step = candidates->counts ? 1 : rb_scattering_step(rb_ceil_div(values.cols, STRETCH));
     auto kernel = values.type == RB_F32 ? add_to_top<float> : add_to_top<double>;
     kernel<<<blocks_for_warps(values.rows), LINE_THREADS, 0, stream>>>(*top, *candidates, step);
-    return RB_CUDA_LAUNCHED("add_to_top");
+    return RB_CUDA_LAUNCHED(device->ctx, "add_to_top");
 }
 
 rb_status rb_cuda_sort_top(rb_device *device, const rb_top *top) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
     cut_lists<<<blocks_for_warps(top->rows.count), LINE_THREADS, 0, stream>>>(*top);
-    RB_TRY(RB_CUDA_LAUNCHED("cut_lists"));
+    RB_TRY(RB_CUDA_LAUNCHED(device->ctx, "cut_lists"));
     int threads =
         rb_clamp(rb_round_up(top->selection.top / 4, LANES), LANES, RB_MOST_BLOCK_THREADS);
     sort_lists<<<top->rows.count, threads, 0, stream>>>(*top);
-    return RB_CUDA_LAUNCHED("sort_lists");
+    return RB_CUDA_LAUNCHED(device->ctx, "sort_lists");
 }
 
 rb_status rb_cuda_list_top(rb_device *device, const rb_top *top, rb_view to, int64_t first_place) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
     list_places<<<blocks_for(to.rows * to.cols), LINE_THREADS, 0, stream>>>(*top, to, first_place);
-    return RB_CUDA_LAUNCHED("list_places");
+    return RB_CUDA_LAUNCHED(device->ctx, "list_places");
 }

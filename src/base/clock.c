@@ -3,12 +3,9 @@
 #include <time.h>
 
 double rb_now(void) {
-    static double origin;
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
-    double seconds = (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-    if (origin == 0) origin = seconds;
-    return seconds - origin;
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
 void rb_sleep(double seconds) {

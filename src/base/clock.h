@@ -1,6 +1,6 @@
 #pragma once
 
-/* Seconds since the first call, which main() makes at once. Never runs backwards. */
+/* Seconds on a clock that never runs backwards. */
 double rb_now(void);
 
 void rb_sleep(double seconds);

@@ -3,12 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-rb_status rb_list_append(rb_list *list, const void *from, int64_t count, size_t item_bytes) {
+rb_status rb_list_append(rb_context *ctx, rb_list *list, const void *from, int64_t count,
+                         size_t item_bytes) {
     if (count == 0) return RB_OK;
     if (list->count + count > list->room) {
         int64_t room = rb_max(2 * list->room, list->count + count + 15);
         void *items = realloc(list->items, room * item_bytes);
-        if (!items) return rb_fail("out of host memory");
+        if (!items) return rb_fail(ctx, "out of host memory");
         *list = (rb_list){items, list->count, room};
     }
     if (from) memcpy((char *)list->items + list->count * item_bytes, from, count * item_bytes);

@@ -5,11 +5,12 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-rb_status rb_host_allocate(int64_t bytes, void **memory) {
+rb_status rb_host_allocate(rb_context *ctx, int64_t bytes, void **memory) {
     const int64_t huge_page = 2 * RB_MIB;
     if (posix_memalign(memory, bytes >= huge_page ? huge_page : 4 * RB_KIB, rb_max(bytes, 1))) {
         *memory = NULL;
-        return rb_fail("cannot allocate %s of host memory; lower --memory, or run fewer ranks on "
+        return rb_fail(ctx,
+                       "cannot allocate %s of host memory; lower --memory, or run fewer ranks on "
                        "each host",
                        rb_bytes_text(bytes).text);
     }

@@ -5,4 +5,4 @@
 #include "base/status.h"
 
 /* Page-aligned, and in huge pages where the kernel candidates them. Release with free(). */
-rb_status rb_host_allocate(int64_t bytes, void **memory);
+rb_status rb_host_allocate(rb_context *ctx, int64_t bytes, void **memory);

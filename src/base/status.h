@@ -1,4 +1,4 @@
-/* How every function reports failure: a status, and a message kept for the calling thread. */
+/* How every function reports failure: a status, and a message in the context. */
 #pragma once
 
 /* All but RB_CANCELLED are also the program's exit statuses. */
@@ -24,12 +24,18 @@ enum { RB_MESSAGE_BYTES = 2048 };
         if (rb_tried != RB_OK) return rb_tried;                                                    \
     } while (0)
 
-/* Sets this thread's message: the cause, then the remedy. The arguments may include rb_message().
- */
-void rb_set_message(const char *format, ...) RB_PRINTF(1);
-const char *rb_message(void);
+typedef struct rb_context rb_context; /* context.h */
+
+typedef struct {
+    char text[RB_MESSAGE_BYTES];
+} rb_message_text;
+
+/* A message gives the cause, and then the remedy. Any thread may call these. Where several fail at
+ * once, the message is that of one of them. */
+void rb_set_message(rb_context *ctx, const char *format, ...) RB_PRINTF(2);
+rb_message_text rb_message(rb_context *ctx);
 
 /* Macros, so that the compiler and the analyser see which status comes back. */
-#define rb_fail_with(status, ...) (rb_set_message(__VA_ARGS__), (status))
-#define rb_fail(...) rb_fail_with(RB_ERROR, __VA_ARGS__)
-#define rb_fail_usage(...) rb_fail_with(RB_ERROR_USAGE, __VA_ARGS__)
+#define rb_fail_with(ctx, status, ...) (rb_set_message(ctx, __VA_ARGS__), (status))
+#define rb_fail(ctx, ...) rb_fail_with(ctx, RB_ERROR, __VA_ARGS__)
+#define rb_fail_usage(ctx, ...) rb_fail_with(ctx, RB_ERROR_USAGE, __VA_ARGS__)

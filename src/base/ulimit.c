@@ -1,5 +1,7 @@
 #include "base/ulimit.h"
 
+#include "base/status.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -65,14 +67,16 @@ int64_t rb_raise_file_limit(void) {
 
 /* Any call of ours or of a library can be the one that meets a limit, so the cause is looked for
  * in the message. */
-void rb_blame_limits(void) {
-    const char *message = rb_message();
+void rb_blame_limits(rb_context *ctx) {
+    rb_message_text held = rb_message(ctx);
+    const char *message = held.text;
     rb_memory_limit memory = rb_memory_limit_now();
     if (strstr(message, strerror(EMFILE)) && !strstr(message, strerror(ENFILE)))
-        rb_set_message("this job needs more than the %" PRId64 " open files that ulimit -n allows; "
+        rb_set_message(ctx,
+                       "this job needs more than the %" PRId64 " open files that ulimit -n allows; "
                        "raise that limit",
                        limit_on(RLIMIT_NOFILE, INT64_MAX));
     else if (memory.bytes < INT64_MAX && (strstr(message, "memory") || strstr(message, "a thread")))
-        rb_set_message("%s (%s allows each process only %s)", message, memory.name,
+        rb_set_message(ctx, "%s (%s allows each process only %s)", message, memory.name,
                        rb_bytes_text(memory.bytes).text);
 }

@@ -24,5 +24,5 @@ int64_t rb_bytes_within_limit(void);
 /* Raises the limit on open files as far as a process may, and gives it. */
 int64_t rb_raise_file_limit(void);
 
-/* If a limit has caused the failure in rb_message(), makes the message name it. */
-void rb_blame_limits(void);
+/* If a limit has caused the failure in the context's message, makes that name it. */
+void rb_blame_limits(rb_context *ctx);

@@ -1,6 +1,6 @@
 #include "checkpoint/leftovers.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "job/signature.h"
 #include "job/sink.h"
 
@@ -60,17 +60,18 @@ static rb_status judge(const takeover *self, const rb_strings *signature, rb_jou
                        verdict *work) {
     const rb_output *output = self->output;
     bool is_found;
-    RB_TRY(rb_journal_read(output->partial_path, old, &is_found));
+    RB_TRY(rb_journal_read(self->job->ctx, output->partial_path, old, &is_found));
     *work = partial_bytes(output) > 0 || rb_output_has_journal(output) ? DAMAGED_WORK : NO_WORK;
     if (!is_found) return RB_OK;
-    if (rb_signature_compare(&old->signature, signature, RB_REQUEST) != RB_OK) {
+    if (rb_signature_compare(self->job->ctx, &old->signature, signature, RB_REQUEST) != RB_OK) {
         *work = NO_WORK;
         if (has_just_committed(self, old)) return RB_OK;
-        return rb_fail("%s is the work of another job: %s; change that back, or start afresh with "
+        return rb_fail(self->job->ctx,
+                       "%s is the work of another job: %s; change that back, or start afresh with "
                        "--force and no --resume",
-                       output->partial_path, rb_message());
+                       output->partial_path, rb_message(self->job->ctx).text);
     }
-    if (rb_signature_compare(&old->signature, signature, RB_FORMULAS) != RB_OK)
+    if (rb_signature_compare(self->job->ctx, &old->signature, signature, RB_FORMULAS) != RB_OK)
         *work = OUTDATED_WORK;
     else if (is_borne_out(self, old))
         *work = USABLE_WORK;
@@ -81,12 +82,14 @@ static rb_status judge(const takeover *self, const rb_strings *signature, rb_jou
 static rb_status check_outdated(const takeover *self, bool has_begun) {
     const char *path = self->output->path;
     if (self->is_in_place && !has_begun)
-        return rb_fail("%s is this job's result already, but by an earlier rowblock's formula, and "
+        return rb_fail(self->job->ctx,
+                       "%s is this job's result already, but by an earlier rowblock's formula, and "
                        "it has replaced one of the inputs; restore that input, and run the job "
                        "with --force and no --resume",
                        path);
     if (self->is_in_place || self->output->force) return RB_OK;
-    return rb_fail("%s is this job's result already, but by an earlier rowblock's formula; add "
+    return rb_fail(self->job->ctx,
+                   "%s is this job's result already, but by an earlier rowblock's formula; add "
                    "--force to compute it again",
                    path);
 }
@@ -97,7 +100,8 @@ static rb_status act_on(const takeover *self, verdict work, rb_start *start) {
     bool has_begun = work == USABLE_WORK || work == OUTDATED_WORK ||
                      rb_skeleton_has_job(output->partial_path, self->digests->job.text);
     if (self->is_done && self->is_in_place && work == DAMAGED_WORK && !has_begun)
-        return rb_fail("%s is damaged, so it is unclear whether this job was to update %s once "
+        return rb_fail(self->job->ctx,
+                       "%s is damaged, so it is unclear whether this job was to update %s once "
                        "more; if it was, use --force and no --resume, and if not, remove %s*",
                        output->partial_path, output->path, output->partial_path);
     if (self->is_done && !(self->is_in_place && has_begun)) {
@@ -112,10 +116,11 @@ static rb_status act_on(const takeover *self, verdict work, rb_start *start) {
         return RB_OK;
     }
     if (work == OUTDATED_WORK)
-        rb_note("the work in %s was done by another version's formula, so the job starts afresh",
+        rb_note(self->job->ctx,
+                "the work in %s was done by another version's formula, so the job starts afresh",
                 output->partial_path);
     if (work == DAMAGED_WORK)
-        rb_warn("%s or its journal is missing or damaged, so the job starts afresh",
+        rb_warn(self->job->ctx, "%s or its journal is missing or damaged, so the job starts afresh",
                 output->partial_path);
     return rb_output_clear(output);
 }

@@ -8,13 +8,13 @@
 #include <unistd.h>
 
 /* Closing the file is what makes NFS show it to other hosts. */
-static rb_status leave_mark(const char *path, rb_text *mark) {
+static rb_status leave_mark(rb_context *ctx, const char *path, rb_text *mark) {
     *mark = rb_text_of("process %d at %" PRId64, getpid(), (int64_t)time(NULL));
     unlink(path);
     FILE *file = fopen(path, "wxe");
-    if (!file) return rb_fail_writing(path);
+    if (!file) return rb_fail_writing(ctx, path);
     fputs(mark->text, file);
-    return rb_file_close(file, path);
+    return rb_file_close(ctx, file, path);
 }
 
 /* A host may have a folder of its own at the same path, even with an old file of that name. */
@@ -25,7 +25,8 @@ static rb_status find_mark(const rb_output *output, rb_text mark) {
         file && fgets(found.text, sizeof found.text, file) && strcmp(found.text, mark.text) == 0;
     if (file) fclose(file);
     if (is_there) return RB_OK;
-    return rb_fail("cannot see the %s that rank 0 made; write to a folder that all hosts share",
+    return rb_fail(output->ctx,
+                   "cannot see the %s that rank 0 made; write to a folder that all hosts share",
                    output->partial_path);
 }
 
@@ -34,7 +35,8 @@ rb_status rb_shared_output_join(const rb_world *world, rb_output *output) {
     if (world->size == 1) return RB_OK;
     rb_side_path path = rb_side_path_for(output->partial_path, RB_MARK);
     rb_text mark;
-    RB_TRY(rb_world_agree(world, world->rank == 0 ? leave_mark(path.text, &mark) : RB_OK));
+    RB_TRY(
+        rb_world_agree(world, world->rank == 0 ? leave_mark(world->ctx, path.text, &mark) : RB_OK));
     rb_world_broadcast(world, &mark, sizeof mark, 0);
     rb_status status = rb_world_agree(world, find_mark(output, mark));
     if (world->rank == 0) unlink(path.text);

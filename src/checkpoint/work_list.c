@@ -32,7 +32,7 @@ static rb_status inherit_saved(rb_work_list *self) {
         if (state.kind == RB_SAVED_SUMS)
             journal->provisional.items[sums++] = state;
         else
-            RB_TRY(rb_list_add(&journal->kept, state));
+            RB_TRY(rb_list_add(self->job->ctx, &journal->kept, state));
     }
     journal->provisional.count = sums;
     for (int64_t at = 0; at < journal->kept.count; at++)
@@ -57,8 +57,8 @@ rb_status rb_work_open(rb_work_list *self, bool resumes) {
     }
     self->has_progress = self->start == RB_CONTINUED;
     if (!self->has_progress)
-        return rb_world_agree(
-            world, rb_list_add(&self->journal.tasks, {{self->job->rows, self->job->cols}}));
+        return rb_world_agree(world, rb_list_add(self->job->ctx, &self->journal.tasks,
+                                                 {{self->job->rows, self->job->cols}}));
     RB_TRY(share_journal(world, &self->journal));
     return rb_world_agree(world, inherit_saved(self));
 }
@@ -83,11 +83,13 @@ static bool needs_file(const void *context, rb_side_id id) {
 static rb_status start_journal(rb_work_list *self, const rb_result *result) {
     rb_output *output = self->output;
     struct stat partial;
-    if (fstat(output->claim, &partial) != 0) return rb_fail_writing(output->partial_path);
+    if (fstat(output->claim, &partial) != 0)
+        return rb_fail_writing(self->job->ctx, output->partial_path);
     self->journal.partial_bytes = partial.st_size;
     for (int at = 0; at < result->count; at++)
         self->journal.offsets[at] = result->datasets[at].offset;
-    RB_TRY(rb_journal_write(output->partial_path, &self->journal, self->has_progress));
+    RB_TRY(
+        rb_journal_write(self->job->ctx, output->partial_path, &self->journal, self->has_progress));
     if (self->has_progress) rb_side_files_sweep(output->partial_path, needs_file, &self->journal);
     /* Without its leftovers, --resume would take the old result for the new one. */
     output->is_kept |= self->start == RB_AGAIN;
@@ -117,7 +119,8 @@ rb_side_id rb_work_new_id(rb_work_list *self) {
 static rb_status pool_spills(const rb_world *world, rb_spill *spill, int64_t count,
                              rb_saved_list *into) {
     rb_saved_list mine = {0};
-    rb_status status = rb_world_agree(world, spill ? rb_spill_take(spill, count, &mine) : RB_OK);
+    rb_status status =
+        rb_world_agree(world, spill ? rb_spill_take(world->ctx, spill, count, &mine) : RB_OK);
     if (status == RB_OK) status = rb_world_pool(world, mine.any, sizeof(rb_saved), &into->any);
     rb_list_free(&mine);
     return status;
@@ -133,16 +136,16 @@ static bool is_still_needed(const rb_tasks *tasks, rb_saved state) {
 static rb_status renew_tasks(rb_work_list *self, const rb_tasks *rest, const rb_saved_list *last) {
     rb_journal *journal = &self->journal;
     journal->tasks.count = self->later_tasks;
-    RB_TRY(rb_list_extend(&journal->tasks, rest->items, rest->count));
+    RB_TRY(rb_list_extend(self->job->ctx, &journal->tasks, rest->items, rest->count));
     for (int64_t at = 0; at < last->count; at++)
         if (is_still_needed(&journal->tasks, last->items[at]))
-            RB_TRY(rb_list_add(&journal->provisional, last->items[at]));
+            RB_TRY(rb_list_add(self->job->ctx, &journal->provisional, last->items[at]));
     return RB_OK;
 }
 
 static rb_status add_entry(rb_work_list *self, const rb_saved_list *last) {
     const char *partial_path = self->output->partial_path;
-    RB_TRY(rb_journal_append(partial_path, &self->journal, self->journaled_kept));
+    RB_TRY(rb_journal_append(self->job->ctx, partial_path, &self->journal, self->journaled_kept));
     self->output->is_kept = true;
     for (int64_t at = 0; at < self->older_provisional.count; at++) {
         rb_side_id file = self->older_provisional.items[at].file;
@@ -150,7 +153,7 @@ static rb_status add_entry(rb_work_list *self, const rb_saved_list *last) {
             unlink(rb_side_path_of(partial_path, file).text);
     }
     self->older_provisional.count = 0;
-    return rb_list_extend(&self->older_provisional, last->items, last->count);
+    return rb_list_extend(self->job->ctx, &self->older_provisional, last->items, last->count);
 }
 
 _Static_assert(2 * RB_INVALID_KINDS == RB_JOURNAL_INVALID_KINDS, "the journal counts for A and B");
@@ -205,9 +208,11 @@ rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_news
 
 rb_status rb_work_read(const rb_work_list *self, const rb_saved *saved, rb_span bytes, void *into) {
     rb_spill spill;
-    rb_status status = rb_spill_reopen(&spill, self->output->partial_path, saved->file);
+    rb_status status =
+        rb_spill_reopen(self->job->ctx, &spill, self->output->partial_path, saved->file);
     rb_file_matrix file = rb_spill_matrix(&spill, saved->bytes.first, 1, 1);
-    if (status == RB_OK) status = rb_file_read(&file, (rb_block){bytes, {0, 1}}, into);
+    if (status == RB_OK)
+        status = rb_file_read(self->job->ctx, &file, (rb_block){bytes, {0, 1}}, into);
     rb_spill_drop(&spill);
     return status;
 }

@@ -1,9 +1,10 @@
 /* What must happen before any library starts. OpenBLAS maps a buffer for each core as it loads,
  * and under a limit on memory it may spin for ever, before main() could say why. */
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/ulimit.h"
-#include "mpi/launcher.h"
+#include "cli/console.h"
+#include "cli/launcher.h"
+#include "cli/process.h"
 
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -20,7 +21,7 @@ enum { LEAST_FILES = 16, LEAST_FILES_WITH_MPI = 64 };
  */
 static void refuse(void) {
     if (rb_launcher_rank() > 0) rb_sleep(5);
-    rb_log_error(rb_message());
+    rb_log_error(rb_message(rb_process).text);
     _exit(RB_ERROR);
 }
 
@@ -28,12 +29,13 @@ static rb_status check_limits(void) {
     int64_t files = rb_raise_file_limit(), spare = rb_bytes_within_limit();
     int least_files = rb_launcher_rank() >= 0 ? LEAST_FILES_WITH_MPI : LEAST_FILES;
     if (files < least_files)
-        return rb_fail("ulimit -n allows only %" PRId64 " open files; raise it to %d or more",
+        return rb_fail(rb_process,
+                       "ulimit -n allows only %" PRId64 " open files; raise it to %d or more",
                        files, least_files);
     if (spare >= LEAST_SPARE_BYTES) return RB_OK;
     rb_memory_limit limit = rb_memory_limit_now();
-    return rb_fail("%s allows only %s of memory; raise it to %" PRId64 " or more", limit.name,
-                   rb_bytes_text(limit.bytes).text,
+    return rb_fail(rb_process, "%s allows only %s of memory; raise it to %" PRId64 " or more",
+                   limit.name, rb_bytes_text(limit.bytes).text,
                    rb_round_up(limit.bytes - spare + LEAST_SPARE_BYTES, 16 * RB_MIB) / RB_KIB);
 }
 
@@ -59,6 +61,7 @@ static void restart_within_limit(char **arguments) {
 static void before_libraries(int count, char **arguments, char **environment) {
     (void)count;
     environ = environment; /* the C library has yet to set it */
+    rb_context_start(rb_process);
     if (check_limits() != RB_OK) refuse();
     if (rb_memory_limit_now().bytes < INT64_MAX) restart_within_limit(arguments);
 }

@@ -43,9 +43,9 @@ static rb_status print_time(const column *on, const bench_case *test, rb_named_m
     for (int at = 0; matrices[at].name; at++)
         RB_TRY(rb_generate_on(on->device, at < 2 ? test->fill : (rb_fill){RB_FILL_UNIFORM},
                               &matrices[at]));
-    RB_TRY(test->outer    ? rb_outer_open(test->outer, &result, job)
-           : test->matmul ? rb_matmul_open(test->matmul, &result, job)
-                          : rb_pairwise_open(test->pairwise, &result, job));
+    RB_TRY(test->outer    ? rb_outer_open(rb_process, test->outer, &result, job)
+           : test->matmul ? rb_matmul_open(rb_process, test->matmul, &result, job)
+                          : rb_pairwise_open(rb_process, test->pairwise, &result, job));
     double seconds;
     RB_TRY(rb_time_job(job, on->device, &on->resources, &seconds));
     if (seconds == 0)
@@ -116,7 +116,7 @@ static rb_status bench_all(const bench_table *table) {
 }
 
 static rb_status bench_on(rb_placement *placement, rb_resources resources) {
-    rb_device cpu = {.backend = &rb_backend_cpu, .threads = resources.threads};
+    rb_device cpu = {rb_process, &rb_backend_cpu, .threads = resources.threads};
     rb_resources of_cpu = {cpu.backend, rb_cpu_rates(cpu.threads), cpu.threads,
                            resources.host_bytes, resources.host_bytes};
     bench_table table = {{{&cpu, of_cpu}, {&placement->device, resources}},
@@ -134,14 +134,12 @@ static rb_status bench_on(rb_placement *placement, rb_resources resources) {
 
 static rb_status run(const rb_call *call) {
     if (size < LEAST_SIZE || size > MOST_SIZE)
-        return rb_fail_usage("--size takes a whole number from %d to %d", LEAST_SIZE, MOST_SIZE);
-    rb_placement placement;
-    rb_status status = rb_placement_open(call->world, &rb_placement_asked, &placement);
+        return rb_fail_usage(rb_process, "--size takes a whole number from %d to %d", LEAST_SIZE,
+                             MOST_SIZE);
     rb_resources resources;
-    if (status == RB_OK) status = rb_placement_resources(call->world, &placement, 0, &resources);
-    if (status == RB_OK) status = RB_ON_FIRST_RANK(call->world, bench_on(&placement, resources));
-    rb_placement_close(&placement);
-    return status;
+    RB_TRY(rb_placement_open(rb_process, &rb_placement_asked));
+    RB_TRY(rb_placement_resources(rb_process, &resources));
+    return RB_ON_FIRST_RANK(call->world, bench_on(rb_process->placement, resources));
 }
 
 const rb_command rb_command_bench = {

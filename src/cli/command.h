@@ -58,8 +58,5 @@ rb_status rb_check_computing_options(int exceptions);
 /* Collective. What comes before any computing command's run(). */
 rb_status rb_prepare_to_compute(const rb_call *call);
 
-/* For passes over the inputs that come before the ranks are placed. */
-int rb_early_threads(const rb_world *world);
-
 /* Runs a job that each rank has just tried to open, with the outcome `opened`, and closes it. */
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened);

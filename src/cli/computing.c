@@ -1,16 +1,13 @@
 /* What the computing commands share. */
 #include "cli/command.h"
 
-#include "base/log.h"
-#include "base/stop.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "base/ulimit.h"
 #include "io/export/table.h"
 #include "job/same_inputs.h"
-#include "ops/common/scan.h"
 
-#include <sched.h>
-
+static int64_t memory_asked;
 rb_placement_options rb_placement_asked;
 rb_result_options rb_result_asked = {.dtype = RB_TYPES, .rows.count = -1};
 rb_run_options rb_run_asked = {.checkpoint = 60};
@@ -119,7 +116,7 @@ const rb_option rb_computing_table[] = {
      "the most work that a kill may lose (60)"},
     {"--time-limit", "HH:MM:SS", parse_time_limit, &rb_run_asked.time_limit,
      "stop in time, ready for --resume, with status 75"},
-    {"--memory", "SIZE", rb_parse_size, &rb_run_asked.memory,
+    {"--memory", "SIZE", rb_parse_size, &memory_asked,
      "cap on a rank's buffers, on host and GPU alike (512M, 8G)"},
     {"--split", "auto|rows|inner", rb_parse_choice, &rb_run_asked.split,
      "ranks share the result's rows, or a product's summed dimension"},
@@ -149,14 +146,15 @@ const rb_option rb_converting_table[] = {
 };
 
 rb_status rb_check_output_named(void) {
-    return rb_run_asked.output ? RB_OK : rb_fail_usage("no output file is named; add -o FILE");
+    return rb_run_asked.output ? RB_OK
+                               : rb_fail_usage(rb_process, "no output file is named; add -o FILE");
 }
 
 rb_output rb_converted_output(const rb_call *call) {
     rb_output output =
-        rb_output_named(rb_run_asked.output, rb_run_asked.force, !rb_run_asked.no_sync);
+        rb_output_named(rb_process, rb_run_asked.output, rb_run_asked.force, !rb_run_asked.no_sync);
     if (call->world->rank == 0)
-        output.inputs = rb_watch_operands(call->operands, call->operand_count);
+        output.inputs = rb_watch_operands(rb_process, call->operands, call->operand_count);
     return output;
 }
 
@@ -172,7 +170,8 @@ rb_status rb_check_output_ending(const char *path) {
         ".jpg",  ".jpeg", ".tif",  ".tiff",    ".svg",     ".pdf",   ".gz",  ".zip", ".zarr",
         ".h5ad", ".h5mu", ".loom", ".jld",     ".jld2",    NULL};
     if (strcmp(path, "-") == 0)
-        return rb_fail_usage("an HDF5 file cannot go to standard output; give it a name such as "
+        return rb_fail_usage(rb_process,
+                             "an HDF5 file cannot go to standard output; give it a name such as "
                              "out.h5, and then run: rowblock export out.h5 -o -");
     const char *other = ending_among(path, foreign);
     if (!other && !rb_export_format_of(path)) return RB_OK;
@@ -180,10 +179,12 @@ rb_status rb_check_output_ending(const char *path) {
     snprintf(hdf5, sizeof hdf5, "%.*s.h5", (int)(strrchr(path, '.') - path), path);
     rb_word source = rb_shell_word(hdf5);
     if (other)
-        return rb_fail_usage("%s would be an HDF5 file, whatever its ending says; name it %s, and "
+        return rb_fail_usage(rb_process,
+                             "%s would be an HDF5 file, whatever its ending says; name it %s, and "
                              "see rowblock export --help for other formats",
                              path, source.text);
     return rb_fail_usage(
+        rb_process,
         "%s would be an HDF5 file, whatever its ending says; name it %s, and then run: "
         "rowblock export %s -o %s",
         path, source.text, source.text, rb_shell_word(path).text);
@@ -192,17 +193,22 @@ rb_status rb_check_output_ending(const char *path) {
 rb_status rb_check_computing_options(int exceptions) {
     rb_type dtype = rb_result_asked.dtype;
     if (!rb_type_is_float(dtype) && !(exceptions & RB_EMITS_RECORDS))
-        return rb_fail_usage("--dtype takes f32|f64 here, not '%s'", rb_type_name(dtype));
+        return rb_fail_usage(rb_process, "--dtype takes f32|f64 here, not '%s'",
+                             rb_type_name(dtype));
     if (rb_run_asked.dry_run_ranks && !rb_run_asked.dry_run)
-        return rb_fail_usage("--ranks goes with --dry-run; to run on N ranks, use mpirun -n N");
+        return rb_fail_usage(rb_process,
+                             "--ranks goes with --dry-run; to run on N ranks, use mpirun -n N");
     if (rb_cluster_is_stated(rb_run_asked.cluster) && !rb_run_asked.dry_run)
-        return rb_fail_usage("--rates goes with --dry-run; a run takes the speeds as they come");
+        return rb_fail_usage(rb_process,
+                             "--rates goes with --dry-run; a run takes the speeds as they come");
     if (!(exceptions & RB_ONLY_COUNTS) && !rb_run_asked.dry_run) RB_TRY(rb_check_output_named());
     if (rb_run_asked.output && strstr(rb_run_asked.output, ".h5:"))
-        return rb_fail_usage("-o takes a file and no dataset, since the result has a fixed name; "
+        return rb_fail_usage(rb_process,
+                             "-o takes a file and no dataset, since the result has a fixed name; "
                              "leave out the colon and what follows");
     if (rb_run_asked.transport == RB_TRANSPORT_NCCL && rb_placement_asked.backend == RB_BACKEND_CPU)
         return rb_fail_usage(
+            rb_process,
             "--transport nccl needs GPUs, so it contradicts --backend cpu; leave one out");
     return RB_OK;
 }
@@ -210,7 +216,7 @@ rb_status rb_check_computing_options(int exceptions) {
 /* Saved work is not left stranded for the sake of its name. */
 static rb_status check_name_of_result(void) {
     if (!rb_run_asked.output) return RB_OK;
-    rb_output output = rb_output_named(rb_run_asked.output, false, false);
+    rb_output output = rb_output_named(rb_process, rb_run_asked.output, false, false);
     if (rb_run_asked.resume && rb_output_has_journal(&output)) return RB_OK;
     return rb_check_output_ending(output.path);
 }
@@ -218,37 +224,30 @@ static rb_status check_name_of_result(void) {
 /* Ranks must cut the work alike, so if a wrapper gave each its own --memory or ulimit, all take the
  * least. Of what a ulimit leaves, a quarter stays free for what no plan counts. */
 static void agree_on_memory(const rb_world *world) {
-    int64_t least = rb_run_asked.memory ? rb_run_asked.memory : INT64_MAX;
+    int64_t least = memory_asked ? memory_asked : INT64_MAX;
     int64_t allowed = rb_bytes_within_limit();
     if (allowed < INT64_MAX) least = rb_clamp(allowed / 4 * 3, 1, least);
     rb_world_reduce(world, &least, 1, RB_MIN_INT64);
-    if (least < INT64_MAX) rb_run_asked.memory = least;
+    if (least < INT64_MAX) rb_process->memory = least;
 }
 
 rb_status rb_prepare_to_compute(const rb_call *call) {
     agree_on_memory(call->world);
     if (call->world->rank == 0)
-        rb_run_asked.operands = rb_watch_operands(call->operands, call->operand_count);
+        rb_run_asked.operands = rb_watch_operands(rb_process, call->operands, call->operand_count);
     RB_TRY(RB_ON_FIRST_RANK(call->world, check_name_of_result()));
     return rb_check_same_sizes(call->world, call->operands, call->operand_count);
 }
 
 static void tell_of_stop(const rb_call *call) {
     if (rb_run_asked.dry_run)
-        rb_log_stop(rb_message(), "no plan was made", NULL);
+        rb_log_stop(rb_message(rb_process).text, "no plan was made", NULL);
     else if (rb_run_asked.output)
-        rb_log_stop(rb_message(), "to continue, run this on any number of ranks:",
+        rb_log_stop(rb_message(rb_process).text, "to continue, run this on any number of ranks:",
                     rb_run_asked.resume ? call->command_line : call->resuming_line);
     else
-        rb_log_stop(rb_message(),
+        rb_log_stop(rb_message(rb_process).text,
                     "a count can continue only if it has -o NAME to keep its progress under", NULL);
-}
-
-int rb_early_threads(const rb_world *world) {
-    cpu_set_t cores;
-    if (rb_placement_asked.threads) return rb_placement_asked.threads;
-    if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
-    return (int)rb_max(1, CPU_COUNT(&cores) / world->node_size);
 }
 
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened) {
@@ -257,9 +256,8 @@ rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened) {
     rb_run_asked.out = stdout;
     rb_status status = rb_world_agree(call->world, opened);
     if (status == RB_OK) status = rb_check_same_inputs(call->world, job);
-    rb_scanner scanner = {call->world, rb_early_threads(call->world), rb_run_asked.memory};
     if (status == RB_OK && !rb_run_asked.dry_run && job->operation->inspect)
-        status = job->operation->inspect(&scanner, job);
+        status = job->operation->inspect(job);
     if (status == RB_OK) status = rb_run(call->world, job, &rb_run_asked);
     rb_job_close(job);
     if (status == RB_STOPPED) tell_of_stop(call);

@@ -28,15 +28,14 @@ static void print_ranks(const rank_details *ranks, int count, const rb_placement
 }
 
 static rb_status run(const rb_call *call) {
-    rank_details mine = {.world = *call->world};
+    RB_TRY(rb_placement_open(rb_process, &rb_placement_asked));
+    rank_details mine = {*call->world, *rb_process->placement};
     void *all = NULL;
-    rb_status status = rb_placement_open(call->world, &rb_placement_asked, &mine.placement);
-    if (status == RB_OK)
-        status = rb_world_gather(call->world, RB_ALL_RANKS, &mine, sizeof mine, &all);
+    rb_status status = rb_world_gather(call->world, RB_ALL_RANKS, &mine, sizeof mine, &all);
     if (status == RB_OK && call->world->rank == 0)
         print_ranks(all, call->world->size, &mine.placement);
     free(all);
-    rb_placement_close(&mine.placement);
+
     return status;
 }
 

@@ -34,13 +34,15 @@ static rb_status choose_format(const char *path) {
     asked.format = has_format || prints ? rb_export_formats[choice] : rb_export_format_of(path);
     if (!asked.format)
         return rb_fail_usage(
+            rb_process,
             "export writes no format with the ending of %s; change it, or add --format %s", path,
             options[0].value);
     if (prints && !asked.format->separator)
-        return rb_fail_usage("-o - prints only csv or tsv; give -o a name");
+        return rb_fail_usage(rb_process, "-o - prints only csv or tsv; give -o a name");
     const char *ending = asked.format->endings[0];
-    if (!ending || !promises_another(path, asked.format)) return RB_OK;
-    return rb_fail_usage("%s would be a %s file, whatever its ending says; give -o a name that "
+    if (prints || !ending || !promises_another(path, asked.format)) return RB_OK;
+    return rb_fail_usage(rb_process,
+                         "%s would be a %s file, whatever its ending says; give -o a name that "
                          "ends in %s, or change --format",
                          path, ending, ending);
 }
@@ -48,10 +50,10 @@ static rb_status choose_format(const char *path) {
 /* Only the command that computed a result tells what its rows and columns stand for. */
 static rb_status learn_origin(const rb_address *address) {
     const rb_format *format;
-    RB_TRY(rb_recognise(address->path, NULL, &format));
+    RB_TRY(rb_recognise(rb_process, address->path, NULL, &format));
     if (format != &rb_format_hdf5) return RB_OK;
     char *command_line;
-    RB_TRY(rb_result_file_command(address->path, &command_line));
+    RB_TRY(rb_result_file_command(rb_process, address->path, &command_line));
     asked.may_be_list = !address->dataset && rb_line_may_list(command_line);
     asked.has_one_operand = rb_had_one_operand(command_line);
     free(command_line);
@@ -60,7 +62,7 @@ static rb_status learn_origin(const rb_address *address) {
 
 static rb_status export_operand(rb_output *output) {
     rb_address address;
-    RB_TRY(rb_address_parse(asked.operand, &address));
+    RB_TRY(rb_address_parse(rb_process, asked.operand, &address));
     RB_TRY(learn_origin(&address));
     return rb_export(&asked, &address, output);
 }

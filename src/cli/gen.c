@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "ops/gen/gen.h"
 
@@ -34,9 +34,9 @@ static rb_status parse_shape(const char **rest, rb_dataset *dataset) {
     dataset->is_vector = !rb_scan_word(rest, "x");
     if (!valid || (!dataset->is_vector && !rb_scan_whole(rest, 0, INT64_MAX, &shape->cols)) ||
         (**rest && **rest != ':'))
-        return rb_fail_usage("the shape must be ROWSxCOLS, or N for a vector");
+        return rb_fail_usage(rb_process, "the shape must be ROWSxCOLS, or N for a vector");
     if (((double)shape->rows + 1) * ((double)shape->cols + 1) > 0x1p56)
-        return rb_fail_usage("a dataset holds at most 2^56 entries");
+        return rb_fail_usage(rb_process, "a dataset holds at most 2^56 entries");
     return RB_OK;
 }
 
@@ -62,8 +62,9 @@ static rb_status parse_whole_fill(const char *text, rb_type type, rb_fill *fill)
     if (valid && !*text) return RB_OK;
     if (rb_type_is_float(type))
         return rb_fail_usage(
-            "FILL is uniform, normal, a number, or LO..HI with whole numbers in order");
-    return rb_fail_usage("for %s, FILL is uniform, a whole number, or LO..HI, from %" PRId64
+            rb_process, "FILL is uniform, normal, a number, or LO..HI with whole numbers in order");
+    return rb_fail_usage(rb_process,
+                         "for %s, FILL is uniform, a whole number, or LO..HI, from %" PRId64
                          " to %" PRId64,
                          rb_type_name(type), low, high);
 }
@@ -78,7 +79,7 @@ static rb_status parse_fill(const char *text, rb_type type, rb_fill *fill) {
     if (!rb_is_real(text, &fill->constant)) return parse_whole_fill(text, type, fill);
     fill->kind = RB_FILL_CONSTANT;
     if (type == RB_F32 && isfinite(fill->constant) && fabs(fill->constant) > FLT_MAX)
-        return rb_fail_usage("f32 cannot hold that number; use f64");
+        return rb_fail_usage(rb_process, "f32 cannot hold that number; use f64");
     return RB_OK;
 }
 
@@ -86,7 +87,7 @@ static rb_status parse_fill(const char *text, rb_type type, rb_fill *fill) {
 static rb_status parse_dataset(char *text, rb_dataset *dataset, rb_fill *fill) {
     char *equals = strrchr(text, '=');
     if (!equals || equals == text || equals[-1] == '/')
-        return rb_fail_usage("a dataset is NAME=ROWSxCOLS[:TYPE[:FILL]]");
+        return rb_fail_usage(rb_process, "a dataset is NAME=ROWSxCOLS[:TYPE[:FILL]]");
     const char *rest = equals + 1;
     *dataset = (rb_dataset){.name = text, .type = RB_F64};
     RB_TRY(parse_shape(&rest, dataset));
@@ -106,23 +107,24 @@ static rb_status run(const rb_call *call) {
     for (int i = 0; i < skeleton.dataset_count; i++) {
         char *text = call->operands[i + 1];
         if (parse_dataset(text, &datasets[i], &fills[i]) != RB_OK)
-            return rb_fail_usage("in '%s': %s", text, rb_message());
+            return rb_fail_usage(rb_process, "in '%s': %s", text, rb_message(rb_process).text);
         for (int other = 0; other < i; other++)
             if (strcmp(datasets[other].name, datasets[i].name) == 0)
-                return rb_fail_usage("two datasets are named %s; rename one", datasets[i].name);
+                return rb_fail_usage(rb_process, "two datasets are named %s; rename one",
+                                     datasets[i].name);
     }
 
-    rb_placement placement;
-    rb_output output = rb_output_named(call->operands[0], force, !no_sync);
+    rb_output output = rb_output_named(rb_process, call->operands[0], force, !no_sync);
     rb_placement_asked.backend = RB_BACKEND_CPU;
-    rb_status status = rb_placement_open(call->world, &rb_placement_asked, &placement);
+    rb_status status = rb_placement_open(rb_process, &rb_placement_asked);
     if (status == RB_OK)
-        status = rb_gen(call->world, &output, &skeleton, fills, placement.device.threads);
+        status =
+            rb_gen(call->world, &output, &skeleton, fills, rb_process->placement->device.threads);
     if (status == RB_OK)
-        rb_note("wrote %s to %s", rb_count_text(skeleton.dataset_count, "dataset").text,
+        rb_note(rb_process, "wrote %s to %s", rb_count_text(skeleton.dataset_count, "dataset").text,
                 output.path);
     rb_output_close(&output);
-    rb_placement_close(&placement);
+
     return status;
 }
 

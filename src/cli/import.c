@@ -46,9 +46,9 @@ static const rb_option options[] = {
 
 static rb_status run(const rb_call *call) {
     if (asked.is_raw && (asked.dialect.cols == 0 || asked.type == RB_TYPES))
-        return rb_fail_usage("--format raw needs --cols N and --dtype TYPE; add them");
+        return rb_fail_usage(rb_process, "--format raw needs --cols N and --dtype TYPE; add them");
     if (asked.name[strspn(asked.name, "/.")] == '\0')
-        return rb_fail_usage("--name %s names no dataset; try /X", asked.name);
+        return rb_fail_usage(rb_process, "--name %s names no dataset; try /X", asked.name);
     RB_TRY(rb_check_output_named());
     RB_TRY(rb_check_output_ending(rb_run_asked.output));
     asked.dialect.separator = "\0,;\t "[separator];

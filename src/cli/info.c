@@ -29,9 +29,9 @@ static rb_status print_corner(const rb_source *source) {
     rb_operand seen = {(rb_source *)source, source->is_transposed};
     if (corner.rows == 0 || corner.cols == 0) return RB_OK;
     void *values, *scratch = NULL;
-    rb_status status =
-        rb_host_allocate(corner.rows * corner.cols * rb_type_size(source->type), &values);
-    if (status == RB_OK) status = rb_host_allocate(source->scratch_bytes, &scratch);
+    rb_status status = rb_host_allocate(
+        rb_process, corner.rows * corner.cols * rb_type_size(source->type), &values);
+    if (status == RB_OK) status = rb_host_allocate(rb_process, source->scratch_bytes, &scratch);
     if (status == RB_OK)
         status =
             source->read(source, rb_operand_stored(seen, rb_block_of(corner)), values, scratch);
@@ -49,7 +49,7 @@ static rb_status print_corner(const rb_source *source) {
 }
 
 static rb_status describe(const char *argument, const rb_format *format, rb_source **source) {
-    RB_TRY(rb_source_open(argument, RB_FIND_MATRIX, encoding, source));
+    RB_TRY(rb_source_open(rb_process, argument, RB_FIND_MATRIX, encoding, source));
     rb_shape shape = rb_source_seen(*source);
     if (format->describe)
         format->describe(*source);
@@ -63,9 +63,10 @@ static rb_status show(const char *argument) {
     rb_address address;
     const rb_format *format;
     rb_source *source = NULL;
-    RB_TRY(rb_address_parse(argument, &address));
-    RB_TRY(rb_recognise(address.path, NULL, &format));
-    RB_TRY(format->list_datasets ? format->list_datasets(&address, &source)
+    RB_TRY(rb_address_parse(rb_process, argument, &address));
+    RB_TRY(rb_recognise(rb_process, address.path, NULL, &format));
+    if (format->list_datasets) rb_log_at_most(RB_LOG_WARNINGS); /* the list says how each is read */
+    RB_TRY(format->list_datasets ? format->list_datasets(rb_process, &address, &source)
                                  : describe(argument, format, &source));
     rb_status status = source ? print_corner(source) : RB_OK;
     rb_source_close(source);

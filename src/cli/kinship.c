@@ -45,16 +45,15 @@ static rb_status run(const rb_call *call) {
     RB_TRY(rb_check_computing_options(0));
     if (asked.has_threshold && rb_run_asked.split == RB_SPLIT_INNER)
         return rb_fail_usage(
-            "--above needs each pair on one rank, so not --split inner; leave it out");
+            rb_process, "--above needs each pair on one rank, so not --split inner; leave it out");
     if (!rb_run_asked.dry_run &&
         !rb_run_asked.resume) { /* no need to count every allele before this is refused */
-        rb_output output = rb_output_named(rb_run_asked.output, rb_run_asked.force, false);
+        rb_output output =
+            rb_output_named(rb_process, rb_run_asked.output, rb_run_asked.force, false);
         RB_TRY(RB_ON_FIRST_RANK(call->world, rb_output_check(&output)));
     }
     asked.operands = call->operands;
     asked.operand_count = call->operand_count;
-    asked.threads = rb_early_threads(call->world);
-    asked.memory = rb_run_asked.memory;
     asked.only_plans = rb_run_asked.dry_run;
     rb_job job;
     return rb_compute(call, &job, rb_kinship_open(call->world, &asked, &rb_result_asked, &job));

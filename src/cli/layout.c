@@ -86,14 +86,15 @@ static rb_status run(const rb_call *call) {
     for (int i = 0; i < 2; i++) {
         const char *rest = call->operands[i];
         if (!rb_scan_whole(&rest, 1, MOST_SIDE, &sides[i]) || *rest)
-            return rb_fail_usage("ROWS and COLS are whole numbers from 1 to %d, not '%s'",
+            return rb_fail_usage(rb_process,
+                                 "ROWS and COLS are whole numbers from 1 to %d, not '%s'",
                                  MOST_SIDE, call->operands[i]);
     }
-    rb_placement placement;
-    rb_status status = rb_placement_open(call->world, &rb_placement_asked, &placement);
+
+    rb_status status = rb_placement_open(rb_process, &rb_placement_asked);
     if (status == RB_OK)
-        status = draw(call->world, &placement.device, (rb_shape){sides[0], sides[1]});
-    rb_placement_close(&placement);
+        status = draw(call->world, &rb_process->placement->device, (rb_shape){sides[0], sides[1]});
+
     return status;
 }
 

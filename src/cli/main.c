@@ -1,17 +1,16 @@
 #include "cli/command.h"
 
 #include "base/clock.h"
-#include "base/log.h"
-#include "base/stop.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "base/ulimit.h"
 #include "cli/command_line.h"
+#include "cli/launcher.h"
 #include "cli/manual.h"
 #include "cli/same_call.h"
 #include "io/file.h"
 #include "kernels/backend.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 static const rb_command *const commands[] = {
@@ -38,8 +37,9 @@ static rb_status find_command(const char *name, const rb_command **command) {
         rb_nearest_offer(&nearest, commands[i]->name);
     }
     if (nearest.best)
-        return rb_fail_usage("unknown command %s; did you mean %s?", name, nearest.best);
-    return rb_fail_usage("unknown %s %s; rowblock --help lists the commands",
+        return rb_fail_usage(rb_process, "unknown command %s; did you mean %s?", name,
+                             nearest.best);
+    return rb_fail_usage(rb_process, "unknown %s %s; rowblock --help lists the commands",
                          name[0] == '-' ? "option" : "command", name);
 }
 
@@ -73,7 +73,8 @@ static void answer(question asked, const rb_command *command) {
 
 /* `call->operands` has room for all the arguments. */
 static rb_status parse(rb_call *call, int count, char **arguments, const rb_command **found) {
-    if (count < 2) return rb_fail_usage("no command is named; rowblock --help lists the commands");
+    if (count < 2)
+        return rb_fail_usage(rb_process, "no command is named; rowblock --help lists the commands");
     RB_TRY(find_command(arguments[1], found));
     const rb_command *command = *found;
     memcpy(call->operands, arguments + 2, (count - 2) * sizeof *arguments);
@@ -81,7 +82,7 @@ static rb_status parse(rb_call *call, int count, char **arguments, const rb_comm
     if (call->operand_count >= command->least_operands &&
         call->operand_count <= command->most_operands)
         return RB_OK;
-    return rb_fail_usage("too %s operands; the usage is: rowblock %s %s",
+    return rb_fail_usage(rb_process, "too %s operands; the usage is: rowblock %s %s",
                          call->operand_count < command->least_operands ? "few" : "many",
                          command->name, command->usage);
 }
@@ -90,12 +91,13 @@ static rb_status parse(rb_call *call, int count, char **arguments, const rb_comm
 static rb_status dispatch(rb_call *call, int count, char **arguments) {
     const rb_command *command = NULL;
     question asked = find_question(count, arguments, &command);
-    rb_status status = call->operands ? RB_OK : rb_fail("out of host memory");
+    rb_status status = call->operands ? RB_OK : rb_fail(rb_process, "out of host memory");
     if (status == RB_OK && !asked) status = parse(call, count, arguments, &command);
     RB_TRY(rb_world_agree(call->world, status));
     RB_TRY(rb_check_same_call(call->world, arguments + 1, count - 1,
                               rb_placement_asked.backend != RB_BACKEND_CPU));
     if (asked || !command) return RB_OK;
+    rb_process_join(call->world, &rb_placement_asked);
     if (rb_command_computes(command)) RB_TRY(rb_prepare_to_compute(call));
     return command->run(call);
 }
@@ -113,9 +115,8 @@ static rb_status run_on_all_ranks(const rb_world *world, int count, char **argum
 }
 
 int main(int count, char **arguments) {
-    rb_now();
+    rb_process_start();
     rb_cpu_end_idle_threads();
-    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error that we can explain */
 
     /* A question needs neither MPI nor CUDA, unless other ranks would wait for this one. */
     const rb_command *command = NULL;
@@ -127,17 +128,20 @@ int main(int count, char **arguments) {
         rb_stop_on_signals();
 
     rb_world world;
-    rb_status status = rb_world_start(&world);
+    rb_status status = rb_world_start(rb_process, rb_launcher_needs_mpi(), &world);
     if (status == RB_OK && !asked) status = rb_launcher_check(world.size);
     if (world.size > 1 ? world.rank > 0 : status != RB_OK && rb_launcher_rank() > 0)
         rb_log_at_most(RB_LOG_NOTHING);
     if (status == RB_OK) status = run_on_all_ranks(&world, count, arguments);
     if (status == RB_OK && (fflush(stdout) != 0 || ferror(stdout)))
-        status = rb_fail_writing("standard output");
+        status = rb_fail_writing(rb_process, "standard output");
     if (status != RB_OK && status != RB_STOPPED) {
-        rb_blame_limits();
-        rb_log_error(rb_message());
+        rb_blame_limits(rb_process);
+        rb_log_error(rb_message(rb_process).text);
     }
-    rb_world_end();
+    /* By now the result is safe, or an earlier failure was the one to report. */
+    if (rb_placement_close(rb_process) != RB_OK && status == RB_OK)
+        rb_warn(rb_process, "%s", rb_message(rb_process).text);
+    rb_world_end(&world);
     return (int)status;
 }

@@ -24,16 +24,17 @@ static const rb_option options[] = {
 static rb_status run(const rb_call *call) {
     RB_TRY(rb_check_computing_options(0));
     if (beta_given && !asked.init)
-        return rb_fail_usage("--beta multiplies C0; name one with --init");
+        return rb_fail_usage(rb_process, "--beta multiplies C0; name one with --init");
     if (block_given && asked.method != RB_TILED && asked.method != RB_NAIVE)
         return rb_fail_usage(
-            "--block applies to our own kernels; add --kernel tiled or --kernel naive");
+            rb_process, "--block applies to our own kernels; add --kernel tiled or --kernel naive");
     if (asked.transpose_output && rb_result_asked.rows.count >= 0)
-        return rb_fail_usage("--rows does not go with --transpose-output; leave one out");
+        return rb_fail_usage(rb_process,
+                             "--rows does not go with --transpose-output; leave one out");
     asked.a = call->operands[0];
     asked.b = call->operands[1];
     rb_job job;
-    return rb_compute(call, &job, rb_matmul_open(&asked, &rb_result_asked, &job));
+    return rb_compute(call, &job, rb_matmul_open(rb_process, &asked, &rb_result_asked, &job));
 }
 
 const rb_command rb_command_matmul = {

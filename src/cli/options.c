@@ -19,8 +19,8 @@ static rb_status find_option(const rb_option *const *tables, const char *name,
             rb_nearest_offer(&nearest, option->name);
         }
     if (nearest.best)
-        return rb_fail_usage("unknown option %s; did you mean %s?", name, nearest.best);
-    return rb_fail_usage("unknown option %s; --help lists the options", name);
+        return rb_fail_usage(rb_process, "unknown option %s; did you mean %s?", name, nearest.best);
+    return rb_fail_usage(rb_process, "unknown option %s; --help lists the options", name);
 }
 
 /* `next` is the argument after this one, or NULL. It is set to NULL if it is used up. */
@@ -30,11 +30,11 @@ static rb_status apply(const rb_option *const *tables, const char *argument, con
     const rb_option *option = NULL;
     RB_TRY(find_option(tables, rb_text_of("%.*s", (int)length, argument).text, &option));
     if (!option->value && text)
-        return rb_fail_usage("%s takes no value; leave it out", option->name);
+        return rb_fail_usage(rb_process, "%s takes no value; leave it out", option->name);
     if (option->value && !text) {
         /* "-o --force" is a slip, and must not make a file of that name. */
         if (!*next || strncmp(*next, "--", 2) == 0)
-            return rb_fail_usage("%s needs a value: %s %s", option->name, option->name,
+            return rb_fail_usage(rb_process, "%s needs a value: %s %s", option->name, option->name,
                                  option->value);
         text = *next;
         *next = NULL;

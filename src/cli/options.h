@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/text.h"
+#include "cli/console.h"
+#include "cli/process.h"
 
 typedef struct rb_option rb_option;
 

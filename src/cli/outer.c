@@ -29,7 +29,7 @@ static rb_status run(const rb_call *call) {
     RB_TRY(rb_check_computing_options(0));
     asked.x = call->operands[0];
     rb_job job;
-    return rb_compute(call, &job, rb_outer_open(&asked, &rb_result_asked, &job));
+    return rb_compute(call, &job, rb_outer_open(rb_process, &asked, &rb_result_asked, &job));
 }
 
 const rb_command rb_command_outer = {

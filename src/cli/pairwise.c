@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "ops/pairwise/pairwise.h"
 #include "ops/rule/rule.h"
 #include "sinks/table.h"
@@ -26,8 +26,8 @@ static rb_status parse_metric(const rb_option *option, const char *text) {
                                               {"tanimoto", "jaccard"}};
     for (int at = 0; at < RB_COUNT(synonyms); at++)
         if (strcasecmp(text, synonyms[at][0]) == 0)
-            return rb_fail_usage("%s takes %s, not '%s'; did you mean %s?", option->name,
-                                 option->value, text, synonyms[at][1]);
+            return rb_fail_usage(rb_process, "%s takes %s, not '%s'; did you mean %s?",
+                                 option->name, option->value, text, synonyms[at][1]);
     return rb_parse_choice(option, text);
 }
 
@@ -38,7 +38,7 @@ static rb_status parse_p(const rb_option *option, const char *text) {
 }
 
 static rb_status fail_both(const char *one, const char *other) {
-    return rb_fail_usage("%s and %s exclude each other; choose one", one, other);
+    return rb_fail_usage(rb_process, "%s and %s exclude each other; choose one", one, other);
 }
 
 static rb_status parse_sink(const rb_option *option, const char *text) {
@@ -57,7 +57,8 @@ static rb_status parse_radius(const rb_option *option, const char *text) {
 
 static rb_status parse_text(const rb_option *option, const char *text) {
     const char **target = option->target;
-    if (*target) return rb_fail_usage("%s is given twice; join the two with &&", option->name);
+    if (*target)
+        return rb_fail_usage(rb_process, "%s is given twice; join the two with &&", option->name);
     *target = text;
     return RB_OK;
 }
@@ -89,13 +90,14 @@ static rb_status check_sink(const char *selector) {
     if (selector && !(traits & (asked.has_within ? RB_TAKES_RADIUS : RB_TAKES_RULE)))
         return fail_both(option, selector);
     if (!selector && traits & RB_NEEDS_PAIRS)
-        return rb_fail_usage("%s takes the pairs of --within%s", option,
+        return rb_fail_usage(rb_process, "%s takes the pairs of --within%s", option,
                              traits & RB_TAKES_RULE ? ", --rule or --where; add one"
                                                     : "; add that");
     if (traits & RB_NEEDS_ONE_OPERAND && asked.operands.b)
-        return rb_fail_usage("%s is for one operand; leave it out, or leave out B", option);
+        return rb_fail_usage(rb_process, "%s is for one operand; leave it out, or leave out B",
+                             option);
     if (traits & RB_NEEDS_ALL_ROWS && rb_result_asked.rows.count >= 0)
-        return rb_fail_usage("%s takes all rows together; leave out --rows", option);
+        return rb_fail_usage(rb_process, "%s takes all rows together; leave out --rows", option);
     return RB_OK;
 }
 
@@ -104,7 +106,8 @@ static rb_status check_mode(void) {
     if (rule.path && rule.where) return fail_both("--rule", "--where");
     if (of_rule && asked.has_within) return fail_both("--within", of_rule);
     if (of_rule && (has_metric || asked.method == RB_FILTER))
-        return rb_fail_usage("a rule measures no distance, so %s does not apply; leave it out",
+        return rb_fail_usage(rb_process,
+                             "a rule measures no distance, so %s does not apply; leave it out",
                              has_metric ? "--metric" : "--kernel filter");
     return asked.kept.sink ? check_sink(asked.has_within ? "--within" : of_rule) : RB_OK;
 }
@@ -117,23 +120,29 @@ static rb_status run(const rb_call *call) {
     RB_TRY(rb_check_computing_options((counts ? RB_ONLY_COUNTS : 0) |
                                       (has_rule ? RB_EMITS_RECORDS : 0)));
     if (has_p && asked.metric != RB_MINKOWSKI)
-        return rb_fail_usage("--p is the power of --metric minkowski; add that, or leave it out");
+        return rb_fail_usage(rb_process,
+                             "--p is the power of --metric minkowski; add that, or leave it out");
     if (asked.degrees && asked.metric != RB_HAVERSINE)
-        return rb_fail_usage("--degrees is for --metric haversine; add that, or leave it out");
+        return rb_fail_usage(rb_process,
+                             "--degrees is for --metric haversine; add that, or leave it out");
     if (asked.operands.transpose_b && !asked.operands.b)
-        return rb_fail_usage("--transpose-b needs a second operand; with one, use --transpose-a");
+        return rb_fail_usage(rb_process,
+                             "--transpose-b needs a second operand; with one, use --transpose-a");
     if (rb_run_asked.split == RB_SPLIT_INNER)
-        return rb_fail_usage("--split inner is for products, since a distance is summed in one "
+        return rb_fail_usage(rb_process,
+                             "--split inner is for products, since a distance is summed in one "
                              "fixed order; leave it out");
     if (counts && rb_run_asked.output && !rb_run_asked.resume)
-        rb_warn("--count only prints a number, so %s is not written", rb_run_asked.output);
+        rb_warn(rb_process, "--count only prints a number, so %s is not written",
+                rb_run_asked.output);
     if (counts && !rb_run_asked.output && (rb_run_asked.resume || rb_run_asked.time_limit))
-        rb_warn("a count can continue only if it has -o NAME to keep its progress under");
+        rb_warn(rb_process,
+                "a count can continue only if it has -o NAME to keep its progress under");
     rb_job job;
-    if (!has_rule) return rb_compute(call, &job, rb_pairwise_open(&asked, &rb_result_asked, &job));
-    rule = (rb_rule_options){asked.operands, asked.kept,   rule.path,
-                             rule.where,     asked.method, rb_run_asked.memory};
-    return rb_compute(call, &job, rb_rule_open(&rule, &rb_result_asked, &job));
+    if (!has_rule)
+        return rb_compute(call, &job, rb_pairwise_open(rb_process, &asked, &rb_result_asked, &job));
+    rule = (rb_rule_options){asked.operands, asked.kept, rule.path, rule.where, asked.method};
+    return rb_compute(call, &job, rb_rule_open(rb_process, &rule, &rb_result_asked, &job));
 }
 
 const rb_command rb_command_pairwise = {

@@ -1,6 +1,7 @@
 #include "cli/same_call.h"
 
 #include "base/text.h"
+#include "cli/process.h"
 
 #include <string.h>
 
@@ -22,7 +23,9 @@ static rb_status list_shared_words(char *const *arguments, int count, bool may_h
     for (int at = 0, own; at < count; at += own ? own : 1) {
         options_ended |= strcmp(arguments[at], "--") == 0;
         own = options_ended ? 0 : own_option_length(arguments[at], may_have_gpus);
-        if (!own) RB_TRY(rb_list_extend(shared, arguments[at], (int64_t)strlen(arguments[at]) + 1));
+        if (!own)
+            RB_TRY(rb_list_extend(rb_process, shared, arguments[at],
+                                  (int64_t)strlen(arguments[at]) + 1));
     }
     return RB_OK;
 }
@@ -45,7 +48,8 @@ static rb_status compare(const words *mine, const words *first) {
         at += (int64_t)strlen(mine->items + at) + 1;
     }
     if (at == mine->count && at == first->count) return RB_OK;
-    return rb_fail_usage("its command line has %s where that of rank 0 has %s; give all ranks the "
+    return rb_fail_usage(rb_process,
+                         "its command line has %s where that of rank 0 has %s; give all ranks the "
                          "same one, but for --gpu, --threads and --memory",
                          excerpt(mine, before, at).text, excerpt(first, before, at).text);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cli/process.h"
 #include "engine/conductor.h"
 #include "job/in_memory.h"
 #include "plan/planner.h"
@@ -18,7 +19,7 @@ rb_status rb_generate_on(rb_device *device, rb_fill fill, rb_named_matrix *made)
     rb_view host = made->matrix;
     made->device = device;
     RB_TRY(device->backend->allocate(device, rb_view_bytes(host), &made->matrix.data));
-    RB_TRY(rb_host_allocate(rb_view_bytes(host), &host.data));
+    RB_TRY(rb_host_allocate(rb_process, rb_view_bytes(host), &host.data));
     fill.key = rb_fill_key(0, made->name);
     rb_fill_entries(&fill, host.type, 0, host.rows * host.cols, host.data, device->threads);
     rb_status status = rb_device_copy(device, RB_STREAM_ARRAYS, made->matrix, host);
@@ -32,7 +33,7 @@ static int by_size(const void *a, const void *b) {
 
 static rb_status measure(const rb_plan *plan, rb_device *device, const rb_store *store,
                          const rb_result *result, double *seconds) {
-    rb_world alone = {.size = 1, .node_size = 1};
+    rb_world alone = rb_world_alone(device->ctx);
     rb_tally tally;
     rb_seconds took;
     RB_TRY(rb_run_alone(plan, device, store, result, &tally, &took));
@@ -57,7 +58,7 @@ rb_status rb_time_job(const rb_job *job, rb_device *device, const rb_resources *
     RB_TRY(rb_plan_make(job, resources, 1, RB_SPLIT_ROWS, &plan));
     if (device->backend->is_host && plan.estimate.compute > PATIENCE_SECONDS) return RB_OK;
     RB_TRY(device->backend->allocate(device, rb_memory_store_lay_out(&result), &memory));
-    rb_memory_store store = rb_memory_store_at(memory, device);
+    rb_memory_store store = rb_memory_store_at(rb_process, memory, device);
     rb_status status = measure(&plan, device, &store.store, &result, seconds);
     rb_status released = device->backend->release(device, memory);
     return status != RB_OK ? status : released;

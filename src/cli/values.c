@@ -1,7 +1,7 @@
 /* The kinds of value that options take. */
 #include "cli/options.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "io/text/lines.h"
 #include "kernels/tile.h"
@@ -13,7 +13,7 @@
 #include <strings.h>
 
 rb_status rb_fail_value(const rb_option *option, const char *text, const char *what) {
-    return rb_fail_usage("%s takes %s, not '%s'", option->name, what, text);
+    return rb_fail_usage(rb_process, "%s takes %s, not '%s'", option->name, what, text);
 }
 
 rb_status rb_parse_flag(const rb_option *option, const char *text) {
@@ -88,7 +88,9 @@ rb_status rb_parse_choice(const rb_option *option, const char *text) {
         rest += *rest == '|';
     }
     rb_status status = rb_fail_value(option, text, option->value);
-    if (nearest.best) rb_set_message("%s; did you mean %s?", rb_message(), nearest.best);
+    if (nearest.best)
+        rb_set_message(rb_process, "%s; did you mean %s?", rb_message(rb_process).text,
+                       nearest.best);
     return status;
 }
 
@@ -115,7 +117,8 @@ rb_status rb_parse_block(const rb_option *option, const char *text) {
         !rb_scan_whole(&rest, 1, INT32_MAX, &y) || *rest)
         return rb_fail_value(option, text, "two whole numbers above 0, such as 16,16");
     if (x * y > RB_MOST_BLOCK_THREADS)
-        return rb_fail_usage("--block %s has %" PRId64 " threads, but a GPU launches at most %d in "
+        return rb_fail_usage(rb_process,
+                             "--block %s has %" PRId64 " threads, but a GPU launches at most %d in "
                              "a block; try 16,16 or 32,32",
                              text, x * y, RB_MOST_BLOCK_THREADS);
     *(rb_threads *)option->target = (rb_threads){(int)x, (int)y};
@@ -138,5 +141,5 @@ rb_status rb_parse_gpus(const rb_option *option, const char *text) {
 
 rb_status rb_parse_encoding(const rb_option *option, const char *text) {
     *(const char **)option->target = text;
-    return rb_check_encoding(text);
+    return rb_check_encoding(rb_process, text);
 }

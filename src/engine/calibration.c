@@ -97,14 +97,14 @@ rb_status rb_calibrate(const rb_plan *plan, rb_device *device, const char *besid
                        rb_calibration *found) {
     const rb_job *job = plan->job;
     *found = (rb_calibration){.read = 1, .compute = 1};
-    rb_output scratch = rb_output_named(beside, false, false);
-    RB_TRY(rb_scratch_file(beside, &scratch.writer));
+    rb_output scratch = rb_output_named(job->ctx, beside, false, false);
+    RB_TRY(rb_scratch_file(device->ctx, beside, &scratch.writer));
     rb_sink_cost sink = rb_sink_cost_of(job);
     char *piece = malloc(RB_MIB);
     rb_status status = piece
                            ? probe_disk(&scratch, sink.record_bytes ? MOST_PROBE_BYTES : sink.bytes,
                                         syncs, piece, found)
-                           : rb_fail("out of host memory");
+                           : rb_fail(device->ctx, "out of host memory");
     free(piece);
     if (status == RB_OK && rb_job_terms(job) > 0)
         status = try_corners(plan, device, &scratch, found);

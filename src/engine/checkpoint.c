@@ -1,7 +1,7 @@
 #include "engine/checkpoint.h"
 
 #include "base/clock.h"
-#include "base/stop.h"
+#include "base/context.h"
 #include "engine/stages.h"
 #include "plan/remainder.h"
 #include "plan/tuning.h"
@@ -41,8 +41,9 @@ rb_status rb_checkpoint_pass(rb_pipeline *pipeline) {
 rb_status rb_sync_work(const rb_pipeline *pipeline) {
     rb_timeline_enter(pipeline->timeline, RB_PHASE_WRITE);
     rb_status status = pipeline->store ? rb_output_sync(pipeline->work->output) : RB_OK;
-    if (status == RB_OK) status = rb_spill_sync(pipeline->spill);
-    if (status == RB_OK) status = rb_spill_sync(&pipeline->checkpoints.next.provisional);
+    if (status == RB_OK) status = rb_spill_sync(pipeline->ctx, pipeline->spill);
+    if (status == RB_OK)
+        status = rb_spill_sync(pipeline->ctx, &pipeline->checkpoints.next.provisional);
     return rb_timeline_leave(pipeline->timeline, RB_PHASE_WRITE, status);
 }
 
@@ -65,7 +66,7 @@ rb_checkpoint_votes rb_checkpoint_vote(const rb_pipeline *pipeline) {
     const rb_work_list *work = pipeline->work;
     double now = rb_now();
     return (rb_checkpoint_votes){
-        .stop = rb_stop_check() != RB_OK,
+        .stop = rb_stop_cause(pipeline->ctx) != NULL,
         .overdue = self->is_stopping && now > self->stopping_since + GRACE_SECONDS,
         .due = now >= fmax(self->next_try, work->safe_until + rb_work_interval(work)),
         .saved = self->is_saved,

@@ -1,11 +1,10 @@
 #include "engine/conductor.h"
 
-#include "base/stop.h"
+#include "base/context.h"
 #include "engine/checkpoint.h"
 #include "engine/grid.h"
 #include "engine/stages.h"
 
-#include <stdio.h>
 #include <time.h>
 
 enum { NANOSECONDS = 1000000000, OTHER_STAGES = 5 };
@@ -33,7 +32,7 @@ struct conductor {
     /* Under the pipeline's lock. */
     int finished;
     rb_status status; /* the first failure on this rank */
-    char message[RB_MESSAGE_BYTES];
+    rb_message_text message;
 };
 
 static void note_outcome(conductor *self, rb_status status, int finished) {
@@ -41,7 +40,7 @@ static void note_outcome(conductor *self, rb_status status, int finished) {
     self->finished += finished;
     if (self->status == RB_OK && status != RB_OK && status != RB_CANCELLED) {
         self->status = status;
-        snprintf(self->message, sizeof self->message, "%s", rb_message());
+        self->message = rb_message(self->pipeline->ctx);
     }
     pthread_cond_signal(&self->pipeline->news);
     pthread_mutex_unlock(&self->pipeline->lock);
@@ -58,7 +57,8 @@ static rb_status start_stage(conductor *self, rb_stage *stage, int number) {
     *own = (worker){self, stage, number};
     int error = pthread_create(&own->thread, NULL, work, own);
     if (error)
-        return rb_fail("cannot start a thread: %s; lower --threads, or raise the limit on "
+        return rb_fail(self->pipeline->ctx,
+                       "cannot start a thread: %s; lower --threads, or raise the limit on "
                        "processes (ulimit -u)",
                        strerror(error));
     self->started++;
@@ -126,8 +126,9 @@ static rb_status conduct(conductor *self) {
         if (votes.failed > 0 || votes.finished == pipeline->world->size) return RB_OK;
         if (votes.transfer == pipeline->world->size) note_outcome(self, rb_grid_serve(pipeline), 0);
         RB_TRY(rb_checkpoint_act(pipeline, votes.checkpoint));
-        if (pipeline->progress)
-            rb_progress_show(pipeline->progress, (double)votes.progress / PROGRESS_PARTS);
+        double done =
+            pipeline->share_before + pipeline->share * (double)votes.progress / PROGRESS_PARTS;
+        if (pipeline->share > 0) rb_show_progress(pipeline->ctx, done);
     }
 }
 
@@ -178,12 +179,13 @@ static rb_status run_stages(conductor *self) {
     rb_status status = conduct(self);
     stop_stages(self);
     /* Only a rank that was asked to stop knows why. */
-    return status == RB_STOPPED ? rb_stop_check() : status;
+    return status == RB_STOPPED ? rb_stop_check(self->pipeline->ctx) : status;
 }
 
-rb_status rb_pipeline_run(rb_pipeline *pipeline) {
+rb_status rb_pipeline_run(rb_context *ctx, rb_pipeline *pipeline) {
     conductor self = {pipeline};
     rb_tally *tally = &pipeline->tally;
+    pipeline->ctx = pipeline->world->ctx;
     pipeline->job = pipeline->plan->job;
     pipeline->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     pipeline->news = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
@@ -197,15 +199,15 @@ rb_status rb_pipeline_run(rb_pipeline *pipeline) {
     tally->bytes.read += pipeline->bytes_read;
     tally->bytes.sent += pipeline->bytes_sent;
     tally->bytes.written += pipeline->bytes_written;
-    if (self.status != RB_OK) rb_set_message("%s", self.message);
+    if (self.status != RB_OK) rb_set_message(ctx, "%s", self.message.text);
     return rb_world_agree(pipeline->world, self.status);
 }
 
 rb_status rb_run_alone(const rb_plan *plan, rb_device *device, const rb_store *store,
                        const rb_result *result, rb_tally *tally, rb_seconds *seconds) {
-    rb_world alone = {.size = 1, .node_size = 1};
+    rb_world alone = rb_world_alone(device->ctx);
     rb_work_list no_journal = {&alone, plan->job, .checkpoint = INFINITY};
-    rb_timeline timeline = rb_timeline_of(device->backend, false);
+    rb_timeline timeline = rb_timeline_of(device, false);
     rb_pipeline pipeline = {.world = &alone,
                             plan,
                             device,
@@ -216,7 +218,7 @@ rb_status rb_run_alone(const rb_plan *plan, rb_device *device, const rb_store *s
                             RB_TRANSPORT_MPI,
                             &(rb_spill){0},
                             .is_timed = true};
-    rb_status status = rb_pipeline_run(&pipeline);
+    rb_status status = rb_pipeline_run(device->ctx, &pipeline);
     *tally = pipeline.tally;
     *seconds = rb_timeline_seconds(&timeline);
     return status;

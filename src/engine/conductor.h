@@ -8,7 +8,7 @@
 #include "engine/pipeline.h"
 
 /* Collective: a failure on any rank stops them all, with the same status. */
-rb_status rb_pipeline_run(rb_pipeline *pipeline);
+rb_status rb_pipeline_run(rb_context *ctx, rb_pipeline *pipeline);
 
 /* Runs a plan for one rank, with no checkpoints and no spill files. It is not collective. `result`
  * has the datasets' offsets in the store. */

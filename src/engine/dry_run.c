@@ -125,7 +125,7 @@ rb_status rb_report_predict(const rb_plan *plan, rb_transport transport, rb_rank
                             const rb_prediction *prediction, const char *path) {
     const rb_job *job = plan->job;
     rb_rank_report *ranks = calloc(plan->ranks, sizeof *ranks);
-    if (!ranks) return rb_fail("out of host memory for the report");
+    if (!ranks) return rb_fail(plan->job->ctx, "out of host memory for the report");
     model.seconds = likely_seconds(plan, prediction);
     model.tally = (rb_tally){.load_seconds = prediction ? prediction->calibration.load_seconds : 0,
                              .host_bytes = plan->host_bytes,

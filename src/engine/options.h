@@ -15,7 +15,6 @@ typedef struct {
     int dry_run_ranks;             /* 0 for as many as there are */
     rb_cluster cluster;
     rb_placement_options placement;
-    int64_t memory; /* 0 for a fair share */
     rb_split split;
     rb_transport transport;
 } rb_run_options;

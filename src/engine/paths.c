@@ -16,11 +16,13 @@ static rb_status check_replacing_whole(const rb_job *job, const char *path) {
     rb_job_sources sources = rb_sources_of(job);
     for (int i = 0; i < sources.count; i++)
         if (rb_source_uses(sources.items[i], path) && !rb_same_file(sources.items[i]->path, path))
-            return rb_fail("%s holds a part of the input %s, which would be lost; give -o another "
+            return rb_fail(job->ctx,
+                           "%s holds a part of the input %s, which would be lost; give -o another "
                            "name",
                            path, sources.items[i]->name);
     if (job->rows.count == job->m) return RB_OK;
-    return rb_fail("%s is an input, and --rows would replace it with only %" PRId64 " of the "
+    return rb_fail(job->ctx,
+                   "%s is an input, and --rows would replace it with only %" PRId64 " of the "
                    "result's %s; give -o another name, or leave out --rows",
                    path, job->rows.count, rb_count_text(job->m, "row").text);
 }
@@ -49,25 +51,28 @@ static rb_status check_side_file(const rb_job *job, const rb_output *output, con
     rb_follow_links(path, target);
     if (rb_same_place(target, output->target) || rb_same_place(target, output->partial_path) ||
         rb_is_side_file(output->partial_path, target))
-        return rb_fail("%s %s would overwrite the output; choose another name", option, path);
+        return rb_fail(job->ctx, "%s %s would overwrite the output; choose another name", option,
+                       path);
     /* An input may draw on binary files that we never see named, such as its external storage. */
     contents held = contents_of(path);
     if (is_an_input(job, path) || held == BINARY_DATA)
-        return rb_fail("%s %s would overwrite a data file; choose another name", option, path);
+        return rb_fail(job->ctx, "%s %s would overwrite a data file; choose another name", option,
+                       path);
     if (held == USERS_TEXT && !output->force)
-        return rb_fail("%s %s would overwrite a file that is no report or timeline; choose another "
+        return rb_fail(job->ctx,
+                       "%s %s would overwrite a file that is no report or timeline; choose another "
                        "name, or add --force to replace it",
                        option, path);
-    return rb_check_writable(path);
+    return rb_check_writable(job->ctx, path);
 }
 
 static rb_status check_output(const rb_job *job, const rb_output *output, bool resumes) {
     bool replaces = rb_job_has_datasets(job);
     if (replaces && job->script && rb_same_file(job->script, output->path))
-        return rb_fail("-o %s would replace the %s; choose another name", output->path,
+        return rb_fail(job->ctx, "-o %s would replace the %s; choose another name", output->path,
                        job->operation->title);
     if (replaces && is_an_input(job, output->path)) {
-        RB_TRY(rb_check_replacing_input(output->path));
+        RB_TRY(rb_check_replacing_input(job->ctx, output->path));
         RB_TRY(check_replacing_whole(job, output->path));
     }
     RB_TRY(replaces && !resumes ? rb_output_check(output) : rb_output_check_place(output));
@@ -77,7 +82,8 @@ static rb_status check_output(const rb_job *job, const rb_output *output, bool r
         const char *path = i < sources.count ? sources.items[i]->path : job->script;
         if (path && rb_is_side_file(output->partial_path, path)) taken = path;
     }
-    return taken ? rb_fail("%s is an input, and the output is built under that name; rename it",
+    return taken ? rb_fail(job->ctx,
+                           "%s is an input, and the output is built under that name; rename it",
                            taken)
                  : RB_OK;
 }
@@ -87,7 +93,7 @@ rb_status rb_check_paths(const rb_job *job, const rb_run_options *options,
     if (options->dry_run) return check_side_file(job, output, "--report", options->report);
     if (options->output) RB_TRY(check_output(job, output, options->resume));
     if (options->report && options->timeline && rb_same_place(options->report, options->timeline))
-        return rb_fail("--timeline %s would overwrite the report; choose another name",
+        return rb_fail(job->ctx, "--timeline %s would overwrite the report; choose another name",
                        options->timeline);
     RB_TRY(check_side_file(job, output, "--report", options->report));
     return check_side_file(job, output, "--timeline", options->timeline);

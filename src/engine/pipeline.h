@@ -6,7 +6,7 @@
  * Bounded rings of buffers join them. The main thread conducts, and it alone calls MPI. */
 #pragma once
 
-#include "base/progress.h"
+#include "base/context.h"
 #include "checkpoint/work_list.h"
 #include "engine/ring.h"
 #include "engine/timeline.h"
@@ -70,13 +70,14 @@ struct rb_pipeline {
     rb_work_list *work;
     const rb_store *store; /* NULL unless the job writes in place */
     const rb_result *result;
-    rb_transport transport; /* see rb_exchange_open() */
-    rb_spill *spill;        /* for finished work that has no place in the store yet */
-    rb_saved_list sums;     /* that earlier runs have saved */
-    rb_progress *progress;  /* may be NULL */
-    bool is_timed;          /* its memory is touched first, so that a short run times the rest */
-    rb_tally tally;         /* which is added to */
+    rb_transport transport;     /* see rb_exchange_open() */
+    rb_spill *spill;            /* for finished work that has no place in the store yet */
+    rb_saved_list sums;         /* that earlier runs have saved */
+    double share_before, share; /* of the whole job, for its progress; zeros to show none */
+    bool is_timed;  /* its memory is touched first, so that a short run times the rest */
+    rb_tally tally; /* which is added to */
 
+    rb_context *ctx;
     const rb_job *job;
     void *operation_state, *sink_state;
     rb_buffers buffers;

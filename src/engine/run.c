@@ -1,8 +1,7 @@
 #include "engine/run.h"
 
 #include "base/clock.h"
-#include "base/log.h"
-#include "base/stop.h"
+#include "base/context.h"
 #include "checkpoint/shared_output.h"
 #include "engine/merge.h"
 #include "engine/paths.h"
@@ -20,7 +19,7 @@ typedef struct {
     const rb_world *world;
     const rb_job *job;
     const rb_run_options *options;
-    rb_placement placement;
+    rb_placement *placement;
     rb_plan plan;
     rb_transport transport;
     rb_output output;
@@ -37,22 +36,23 @@ static rb_status place_and_plan(run *self) {
     rb_resources resources;
     rb_placement_options asked = options->placement;
     asked.expects_gemm = self->job->operation->uses_gemm;
-    RB_TRY(rb_placement_open(self->world, &asked, &self->placement));
+    RB_TRY(rb_placement_open(self->job->ctx, &asked));
+    self->placement = self->job->ctx->placement;
     if (ranks != self->world->size)
-        rb_placement_imagine(&self->placement, &options->placement, ranks,
+        rb_placement_imagine(self->placement, &options->placement, ranks,
                              rb_cluster_is_stated(options->cluster));
-    RB_TRY(rb_placement_resources(self->world, &self->placement, options->memory, &resources));
+    RB_TRY(rb_placement_resources(self->job->ctx, &resources));
     resources.patience = self->work.checkpoint;
     RB_TRY(rb_plan_make(self->job, &resources, ranks, options->split, &self->plan));
-    self->timeline = rb_timeline_of(resources.backend, options->timeline);
+    self->timeline = rb_timeline_of(&self->placement->device, options->timeline);
     if (options->timeline) rb_timeline_align(&self->timeline, self->world);
-    return rb_choose_transport(&self->plan, &self->placement, options->transport, &self->transport);
+    return rb_choose_transport(&self->plan, self->placement, options->transport, &self->transport);
 }
 
 static rb_rank_report describe_rank(const run *self) {
     rb_rank_report mine = {.processors = rb_host_processors("")};
     memcpy(mine.host, self->world->host, sizeof mine.host);
-    rb_describe_device(&self->placement, mine.device, sizeof mine.device);
+    rb_describe_device(self->placement, mine.device, sizeof mine.device);
     return mine;
 }
 
@@ -112,22 +112,21 @@ static rb_status compute_tasks(run *self) {
     const rb_job *job = self->job;
     bool is_continued = self->work.start == RB_CONTINUED, in_place = rb_job_writes_in_place(job);
     if (is_continued)
-        rb_note("continuing %s, of which %d%% is done", self->output.partial_path,
+        rb_note(self->job->ctx, "continuing %s, of which %d%% is done", self->output.partial_path,
                 (int)(100 * (1 - self->workload.terms / fmax(rb_job_terms(job), 1))));
     if (in_place) RB_TRY(is_continued ? reopen_output(self) : create_output(self, 0));
     RB_TRY(rb_work_begin(&self->work, &self->result));
-    rb_progress progress = rb_progress_start();
+
     rb_pipeline model = {.world = self->world,
                          &self->plan,
-                         &self->placement.device,
+                         &self->placement->device,
                          &self->timeline,
                          &self->work,
                          in_place ? &self->output.store : NULL,
                          &self->result,
-                         self->options->transport,
-                         .progress = &progress};
-    rb_status status = rb_run_sub_jobs(&model, &self->placement, self->options->split);
-    rb_progress_end(&progress);
+                         self->options->transport};
+    rb_status status = rb_run_sub_jobs(&model, self->placement, self->options->split);
+
     self->tally = model.tally;
     return status;
 }
@@ -153,13 +152,15 @@ static rb_status check_inputs(const run *self) {
 static rb_status print_total(run *self) {
     if (check_inputs(self) != RB_OK) {
         self->output.is_kept = self->work.has_progress = false;
-        return rb_fail("%s; count again once nothing is writing it", rb_message());
+        return rb_fail(self->job->ctx, "%s; count again once nothing is writing it",
+                       rb_message(self->job->ctx).text);
     }
     FILE *out = self->options->out;
     bool is_lost =
         self->world->rank == 0 &&
         (fprintf(out, "%" PRId64 "\n", self->work.journal.found.total) < 0 || fflush(out) != 0);
-    RB_TRY(RB_ON_FIRST_RANK(self->world, is_lost ? rb_fail_writing("the standard output") : RB_OK));
+    RB_TRY(RB_ON_FIRST_RANK(
+        self->world, is_lost ? rb_fail_writing(self->job->ctx, "the standard output") : RB_OK));
     self->output.is_kept = false;
     return RB_OK;
 }
@@ -168,9 +169,10 @@ static rb_status commit(run *self) {
     if (check_inputs(self) == RB_OK) return rb_shared_output_commit(self->world, &self->output);
     self->output.is_kept = true;
     self->work.has_progress = false; /* that --resume would accept */
-    return rb_fail("%s; start afresh with --force, or if its values are the same, take %s for the "
+    return rb_fail(self->job->ctx,
+                   "%s; start afresh with --force, or if its values are the same, take %s for the "
                    "result",
-                   rb_message(), self->output.partial_path);
+                   rb_message(self->job->ctx).text, self->output.partial_path);
 }
 
 static rb_status compute_result(run *self) {
@@ -196,32 +198,35 @@ static rb_status compute(run *self) {
     RB_TRY(rb_work_open(&self->work, options->resume));
     /* The work list watches the inputs from here on, but an operation may have read them already.
      */
-    RB_TRY(RB_ON_FIRST_RANK(self->world, rb_watch_check(&options->operands)));
+    RB_TRY(RB_ON_FIRST_RANK(self->world, rb_watch_check(self->job->ctx, &options->operands)));
     self->workload = rb_workload_of(&self->work);
     if (self->work.start == RB_NOTHING_TO_DO) {
-        rb_note("%s is this job's result already, so there is nothing to do", self->output.path);
+        rb_note(self->job->ctx, "%s is this job's result already, so there is nothing to do",
+                self->output.path);
         if (!options->report && !options->timeline) return RB_OK;
         RB_TRY(place_and_plan(self));
     } else {
         RB_TRY(compute_result(self));
     }
     /* OUT is whole now. To call the run a failure would invite a script to accumulate twice. */
-    if (tell_outcome(self) != RB_OK) rb_warn("the result is complete, but: %s", rb_message());
+    if (tell_outcome(self) != RB_OK)
+        rb_warn(self->job->ctx, "the result is complete, but: %s", rb_message(self->job->ctx).text);
     return RB_OK;
 }
 
 /* The plan is worth having even where the calibration cannot run. */
 static bool predict(run *self, rb_prediction *prediction) {
     const rb_run_options *options = self->options;
-    double ready = rb_now();
+    double ready = rb_now() - self->job->ctx->started;
     rb_calibration calibration;
-    if (rb_calibrate(&self->plan, &self->placement.device,
+    if (rb_calibrate(&self->plan, &self->placement->device,
                      options->output ? self->output.target : "out.h5", !options->no_sync,
                      &calibration) != RB_OK) {
-        rb_warn("there is no prediction of the time, since its trial failed: %s", rb_message());
+        rb_warn(self->job->ctx, "there is no prediction of the time, since its trial failed: %s",
+                rb_message(self->job->ctx).text);
         return false;
     }
-    *prediction = rb_predict(&self->plan, &self->placement, calibration, options->cluster, ready,
+    *prediction = rb_predict(&self->plan, self->placement, calibration, options->cluster, ready,
                              self->world->size);
     return true;
 }
@@ -230,9 +235,10 @@ static rb_status tell_plan(run *self) {
     const rb_run_options *options = self->options;
     rb_prediction made;
     const rb_prediction *prediction = predict(self, &made) ? &made : NULL;
-    rb_print_plan(options->out, &self->plan, self->transport, &self->placement, prediction);
+    rb_print_plan(options->out, &self->plan, self->transport, self->placement, prediction);
     if (options->timeline)
-        rb_warn("%s is not written, since --dry-run has no --timeline", options->timeline);
+        rb_warn(self->job->ctx, "%s is not written, since --dry-run has no --timeline",
+                options->timeline);
     if (!options->report) return RB_OK;
     return rb_report_predict(&self->plan, self->transport, describe_rank(self), prediction,
                              options->report);
@@ -253,14 +259,15 @@ static void settle_leftovers(run *self, rb_status status) {
     if (status == RB_STOPPED) self->output.is_kept = true;
     if (status == RB_ERROR_VERIFY) self->output.is_kept = false;
     if (status == RB_ERROR && self->work.has_progress)
-        rb_set_message("%s" RB_NEXT_LINE "the finished work is kept; add --resume to go on from it",
-                       rb_message());
+        rb_set_message(self->job->ctx,
+                       "%s" RB_NEXT_LINE "the finished work is kept; add --resume to go on from it",
+                       rb_message(self->job->ctx).text);
 }
 
 rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options *options) {
     run self = {.world = world, .job = job, .options = options};
-    self.output =
-        rb_output_named(options->output ? options->output : "", options->force, !options->no_sync);
+    self.output = rb_output_named(job->ctx, options->output ? options->output : "", options->force,
+                                  !options->no_sync);
     /* Under a short time limit, too, each run must save something. */
     double checkpoint =
         fmin(options->checkpoint, options->time_limit ? options->time_limit / 2 : INFINITY);
@@ -270,6 +277,6 @@ rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options 
     rb_work_free(&self.work);
     rb_output_close(&self.output);
     rb_timeline_free(&self.timeline);
-    rb_placement_close(&self.placement);
+
     return status;
 }

@@ -17,7 +17,7 @@ static rb_status write_view(rb_pipeline *pipeline, const rb_file_matrix *file, r
         rb_block piece = rb_piece(&pieces, index);
         rb_view host = in_transit(pipeline, view.type, piece);
         RB_TRY(rb_copy_now(pipeline, host, rb_view_block(view, piece)));
-        RB_TRY(rb_file_write(file, piece, host.data));
+        RB_TRY(rb_file_write(pipeline->ctx, file, piece, host.data));
         RB_TRY(rb_notice_cancelling(pipeline));
     }
     return RB_OK;
@@ -31,7 +31,7 @@ static rb_status read_view(rb_pipeline *pipeline, const rb_file_matrix *file, rb
         rb_view host = in_transit(pipeline, to.type, piece);
         stored.rows.first += from.rows.first;
         stored.cols.first += from.cols.first;
-        RB_TRY(rb_file_read(file, stored, host.data));
+        RB_TRY(rb_file_read(pipeline->ctx, file, stored, host.data));
         RB_TRY(rb_copy_now(pipeline, rb_view_block(to, piece), host));
         RB_TRY(rb_notice_cancelling(pipeline));
     }
@@ -42,7 +42,8 @@ static rb_status save(rb_pipeline *pipeline, rb_checkpoint *checkpoint, rb_saved
                       rb_task of, const rb_view *views, int count) {
     rb_spill *spill = checkpoint ? &checkpoint->provisional : pipeline->spill;
     if (checkpoint && !spill->is_open)
-        RB_TRY(rb_spill_create(spill, pipeline->work->output->partial_path, checkpoint->file));
+        RB_TRY(rb_spill_create(pipeline->ctx, spill, pipeline->work->output->partial_path,
+                               checkpoint->file));
     rb_span bytes = {spill->end, 0};
     for (const rb_view *view = views; view < views + count; view++) {
         rb_file_matrix file =
@@ -51,7 +52,7 @@ static rb_status save(rb_pipeline *pipeline, rb_checkpoint *checkpoint, rb_saved
         bytes.count += rb_view_bytes(*view);
     }
     pipeline->states_kept += !checkpoint;
-    return rb_spill_note(spill, kind, of, bytes);
+    return rb_spill_note(pipeline->ctx, spill, kind, of, bytes);
 }
 
 rb_status rb_save_state(rb_pipeline *pipeline, rb_checkpoint *checkpoint, rb_saved_kind kind,
@@ -125,8 +126,8 @@ rb_status rb_restore_sums(rb_pipeline *pipeline, const rb_step *step, rb_tile ti
         if (!rb_task_goes_on_from((rb_task){step->tile, pipeline->job->depth.first}, saved->of))
             continue;
         rb_spill spill;
-        rb_status status =
-            rb_spill_reopen(&spill, pipeline->work->output->partial_path, saved->file);
+        rb_status status = rb_spill_reopen(pipeline->ctx, &spill,
+                                           pipeline->work->output->partial_path, saved->file);
         if (status == RB_OK) status = restore_from(pipeline, step, &all, &spill, saved);
         rb_spill_drop(&spill);
         RB_TRY(status);

@@ -139,7 +139,8 @@ rb_status rb_stage_compute(rb_pipeline *pipeline, int number) {
     pipeline->consumer = (rb_consumer){take, needs, pace};
     RB_TRY(load_kernel(pipeline));
     RB_TRY(rb_copy_now(pipeline, on_device, on_host));
-    if (pipeline->timeline->ready == 0) pipeline->timeline->ready = rb_now();
+    if (pipeline->timeline->ready == 0)
+        pipeline->timeline->ready = rb_now() - pipeline->ctx->started;
 
     rb_schedule schedule = rb_schedule_of(pipeline->plan, pipeline->world->rank);
     for (rb_step step; rb_schedule_next(&schedule, &step);) RB_TRY(take_step(pipeline, &step));

@@ -1,7 +1,7 @@
 #include "engine/sub_jobs.h"
 
 #include "base/clock.h"
-#include "base/stop.h"
+#include "base/context.h"
 #include "engine/checkpoint.h"
 #include "engine/conductor.h"
 #include "plan/planner.h"
@@ -38,9 +38,11 @@ rb_status rb_choose_transport(const rb_plan *plan, const rb_placement *placement
     *chosen = asked;
     if (asked == RB_TRANSPORT_NCCL && plan->resources.backend->is_host)
         return rb_fail(
+            plan->job->ctx,
             "--transport nccl needs GPUs, and this job runs on the CPU; use --transport mpi");
     if (asked == RB_TRANSPORT_NCCL && !rb_nccl_library())
-        return rb_fail("this rowblock was built without NCCL; use --transport mpi, or install NCCL "
+        return rb_fail(plan->job->ctx,
+                       "this rowblock was built without NCCL; use --transport mpi, or install NCCL "
                        "and build again");
     if (asked != RB_TRANSPORT_AUTO) return RB_OK;
     bool pays = rb_plan_traffic(plan).sent / plan->ranks >= RB_NCCL_WORTHWHILE_BYTES;
@@ -50,23 +52,23 @@ rb_status rb_choose_transport(const rb_plan *plan, const rb_placement *placement
 
 /* A short job that waits for no disk is cheaper to do again. */
 static bool is_worth_an_entry(const rb_work_list *work) {
-    int64_t is_due =
-        rb_now() >= work->safe_until + rb_work_interval(work) || rb_stop_check() != RB_OK;
+    int64_t is_due = rb_now() >= work->safe_until + rb_work_interval(work) ||
+                     rb_stop_cause(work->job->ctx) != NULL;
     rb_world_reduce(work->world, &is_due, 1, RB_MAX_INT64);
     return work->output && (is_due || work->has_progress || work->output->sync);
 }
 
-static rb_status run_and_record(rb_pipeline *pipeline) {
+static rb_status run_and_record(rb_context *ctx, rb_pipeline *pipeline) {
     rb_work_list *work = pipeline->work;
     const rb_saved_list *sums = &work->journal.provisional;
-    rb_status status = rb_list_extend(&pipeline->sums, sums->items, sums->count);
+    rb_status status = rb_list_extend(ctx, &pipeline->sums, sums->items, sums->count);
     if (rb_sink_cost_of(pipeline->plan->job).spills) {
         rb_side_id id = rb_work_new_id(work);
         if (status == RB_OK)
-            status = rb_spill_create(pipeline->spill, work->output->partial_path, id);
+            status = rb_spill_create(ctx, pipeline->spill, work->output->partial_path, id);
     }
     RB_TRY(rb_world_agree(work->world, status));
-    RB_TRY(rb_pipeline_run(pipeline));
+    RB_TRY(rb_pipeline_run(ctx, pipeline));
 
     bool has_entry = is_worth_an_entry(work);
     double ended = rb_now();
@@ -75,7 +77,7 @@ static rb_status run_and_record(rb_pipeline *pipeline) {
                     pipeline->tally.invalid};
     RB_TRY(rb_work_record(work, &(rb_tasks){0}, &news, has_entry));
     if (has_entry) work->safe_until = ended;
-    return rb_world_agree(work->world, rb_spill_close(pipeline->spill));
+    return rb_world_agree(work->world, rb_spill_close(ctx, pipeline->spill));
 }
 
 static rb_status run_sub_job(rb_pipeline *model, const rb_job *job, const rb_placement *placement,
@@ -94,7 +96,7 @@ static rb_status run_sub_job(rb_pipeline *model, const rb_job *job, const rb_pla
     pipeline.plan = &plan;
     pipeline.spill = &(rb_spill){0};
     if (best != RB_TRANSPORT_NCCL || tally->fell_back_to_mpi) pipeline.transport = RB_TRANSPORT_MPI;
-    rb_status status = run_and_record(&pipeline);
+    rb_status status = run_and_record(job->ctx, &pipeline);
     *tally = pipeline.tally;
     rb_list_free(&pipeline.sums);
     rb_spill_drop(pipeline.spill);
@@ -107,10 +109,12 @@ rb_status rb_run_sub_jobs(rb_pipeline *model, const rb_placement *placement, rb_
     rb_status status = RB_OK;
     for (rb_task task; status == RB_OK && rb_work_next_task(work, &task);) {
         rb_job job = rb_job_for_task(work->job, task);
-        rb_progress_next_part(model->progress, terms > 0 ? rb_job_terms(&job) / terms : 1);
+        model->share_before += model->share;
+        model->share = terms > 0 ? rb_job_terms(&job) / terms : 1;
         status = run_sub_job(model, &job, placement, split);
         if (status == RB_OK && work->journal.tasks.count > 0)
-            status = rb_world_agree(work->world, rb_stop_check());
+            status = rb_world_agree(work->world, rb_stop_check(model->ctx));
     }
+    rb_end_progress(work->world->ctx);
     return status;
 }

@@ -15,9 +15,10 @@ static const char *const phase_names[RB_PHASES] = {"read",    "upload",   "excha
 #define LEAST_PAUSE_SECONDS 200e-6
 enum { MOST_INTERVALS = 1 << 18 };
 
-rb_timeline rb_timeline_of(const rb_backend *backend, bool keeps_intervals) {
+rb_timeline rb_timeline_of(const rb_device *device, bool keeps_intervals) {
     return (rb_timeline){
-        .backend = backend,
+        .backend = device->backend,
+        .started = device->ctx->started,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .intervals =
             keeps_intervals ? calloc(MOST_INTERVALS + RB_PHASES, sizeof(rb_interval)) : NULL,
@@ -31,7 +32,7 @@ void rb_timeline_free(rb_timeline *timeline) {
 
 void rb_timeline_align(rb_timeline *timeline, const rb_world *world) {
     rb_world_barrier(world);
-    double age = rb_now(), greatest_age = age;
+    double age = rb_now() - timeline->started, greatest_age = age;
     rb_world_reduce(world, &greatest_age, 1, RB_MAX_DOUBLE);
     timeline->lateness = greatest_age - age;
 }
@@ -98,7 +99,7 @@ void rb_timeline_leave_after(rb_timeline *timeline, rb_phase phase, double secon
 rb_seconds rb_timeline_seconds(const rb_timeline *timeline) {
     const rb_stopwatch *phases = timeline->phases;
     return (rb_seconds){
-        .total = rb_now(),
+        .total = rb_now() - timeline->started,
         .startup = timeline->ready,
         .read = timeline->reading.total,
         .compute = phases[RB_PHASE_COMPUTE].total + phases[RB_PHASE_COMBINE].total,
@@ -118,20 +119,20 @@ static void write_event(FILE *file, const char *name, int rank, int thread, doub
 }
 
 static rb_status append_rank(const rb_timeline *timeline, const rb_world *world, const char *path) {
-    if (!timeline->intervals) return rb_fail("out of host memory for the timeline");
+    if (!timeline->intervals) return rb_fail(world->ctx, "out of host memory for the timeline");
     FILE *file = fopen(path, world->rank == 0 ? "we" : "ae");
-    if (!file) return rb_fail_writing(path);
+    if (!file) return rb_fail_writing(world->ctx, path);
     fputs(world->rank == 0 ? "[\n" : ",\n", file);
     double late = timeline->lateness;
     write_event(file, "startup", world->rank, 0, late, late + timeline->ready);
     for (int64_t i = 0; i < timeline->interval_count; i++) {
         rb_interval at = timeline->intervals[i];
         fputs(",\n", file);
-        write_event(file, phase_names[at.phase], world->rank, (int)at.phase + 1, late + at.start,
-                    late + at.end);
+        write_event(file, phase_names[at.phase], world->rank, (int)at.phase + 1,
+                    late + at.start - timeline->started, late + at.end - timeline->started);
     }
     if (world->rank + 1 == world->size) fputs("\n]\n", file);
-    return rb_file_close(file, path);
+    return rb_file_close(world->ctx, file, path);
 }
 
 rb_status rb_timeline_write(const rb_timeline *timeline, const rb_world *world, const char *path) {

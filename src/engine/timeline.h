@@ -37,6 +37,7 @@ typedef struct {
     const rb_backend *backend;
     pthread_mutex_t lock;
     rb_stopwatch phases[RB_PHASES], reading, writing;
+    double started;  /* the context */
     double ready;    /* when the first kernel could have started */
     double lateness; /* of this process, after the first of the job */
 
@@ -44,7 +45,7 @@ typedef struct {
     int64_t interval_count, latest[RB_PHASES]; /* the latter count from 1 */
 } rb_timeline;
 
-rb_timeline rb_timeline_of(const rb_backend *backend, bool keeps_intervals);
+rb_timeline rb_timeline_of(const rb_device *device, bool keeps_intervals);
 void rb_timeline_free(rb_timeline *timeline);
 
 /* Collective. Gives all ranks one origin of time, whatever the clocks of their hosts say. */

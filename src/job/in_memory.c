@@ -26,10 +26,11 @@ static void close_source(rb_source *source) {
     free(source);
 }
 
-rb_status rb_memory_source_open(rb_named_matrix from, rb_source **source) {
+rb_status rb_memory_source_open(rb_context *ctx, rb_named_matrix from, rb_source **source) {
     memory_source *self = malloc(sizeof *self);
-    if (!self) return rb_fail("out of host memory");
-    *self = (memory_source){{.name = from.name,
+    if (!self) return rb_fail(ctx, "out of host memory");
+    *self = (memory_source){{.ctx = ctx,
+                             .name = from.name,
                              .type = from.matrix.type,
                              .shape = {from.matrix.rows, from.matrix.cols},
                              .chunk = {1, 1},
@@ -55,11 +56,12 @@ static rb_status write_block(const rb_store *store, const rb_dataset *dataset, r
 static rb_status read_back(const rb_store *store, const rb_dataset *dataset, rb_source **source) {
     const rb_memory_store *self = (const rb_memory_store *)store;
     return rb_memory_source_open(
-        (rb_named_matrix){dataset->name, matrix_of(self, dataset), self->device}, source);
+        self->ctx, (rb_named_matrix){dataset->name, matrix_of(self, dataset), self->device},
+        source);
 }
 
-rb_memory_store rb_memory_store_at(void *memory, rb_device *device) {
-    return (rb_memory_store){{write_block, read_back}, memory, device};
+rb_memory_store rb_memory_store_at(rb_context *ctx, void *memory, rb_device *device) {
+    return (rb_memory_store){{write_block, read_back}, ctx, memory, device};
 }
 
 int64_t rb_memory_store_lay_out(rb_result *result) {

@@ -41,6 +41,7 @@ typedef struct {
 } rb_early_work;
 
 typedef struct {
+    rb_context *ctx;
     const rb_operation *operation;
     rb_kernel_params params;
     const rb_sink *sink;

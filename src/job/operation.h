@@ -8,7 +8,6 @@
 #include <stdio.h>
 
 struct json_t;
-struct rb_scanner;
 struct rb_recomputing;
 
 struct rb_operation {
@@ -19,7 +18,7 @@ struct rb_operation {
 
     /* Collective, before the plan. Reads the values that could make the job wrong, and refuses the
      * job or adapts it. */
-    rb_status (*inspect)(const struct rb_scanner *scanner, rb_job *job);
+    rb_status (*inspect)(rb_job *job);
     /* Frees what `params.own` holds, but not that itself. */
     void (*close)(rb_job *job);
 

@@ -1,6 +1,6 @@
 #include "job/same_inputs.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "io/stamp.h"
 #include "job/signature.h"
 
@@ -14,7 +14,8 @@ static rb_status require_same(const rb_world *world, const char *path, int64_t m
     rb_world_broadcast(world, &first, sizeof first, 0);
     return rb_world_agree(
         world, first == mine ? RB_OK
-                             : rb_fail("%s differs from the one that rank 0 reads; give all ranks "
+                             : rb_fail(world->ctx,
+                                       "%s differs from the one that rank 0 reads; give all ranks "
                                        "the same file, or exact copies of it",
                                        path));
 }
@@ -23,8 +24,8 @@ rb_status rb_check_same_sizes(const rb_world *world, char *const *operands, int 
     for (int at = 0; at < count && world->size > 1; at++) {
         rb_address address;
         rb_stamp stamp;
-        rb_status status = rb_address_parse(operands[at], &address);
-        if (status == RB_OK) status = rb_stamp_of(address.path, 0, &stamp);
+        rb_status status = rb_address_parse(world->ctx, operands[at], &address);
+        if (status == RB_OK) status = rb_stamp_of(world->ctx, address.path, 0, &stamp);
         if (rb_world_agree(world, status) == RB_OK && status == RB_OK)
             RB_TRY(require_same(world, address.path, stamp.bytes));
     }
@@ -39,11 +40,13 @@ static rb_status compare_copies(const rb_world *world, const char *path, const i
         is_first &= rank >= world->rank || times[rank] != times[world->rank];
     }
     if (are_alike) return RB_OK;
-    rb_note("the ranks' copies of %s differ in their times, so their bytes are compared; cp -p "
+    rb_note(world->ctx,
+            "the ranks' copies of %s differ in their times, so their bytes are compared; cp -p "
             "and sbcast -p keep the times",
             path);
     rb_stamp whole = {0};
-    RB_TRY(rb_world_agree(world, is_first ? rb_stamp_of(path, INT64_MAX, &whole) : RB_OK));
+    RB_TRY(
+        rb_world_agree(world, is_first ? rb_stamp_of(world->ctx, path, INT64_MAX, &whole) : RB_OK));
     int64_t checksum = whole.checksum;
     rb_world_broadcast(world, &checksum, sizeof checksum, 0);
     return require_same(world, path, is_first ? whole.checksum : checksum);
@@ -51,7 +54,7 @@ static rb_status compare_copies(const rb_world *world, const char *path, const i
 
 static rb_status check_file(const rb_world *world, const char *path) {
     rb_stamp stamp;
-    RB_TRY(rb_world_agree(world, rb_stamp_of(path, HEAD_BYTES, &stamp)));
+    RB_TRY(rb_world_agree(world, rb_stamp_of(world->ctx, path, HEAD_BYTES, &stamp)));
     RB_TRY(require_same(world, path, stamp.bytes));
     RB_TRY(require_same(world, path, stamp.checksum));
     void *times = NULL;

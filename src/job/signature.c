@@ -17,34 +17,36 @@ static void write_escaped(FILE *item, const char *text) {
         fprintf(item, iscntrl(*at) || *at == '\\' ? "\\%03o" : "%c", *at);
 }
 
-static rb_status add_item(rb_strings *signature, const char *name, const char *value) {
+static rb_status add_item(rb_context *ctx, rb_strings *signature, const char *name,
+                          const char *value) {
     char *text = NULL;
     size_t length;
     FILE *item = open_memstream(&text, &length);
-    if (!item) return rb_fail("out of host memory");
+    if (!item) return rb_fail(ctx, "out of host memory");
     write_escaped(item, name);
     fputc('\t', item);
     write_escaped(item, value);
-    rb_status status = fclose(item) == 0 ? rb_strings_add(signature, text, INT64_MAX)
-                                         : rb_fail("out of host memory");
+    rb_status status = fclose(item) == 0 ? rb_strings_add(ctx, signature, text, INT64_MAX)
+                                         : rb_fail(ctx, "out of host memory");
     free(text);
     return status;
 }
 
-rb_status rb_signature_add(rb_strings *signature, const char *name, const char *format, ...) {
+rb_status rb_signature_add(rb_context *ctx, rb_strings *signature, const char *name,
+                           const char *format, ...) {
     char *value;
     va_list arguments;
     va_start(arguments, format);
     int length = vasprintf(&value, format, arguments);
     va_end(arguments);
-    if (length < 0) return rb_fail("out of host memory");
-    rb_status status = add_item(signature, name, value);
+    if (length < 0) return rb_fail(ctx, "out of host memory");
+    rb_status status = add_item(ctx, signature, name, value);
     free(value);
     return status;
 }
 
-static rb_status fail_finding(const char *path) {
-    return rb_fail("cannot find %s any more: %s; check the path", path, strerror(errno));
+static rb_status fail_finding(rb_context *ctx, const char *path) {
+    return rb_fail(ctx, "cannot find %s any more: %s; check the path", path, strerror(errno));
 }
 
 /* Only its folder is resolved. Where a link leads is among the items of the files. */
@@ -52,24 +54,25 @@ rb_status rb_signature_add_source(rb_strings *signature, const char *name,
                                   const rb_source *source) {
     char folder[PATH_MAX], real[PATH_MAX];
     if (!source) return RB_OK;
-    if (!source->path) return rb_signature_add(signature, name, "%s", source->name);
+    if (!source->path) return rb_signature_add(source->ctx, signature, name, "%s", source->name);
     if (source->is_revised) /* so that no job goes on from work on its old values */
-        RB_TRY(rb_signature_add(signature, rb_text_of(RB_FORMULA " of %s's values", name).text,
+        RB_TRY(rb_signature_add(source->ctx, signature,
+                                rb_text_of(RB_FORMULA " of %s's values", name).text,
                                 "revised in 0.2.0"));
     rb_folder_of(source->path, folder);
-    if (!realpath(folder, real)) return fail_finding(source->path);
+    if (!realpath(folder, real)) return fail_finding(source->ctx, source->path);
     const char *slash = strrchr(source->path, '/');
-    return rb_signature_add(signature, name, "%s/%s", real[1] ? real : "",
+    return rb_signature_add(source->ctx, signature, name, "%s/%s", real[1] ? real : "",
                             source->name + (slash ? slash + 1 - source->path : 0));
 }
 
-static rb_status add_file(rb_strings *signature, const char *name) {
+static rb_status add_file(rb_context *ctx, rb_strings *signature, const char *name) {
     char path[PATH_MAX], date[32] = "";
     struct stat found;
     struct tm parts;
-    if (!realpath(name, path) || stat(path, &found) != 0) return fail_finding(name);
+    if (!realpath(name, path) || stat(path, &found) != 0) return fail_finding(ctx, name);
     if (gmtime_r(&found.st_mtim.tv_sec, &parts)) strftime(date, sizeof date, "%F %T", &parts);
-    return rb_signature_add(signature, path, "%" PRId64 " bytes, changed %s.%09ld UTC",
+    return rb_signature_add(ctx, signature, path, "%" PRId64 " bytes, changed %s.%09ld UTC",
                             (int64_t)found.st_size, date, found.st_mtim.tv_nsec);
 }
 
@@ -102,7 +105,8 @@ static rb_status add_files(const rb_job *job, const char *output_path, bool is_o
         RB_TRY(rb_source_check_name(sources.items[i]));
         for (int64_t at = 0; at < rb_source_file_count(sources.items[i]); at++) {
             const char *path = rb_source_file(sources.items[i], at);
-            if (rb_same_file(path, output_path) == is_output) RB_TRY(add_file(signature, path));
+            if (rb_same_file(path, output_path) == is_output)
+                RB_TRY(add_file(job->ctx, signature, path));
         }
     }
     return RB_OK;
@@ -123,7 +127,7 @@ static rb_text digest_of(const rb_strings *signature, const char *left_out) {
 rb_status rb_identify(const rb_job *job, const char *output_path, rb_strings *signature,
                       rb_digests *digests) {
     for (int64_t at = 0; at < job->signature.count; at++)
-        RB_TRY(rb_strings_add(signature, job->signature.items[at], INT64_MAX));
+        RB_TRY(rb_strings_add(job->ctx, signature, job->signature.items[at], INT64_MAX));
     RB_TRY(add_files(job, output_path, false, signature));
     *digests = (rb_digests){.job = digest_of(signature, NULL),
                             .whole_job = digest_of(signature, "--rows\t"),
@@ -153,10 +157,11 @@ static int name_length(const char *item) {
     return (int)strcspn(item, "\t");
 }
 
-static rb_status compare_on(const char *item, const rb_strings *then, const rb_strings *now) {
+static rb_status compare_on(rb_context *ctx, const char *item, const rb_strings *then,
+                            const rb_strings *now) {
     const char *old = value_in(then, item), *new = value_in(now, item);
     if (strcmp(old, new) == 0) return RB_OK;
-    return rb_fail("%.*s was %.500s, and is now %.500s", name_length(item), item, old, new);
+    return rb_fail(ctx, "%.*s was %.500s, and is now %.500s", name_length(item), item, old, new);
 }
 
 /* Moves `at` past the next item of the kind, and gives that item, or NULL after the last. */
@@ -169,18 +174,19 @@ static const char *next_item(const rb_strings *signature, rb_signature_part kind
 }
 
 /* Order counts, since only its place among the files says which input a file is. */
-rb_status rb_signature_compare(const rb_strings *then, const rb_strings *now,
+rb_status rb_signature_compare(rb_context *ctx, const rb_strings *then, const rb_strings *now,
                                rb_signature_part kind) {
     const char *moved = NULL;
     for (int64_t old_at = 0, new_at = 0;;) {
         const char *old = next_item(then, kind, &old_at), *new = next_item(now, kind, &new_at);
         if (!old && !new) break;
         if (old && new &&strcmp(old, new) == 0) continue;
-        if (new) RB_TRY(compare_on(new, then, now));
-        if (old) RB_TRY(compare_on(old, then, now));
+        if (new) RB_TRY(compare_on(ctx, new, then, now));
+        if (old) RB_TRY(compare_on(ctx, old, then, now));
         if (!moved) moved = new ? new : old;
     }
-    return moved ? rb_fail("%.*s has changed places with another input", name_length(moved), moved)
+    return moved ? rb_fail(ctx, "%.*s has changed places with another input", name_length(moved),
+                           moved)
                  : RB_OK;
 }
 
@@ -192,8 +198,8 @@ static rb_status compare_files(const rb_job *job, const rb_strings *then, rb_str
         if (rb_source_check_name(source) != RB_OK) continue;
         for (int64_t at = 0; at < rb_source_file_count(source); at++) {
             rb_strings_free(now);
-            if (add_file(now, rb_source_file(source, at)) == RB_OK)
-                RB_TRY(compare_on(now->items[0], then, now));
+            if (add_file(job->ctx, now, rb_source_file(source, at)) == RB_OK)
+                RB_TRY(compare_on(job->ctx, now->items[0], then, now));
         }
     }
     return RB_OK;
@@ -203,5 +209,7 @@ rb_status rb_check_inputs_unchanged(const rb_job *job, const rb_strings *then) {
     rb_strings now = {0};
     rb_status status = compare_files(job, then, &now);
     rb_strings_free(&now);
-    return status == RB_OK ? RB_OK : rb_fail("an input changed during the run: %s", rb_message());
+    return status == RB_OK ? RB_OK
+                           : rb_fail(job->ctx, "an input changed during the run: %s",
+                                     rb_message(job->ctx).text);
 }

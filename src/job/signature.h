@@ -8,8 +8,8 @@
 /* An item whose name begins so tells how rowblock computes, and not what the user asked for. */
 #define RB_FORMULA "the formula"
 
-rb_status rb_signature_add(rb_strings *signature, const char *name, const char *format, ...)
-    RB_PRINTF(3);
+rb_status rb_signature_add(rb_context *ctx, rb_strings *signature, const char *name,
+                           const char *format, ...) RB_PRINTF(4);
 
 /* Says which dataset `name` is, in a way that holds in any working folder. */
 rb_status rb_signature_add_source(rb_strings *signature, const char *name, const rb_source *source);
@@ -50,7 +50,7 @@ typedef enum { RB_REQUEST, RB_FORMULAS } rb_signature_part;
 
 /* Fails unless the items of that kind are the same, with a message such as "--alpha was 1, and is
  * now 2". */
-rb_status rb_signature_compare(const rb_strings *then, const rb_strings *now,
+rb_status rb_signature_compare(rb_context *ctx, const rb_strings *then, const rb_strings *now,
                                rb_signature_part kind);
 
 /* For a finished result, which would mix the old values with the new. `then` is from the start. */

@@ -62,8 +62,8 @@ rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, rb_buffers
     rb_arenas sizes = measure(plan);
     *buffers = (rb_buffers){.pinned_bytes = sizes.pinned.used};
     RB_TRY(device->backend->allocate(device, sizes.device.used, &buffers->device_memory));
-    RB_TRY(rb_host_allocate(sizes.pinned.used, &buffers->pinned_memory));
-    RB_TRY(rb_host_allocate(sizes.host.used, &buffers->host_memory));
+    RB_TRY(rb_host_allocate(device->ctx, sizes.pinned.used, &buffers->pinned_memory));
+    RB_TRY(rb_host_allocate(device->ctx, sizes.host.used, &buffers->host_memory));
     rb_arenas memory = {
         {buffers->device_memory, 0}, {buffers->pinned_memory, 0}, {buffers->host_memory, 0}};
     lay_out(plan, &memory, buffers);

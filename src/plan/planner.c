@@ -230,7 +230,8 @@ static rb_status refuse(const rb_plan *plan) {
     int64_t too_little = offered / RB_KIB, enough = rb_max(2 * too_little, 64);
     while (!works_with(*plan, enough * RB_KIB)) {
         if (enough > RB_GIB)
-            return rb_fail("no plan fits this job; store the inputs in smaller chunks");
+            return rb_fail(plan->job->ctx,
+                           "no plan fits this job; store the inputs in smaller chunks");
         too_little = enough;
         enough *= 2;
     }
@@ -238,7 +239,8 @@ static rb_status refuse(const rb_plan *plan) {
         int64_t middle = (enough + too_little) / 2;
         *(works_with(*plan, middle * RB_KIB) ? &enough : &too_little) = middle;
     }
-    return rb_fail("%s of memory for each rank is too little for this job; the least that will do "
+    return rb_fail(plan->job->ctx,
+                   "%s of memory for each rank is too little for this job; the least that will do "
                    "is --memory %" PRId64 "K, if that much is free",
                    rb_bytes_text(offered).text, enough);
 }

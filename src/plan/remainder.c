@@ -16,7 +16,7 @@ static rb_status add(const rb_job *job, rb_block block, int64_t summed, rb_tasks
         block.cols = rb_overlap(block.cols, (rb_span){block.rows.first, job->n});
     /* With no columns at all, a sink may still have something to write for each row. */
     bool is_empty = job->n > 0 ? rb_cells(block) == 0 : block.rows.count == 0;
-    return is_empty ? RB_OK : rb_list_add(tasks, {block, summed});
+    return is_empty ? RB_OK : rb_list_add(job->ctx, tasks, {block, summed});
 }
 
 static rb_status add_rows_from(const rb_job *job, int64_t first, rb_tasks *tasks) {

@@ -25,7 +25,8 @@ void rb_lexer_blame(const rb_lexer *lexer, int64_t offset, const char *format, .
     shown[strcspn(shown, "\r\n")] = '\0';
     for (char *tab = shown; (tab = strchr(tab, '\t'));) *tab = ' ';
     rb_make_printable(shown);
-    rb_set_message("%.512s:%" PRId64 ":%" PRId64 ": %s" RB_NEXT_LINE "%s" RB_NEXT_LINE "%*s",
+    rb_set_message(lexer->ctx,
+                   "%.512s:%" PRId64 ":%" PRId64 ": %s" RB_NEXT_LINE "%s" RB_NEXT_LINE "%*s",
                    lexer->source->name, line, offset - start + 1, cause, shown,
                    (int)(offset - first + 1), "^");
 }

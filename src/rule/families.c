@@ -77,8 +77,8 @@ static rb_status add_lookups(rb_compiler *self, const rb_node *lookup, int64_t *
 rb_status rb_add_families(rb_compiler *self, const rb_node *lookup, int *nodes) {
     int64_t *families =
         calloc(self->rule->tables[lookup->constant.whole].entry_count, sizeof *families);
-    rb_status status =
-        families ? add_lookups(self, lookup, families, nodes) : rb_fail("out of host memory");
+    rb_status status = families ? add_lookups(self, lookup, families, nodes)
+                                : rb_fail(self->lexer.ctx, "out of host memory");
     free(families);
     return status;
 }

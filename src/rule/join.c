@@ -116,7 +116,8 @@ rb_status rb_find_keys(rb_compiler *self) {
     if (!self->lexer.source->may_join) return RB_OK;
     key_finder finder = {self, 0, calloc(rule->node_count, sizeof(bool)),
                          calloc(rule->node_count, sizeof(rb_number))};
-    rb_status status = finder.flags && finder.values ? RB_OK : rb_fail("out of host memory");
+    rb_status status =
+        finder.flags && finder.values ? RB_OK : rb_fail(self->lexer.ctx, "out of host memory");
     if (status == RB_OK) find_equalities(&finder);
     if (status == RB_OK) status = find_lookups(&finder);
     free(finder.flags);

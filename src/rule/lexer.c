@@ -121,8 +121,8 @@ rb_status rb_lexer_advance(rb_lexer *lexer) {
                       RB_MOST_NAME_LENGTH);
 }
 
-rb_status rb_lexer_start(rb_lexer *lexer, const rb_rule_source *source) {
-    *lexer = (rb_lexer){source};
+rb_status rb_lexer_start(rb_context *ctx, rb_lexer *lexer, const rb_rule_source *source) {
+    *lexer = (rb_lexer){ctx, source};
     return rb_lexer_advance(lexer);
 }
 

@@ -22,12 +22,13 @@ typedef struct {
 enum { RB_MOST_NAME_LENGTH = 63 };
 
 typedef struct {
+    rb_context *ctx;
     const rb_rule_source *source;
     rb_token token;
     int64_t last_end; /* of the token before */
 } rb_lexer;
 
-rb_status rb_lexer_start(rb_lexer *lexer, const rb_rule_source *source);
+rb_status rb_lexer_start(rb_context *ctx, rb_lexer *lexer, const rb_rule_source *source);
 rb_status rb_lexer_advance(rb_lexer *lexer);
 
 bool rb_lexer_at(const rb_lexer *lexer, const char *word);

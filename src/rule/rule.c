@@ -109,10 +109,11 @@ static rb_status parse_lines(rb_compiler *self) {
 }
 
 /* The program is its roots, and all that they need. */
-static rb_status add_program(rb_rule *rule, rb_program program, const int *roots, int root_count) {
+static rb_status add_program(rb_context *ctx, rb_rule *rule, rb_program program, const int *roots,
+                             int root_count) {
     enum { UNNEEDED = -1, NEEDED };
     int *nodes = rule->programs[program].nodes = malloc(rule->node_count * sizeof *nodes);
-    if (!nodes) return rb_fail("out of host memory for the rule");
+    if (!nodes) return rb_fail(ctx, "out of host memory for the rule");
     for (int number = 0; number < rule->node_count; number++)
         rule->nodes[number].steps[program] = UNNEEDED;
     for (int at = 0; at < root_count; at++) rule->nodes[roots[at]].steps[program] = NEEDED;
@@ -134,21 +135,21 @@ static rb_status add_program(rb_rule *rule, rb_program program, const int *roots
     return RB_OK;
 }
 
-static rb_status compile(rb_compiler *self, const rb_rule_source *source) {
+static rb_status compile(rb_context *ctx, rb_compiler *self, const rb_rule_source *source) {
     rb_rule *rule = self->rule;
     if (!rule->nodes || !rule->tables || !rule->emitted || !rule->b_column_numbers ||
         !self->places || !self->definitions)
-        return rb_fail("out of host memory for the rule");
-    RB_TRY(rb_lexer_start(&self->lexer, source));
+        return rb_fail(ctx, "out of host memory for the rule");
+    RB_TRY(rb_lexer_start(ctx, &self->lexer, source));
     RB_TRY(parse_lines(self));
     RB_TRY(rb_find_keys(self));
-    RB_TRY(add_program(rule, RB_KEY_OF_A, &rule->keys[0], 1));
-    RB_TRY(add_program(rule, RB_KEY_OF_B, &rule->keys[1], 1));
-    RB_TRY(add_program(rule, RB_KEEP, &rule->keep, 1));
-    return add_program(rule, RB_EMIT, rule->emitted, rule->emitted_count);
+    RB_TRY(add_program(ctx, rule, RB_KEY_OF_A, &rule->keys[0], 1));
+    RB_TRY(add_program(ctx, rule, RB_KEY_OF_B, &rule->keys[1], 1));
+    RB_TRY(add_program(ctx, rule, RB_KEEP, &rule->keep, 1));
+    return add_program(ctx, rule, RB_EMIT, rule->emitted, rule->emitted_count);
 }
 
-rb_status rb_rule_compile(const rb_rule_source *source, rb_rule *rule) {
+rb_status rb_rule_compile(rb_context *ctx, const rb_rule_source *source, rb_rule *rule) {
     int64_t terms = rb_min(source->length + 1, RB_MOST_RULE_TERMS);
     int64_t columns = rb_min(source->shapes[0].cols + source->shapes[1].cols, RB_MOST_EMITTED);
     int64_t nodes = 4 * terms + columns + RB_JOIN_NODES;
@@ -165,7 +166,7 @@ rb_status rb_rule_compile(const rb_rule_source *source, rb_rule *rule) {
         .places = malloc(nodes * sizeof *self.places),
         .definitions = malloc(terms * sizeof *self.definitions),
     };
-    rb_status status = compile(&self, source);
+    rb_status status = compile(ctx, &self, source);
     free(self.places);
     free(self.definitions);
     return status;

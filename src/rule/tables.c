@@ -10,7 +10,7 @@ rb_status rb_add_table_number(rb_compiler *self, rb_number number) {
     if (rule->table_number_count == self->table_room) {
         self->table_room = 2 * self->table_room + SMALL_GRID;
         rb_number *numbers = realloc(rule->table_numbers, self->table_room * sizeof *numbers);
-        if (!numbers) return rb_fail("out of host memory for the rule's tables");
+        if (!numbers) return rb_fail(self->lexer.ctx, "out of host memory for the rule's tables");
         rule->table_numbers = numbers;
     }
     rule->table_numbers[rule->table_number_count++] = number;

@@ -2,8 +2,9 @@
 
 #include <tgmath.h>
 
-rb_status rb_fail_entry(int64_t row, int64_t col, double got, const char *expected) {
-    return rb_fail_with(RB_ERROR_VERIFY,
+rb_status rb_fail_entry(rb_context *ctx, int64_t row, int64_t col, double got,
+                        const char *expected) {
+    return rb_fail_with(ctx, RB_ERROR_VERIFY,
                         "entry (%" PRId64 ", %" PRId64 ") is %.17g but should be %s", row, col, got,
                         expected);
 }
@@ -11,12 +12,13 @@ rb_status rb_fail_entry(int64_t row, int64_t col, double got, const char *expect
 rb_status rb_plain_judge(const rb_job *job, rb_plain_value want, int64_t row, int64_t col,
                          double got, rb_verdict *verdict) {
     if (want.kind == RB_IS_OPEN) return RB_OK;
-    if (want.kind == RB_IS_NAN) return isnan(got) ? RB_OK : rb_fail_entry(row, col, got, "NaN");
+    if (want.kind == RB_IS_NAN)
+        return isnan(got) ? RB_OK : rb_fail_entry(job->ctx, row, col, got, "NaN");
     if (got == INFINITY && want.value + want.allowed > rb_largest_of(job->params.result_type))
         return RB_OK;
     rb_wide error = fabs(got - want.value);
     if (!(error <= want.allowed) || isinf(want.value))
-        return rb_fail_entry(row, col, got, rb_text_of("%.17Lg", want.value).text);
+        return rb_fail_entry(job->ctx, row, col, got, rb_text_of("%.17Lg", want.value).text);
     rb_verdict_add(verdict, error, want.size, want.allowed);
     return RB_OK;
 }

@@ -48,7 +48,8 @@ static inline rb_wide rb_largest_of(rb_type type) {
     return type == RB_F32 ? FLT_MAX : DBL_MAX;
 }
 
-rb_status rb_fail_entry(int64_t row, int64_t col, double got, const char *expected);
+rb_status rb_fail_entry(rb_context *ctx, int64_t row, int64_t col, double got,
+                        const char *expected);
 
 typedef enum {
     RB_IS_NUMBER,

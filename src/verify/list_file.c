@@ -88,7 +88,8 @@ rb_status rb_list_file_fetch(const rb_list_file *self, int64_t row, rb_span cols
         for (const rb_pair *pair = pairs; pair < pairs + part.count; pair++) {
             if (pair->col < cols.first || pair->col >= rb_end(cols)) continue;
             if (!isnan(listed[pair->col - cols.first]))
-                return rb_fail_entry(row, pair->col, pair->value, "listed only once");
+                return rb_fail_entry(self->job->ctx, row, pair->col, pair->value,
+                                     "listed only once");
             listed[pair->col - cols.first] = pair->value;
         }
     }
@@ -131,7 +132,7 @@ static rb_status check_order(const rb_list_file *self, rb_span span) {
         for (int64_t at = 0; at < part.count; before = pairs[at++])
             if (!is_in_range(self->job, pairs[at]) ||
                 !follows(self->job->params.selection, before, pairs[at]))
-                return rb_fail_with(RB_ERROR_VERIFY,
+                return rb_fail_with(self->job->ctx, RB_ERROR_VERIFY,
                                     "the pair (%" PRId64 ", %" PRId64 ") at %.17g is out of range, "
                                     "or out of order",
                                     pairs[at].row, pairs[at].col, pairs[at].value);
@@ -165,7 +166,8 @@ rb_status rb_list_file_start(rb_list_file *self, const rb_check *check, int64_t 
 rb_status rb_judge_count(const rb_check *check, int line, int64_t least, int64_t most) {
     int64_t counted = check->sample->totals[line];
     if (counted >= least && counted <= most) return RB_OK;
-    return rb_fail_with(RB_ERROR_VERIFY, "row %" PRId64 " counted %s, but has %s %" PRId64,
+    return rb_fail_with(check->job->ctx, RB_ERROR_VERIFY,
+                        "row %" PRId64 " counted %s, but has %s %" PRId64,
                         check->sample->rows[line], rb_count_text(counted, "pair").text,
                         counted < least ? "at least" : "at most", counted < least ? least : most);
 }

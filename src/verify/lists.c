@@ -35,8 +35,9 @@ static rb_status judge_entry(rb_recomputing *rows, int line, int64_t col, rb_pla
     double got = rows->spare[col - rows->band.first];
     if (!isnan(got)) return rb_plain_judge(job, want, row, col, got, &self->check->verdict);
     if (!is_in || !self->file.indices.source) return RB_OK;
-    return rb_fail_with(RB_ERROR_VERIFY, "the pair (%" PRId64 ", %" PRId64 ") at %.17Lg is missing",
-                        row, col, want.value);
+    return rb_fail_with(job->ctx, RB_ERROR_VERIFY,
+                        "the pair (%" PRId64 ", %" PRId64 ") at %.17Lg is missing", row, col,
+                        want.value);
 }
 
 static rb_status check_lines(list_check *self) {

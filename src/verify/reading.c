@@ -1,7 +1,7 @@
 #include "verify/reading.h"
 
+#include "base/context.h"
 #include "base/random.h"
-#include "base/stop.h"
 
 /* Blocks of this depth and size stay in the cache. Only a file's chunks call for more. */
 enum { USUAL_DEPTH = 2048, USUAL_CELLS = 1 << 21, MOST_SIDE = 1 << 18 };
@@ -9,7 +9,7 @@ enum { USUAL_DEPTH = 2048, USUAL_CELLS = 1 << 21, MOST_SIDE = 1 << 18 };
 /* The sides, the depth, the blocks and the readers each get a fifth of the memory. Within that,
  * blocks are made of whole chunks. */
 rb_reading rb_reading_of(const rb_job *job, rb_operand result, const rb_resources *resources) {
-    rb_reading self;
+    rb_reading self = {job->ctx};
     rb_shape a = rb_operand_chunk(job->inputs[RB_A]), b = rb_operand_chunk(job->inputs[RB_B]);
     rb_shape chunk = {rb_max(a.rows, b.rows), rb_max(a.cols, b.cols)};
     int64_t fifth = resources->host_bytes / 5, longest = rb_max(job->rows.count, job->n);
@@ -46,7 +46,7 @@ rb_pieces rb_reading_bands(const rb_reading *self, rb_operand operand, rb_span r
 
 rb_status rb_reading_read(const rb_reading *self, rb_operand operand, rb_block block,
                           double *buffer, rb_view *values) {
-    RB_TRY(rb_stop_check());
+    RB_TRY(rb_stop_check(self->ctx));
     *values = rb_view_dense(buffer, RB_F64, block.rows.count, block.cols.count);
     return rb_operand_read_doubles(operand, block, *values, self->readers);
 }

@@ -9,6 +9,7 @@
 enum { RB_BYTES_PER_SIDE_ROW = 512, RB_BYTES_PER_DEPTH = 208, RB_BYTES_PER_CELL = 16 };
 
 typedef struct {
+    rb_context *ctx;
     int64_t most_side, most_depth, most_cells;
     int64_t depth_grain;
     int readers;

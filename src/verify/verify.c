@@ -1,7 +1,7 @@
 #include "verify/verify.h"
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "base/context.h"
 #include "base/random.h"
 
 #include <time.h>
@@ -21,9 +21,10 @@ rb_status rb_verify(rb_check *check) {
     double started = rb_now();
     rb_status status = rb_check_result(check);
     if (status == RB_ERROR_VERIFY)
-        rb_set_message("--verify failed, and the result is discarded: %s. %s, suspect the GPU, the "
+        rb_set_message(check->job->ctx,
+                       "--verify failed, and the result is discarded: %s. %s, suspect the GPU, the "
                        "memory or the disk",
-                       rb_message(),
+                       rb_message(check->job->ctx).text,
                        job->is_sum && job->params.result_type == RB_F32
                            ? "If the inputs exceed the range of f32, use --dtype f64; if not"
                            : "Run again; if it fails again");
@@ -32,9 +33,11 @@ rb_status rb_verify(rb_check *check) {
     rb_world_reduce(check->world, worst, RB_COUNT(worst), RB_MAX_DOUBLE);
     rb_text seconds = rb_seconds_text(rb_now() - started);
     if (check->has_no_values)
-        rb_note("verified in %s: the sampled rows have the pairs that they should", seconds.text);
+        rb_note(check->job->ctx, "verified in %s: the sampled rows have the pairs that they should",
+                seconds.text);
     else
-        rb_note("verified in %s: the worst error is %.2g of its terms' total size, which is %.2g%% "
+        rb_note(check->job->ctx,
+                "verified in %s: the worst error is %.2g of its terms' total size, which is %.2g%% "
                 "of the bound",
                 seconds.text, worst[0], 100 * worst[1]);
     return RB_OK;

@@ -24,7 +24,7 @@ def test_small_cases(rb, copies, ranks):
     result = rb.compute("kinship", np.tile([[0, nan], [nan, 2], [2, 0]], (copies, 1)), ranks=ranks)
     assert counts_of(rb)[:2, :3].tolist() == [[1, 0, 1], [0, 1, 1]]
     assert np.array_equal(np.isnan(result.values), counts_of(rb) == 0)
-    assert result.stderr.count("warning: some pairs have no variant") == 1
+    assert result.stderr.count("warning: samples 0 and 1 have no variant") == 1
 
 
 @pytest.mark.parametrize("seed", range(48))

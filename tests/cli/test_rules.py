@@ -105,8 +105,16 @@ def test_random_rules(rb, seed):
     dtype = "f8" if emitted and emitted[0].is_float else "i8"
     records = np.array([[term.value(pair) for term in emitted] for pair in kept], dtype)
 
-    job = [rb.save(a)] if b is a else [rb.save(a), rb.save(b.T.copy()), "--transpose-b"]
-    job += [*write_rule(rb, text), "--rows", f"{first}:", "--dtype", f"{dtype[0]}64"]
+    def job_for(x, y):
+        operands = [rb.save(x)] if b is a else [rb.save(x), rb.save(y.T.copy()), "--transpose-b"]
+        return [*operands, *write_rule(rb, text), "--rows", f"{first}:", "--dtype", f"{dtype[0]}64"]
+
+    job = job_for(a, b)
+    if np.dtype("u8") in (a.dtype, b.dtype):
+        tried = rb.run("pairwise", *job, "--count", "--backend", "cpu", status={0, 1})
+        if tried.returncode:  # so the same bits go in as the signed values that the rule would see
+            assert "depends on its sign" in tried.stderr
+            job = job_for(*(x.view("i8") if x.dtype == "u8" else x for x in (a, b)))
     for kernel, ranks in [("auto", 1), ("direct", 2 if seed % 10 == 0 else 1)]:
         result = rb.compute("pairwise", *job, "--kernel", kernel, ranks=ranks)
         assert result.indices.tolist() == [[pair["i"], pair["j"]] for pair in kept], text

@@ -129,7 +129,7 @@ def test_empty_operands(rb, shapes):
 @pytest.mark.on_gpu(metric=["minkowski --p 3", "braycurtis", "bits", "haversine"])
 def test_every_metric_searches(rb, rng, metric):
     x = rng.integers(0, 4, (300, 2 if metric == "haversine" else 400)).astype("u1")
-    options = [*options_for(metric), "--dtype", "f32"]
+    options = [*options_for(metric), "--dtype", "f32", *["--degrees"] * (metric == "haversine")]
     matrix = rb.compute("pairwise", x, *options).values
     radius = np.quantile(matrix, 0.9 if metric == "dot" else 0.1)
     top = rb.compute("pairwise", x, *options, "--top", 7)

@@ -60,7 +60,8 @@ def test_a_result_by_an_earlier_formula_is_not_up_to_date(cpu, rng, is_in_place)
             file.move("D", "X")  # the name that the job knows its input by
         assert "restore that input" in cpu.refuse(*job, "--force", "--resume")
     else:
-        assert "computed again" in cpu.run(*job, "--resume").stderr
+        assert "add --force" in cpu.refuse(*job, "--resume")
+        cpu.run(*job, "--resume", "--force")
         assert np.array_equal(cpu.load("out.h5", "D"), want)
 
 

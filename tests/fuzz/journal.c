@@ -21,7 +21,6 @@ static void make_folder(void) {
     partial = rb_text_of("%s/out.partial", folder.text);
     FILE *saved = fopen(rb_side_path_of(partial.text, (rb_side_id){0, 0}).text, "we");
     demand(saved && fputs("saved work", saved) >= 0 && fclose(saved) == 0);
-    rb_log_at_most(RB_LOG_NOTHING);
 }
 
 /* Each $ ends an entry. */
@@ -40,9 +39,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     write_sealed((const char *)data, size);
     rb_journal first, second = {0};
     bool is_found;
-    if (rb_journal_read(partial.text, &first, &is_found) == RB_OK && is_found) {
-        demand(rb_journal_write(partial.text, &first, false) == RB_OK);
-        demand(rb_journal_read(partial.text, &second, &is_found) == RB_OK && is_found);
+    if (rb_journal_read(test_context(), partial.text, &first, &is_found) == RB_OK && is_found) {
+        demand(rb_journal_write(test_context(), partial.text, &first, false) == RB_OK);
+        demand(rb_journal_read(test_context(), partial.text, &second, &is_found) == RB_OK &&
+               is_found);
         demand(second.signature.count == first.signature.count &&
                second.kept.count == first.kept.count &&
                second.provisional.count == first.provisional.count &&

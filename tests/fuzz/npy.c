@@ -5,7 +5,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     rb_source *source;
-    if (rb_format_npy.open(&(rb_open_request){as_file(data, size).text}, &source) != RB_OK)
+    if (rb_format_npy.open(&(rb_open_request){test_context(), as_file(data, size).text}, &source) !=
+        RB_OK)
         return 0;
     int64_t bytes = source->shape.rows * source->shape.cols * rb_type_size(source->type);
     demand(bytes >= 0 && bytes < (int64_t)size);

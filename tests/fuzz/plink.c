@@ -8,7 +8,7 @@
 
 static void reread_bim(const rb_plink_list *bim, const rb_stretches *stretches) {
     rb_names *names = NULL;
-    demand(rb_plink_names(bim, RB_ID_FIELD, &names) == RB_OK && names);
+    demand(rb_plink_names(test_context(), bim, RB_ID_FIELD, &names) == RB_OK && names);
     int64_t line = 0;
     for (int64_t at = 0; at < stretches->list.count; at++)
         for (rb_variant variant; line < stretches->list.items[at].end; line++)
@@ -21,7 +21,8 @@ static void reread_bim(const rb_plink_list *bim, const rb_stretches *stretches) 
 
 static void reread_fam(const rb_plink_list *fam, rb_plink_field field) {
     rb_names *names = NULL;
-    demand(rb_plink_names(fam, field, &names) == RB_OK && (names || field == RB_FAMILY_FIELD));
+    demand(rb_plink_names(test_context(), fam, field, &names) == RB_OK &&
+           (names || field == RB_FAMILY_FIELD));
     const char *name;
     for (int64_t line = 0; names && line < fam->count; line++)
         demand(names->get(names, line, &name) == RB_OK && strlen(name) <= RB_MOST_NAME_BYTES);
@@ -32,9 +33,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     rb_text path = as_file(data, size);
     rb_plink_list bim = {path.text}, fam = {path.text};
     rb_stretches stretches = {0};
-    if (rb_read_bim(&bim, &stretches) == RB_OK) reread_bim(&bim, &stretches);
+    if (rb_read_bim(test_context(), &bim, &stretches) == RB_OK) reread_bim(&bim, &stretches);
     rb_stretches_free(&stretches);
-    if (rb_read_fam(&fam) != RB_OK) return 0;
+    if (rb_read_fam(test_context(), &fam) != RB_OK) return 0;
     reread_fam(&fam, RB_FAMILY_FIELD);
     reread_fam(&fam, RB_ID_FIELD);
     return 0;

@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                              .types = {size % RB_TYPES, size / 3 % RB_TYPES},
                              .shapes = {{ROWS, COLS}, {ROWS, COLS}}};
     rb_rule rule;
-    if (rb_rule_compile(&source, &rule) == RB_OK) {
+    if (rb_rule_compile(test_context(), &source, &rule) == RB_OK) {
         rb_number *values = calloc(rule.node_count, sizeof *values);
         demand(values != NULL && !rule.nodes[rule.keep].is_real);
         demand(!(rule.nodes[rule.keys[0]].sides & RB_SIDE_B));
@@ -65,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         for (int pair = 0; pair < 16; pair++) try_pair(&rule, values, rb_random(size, pair));
         free(values);
     } else {
-        const char *message = rb_message();
+        const char *message = rb_message(test_context()).text;
         demand(strncmp(message, "fuzz:", 5) == 0 && message[strlen(message) - 1] == '^');
     }
     rb_rule_free(&rule);

@@ -48,7 +48,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                         .encoding = data[1] % 8 ? NULL : "cp1252"};
     rb_type type = data[1] < 128 ? RB_F64 : data[1] % RB_TYPES;
     rb_source *source, *again;
-    if (rb_table_read(as_file(data + 2, size - 2).text, asked, type, beside, &source) != RB_OK)
+    if (rb_table_read(test_context(), as_file(data + 2, size - 2).text, asked, type, beside,
+                      &source) != RB_OK)
         return 0;
     char *text;
     size_t length;
@@ -57,7 +58,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
            fclose(file) == 0);
     rb_dialect known = {',', '.', source->names[RB_COL_NAMES] ? RB_YES : RB_NO,
                         source->names[RB_ROW_NAMES] ? RB_YES : RB_NO, .totals = RB_KEEP_ROWS};
-    demand(rb_table_read(as_file(text, length).text, known, type, beside, &again) == RB_OK);
+    demand(rb_table_read(test_context(), as_file(text, length).text, known, type, beside, &again) ==
+           RB_OK);
     compare(source, again);
     free(text);
     rb_source_close(source);

@@ -1,6 +1,7 @@
 /* All the test framework that these need: the first check that fails ends the program. */
 #pragma once
 
+#include "base/context.h"
 #include "base/random.h"
 
 #include <stdio.h>
@@ -15,6 +16,14 @@ static inline void check_at(bool holds, const char *condition, const char *file,
     fprintf(stderr, "%s:%d: not so, after %llu draws: %s\n", file, line, (unsigned long long)draws,
             condition);
     exit(EXIT_FAILURE);
+}
+
+static inline rb_context *test_context(void) {
+    static rb_context ctx;
+    static bool is_started;
+    if (!is_started) rb_context_start(&ctx);
+    is_started = true;
+    return &ctx;
 }
 
 /* Seeded, with both ends included. */

@@ -23,7 +23,7 @@ static void show_all(int ranks, int gpus, const double *speeds) {
 }
 
 static bool binds_to(int ranks, const rb_gpu_request *request, const int *expected) {
-    return rb_bind_gpus(visible, ranks, request, chosen) == RB_OK &&
+    return rb_bind_gpus(test_context(), visible, ranks, request, chosen) == RB_OK &&
            memcmp(chosen, expected, ranks * sizeof *chosen) == 0;
 }
 
@@ -31,7 +31,7 @@ static void equal_cards_are_taken_in_turn(void) {
     for (int gpus = 2; gpus <= 8; gpus *= 2)
         for (int ranks = 1; ranks <= MOST_RANKS; ranks++) {
             show_all(ranks, gpus, NULL);
-            CHECK(rb_bind_gpus(visible, ranks, &no_request, chosen) == RB_OK);
+            CHECK(rb_bind_gpus(test_context(), visible, ranks, &no_request, chosen) == RB_OK);
             for (int rank = 0; rank < ranks; rank++) {
                 CHECK(chosen[rank] == rank % gpus);
                 CHECK(rb_gpu_sharers(visible, ranks, chosen, rank) ==
@@ -78,8 +78,10 @@ static void a_request_is_followed(void) {
     CHECK(binds_to(5, &(rb_gpu_request){3, {7, 2, 4}}, (int[]){7, 2, 4, 7, 2}));
     CHECK(rb_gpu_sharers(visible, 5, chosen, 0) == 2 && rb_gpu_sharers(visible, 5, chosen, 2) == 1);
     show_all(2, 4, NULL);
-    CHECK(rb_bind_gpus(visible, 2, &(rb_gpu_request){2, {0, 4}}, chosen) == RB_ERROR);
-    CHECK(strstr(rb_message(), "device 4") && strstr(rb_message(), "4 GPUs"));
+    CHECK(rb_bind_gpus(test_context(), visible, 2, &(rb_gpu_request){2, {0, 4}}, chosen) ==
+          RB_ERROR);
+    CHECK(strstr(rb_message(test_context()).text, "device 4") &&
+          strstr(rb_message(test_context()).text, "4 GPUs"));
 }
 
 static bool gets_slice(const char *visible_devices, int rank, const char *expected) {

@@ -16,7 +16,8 @@ static rb_method planned(rb_rates rates, const rb_kernel *kernel, rb_type a_type
                          rb_extent size) {
     rb_source a = {.type = a_type, .shape = {size.rows, size.depth}, .chunk = {1, 1}};
     rb_source b = {.type = b_type, .shape = {size.depth, size.cols}, .chunk = {1, 1}};
-    rb_job job = {.operation = &(rb_operation){.kernel = kernel},
+    rb_job job = {.ctx = test_context(),
+                  .operation = &(rb_operation){.kernel = kernel},
                   .sink = &rb_sink_matrix,
                   .m = size.rows,
                   .n = size.cols,

@@ -88,7 +88,7 @@ static void *stream(rb_device *device, rb_stream which) {
 }
 
 static rb_status finish(rb_device *device, rb_stream which, double *seconds) {
-    return suffers(DEAD_GPU) ? rb_fail("the GPU is dead") : RB_OK;
+    return suffers(DEAD_GPU) ? rb_fail(device->ctx, "the GPU is dead") : RB_OK;
 }
 /* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */
 
@@ -98,8 +98,9 @@ static rb_status open_exchange(rb_transport transport) {
 }
 
 static void check_message(void) {
-    CHECK(strstr(rb_message(), rb_text_of("rank %d on ", fault.rank).text));
-    CHECK(strstr(rb_message(), fault.kind == DEAD_GPU ? "the GPU is dead" : "--transport mpi"));
+    CHECK(strstr(rb_message(test_context()).text, rb_text_of("rank %d on ", fault.rank).text));
+    CHECK(strstr(rb_message(test_context()).text,
+                 fault.kind == DEAD_GPU ? "the GPU is dead" : "--transport mpi"));
 }
 
 static void a_failed_start_is_an_error_if_nccl_was_asked_for(void) {
@@ -130,11 +131,11 @@ static void a_failed_transfer_ends_the_job(void) {
 }
 
 int main(void) {
-    CHECK(rb_world_start(&world) == RB_OK && world.size == 3);
+    CHECK(rb_world_start(test_context(), true, &world) == RB_OK && world.size == 3);
     rb_backend backend = rb_backend_cpu;
     backend.native_stream = stream;
     backend.finish = finish;
-    rb_device device = {&backend, .threads = 1};
+    rb_device device = {test_context(), &backend, .threads = 1};
     CHECK(backend.open(&device) == RB_OK);
     double on_host, on_device;
     exchange = (rb_exchange){&world, &device, &on_host, &on_device, sizeof on_host};
@@ -151,6 +152,6 @@ int main(void) {
     CHECK(run_job() == RB_OK && aborts == 0);
     rb_exchange_close(&exchange);
     CHECK(backend.close(&device) == RB_OK);
-    rb_world_end();
+    rb_world_end(&world);
     return 0;
 }

@@ -45,11 +45,6 @@ int main(void) {
     put("sys/fs/cgroup/memory/old/memory.limit_in_bytes", "4294967296\n");
     CHECK(rb_host_free_bytes(root) == 4 * RB_GIB);
 
-    setenv("SLURM_MEM_PER_CPU", "512", 1);
-    setenv("SLURM_CPUS_ON_NODE", "6", 1);
-    CHECK(rb_host_free_bytes(root) == 3 * RB_GIB);
-    setenv("SLURM_MEM_PER_NODE", "2048", 1);
-    CHECK(rb_host_free_bytes(root) == 2 * RB_GIB);
     CHECK(nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0);
     return 0;
 }

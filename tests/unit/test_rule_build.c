@@ -20,10 +20,10 @@ static void check_builds(rb_type type, bool may_join, int major) {
                              may_join, {type, type}, {{9, 3}, {9, 3}}};
     rb_rule rule;
     char *cuda, *code;
-    CHECK(rb_rule_compile(&source, &rule) == RB_OK);
-    CHECK(rb_rule_write_source(&rule, &cuda) == RB_OK && !strstr(cuda, "secret"));
-    rb_status built = rb_rule_build(&rule, major, 0, &code);
-    if (built != RB_OK) fprintf(stderr, "%s\n", rb_message());
+    CHECK(rb_rule_compile(test_context(), &source, &rule) == RB_OK);
+    CHECK(rb_rule_write_source(test_context(), &rule, &cuda) == RB_OK && !strstr(cuda, "secret"));
+    rb_status built = rb_rule_build(test_context(), &rule, major, 0, &code);
+    if (built != RB_OK) fprintf(stderr, "%s\n", rb_message(test_context()).text);
     CHECK(built == RB_OK);
     CHECK(major == 99 ? strstr(code, ".entry list_pairs") != NULL
                       : memcmp(code, "\177ELF", 4) == 0);

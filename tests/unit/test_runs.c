@@ -33,8 +33,9 @@ int main(void) {
     const int64_t batch_counts[] = {1, 2, RB_FAN_IN, RB_FAN_IN + 1, 300, 1000};
     int descriptor;
     rb_span places[RB_COUNT(batch_counts)];
-    CHECK(rb_scratch_file("out.h5", &descriptor) == RB_OK);
-    rb_runs runs = rb_runs_in(descriptor, "out.h5", sizeof(record), buffer, sizeof buffer);
+    CHECK(rb_scratch_file(test_context(), "out.h5", &descriptor) == RB_OK);
+    rb_runs runs =
+        rb_runs_in(test_context(), descriptor, "out.h5", sizeof(record), buffer, sizeof buffer);
     for (int trial = 0; trial < RB_COUNT(places); trial++) {
         add_in_batches(&runs, batch_counts[trial], trial % 2 ? 1 : 11);
         CHECK(rb_runs_finish(&runs, &places[trial]) == RB_OK);

@@ -34,6 +34,7 @@ static void make_up(made_up *made, const rb_kernel *kernel, rb_extent size, bool
     rb_type type = kernel == &rb_kernel_outer ? RB_I8 : RB_F64;
     made->operation = (rb_operation){.kernel = kernel};
     *job = (rb_job){
+        .ctx = test_context(),
         .operation = &made->operation,
         .sink = &rb_sink_matrix,
         .record_values = 1,
@@ -212,7 +213,7 @@ static void random_jobs_do_each_term_once(void) {
         rb_plan plan;
         if (rb_plan_make(&made.job, &resources, (int)draw(1, 7),
                          (rb_split)draw(0, made.job.is_sum ? 2 : 1), &plan)) {
-            CHECK(strstr(rb_message(), "the least that will do") != NULL);
+            CHECK(strstr(rb_message(test_context()).text, "the least that will do") != NULL);
             continue;
         }
         CHECK(plan.host_bytes <= resources.host_bytes);

@@ -33,9 +33,9 @@ static const char *const glyphs[128] = {
     ['x'] = "..... ..... #...# .#.#. ..#.. .#.#. #...#",
 };
 
-rb_status rb_canvas_new(rb_shape size, rb_canvas *canvas) {
+rb_status rb_canvas_new(rb_context *ctx, rb_shape size, rb_canvas *canvas) {
     *canvas = (rb_canvas){size, calloc(size.rows * size.cols, sizeof(rb_colour))};
-    if (!canvas->pixels) return rb_fail("out of host memory for the picture");
+    if (!canvas->pixels) return rb_fail(ctx, "out of host memory for the picture");
     rb_canvas_fill(canvas, rb_block_of(size), (rb_colour){255, 255, 255});
     return RB_OK;
 }
@@ -59,12 +59,12 @@ void rb_canvas_letter(const rb_canvas *canvas, int64_t top, int64_t left, const 
     }
 }
 
-rb_status rb_canvas_write_png(const rb_canvas *canvas, FILE *file) {
+rb_status rb_canvas_write_png(rb_context *ctx, const rb_canvas *canvas, FILE *file) {
     png_image image = {.version = PNG_IMAGE_VERSION,
                        .width = canvas->size.cols,
                        .height = canvas->size.rows,
                        .format = PNG_FORMAT_RGB};
     if (png_image_write_to_stdio(&image, file, 0, canvas->pixels, 0, NULL) || ferror(file))
         return RB_OK;
-    return rb_fail("cannot make the picture: %s", image.message);
+    return rb_fail(ctx, "cannot make the picture: %s", image.message);
 }

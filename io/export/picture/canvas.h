@@ -18,7 +18,7 @@ typedef struct {
 enum { RB_LETTER_HEIGHT = 14, RB_LETTER_WIDTH = 12 };
 
 /* It starts out white. Free its `pixels`. */
-rb_status rb_canvas_new(rb_shape size, rb_canvas *canvas);
+rb_status rb_canvas_new(rb_context *ctx, rb_shape size, rb_canvas *canvas);
 
 /* Both leave out what lies beyond the edges. */
 void rb_canvas_fill(const rb_canvas *canvas, rb_block place, rb_colour colour);
@@ -27,4 +27,4 @@ void rb_canvas_letter(const rb_canvas *canvas, int64_t top, int64_t left, const 
 extern const char rb_png_library[]; /* its name and version */
 
 /* The caller checks the stream for errors. */
-rb_status rb_canvas_write_png(const rb_canvas *canvas, FILE *file);
+rb_status rb_canvas_write_png(rb_context *ctx, const rb_canvas *canvas, FILE *file);

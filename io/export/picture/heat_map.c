@@ -173,7 +173,7 @@ static int64_t side_for(const heat_map *self, int64_t patches) {
     return patches * rb_max(zoom, rb_ceil_div(LEAST_SIDE, patches));
 }
 
-static rb_status draw(const heat_map *self, FILE *file) {
+static rb_status draw(rb_context *ctx, const heat_map *self, FILE *file) {
     int64_t left = MARGIN + text_width(rb_text_of("%" PRId64, self->shape.rows)) + GAP;
     rb_block area = {{MARGIN + LINE, side_for(self, self->grid.rows)},
                      {left, side_for(self, self->grid.cols)}};
@@ -183,12 +183,13 @@ static rb_status draw(const heat_map *self, FILE *file) {
     int64_t labels = rb_max(draw_ticks(self, NULL, bar), text_width(nans));
     rb_canvas canvas;
     RB_TRY(rb_canvas_new(
+        ctx,
         (rb_shape){rb_end(bar.rows) + LINE + LINE + GAP, rb_end(bar.cols) + TICK + labels + MARGIN},
         &canvas));
     draw_patches(self, &canvas, area);
     draw_axes(self, &canvas, area);
     draw_bar(self, &canvas, bar, nans);
-    rb_status status = rb_canvas_write_png(&canvas, file);
+    rb_status status = rb_canvas_write_png(ctx, &canvas, file);
     free(canvas.pixels);
     return status;
 }
@@ -196,16 +197,16 @@ static rb_status draw(const heat_map *self, FILE *file) {
 static rb_status print_heat_map(const rb_source *source, rb_export_file to) {
     heat_map self = {rb_source_seen(source)};
     if (self.shape.rows == 0 || self.shape.cols == 0)
-        return rb_fail("%s has no entries to draw; name another dataset", source->name);
+        return rb_fail(to.ctx, "%s has no entries to draw; name another dataset", source->name);
     self.patch_shape = (rb_shape){rb_ceil_div(self.shape.rows, MOST_SIDE),
                                   rb_ceil_div(self.shape.cols, MOST_SIDE)};
     self.grid = (rb_shape){rb_ceil_div(self.shape.rows, self.patch_shape.rows),
                            rb_ceil_div(self.shape.cols, self.patch_shape.cols)};
     self.patches = calloc(self.grid.rows * self.grid.cols, sizeof *self.patches);
-    if (!self.patches) return rb_fail("out of host memory for the picture");
+    if (!self.patches) return rb_fail(to.ctx, "out of host memory for the picture");
     rb_status status = rb_visit_bands(source, RB_IN_ANY_ORDER, add_band, &self);
     choose_scale(&self);
-    if (status == RB_OK) status = draw(&self, to.file);
+    if (status == RB_OK) status = draw(to.ctx, &self, to.file);
     free(self.patches);
     return status;
 }

@@ -6,10 +6,11 @@
 #include "io/formats/hdf5/library.h"
 
 /* Needs a `path` in scope. */
-#define RB_CREATE_TRY(call)                                                                        \
+#define RB_CREATE_TRY(ctx, call)                                                                   \
     do {                                                                                           \
         if ((call) < 0)                                                                            \
-            return rb_fail("cannot create %s: %s; check the space on its disk and the names of "   \
+            return rb_fail(ctx,                                                                    \
+                           "cannot create %s: %s; check the space on its disk and the names of "   \
                            "its datasets",                                                         \
                            path, rb_hdf5_cause());                                                 \
     } while (0)

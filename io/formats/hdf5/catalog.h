@@ -56,5 +56,6 @@ typedef struct {
 
 /* Lists every dataset, or only `dataset` if that is not NULL. Free the catalog after a failure too.
  */
-rb_status rb_catalog_read(const char *path, const char *dataset, rb_catalog *catalog);
+rb_status rb_catalog_read(rb_context *ctx, const char *path, const char *dataset,
+                          rb_catalog *catalog);
 void rb_catalog_free(rb_catalog *catalog);

@@ -90,7 +90,8 @@ static rb_status read_part(const rb_hdf5_dataset *self, rb_block part, rb_view i
                           .spare = (char *)scratch + self->source.scratch_bytes / 2};
     if (!fetch(self, place, &chunk)) return rb_hdf5_read_by_library(self, part, into);
     if (!decode(self, rb_cells(place), &chunk))
-        return rb_fail("%s is damaged: its chunk at row %" PRId64 ", column %" PRId64
+        return rb_fail(self->source.ctx,
+                       "%s is damaged: its chunk at row %" PRId64 ", column %" PRId64
                        " does not decode; copy or write the file again",
                        self->name, place.rows.first, place.cols.first);
     rb_view whole = rb_view_dense(chunk.data, into.type, size.rows, size.cols);
@@ -112,14 +113,14 @@ static rb_status read_chunks(const rb_source *source, rb_block block, void *into
 rb_status rb_hdf5_take_over_chunks(rb_hdf5_dataset *dataset, hid_t creation) {
     unsigned options;
     int filters = H5Pget_nfilters(creation);
-    RB_HDF5_TRY(dataset->name, filters);
-    RB_HDF5_TRY(dataset->name, H5Pget_chunk_opts(creation, &options));
+    RB_HDF5_TRY(dataset->source.ctx, dataset->name, filters);
+    RB_HDF5_TRY(dataset->source.ctx, dataset->name, H5Pget_chunk_opts(creation, &options));
     if (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) return RB_OK;
 
     dataset->shuffle_at = dataset->deflate_at = dataset->lzf_at = -1;
     for (int at = 0; at < filters; at++) {
         H5Z_filter_t filter = H5Pget_filter2(creation, at, NULL, NULL, NULL, 0, NULL, NULL);
-        RB_HDF5_TRY(dataset->name, filter);
+        RB_HDF5_TRY(dataset->source.ctx, dataset->name, filter);
         if (filter == H5Z_FILTER_SHUFFLE && at == 0)
             dataset->shuffle_at = at;
         else if (filter == H5Z_FILTER_DEFLATE && at == filters - 1)

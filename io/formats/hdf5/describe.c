@@ -11,11 +11,12 @@ static void append_extents(char *text, size_t capacity, int dimensions, const hs
         rb_append(text, capacity, "%s%llu", i ? "x" : "", (unsigned long long)extents[i]);
 }
 
-static rb_status describe_shape(hid_t dataset, const char *label, rb_entry *entry) {
+static rb_status describe_shape(rb_context *ctx, hid_t dataset, const char *label,
+                                rb_entry *entry) {
     RB_HDF5_HANDLE space = H5Dget_space(dataset);
-    RB_HDF5_TRY(label, space);
+    RB_HDF5_TRY(ctx, label, space);
     hsize_t extents[H5S_MAX_RANK] = {1, 1};
-    RB_HDF5_TRY(label, entry->dimensions = H5Sget_simple_extent_dims(space, extents, NULL));
+    RB_HDF5_TRY(ctx, label, entry->dimensions = H5Sget_simple_extent_dims(space, extents, NULL));
     append_extents(entry->shape_text, sizeof entry->shape_text, entry->dimensions, extents);
     if (entry->dimensions == 0) {
         snprintf(entry->shape_text, sizeof entry->shape_text, "scalar");
@@ -31,10 +32,10 @@ static rb_status describe_shape(hid_t dataset, const char *label, rb_entry *entr
     return RB_OK;
 }
 
-static rb_status classify_integer(hid_t type, const char *label, rb_entry *entry) {
+static rb_status classify_integer(rb_context *ctx, hid_t type, const char *label, rb_entry *entry) {
     size_t bytes = H5Tget_size(type);
     H5T_sign_t sign = H5Tget_sign(type);
-    RB_HDF5_TRY(label, sign);
+    RB_HDF5_TRY(ctx, label, sign);
     if (bytes > 8)
         rb_entry_refuse(entry, "its integers are wider than 64 bits; store it as float64");
     int widths_up = (bytes > 1) + (bytes > 2) + (bytes > 4);
@@ -42,10 +43,11 @@ static rb_status classify_integer(hid_t type, const char *label, rb_entry *entry
     return RB_OK;
 }
 
-static rb_status classify_float(hid_t type, const char *label, rb_entry *entry) {
+static rb_status classify_float(rb_context *ctx, hid_t type, const char *label, rb_entry *entry) {
     size_t sign_at, exponent_at, exponent_bits, mantissa_at, mantissa_bits;
-    RB_HDF5_TRY(label, H5Tget_fields(type, &sign_at, &exponent_at, &exponent_bits, &mantissa_at,
-                                     &mantissa_bits));
+    RB_HDF5_TRY(
+        ctx, label,
+        H5Tget_fields(type, &sign_at, &exponent_at, &exponent_bits, &mantissa_at, &mantissa_bits));
     if (H5Tget_size(type) > 8)
         rb_entry_refuse(entry, "its floats are wider than 64 bits; store it as float64");
     entry->type = RB_F64;
@@ -113,14 +115,14 @@ static const char *refuse_class(hid_t type, rb_entry *entry) {
     return "compound";
 }
 
-static rb_status describe_type(hid_t dataset, const char *label, rb_entry *entry) {
+static rb_status describe_type(rb_context *ctx, hid_t dataset, const char *label, rb_entry *entry) {
     RB_HDF5_HANDLE type = H5Dget_type(dataset);
-    RB_HDF5_TRY(label, type);
+    RB_HDF5_TRY(ctx, label, type);
     H5T_class_t class = H5Tget_class(type);
-    RB_HDF5_TRY(label, class);
+    RB_HDF5_TRY(ctx, label, class);
     entry->type = RB_U8;
-    if (class == H5T_INTEGER) RB_TRY(classify_integer(type, label, entry));
-    if (class == H5T_FLOAT) RB_TRY(classify_float(type, label, entry));
+    if (class == H5T_INTEGER) RB_TRY(classify_integer(ctx, type, label, entry));
+    if (class == H5T_FLOAT) RB_TRY(classify_float(ctx, type, label, entry));
     entry->file_type = entry->type;
     entry->packing = (rb_packing){.stored_type = entry->type, .scale = 1};
     entry->numbers = class != H5T_STRING && class != H5T_REFERENCE;
@@ -154,14 +156,15 @@ static void refuse_filter(H5Z_filter_t filter, const char *name, rb_entry *entry
                     filter, name[0] ? name : "unnamed");
 }
 
-static rb_status describe_filters(hid_t creation, const char *label, rb_entry *entry) {
+static rb_status describe_filters(rb_context *ctx, hid_t creation, const char *label,
+                                  rb_entry *entry) {
     int filters = H5Pget_nfilters(creation);
-    RB_HDF5_TRY(label, filters);
+    RB_HDF5_TRY(ctx, label, filters);
     for (int i = 0; i < filters; i++) {
         char name[32] = "";
         H5Z_filter_t filter =
             H5Pget_filter2(creation, i, NULL, NULL, NULL, sizeof name, name, NULL);
-        RB_HDF5_TRY(label, filter);
+        RB_HDF5_TRY(ctx, label, filter);
         rb_append(entry->filters_text, sizeof entry->filters_text, "%s%s", i ? ", " : "",
                   name[0] ? name : rb_text_of("filter %d", filter).text);
         if (H5Zfilter_avail(filter) <= 0) refuse_filter(filter, name, entry);
@@ -169,31 +172,32 @@ static rb_status describe_filters(hid_t creation, const char *label, rb_entry *e
     return RB_OK;
 }
 
-static rb_status describe_layout(hid_t dataset, const char *label, rb_entry *entry) {
+static rb_status describe_layout(rb_context *ctx, hid_t dataset, const char *label,
+                                 rb_entry *entry) {
     static const char *const layouts[] = {"compact", "contiguous", "chunks of ", "virtual"};
     RB_HDF5_HANDLE creation = H5Dget_create_plist(dataset);
-    RB_HDF5_TRY(label, creation);
+    RB_HDF5_TRY(ctx, label, creation);
     H5D_layout_t layout = H5Pget_layout(creation);
     int external_files = H5Pget_external_count(creation);
     if (layout < 0 || layout >= RB_COUNT(layouts) || external_files < 0)
-        return rb_hdf5_damaged(label);
+        return rb_hdf5_damaged(ctx, label);
     rb_append(entry->layout_text, sizeof entry->layout_text, "%s",
               external_files ? "external" : layouts[layout]);
     if (layout == H5D_CHUNKED) {
         hsize_t extents[H5S_MAX_RANK];
         int dimensions = H5Pget_chunk(creation, H5S_MAX_RANK, extents);
-        RB_HDF5_TRY(label, dimensions);
+        RB_HDF5_TRY(ctx, label, dimensions);
         append_extents(entry->layout_text, sizeof entry->layout_text, dimensions, extents);
     }
-    return describe_filters(creation, label, entry);
+    return describe_filters(ctx, creation, label, entry);
 }
 
-rb_status rb_hdf5_describe(hid_t dataset, const char *label, rb_entry *entry) {
+rb_status rb_hdf5_describe(rb_context *ctx, hid_t dataset, const char *label, rb_entry *entry) {
     *entry = (rb_entry){.name = entry->name};
-    RB_TRY(describe_type(dataset, label, entry));
-    RB_TRY(describe_shape(dataset, label, entry));
+    RB_TRY(describe_type(ctx, dataset, label, entry));
+    RB_TRY(describe_shape(ctx, dataset, label, entry));
     rb_hdf5_apply_conventions(dataset, entry);
     entry->is_scale = strcmp(rb_attribute_text(dataset, "CLASS").text, "DIMENSION_SCALE") == 0;
     entry->is_numeric = !entry->refusal[0];
-    return describe_layout(dataset, label, entry);
+    return describe_layout(ctx, dataset, label, entry);
 }

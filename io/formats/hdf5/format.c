@@ -1,7 +1,7 @@
 /* HDF5 as an input format. */
 #include "io/format.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "io/formats/hdf5/catalog.h"
 #include "io/formats/hdf5/result_file.h"
@@ -23,7 +23,8 @@ static bool recognises(const rb_file_start *start) {
 
 static rb_status open_hdf5(const rb_open_request *request, rb_source **source) {
     rb_source *opened;
-    RB_TRY(rb_hdf5_source_open(request->path, request->dataset, request->find, &opened));
+    RB_TRY(
+        rb_hdf5_source_open(request->ctx, request->path, request->dataset, request->find, &opened));
     rb_status status = rb_drop_names_of_other_axes(opened);
     if (status == RB_OK)
         *source = opened;
@@ -74,14 +75,14 @@ static const rb_entry *only_entry(const rb_catalog *catalog) {
     return only;
 }
 
-static rb_status list_datasets(const rb_address *address, rb_source **source) {
+static rb_status list_datasets(rb_context *ctx, const rb_address *address, rb_source **source) {
     rb_catalog catalog;
-    rb_status status = rb_catalog_read(address->path, address->dataset, &catalog);
+    rb_status status = rb_catalog_read(ctx, address->path, address->dataset, &catalog);
     if (status == RB_OK) print_catalog(&catalog);
     const rb_entry *only = status == RB_OK ? only_entry(&catalog) : NULL;
-    rb_log_at_most(RB_LOG_WARNINGS); /* the list has said how it is read */
+
     if (only && !only->refusal[0])
-        status = rb_hdf5_source_open(address->path, only->name, RB_FIND_MATRIX, source);
+        status = rb_hdf5_source_open(ctx, address->path, only->name, RB_FIND_MATRIX, source);
     rb_catalog_free(&catalog);
     return status;
 }

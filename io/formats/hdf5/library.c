@@ -60,9 +60,9 @@ const char *rb_hdf5_cause(void) {
     return cause;
 }
 
-rb_status rb_hdf5_damaged(const char *name) {
-    return rb_fail("cannot read %s: %s; the file may be damaged, so copy or write it again", name,
-                   cause);
+rb_status rb_hdf5_damaged(rb_context *ctx, const char *name) {
+    return rb_fail(ctx, "cannot read %s: %s; the file may be damaged, so copy or write it again",
+                   name, cause);
 }
 
 void rb_hdf5_release(hid_t handle) {
@@ -70,27 +70,30 @@ void rb_hdf5_release(hid_t handle) {
     if (handle > 0) (void)H5Idec_ref(handle);
 }
 
-static rb_status explain_failed_open(const char *path) {
+static rb_status explain_failed_open(rb_context *ctx, const char *path) {
     if (access(path, R_OK) != 0)
-        return rb_fail("cannot open %s: %s; check its permissions", path, strerror(errno));
+        return rb_fail(ctx, "cannot open %s: %s; check its permissions", path, strerror(errno));
     if (strstr(cause, "truncated"))
         return rb_fail(
-            "%s is truncated: it is shorter than its header says; copy or write it again", path);
+            ctx, "%s is truncated: it is shorter than its header says; copy or write it again",
+            path);
     if (strstr(cause, "already open for write"))
-        return rb_fail("%s was never closed by the program that wrote it; if that program has "
+        return rb_fail(ctx,
+                       "%s was never closed by the program that wrote it; if that program has "
                        "ended, run h5clear -s on the file",
                        path);
     if (strstr(cause, "unable to lock"))
-        return rb_fail("%s is locked by a program that is writing it; close it there first", path);
-    return rb_hdf5_damaged(path);
+        return rb_fail(ctx, "%s is locked by a program that is writing it; close it there first",
+                       path);
+    return rb_hdf5_damaged(ctx, path);
 }
 
-rb_status rb_hdf5_limit_cache(hid_t file, const char *path) {
+rb_status rb_hdf5_limit_cache(rb_context *ctx, hid_t file, const char *path) {
     H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
-    RB_HDF5_TRY(path, H5Fget_mdc_config(file, &cache));
+    RB_HDF5_TRY(ctx, path, H5Fget_mdc_config(file, &cache));
     cache.set_initial_size = true;
     cache.initial_size = cache.min_size = cache.max_size = 64 * RB_KIB;
-    RB_HDF5_TRY(path, H5Fset_mdc_config(file, &cache));
+    RB_HDF5_TRY(ctx, path, H5Fset_mdc_config(file, &cache));
     return RB_OK;
 }
 
@@ -105,9 +108,9 @@ hid_t rb_hdf5_try_file(const char *path) {
     return H5Fopen(path, H5F_ACC_RDONLY, access);
 }
 
-rb_status rb_hdf5_open_file(const char *path, hid_t *file) {
+rb_status rb_hdf5_open_file(rb_context *ctx, const char *path, hid_t *file) {
     *file = rb_hdf5_try_file(path);
-    return *file >= 0 ? rb_hdf5_limit_cache(*file, path) : explain_failed_open(path);
+    return *file >= 0 ? rb_hdf5_limit_cache(ctx, *file, path) : explain_failed_open(ctx, path);
 }
 
 static hid_t native_half(void) {

@@ -16,12 +16,12 @@ void rb_hdf5_leave(void);
 const char *rb_hdf5_cause(void);
 
 /* For calls that fail only on a damaged file, or when memory runs out. */
-#define RB_HDF5_TRY(name, call)                                                                    \
+#define RB_HDF5_TRY(ctx, name, call)                                                               \
     do {                                                                                           \
-        if ((call) < 0) return rb_hdf5_damaged(name);                                              \
+        if ((call) < 0) return rb_hdf5_damaged(ctx, name);                                         \
     } while (0)
 
-rb_status rb_hdf5_damaged(const char *name);
+rb_status rb_hdf5_damaged(rb_context *ctx, const char *name);
 
 /* Closes a handle of any kind that was only read from. Accepts one that never opened. */
 void rb_hdf5_release(hid_t handle);
@@ -34,10 +34,10 @@ static inline void rb_hdf5_release_at(const hid_t *handle) {
 }
 
 hid_t rb_hdf5_try_file(const char *path); /* negative on failure, with no message */
-rb_status rb_hdf5_open_file(const char *path, hid_t *file);
+rb_status rb_hdf5_open_file(rb_context *ctx, const char *path, hid_t *file);
 
 /* Left to grow with many chunks or names, HDF5's cache would break any cap on memory. */
-rb_status rb_hdf5_limit_cache(hid_t file, const char *path);
+rb_status rb_hdf5_limit_cache(rb_context *ctx, hid_t file, const char *path);
 
 /* A new handle for `type` in this machine's byte order; negative on failure. */
 hid_t rb_hdf5_native_type(rb_type type);

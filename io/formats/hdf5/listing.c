@@ -1,6 +1,6 @@
 #include "io/formats/hdf5/listing.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "io/formats/hdf5/conventions.h"
 #include "io/string_list.h"
@@ -12,17 +12,17 @@
 
 enum { MOST_LISTED = 12 }; /* datasets named in one message */
 
-static rb_status new_entry(rb_catalog *catalog, const char *path, const char *name,
+static rb_status new_entry(rb_context *ctx, rb_catalog *catalog, const char *path, const char *name,
                            rb_entry **entry) {
     if (catalog->count % 64 == 0) {
         rb_entry *grown = realloc(catalog->entries, (catalog->count + 64) * sizeof *grown);
-        if (!grown) return rb_fail("out of memory while listing %s", path);
+        if (!grown) return rb_fail(ctx, "out of memory while listing %s", path);
         catalog->entries = grown;
     }
     *entry = &catalog->entries[catalog->count];
     **entry = (rb_entry){.shape_text = "-", .type_text = "-", .layout_text = "-"};
     if (asprintf(&(*entry)->name, "%s%s", name[0] == '/' ? "" : "/", name) < 0)
-        return rb_fail("out of memory while listing %s", path);
+        return rb_fail(ctx, "out of memory while listing %s", path);
     catalog->count++;
     return RB_OK;
 }
@@ -41,6 +41,7 @@ static void refuse_link(hid_t file, const char *name, const H5L_info_t *link, rb
 }
 
 typedef struct {
+    rb_context *ctx;
     rb_catalog *catalog;
     const char *path;
     rb_status status;
@@ -53,21 +54,23 @@ static bool is_inside(const char *name, const char *group) {
     return group && strncmp(name, group, strlen(group)) == 0 && name[strlen(group)] == '/';
 }
 
-static rb_status note_bounds(listing *list, hid_t dataset) {
+static rb_status note_bounds(rb_context *ctx, listing *list, hid_t dataset) {
     rb_text name = rb_attribute_text(dataset, "bounds");
     if (!name.text[0]) name = rb_attribute_text(dataset, "climatology");
-    return name.text[0] ? rb_strings_add(&list->bounds, basename(name.text), INT64_MAX) : RB_OK;
+    return name.text[0] ? rb_strings_add(ctx, &list->bounds, basename(name.text), INT64_MAX)
+                        : RB_OK;
 }
 
 static rb_status add_link(listing *list, hid_t file, const char *name, const H5L_info_t *link) {
+    rb_context *ctx = list->ctx;
     RB_HDF5_HANDLE object = H5Oopen(file, name, H5P_DEFAULT);
-    if (object < 0 && link->type == H5L_TYPE_HARD) return rb_hdf5_damaged(list->path);
+    if (object < 0 && link->type == H5L_TYPE_HARD) return rb_hdf5_damaged(ctx, list->path);
     double cells = 0;
     bool is_sparse =
         object >= 0 && H5Iget_type(object) == H5I_GROUP && rb_hdf5_is_sparse(object, &cells);
     if (object >= 0 && H5Iget_type(object) != H5I_DATASET && !is_sparse) return RB_OK;
     rb_entry *entry;
-    RB_TRY(new_entry(list->catalog, list->path, name, &entry));
+    RB_TRY(new_entry(ctx, list->catalog, list->path, name, &entry));
     if (object < 0) {
         refuse_link(file, name, link, entry);
     } else if (is_sparse) {
@@ -78,8 +81,8 @@ static rb_status add_link(listing *list, hid_t file, const char *name, const H5L
             entry,
             "it is a sparse matrix; store it dense, with toarray() in Python or full() in MATLAB");
     } else {
-        RB_TRY(rb_hdf5_describe(object, list->path, entry));
-        RB_TRY(note_bounds(list, object));
+        RB_TRY(rb_hdf5_describe(ctx, object, list->path, entry));
+        RB_TRY(note_bounds(ctx, list, object));
         bool is_in_file = link->type == H5L_TYPE_HARD;
         rb_netcdf_pad(object, is_in_file ? &list->lengths : &(rb_netcdf_lengths){0}, entry);
     }
@@ -94,10 +97,10 @@ static herr_t visit_link(hid_t file, const char *name, const H5L_info_t *link, v
     return list->status != RB_OK; /* anything but 0 ends the visit */
 }
 
-static rb_status list_all(hid_t file, const char *path, rb_catalog *catalog) {
-    listing list = {.catalog = catalog, .path = path};
+static rb_status list_all(rb_context *ctx, hid_t file, const char *path, rb_catalog *catalog) {
+    listing list = {ctx, catalog, path};
     if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &list) < 0)
-        list.status = rb_hdf5_damaged(path);
+        list.status = rb_hdf5_damaged(ctx, path);
     for (int64_t at = 0; at < list.bounds.count; at++)
         for (rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++)
             entry->is_auxiliary |= strcmp(basename(entry->name), list.bounds.items[at]) == 0;
@@ -106,8 +109,8 @@ static rb_status list_all(hid_t file, const char *path, rb_catalog *catalog) {
 }
 
 /* Ends the current message with what the file holds. */
-static rb_status fail_with_contents(const rb_catalog *catalog) {
-    if (catalog->count == 0) return rb_fail("%s. It holds no datasets", rb_message());
+static rb_status fail_with_contents(rb_context *ctx, const rb_catalog *catalog) {
+    if (catalog->count == 0) return rb_fail(ctx, "%s. It holds no datasets", rb_message(ctx).text);
     char contents[RB_MESSAGE_BYTES] = "";
     int listed = 0;
     for (int likeliest = true; likeliest >= false; likeliest--)
@@ -122,7 +125,7 @@ static rb_status fail_with_contents(const rb_catalog *catalog) {
     if (catalog->count > MOST_LISTED)
         rb_append(contents, sizeof contents, " and %" PRId64 " more, which rowblock info lists",
                   catalog->count - MOST_LISTED);
-    return rb_fail("%s. It holds %s", rb_message(), contents);
+    return rb_fail(ctx, "%s. It holds %s", rb_message(ctx).text, contents);
 }
 
 /* What the makers keep for themselves, such as the groups of MATLAB, JLD and PyTables. */
@@ -179,120 +182,129 @@ static const rb_entry *larger_rival(const rb_catalog *catalog, const rb_entry *f
     return largest == found ? NULL : largest;
 }
 
-static rb_status refuse_mixed_frame(const char *path, const char *block) {
+static rb_status refuse_mixed_frame(rb_context *ctx, const char *path, const char *block) {
     return rb_fail(
+        ctx,
         "%s:%.*s is a pandas frame whose columns have several types, which are stored "
         "apart; save its numbers as one type, as select_dtypes(\"number\").astype(float) does",
         path, (int)(strrchr(block, '/') - block), block);
 }
 
-static rb_status check_only(const rb_catalog *catalog, const char *path, const char *kind,
-                            const rb_entry *found) {
+static rb_status check_only(rb_context *ctx, const rb_catalog *catalog, const char *path,
+                            const char *kind, const rb_entry *found) {
     const rb_entry *rival = larger_rival(catalog, found);
     if (rival) {
-        rb_set_message("%s alone would mean %s, but its main array is %s, which cannot be used: "
+        rb_set_message(ctx,
+                       "%s alone would mean %s, but its main array is %s, which cannot be used: "
                        "%s. To use another, name it, as in %s:%s",
                        path, found->name, rival->name, rival->refusal, path, found->name);
-        return fail_with_contents(catalog);
+        return fail_with_contents(ctx, catalog);
     }
     bool has_others = false;
     for (const rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count;
          entry++)
         has_others |= entry->refusal[0] && entry->dimensions != 1 && !is_internal(entry);
-    if (has_others) rb_note("taking %s:%s, the file's only numeric %s", path, found->name, kind);
+    if (has_others)
+        rb_note(ctx, "taking %s:%s, the file's only numeric %s", path, found->name, kind);
     return RB_OK;
 }
 
-static rb_status pick_only(rb_catalog *catalog, const char *path, rb_find find, char **name) {
+static rb_status pick_only(rb_context *ctx, rb_catalog *catalog, const char *path, rb_find find,
+                           char **name) {
     const char *kind = find == RB_FIND_MATRIX ? "2-D dataset" : "vector";
     rb_entry *found = NULL;
     int64_t candidates = find_candidates(catalog, find, &found);
     if (found && found->is_part_of_frame) {
-        (void)refuse_mixed_frame(path, found->name);
-        return fail_with_contents(catalog);
+        (void)refuse_mixed_frame(ctx, path, found->name);
+        return fail_with_contents(ctx, catalog);
     }
     if (found && candidates == 1) {
-        RB_TRY(check_only(catalog, path, kind, found));
+        RB_TRY(check_only(ctx, catalog, path, kind, found));
         *name = found->name;
         found->name = NULL;
         return RB_OK;
     }
     const rb_entry *meant = candidates ? NULL : only_refused(catalog);
     if (meant)
-        rb_set_message("%s has no numeric %s, and cannot use %s: %s", path, kind, meant->name,
+        rb_set_message(ctx, "%s has no numeric %s, and cannot use %s: %s", path, kind, meant->name,
                        meant->refusal);
     else
-        rb_set_message("%s has %s numeric %s; name a dataset, as in %s:/NAME", path,
+        rb_set_message(ctx, "%s has %s numeric %s; name a dataset, as in %s:/NAME", path,
                        candidates ? "more than one" : "no", kind, path);
-    return fail_with_contents(catalog);
+    return fail_with_contents(ctx, catalog);
 }
 
-rb_status rb_hdf5_find(hid_t file, const char *path, rb_find find, char **name) {
+rb_status rb_hdf5_find(rb_context *ctx, hid_t file, const char *path, rb_find find, char **name) {
     rb_catalog catalog = {0};
-    rb_status status = list_all(file, path, &catalog);
-    if (status == RB_OK) status = pick_only(&catalog, path, find, name);
+    rb_status status = list_all(ctx, file, path, &catalog);
+    if (status == RB_OK) status = pick_only(ctx, &catalog, path, find, name);
     rb_catalog_free(&catalog);
     return status;
 }
 
-static rb_status explain_missing(const rb_catalog *catalog, const char *path, const char *name) {
+static rb_status explain_missing(rb_context *ctx, const rb_catalog *catalog, const char *path,
+                                 const char *name) {
     rb_nearest nearest = {.typed = name + (name[0] == '/')};
     for (const rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count;
          entry++) {
         if (strcmp(entry->name + 1, nearest.typed) == 0 && entry->refusal[0])
-            return rb_fail("cannot use %s:%s: %s", path, entry->name, entry->refusal);
+            return rb_fail(ctx, "cannot use %s:%s: %s", path, entry->name, entry->refusal);
         rb_nearest_offer(&nearest, entry->name + 1);
     }
     for (int64_t i = 0; i < catalog->count && !nearest.best; i++) /* its group was left out */
         if (strcasecmp(basename(catalog->entries[i].name), basename(name)) == 0)
             nearest.best = catalog->entries[i].name + 1;
     if (nearest.best)
-        rb_set_message("%s has no dataset %s; the nearest name is /%s", path, name, nearest.best);
+        rb_set_message(ctx, "%s has no dataset %s; the nearest name is /%s", path, name,
+                       nearest.best);
     else
-        rb_set_message("%s has no dataset %s; name one that it has", path, name);
-    return fail_with_contents(catalog);
+        rb_set_message(ctx, "%s has no dataset %s; name one that it has", path, name);
+    return fail_with_contents(ctx, catalog);
 }
 
-static rb_status open_dataset(hid_t file, const char *path, const char *name, hid_t *dataset) {
+static rb_status open_dataset(rb_context *ctx, hid_t file, const char *path, const char *name,
+                              hid_t *dataset) {
     *dataset = H5Dopen2(file, name, H5P_DEFAULT);
     if (*dataset >= 0) return RB_OK;
     rb_catalog catalog = {0};
-    rb_status status = list_all(file, path, &catalog);
-    if (status == RB_OK) status = explain_missing(&catalog, path, name);
+    rb_status status = list_all(ctx, file, path, &catalog);
+    if (status == RB_OK) status = explain_missing(ctx, &catalog, path, name);
     rb_catalog_free(&catalog);
     return status;
 }
 
-rb_status rb_hdf5_open_entry(hid_t file, const char *path, const char *name, hid_t *dataset,
-                             rb_entry *entry) {
+rb_status rb_hdf5_open_entry(rb_context *ctx, hid_t file, const char *path, const char *name,
+                             hid_t *dataset, rb_entry *entry) {
     RB_HDF5_HANDLE group = H5Gopen2(file, name, H5P_DEFAULT);
     const char *member = rb_hdf5_values_member(group);
     if (asprintf(&entry->name, "%s%s%s%s", name[0] == '/' ? "" : "/", name,
                  member && !rb_ends_with(name, "/") ? "/" : "", member ? member : "") < 0) {
         entry->name = NULL;
-        return rb_fail("out of memory while opening %s", path);
+        return rb_fail(ctx, "out of memory while opening %s", path);
     }
-    RB_TRY(open_dataset(file, path, member ? entry->name : name, dataset));
-    RB_TRY(rb_hdf5_describe(*dataset, path, entry));
+    RB_TRY(open_dataset(ctx, file, path, member ? entry->name : name, dataset));
+    RB_TRY(rb_hdf5_describe(ctx, *dataset, path, entry));
     rb_netcdf_pad(*dataset, &(rb_netcdf_lengths){0}, entry);
-    return member && entry->is_part_of_frame ? refuse_mixed_frame(path, entry->name) : RB_OK;
+    return member && entry->is_part_of_frame ? refuse_mixed_frame(ctx, path, entry->name) : RB_OK;
 }
 
-static rb_status read_catalog(const char *path, const char *name, rb_catalog *catalog) {
+static rb_status read_catalog(rb_context *ctx, const char *path, const char *name,
+                              rb_catalog *catalog) {
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
-    RB_TRY(rb_hdf5_open_file(path, &file));
-    if (!name) return list_all(file, path, catalog);
+    RB_TRY(rb_hdf5_open_file(ctx, path, &file));
+    if (!name) return list_all(ctx, file, path, catalog);
     catalog->entries = calloc(1, sizeof *catalog->entries);
-    if (!catalog->entries) return rb_fail("out of memory while listing %s", path);
+    if (!catalog->entries) return rb_fail(ctx, "out of memory while listing %s", path);
     catalog->count = 1;
     RB_HDF5_HANDLE dataset = H5I_INVALID_HID;
-    return rb_hdf5_open_entry(file, path, name, &dataset, catalog->entries);
+    return rb_hdf5_open_entry(ctx, file, path, name, &dataset, catalog->entries);
 }
 
-rb_status rb_catalog_read(const char *path, const char *dataset, rb_catalog *catalog) {
+rb_status rb_catalog_read(rb_context *ctx, const char *path, const char *dataset,
+                          rb_catalog *catalog) {
     *catalog = (rb_catalog){0};
     rb_hdf5_enter();
-    rb_status status = read_catalog(path, dataset, catalog);
+    rb_status status = read_catalog(ctx, path, dataset, catalog);
     rb_hdf5_leave();
     return status;
 }

@@ -7,13 +7,13 @@
 #include "io/source.h"
 
 /* Fills in everything but the entry's name. `label` names the dataset in messages. */
-rb_status rb_hdf5_describe(hid_t dataset, const char *label, rb_entry *entry);
+rb_status rb_hdf5_describe(rb_context *ctx, hid_t dataset, const char *label, rb_entry *entry);
 
 /* The name of the file's only matrix or vector, to be freed by the caller. */
-rb_status rb_hdf5_find(hid_t file, const char *path, rb_find find, char **name);
+rb_status rb_hdf5_find(rb_context *ctx, hid_t file, const char *path, rb_find find, char **name);
 
 /* Opens and describes a dataset, or the values of a group that is one variable to its maker. Free
  * the entry's name after a failure too. When there is no such dataset, the message says what the
  * file does hold. */
-rb_status rb_hdf5_open_entry(hid_t file, const char *path, const char *name, hid_t *dataset,
-                             rb_entry *entry);
+rb_status rb_hdf5_open_entry(rb_context *ctx, hid_t file, const char *path, const char *name,
+                             hid_t *dataset, rb_entry *entry);

@@ -23,15 +23,17 @@ typedef struct {
 static rb_status add_name(hdf5_names *self, const char *item, int64_t size) {
     if (H5Tget_class(self->type) == H5T_INTEGER) {
         rb_type type = H5Tget_sign(self->type) == H5T_SGN_NONE ? RB_U64 : RB_I64;
-        return rb_strings_add(&self->batch,
+        return rb_strings_add(self->names.ctx, &self->batch,
                               rb_text_of("%.0Lf", rb_load_exactly(item, type, 0)).text, INT64_MAX);
     }
-    if (H5Tis_variable_str(self->type) <= 0) return rb_strings_add(&self->batch, item, size);
+    if (H5Tis_variable_str(self->type) <= 0)
+        return rb_strings_add(self->names.ctx, &self->batch, item, size);
     char *text = *(char *const *)item;
-    rb_status status = text && strlen(text) > RB_MOST_NAME_BYTES
-                           ? rb_fail("%s has a name of more than %d bytes; shorten it", self->label,
-                                     RB_MOST_NAME_BYTES)
-                           : rb_strings_add(&self->batch, text ? text : "", INT64_MAX);
+    rb_status status =
+        text && strlen(text) > RB_MOST_NAME_BYTES
+            ? rb_fail(self->names.ctx, "%s has a name of more than %d bytes; shorten it",
+                      self->label, RB_MOST_NAME_BYTES)
+            : rb_strings_add(self->names.ctx, &self->batch, text ? text : "", INT64_MAX);
     H5free_memory(text);
     return status;
 }
@@ -40,8 +42,8 @@ static rb_status add_name(hdf5_names *self, const char *item, int64_t size) {
  * holds one chunk, of any size. */
 static rb_status start_pass(hdf5_names *self) {
     RB_HDF5_HANDLE access = H5Pcreate(H5P_DATASET_ACCESS);
-    RB_HDF5_TRY(self->label, H5Pset_chunk_cache(access, 1, UINT32_MAX, 1));
-    RB_HDF5_TRY(self->label,
+    RB_HDF5_TRY(self->names.ctx, self->label, H5Pset_chunk_cache(access, 1, UINT32_MAX, 1));
+    RB_HDF5_TRY(self->names.ctx, self->label,
                 self->dataset = H5Rdereference2(self->file, access, H5R_OBJECT, &self->place));
     return RB_OK;
 }
@@ -55,12 +57,13 @@ static rb_status read_batch(hdf5_names *self, int64_t count, char *items, int64_
     if (self->dataset < 0) RB_TRY(start_pass(self));
     const hsize_t extents[2] = {count, self->width};
     RB_HDF5_HANDLE in_file = H5Dget_space(self->dataset);
-    RB_HDF5_TRY(self->label, in_file);
+    RB_HDF5_TRY(self->names.ctx, self->label, in_file);
     RB_HDF5_HANDLE in_memory = H5Screate_simple(H5Sget_simple_extent_ndims(in_file), extents, NULL);
-    RB_HDF5_TRY(self->label, in_memory);
-    RB_HDF5_TRY(self->label, H5Sselect_hyperslab(in_file, H5S_SELECT_SET,
-                                                 (hsize_t[]){self->first, 0}, NULL, extents, NULL));
-    RB_HDF5_TRY(self->label,
+    RB_HDF5_TRY(self->names.ctx, self->label, in_memory);
+    RB_HDF5_TRY(self->names.ctx, self->label,
+                H5Sselect_hyperslab(in_file, H5S_SELECT_SET, (hsize_t[]){self->first, 0}, NULL,
+                                    extents, NULL));
+    RB_HDF5_TRY(self->names.ctx, self->label,
                 H5Dread(self->dataset, self->type, in_memory, in_file, H5P_DEFAULT, items));
     for (int64_t at = 0; at < count; at++) RB_TRY(add_name(self, items + at * size, size));
     if (self->first + count == self->names.count) end_pass(self);
@@ -76,8 +79,8 @@ static rb_status get(rb_names *names, int64_t index, const char **name) {
         int64_t size = (int64_t)H5Tget_size(self->type) * self->width;
         int64_t count = rb_min(BATCH, names->count - index);
         char *items = calloc(count, size);
-        rb_status status =
-            items ? read_batch(self, count, items, size) : rb_fail("out of host memory");
+        rb_status status = items ? read_batch(self, count, items, size)
+                                 : rb_fail(names->ctx, "out of host memory");
         rb_hdf5_leave();
         free(items);
         RB_TRY(status);
@@ -114,34 +117,38 @@ static int64_t width_of(hid_t dataset, hid_t type, int64_t count) {
 }
 
 static rb_status locate(hdf5_names *self, hid_t dataset, hid_t stored) {
-    RB_HDF5_TRY(self->label, self->file = H5Iget_file_id(dataset));
-    RB_HDF5_TRY(self->label, H5Rcreate(&self->place, dataset, ".", H5R_OBJECT, H5I_INVALID_HID));
+    RB_HDF5_TRY(self->names.ctx, self->label, self->file = H5Iget_file_id(dataset));
+    RB_HDF5_TRY(self->names.ctx, self->label,
+                H5Rcreate(&self->place, dataset, ".", H5R_OBJECT, H5I_INVALID_HID));
     if (H5Tget_class(stored) == H5T_INTEGER) {
         bool is_signed = H5Tget_sign(stored) != H5T_SGN_NONE;
-        RB_HDF5_TRY(self->label, self->type = rb_hdf5_native_type(is_signed ? RB_I64 : RB_U64));
+        RB_HDF5_TRY(self->names.ctx, self->label,
+                    self->type = rb_hdf5_native_type(is_signed ? RB_I64 : RB_U64));
         return RB_OK;
     }
     if (H5Tget_size(stored) > RB_MOST_NAME_BYTES || self->width > RB_MOST_NAME_BYTES)
-        return rb_fail("%s has names of more than %d bytes; shorten them", self->label,
-                       RB_MOST_NAME_BYTES);
-    RB_HDF5_TRY(self->label, self->type = H5Tcopy(stored));
+        return rb_fail(self->names.ctx, "%s has names of more than %d bytes; shorten them",
+                       self->label, RB_MOST_NAME_BYTES);
+    RB_HDF5_TRY(self->names.ctx, self->label, self->type = H5Tcopy(stored));
     if (H5Tget_strpad(stored) == H5T_STR_SPACEPAD) /* as Fortran pads */
-        RB_HDF5_TRY(self->label, H5Tset_strpad(self->type, H5T_STR_NULLPAD));
+        RB_HDF5_TRY(self->names.ctx, self->label, H5Tset_strpad(self->type, H5T_STR_NULLPAD));
     return RB_OK;
 }
 
-rb_status rb_hdf5_names_in(hid_t dataset, rb_names_wanted wanted) {
+rb_status rb_hdf5_names_in(rb_context *ctx, hid_t dataset, rb_names_wanted wanted) {
     if (dataset < 0 || *wanted.names) return RB_OK;
     RB_HDF5_HANDLE stored = H5Dget_type(dataset);
     int64_t width = width_of(dataset, stored, wanted.count);
     if (width <= 0) return RB_OK;
     hdf5_names *self = malloc(sizeof *self);
-    if (!self) return rb_fail("out of host memory");
-    *self = (hdf5_names){.names = {.count = wanted.count, .get = get, .close = close_names},
-                         .label = strdup(wanted.label),
-                         .dataset = H5I_INVALID_HID,
-                         .width = width};
-    rb_status status = self->label ? locate(self, dataset, stored) : rb_fail("out of host memory");
+    if (!self) return rb_fail(ctx, "out of host memory");
+    *self =
+        (hdf5_names){.names = {.ctx = ctx, .count = wanted.count, .get = get, .close = close_names},
+                     .label = strdup(wanted.label),
+                     .dataset = H5I_INVALID_HID,
+                     .width = width};
+    rb_status status =
+        self->label ? locate(self, dataset, stored) : rb_fail(ctx, "out of host memory");
     if (status == RB_OK)
         *wanted.names = &self->names;
     else
@@ -149,9 +156,9 @@ rb_status rb_hdf5_names_in(hid_t dataset, rb_names_wanted wanted) {
     return status;
 }
 
-rb_status rb_hdf5_names_at(hid_t group, const char *path, rb_names_wanted wanted) {
+rb_status rb_hdf5_names_at(rb_context *ctx, hid_t group, const char *path, rb_names_wanted wanted) {
     RB_HDF5_HANDLE dataset = H5Dopen2(group, path, H5P_DEFAULT);
-    return rb_hdf5_names_in(dataset, wanted);
+    return rb_hdf5_names_in(ctx, dataset, wanted);
 }
 
 /* Our own convention: a dataset of a fixed name, in the matrix's group. */
@@ -161,12 +168,12 @@ static rb_status open_beside(const rb_hdf5_dataset *matrix, rb_name_list list,
     int folder = (int)(strrchr(inside, '/') - matrix->name);
     char *label;
     if (asprintf(&label, "%.*s/%s", folder, matrix->name, rb_name_dataset(list)) < 0)
-        return rb_fail("out of host memory");
+        return rb_fail(matrix->source.ctx, "out of host memory");
     wanted.label = label;
-    rb_status status =
-        strcmp(label, matrix->name) == 0
-            ? RB_OK
-            : rb_hdf5_names_at(matrix->file, label + (inside - matrix->name), wanted);
+    rb_status status = strcmp(label, matrix->name) == 0
+                           ? RB_OK
+                           : rb_hdf5_names_at(matrix->source.ctx, matrix->file,
+                                              label + (inside - matrix->name), wanted);
     free(label);
     return status;
 }
@@ -182,7 +189,7 @@ static rb_status open_scales(const rb_hdf5_dataset *matrix, int stored_axis,
             int named = is_reversed ? matrix->dimensions - 1 - axis : axis;
             bool is_square = matrix->source.shape.rows == matrix->source.shape.cols;
             if (named == stored_axis || (is_reversed && !is_square)) /* the length settles it */
-                RB_TRY(rb_hdf5_names_in(scale, wanted));
+                RB_TRY(rb_hdf5_names_in(matrix->source.ctx, scale, wanted));
         }
     return RB_OK;
 }
@@ -197,9 +204,9 @@ rb_status rb_hdf5_open_names(rb_hdf5_dataset *matrix) {
         RB_TRY(open_beside(matrix, list, wanted));
         if (list == RB_FAMILY_IDS || axis >= matrix->dimensions) continue;
         RB_TRY(open_scales(matrix, axis != source->is_transposed, wanted));
-        RB_TRY(rb_pandas_names(matrix->dataset, axis, wanted));
-        RB_TRY(rb_anndata_names(matrix->dataset, axis, wanted));
-        RB_TRY(rb_loom_names(matrix->dataset, axis, wanted));
+        RB_TRY(rb_pandas_names(matrix->source.ctx, matrix->dataset, axis, wanted));
+        RB_TRY(rb_anndata_names(matrix->source.ctx, matrix->dataset, axis, wanted));
+        RB_TRY(rb_loom_names(matrix->source.ctx, matrix->dataset, axis, wanted));
     }
     return RB_OK;
 }

@@ -6,19 +6,19 @@
 
 #include <stdlib.h>
 
-static rb_status read_command(const char *path, char **command_line) {
+static rb_status read_command(rb_context *ctx, const char *path, char **command_line) {
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
-    RB_TRY(rb_hdf5_open_file(path, &file));
+    RB_TRY(rb_hdf5_open_file(ctx, path, &file));
     if (!rb_attribute_exists(file, "rowblock_format")) return RB_OK;
     *command_line = rb_hdf5_read_text(file, "stitched_command");
     if (!*command_line) *command_line = rb_hdf5_read_text(file, "command");
     return RB_OK;
 }
 
-rb_status rb_result_file_command(const char *path, char **command_line) {
+rb_status rb_result_file_command(rb_context *ctx, const char *path, char **command_line) {
     *command_line = NULL;
     rb_hdf5_enter();
-    rb_status status = read_command(path, command_line);
+    rb_status status = read_command(ctx, path, command_line);
     rb_hdf5_leave();
     return status;
 }
@@ -33,31 +33,33 @@ bool rb_line_may_list(const char *command_line) {
            rb_line_runs(command_line, "stitch");
 }
 
-static rb_status read_first_row(const char *path, int64_t *row) {
+static rb_status read_first_row(rb_context *ctx, const char *path, int64_t *row) {
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
-    RB_TRY(rb_hdf5_open_file(path, &file));
+    RB_TRY(rb_hdf5_open_file(ctx, path, &file));
     if (!rb_hdf5_read_whole(file, "row_offset", row)) *row = 0;
     return RB_OK;
 }
 
-rb_status rb_result_file_first_row(const char *path, int64_t *row) {
+rb_status rb_result_file_first_row(rb_context *ctx, const char *path, int64_t *row) {
     rb_hdf5_enter();
-    rb_status status = read_first_row(path, row);
+    rb_status status = read_first_row(ctx, path, row);
     rb_hdf5_leave();
     return status;
 }
 
-static rb_status open_names(const char *path, const char *dataset, rb_names **names) {
+static rb_status open_names(rb_context *ctx, const char *path, const char *dataset,
+                            rb_names **names) {
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
-    RB_TRY(rb_hdf5_open_file(path, &file));
-    return rb_hdf5_names_at(file, dataset,
+    RB_TRY(rb_hdf5_open_file(ctx, path, &file));
+    return rb_hdf5_names_at(ctx, file, dataset,
                             (rb_names_wanted){path, rb_member_length(file, dataset), names});
 }
 
-rb_status rb_result_file_names(const char *path, rb_name_list list, rb_names **names) {
+rb_status rb_result_file_names(rb_context *ctx, const char *path, rb_name_list list,
+                               rb_names **names) {
     *names = NULL;
     rb_hdf5_enter();
-    rb_status status = open_names(path, rb_name_dataset(list), names);
+    rb_status status = open_names(ctx, path, rb_name_dataset(list), names);
     rb_hdf5_leave();
     return status;
 }
@@ -80,7 +82,7 @@ rb_status rb_drop_names_of_other_axes(rb_source *source) {
     named_axes axes = axes_of(source);
     if (axes.rows && axes.cols) return RB_OK;
     char *command_line;
-    RB_TRY(rb_result_file_command(source->path, &command_line));
+    RB_TRY(rb_result_file_command(source->ctx, source->path, &command_line));
     bool is_list = rb_line_may_list(command_line);
     free(command_line);
     for (rb_name_list list = 0; is_list && list < RB_NAME_LISTS; list++) {
@@ -95,5 +97,6 @@ rb_status rb_name_both_axes(rb_source *source) {
     if (!axes_of(source).cols || source->shape.rows != source->shape.cols ||
         !source->names[RB_ROW_NAMES] || source->names[RB_COL_NAMES])
         return RB_OK;
-    return rb_result_file_names(source->path, RB_ROW_NAMES, &source->names[RB_COL_NAMES]);
+    return rb_result_file_names(source->ctx, source->path, RB_ROW_NAMES,
+                                &source->names[RB_COL_NAMES]);
 }

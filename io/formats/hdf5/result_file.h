@@ -5,7 +5,7 @@
 
 /* The command line that computed the result in an HDF5 file, or NULL if rowblock did not write the
  * file. After `stitch` it is that of the first part, if the file has kept it. Free it. */
-rb_status rb_result_file_command(const char *path, char **command_line);
+rb_status rb_result_file_command(rb_context *ctx, const char *path, char **command_line);
 
 /* Whether such a line, which may be NULL, runs that command. */
 bool rb_line_runs(const char *command_line, const char *command);
@@ -14,10 +14,11 @@ bool rb_line_runs(const char *command_line, const char *command);
 bool rb_line_may_list(const char *command_line);
 
 /* The row of the whole result that the file's first row is: 0, except after --rows. */
-rb_status rb_result_file_first_row(const char *path, int64_t *row);
+rb_status rb_result_file_first_row(rb_context *ctx, const char *path, int64_t *row);
 
 /* Gives NULL if the file has no such list. */
-rb_status rb_result_file_names(const char *path, rb_name_list list, rb_names **names);
+rb_status rb_result_file_names(rb_context *ctx, const char *path, rb_name_list list,
+                               rb_names **names);
 
 /* A result's names belong to the rows of its operands. An axis that counts pairs, or a row's
  * neighbours, may be just as long by chance; this takes the names off it. */

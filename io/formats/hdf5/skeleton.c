@@ -1,6 +1,6 @@
 #include "io/formats/hdf5/skeleton.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "io/formats/hdf5/attributes.h"
 #include "io/string_list.h"
@@ -9,13 +9,13 @@
 
 enum { PAGE_BYTES = 4096, NAMES_AT_ONCE = 1024 };
 
-static rb_status add_attribute(hid_t file, const char *path, const char *name, hid_t type,
-                               const void *value) {
+static rb_status add_attribute(rb_context *ctx, hid_t file, const char *path, const char *name,
+                               hid_t type, const void *value) {
     RB_HDF5_HANDLE scalar = H5Screate(H5S_SCALAR);
-    RB_CREATE_TRY(scalar);
+    RB_CREATE_TRY(ctx, scalar);
     RB_HDF5_HANDLE attribute = H5Acreate2(file, name, type, scalar, H5P_DEFAULT, H5P_DEFAULT);
-    RB_CREATE_TRY(attribute);
-    RB_CREATE_TRY(H5Awrite(attribute, type, value));
+    RB_CREATE_TRY(ctx, attribute);
+    RB_CREATE_TRY(ctx, H5Awrite(attribute, type, value));
     return RB_OK;
 }
 
@@ -23,121 +23,124 @@ static rb_status fetch_names(rb_names *names, rb_span span, rb_strings *batch, b
     for (int64_t at = span.first; at < rb_end(span); at++) {
         const char *name;
         RB_TRY(names->get(names, at, &name));
-        RB_TRY(rb_strings_add(batch, name, INT64_MAX));
+        RB_TRY(rb_strings_add(names->ctx, batch, name, INT64_MAX));
         *is_utf8 &= rb_is_utf8(name);
     }
     return RB_OK;
 }
 
-static rb_status write_names(hid_t dataset, const char *path, hid_t text, int64_t first,
-                             rb_strings batch) {
+static rb_status write_names(rb_context *ctx, hid_t dataset, const char *path, hid_t text,
+                             int64_t first, rb_strings batch) {
     RB_HDF5_HANDLE in_memory = H5Screate_simple(1, &(hsize_t){batch.count}, NULL);
-    RB_CREATE_TRY(in_memory);
+    RB_CREATE_TRY(ctx, in_memory);
     RB_HDF5_HANDLE in_file = H5Dget_space(dataset);
-    RB_CREATE_TRY(in_file);
-    RB_CREATE_TRY(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &(hsize_t){first}, NULL,
-                                      &(hsize_t){batch.count}, NULL));
-    RB_CREATE_TRY(H5Dwrite(dataset, text, in_memory, in_file, H5P_DEFAULT, batch.items));
+    RB_CREATE_TRY(ctx, in_file);
+    RB_CREATE_TRY(ctx, H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &(hsize_t){first}, NULL,
+                                           &(hsize_t){batch.count}, NULL));
+    RB_CREATE_TRY(ctx, H5Dwrite(dataset, text, in_memory, in_file, H5P_DEFAULT, batch.items));
     return RB_OK;
 }
 
-static rb_status add_names(hid_t file, const char *path, hid_t text, const rb_skeleton *skeleton,
-                           rb_name_list list) {
+static rb_status add_names(rb_context *ctx, hid_t file, const char *path, hid_t text,
+                           const rb_skeleton *skeleton, rb_name_list list) {
     rb_names *names = skeleton->names[list];
     rb_span all =
         skeleton->rows && list != RB_COL_NAMES ? *skeleton->rows : (rb_span){0, names->count};
     RB_HDF5_HANDLE space = H5Screate_simple(1, &(hsize_t){all.count}, NULL);
-    RB_CREATE_TRY(space);
+    RB_CREATE_TRY(ctx, space);
     RB_HDF5_HANDLE dataset =
         H5Dcreate2(file, rb_name_dataset(list), text, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    RB_CREATE_TRY(dataset);
+    RB_CREATE_TRY(ctx, dataset);
     bool is_utf8 = true;
     for (int64_t done = 0; done < all.count; done += NAMES_AT_ONCE) {
         rb_strings batch = {0};
         rb_span span = rb_overlap((rb_span){all.first + done, NAMES_AT_ONCE}, all);
         rb_status status = fetch_names(names, span, &batch, &is_utf8);
-        if (status == RB_OK) status = write_names(dataset, path, text, done, batch);
+        if (status == RB_OK) status = write_names(ctx, dataset, path, text, done, batch);
         rb_strings_free(&batch);
         RB_TRY(status);
     }
     if (!is_utf8)
-        rb_warn("some of /%s are not UTF-8, and keep their bytes; save the input as UTF-8 if they "
+        rb_warn(ctx,
+                "some of /%s are not UTF-8, and keep their bytes; save the input as UTF-8 if they "
                 "show wrongly",
                 rb_name_dataset(list));
     return RB_OK;
 }
 
-static rb_status add_descriptions(hid_t file, const char *path, const rb_skeleton *skeleton) {
+static rb_status add_descriptions(rb_context *ctx, hid_t file, const char *path,
+                                  const rb_skeleton *skeleton) {
     const int32_t format = RB_OUTPUT_FORMAT;
     const char *const version = RB_VERSION;
     RB_HDF5_HANDLE text = H5Tcopy(H5T_C_S1);
-    RB_CREATE_TRY(text);
-    RB_CREATE_TRY(H5Tset_size(text, H5T_VARIABLE));
-    RB_CREATE_TRY(H5Tset_cset(text, H5T_CSET_UTF8));
-    RB_TRY(add_attribute(file, path, "rowblock_format", H5T_NATIVE_INT32, &format));
-    RB_TRY(add_attribute(file, path, "rowblock_version", text, &version));
-    RB_TRY(add_attribute(file, path, "command", text, &skeleton->command));
-    if (skeleton->job) RB_TRY(add_attribute(file, path, "rowblock_job", text, &skeleton->job));
+    RB_CREATE_TRY(ctx, text);
+    RB_CREATE_TRY(ctx, H5Tset_size(text, H5T_VARIABLE));
+    RB_CREATE_TRY(ctx, H5Tset_cset(text, H5T_CSET_UTF8));
+    RB_TRY(add_attribute(ctx, file, path, "rowblock_format", H5T_NATIVE_INT32, &format));
+    RB_TRY(add_attribute(ctx, file, path, "rowblock_version", text, &version));
+    RB_TRY(add_attribute(ctx, file, path, "command", text, &skeleton->command));
+    if (skeleton->job) RB_TRY(add_attribute(ctx, file, path, "rowblock_job", text, &skeleton->job));
     if (skeleton->stitched_job)
-        RB_TRY(add_attribute(file, path, "stitched_job", text, &skeleton->stitched_job));
+        RB_TRY(add_attribute(ctx, file, path, "stitched_job", text, &skeleton->stitched_job));
     if (skeleton->stitched_command)
-        RB_TRY(add_attribute(file, path, "stitched_command", text, &skeleton->stitched_command));
+        RB_TRY(
+            add_attribute(ctx, file, path, "stitched_command", text, &skeleton->stitched_command));
     for (rb_name_list list = 0; list < RB_NAME_LISTS; list++)
-        if (skeleton->names[list]) RB_TRY(add_names(file, path, text, skeleton, list));
+        if (skeleton->names[list]) RB_TRY(add_names(ctx, file, path, text, skeleton, list));
     if (!skeleton->rows) return RB_OK;
-    RB_TRY(add_attribute(file, path, "whole_job", text, &skeleton->whole_job));
-    RB_TRY(add_attribute(file, path, "whole_rows", H5T_NATIVE_INT64, &skeleton->whole_rows));
-    RB_TRY(add_attribute(file, path, "row_count", H5T_NATIVE_INT64, &skeleton->rows->count));
-    return add_attribute(file, path, "row_offset", H5T_NATIVE_INT64, &skeleton->rows->first);
+    RB_TRY(add_attribute(ctx, file, path, "whole_job", text, &skeleton->whole_job));
+    RB_TRY(add_attribute(ctx, file, path, "whole_rows", H5T_NATIVE_INT64, &skeleton->whole_rows));
+    RB_TRY(add_attribute(ctx, file, path, "row_count", H5T_NATIVE_INT64, &skeleton->rows->count));
+    return add_attribute(ctx, file, path, "row_offset", H5T_NATIVE_INT64, &skeleton->rows->first);
 }
 
-static rb_status add_dataset(hid_t file, const char *path, rb_dataset *dataset) {
+static rb_status add_dataset(rb_context *ctx, hid_t file, const char *path, rb_dataset *dataset) {
     const hsize_t extents[2] = {dataset->shape.rows, dataset->shape.cols};
     RB_HDF5_HANDLE space = H5Screate_simple(dataset->is_vector ? 1 : 2, extents, NULL);
-    RB_CREATE_TRY(space);
+    RB_CREATE_TRY(ctx, space);
     RB_HDF5_HANDLE type = rb_hdf5_native_type(dataset->type);
-    RB_CREATE_TRY(type);
+    RB_CREATE_TRY(ctx, type);
     RB_HDF5_HANDLE linking = H5Pcreate(H5P_LINK_CREATE);
-    RB_CREATE_TRY(linking);
-    RB_CREATE_TRY(H5Pset_create_intermediate_group(linking, 1));
+    RB_CREATE_TRY(ctx, linking);
+    RB_CREATE_TRY(ctx, H5Pset_create_intermediate_group(linking, 1));
     RB_HDF5_HANDLE creation = H5Pcreate(H5P_DATASET_CREATE);
-    RB_CREATE_TRY(creation);
-    RB_CREATE_TRY(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
-    RB_CREATE_TRY(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+    RB_CREATE_TRY(ctx, creation);
+    RB_CREATE_TRY(ctx, H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+    RB_CREATE_TRY(ctx, H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
     RB_HDF5_HANDLE created =
         H5Dcreate2(file, dataset->name, type, space, linking, creation, H5P_DEFAULT);
-    RB_CREATE_TRY(created);
+    RB_CREATE_TRY(ctx, created);
     if (extents[0] == 0 || extents[1] == 0) return RB_OK;
-    RB_CREATE_TRY(dataset->offset = (int64_t)H5Dget_offset(created));
+    RB_CREATE_TRY(ctx, dataset->offset = (int64_t)H5Dget_offset(created));
     return RB_OK;
 }
 
-static rb_status create(const char *path, rb_skeleton *skeleton) {
+static rb_status create(rb_context *ctx, const char *path, rb_skeleton *skeleton) {
     RB_HDF5_HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
-    RB_CREATE_TRY(access);
-    RB_CREATE_TRY(H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
-    RB_CREATE_TRY(H5Pset_alignment(access, PAGE_BYTES, PAGE_BYTES));
+    RB_CREATE_TRY(ctx, access);
+    RB_CREATE_TRY(ctx, H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
+    RB_CREATE_TRY(ctx, H5Pset_alignment(access, PAGE_BYTES, PAGE_BYTES));
     RB_CREATE_TRY(
-        H5Pset_file_locking(access, false, true)); /* the caller holds a lock of its own */
+        ctx, H5Pset_file_locking(access, false, true)); /* the caller holds a lock of its own */
     hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    RB_CREATE_TRY(file);
+    RB_CREATE_TRY(ctx, file);
 
-    rb_status status = rb_hdf5_limit_cache(file, path);
-    if (status == RB_OK) status = add_descriptions(file, path, skeleton);
+    rb_status status = rb_hdf5_limit_cache(ctx, file, path);
+    if (status == RB_OK) status = add_descriptions(ctx, file, path, skeleton);
     for (int i = 0; i < skeleton->dataset_count && status == RB_OK; i++)
-        status = add_dataset(file, path, &skeleton->datasets[i]);
+        status = add_dataset(ctx, file, path, &skeleton->datasets[i]);
     if (status != RB_OK) {
         rb_hdf5_release(file);
         return status;
     }
     RB_CREATE_TRY(
-        H5Fclose(file)); /* this is when HDF5 writes, so this is where a full disk shows */
+        ctx, H5Fclose(file)); /* this is when HDF5 writes, so this is where a full disk shows */
     return RB_OK;
 }
 
-rb_status rb_skeleton_create(const char *path, rb_skeleton *skeleton) {
+rb_status rb_skeleton_create(rb_context *ctx, const char *path, rb_skeleton *skeleton) {
     rb_hdf5_enter();
-    rb_status status = create(path, skeleton);
+    rb_status status = create(ctx, path, skeleton);
     rb_hdf5_leave();
     return status;
 }

@@ -18,7 +18,7 @@ typedef struct {
     const char *stitched_command; /* and the command line of the first */
 } rb_skeleton;
 
-rb_status rb_skeleton_create(const char *path, rb_skeleton *skeleton);
+rb_status rb_skeleton_create(rb_context *ctx, const char *path, rb_skeleton *skeleton);
 
 /* Whether the file opens, and was laid out for this job. */
 bool rb_skeleton_has_job(const char *path, const char *job);

@@ -1,6 +1,6 @@
 #include "io/formats/hdf5/source.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "base/text.h"
 #include "io/formats/hdf5/dataset.h"
 #include "io/formats/hdf5/listing.h"
@@ -18,19 +18,21 @@ static rb_status read_selection(const rb_hdf5_dataset *self, rb_block block, rb_
     const hsize_t extents[2] = {block.rows.count, block.cols.count};
     const hsize_t memory_extents[2] = {into.rows, into.row_stride};
     RB_HDF5_HANDLE in_file = H5Dget_space(self->dataset);
-    RB_HDF5_TRY(self->name, in_file);
+    RB_HDF5_TRY(self->source.ctx, self->name, in_file);
     RB_HDF5_HANDLE in_memory = H5Screate_simple(self->dimensions, memory_extents, NULL);
-    RB_HDF5_TRY(self->name, in_memory);
-    RB_HDF5_TRY(self->name,
+    RB_HDF5_TRY(self->source.ctx, self->name, in_memory);
+    RB_HDF5_TRY(self->source.ctx, self->name,
                 H5Sselect_hyperslab(in_file, H5S_SELECT_SET, corner, NULL, extents, NULL));
-    RB_HDF5_TRY(self->name,
+    RB_HDF5_TRY(self->source.ctx, self->name,
                 H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, origin, NULL, extents, NULL));
-    if (self->parts) return rb_virtual_read(self->parts, in_memory, in_file, into.data);
+    if (self->parts)
+        return rb_virtual_read(self->source.ctx, self->parts, in_memory, in_file, into.data);
     /* HDF5 skips entries that were never written when the dataset has no fill value. */
     for (int64_t row = 0; row < into.rows; row++)
         memset(rb_view_rows(into, (rb_span){row, 1}).data, 0, into.cols * rb_type_size(into.type));
-    RB_HDF5_TRY(self->name, H5Dread(self->dataset, self->native_type, in_memory, in_file,
-                                    H5P_DEFAULT, into.data));
+    RB_HDF5_TRY(
+        self->source.ctx, self->name,
+        H5Dread(self->dataset, self->native_type, in_memory, in_file, H5P_DEFAULT, into.data));
     return RB_OK;
 }
 
@@ -66,7 +68,7 @@ static rb_status read_any(const rb_source *source, rb_block block, void *into, v
 static rb_status read_contiguous(const rb_source *source, rb_block block, void *into,
                                  void *scratch) {
     (void)scratch;
-    return rb_file_read(&((const rb_hdf5_dataset *)source)->contiguous, block, into);
+    return rb_file_read(source->ctx, &((const rb_hdf5_dataset *)source)->contiguous, block, into);
 }
 
 static void prefetch(const rb_source *source, int64_t bytes) {
@@ -100,7 +102,7 @@ static rb_status take_over_contiguous(rb_hdf5_dataset *self, hid_t creation) {
     int64_t item_bytes = rb_type_size(self->file_type);
     int64_t bytes = source->shape.rows * source->shape.cols * item_bytes;
     int external_files = H5Pget_external_count(creation);
-    RB_HDF5_TRY(self->name, external_files);
+    RB_HDF5_TRY(self->source.ctx, self->name, external_files);
     if (external_files) return rb_hdf5_check_external(self, creation, bytes);
     /* The size comes first: behind a user block, unallocated storage has an offset all the same. */
     if (bytes == 0 || (int64_t)H5Dget_storage_size(self->dataset) != bytes) return RB_OK;
@@ -108,10 +110,11 @@ static rb_status take_over_contiguous(rb_hdf5_dataset *self, hid_t creation) {
     if (offset == HADDR_UNDEF) return RB_OK;
 
     char holder[PATH_MAX]; /* not our own file, if the dataset lies behind an external link */
-    RB_HDF5_TRY(self->name, H5Fget_name(self->dataset, holder, sizeof holder));
+    RB_HDF5_TRY(self->source.ctx, self->name, H5Fget_name(self->dataset, holder, sizeof holder));
     int descriptor = open(holder, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return rb_fail("cannot open %s: %s; check its permissions", holder, strerror(errno));
+        return rb_fail(self->source.ctx, "cannot open %s: %s; check its permissions", holder,
+                       strerror(errno));
     self->contiguous =
         (rb_file_matrix){descriptor, self->path, (int64_t)offset, source->shape.cols, item_bytes};
     self->read_stored = read_contiguous;
@@ -122,8 +125,8 @@ rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation) {
     rb_source *source = &self->source;
     hsize_t extents[2] = {1, 1};
     int filters = H5Pget_nfilters(creation);
-    RB_HDF5_TRY(self->name, filters);
-    RB_HDF5_TRY(self->name, H5Pget_chunk(creation, 2, extents));
+    RB_HDF5_TRY(self->source.ctx, self->name, filters);
+    RB_HDF5_TRY(self->source.ctx, self->name, H5Pget_chunk(creation, 2, extents));
     if ((int64_t)extents[0] * (int64_t)extents[1] < self->full_chunk.rows * self->full_chunk.cols)
         return RB_OK;
     self->full_chunk = (rb_shape){(int64_t)extents[0], (int64_t)extents[1]};
@@ -139,16 +142,16 @@ rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation) {
 
 static rb_status choose_reader(rb_hdf5_dataset *self) {
     RB_HDF5_HANDLE creation = H5Dget_create_plist(self->dataset);
-    RB_HDF5_TRY(self->name, creation);
+    RB_HDF5_TRY(self->source.ctx, self->name, creation);
     RB_HDF5_HANDLE stored_type = H5Dget_type(self->dataset);
-    RB_HDF5_TRY(self->name, stored_type);
+    RB_HDF5_TRY(self->source.ctx, self->name, stored_type);
     H5T_class_t class = H5Tget_class(stored_type);
     self->native_type = class == H5T_ENUM || class == H5T_BITFIELD /* a boolean, of one byte */
                             ? H5Tcopy(stored_type)
                             : rb_hdf5_native_type(self->file_type);
-    RB_HDF5_TRY(self->name, self->native_type);
+    RB_HDF5_TRY(self->source.ctx, self->name, self->native_type);
     htri_t is_native = H5Tequal(stored_type, self->native_type);
-    RB_HDF5_TRY(self->name, is_native);
+    RB_HDF5_TRY(self->source.ctx, self->name, is_native);
 
     switch (H5Pget_layout(creation)) {
     case H5D_CONTIGUOUS: return is_native ? take_over_contiguous(self, creation) : RB_OK;
@@ -157,34 +160,36 @@ static rb_status choose_reader(rb_hdf5_dataset *self) {
         return is_native ? rb_hdf5_take_over_chunks(self, creation) : RB_OK;
     case H5D_VIRTUAL: return rb_virtual_open(self, creation);
     case H5D_COMPACT: return RB_OK;
-    default: return rb_hdf5_damaged(self->name);
+    default: return rb_hdf5_damaged(self->source.ctx, self->name);
     }
 }
 
 static void announce_reading(const rb_hdf5_dataset *self) {
     const rb_entry *entry = &self->entry;
     if (entry->is_part_of_frame)
-        rb_warn("%s has only those of its frame's columns that are %s", self->name,
-                entry->type_text);
+        rb_warn(self->source.ctx, "%s has only those of its frame's columns that are %s",
+                self->name, entry->type_text);
     if (entry->transposed_by && strcmp(entry->transposed_by, "pandas") != 0)
-        rb_note("reading %s as %s. %s shows any result transposed, which matmul's "
+        rb_note(self->source.ctx,
+                "reading %s as %s. %s shows any result transposed, which matmul's "
                 "--transpose-output undoes",
                 self->name, entry->reading, entry->transposed_by);
     else if (entry->reading[0])
-        rb_note("reading %s by its attributes: %s", self->name, entry->reading);
+        rb_note(self->source.ctx, "reading %s by its attributes: %s", self->name, entry->reading);
 }
 
 static rb_status open_named(rb_hdf5_dataset *self, const char *dataset) {
     rb_entry *entry = &self->entry;
-    RB_TRY(rb_hdf5_open_entry(self->file, self->path, dataset, &self->dataset, entry));
+    RB_TRY(rb_hdf5_open_entry(self->source.ctx, self->file, self->path, dataset, &self->dataset,
+                              entry));
     if (asprintf(&self->name, "%s:%s", self->path, entry->name) < 0) {
         self->name = NULL;
-        return rb_fail("out of memory while opening %s", self->path);
+        return rb_fail(self->source.ctx, "out of memory while opening %s", self->path);
     }
     if (entry->refusal[0])
-        return rb_fail("cannot use %s (%s %s%s%s): %s", self->name, entry->shape_text,
-                       entry->type_text, entry->filters_text[0] ? ", " : "", entry->filters_text,
-                       entry->refusal);
+        return rb_fail(self->source.ctx, "cannot use %s (%s %s%s%s): %s", self->name,
+                       entry->shape_text, entry->type_text, entry->filters_text[0] ? ", " : "",
+                       entry->filters_text, entry->refusal);
     self->source.name = self->name;
     self->source.shape = entry->shape;
     self->dimensions = entry->dimensions;
@@ -202,30 +207,31 @@ static rb_status open_named(rb_hdf5_dataset *self, const char *dataset) {
 }
 
 static rb_status open_dataset(rb_hdf5_dataset *self, const char *dataset, rb_find find) {
-    RB_TRY(rb_hdf5_open_file(self->path, &self->file));
+    RB_TRY(rb_hdf5_open_file(self->source.ctx, self->path, &self->file));
     if (dataset) return open_named(self, dataset);
     char *found = NULL;
-    RB_TRY(rb_hdf5_find(self->file, self->path, find, &found));
+    RB_TRY(rb_hdf5_find(self->source.ctx, self->file, self->path, find, &found));
     rb_status status = open_named(self, found);
     free(found);
     return status;
 }
 
-rb_status rb_hdf5_source_open(const char *path, const char *dataset, rb_find find,
+rb_status rb_hdf5_source_open(rb_context *ctx, const char *path, const char *dataset, rb_find find,
                               rb_source **source) {
     rb_hdf5_dataset *self = calloc(1, sizeof *self);
-    if (!self) return rb_fail("out of memory while opening %s", path);
+    if (!self) return rb_fail(ctx, "out of memory while opening %s", path);
     self->path = strdup(path);
     self->contiguous.descriptor = -1;
     self->read_stored = read_any;
-    self->source = (rb_source){.path = self->path,
+    self->source = (rb_source){.ctx = ctx,
+                               .path = self->path,
                                .chunk = {1, 1},
                                .read = rb_hdf5_read_values,
                                .prefetch = prefetch,
                                .close = close_dataset};
     rb_hdf5_enter();
     rb_status status = self->path ? open_dataset(self, dataset, find)
-                                  : rb_fail("out of memory while opening %s", path);
+                                  : rb_fail(ctx, "out of memory while opening %s", path);
     rb_hdf5_leave();
     if (status == RB_OK)
         *source = &self->source;
@@ -234,10 +240,10 @@ rb_status rb_hdf5_source_open(const char *path, const char *dataset, rb_find fin
     return status;
 }
 
-bool rb_hdf5_has_attribute(const char *path, const char *name) {
+bool rb_hdf5_has_attribute(rb_context *ctx, const char *path, const char *name) {
     hid_t file = H5I_INVALID_HID;
     rb_hdf5_enter();
-    bool has = rb_hdf5_open_file(path, &file) == RB_OK && H5Aexists(file, name) > 0;
+    bool has = rb_hdf5_open_file(ctx, path, &file) == RB_OK && H5Aexists(file, name) > 0;
     rb_hdf5_release(file);
     rb_hdf5_leave();
     return has;

@@ -4,9 +4,9 @@
 #include "io/source.h"
 
 /* With no `dataset`, takes the file's only matrix or vector. */
-rb_status rb_hdf5_source_open(const char *path, const char *dataset, rb_find find,
+rb_status rb_hdf5_source_open(rb_context *ctx, const char *path, const char *dataset, rb_find find,
                               rb_source **source);
 
-bool rb_hdf5_has_attribute(const char *path, const char *name); /* on the root */
+bool rb_hdf5_has_attribute(rb_context *ctx, const char *path, const char *name); /* on the root */
 
 const char *rb_hdf5_version(void);

@@ -15,7 +15,8 @@ static rb_status search_for_gap(const rb_hdf5_dataset *self, bool *found) {
     rb_pieces pieces = rb_pieces_of(rb_block_of(self->entry.written), source->chunk, cells);
     int64_t room = rb_source_scratch_room(source);
     void *scratch;
-    RB_TRY(rb_host_allocate(room + cells * rb_type_size(self->file_type), &scratch));
+    RB_TRY(
+        rb_host_allocate(self->source.ctx, room + cells * rb_type_size(self->file_type), &scratch));
     void *values = (char *)scratch + room;
     rb_status status = RB_OK;
     *found = false;
@@ -53,12 +54,14 @@ static rb_status read_written(const rb_hdf5_dataset *self, rb_block block, void 
     const rb_entry *entry = &self->entry;
     RB_TRY(self->read_stored(&self->source, block, into, scratch));
     if (self->refuses_gaps && rb_has_implied_gap(&entry->packing, into, rb_cells(block)))
-        return rb_fail("%s holds %s, which is no number, among too many integers to look for it "
+        return rb_fail(self->source.ctx,
+                       "%s holds %s, which is no number, among too many integers to look for it "
                        "first; store it as float64, "
                        "with NaN for what is missing",
                        self->name, entry->implied_text);
     if (entry->packing.is_used && !rb_unpack(&entry->packing, into, entry->type, rb_cells(block)))
-        return rb_fail("%s has missing values or a fill value, so it is read as float64, which "
+        return rb_fail(self->source.ctx,
+                       "%s has missing values or a fill value, so it is read as float64, which "
                        "would round its integers beyond 2^53; store it with neither, or as float64",
                        self->name);
     return RB_OK;

@@ -9,10 +9,11 @@
 rb_status rb_virtual_open(rb_hdf5_dataset *dataset, hid_t creation);
 
 /* As H5Dread(), in the dataset's native type. Fails if a part has changed since the opening. */
-rb_status rb_virtual_read(rb_virtual *parts, hid_t in_memory, hid_t in_whole, void *into);
+rb_status rb_virtual_read(rb_context *ctx, rb_virtual *parts, hid_t in_memory, hid_t in_whole,
+                          void *into);
 
 void rb_virtual_close(rb_virtual *parts); /* accepts NULL */
 
 /* The path of the file that a mapping of the dataset `whole` names, in a buffer of PATH_MAX bytes.
  * False if there is none. */
-bool rb_find_part_file(hid_t whole, const char *file_name, char *path);
+bool rb_find_part_file(rb_context *ctx, hid_t whole, const char *file_name, char *path);

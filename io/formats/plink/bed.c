@@ -26,7 +26,7 @@ static rb_status read_shifted(const bed_source *self, int64_t variant, rb_span s
     for (int64_t done = 0; done < rb_packed_bytes(samples.count); done += SHIFTED_BYTES) {
         uint8_t bytes[SHIFTED_BYTES + 2];
         rb_span part = rb_overlap((rb_span){stored.first + done, SHIFTED_BYTES + 1}, stored);
-        RB_TRY(rb_file_read(&self->bytes, (rb_block){{variant, 1}, part}, bytes));
+        RB_TRY(rb_file_read(self->source.ctx, &self->bytes, (rb_block){{variant, 1}, part}, bytes));
         bytes[part.count] = 0;
         for (int64_t at = 0; at < rb_min(SHIFTED_BYTES, rb_packed_bytes(samples.count) - done);
              at++)
@@ -38,8 +38,8 @@ static rb_status read_shifted(const bed_source *self, int64_t variant, rb_span s
 static rb_status read_stored(const bed_source *self, rb_block block, uint8_t *into) {
     int64_t width = rb_packed_bytes(block.cols.count);
     if (block.cols.first % 4 == 0)
-        return rb_file_read(&self->bytes, (rb_block){block.rows, {block.cols.first / 4, width}},
-                            into);
+        return rb_file_read(self->source.ctx, &self->bytes,
+                            (rb_block){block.rows, {block.cols.first / 4, width}}, into);
     for (int64_t row = 0; row < block.rows.count; row++)
         RB_TRY(read_shifted(self, block.rows.first + row, block.cols, into + row * width));
     return RB_OK;
@@ -92,19 +92,20 @@ static rb_status open_files(bed_source *self) {
     RB_TRY(rb_source_add_file(source, self->paths[1]));
     RB_TRY(rb_source_add_file(source, self->paths[2]));
     rb_plink_list *bim = &self->lists.bim, *fam = &self->lists.fam;
-    RB_TRY(rb_read_bim(bim, &self->lists.stretches));
-    RB_TRY(rb_read_fam(fam));
+    RB_TRY(rb_read_bim(self->source.ctx, bim, &self->lists.stretches));
+    RB_TRY(rb_read_fam(self->source.ctx, fam));
     source->shape = (rb_shape){bim->count, fam->count};
-    RB_TRY(rb_plink_names(fam, RB_ID_FIELD, &source->names[RB_ROW_NAMES]));
-    RB_TRY(rb_plink_names(fam, RB_FAMILY_FIELD, &source->names[RB_FAMILY_IDS]));
-    RB_TRY(rb_plink_names(bim, RB_ID_FIELD, &source->names[RB_COL_NAMES]));
+    RB_TRY(rb_plink_names(self->source.ctx, fam, RB_ID_FIELD, &source->names[RB_ROW_NAMES]));
+    RB_TRY(rb_plink_names(self->source.ctx, fam, RB_FAMILY_FIELD, &source->names[RB_FAMILY_IDS]));
+    RB_TRY(rb_plink_names(self->source.ctx, bim, RB_ID_FIELD, &source->names[RB_COL_NAMES]));
     int descriptor;
     int64_t size, width = rb_packed_bytes(source->shape.cols);
-    RB_TRY(rb_file_open(source->path, &descriptor, &size));
+    RB_TRY(rb_file_open(self->source.ctx, source->path, &descriptor, &size));
     self->bytes = (rb_file_matrix){descriptor, source->path, MAGIC_BYTES, width, 1};
     if (size == MAGIC_BYTES + source->shape.rows * width)
-        return rb_check_padding(&self->bytes, source->shape, fam->path);
-    return rb_fail("%s has %s, but the %s of its .bim and the %s of its .fam need %" PRId64
+        return rb_check_padding(self->source.ctx, &self->bytes, source->shape, fam->path);
+    return rb_fail(self->source.ctx,
+                   "%s has %s, but the %s of its .bim and the %s of its .fam need %" PRId64
                    "; one of the three is truncated, or belongs to other data",
                    source->path, rb_count_text(size, "byte").text,
                    rb_count_text(source->shape.rows, "variant").text,
@@ -112,15 +113,17 @@ static rb_status open_files(bed_source *self) {
                    MAGIC_BYTES + source->shape.rows * width);
 }
 
-rb_status rb_bed_source_open(const char *path, const char *encoding, rb_source **source) {
+rb_status rb_bed_source_open(rb_context *ctx, const char *path, const char *encoding,
+                             rb_source **source) {
     bed_source *self = calloc(1, sizeof *self);
-    if (!self) return rb_fail("out of memory while opening %s", path);
+    if (!self) return rb_fail(ctx, "out of memory while opening %s", path);
     int stem = (int)strlen(path) - 4 * rb_ends_with(path, ".bed");
     snprintf(self->paths[0], sizeof self->paths[0], "%s", path);
     snprintf(self->paths[1], sizeof self->paths[1], "%.*s.bim", stem, path);
     snprintf(self->paths[2], sizeof self->paths[2], "%.*s.fam", stem, path);
     self->lists = (rb_bed_lists){{self->paths[1], encoding}, {self->paths[2], encoding}};
-    self->source = (rb_source){.path = self->paths[0],
+    self->source = (rb_source){.ctx = ctx,
+                               .path = self->paths[0],
                                .name = self->paths[0],
                                .type = RB_F16,
                                .chunk = {1, 1},
@@ -149,7 +152,7 @@ rb_stretches rb_bed_stretches(const rb_source *source) {
 rb_status rb_bed_swap_alleles(rb_source *source, int64_t variant) {
     bed_source *self = (bed_source *)source;
     if (!self->swapped && !(self->swapped = calloc(rb_ceil_div(source->shape.rows, 8), 1)))
-        return rb_fail("out of host memory");
+        return rb_fail(source->ctx, "out of host memory");
     self->swapped[variant / 8] |= (uint8_t)(1 << variant % 8);
     return RB_OK;
 }

@@ -38,7 +38,8 @@ static int64_t piece_cells(const rb_source *source) {
 
 static rb_status fail_value(const rb_source *source, rb_coding coding, double value, int64_t sample,
                             int64_t variant) {
-    return rb_fail("%s holds %.17g for sample %" PRId64 " at variant %" PRId64
+    return rb_fail(source->ctx,
+                   "%s holds %.17g for sample %" PRId64 " at variant %" PRId64
                    ", which is no genotype; %s for a missing call",
                    source->name, value, sample, variant,
                    coding == RB_CODING_101
@@ -153,10 +154,11 @@ static void close_cohort(rb_source *source) {
     free(self);
 }
 
-rb_status rb_cohort_new(int most_parts, rb_cohort **cohort) {
+rb_status rb_cohort_new(rb_context *ctx, int most_parts, rb_cohort **cohort) {
     rb_cohort *self = *cohort = calloc(1, sizeof *self);
-    if (!self) return rb_fail("out of host memory");
-    self->source = (rb_source){.type = RB_I8,
+    if (!self) return rb_fail(ctx, "out of host memory");
+    self->source = (rb_source){.ctx = ctx,
+                               .type = RB_I8,
                                .chunk = {1, 1},
                                .is_transposed = true,
                                .read = rb_read_unpacked,
@@ -169,7 +171,7 @@ rb_status rb_cohort_new(int most_parts, rb_cohort **cohort) {
     free(self->parts);
     free(self->signs);
     free(self);
-    return rb_fail("out of host memory");
+    return rb_fail(ctx, "out of host memory");
 }
 
 /* The cohort takes over the first such list that it meets. */
@@ -183,7 +185,8 @@ static void adopt_names(rb_cohort *self, rb_operand part, rb_name_list list) {
 static rb_status match_samples(rb_cohort *self, rb_operand part) {
     const rb_source *all = &self->source;
     if (rb_operand_shape(part).rows != all->shape.cols)
-        return rb_fail("%s has %s, but %s has %" PRId64
+        return rb_fail(self->source.ctx,
+                       "%s has %s, but %s has %" PRId64
                        "; the operands' samples must match, in order",
                        part.source->name, rb_count_text(rb_operand_shape(part).rows, "sample").text,
                        all->name, all->shape.cols);

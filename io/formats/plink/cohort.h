@@ -28,7 +28,7 @@ typedef struct {
 } rb_cohort;
 
 /* The cohort comes with no parts. Closing its source closes them, and frees its arrays. */
-rb_status rb_cohort_new(int most_parts, rb_cohort **cohort);
+rb_status rb_cohort_new(rb_context *ctx, int most_parts, rb_cohort **cohort);
 
 /* Fails unless the operand has as many samples as the first. It joins the cohort either way, and
  * gives up the names of its samples if the cohort has none yet. */

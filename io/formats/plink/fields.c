@@ -5,9 +5,10 @@
 #include <strings.h>
 #include <unistd.h>
 
-rb_status rb_plink_fields_open(const char *path, const char *encoding, rb_plink_fields *self) {
-    if (access(path, R_OK) == 0) return rb_lines_open(path, encoding, &self->lines);
-    return rb_fail("cannot open %s: %s; a .bed needs its .bim and its .fam beside it", path,
+rb_status rb_plink_fields_open(rb_context *ctx, const char *path, const char *encoding,
+                               rb_plink_fields *self) {
+    if (access(path, R_OK) == 0) return rb_lines_open(ctx, path, encoding, &self->lines);
+    return rb_fail(ctx, "cannot open %s: %s; a .bed needs its .bim and its .fam beside it", path,
                    strerror(errno));
 }
 
@@ -31,7 +32,8 @@ static char *unquote(char *start) {
 }
 
 static rb_status add_field(rb_plink_fields *self, const char *field) {
-    if (self->fields.count == self->fields.room) return rb_list_add(&self->fields, field);
+    if (self->fields.count == self->fields.room)
+        return rb_list_add(self->lines.ctx, &self->fields, field);
     self->fields.items[self->fields.count++] = field;
     return RB_OK;
 }
@@ -71,7 +73,7 @@ static int64_t count_of(char wanted, const char *text, int64_t length) {
 static rb_status cut(rb_plink_fields *self) {
     const rb_lines *line = &self->lines;
     self->text.count = 0;
-    RB_TRY(rb_list_extend(&self->text, line->text, line->length + 1));
+    RB_TRY(rb_list_extend(self->lines.ctx, &self->text, line->text, line->length + 1));
     char *text = self->text.items;
     text[line->length] = '\0';
     bool has_spaces = memchr(text, ' ', line->length);

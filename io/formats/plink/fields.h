@@ -18,10 +18,11 @@ typedef struct {
 } rb_plink_fields;
 
 /* `self` is zeros, or was closed. Close it after a failure too. */
-rb_status rb_plink_fields_open(const char *path, const char *encoding, rb_plink_fields *self);
+rb_status rb_plink_fields_open(rb_context *ctx, const char *path, const char *encoding,
+                               rb_plink_fields *self);
 rb_status rb_plink_fields_next(rb_plink_fields *self);
 void rb_plink_fields_close(rb_plink_fields *self);
 
 /* Fails with a message that begins with the file and the line. */
-#define rb_fail_on_line(self, format, ...)                                                         \
-    rb_fail("%s:%" PRId64 ": " format, (self)->lines.path, (self)->lines.number, __VA_ARGS__)
+#define rb_fail_on_line(ctx, self, format, ...)                                                    \
+    rb_fail(ctx, "%s:%" PRId64 ": " format, (self)->lines.path, (self)->lines.number, __VA_ARGS__)

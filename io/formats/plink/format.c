@@ -9,7 +9,7 @@ static bool recognises(const rb_file_start *start) {
 }
 
 static rb_status open_bed(const rb_open_request *request, rb_source **source) {
-    return rb_bed_source_open(request->path, request->encoding, source);
+    return rb_bed_source_open(request->ctx, request->path, request->encoding, source);
 }
 
 static void describe(const rb_source *source) {

@@ -38,14 +38,15 @@ typedef struct {
 } rb_stretches;
 
 /* The list comes with its path and encoding, and otherwise zeros. */
-rb_status rb_read_fam(rb_plink_list *fam);
+rb_status rb_read_fam(rb_context *ctx, rb_plink_list *fam);
 
 /* The same. The stretches start out as zeros. Free them after a failure too. */
-rb_status rb_read_bim(rb_plink_list *bim, rb_stretches *stretches);
+rb_status rb_read_bim(rb_context *ctx, rb_plink_list *bim, rb_stretches *stretches);
 void rb_stretches_free(rb_stretches *stretches);
 
 /* One field of every line. The list is borrowed. Leaves `names` alone if there is no such field. */
-rb_status rb_plink_names(const rb_plink_list *list, rb_plink_field field, rb_names **names);
+rb_status rb_plink_names(rb_context *ctx, const rb_plink_list *list, rb_plink_field field,
+                         rb_names **names);
 
 typedef struct {
     const char *id, *chromosome;

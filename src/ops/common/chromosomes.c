@@ -1,7 +1,7 @@
 #include "ops/common/chromosomes.h"
 
+#include "base/context.h"
 #include "base/digest.h"
-#include "base/log.h"
 #include "base/span.h"
 
 #include <ctype.h>
@@ -116,12 +116,14 @@ static bool is_listed(const char *list, const char *name, int autosomes) {
 }
 
 /* A slip in --not-chr would otherwise keep a chromosome without a word. */
-static void warn_of_strays(const char *option, const char *list, rb_strings names, int autosomes) {
+static void warn_of_strays(rb_context *ctx, const char *option, const char *list, rb_strings names,
+                           int autosomes) {
     for (word item = item_at(list);; item = item_at(item.start + item.length + 1)) {
         int64_t at = 0;
         while (at < names.count && !matches(item, names.items[at], autosomes)) at++;
         if (at == names.count)
-            rb_warn("%s names %.*s, which no variant is on", option, (int)item.length, item.start);
+            rb_warn(ctx, "%s names %.*s, which no variant is on", option, (int)item.length,
+                    item.start);
         if (!item.start[item.length]) return;
     }
 }
@@ -144,7 +146,8 @@ static rb_chromosome_fate fate_of(const rb_chromosome_choice *choice, const char
 
 /* A file spells X, Y and MT with letters or with numbers. Beside a letter, such a number is more
  * likely an autosome, as in sheep. That matters unless the lists settle it. */
-static rb_status check_spelling(const rb_chromosome_choice *choice, rb_strings names) {
+static rb_status check_spelling(rb_context *ctx, const rb_chromosome_choice *choice,
+                                rb_strings names) {
     const char *letter = NULL, *number = NULL;
     bool matters = false;
     for (int64_t at = 0; at < names.count; at++) {
@@ -155,24 +158,26 @@ static rb_status check_spelling(const rb_chromosome_choice *choice, rb_strings n
                    (fate_of(choice, name, ENDLESS) == RB_TAKEN);
     }
     if (!letter || !number || !matters) return RB_OK;
-    return rb_fail("the data has both chromosome %.64s and chromosome %.64s, so the number may be "
+    return rb_fail(ctx,
+                   "the data has both chromosome %.64s and chromosome %.64s, so the number may be "
                    "an autosome; give --autosomes the species' number of them, such as 22 for "
                    "people or 26 for sheep",
                    number, letter);
 }
 
-rb_status rb_choose_chromosomes(const rb_chromosome_choice *choice, rb_strings names,
-                                rb_chromosome_fate *fates) {
+rb_status rb_choose_chromosomes(rb_context *ctx, const rb_chromosome_choice *choice,
+                                rb_strings names, rb_chromosome_fate *fates) {
     const char *misfit = find_misfit(names, choice->autosomes);
     if (misfit && !choice->only)
-        return rb_fail("the data has chromosome %.64s, but with %d autosomes the codes end at %d; "
+        return rb_fail(ctx,
+                       "the data has chromosome %.64s, but with %d autosomes the codes end at %d; "
                        "give --autosomes the species' number of them",
                        misfit, choice->autosomes, choice->autosomes + SEX_AND_MITOCHONDRIAL);
-    if (!misfit && !choice->has_autosomes) RB_TRY(check_spelling(choice, names));
+    if (!misfit && !choice->has_autosomes) RB_TRY(check_spelling(ctx, choice, names));
     int autosomes = misfit ? ENDLESS : choice->autosomes; /* a cow's 23 is not X */
     for (int64_t at = 0; at < names.count; at++)
         fates[at] = fate_of(choice, names.items[at], autosomes);
-    if (choice->only) warn_of_strays("--chr", choice->only, names, autosomes);
-    if (choice->without) warn_of_strays("--not-chr", choice->without, names, autosomes);
+    if (choice->only) warn_of_strays(ctx, "--chr", choice->only, names, autosomes);
+    if (choice->without) warn_of_strays(ctx, "--not-chr", choice->without, names, autosomes);
     return RB_OK;
 }

@@ -23,5 +23,5 @@ typedef enum { RB_TAKEN, RB_NOT_AN_AUTOSOME, RB_PAR_Z_OR_W, RB_NOT_CHOSEN } rb_c
 
 /* Gives a fate for each of a cohort's names, which may repeat. Fails for a number that does not
  * suit the number of autosomes. */
-rb_status rb_choose_chromosomes(const rb_chromosome_choice *choice, rb_strings names,
-                                rb_chromosome_fate *fates);
+rb_status rb_choose_chromosomes(rb_context *ctx, const rb_chromosome_choice *choice,
+                                rb_strings names, rb_chromosome_fate *fates);

@@ -4,11 +4,12 @@
 
 #include <stdlib.h>
 
-rb_status rb_digest_table_new(int64_t most, rb_digest_table *table) {
+rb_status rb_digest_table_new(rb_context *ctx, int64_t most, rb_digest_table *table) {
     table->slots = most + most / 3 + 1;
     table->digests = calloc(table->slots, sizeof *table->digests);
     table->owners = calloc(table->slots, sizeof *table->owners);
-    return table->digests && table->owners ? RB_OK : rb_fail("out of host memory for the names");
+    return table->digests && table->owners ? RB_OK
+                                           : rb_fail(ctx, "out of host memory for the names");
 }
 
 void rb_digest_table_free(rb_digest_table *table) {

@@ -13,7 +13,7 @@ typedef struct {
 enum { RB_NO_OWNER = -1 };
 
 /* With room for `most` digests. Free it after a failure too. */
-rb_status rb_digest_table_new(int64_t most, rb_digest_table *table);
+rb_status rb_digest_table_new(rb_context *ctx, int64_t most, rb_digest_table *table);
 void rb_digest_table_free(rb_digest_table *table);
 
 int rb_digest_owner(const rb_digest_table *table, uint64_t digest);

@@ -7,9 +7,10 @@
 
 #include <stdlib.h>
 
-rb_job rb_job_new(const rb_operation *operation, const char *dataset,
+rb_job rb_job_new(rb_context *ctx, const rb_operation *operation, const char *dataset,
                   const rb_result_options *result) {
-    return (rb_job){.operation = operation,
+    return (rb_job){.ctx = ctx,
+                    .operation = operation,
                     .params = {.metric = RB_DOT, .selection = {.sign = 1, .limit = INFINITY}},
                     .sink = &rb_sink_matrix,
                     .alpha = 1,
@@ -22,7 +23,7 @@ rb_job rb_job_new(const rb_operation *operation, const char *dataset,
 }
 
 rb_status rb_job_set_own(rb_job *job, const void *own, size_t bytes) {
-    if (!(job->params.own = malloc(bytes))) return rb_fail("out of host memory");
+    if (!(job->params.own = malloc(bytes))) return rb_fail(job->ctx, "out of host memory");
     memcpy(job->params.own, own, bytes);
     return RB_OK;
 }
@@ -37,8 +38,9 @@ rb_status rb_job_choose_sink(rb_job *job, rb_sink_choice choice, rb_text *spelli
 static rb_status open_source(const rb_job *job, const char *argument, rb_find find,
                              rb_source **source) {
     for (const rb_named_matrix *each = job->in_memory; each && each->name; each++)
-        if (strcmp(each->name, argument) == 0) return rb_memory_source_open(*each, source);
-    return rb_source_open(argument, find, job->encoding, source);
+        if (strcmp(each->name, argument) == 0)
+            return rb_memory_source_open(job->ctx, *each, source);
+    return rb_source_open(job->ctx, argument, find, job->encoding, source);
 }
 
 rb_status rb_vector_open(const rb_job *job, const char *option, const char *argument,
@@ -47,8 +49,8 @@ rb_status rb_vector_open(const rb_job *job, const char *option, const char *argu
     rb_shape stored = operand->source->shape;
     operand->transposed = stored.rows != 1;
     if (stored.rows == 1 || stored.cols == 1) return RB_OK;
-    return rb_fail("%s %s is %s; it must be a vector, with %s", option, operand->source->name,
-                   rb_shape_text(stored).text, each);
+    return rb_fail(job->ctx, "%s %s is %s; it must be a vector, with %s", option,
+                   operand->source->name, rb_shape_text(stored).text, each);
 }
 
 rb_text rb_shape_text(rb_shape shape) {
@@ -117,7 +119,8 @@ static rb_status choose_rows(rb_job *job, const rb_result_options *result) {
         job->rows.count = start_of_part(job, result->part + 1, result->parts) - job->rows.first;
     }
     if (rb_end(job->rows) <= job->m) return RB_OK;
-    return rb_fail("--rows reaches %" PRId64 ", but the result has only %s; the range counts from "
+    return rb_fail(job->ctx,
+                   "--rows reaches %" PRId64 ", but the result has only %s; the range counts from "
                    "0 and leaves its end out",
                    rb_end(job->rows), rb_count_text(job->m, "row").text);
 }
@@ -126,7 +129,7 @@ static rb_status check_init_shape(const rb_job *job) {
     rb_shape init = rb_operand_shape(job->init);
     if (init.rows == job->m && init.cols == job->n) return RB_OK;
     rb_shape needed = job->transposed ? (rb_shape){job->n, job->m} : (rb_shape){job->m, job->n};
-    return rb_fail("--init %s is %s, but the result is %s; their shapes must match",
+    return rb_fail(job->ctx, "--init %s is %s, but the result is %s; their shapes must match",
                    job->init.source->name, rb_shape_text(job->init.source->shape).text,
                    rb_shape_text(needed).text);
 }
@@ -146,7 +149,8 @@ rb_status rb_job_settle(rb_job *job, const rb_result_options *result, rb_type de
 
     int64_t width = job->params.selects ? job->params.selection.places : job->n;
     if ((double)job->rows.count * (double)width > 0x1p56)
-        return rb_fail("the result would be %s, which no disk holds; compute a part with --rows",
+        return rb_fail(job->ctx,
+                       "the result would be %s, which no disk holds; compute a part with --rows",
                        rb_shape_text((rb_shape){job->rows.count, width}).text);
     if (job->init.source) RB_TRY(check_init_shape(job));
     return job->has_records ? RB_OK
@@ -157,23 +161,23 @@ rb_status rb_job_describe_samples(rb_job *job, const char *operand, const rb_sou
     const rb_bed_lists *lists = rb_bed_lists_of(source);
     if (!lists || !lists->fam.is_irregular) return RB_OK;
     return rb_signature_add(
-        &job->signature, rb_text_of(RB_FORMULA " for the samples of %s", operand).text,
+        job->ctx, &job->signature, rb_text_of(RB_FORMULA " for the samples of %s", operand).text,
         "%s, by the form of the .fam", rb_count_text(lists->fam.count, "sample").text);
 }
 
 rb_status rb_job_describe(rb_job *job, const rb_signature_item *signature, int count) {
     rb_strings *all = &job->signature;
-    RB_TRY(rb_signature_add(all, "the command", "%s", job->operation->command));
+    RB_TRY(rb_signature_add(job->ctx, all, "the command", "%s", job->operation->command));
     for (const rb_signature_item *item = signature; item < signature + count; item++) {
-        RB_TRY(item->value ? rb_signature_add(all, item->name, "%s", item->value)
+        RB_TRY(item->value ? rb_signature_add(job->ctx, all, item->name, "%s", item->value)
                            : rb_signature_add_source(all, item->name, item->source));
         if (item->source) RB_TRY(rb_job_describe_samples(job, item->name, item->source));
     }
     if (job->recoded)
-        RB_TRY(rb_signature_add(all, RB_FORMULA " for swapped alleles", "recode %" PRId64,
+        RB_TRY(rb_signature_add(job->ctx, all, RB_FORMULA " for swapped alleles", "recode %" PRId64,
                                 job->recoded));
     if (job->has_row_range)
-        RB_TRY(rb_signature_add(all, "--rows", "%" PRId64 ":%" PRId64, job->rows.first,
+        RB_TRY(rb_signature_add(job->ctx, all, "--rows", "%" PRId64 ":%" PRId64, job->rows.first,
                                 rb_end(job->rows)));
-    return rb_signature_add(all, "--dtype", "%s", rb_type_name(job->params.result_type));
+    return rb_signature_add(job->ctx, all, "--dtype", "%s", rb_type_name(job->params.result_type));
 }

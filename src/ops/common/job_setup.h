@@ -7,7 +7,7 @@
 #include "ops/common/opening.h"
 
 /* Its sink keeps the whole matrix, under the name `dataset`. */
-rb_job rb_job_new(const rb_operation *operation, const char *dataset,
+rb_job rb_job_new(rb_context *ctx, const rb_operation *operation, const char *dataset,
                   const rb_result_options *result);
 
 /* Gives the job a copy of the operation's own parameters. */

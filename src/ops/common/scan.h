@@ -4,12 +4,6 @@
 #include "job/job.h"
 #include "mpi/world.h"
 
-typedef struct rb_scanner {
-    const rb_world *world;
-    int threads;
-    int64_t memory; /* 0 for no cap */
-} rb_scanner;
-
 /* The largest magnitudes that an operand's entries may have. */
 typedef struct {
     double in_column, elsewhere;
@@ -25,5 +19,4 @@ typedef struct {
 /* Looks for a finite entry beyond the bounds, and stops at one that is early in the file.
  * Collective: the ranks share the reading, and all get the same answer. With no `bounds` nothing
  * is read. */
-rb_status rb_find_excess(const rb_scanner *scanner, rb_job *job, rb_input input,
-                         const rb_bounds *bounds, rb_excess *excess);
+rb_status rb_find_excess(rb_job *job, rb_input input, const rb_bounds *bounds, rb_excess *excess);

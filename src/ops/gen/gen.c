@@ -66,7 +66,7 @@ rb_status rb_gen(const rb_world *world, rb_output *output, rb_skeleton *skeleton
                  const rb_fill *fills, int threads) {
     RB_TRY(rb_shared_output_create(world, output, skeleton));
     void *buffer = NULL;
-    rb_status status = rb_host_allocate(PIECE_BYTES, &buffer);
+    rb_status status = rb_host_allocate(world->ctx, PIECE_BYTES, &buffer);
     for (int i = 0; i < skeleton->dataset_count && status == RB_OK; i++)
         status = write_share(world, output, &skeleton->datasets[i], &fills[i], buffer, threads);
     free(buffer);

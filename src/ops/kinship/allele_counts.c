@@ -1,9 +1,9 @@
 #include "ops/kinship/allele_counts.h"
 
 #include "base/clock.h"
+#include "base/context.h"
 #include "base/memory.h"
 #include "base/packed.h"
-#include "base/stop.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -63,13 +63,14 @@ static rb_status count_variants(const counting_plan *plan, rb_span variants, voi
     return RB_OK;
 }
 
-static rb_status count_share(const counting_plan *plan, rb_span share, rb_allele_counting *own) {
+static rb_status count_share(rb_context *ctx, const counting_plan *plan, rb_span share,
+                             rb_allele_counting *own) {
     void *memory;
     RB_TRY(rb_host_allocate(
-        plan->scratch_bytes + plan->piece.rows * rb_packed_bytes(plan->piece.cols), &memory));
+        ctx, plan->scratch_bytes + plan->piece.rows * rb_packed_bytes(plan->piece.cols), &memory));
     rb_status status = RB_OK;
     for (int64_t first = share.first;
-         first < rb_end(share) && status == RB_OK && rb_stop_check() == RB_OK;
+         first < rb_end(share) && status == RB_OK && rb_stop_check(ctx) == RB_OK;
          first += plan->piece.rows)
         status = count_variants(plan, rb_overlap((rb_span){first, plan->piece.rows}, share), memory,
                                 own);
@@ -97,23 +98,23 @@ rb_status rb_count_alleles(const rb_world *world, const rb_cohort *cohort,
     int threads = (int)rb_clamp(room / thread_bytes, 1, counting->threads), failed = threads;
     rb_span own =
         rb_tiling_part((rb_tiling){{0, variants}, plan.piece.rows, world->size}, world->rank);
-    char failure[RB_MESSAGE_BYTES] = "";
+    rb_tiling shares = {own, plan.piece.rows, threads};
 #pragma omp parallel for num_threads(threads)
     for (int thread = 0; thread < threads; thread++) {
         rb_allele_counting did = {0};
-        rb_status status = count_share(
-            &plan, rb_tiling_part((rb_tiling){own, plan.piece.rows, threads}, thread), &did);
+        rb_status status = count_share(world->ctx, &plan, rb_tiling_part(shares, thread), &did);
 #pragma omp critical
         {
-            if (status != RB_OK && thread < failed)
-                snprintf(failure, sizeof failure, "%s", rb_message());
             if (status != RB_OK && thread < failed) failed = thread;
             counting->bytes_read += did.bytes_read;
             counting->read_seconds = fmax(counting->read_seconds, did.read_seconds);
             counting->compute_seconds = fmax(counting->compute_seconds, did.compute_seconds);
         }
     }
-    RB_TRY(rb_world_agree(world, failure[0] ? rb_fail("%s", failure) : rb_stop_check()));
+    /* The first share that failed is read again, so that the message names the first bad call. */
+    if (failed < threads)
+        (void)count_share(world->ctx, &plan, rb_tiling_part(shares, failed), counting);
+    RB_TRY(rb_world_agree(world, failed < threads ? RB_ERROR : rb_stop_check(world->ctx)));
     for (int64_t first = 0; first < variants; first += RB_MIB)
         rb_world_reduce(world, counts + first, (int)(2 * rb_min(RB_MIB, variants - first)),
                         RB_SUM_INT64);

@@ -115,7 +115,8 @@ static rb_status judge(const kinship_check *self, int line, int64_t other, doubl
     expectation want = expect(self, line, other);
     if (isnan(want.value) && isnan(got)) return RB_OK;
     if (!(fabs(got - want.value) <= want.allowed))
-        return rb_fail_entry(self->lines[line], other, got, rb_text_of("%.17g", want.value).text);
+        return rb_fail_entry(self->job->ctx, self->lines[line], other, got,
+                             rb_text_of("%.17g", want.value).text);
     rb_verdict_add(self->verdict, fabs(got - want.value), want.size, want.allowed);
     return RB_OK;
 }
@@ -135,7 +136,7 @@ static rb_status judge_matrices(const kinship_check *self, int line, bool is_row
     for (int64_t at = 0; at < others.count; at++) {
         double calls = expect(self, line, others.first + at).calls;
         if (self->values[at] != calls)
-            return rb_fail_entry(own.first, others.first + at, self->values[at],
+            return rb_fail_entry(self->job->ctx, own.first, others.first + at, self->values[at],
                                  rb_text_of("%.0f, in /N", calls).text);
     }
     return RB_OK;
@@ -156,7 +157,7 @@ static rb_status judge_list(const kinship_check *self, int line) {
         if (!isnan(got))
             RB_TRY(judge(self, line, other, got));
         else if (want.value - want.allowed > -self->job->params.selection.limit)
-            return rb_fail_with(RB_ERROR_VERIFY,
+            return rb_fail_with(self->job->ctx, RB_ERROR_VERIFY,
                                 "the pair (%" PRId64 ", %" PRId64 ") at %.17g is missing", row,
                                 other, want.value);
     }
@@ -188,7 +189,7 @@ rb_status rb_check_kinship(rb_check *check) {
     rb_arena size = {0};
     void *memory;
     take_buffers(&self, &size);
-    RB_TRY(rb_host_allocate(size.used, &memory));
+    RB_TRY(rb_host_allocate(check->job->ctx, size.used, &memory));
     take_buffers(&self, &(rb_arena){.memory = memory});
     rb_status status = rb_check_alleles(check, &self.reading, self.values);
     if (status == RB_OK) status = check_lines(&self, check);

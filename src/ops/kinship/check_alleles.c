@@ -19,14 +19,14 @@ static void add_call(tally *sum, double call) {
     if (call >= 0) *sum = (tally){sum->calls + 1, sum->alleles + call};
 }
 
-static rb_status count_row(const rb_file_matrix *bed, int64_t variant, int64_t samples,
-                           tally *sum) {
+static rb_status count_row(rb_context *ctx, const rb_file_matrix *bed, int64_t variant,
+                           int64_t samples, tally *sum) {
     static const double call_of_code[] = {2, -1, 1, 0};
     uint8_t bytes[BAND_BYTES];
     for (int64_t sample = 0; sample < samples; sample++) {
         int64_t byte = sample / 4;
         rb_block band = {{variant, 1}, {byte, rb_min(BAND_BYTES, bed->cols - byte)}};
-        if (sample % (INT64_C(4) * BAND_BYTES) == 0) RB_TRY(rb_file_read(bed, band, bytes));
+        if (sample % (INT64_C(4) * BAND_BYTES) == 0) RB_TRY(rb_file_read(ctx, bed, band, bytes));
         add_call(sum, call_of_code[bytes[byte % BAND_BYTES] >> 2 * (sample % 4) & 3]);
     }
     return RB_OK;
@@ -35,10 +35,10 @@ static rb_status count_row(const rb_file_matrix *bed, int64_t variant, int64_t s
 static rb_status count_in_bed(rb_operand part, rb_span variants, tally *sums) {
     int64_t samples = rb_operand_shape(part).rows, size;
     rb_file_matrix bed = {-1, part.source->path, BED_HEADER_BYTES, (samples + 3) / 4, 1};
-    RB_TRY(rb_file_open(bed.path, &bed.descriptor, &size));
+    RB_TRY(rb_file_open(part.source->ctx, bed.path, &bed.descriptor, &size));
     rb_status status = RB_OK;
     for (int64_t at = 0; at < variants.count && status == RB_OK; at++)
-        status = count_row(&bed, variants.first + at, samples, &sums[at]);
+        status = count_row(part.source->ctx, &bed, variants.first + at, samples, &sums[at]);
     close(bed.descriptor);
     return status;
 }
@@ -77,7 +77,7 @@ static rb_status check_run(const rb_job *job, const rb_reading *reading, double 
                                                         : sums[at].alleles;
         double mean = counted / sums[at].calls, used = cohort->means[place];
         if (used != mean)
-            return rb_fail_with(RB_ERROR_VERIFY,
+            return rb_fail_with(job->ctx, RB_ERROR_VERIFY,
                                 "variant %" PRId64 " of %s was given the allele frequency %.17g, "
                                 "but has %.17g",
                                 within + at, part->source->name, used / 2, mean / 2);

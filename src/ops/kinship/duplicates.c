@@ -23,7 +23,7 @@ static rb_status find_shared_chromosome(const rb_cohort *cohort, int autosomes, 
     for (int part = 0; part < cohort->part_count; part++)
         stretches += rb_bed_stretches(cohort->parts[part].source).list.count;
     rb_digest_table table = {0};
-    rb_status status = rb_digest_table_new(stretches, &table);
+    rb_status status = rb_digest_table_new(cohort->source.ctx, stretches, &table);
     for (int part = 0; part < cohort->part_count && status == RB_OK; part++) {
         rb_strings names = rb_bed_stretches(cohort->parts[part].source).chromosomes;
         for (int64_t at = 0; at < names.count; at++)
@@ -53,7 +53,7 @@ static uint64_t identify(const rb_variant *variant, int64_t column, bool by_site
 /* Two .bed files go by site, and a dataset can go only by ID. */
 static rb_status claim_variants(const rb_cohort *cohort, const rb_variant_count *counts,
                                 bool by_site, int autosomes, rb_digest_table *table) {
-    RB_TRY(rb_digest_table_new(rb_cohort_variants(cohort), table));
+    RB_TRY(rb_digest_table_new(cohort->source.ctx, rb_cohort_variants(cohort), table));
     bool has_families = cohort->source.names[RB_FAMILY_IDS]; /* a sign of PLINK */
     for (int part = 0; part < cohort->part_count; part++) {
         rb_names *names = rb_operand_names(cohort->parts[part], RB_COL_NAMES);
@@ -65,7 +65,8 @@ static rb_status claim_variants(const rb_cohort *cohort, const rb_variant_count 
                 counts[at].calls < 0 ? 0 : identify(&variant, at, by_site, autosomes, may_be_raw);
             int owner = digest ? rb_digest_claim(table, digest, part) : part;
             if (owner != part && (by_site || !is_bed(cohort, owner) || !is_bed(cohort, part)))
-                return rb_fail("variant %s is in both %s and %s, and would count twice; " REMEDY
+                return rb_fail(cohort->source.ctx,
+                               "variant %s is in both %s and %s, and would count twice; " REMEDY
                                ", or give --by-position if these are different variants",
                                rb_describe_variant(&variant).text,
                                cohort->parts[owner].source->name, cohort->parts[part].source->name);
@@ -133,7 +134,8 @@ static rb_status compare_calls(const rb_cohort *cohort, int earlier, int later) 
     int64_t width = rb_packed_bytes(cohort->source.shape.cols);
     int64_t batch = rb_max(1, BATCH_BYTES / width);
     void *memory;
-    RB_TRY(rb_host_allocate(rb_source_scratch_room(&cohort->source) + batch * width, &memory));
+    RB_TRY(rb_host_allocate(cohort->source.ctx,
+                            rb_source_scratch_room(&cohort->source) + batch * width, &memory));
     uint64_t digests[2];
     rb_status status = RB_OK;
     for (int side = 0; side < 2 && status == RB_OK; side++) {
@@ -143,14 +145,15 @@ static rb_status compare_calls(const rb_cohort *cohort, int earlier, int later) 
     }
     free(memory);
     if (status != RB_OK || digests[0] != digests[1]) return status;
-    return rb_fail("%s and %s hold the same calls, so each variant would count twice; " REMEDY,
+    return rb_fail(cohort->source.ctx,
+                   "%s and %s hold the same calls, so each variant would count twice; " REMEDY,
                    cohort->parts[earlier].source->name, cohort->parts[later].source->name);
 }
 
 rb_status rb_check_calls_differ(const rb_cohort *cohort, const rb_variant_count *counts) {
     if (cohort->part_count == 1) return RB_OK;
     rb_digest_table table = {0};
-    rb_status status = rb_digest_table_new(cohort->part_count, &table);
+    rb_status status = rb_digest_table_new(cohort->source.ctx, cohort->part_count, &table);
     for (int part = 0; part < cohort->part_count && status == RB_OK; part++) {
         int64_t variants = rb_operand_shape(cohort->parts[part]).cols;
         uint64_t digest = digest_of_counts(counts, variants);

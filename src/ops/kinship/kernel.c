@@ -122,7 +122,7 @@ static rb_status multiply_by_digits(const rb_kernel_params *params, rb_device *d
     fill_values(params, &product->tile, of_a, buffers->host_values);
     rb_slicing slicing = choose_slicing(params, &product->tile, of_a, buffers->host_values);
     if (slicing.limb_count == 0)
-        return rb_fail("the rarest variants are too rare for int8; use --kernel blas");
+        return rb_fail(device->ctx, "the rarest variants are too rare for int8; use --kernel blas");
     return rb_calls_multiply(device, product, buffers->host_values, &slicing, accumulate);
 }
 

@@ -1,6 +1,6 @@
 #include "ops/kinship/kinship.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "io/formats/plink/bed.h"
 #include "ops/common/alignment.h"
 #include "ops/common/job_setup.h"
@@ -26,11 +26,13 @@ static void warn(const rb_job *job, const rb_invalid_count *counts, bool may_be_
     rb_invalid_count samples = counts[RB_INVALID_NO_CALLS],
                      pairs = counts[RB_INVALID_NO_SHARED_CALLS];
     if (samples.rows > 0)
-        rb_warn("sample %" PRId64 " has no calls in the variants that are used%s; V is NaN for "
+        rb_warn(job->ctx,
+                "sample %" PRId64 " has no calls in the variants that are used%s; V is NaN for "
                 "all the pairs of such a sample",
                 samples.first, samples.rows > 1 ? ", and it is not the only one" : "");
     else if (pairs.rows > 0)
-        rb_warn("samples %" PRId64 " and %" PRId64 " have no variant that is called in both; V is "
+        rb_warn(job->ctx,
+                "samples %" PRId64 " and %" PRId64 " have no variant that is called in both; V is "
                 "NaN for such a pair",
                 pairs.first >> RB_SAMPLE_BITS, pairs.first & UINT32_MAX);
 }
@@ -51,22 +53,24 @@ static rb_status open_parts(const rb_job *job, const rb_kinship_options *options
         has_dataset |= !is_bed;
         if (is_bed && options->transpose)
             return rb_fail_usage(
+                job->ctx,
                 "%s says which are its samples, so --transpose does not apply; leave it out",
                 part.source->name);
         if (!is_bed && (options->chromosomes.only || options->chromosomes.without))
             return rb_fail_usage(
-                "%s has no chromosomes to choose from; --chr and --not-chr need a .bed",
+                job->ctx, "%s has no chromosomes to choose from; --chr and --not-chr need a .bed",
                 part.source->name);
     }
     if (has_dataset || options->coding == RB_CODING_012) return RB_OK;
-    return rb_fail_usage("a .bed has codes of its own, so --coding does not apply; leave it out");
+    return rb_fail_usage(job->ctx,
+                         "a .bed has codes of its own, so --coding does not apply; leave it out");
 }
 
 static rb_status list_chromosomes(const rb_cohort *cohort, rb_strings *names) {
     for (int part = 0; part < cohort->part_count; part++) {
         rb_strings own = rb_bed_stretches(cohort->parts[part].source).chromosomes;
         for (int64_t at = 0; at < own.count; at++)
-            RB_TRY(rb_strings_add(names, own.items[at], INT64_MAX));
+            RB_TRY(rb_strings_add(cohort->source.ctx, names, own.items[at], INT64_MAX));
     }
     return RB_OK;
 }
@@ -93,8 +97,9 @@ static rb_status choose_chromosomes(const rb_kinship_options *options, const rb_
     rb_status status = list_chromosomes(cohort, &names);
     rb_chromosome_fate *of_names = calloc(names.count + 1, sizeof *of_names);
     if (status == RB_OK)
-        status = of_names ? rb_choose_chromosomes(&options->chromosomes, names, of_names)
-                          : rb_fail("out of host memory");
+        status = of_names ? rb_choose_chromosomes(cohort->source.ctx, &options->chromosomes, names,
+                                                  of_names)
+                          : rb_fail(cohort->source.ctx, "out of host memory");
     if (status == RB_OK && of_names) leave_out(cohort, of_names, counts, fates);
     free(of_names);
     rb_strings_free(&names);
@@ -157,27 +162,31 @@ static rb_status tell_fates(const rb_cohort *cohort, const int64_t *fates) {
                       fates[fate], reasons[fate]);
     rb_text samples = rb_count_text(cohort->source.shape.cols, "sample");
     if (fates[USED] == 0)
-        return rb_fail("no variant is left of %" PRId64
+        return rb_fail(cohort->source.ctx,
+                       "no variant is left of %" PRId64
                        ", for %s%s; check the options and the data",
                        rb_cohort_variants(cohort), samples.text, skipped);
     if (fates[USED] > INT32_MAX)
-        return rb_fail("/N counts at most %d variants; raise --maf, or use --chr", INT32_MAX);
-    rb_note("using %s and %s%s", samples.text, rb_count_text(fates[USED], "variant").text, skipped);
+        return rb_fail(cohort->source.ctx,
+                       "/N counts at most %d variants; raise --maf, or use --chr", INT32_MAX);
+    rb_note(cohort->source.ctx, "using %s and %s%s", samples.text,
+            rb_count_text(fates[USED], "variant").text, skipped);
     return RB_OK;
 }
 
 static rb_status open_cohort(const rb_kinship_options *options, rb_job *job,
                              rb_variant_count **counts, int64_t *fates) {
     rb_cohort *cohort;
-    RB_TRY(rb_cohort_new(options->operand_count, &cohort));
+    RB_TRY(rb_cohort_new(job->ctx, options->operand_count, &cohort));
     job->inputs[RB_A] = job->inputs[RB_B] = (rb_operand){&cohort->source, true};
     cohort->coding = options->coding;
     RB_TRY(open_parts(job, options, cohort));
     int64_t variants = rb_cohort_variants(cohort) + 1;
     job->host_bytes =
         variants * (int64_t)(sizeof **counts + sizeof *cohort->used + sizeof *cohort->means);
-    if (options->memory && options->memory < job->host_bytes)
-        return rb_fail("--memory is too small: the list of %s alone takes %s; raise it, and see "
+    if (job->ctx->memory && job->ctx->memory < job->host_bytes)
+        return rb_fail(job->ctx,
+                       "--memory is too small: the list of %s alone takes %s; raise it, and see "
                        "--dry-run for the rest",
                        rb_count_text(variants - 1, "variant").text,
                        rb_bytes_text(job->host_bytes).text);
@@ -185,7 +194,7 @@ static rb_status open_cohort(const rb_kinship_options *options, rb_job *job,
     cohort->used = calloc(variants, sizeof *cohort->used);
     cohort->means = calloc(variants, sizeof *cohort->means);
     if (!*counts || !cohort->used || !cohort->means)
-        return rb_fail("out of host memory for the variants");
+        return rb_fail(job->ctx, "out of host memory for the variants");
     return choose_chromosomes(options, cohort, *counts, fates);
 }
 
@@ -194,7 +203,8 @@ static rb_status check_coding(const rb_world *world, const rb_cohort *cohort) {
     rb_world_reduce(world, cohort->signs, 2 * cohort->part_count, RB_MAX_INT64);
     for (int part = 0; part < cohort->part_count; part++)
         if (cohort->signs[part].has_minus_one && !cohort->signs[part].has_two)
-            return rb_fail("%s holds -1 but no 2, so -1 may be a genotype or a missing call; give "
+            return rb_fail(world->ctx,
+                           "%s holds -1 but no 2, so -1 may be a genotype or a missing call; give "
                            "--coding -101 for the first, or --coding 012 for the second",
                            cohort->parts[part].source->name);
     return RB_OK;
@@ -214,7 +224,7 @@ static rb_status count_variants(const rb_world *world, const rb_kinship_options 
         return cohort->source.shape.rows && cohort->source.shape.cols ? RB_OK
                                                                       : tell_fates(cohort, fates);
     }
-    rb_allele_counting counting = {options->threads, options->memory};
+    rb_allele_counting counting = {job->ctx->threads, job->ctx->memory};
     RB_TRY(rb_count_alleles(world, cohort, &counting, counts));
     job->beforehand =
         (rb_early_work){counting.bytes_read, counting.read_seconds, counting.compute_seconds};
@@ -270,7 +280,7 @@ static rb_status describe(const rb_kinship_options *options, const int64_t *fate
 rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *options,
                           const rb_result_options *result, rb_job *job) {
     const rb_kinship_method *method = methods[options->method].method;
-    *job = rb_job_new(&operation, options->has_threshold ? "/value" : "/V", result);
+    *job = rb_job_new(world->ctx, &operation, options->has_threshold ? "/value" : "/V", result);
     rb_kernel_params *params = &job->params;
     params->method = options->kernel;
     params->weights_per_column = 3;

@@ -18,10 +18,7 @@ typedef struct {
     double maf, threshold;
     bool has_threshold;
 
-    /* For the first pass over the genotypes, which a job that is only planned goes without. */
-    int threads;
-    int64_t memory;
-    bool only_plans;
+    bool only_plans; /* so it goes without the first pass over the genotypes */
 } rb_kinship_options;
 
 /* The relationship matrix. This one is collective, since the ranks count the alleles together. */

@@ -10,7 +10,8 @@ static const rb_operation operation = {"matmul", .kernel = &rb_kernel_matmul, RB
 static rb_status check_shapes(const rb_job *job) {
     rb_shape a = rb_operand_shape(job->inputs[RB_A]), b = rb_operand_shape(job->inputs[RB_B]);
     if (a.cols == b.cols) return RB_OK;
-    return rb_fail("A (%s) is %s and B (%s) is %s, but A's columns must match B's rows; check the "
+    return rb_fail(job->ctx,
+                   "A (%s) is %s and B (%s) is %s, but A's columns must match B's rows; check the "
                    "order of the operands, --transpose-a and --transpose-b",
                    job->inputs[RB_A].source->name, rb_shape_text(a).text,
                    job->inputs[RB_B].source->name, rb_shape_text((rb_shape){b.cols, b.rows}).text);
@@ -31,9 +32,9 @@ static rb_status describe(const rb_matmul_options *options, rb_job *job) {
     return rb_job_describe(job, signature, RB_COUNT(signature));
 }
 
-rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_options *result,
-                         rb_job *job) {
-    *job = rb_job_new(&operation, "/C", result);
+rb_status rb_matmul_open(rb_context *ctx, const rb_matmul_options *options,
+                         const rb_result_options *result, rb_job *job) {
+    *job = rb_job_new(ctx, &operation, "/C", result);
     job->is_sum = job->has_b = true;
     job->alpha = options->alpha;
     job->beta = options->beta;

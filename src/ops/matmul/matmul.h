@@ -11,5 +11,5 @@ typedef struct {
     rb_threads block;
 } rb_matmul_options;
 
-rb_status rb_matmul_open(const rb_matmul_options *options, const rb_result_options *result,
-                         rb_job *job);
+rb_status rb_matmul_open(rb_context *ctx, const rb_matmul_options *options,
+                         const rb_result_options *result, rb_job *job);

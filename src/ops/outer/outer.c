@@ -5,8 +5,8 @@
 #include "ops/outer/kernel.h"
 #include "ops/product/product.h"
 
-static rb_status inspect(const rb_scanner *scanner, rb_job *job) {
-    return job->params.centred ? rb_inspect_integers(scanner, job, true) : RB_OK;
+static rb_status inspect(rb_job *job) {
+    return job->params.centred ? rb_inspect_integers(job, true) : RB_OK;
 }
 
 static const rb_operation operation = {"outer", .kernel = &rb_kernel_outer, .inspect = inspect,
@@ -19,7 +19,7 @@ static rb_status open_weights(rb_job *job, const char *argument) {
     rb_shape x = rb_operand_shape(job->inputs[RB_A]);
     int64_t count = rb_job_width(job, RB_WEIGHTS);
     if (count == x.cols) return RB_OK;
-    return rb_fail("--weights %s has %s, but X (%s) has %s; they must match%s",
+    return rb_fail(job->ctx, "--weights %s has %s, but X (%s) has %s; they must match%s",
                    weights->source->name, rb_count_text(count, "value").text,
                    job->inputs[RB_A].source->name, rb_count_text(x.cols, "column").text,
                    count == x.rows ? ", and they would with X transposed: see --transpose" : "");
@@ -38,9 +38,9 @@ static rb_status describe(const rb_outer_options *options, rb_job *job) {
     return rb_job_describe(job, signature, RB_COUNT(signature));
 }
 
-rb_status rb_outer_open(const rb_outer_options *options, const rb_result_options *result,
-                        rb_job *job) {
-    *job = rb_job_new(&operation, "/V", result);
+rb_status rb_outer_open(rb_context *ctx, const rb_outer_options *options,
+                        const rb_result_options *result, rb_job *job) {
+    *job = rb_job_new(ctx, &operation, "/V", result);
     job->is_sum = true;
     job->params.method = options->method;
     job->params.centred = options->centre;

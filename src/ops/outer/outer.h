@@ -11,5 +11,5 @@ typedef struct {
     rb_method method;
 } rb_outer_options;
 
-rb_status rb_outer_open(const rb_outer_options *options, const rb_result_options *result,
-                        rb_job *job);
+rb_status rb_outer_open(rb_context *ctx, const rb_outer_options *options,
+                        const rb_result_options *result, rb_job *job);

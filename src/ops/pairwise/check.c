@@ -6,8 +6,6 @@
 #include "ops/pairwise/kernel.h"
 #include "sinks/matrix.h"
 
-#include <stdio.h>
-
 static rb_status judge_entry(const rb_measurer *self, int64_t row, int64_t col, double got,
                              rb_verdict *verdict) {
     const rb_job *job = self->job;
@@ -25,7 +23,8 @@ static rb_status judge_entry(const rb_measurer *self, int64_t row, int64_t col, 
     if (kind != RB_IS_NUMBER)
         return rb_plain_judge(job, (rb_plain_value){kind}, row, col, got, verdict);
     bool is_plausible = rb_metric_has(job->params.metric, RB_SIMILARITY) ? isfinite(got) : got >= 0;
-    return is_plausible ? RB_OK : rb_fail_entry(row, col, got, "a value of this metric");
+    return is_plausible ? RB_OK
+                        : rb_fail_entry(self->job->ctx, row, col, got, "a value of this metric");
 }
 
 /* The columns of a block that the result holds for a row. */
@@ -51,24 +50,26 @@ static rb_status read_band(const rb_measurer *self, rb_operand result, rb_block 
 }
 
 static rb_status judge_band(const rb_measurer *self, rb_block band, rb_verdict *verdict) {
-    char failure[RB_MESSAGE_BYTES] = "";
+    bool is_wrong = false;
     double worst_error = verdict->worst_error, worst_share = verdict->worst_share;
-#pragma omp parallel for num_threads(self->threads) reduction(max : worst_error, worst_share)
+#pragma omp parallel for num_threads(self->threads) reduction(max                                  \
+                                                              : worst_error, worst_share)          \
+    reduction(|                                                                                    \
+              : is_wrong)
     for (int64_t row = band.rows.first; row < rb_end(band.rows); row++) {
         rb_verdict own = {worst_error, worst_share};
         const double *line = self->values + (row - band.rows.first) * band.cols.count;
         rb_span cols = stored_cols(self->job, band, row);
         for (int64_t col = cols.first; col < rb_end(cols); col++) {
             if (judge_entry(self, row, col, line[col - band.cols.first], &own) == RB_OK) continue;
-#pragma omp critical
-            snprintf(failure, sizeof failure, "%s", rb_message());
+            is_wrong = true;
             break;
         }
         worst_error = own.worst_error;
         worst_share = own.worst_share;
     }
     *verdict = (rb_verdict){worst_error, worst_share};
-    return failure[0] ? rb_fail_with(RB_ERROR_VERIFY, "%s", failure) : RB_OK;
+    return is_wrong ? RB_ERROR_VERIFY : RB_OK;
 }
 
 static rb_status check_region(rb_measurer *self, rb_operand result, rb_block region, uint64_t key,

@@ -1,6 +1,6 @@
 #include "ops/pairwise/kernel.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "engine/services.h"
 
 /* One operand is looked over once. */
@@ -44,7 +44,7 @@ static void warn_of_rows(const rb_job *job, rb_input input, rb_invalid_kind kind
         [RB_INVALID_CONSTANT] = "whose values are all equal",
     };
     const char *which = may_be_more ? "such as row" : count.rows > 1 ? "the first is row" : "row";
-    rb_warn("%s has %s%s %s (%s %" PRId64 "); the metric %s NaN for such a row%s",
+    rb_warn(job->ctx, "%s has %s%s %s (%s %" PRId64 "); the metric %s NaN for such a row%s",
             job->inputs[input].source->name, may_be_more ? "at least " : "",
             rb_count_text(count.rows, "row").text, findings[kind], which, count.first,
             kind == RB_INVALID_INFINITY ? "can give" : "gives",

@@ -29,7 +29,7 @@ rb_status rb_measurer_open(rb_measurer *self, const rb_check *check) {
                 : job->inputs[input];
     rb_arena size = {0};
     take_buffers(self, &size);
-    RB_TRY(rb_host_allocate(size.used, &self->memory));
+    RB_TRY(rb_host_allocate(check->job->ctx, size.used, &self->memory));
     take_buffers(self, &(rb_arena){.memory = self->memory});
     return RB_OK;
 }

@@ -18,15 +18,13 @@ typedef struct {
     double p;
 } rb_plain_term;
 
-struct rb_scanner;
-
 typedef struct {
     void (*add)(rb_plain_sums *sums, const rb_plain_term *term);
     rb_plain_value (*finish)(rb_plain_sums sums, const rb_job *job);
     /* Optional. They refuse operands that the metric is not for: by their kind, and by their
      * values. */
     rb_status (*check_operands)(const rb_job *job);
-    rb_status (*inspect)(const struct rb_scanner *scanner, rb_job *job);
+    rb_status (*inspect)(rb_job *job);
 } rb_plain_metric;
 
 #define RB_DECLARE_METRIC(which, name, ...) extern const rb_plain_metric rb_metric_##name;

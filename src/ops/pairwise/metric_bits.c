@@ -9,11 +9,13 @@ static rb_status check_words(const rb_job *job) {
     const rb_source *a = job->inputs[RB_A].source, *b = job->inputs[RB_B].source;
     const rb_source *floats = rb_type_is_float(a->type) ? a : b;
     if (rb_type_is_float(floats->type))
-        return rb_fail("bits compares the stored bits of integers, but %s holds floats (%s); "
+        return rb_fail(job->ctx,
+                       "bits compares the stored bits of integers, but %s holds floats (%s); "
                        "--metric hamming counts the columns that differ",
                        floats->name, rb_type_name(floats->type));
     if (rb_type_size(a->type) == rb_type_size(b->type)) return RB_OK;
-    return rb_fail("bits compares integers at their stored width, but %s is %s and %s is %s; store "
+    return rb_fail(job->ctx,
+                   "bits compares integers at their stored width, but %s is %s and %s is %s; store "
                    "both in one type",
                    a->name, rb_type_name(a->type), b->name, rb_type_name(b->type));
 }

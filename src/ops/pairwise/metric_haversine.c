@@ -37,7 +37,8 @@ static rb_status check_latitude_is_first(const rb_job *job, rb_operand places) {
     RB_TRY(names->get(names, 0, &name));
     if (strcasestr(name, "lat") || !(strcasestr(name, "lon") || strcasestr(name, "lng")))
         return RB_OK;
-    return rb_fail("the first column of %s is named '%s', but haversine takes the latitude first; "
+    return rb_fail(job->ctx,
+                   "the first column of %s is named '%s', but haversine takes the latitude first; "
                    "swap the columns, or add --by-position if the name is wrong",
                    places.source->name, name);
 }
@@ -45,7 +46,8 @@ static rb_status check_latitude_is_first(const rb_job *job, rb_operand places) {
 static rb_status check_places(const rb_job *job) {
     rb_shape shape = rb_operand_shape(job->inputs[RB_A]);
     if (shape.cols != 2)
-        return rb_fail("haversine needs two columns, latitude and longitude, but %s has %" PRId64
+        return rb_fail(job->ctx,
+                       "haversine needs two columns, latitude and longitude, but %s has %" PRId64
                        "%s",
                        job->inputs[RB_A].source->name, shape.cols,
                        shape.rows == 2 ? "; try --transpose-a" : "");
@@ -56,10 +58,12 @@ static rb_status check_places(const rb_job *job) {
 static rb_status refuse_place(const rb_job *job, rb_input input, rb_excess excess) {
     const char *name = job->inputs[input].source->name;
     if (((const rb_pairwise *)job->params.own)->in_degrees)
-        return rb_fail("row %" PRId64 " of %s has the latitude %g, which is beyond a pole; "
+        return rb_fail(job->ctx,
+                       "row %" PRId64 " of %s has the latitude %g, which is beyond a pole; "
                        "haversine takes the latitude first, and then the longitude",
                        excess.row, name, excess.value);
-    return rb_fail("row %" PRId64 " of %s has the %s %g, which in radians is %s; if the angles "
+    return rb_fail(job->ctx,
+                   "row %" PRId64 " of %s has the %s %g, which in radians is %s; if the angles "
                    "are degrees, add --degrees. The latitude comes first",
                    excess.row, name, excess.col ? "longitude" : "latitude", excess.value,
                    excess.col ? "more than two turns" : "beyond a pole");
@@ -67,15 +71,15 @@ static rb_status refuse_place(const rb_job *job, rb_input input, rb_excess exces
 
 /* A pole may have been rounded to float16. Longitudes run past one turn in some grids, but one
  * past two turns gives away degrees, even near the equator. */
-static rb_status inspect_places(const rb_scanner *scanner, rb_job *job) {
+static rb_status inspect_places(rb_job *job) {
     static const rb_bounds radians = {1.571, 4 * M_PI}, degrees = {90.001, INFINITY};
     bool in_degrees = ((const rb_pairwise *)job->params.own)->in_degrees;
     for (rb_input input = RB_A, last = rb_job_has_one_operand(job) ? RB_A : RB_B; input <= last;
          input++) {
         rb_excess excess;
-        RB_TRY(rb_find_excess(scanner, job, input, in_degrees ? &degrees : &radians, &excess));
+        RB_TRY(rb_find_excess(job, input, in_degrees ? &degrees : &radians, &excess));
         if (excess.is_found) return refuse_place(job, input, excess);
-        if (in_degrees) RB_TRY(rb_job_derive(scanner, job, input, RB_DEGREES_TO_RADIANS));
+        if (in_degrees) RB_TRY(rb_job_derive(job, input, RB_DEGREES_TO_RADIANS));
     }
     return RB_OK;
 }

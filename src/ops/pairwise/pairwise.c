@@ -1,6 +1,6 @@
 #include "ops/pairwise/pairwise.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "engine/services.h"
 #include "kernels/method.h"
 #include "ops/common/inspection.h"
@@ -9,12 +9,12 @@
 #include "ops/pairwise/metric.h"
 #include "sinks/table.h"
 
-static rb_status inspect(const rb_scanner *scanner, rb_job *job) {
+static rb_status inspect(rb_job *job) {
     const rb_plain_metric *metric = rb_plain_metric_of(job);
     bool subtracts_means = rb_metric_preparation(job->params.metric) == RB_CENTRED;
-    if (metric->inspect) RB_TRY(metric->inspect(scanner, job));
+    if (metric->inspect) RB_TRY(metric->inspect(job));
     if (!subtracts_means && !rb_metric_has(job->params.metric, RB_SUBTRACTS)) return RB_OK;
-    return rb_inspect_integers(scanner, job, subtracts_means);
+    return rb_inspect_integers(job, subtracts_means);
 }
 
 typedef struct {
@@ -41,7 +41,8 @@ static rb_status take_step(rb_pipeline *pipeline, const rb_step *step, rb_tile t
 
 static void summarise(const rb_plan *plan, const rb_tally *tally) {
     if (plan->job->params.method == RB_FILTER && tally->ran.methods & 1U << RB_DIRECT)
-        rb_note("the filter stepped aside for the direct kernel: it needs whole rows of at most "
+        rb_note(plan->job->ctx,
+                "the filter stepped aside for the direct kernel: it needs whole rows of at most "
                 "16384 columns in memory, compute capability 8.0 on a GPU, and distances that "
                 "stand out from the rounding of the rows' norms");
 }
@@ -71,7 +72,8 @@ static rb_status part_operands(const rb_pairwise_options *options, rb_job *job) 
 static rb_status check_shapes(const rb_job *job) {
     rb_shape a = rb_operand_shape(job->inputs[RB_A]), b = rb_operand_shape(job->inputs[RB_B]);
     if (a.cols == b.cols) return RB_OK;
-    return rb_fail("A (%s) has %s but B (%s) has %" PRId64 "; rows are compared, so the counts "
+    return rb_fail(job->ctx,
+                   "A (%s) has %s but B (%s) has %" PRId64 "; rows are compared, so the counts "
                    "must match: check --transpose-a and --transpose-b",
                    job->inputs[RB_A].source->name, rb_count_text(a.cols, "column").text,
                    job->inputs[RB_B].source->name, b.cols);
@@ -85,7 +87,7 @@ static rb_status check_metric(const rb_job *job) {
     if (rb_job_width(job, RB_A) > 0 ||
         (preparation == RB_AS_STORED && !rb_metric_has(metric, RB_COUNTS)))
         return RB_OK;
-    return rb_fail("%s has no columns, so %s has nothing to compare; check --transpose-a",
+    return rb_fail(job->ctx, "%s has no columns, so %s has nothing to compare; check --transpose-a",
                    job->inputs[RB_A].source->name, rb_metric_name(metric));
 }
 
@@ -110,7 +112,8 @@ static rb_status choose_sink(const rb_pairwise_options *options, rb_job *job, rb
     RB_TRY(rb_job_choose_sink(job, kept, spelling));
     bool filters = job->params.selects && rb_metric_has(job->params.metric, RB_FILTERS);
     if (options->method != RB_FILTER || filters) return RB_OK;
-    return rb_fail_usage("--kernel filter is for --top and --within under euclidean, sqeuclidean, "
+    return rb_fail_usage(job->ctx,
+                         "--kernel filter is for --top and --within under euclidean, sqeuclidean, "
                          "cosine, correlation and dot; leave it out");
 }
 
@@ -137,15 +140,15 @@ static rb_status describe(const rb_pairwise_options *options, const char *spelli
         {options->kept.option, options->kept.sink ? spelling : NULL},
     };
     RB_TRY(rb_job_describe(job, items, RB_COUNT(items)));
-    if (options->degrees) return rb_signature_add(&job->signature, "--degrees", "given");
+    if (options->degrees) return rb_signature_add(job->ctx, &job->signature, "--degrees", "given");
     if (!rb_metric_normalises(job->params.metric)) return RB_OK;
-    return rb_signature_add(&job->signature, RB_FORMULA " of the metric",
+    return rb_signature_add(job->ctx, &job->signature, RB_FORMULA " of the metric",
                             "half the squared distance of the unit rows");
 }
 
-rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_options *result,
-                           rb_job *job) {
-    *job = rb_job_new(&operation, "/D", result);
+rb_status rb_pairwise_open(rb_context *ctx, const rb_pairwise_options *options,
+                           const rb_result_options *result, rb_job *job) {
+    *job = rb_job_new(ctx, &operation, "/D", result);
     job->params.method = options->method;
     job->params.metric = simplest_metric(options->metric, options->p);
     job->params.p = options->p;

@@ -12,5 +12,5 @@ typedef struct {
     rb_method method;
 } rb_pairwise_options;
 
-rb_status rb_pairwise_open(const rb_pairwise_options *options, const rb_result_options *result,
-                           rb_job *job);
+rb_status rb_pairwise_open(rb_context *ctx, const rb_pairwise_options *options,
+                           const rb_result_options *result, rb_job *job);

@@ -4,8 +4,6 @@
 
 #include "base/text.h"
 
-#include <stdio.h>
-
 static rb_wide allowed_per_size(const rb_region *region) {
     const rb_job *job = region->job;
     rb_wide promised = ((rb_wide)job->k + 8) * rb_unit_roundoff(job->params.result_type);
@@ -43,7 +41,8 @@ static rb_status judge_entry(const rb_region *region, rb_reference sum, int64_t 
             size = fabs(job->alpha) * sum.size + fabsl(added);
     rb_wide error = fabsl(got - want),
             allowed = allowed_per_size(region) * size + allowed_underflow(job);
-    if (!(error <= allowed)) return rb_fail_entry(row, col, got, rb_text_of("%.17Lg", want).text);
+    if (!(error <= allowed))
+        return rb_fail_entry(region->job->ctx, row, col, got, rb_text_of("%.17Lg", want).text);
     rb_verdict_add(verdict, error, size, allowed);
     return RB_OK;
 }
@@ -60,7 +59,8 @@ static rb_status judge_line(const rb_region *region, int64_t row, rb_span cols,
         bool operands_finite = row_finite && b->stats[col - b->span.first].finite;
         if (!operands_finite || !isfinite(added)) {
             if (isfinite(got))
-                return rb_fail_entry(row, col, got, "NaN or infinite, as its inputs are");
+                return rb_fail_entry(region->job->ctx, row, col, got,
+                                     "NaN or infinite, as its inputs are");
             total->unprobeable |= operands_finite;
             continue;
         }
@@ -73,7 +73,7 @@ static rb_status judge_line(const rb_region *region, int64_t row, rb_span cols,
                                 fabsl(added))) {
             total->unprobeable = true;
         } else {
-            return rb_fail_entry(row, col, got, "finite");
+            return rb_fail_entry(region->job->ctx, row, col, got, "finite");
         }
     }
     return RB_OK;
@@ -81,23 +81,25 @@ static rb_status judge_line(const rb_region *region, int64_t row, rb_span cols,
 
 rb_status rb_judge_block(const rb_region *region, rb_block block, rb_view result, rb_view init,
                          rb_row_total *totals, rb_verdict *verdict) {
-    char failure[RB_MESSAGE_BYTES] = "";
+    bool is_wrong = false;
     double worst_error = verdict->worst_error, worst_share = verdict->worst_share;
-#pragma omp parallel for num_threads(region->threads) reduction(max : worst_error, worst_share)
+#pragma omp parallel for num_threads(region->threads) reduction(max                                \
+                                                                : worst_error, worst_share)        \
+    reduction(|                                                                                    \
+              : is_wrong)
     for (int64_t row = 0; row < result.rows; row++) {
         rb_verdict own = {worst_error, worst_share};
         const double *start = init.data ? (const double *)init.data + row * init.row_stride : NULL;
         if (judge_line(region, block.rows.first + row, block.cols,
                        (const double *)result.data + row * result.row_stride, start, &totals[row],
                        &own) != RB_OK) {
-#pragma omp critical
-            snprintf(failure, sizeof failure, "%s", rb_message());
+            is_wrong = true;
         }
         worst_error = own.worst_error;
         worst_share = own.worst_share;
     }
     *verdict = (rb_verdict){worst_error, worst_share};
-    return failure[0] ? rb_fail_with(RB_ERROR_VERIFY, "%s", failure) : RB_OK;
+    return is_wrong ? RB_ERROR_VERIFY : RB_OK;
 }
 
 rb_status rb_judge_row(const rb_region *region, int64_t row, const rb_row_total *total) {
@@ -114,7 +116,7 @@ rb_status rb_judge_row(const rb_region *region, int64_t row, const rb_row_total 
         own_rounding + cols * allowed_underflow(job);
     rb_wide error = fabsl(total->probed - job->alpha * expected->value);
     if (error <= allowed) return RB_OK;
-    return rb_fail_with(RB_ERROR_VERIFY,
+    return rb_fail_with(region->job->ctx, RB_ERROR_VERIFY,
                         "a random sum over row %" PRId64 " is off by %.3Lg, where %.3Lg is allowed",
                         row, error, allowed);
 }

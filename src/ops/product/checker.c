@@ -31,7 +31,7 @@ rb_status rb_checker_open(rb_checker *self, const rb_check *check) {
     self->region.most_depth = self->reading.most_depth;
     rb_arena size = {0};
     take_buffers(self, &size);
-    RB_TRY(rb_host_allocate(size.used, &self->memory));
+    RB_TRY(rb_host_allocate(check->job->ctx, size.used, &self->memory));
     take_buffers(self, &(rb_arena){.memory = self->memory});
     return RB_OK;
 }

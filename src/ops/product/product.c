@@ -1,6 +1,6 @@
 #include "ops/product/product.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "engine/pipeline.h"
 
 #include <jansson.h>
@@ -72,7 +72,8 @@ static bool blame_entry(rb_operand operand, int64_t row, rb_span cols) {
         for (int64_t at = 0; at < into.cols; at++) {
             if (isfinite(values[at])) continue;
             bool is_as_seen = operand.transposed == operand.source->is_transposed;
-            rb_warn("%s holds %s in row %" PRId64 ", column %" PRId64 ", and perhaps elsewhere; "
+            rb_warn(operand.source->ctx,
+                    "%s holds %s in row %" PRId64 ", column %" PRId64 ", and perhaps elsewhere; "
                     "no sum that takes it in is finite",
                     operand.source->name, isnan(values[at]) ? "NaN" : "an infinite value",
                     is_as_seen ? row : first + at, is_as_seen ? first + at : row);
@@ -92,7 +93,8 @@ void rb_product_warn(const rb_job *job, const rb_invalid_count *invalid, bool ma
         blame_entry(job->inputs[RB_WEIGHTS], 0, depth) ||
         blame_entry(job->init, row, (rb_span){col, 1}))
         return;
-    rb_warn("the result overflows %s in row %" PRId64 ", column %" PRId64
+    rb_warn(job->ctx,
+            "the result overflows %s in row %" PRId64 ", column %" PRId64
             ", and perhaps elsewhere%s",
             rb_type_name(job->params.result_type), row, col,
             job->params.result_type == RB_F32 ? "; --dtype f64 has the range" : "");
@@ -100,10 +102,12 @@ void rb_product_warn(const rb_job *job, const rb_invalid_count *invalid, bool ma
 
 void rb_product_summarise(const rb_plan *plan, const rb_tally *tally) {
     if (plan->job->params.method == RB_INT8 && tally->ran.methods & 1U << RB_BLAS)
-        rb_note("int8 stepped aside for BLAS where it met NaN, infinity, or entries of too wide a "
+        rb_note(plan->job->ctx,
+                "int8 stepped aside for BLAS where it met NaN, infinity, or entries of too wide a "
                 "range");
     if (tally->ran.products > 0)
-        rb_note("a block took at most %s", rb_count_text(tally->ran.products, "int8 product").text);
+        rb_note(plan->job->ctx, "a block took at most %s",
+                rb_count_text(tally->ran.products, "int8 product").text);
 }
 
 json_t *rb_product_report(const rb_job *job, const rb_tally *tally) {

@@ -41,8 +41,9 @@ static void evaluate(const rule_check *self, rb_program program, int line, int64
     rb_rule_evaluate(rb_rule_of(self->job), program, rows, values);
 }
 
-static rb_status fail_pair(int64_t row, int64_t col, const char *fault) {
-    return rb_fail_with(RB_ERROR_VERIFY, "the pair (%" PRId64 ", %" PRId64 ") %s", row, col, fault);
+static rb_status fail_pair(rb_context *ctx, int64_t row, int64_t col, const char *fault) {
+    return rb_fail_with(ctx, RB_ERROR_VERIFY, "the pair (%" PRId64 ", %" PRId64 ") %s", row, col,
+                        fault);
 }
 
 static rb_status judge_record(const rule_check *self, int line, int64_t col, int64_t place) {
@@ -58,7 +59,7 @@ static rb_status judge_record(const rule_check *self, int line, int64_t col, int
     RB_TRY(stored->read(stored, (rb_block){{place, 1}, {0, rule->emitted_count}}, got, NULL));
     if (fits && memcmp(want, got, rule->emitted_count * rb_type_size(stored->type)) == 0)
         return RB_OK;
-    return fail_pair(self->lines[line], col, "has a wrong record");
+    return fail_pair(self->job->ctx, self->lines[line], col, "has a wrong record");
 }
 
 /* Clears `is_kept` for each pair that is listed. */
@@ -72,7 +73,8 @@ static rb_status judge_listed(const rule_check *self, int line) {
         for (int64_t at = 0; at < part.count; at++) {
             int64_t col = pairs[at].col, place = col - self->band.first;
             if (place < 0 || place >= self->band.count || !self->is_kept[place])
-                return fail_pair(pairs[at].row, col, "is listed, but the rule does not keep it");
+                return fail_pair(self->job->ctx, pairs[at].row, col,
+                                 "is listed, but the rule does not keep it");
             self->is_kept[place] = false;
             RB_TRY(judge_record(self, line, col, part.first + at));
         }
@@ -94,7 +96,8 @@ static rb_status judge_line(rule_check *self, int line) {
     if (!!self->file.indices.source) RB_TRY(judge_listed(self, line));
     for (int64_t place = 0; place < self->band.count; place++) {
         if (self->is_kept[place] && !!self->file.indices.source)
-            return fail_pair(self->lines[line], self->band.first + place, "is missing");
+            return fail_pair(self->job->ctx, self->lines[line], self->band.first + place,
+                             "is missing");
         self->counts[line] += self->is_kept[place];
     }
     return RB_OK;
@@ -137,7 +140,7 @@ rb_status rb_check_rule(rb_check *check) {
     rb_arena size = {0};
     void *memory;
     take_buffers(&self, &size);
-    RB_TRY(rb_host_allocate(size.used, &memory));
+    RB_TRY(rb_host_allocate(check->job->ctx, size.used, &memory));
     take_buffers(&self, &(rb_arena){.memory = memory});
     rb_status status = check_lines(&self, check);
     rb_list_file_close(&self.file);

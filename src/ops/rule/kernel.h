@@ -28,9 +28,7 @@ rb_status rb_rule_search_rows(const rb_kernel_params *params, rb_device *device,
 double rb_rule_lookup_seconds(const rb_rates *rates, rb_extent extent);
 double rb_rule_pairs_per_second(const rb_kernel_params *params, const rb_rates *rates);
 
-struct rb_scanner;
-
-rb_status rb_inspect_signs(const struct rb_scanner *scanner, rb_job *job);
+rb_status rb_inspect_signs(rb_job *job);
 
 /* In place. Fails at a value that the result's type cannot hold. */
 rb_status rb_narrow_records(rb_pipeline *pipeline, rb_view records, rb_block place);

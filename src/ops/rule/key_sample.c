@@ -129,7 +129,7 @@ static int64_t longest_group(const side *b, int64_t end) {
 }
 
 static rb_status take(sample *self, rb_key_sample *found) {
-    if (!self->values || !self->row) return rb_fail("out of host memory");
+    if (!self->values || !self->row) return rb_fail(self->job->ctx, "out of host memory");
     RB_TRY(sample_side(self, RB_A, self->job->rows));
     RB_TRY(sample_side(self, RB_B, self->job->cols));
     const side *a = &self->sides[RB_A], *b = &self->sides[RB_B];
@@ -148,7 +148,7 @@ rb_status rb_sample_keys(const rb_job *job, int64_t memory, rb_key_sample *found
         if (memory && rb_gather_bytes(job->inputs[input]) > memory)
             return RB_OK; /* no plan will fit either, and the planner says what would */
     sample *self = calloc(1, sizeof *self);
-    if (!self) return rb_fail("out of host memory");
+    if (!self) return rb_fail(job->ctx, "out of host memory");
     self->job = job;
     self->values = calloc(rb_rule_of(job)->node_count, sizeof *self->values);
     self->row = calloc(job->k + 1, sizeof *self->row);

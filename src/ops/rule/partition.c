@@ -1,6 +1,6 @@
 #include "ops/rule/partition.h"
 
-#include "base/log.h"
+#include "base/context.h"
 #include "engine/services.h"
 #include "io/store/runs.h"
 
@@ -211,13 +211,12 @@ static rb_status find_partners(partition *self, rb_pipeline *pipeline, rb_runs *
 }
 
 /* Beside the output, which has room for large files. A count may have none. */
-static void name_scratch(partition *self, const rb_output *output) {
-    const char *folder = getenv("TMPDIR");
+static void name_scratch(partition *self, const rb_output *output, const char *folder) {
+
     if (output)
         snprintf(self->path, sizeof self->path, "%s", output->path);
     else
-        snprintf(self->path, sizeof self->path, "%s/rowblock-join",
-                 folder && folder[0] ? folder : "/tmp");
+        snprintf(self->path, sizeof self->path, "%s/rowblock-join", folder);
 }
 
 static rb_status notice_cancelling(void *pipeline) {
@@ -227,9 +226,9 @@ static rb_status notice_cancelling(void *pipeline) {
 static rb_status open_runs(const partition *self, rb_pipeline *pipeline, rb_runs *runs) {
     const rb_plan *plan = pipeline->plan;
     int descriptor;
-    RB_TRY(rb_scratch_file(self->path, &descriptor));
-    *runs = rb_runs_in(descriptor, self->path, rb_partner_bytes(plan->job), self->buffers.merging,
-                       batch_bytes(plan));
+    RB_TRY(rb_scratch_file(pipeline->ctx, self->path, &descriptor));
+    *runs = rb_runs_in(plan->job->ctx, descriptor, self->path, rb_partner_bytes(plan->job),
+                       self->buffers.merging, batch_bytes(plan));
     runs->may_go_on = notice_cancelling; /* the last merge takes all of B */
     runs->context = pipeline;
     return RB_OK;
@@ -246,18 +245,20 @@ static rb_status build(partition *self, rb_pipeline *pipeline) {
 }
 
 static rb_status build_on_disk(partition *self, rb_pipeline *pipeline) {
-    name_scratch(self, pipeline->work->output);
+    name_scratch(self, pipeline->work->output, pipeline->ctx->scratch_folder);
     if (!pipeline->is_timed)
         rb_note(
+            pipeline->ctx,
             "sorting the rows by key in scratch files beside %s, since few of them fit in memory",
             self->path);
     rb_timeline_enter(pipeline->timeline, RB_PHASE_COMPUTE);
     rb_status status =
         rb_timeline_leave(pipeline->timeline, RB_PHASE_COMPUTE, build(self, pipeline));
     if (status != RB_ERROR) return status;
-    return rb_fail("%s" RB_NEXT_LINE
+    return rb_fail(pipeline->ctx,
+                   "%s" RB_NEXT_LINE
                    "the join was sorting B on disk, which a larger --memory avoids",
-                   rb_message());
+                   rb_message(pipeline->ctx).text);
 }
 
 void rb_partition_release(void *state) {

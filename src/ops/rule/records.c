@@ -7,7 +7,8 @@
 
 static rb_status fail_value(const rb_job *job, const int64_t *pair, int64_t at, rb_text value,
                             const char *remedy) {
-    return rb_fail("the pair (%" PRId64 ", %" PRId64 ") emits %s in column %" PRId64
+    return rb_fail(job->ctx,
+                   "the pair (%" PRId64 ", %" PRId64 ") emits %s in column %" PRId64
                    " of its record, and %s cannot hold that; try %s",
                    pair[0], pair[1], value.text, at, rb_type_name(job->params.result_type), remedy);
 }

@@ -1,7 +1,7 @@
 #include "ops/rule/rule.h"
 
+#include "base/context.h"
 #include "base/digest.h"
-#include "base/log.h"
 #include "engine/pipeline.h"
 #include "io/file.h"
 #include "io/text/lines.h"
@@ -16,23 +16,23 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static rb_status check_size(const char *path, int64_t bytes) {
+static rb_status check_size(rb_context *ctx, const char *path, int64_t bytes) {
     if (bytes <= RB_MOST_RULE_BYTES) return RB_OK;
-    return rb_fail_usage("%s has %s, but a rule has at most %s; is it the right file?", path,
+    return rb_fail_usage(ctx, "%s has %s, but a rule has at most %s; is it the right file?", path,
                          rb_bytes_text(bytes).text, rb_bytes_text(RB_MOST_RULE_BYTES).text);
 }
 
 /* A stopped job knows its rule by the file's bytes, whatever their encoding. */
-static rb_status digest_rule(const char *path, rb_text *digest) {
+static rb_status digest_rule(rb_context *ctx, const char *path, rb_text *digest) {
     int descriptor;
     int64_t size;
-    RB_TRY(rb_file_open(path, &descriptor, &size));
+    RB_TRY(rb_file_open(ctx, path, &descriptor, &size));
     char *bytes = NULL;
-    rb_status status = check_size(path, size);
+    rb_status status = check_size(ctx, path, size);
     if (status == RB_OK && !(bytes = malloc(size + 1)))
-        status = rb_fail("out of host memory for %s", path);
+        status = rb_fail(ctx, "out of host memory for %s", path);
     if (status == RB_OK)
-        status = rb_file_read(&(rb_file_matrix){descriptor, path, 0, size, 1},
+        status = rb_file_read(ctx, &(rb_file_matrix){descriptor, path, 0, size, 1},
                               rb_block_of((rb_shape){1, size}), bytes);
     if (status == RB_OK) *digest = rb_digest(bytes, size);
     free(bytes);
@@ -46,20 +46,21 @@ static rb_status join_lines(rb_lines *lines, char *text, int64_t *length) {
         RB_TRY(rb_lines_next(lines));
         if (!lines->text) return RB_OK;
         if (lines->number > 1) text[(*length)++] = '\n';
-        RB_TRY(check_size(lines->path, *length + lines->length));
+        RB_TRY(check_size(lines->ctx, lines->path, *length + lines->length));
         memcpy(text + *length, lines->text, lines->length);
         *length += lines->length;
     }
 }
 
-static rb_status compile_file(rb_rule_source source, const char *encoding, rb_rule *rule) {
+static rb_status compile_file(rb_context *ctx, rb_rule_source source, const char *encoding,
+                              rb_rule *rule) {
     char *text = calloc(RB_MOST_RULE_BYTES + 1, 1);
-    if (!text) return rb_fail("out of host memory for %s", source.name);
+    if (!text) return rb_fail(ctx, "out of host memory for %s", source.name);
     source.text = text;
     rb_lines lines;
-    rb_status status = rb_lines_open(source.name, encoding, &lines);
+    rb_status status = rb_lines_open(ctx, source.name, encoding, &lines);
     if (status == RB_OK) status = join_lines(&lines, text, &source.length);
-    if (status == RB_OK) status = rb_rule_compile(&source, rule);
+    if (status == RB_OK) status = rb_rule_compile(ctx, &source, rule);
     rb_lines_close(&lines);
     free(text);
     return status;
@@ -75,11 +76,11 @@ static rb_status compile(const rb_rule_options *options, rb_job *job, rb_rule *r
     if (options->where) {
         source.length = (int64_t)strlen(options->where);
         source.is_expression = true;
-        return rb_rule_compile(&source, rule);
+        return rb_rule_compile(job->ctx, &source, rule);
     }
     source.name = job->script = options->path;
-    RB_TRY(digest_rule(options->path, digest));
-    return compile_file(source, job->encoding, rule);
+    RB_TRY(digest_rule(job->ctx, options->path, digest));
+    return compile_file(job->ctx, source, job->encoding, rule);
 }
 
 static void close_rule(rb_job *job) {
@@ -96,9 +97,10 @@ static void print_plan(const rb_job *job, FILE *out) {
 }
 
 static void summarise(const rb_plan *plan, const rb_tally *tally) {
-    rb_note("join key: %s", key_text(plan->job));
+    rb_note(plan->job->ctx, "join key: %s", key_text(plan->job));
     if (!plan->resources.backend->is_host)
-        rb_note("compiled the rule in %s", rb_seconds_text(tally->load_seconds).text);
+        rb_note(plan->job->ctx, "compiled the rule in %s",
+                rb_seconds_text(tally->load_seconds).text);
 }
 
 static json_t *report(const rb_job *job, const rb_tally *tally) {
@@ -123,9 +125,9 @@ static const rb_operation operation = {
     .verify = rb_check_rule,
 };
 
-rb_status rb_rule_open(const rb_rule_options *options, const rb_result_options *result,
-                       rb_job *job) {
-    *job = rb_job_new(&operation, "/records", result);
+rb_status rb_rule_open(rb_context *ctx, const rb_rule_options *options,
+                       const rb_result_options *result, rb_job *job) {
+    *job = rb_job_new(ctx, &operation, "/records", result);
     job->has_records = true;
     job->row_use = RB_NEEDS_WHOLE_ROWS;
     rb_text digest = {""}, spelling;
@@ -141,10 +143,11 @@ rb_status rb_rule_open(const rb_rule_options *options, const rb_result_options *
     job->k = job->depth.count = job->params.depth =
         rb_max(rb_job_width(job, RB_A), rb_job_width(job, RB_B));
     if (job->k > rb_kernel_rule.most_depth)
-        return rb_fail("a rule takes rows of at most %" PRId64 " columns, but these have %" PRId64
+        return rb_fail(ctx,
+                       "a rule takes rows of at most %" PRId64 " columns, but these have %" PRId64
                        "; check --transpose-a and --transpose-b",
                        rb_kernel_rule.most_depth, job->k);
-    RB_TRY(rb_sample_keys(job, options->memory, &own->keys));
+    RB_TRY(rb_sample_keys(job, job->ctx->memory, &own->keys));
     const rb_signature_item items[] = {
         RB_ROW_OPERAND_ITEMS(job, options->operands),
         {options->where ? "--where" : "the digest of --rule",

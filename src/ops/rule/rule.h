@@ -8,8 +8,7 @@ typedef struct {
     rb_sink_choice kept;
     const char *path, *where; /* one of these: a file, or an expression */
     rb_method method;
-    int64_t memory; /* for the sample of a join's keys, which comes before the plan */
 } rb_rule_options;
 
-rb_status rb_rule_open(const rb_rule_options *options, const rb_result_options *result,
-                       rb_job *job);
+rb_status rb_rule_open(rb_context *ctx, const rb_rule_options *options,
+                       const rb_result_options *result, rb_job *job);

@@ -32,20 +32,21 @@ static const rb_node *u64_column_of(const rb_rule *rule, const rb_node *node) {
     return is_u64 ? node : NULL;
 }
 
-static rb_status check_sign(const rb_scanner *scanner, rb_job *job, const rb_node *column) {
+static rb_status check_sign(rb_job *job, const rb_node *column) {
     rb_input input = column->sides == RB_SIDE_B ? RB_B : RB_A;
     rb_bounds bounds = {nextafter(0x1p63, 0), INFINITY, column->constant.whole};
     rb_excess excess;
-    RB_TRY(rb_find_excess(scanner, job, input, &bounds, &excess));
+    RB_TRY(rb_find_excess(job, input, &bounds, &excess));
     if (!excess.is_found) return RB_OK;
     rb_text name = rb_text_of("%c[%" PRId64 "]", "ab"[input], bounds.column);
-    return rb_fail("%s reaches 2^63 in row %" PRId64 " of %s, which a rule takes as negative, and "
+    return rb_fail(job->ctx,
+                   "%s reaches 2^63 in row %" PRId64 " of %s, which a rule takes as negative, and "
                    "this rule depends on its sign; compare (%s ^ 1 << 63) for the unsigned order, "
                    "mask it with &, or write (%s + 0) for the signed value",
                    name.text, excess.row, job->inputs[input].source->name, name.text, name.text);
 }
 
-rb_status rb_inspect_signs(const rb_scanner *scanner, rb_job *job) {
+rb_status rb_inspect_signs(rb_job *job) {
     const rb_rule *rule = rb_rule_of(job);
     if (rule->types[RB_A] != RB_U64 && rule->types[RB_B] != RB_U64) return RB_OK;
     bool is_checked[RB_MOST_NODES] = {false};
@@ -56,7 +57,7 @@ rb_status rb_inspect_signs(const rb_scanner *scanner, rb_job *job) {
             if (!column || is_checked[column - rule->nodes] || !heeds_sign(rule, user, used))
                 continue;
             is_checked[column - rule->nodes] = true;
-            RB_TRY(check_sign(scanner, job, column));
+            RB_TRY(check_sign(job, column));
         }
     return RB_OK;
 }

@@ -2,8 +2,8 @@
  * merged first. */
 #include "sinks/pairs/merge.h"
 
+#include "base/context.h"
 #include "base/memory.h"
-#include "base/stop.h"
 #include "io/store/runs.h"
 
 #include <stdlib.h>
@@ -53,8 +53,8 @@ static rb_status copy(copier *self, const rb_file_matrix *file, rb_span all) {
     char *records = self->buffer + self->at_once * file->item_bytes;
     for (int64_t first = all.first; first < rb_end(all); first += self->at_once) {
         rb_span part = rb_overlap((rb_span){first, self->at_once}, all);
-        RB_TRY(rb_stop_check());
-        RB_TRY(rb_file_read(file, (rb_block){part, {0, 1}}, records));
+        RB_TRY(rb_stop_check(self->job->ctx));
+        RB_TRY(rb_file_read(self->job->ctx, file, (rb_block){part, {0, 1}}, records));
         RB_TRY(self->runs ? rb_runs_add(self->runs, records, part.count)
                           : write_records(self, records, part.count));
         if (self->runs) RB_TRY(rb_runs_tidy(self->runs));
@@ -69,7 +69,7 @@ static rb_status count_before(const copier *self, const rb_file_matrix *file, co
     int64_t high = row <= rows.first ? 0 : saved->bytes.count / file->item_bytes;
     for (*count = row >= rb_end(rows) ? high : 0; *count < high;) {
         int64_t middle = (*count + high) / 2, found;
-        RB_TRY(rb_file_read(file, (rb_block){{middle, 1}, {0, 1}}, self->buffer));
+        RB_TRY(rb_file_read(self->job->ctx, file, (rb_block){{middle, 1}, {0, 1}}, self->buffer));
         memcpy(&found, self->buffer, sizeof found);
         if (found < row)
             *count = middle + 1;
@@ -92,8 +92,8 @@ static rb_status copy_rows(copier *self, const rb_spill *spill, const rb_saved *
 static rb_status copy_group(copier *self, const rb_saved_group *group) {
     for (const rb_saved *saved = group->items; saved < group->items + group->count; saved++) {
         rb_spill spill;
-        rb_status status =
-            rb_spill_reopen(&spill, self->merge->work->output->partial_path, saved->file);
+        rb_status status = rb_spill_reopen(self->job->ctx, &spill,
+                                           self->merge->work->output->partial_path, saved->file);
         if (status == RB_OK) status = copy_rows(self, &spill, saved, group->rows);
         rb_spill_drop(&spill);
         RB_TRY(status);
@@ -118,8 +118,8 @@ static rb_status merge_group(rb_merge *merge, const rb_saved_group *group, void 
 
     const char *path = merge->work->output->partial_path;
     int scratch;
-    RB_TRY(rb_scratch_file(path, &scratch));
-    rb_runs runs = rb_runs_in(scratch, path, size, self.buffer + bytes, bytes);
+    RB_TRY(rb_scratch_file(job->ctx, path, &scratch));
+    rb_runs runs = rb_runs_in(job->ctx, scratch, path, size, self.buffer + bytes, bytes);
     rb_status status = sort_group(&self, group, &runs);
     close(scratch);
     return status;
@@ -127,7 +127,7 @@ static rb_status merge_group(rb_merge *merge, const rb_saved_group *group, void 
 
 rb_status rb_merge_pairs(rb_merge *merge) {
     void *buffers;
-    RB_TRY(rb_host_allocate(2 * merge->buffer_bytes, &buffers));
+    RB_TRY(rb_host_allocate(merge->work->job->ctx, 2 * merge->buffer_bytes, &buffers));
     rb_status status = rb_merge_by_rows(merge, merge_group, buffers);
     free(buffers);
     return status;

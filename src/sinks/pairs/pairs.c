@@ -180,7 +180,7 @@ static rb_status finish_list(rb_pipeline *pipeline, rb_runs *runs, rb_block bloc
     rb_span sorted;
     int64_t size = runs->file.item_bytes;
     RB_TRY(rb_runs_finish(runs, &sorted));
-    return rb_spill_note(pipeline->spill, RB_SAVED_PAIRS, (rb_task){block},
+    return rb_spill_note(runs->ctx, pipeline->spill, RB_SAVED_PAIRS, (rb_task){block},
                          (rb_span){sorted.first * size, sorted.count * size});
 }
 
@@ -190,7 +190,7 @@ static rb_status write_records(rb_pipeline *pipeline, rb_contents contents, void
     rb_timeline *timeline = pipeline->timeline;
     if (!self->runs.buffer)
         self->runs =
-            rb_runs_in(pipeline->spill->descriptor, pipeline->spill->path.text,
+            rb_runs_in(pipeline->ctx, pipeline->spill->descriptor, pipeline->spill->path.text,
                        rb_record_bytes(job), self->sorting, rb_plan_merging_bytes(pipeline->plan));
     if (!contents.is_marker) {
         int64_t count = contents.block.rows.count;

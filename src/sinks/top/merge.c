@@ -1,7 +1,7 @@
 #include "sinks/top/merge.h"
 
+#include "base/context.h"
 #include "base/memory.h"
-#include "base/stop.h"
 
 #include <stdlib.h>
 
@@ -71,8 +71,8 @@ static rb_status write_lists(const merger *self, int which) {
     return RB_OK;
 }
 
-static rb_status merge_band(const merger *self, const rb_saved_group *group) {
-    RB_TRY(rb_stop_check());
+static rb_status merge_band(rb_context *ctx, const merger *self, const rb_saved_group *group) {
+    RB_TRY(rb_stop_check(ctx));
     memset(self->top.counts, 0, self->top.rows.count * sizeof *self->top.counts);
     for (int64_t at = 0; at < group->count; at++) RB_TRY(merge_saved(self, &group->items[at]));
     RB_TRY(write_lists(self, RB_INDICES));
@@ -87,13 +87,13 @@ static rb_status merge_group(rb_merge *merge, const rb_saved_group *group, void 
     rb_arena size = {0};
     void *memory;
     take_buffers(&self, height, &size);
-    RB_TRY(rb_host_allocate(size.used, &memory));
+    RB_TRY(rb_host_allocate(merge->work->job->ctx, size.used, &memory));
     take_buffers(&self, height, &(rb_arena){.memory = memory});
     rb_status status = RB_OK;
     for (int64_t first = group->rows.first; first < rb_end(group->rows) && status == RB_OK;
          first += height) {
         self.top.rows = rb_overlap((rb_span){first, height}, group->rows);
-        status = merge_band(&self, group);
+        status = merge_band(merge->work->job->ctx, &self, group);
     }
     free(memory);
     return status;

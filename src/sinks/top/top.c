@@ -11,8 +11,8 @@ enum { WARM_UP_COLS = 65536 };
 static rb_status parse(rb_job *job, const char *text, rb_text *spelling) {
     const char *rest = text;
     if (!rb_scan_whole(&rest, 1, INT64_MAX, &job->params.selection.places) || *rest)
-        return rb_fail_usage("--top takes a whole number of neighbours, at least 1, not '%s'",
-                             text);
+        return rb_fail_usage(
+            job->ctx, "--top takes a whole number of neighbours, at least 1, not '%s'", text);
     *spelling = rb_text_of("%" PRId64, job->params.selection.places);
     return RB_OK;
 }

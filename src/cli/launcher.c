@@ -1,23 +1,15 @@
-#include "mpi/launcher.h"
+#include "cli/launcher.h"
 
 #include "base/common.h"
-#include "mpi/communicator.h"
+#include "cli/process.h"
+#include "mpi/world.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-const char *rb_mpi_library(void) {
-    static char name[MPI_MAX_LIBRARY_VERSION_STRING];
-    int length;
-    RB_MPI(MPI_Get_library_version(name, &length)); /* allowed before MPI starts */
-    name[strcspn(name, ",\n")] = '\0';
-    for (char *tab; (tab = strchr(name, '\t'));) *tab = ' ';
-    return name;
-}
-
 static bool is_open_mpi(void) {
-    return strstr(rb_mpi_library(), "Open MPI");
+    return strstr(rb_mpi_library().text, "Open MPI");
 }
 
 static int number_in(const char *variable, int otherwise) {
@@ -72,11 +64,13 @@ rb_status rb_launcher_check(int world_size) {
     int ranks = launched_ranks();
     if (ranks <= 1 || world_size > 1) return RB_OK;
     if (is_from_mpirun())
-        return rb_fail("mpirun started %d ranks, but each finds itself alone; use the mpirun of "
+        return rb_fail(rb_process,
+                       "mpirun started %d ranks, but each finds itself alone; use the mpirun of "
                        "the MPI that rowblock was built with, which is %s",
-                       ranks, rb_mpi_library());
-    return rb_fail("srun started %d tasks, but each finds itself alone, since srun and %s do not "
+                       ranks, rb_mpi_library().text);
+    return rb_fail(rb_process,
+                   "srun started %d tasks, but each finds itself alone, since srun and %s do not "
                    "speak the same PMI; add --mpi=%s to srun (srun --mpi=list shows what it has), "
                    "or use mpirun inside sbatch",
-                   ranks, rb_mpi_library(), is_open_mpi() ? "pmix" : "pmi2");
+                   ranks, rb_mpi_library().text, is_open_mpi() ? "pmix" : "pmi2");
 }

@@ -5,8 +5,6 @@
 
 #include <stdbool.h>
 
-const char *rb_mpi_library(void);
-
 /* -1 without a launcher. */
 int rb_launcher_rank(void);
 

@@ -1,0 +1,97 @@
+#include "cli/process.h"
+
+#include "cli/console.h"
+#include "cli/launcher.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Saving and leaving take a few seconds, and more on a busy file system. */
+#define MARGIN_SECONDS 20.0
+
+static rb_context context;
+rb_context *const rb_process = &context;
+
+/* These variables let cuBLAS round float32 to 10 bits, or emulate either type in others, whatever a
+ * handle asks for. Its other variables only tune the emulation. */
+static void keep_native_arithmetic(void) {
+    static const char *const switches[] = {"NVIDIA_TF32_OVERRIDE",
+                                           "CUBLAS_EMULATE_SINGLE_PRECISION",
+                                           "CUBLAS_EMULATE_DOUBLE_PRECISION"};
+    for (int i = 0; i < RB_COUNT(switches); i++)
+        if (getenv(switches[i])) setenv(switches[i], "0", 1);
+}
+
+void rb_process_start(void) {
+    rb_context_start(&context);
+    context.log = rb_console_log;
+    context.progress = rb_console_progress;
+    const char *folder = getenv("TMPDIR");
+    if (folder && folder[0]) context.scratch_folder = folder;
+    context.virtual_prefix = getenv("HDF5_VDS_PREFIX");
+
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error that we can explain */
+    keep_native_arithmetic();
+    /* MPI only ever gets host memory from us. With this on, as many sites have it, Cray MPICH
+     * aborts unless the program was linked with its GPU transport library. */
+    setenv("MPICH_GPU_SUPPORT_ENABLED", "0", 1);
+}
+
+static bool names_a_gpu(const char *value) {
+    return value && value[0] && value[0] != '-' && strcmp(value, "NoDevFiles") != 0;
+}
+
+/* The sign that this rank was meant to have a GPU, or NULL. */
+static const char *expected_gpu(void) {
+    static const char *const grants[] = {"SLURM_STEP_GPUS", "SLURM_JOB_GPUS"};
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (visible) return names_a_gpu(visible) ? "CUDA_VISIBLE_DEVICES names one" : NULL;
+    for (int i = 0; i < RB_COUNT(grants); i++)
+        if (names_a_gpu(getenv(grants[i]))) return "Slurm granted one";
+    /* A cgroup that withholds the GPU also makes this fail. */
+    return access("/dev/nvidia0", R_OK | W_OK) == 0 ? "this host has one" : NULL;
+}
+
+static int64_t number_in(const char *variable) {
+    const char *text = getenv(variable);
+    return text ? rb_clamp(strtoll(text, NULL, 10), 0, INT32_MAX) : 0;
+}
+
+/* Not every site enforces Slurm's grant with a cgroup; some kill the job afterwards. */
+static int64_t slurm_grant(void) {
+    int64_t mebibytes = number_in("SLURM_MEM_PER_NODE");
+    if (mebibytes == 0)
+        mebibytes = number_in("SLURM_MEM_PER_CPU") * number_in("SLURM_CPUS_ON_NODE");
+    return rb_min(mebibytes, INT32_MAX) * RB_MIB;
+}
+
+void rb_process_join(const rb_world *world, rb_placement_options *options) {
+    cpu_set_t cores;
+    context.world = world;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
+        context.threads = (int)rb_max(1, CPU_COUNT(&cores) / world->node_size);
+    if (options->threads) context.threads = options->threads;
+
+    rb_text slice = rb_mig_slice_for(getenv("CUDA_VISIBLE_DEVICES"), world->node_rank);
+    if (slice.text[0] && options->gpus.count == 0) setenv("CUDA_VISIBLE_DEVICES", slice.text, 1);
+    options->expected_gpu = expected_gpu();
+    options->granted_bytes = slurm_grant();
+    options->has_launcher = rb_launcher_rank() >= 0;
+}
+
+static void note_signal(int number) {
+    context.stop_cause = number == SIGUSR1 ? "SIGUSR1" : number == SIGTERM ? "SIGTERM" : "SIGINT";
+}
+
+void rb_stop_on_signals(void) {
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+}
+
+void rb_stop_within(double seconds) {
+    context.deadline = context.started + seconds - fmin(seconds / 4, MARGIN_SECONDS);
+}
