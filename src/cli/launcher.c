@@ -1,7 +1,6 @@
 #include "cli/launcher.h"
 
 #include "base/common.h"
-#include "cli/process.h"
 #include "mpi/world.h"
 
 #include <stdlib.h>
@@ -60,15 +59,15 @@ bool rb_launcher_awaits_process(bool may_be_scripted) {
            (!may_be_scripted || getpgrp() == getpid());
 }
 
-rb_status rb_launcher_check(int world_size) {
+rb_status rb_launcher_check(rb_context *ctx, int world_size) {
     int ranks = launched_ranks();
     if (ranks <= 1 || world_size > 1) return RB_OK;
     if (is_from_mpirun())
-        return rb_fail(rb_process,
+        return rb_fail(ctx,
                        "mpirun started %d ranks, but each finds itself alone; use the mpirun of "
                        "the MPI that rowblock was built with, which is %s",
                        ranks, rb_mpi_library().text);
-    return rb_fail(rb_process,
+    return rb_fail(ctx,
                    "srun started %d tasks, but each finds itself alone, since srun and %s do not "
                    "speak the same PMI; add --mpi=%s to srun (srun --mpi=list shows what it has), "
                    "or use mpirun inside sbatch",

@@ -17,4 +17,4 @@ bool rb_launcher_awaits_process(bool may_be_scripted);
 
 /* Fails if the launcher started several ranks, and MPI found this one alone. Each would otherwise
  * do the whole job. */
-rb_status rb_launcher_check(int world_size);
+rb_status rb_launcher_check(rb_context *ctx, int world_size);

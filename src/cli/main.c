@@ -129,7 +129,7 @@ int main(int count, char **arguments) {
 
     rb_world world;
     rb_status status = rb_world_start(rb_process, rb_launcher_needs_mpi(), &world);
-    if (status == RB_OK && !asked) status = rb_launcher_check(world.size);
+    if (status == RB_OK && !asked) status = rb_launcher_check(rb_process, world.size);
     if (world.size > 1 ? world.rank > 0 : status != RB_OK && rb_launcher_rank() > 0)
         rb_log_at_most(RB_LOG_NOTHING);
     if (status == RB_OK) status = run_on_all_ranks(&world, count, arguments);

@@ -67,3 +67,45 @@ def test_a_made_up_cycle_is_found(tmp_path):
     assert set(find_cycle(tmp_path, folder)) == {"io", "src/base"}
     write("src/base/b.c", "io/a.h")
     assert set(find_cycle(tmp_path, module)) == {"io/a", "src/base/b"}
+
+
+def code_under(*folders):
+    """Each (path, line) of the C and CUDA sources."""
+    files = [f for top in folders for f in (ROOT / top).rglob("*.[ch]*") if f.suffix != ".cmake"]
+    assert files
+    for file in files:
+        for line in file.read_text().splitlines():
+            yield str(file.relative_to(ROOT)), line
+
+
+def files_with(pattern, *folders):
+    return {path for path, line in code_under(*folders) if re.search(pattern, line)}
+
+
+def outside_the_command_line(pattern):
+    found = files_with(pattern, "src", "io", "mpi", "kernels")
+    assert any(path.startswith("src/cli/") for path in found)
+    return {path for path in found if not path.startswith("src/cli/")}
+
+
+def test_signals_and_the_environment_belong_to_the_command_line():
+    assert not outside_the_command_line(r"\b(getenv|setenv|sigaction|signal|stderr)\b[(,)]")
+
+
+def test_the_only_global_state_guards_what_a_whole_process_shares():
+    variable = r"^(\s*static |extern )(?!.*\b(const|constexpr|inline)\b)[^(]*(=|;)"
+    assert outside_the_command_line(variable) == {
+        "io/formats/hdf5/library.c",  # HDF5 is not thread-safe
+        "io/store/page_lock.c",  # a lock on a file's bytes belongs to the process
+        "kernels/cuda/library.c",  # dlopen
+    }
+
+
+def test_the_engine_and_the_planner_name_no_operation_metric_format_or_mode():
+    operations = [folder.name for folder in (ROOT / "src/ops").iterdir()]
+    metrics = [file.stem[7:] for file in (ROOT / "src/ops/pairwise").glob("metric_*.c")]
+    words = {*operations, *metrics, "hdf5", "npy", "plink", "gcta", "condensed"}
+    words -= {"common", "product", "bits"}  # which are plain words too
+    names = rf"(?i)(\b|_)({'|'.join(words)})(\b|_)|rb_sink_(?!cost)|\"(ops|sinks|io/formats)/"
+    assert files_with(names, "src/cli")
+    assert not files_with(names, "src/engine", "src/plan")
