@@ -26,7 +26,7 @@ static rb_filter_side take_side(const rb_kernel_params *params, const rb_search_
     int64_t padded = rb_round_up(rows, row_padding);
     int64_t width = rb_round_up(params->depth * rb_rough_parts(type, params->depth),
                                 table->rough_padding.row_bytes / rb_type_size(type));
-    rb_filter_side side;
+    rb_filter_side side = {0};
     side.exact = rb_arena_view(arena, sum_type, rows, rb_round_up(params->depth, 4));
     side.stats = rb_arena_take(arena, rows * (int64_t)sizeof *side.stats);
     side.rough = rb_arena_view(arena, type, padded, width);
@@ -53,6 +53,7 @@ static filter_buffers take_buffers(const rb_kernel_params *params, const rb_back
     filter_buffers buffers = {0};
     rb_filter *filter = &buffers.filter;
     filter->b = take_side(params, table, extent.cols, table->rough_padding.b_rows, arena);
+    if (params->selection.has_groups) RB_TAKE(arena, filter->b.groups, filter->b.rough.rows);
     filter->a = take_side(params, table, extent.rows, table->rough_padding.a_rows, arena);
     int64_t length = line_length(params, table, largest.cols), bytes = extent.rows * length * 4;
     filter->values = rb_arena_view(arena, params->result_type, extent.rows, length);
@@ -207,20 +208,20 @@ static rb_status sift_rows(const rb_kernel_params *params, rb_device *device, co
 }
 
 static rb_status try_some_rows(const rb_kernel_params *params, rb_device *device,
-                               const rb_tile *tile, filter_buffers trial, bool *is_hopeless) {
+                               const rb_tile *tile, filter_buffers sample, bool *is_hopeless) {
     rb_view rows = tile->a;
     int64_t count = rows_to_try(tile->rates, rows.rows), overflowed;
     *is_hopeless = false;
     if (count == 0) return RB_OK;
-    rb_filter *filter = &trial.filter;
+    rb_filter *filter = &sample.filter;
     rows.row_stride *= rows.rows / count;
     rows.rows = filter->block.rows.count = filter->a.exact.rows = count;
     filter->a.rough.rows = rb_round_up(count, device->backend->search->rough_padding.a_rows);
-    filter->selection.one_operand = filter->selection.is_upper =
-        false; /* these rows are not where the block says */
-
+    /* These rows are not where the block says, so nothing that goes by their numbers applies. */
+    filter->selection.one_operand = filter->selection.is_upper = false;
+    filter->selection.groups.of_rows = NULL;
     filter->bounds = NULL;
-    RB_TRY(sift_rows(params, device, tile, &trial, rows, &overflowed));
+    RB_TRY(sift_rows(params, device, tile, &sample, rows, &overflowed));
     *is_hopeless = 2 * overflowed > count;
     return RB_OK;
 }

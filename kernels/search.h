@@ -5,13 +5,14 @@
 #include "kernels/backend.h"
 #include "kernels/margin.h"
 
-/* One operand of the filter. All but `exact` and `statistics` have an entry for each padded row. */
+/* One operand of the filter. All but `exact` and `stats` have an entry for each padded row. */
 typedef struct {
     rb_view exact; /* prepared as for the direct kernel, but row by row */
     rb_row_stats *stats;
     rb_view rough;
     float *margins;
-    float *levels; /* A's thresholds, or B's offsets */
+    float *levels;   /* A's thresholds, or B's offsets */
+    int64_t *groups; /* B's, by place, if the selection has groups */
 } rb_filter_side;
 
 /* Finds the few pairs of a tile that may be kept, from products of rounded rows. */
@@ -40,6 +41,15 @@ RB_INLINE int64_t rb_filter_column(const rb_filter *filter, int64_t place) {
     return place * filter->step % filter->block.cols.count;
 }
 
+/* Whether the selection leaves a pair out, whatever its score. `row` counts from the block's top. A
+ * row of its own group must not set a threshold, so it cannot be dropped any later. */
+RB_INLINE bool rb_filter_leaves_out(const rb_filter *filter, int64_t row, int64_t place) {
+    const int64_t *of_rows = filter->selection.groups.of_rows;
+    if (of_rows && of_rows[row] == filter->b.groups[place]) return true;
+    return filter->selection.is_upper &&
+           filter->block.cols.first + place <= filter->block.rows.first + row;
+}
+
 /* Fills in the entries of one rough row, but for the row itself. Returns the gain to round it with,
  * and in `source` the exact row. */
 RB_INLINE double rb_filter_enter_row(const rb_filter *filter, bool of_b, int64_t place,
@@ -52,6 +62,7 @@ RB_INLINE double rb_filter_enter_row(const rb_filter *filter, bool of_b, int64_t
     side->margins[place] = (float)row.margin;
     if (of_b) {
         side->levels[place] = rb_column_offset(row);
+        if (side->groups) side->groups[place] = filter->selection.groups.of_cols[*source];
     } else {
         double key =
             filter->bounds && !is_padding ? filter->bounds[place].key : filter->selection.limit;

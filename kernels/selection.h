@@ -6,6 +6,12 @@
 
 #include <math.h>
 
+/* The group of each row and of each column of a tile, on the device. */
+typedef struct {
+    const int64_t *of_rows, *of_cols; /* NULL where there are no groups */
+    int64_t first_row, first_col;     /* of the result, that the first entries stand for */
+} rb_groups;
+
 /* Values are ranked by their keys, the smallest first. */
 typedef struct {
     double sign;      /* a key is a value times this: -1 for a similarity, else 1 */
@@ -14,9 +20,15 @@ typedef struct {
     int64_t places;   /* in a row's list: more than `top` where B has too few rows */
     bool one_operand; /* a row is not paired with itself */
     bool is_upper;    /* nor with an earlier row, so a pair is selected once */
+    bool has_groups;  /* nor with a row of its own group */
+    rb_groups groups; /* only in the selection of a tile */
 } rb_selection;
 
 RB_INLINE bool rb_selection_admits(const rb_selection *selection, int64_t row, int64_t col) {
+    const rb_groups *groups = &selection->groups;
+    if (groups->of_rows &&
+        groups->of_rows[row - groups->first_row] == groups->of_cols[col - groups->first_col])
+        return false;
     return selection->is_upper ? col > row : !selection->one_operand || col != row;
 }
 

@@ -24,9 +24,7 @@ rb_status rb_cpu_round_rows(rb_device *device, const rb_filter *filter, bool of_
 }
 
 static void add_survivor(const rb_filter *filter, int64_t row, int64_t place, float score) {
-    if (filter->selection.is_upper &&
-        filter->block.cols.first + place <= filter->block.rows.first + row)
-        return;
+    if (rb_filter_leaves_out(filter, row, place)) return;
     if (filter->counts[row] >= filter->values.cols) {
         filter->counts[row] = (int32_t)filter->values.cols + 1;
         filter->a.levels[row] = INFINITY;

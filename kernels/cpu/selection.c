@@ -68,7 +68,7 @@ static void add_line(const rb_top *top, const rb_candidates *candidates, int64_t
             rb_neighbour entry = {top->selection.sign * rb_view_get(candidates->values, line, at),
                                   rb_candidate_col(candidates, line, at)};
             if (rb_is_nearer(entry, *bound) &&
-                rb_selection_admits(&top->selection, row, entry.index))
+                rb_selection_admits(&candidates->selection, row, entry.index))
                 add_neighbour(top, row - top->rows.first, entry);
         }
     }

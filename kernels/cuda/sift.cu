@@ -113,9 +113,7 @@ struct survivor {
 static __device__ __forceinline__ void store(const rb_filter &filter, int64_t top, survivor found) {
     int64_t row = top + found.row_in_band, place = found.place;
     if (row >= filter.block.rows.count || place >= filter.block.cols.count) return;
-    if (filter.selection.is_upper &&
-        filter.block.cols.first + place <= filter.block.rows.first + row)
-        return;
+    if (rb_filter_leaves_out(&filter, row, place)) return;
     float margin = filter.b.margins[place];
     int at = atomicAdd(&filter.counts[row], 1);
     if (at >= filter.values.cols) {

@@ -51,8 +51,8 @@ static __global__ void add_to_top(rb_top top, rb_candidates candidates, int64_t 
     neighbours own(top, row - top.rows.first);
     auto add = [&](int64_t at, double key) {
         rb_neighbour entry = {key, at < length ? rb_candidate_col(&candidates, line, at) : 0};
-        bool wanted =
-            rb_is_nearer(entry, own.bound) && rb_selection_admits(&top.selection, row, entry.index);
+        bool wanted = rb_is_nearer(entry, own.bound) &&
+                      rb_selection_admits(&candidates.selection, row, entry.index);
         int64_t place = next_place(wanted, own.count);
         if (wanted) own.list[place] = entry;
         if (own.count + LANES > top.capacity) own.cut_to(top.selection.top);

@@ -73,8 +73,12 @@ static const rb_option options[] = {
      "haversine's places are in degrees; its result stays in radians"},
     {"--within", "R", parse_radius, &asked.within,
      "the pairs no farther than R, to /pairs and /distance", &asked.has_within},
-    RB_FOR_EACH_SINK(SINK_OPTION){"--rule", "FILE", rb_parse_path, &rule.path,
-                                  "the pairs that a rule keeps, to /pairs and /records"},
+    RB_FOR_EACH_SINK(SINK_OPTION) /* --top and the others */
+    {"--exclude-same", "GROUPS", rb_parse_path, &asked.groups,
+     "a whole number for each row of A; rows of one group never pair"},
+    {"--exclude-same-b", "GROUPS", rb_parse_path, &asked.groups_b, "the same for the rows of B"},
+    {"--rule", "FILE", rb_parse_path, &rule.path,
+     "the pairs that a rule keeps, to /pairs and /records"},
     {"--where", "EXPR", parse_text, &rule.where, "a rule of one keep line, such as 'a[0] < b[0]'"},
     {"--kernel", "auto|direct|filter", rb_parse_method, &asked.method,
      "direct tests every pair, with no filter or join; the answer is the same"},
@@ -101,6 +105,28 @@ static rb_status check_sink(const char *selector) {
     return RB_OK;
 }
 
+static rb_status check_groups(const char *of_rule) {
+    if (!asked.groups && !asked.groups_b) return RB_OK;
+    if (of_rule)
+        return rb_fail_usage(
+            rb_process,
+            "--exclude-same is for distances; in %s, compare a column that holds the group",
+            of_rule);
+    if (asked.kept.sink ? !asked.kept.sink->take : !asked.has_within)
+        return rb_fail_usage(rb_process,
+                             "--exclude-same leaves pairs out, but %s holds them all; use it with "
+                             "--top or --within, say",
+                             asked.kept.sink ? asked.kept.option : "/D");
+    if (!asked.operands.b && asked.groups_b)
+        return rb_fail_usage(
+            rb_process, "--exclude-same-b needs a second operand; with one, use --exclude-same");
+    if (asked.operands.b && !(asked.groups && asked.groups_b))
+        return rb_fail_usage(rb_process, "two operands need the groups of both; add %s",
+                             asked.groups ? "--exclude-same-b for the rows of B"
+                                          : "--exclude-same for the rows of A");
+    return RB_OK;
+}
+
 static rb_status check_mode(void) {
     const char *of_rule = rule.path ? "--rule" : rule.where ? "--where" : NULL;
     if (rule.path && rule.where) return fail_both("--rule", "--where");
@@ -109,6 +135,7 @@ static rb_status check_mode(void) {
         return rb_fail_usage(rb_process,
                              "a rule measures no distance, so %s does not apply; leave it out",
                              has_metric ? "--metric" : "--kernel filter");
+    RB_TRY(check_groups(of_rule));
     return asked.kept.sink ? check_sink(asked.has_within ? "--within" : of_rule) : RB_OK;
 }
 

@@ -6,7 +6,7 @@
 /* Those that an option of pairwise chooses: X(name, what --help calls its value, help). */
 #define RB_FOR_EACH_SINK(X)                                                                        \
     X(condensed, NULL, "only the pairs i < j, as SciPy's pdist")                                   \
-    X(top, "K", "each row's K nearest, to /index and /distance")                                   \
+    X(top, "K", "each row's K nearest (within R, if given), to /index and /distance")              \
     X(count, NULL, "print only how many pairs there are")
 
 #define RB_DECLARE_SINK(name, ...) extern const rb_sink rb_sink_##name;

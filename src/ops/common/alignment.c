@@ -259,6 +259,10 @@ rb_status rb_align_inputs(rb_job *job, const rb_rule *rule) {
     return RB_OK;
 }
 
+rb_status rb_align_rows(const rb_job *job, rb_operand matrix, rb_operand vector) {
+    return job->by_position ? RB_OK : align(job->ctx, rows_of(matrix), columns_of(vector), NULL);
+}
+
 /* Unlike an axis elsewhere, samples with no name in common are other samples. */
 static rb_status demand_equal(rb_context *ctx, axis before, axis own, const char *kind) {
     for (int64_t at = 0; can_differ(before, own) && at < own.names->count; at++) {

@@ -10,5 +10,8 @@
  * if it has one. */
 rb_status rb_align_inputs(rb_job *job, const rb_rule *rule);
 
+/* The same for a vector, opened as one row, that has an entry for each row of a matrix. */
+rb_status rb_align_rows(const rb_job *job, rb_operand matrix, rb_operand vector);
+
 /* Fails unless a part names its samples just as the cohort does. */
 rb_status rb_align_samples(const rb_cohort *cohort, rb_operand part);

@@ -3,6 +3,7 @@
 #include "ops/pairwise/measurer.h"
 
 #include "base/random.h"
+#include "ops/pairwise/groups.h"
 #include "ops/pairwise/kernel.h"
 #include "sinks/matrix.h"
 
@@ -116,15 +117,21 @@ static rb_status recompute_band(rb_measurer *self, rb_recomputing *rows) {
     RB_TRY(rb_measurer_take_side(self, RB_B, rows->band));
     RB_TRY(rb_measurer_measure(self, RB_B));
     rb_selection selection = self->job->params.selection;
-    for (int line = 0; line < RB_LINES; line++)
+    int64_t own_group = 0, *groups = (void *)self->values;
+    if (selection.has_groups) RB_TRY(rb_groups_read(self->job, RB_B, rows->band, groups));
+    for (int line = 0; line < RB_LINES; line++) {
+        int64_t row = rows->rows[line];
+        if (selection.has_groups)
+            RB_TRY(rb_groups_read(self->job, RB_A, (rb_span){row, 1}, &own_group));
         for (int64_t col = rows->band.first; col < rb_end(rows->band); col++) {
-            int64_t row = rows->rows[line];
             bool is_left_out =
-                selection.is_upper ? col <= row : selection.one_operand && col == row;
+                (selection.is_upper ? col <= row : selection.one_operand && col == row) ||
+                (selection.has_groups && groups[col - rows->band.first] == own_group);
             RB_TRY(rows->visit(rows, line, col,
                                is_left_out ? (rb_plain_value){RB_IS_NAN}
                                            : rb_measurer_value(self, RB_B, col, line)));
         }
+    }
     return RB_OK;
 }
 

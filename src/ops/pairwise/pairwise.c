@@ -5,6 +5,7 @@
 #include "kernels/method.h"
 #include "ops/common/inspection.h"
 #include "ops/common/job_setup.h"
+#include "ops/pairwise/groups.h"
 #include "ops/pairwise/kernel.h"
 #include "ops/pairwise/metric.h"
 #include "sinks/table.h"
@@ -12,6 +13,7 @@
 static rb_status inspect(rb_job *job) {
     const rb_plain_metric *metric = rb_plain_metric_of(job);
     bool subtracts_means = rb_metric_preparation(job->params.metric) == RB_CENTRED;
+    if (job->params.selection.has_groups) RB_TRY(rb_groups_inspect(job));
     if (metric->inspect) RB_TRY(metric->inspect(job));
     if (!subtracts_means && !rb_metric_has(job->params.metric, RB_SUBTRACTS)) return RB_OK;
     return rb_inspect_integers(job, subtracts_means);
@@ -19,6 +21,7 @@ static rb_status inspect(rb_job *job) {
 
 typedef struct {
     rb_row_stats *stats[2]; /* on the device, for finding invalid rows */
+    rb_group_buffers groups;
 } buffers;
 
 static void *lay_out(const rb_plan *plan, rb_arenas *from) {
@@ -26,6 +29,7 @@ static void *lay_out(const rb_plan *plan, rb_arenas *from) {
     for (rb_input input = RB_A; input <= RB_B; input++)
         if (rb_seeks_invalid_rows(plan->job, input))
             RB_TAKE(&from->device, own.stats[input], rb_plan_tile_rows(plan, input));
+    if (plan->job->params.selection.has_groups) own.groups = rb_groups_lay_out(plan, from);
     return rb_arena_copy(&from->host, &own, sizeof own);
 }
 
@@ -33,6 +37,7 @@ static rb_status take_step(rb_pipeline *pipeline, const rb_step *step, rb_tile t
     buffers *own = pipeline->operation_state;
     for (rb_input input = RB_A; input <= RB_B; input++)
         RB_TRY(rb_find_invalid_rows(pipeline, step, input, own->stats[input]));
+    if (tile.selection.has_groups) RB_TRY(rb_groups_load(pipeline, &own->groups, &tile));
     if (!step->is_first_pass || rb_cells(step->tile) == 0) return rb_run_kernel(pipeline, tile);
     RB_TRY(rb_start_work(pipeline));
     RB_TRY(rb_pairwise_row_stats(&pipeline->job->params, pipeline->device, tile));
@@ -138,6 +143,8 @@ static rb_status describe(const rb_pairwise_options *options, const char *spelli
         {"--p", options->metric == RB_MINKOWSKI ? p.text : NULL},
         {"--within", options->has_within ? within.text : NULL},
         {options->kept.option, options->kept.sink ? spelling : NULL},
+        {"--exclude-same", .source = job->side_inputs[RB_A].source},
+        {"--exclude-same-b", .source = job->side_inputs[RB_B].source},
     };
     RB_TRY(rb_job_describe(job, items, RB_COUNT(items)));
     if (options->degrees) return rb_signature_add(job->ctx, &job->signature, "--degrees", "given");
@@ -161,6 +168,7 @@ rb_status rb_pairwise_open(rb_context *ctx, const rb_pairwise_options *options,
     RB_TRY(check_metric(job));
     RB_TRY(rb_job_settle(job, result, rb_job_natural_type(job),
                          job->sink == &rb_sink_matrix && rb_job_has_one_operand(job)));
+    if (options->groups) RB_TRY(rb_groups_open(job, options->groups, options->groups_b));
     settle_kernel(options, job);
     return describe(options, spelling.text, job);
 }

@@ -9,6 +9,7 @@ typedef struct {
     rb_metric metric;
     double p, within;
     bool degrees, has_within;
+    const char *groups, *groups_b; /* of --exclude-same, or NULL */
     rb_method method;
 } rb_pairwise_options;
 

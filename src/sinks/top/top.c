@@ -130,6 +130,7 @@ static rb_status save(rb_pipeline *pipeline, const rb_step *step, rb_checkpoint 
 }
 
 const rb_sink rb_sink_top = {
+    .traits = RB_TAKES_RADIUS,
     .parse = parse,
     .datasets = datasets,
     .cost = cost,
