@@ -12,11 +12,13 @@ static rb_type rough_type(const rb_kernel_params *params, const rb_search_table 
 }
 
 /* A row may have as many survivors as cost less than the direct kernel would. Under --top so many
- * are rare, and the room is better spent on more rows. */
+ * are rare, and the room is better spent on more rows. A sink that stores no pairs needs no room
+ * for them either. */
 static int64_t line_length(const rb_kernel_params *params, const rb_search_table *table,
                            int64_t cols) {
     int64_t top = params->selection.top > 0 ? params->selection.top + 1 : 0;
-    int64_t spare = rb_clamp(cols / table->survivor_cost / (top ? 4 : 1), 128, top ? 512 : 8192);
+    int64_t most = top ? 512 : params->selection.may_be_dense ? 1024 : 8192;
+    int64_t spare = rb_clamp(cols / table->survivor_cost / (top ? 4 : 1), 128, most);
     return rb_round_up(rb_min(4 * top + spare, cols), 32);
 }
 
@@ -79,10 +81,11 @@ bool rb_filter_suits(const rb_kernel_params *params, const rb_rates *rates, rb_e
            params->depth <= RB_MOST_FILTER_DEPTH;
 }
 
-/* Rows may overflow only at the end of B. Where the product is not far cheaper than the direct
- * kernel, that would waste too much, so a few rows go first. */
-static int64_t rows_to_try(const rb_rates *rates, int64_t rows) {
-    return rates->filter > 6 * rates->direct_f32 ? 0 : rb_min(rows / 16, SAMPLED_ROWS);
+/* Rows may overflow only at the end of B. Where that is likely, or the product is not far cheaper
+ * than the direct kernel, it would waste too much, so a few rows go first. */
+static int64_t rows_to_try(const rb_kernel_params *params, const rb_rates *rates, int64_t rows) {
+    bool risks_little = rates->filter > 6 * rates->direct_f32 && !params->selection.may_be_dense;
+    return risks_little ? 0 : rb_min(rows / 16, SAMPLED_ROWS);
 }
 
 rb_tile_cost rb_filter_cost(const rb_kernel_params *params, const rb_backend *backend,
@@ -94,7 +97,7 @@ rb_tile_cost rb_filter_cost(const rb_kernel_params *params, const rb_backend *ba
     double refined = survivors * (double)(rb_view_bytes(filter.a.exact) + 1024 * largest.rows);
     rb_tile_cost direct = rb_patches_cost(params, backend, rates, largest);
     double seconds = rb_product_seconds(rates, rates->filter, largest, 12 * operands + 2 * refined);
-    rb_extent tried = {rows_to_try(rates, largest.rows), largest.cols, largest.depth};
+    rb_extent tried = {rows_to_try(params, rates, largest.rows), largest.cols, largest.depth};
     if (tried.rows > 0) seconds += rb_product_seconds(rates, rates->filter, tried, 0);
     /* Lines that hold much of a tile save nothing. */
     double held = (double)filter.values.cols / (double)rb_max(largest.cols, 1);
@@ -210,7 +213,7 @@ static rb_status sift_rows(const rb_kernel_params *params, rb_device *device, co
 static rb_status try_some_rows(const rb_kernel_params *params, rb_device *device,
                                const rb_tile *tile, filter_buffers sample, bool *is_hopeless) {
     rb_view rows = tile->a;
-    int64_t count = rows_to_try(tile->rates, rows.rows), overflowed;
+    int64_t count = rows_to_try(params, tile->rates, rows.rows), overflowed;
     *is_hopeless = false;
     if (count == 0) return RB_OK;
     rb_filter *filter = &sample.filter;

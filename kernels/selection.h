@@ -14,14 +14,15 @@ typedef struct {
 
 /* Values are ranked by their keys, the smallest first. */
 typedef struct {
-    double sign;      /* a key is a value times this: -1 for a similarity, else 1 */
-    double limit;     /* no larger key is selected */
-    int64_t top;      /* so many of a row's nearest are selected; 0 for all within the limit */
-    int64_t places;   /* in a row's list: more than `top` where B has too few rows */
-    bool one_operand; /* a row is not paired with itself */
-    bool is_upper;    /* nor with an earlier row, so a pair is selected once */
-    bool has_groups;  /* nor with a row of its own group */
-    rb_groups groups; /* only in the selection of a tile */
+    double sign;       /* a key is a value times this: -1 for a similarity, else 1 */
+    double limit;      /* no larger key is selected */
+    int64_t top;       /* so many of a row's nearest are selected; 0 for all within the limit */
+    int64_t places;    /* in a row's list: more than `top` where B has too few rows */
+    bool one_operand;  /* a row is not paired with itself */
+    bool is_upper;     /* nor with an earlier row, so a pair is selected once */
+    bool has_groups;   /* nor with a row of its own group */
+    rb_groups groups;  /* only in the selection of a tile */
+    bool may_be_dense; /* it is usual for most pairs to be selected, and none of them is stored */
 } rb_selection;
 
 RB_INLINE bool rb_selection_admits(const rb_selection *selection, int64_t row, int64_t col) {
@@ -74,6 +75,21 @@ RB_INLINE int64_t rb_candidate_col(const rb_candidates *candidates, int64_t line
     return candidates->block.cols.first +
            (candidates->columns ? candidates->columns[rb_view_at(candidates->values, line, at)]
                                 : at);
+}
+
+/* A line of candidates, for a sink that looks at each in turn. */
+typedef struct {
+    int64_t row, count; /* the row is the result's */
+    const void *values;
+} rb_candidate_line;
+
+RB_INLINE rb_candidate_line rb_candidate_line_at(const rb_candidates *candidates, int64_t line) {
+    rb_view values = candidates->values;
+    rb_candidate_line found = {candidates->block.rows.first + rb_candidate_row(candidates, line),
+                               rb_candidate_count(candidates, line),
+                               (const char *)values.data +
+                                   line * values.row_stride * rb_type_size(values.type)};
+    return found;
 }
 
 /* The nearest neighbours so far of a stripe's rows. A row's list is in no order until it is sorted,

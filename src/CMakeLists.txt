@@ -3,6 +3,12 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
 add_library(rb_core STATIC ${sources})
 target_link_libraries(rb_core PUBLIC rb_base rb_io rb_kernels rb_mpi PRIVATE OpenMP::OpenMP_C ${JANSSON_LIBRARY})
 target_include_directories(rb_core SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
+if(HAVE_CUDA)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS sinks/*.cu)
+  target_sources(rb_core PRIVATE ${sources})
+  target_compile_definitions(rb_core PRIVATE RB_HAS_CUDA)
+  target_link_libraries(rb_core PRIVATE CUDA::cudart)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(rowblock ${sources})

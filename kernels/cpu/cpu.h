@@ -1,4 +1,4 @@
-/* The entries of the CPU's table, which backend.h describes. Private to this folder. */
+/* The entries of the CPU's table, which backend.h describes. And what sinks may use. */
 #pragma once
 
 #include "base/packed.h"
@@ -14,6 +14,11 @@ static inline int rb_cpu_threads_for(const rb_device *device, int64_t cells) {
 static inline int rb_cpu_threads_on(const rb_device *device, rb_view view) {
     return rb_cpu_threads_for(device, view.rows * view.cols);
 }
+
+/* Most candidates are far from being kept, so a stretch of them is dismissed at once. */
+enum { RB_CPU_STRETCH = 64 };
+bool rb_cpu_any_key_reaches(rb_view values, int64_t line, rb_span stretch, double sign,
+                            double limit);
 
 rb_status rb_cpu_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
 rb_status rb_cpu_mirror(rb_device *device, rb_view square);

@@ -2,10 +2,7 @@
  * heap with the farthest at its root. */
 #include "kernels/cpu/cpu.h"
 
-/* Most values are far from being kept, so a stretch of them is dismissed at once. */
-enum { STRETCH = 64 };
-
-RB_VECTORISED static bool any_key_reaches(rb_view values, int64_t line, rb_span stretch,
+RB_VECTORISED bool rb_cpu_any_key_reaches(rb_view values, int64_t line, rb_span stretch,
                                           double sign, double limit) {
     int64_t first = rb_view_at(values, line, stretch.first);
     int reaches = 0;
@@ -57,12 +54,14 @@ rb_status rb_cpu_clear_top(rb_device *device, const rb_top *top) {
 
 static void add_line(const rb_top *top, const rb_candidates *candidates, int64_t line) {
     int64_t row = candidates->block.rows.first + rb_candidate_row(candidates, line);
-    int64_t count = rb_candidate_count(candidates, line), stretches = rb_ceil_div(count, STRETCH);
+    int64_t count = rb_candidate_count(candidates, line),
+            stretches = rb_ceil_div(count, RB_CPU_STRETCH);
     const rb_neighbour *bound = &top->bounds[row - top->rows.first];
     for (int64_t turn = 0, step = rb_scattering_step(stretches); turn < stretches; turn++) {
-        int64_t first = turn * step % stretches * STRETCH;
-        rb_span stretch = {first, rb_min(STRETCH, count - first)};
-        if (!any_key_reaches(candidates->values, line, stretch, top->selection.sign, bound->key))
+        int64_t first = turn * step % stretches * RB_CPU_STRETCH;
+        rb_span stretch = {first, rb_min(RB_CPU_STRETCH, count - first)};
+        if (!rb_cpu_any_key_reaches(candidates->values, line, stretch, top->selection.sign,
+                                    bound->key))
             continue;
         for (int64_t at = first; at < rb_end(stretch); at++) {
             rb_neighbour entry = {top->selection.sign * rb_view_get(candidates->values, line, at),
@@ -108,9 +107,10 @@ static int64_t walk_pairs(const rb_candidates *candidates, int64_t line, int64_t
     rb_selection selection = candidates->selection;
     int64_t row = candidates->block.rows.first + rb_candidate_row(candidates, line);
     int64_t count = rb_candidate_count(candidates, line);
-    for (int64_t first = 0; first < count; first += STRETCH) {
-        rb_span stretch = {first, rb_min(STRETCH, count - first)};
-        if (!any_key_reaches(candidates->values, line, stretch, selection.sign, selection.limit))
+    for (int64_t first = 0; first < count; first += RB_CPU_STRETCH) {
+        rb_span stretch = {first, rb_min(RB_CPU_STRETCH, count - first)};
+        if (!rb_cpu_any_key_reaches(candidates->values, line, stretch, selection.sign,
+                                    selection.limit))
             continue;
         for (int64_t at = first; at < rb_end(stretch); at++) {
             rb_pair pair = {row, rb_candidate_col(candidates, line, at),

@@ -16,6 +16,13 @@ typedef struct {
     bool spills;             /* finished work waits in spill files until `finish` */
 } rb_sink_cost;
 
+/* Wraps a call into a sink's own .cu file, which only a build with CUDA has. */
+#ifdef RB_HAS_CUDA
+#define RB_ON_GPU(call) (call)
+#else
+#define RB_ON_GPU(call) RB_ERROR
+#endif
+
 /* How a sink's option goes with others. */
 enum {
     RB_TAKES_RADIUS = 1,

@@ -34,6 +34,9 @@ static inline rb_status rb_check_open(const rb_check *check, int dataset, rb_ope
                                    &operand->source);
 }
 
+/* Reads the whole of a small dataset. */
+rb_status rb_check_read(const rb_check *check, int dataset, double *into);
+
 static inline void rb_verdict_add(rb_verdict *verdict, rb_wide error, rb_wide size,
                                   rb_wide allowed) {
     if (size > 0) verdict->worst_error = fmax(verdict->worst_error, (double)(error / size));

@@ -3,15 +3,29 @@
 
 #include "kernels/method.h"
 
-static rb_tile_cost cost(const rb_kernel_params *params, const rb_backend *backend,
-                         const rb_rates *rates, rb_extent extent) {
-    if (!params->selects)
-        return rb_direct_cost(params, backend, rates, extent, rb_distance_sum_type(params));
+/* A sink that stores no pairs is chosen to save memory, and larger tiles would gain it little. */
+#define DENSE_WORKSPACE_BYTES (768 * RB_MIB)
+
+static rb_tile_cost charged_for_memory(const rb_kernel_params *params, rb_tile_cost cost) {
+    double excess = (double)cost.workspace_bytes / DENSE_WORKSPACE_BYTES;
+    if (params->selection.may_be_dense && excess > 1) cost.seconds *= 2 * excess;
+    return cost;
+}
+
+static rb_tile_cost search_cost(const rb_kernel_params *params, const rb_backend *backend,
+                                const rb_rates *rates, rb_extent extent) {
     rb_tile_cost direct = rb_patches_cost(params, backend, rates, extent);
     if (params->method == RB_FILTER) direct.seconds *= 1e3; /* a last resort */
     if (params->method == RB_DIRECT || !rb_filter_suits(params, rates, extent)) return direct;
     rb_tile_cost filter = rb_filter_cost(params, backend, rates, extent);
     return filter.seconds < direct.seconds ? filter : direct;
+}
+
+static rb_tile_cost cost(const rb_kernel_params *params, const rb_backend *backend,
+                         const rb_rates *rates, rb_extent extent) {
+    if (params->selects)
+        return charged_for_memory(params, search_cost(params, backend, rates, extent));
+    return rb_direct_cost(params, backend, rates, extent, rb_distance_sum_type(params));
 }
 
 static rb_status load(const rb_kernel_params *params, rb_device *device) {

@@ -1,0 +1,137 @@
+/* Keeps the connected components of the selected pairs: for each row, the lowest row that a chain
+ * of pairs links it to. Each rank grows a forest over all rows, and no pair is stored. */
+#include "sinks/clusters/forest.h"
+
+#include "base/memory.h"
+#include "kernels/cpu/cpu.h"
+#include "sinks/clusters/check.h"
+#include "sinks/running.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    rb_running forest;
+    int64_t *flag; /* on the device */
+} linker;
+
+static rb_status parse(rb_job *job, const char *text, rb_text *spelling) {
+    (void)text, (void)spelling;
+    job->params.selection.may_be_dense = true;
+    return RB_OK;
+}
+
+static rb_result datasets(const rb_job *job, int64_t records) {
+    (void)records;
+    return (rb_result){{{"/cluster", {job->m, 1}, RB_I64, true}}, 1};
+}
+
+static rb_sink_cost cost(const rb_job *job) {
+    return (rb_sink_cost){.bytes = 8 * job->m, .spills = true};
+}
+
+static void *lay_out(const rb_plan *plan, rb_arenas *from, rb_slots *outgoing) {
+    linker self = {rb_running_lay_out(plan->job->n, from, outgoing)};
+    RB_TAKE(&from->device, self.flag, 1);
+    /* So that the cap has room for the forest that `finish` merges into. */
+    if (!plan->resources.backend->is_host) rb_arena_take(&from->host, 8 * plan->job->n);
+    return rb_arena_copy(&from->host, &self, sizeof self);
+}
+
+static rb_status open_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile *tile) {
+    const linker *self = pipeline->sink_state;
+    if (!self->forest.is_started && !pipeline->device->backend->is_host)
+        RB_TRY(RB_ON_GPU(rb_cuda_load_forest(pipeline->ctx)));
+    return rb_running_open_tile(pipeline, step, tile);
+}
+
+static void link_line(int64_t *forest, const rb_candidates *candidates, int64_t line) {
+    const rb_selection *selection = &candidates->selection;
+    rb_candidate_line own = rb_candidate_line_at(candidates, line);
+    int64_t ancestor = own.row;
+    for (int64_t first = 0; first < own.count; first += RB_CPU_STRETCH) {
+        rb_span stretch = {first, rb_min(RB_CPU_STRETCH, own.count - first)};
+        if (!rb_cpu_any_key_reaches(candidates->values, line, stretch, selection->sign,
+                                    selection->limit))
+            continue;
+        for (int64_t at = first; at < rb_end(stretch); at++) {
+            int64_t col = rb_candidate_col(candidates, line, at);
+            if (selection->sign * rb_view_get(candidates->values, line, at) <= selection->limit &&
+                rb_selection_admits(selection, own.row, col))
+                ancestor = rb_link(forest, ancestor, col);
+        }
+    }
+}
+
+static rb_status take(rb_pipeline *pipeline, const rb_candidates *candidates) {
+    int64_t *forest = ((linker *)pipeline->sink_state)->forest.words;
+    rb_device *device = pipeline->device;
+    if (!device->backend->is_host) return RB_ON_GPU(rb_cuda_link(device, forest, candidates));
+#pragma omp parallel for schedule(dynamic, 8)                                                      \
+    num_threads(rb_cpu_threads_on(device, candidates->values))
+    for (int64_t line = 0; line < candidates->values.rows; line++)
+        link_line(forest, candidates, line);
+    return RB_OK;
+}
+
+static bool all_have_root(int64_t *forest, rb_span rows, int64_t root) {
+    for (int64_t row = rows.first; row < rb_end(rows); row++)
+        if (rb_root_of(forest, row) != root) return false;
+    return true;
+}
+
+/* A block within one tree can link nothing new. So many equal rows cost less than distinct ones. */
+static rb_status needs(rb_pipeline *pipeline, rb_block block, bool *is_needed) {
+    const linker *self = pipeline->sink_state;
+    int64_t *forest = self->forest.words;
+    if (!pipeline->device->backend->is_host)
+        return RB_ON_GPU(
+            rb_cuda_spans_trees(pipeline->device, forest, block, self->flag, is_needed));
+    int64_t root = rb_root_of(forest, block.rows.first);
+    *is_needed =
+        !all_have_root(forest, block.rows, root) || !all_have_root(forest, block.cols, root);
+    return RB_OK;
+}
+
+static void add_link(int64_t *merged, int64_t row, int64_t up) {
+    if (up > 0 && up <= row) rb_link(merged, row, row - up);
+}
+
+static rb_status merge_and_write(rb_merge *merge, int64_t *forest) {
+    const rb_job *job = merge->work->job;
+    int64_t clusters = 0;
+    memset(forest, 0, job->m * sizeof *forest);
+    RB_TRY(rb_running_merge(merge, add_link, forest));
+    for (int64_t row = 0; row < job->m; row++) { /* a parent has its label by now */
+        clusters += forest[row] == 0;
+        forest[row] = forest[row] == 0 ? row : forest[row - forest[row]];
+    }
+    rb_note(job->ctx, "%s in %s", rb_count_text(job->m, "row").text,
+            rb_count_text(clusters, "cluster").text);
+    return rb_merge_write(merge, 0, (rb_block){{0, job->m}, {0, 1}}, forest);
+}
+
+static rb_status finish(rb_merge *merge) {
+    const rb_job *job = merge->work->job;
+    void *forest;
+    if (merge->work->world->rank != 0 || job->m == 0) return RB_OK;
+    RB_TRY(rb_host_allocate(job->ctx, 8 * job->m, &forest));
+    rb_status status = merge_and_write(merge, forest);
+    free(forest);
+    return status;
+}
+
+const rb_sink rb_sink_clusters = {
+    .traits =
+        RB_TAKES_RADIUS | RB_NEEDS_PAIRS | RB_NEEDS_ONE_OPERAND | RB_NEEDS_ALL_ROWS | RB_PAIRS_ONCE,
+    .parse = parse,
+    .datasets = datasets,
+    .cost = cost,
+    .lay_out = lay_out,
+    .open_tile = open_tile,
+    .take = take,
+    .close_tile = rb_running_close_tile,
+    .needs = needs,
+    .save = rb_running_save,
+    .finish = finish,
+    .verify = rb_check_clusters,
+};
