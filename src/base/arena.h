@@ -30,7 +30,7 @@ static inline void *rb_arena_copy(rb_arena *arena, const void *from, size_t byte
 #define RB_TAKE(arena, pointer, count)                                                             \
     ((pointer) = rb_arena_take(arena, (count) * (int64_t)sizeof *(pointer)))
 
-/* Equal buffers, side by side. */
+/* Buffers of equal size, side by side. */
 typedef struct {
     char *memory;
     int64_t stride;

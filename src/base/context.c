@@ -53,7 +53,7 @@ void rb_warn(rb_context *ctx, const char *format, ...) {
 }
 
 void rb_show_progress(rb_context *ctx, double done) {
-    if (ctx->progress) ctx->progress(ctx->listener, fmin(done, 0.999)); /* the disk may lag */
+    if (ctx->progress) ctx->progress(ctx->listener, fmin(done, 0.999)); /* 1 means ended */
 }
 
 void rb_end_progress(rb_context *ctx) {

@@ -1,6 +1,6 @@
-/* All that belongs to one user of rowblock: its ranks, its device, its memory cap, the message of
- * its last failure, where it logs, and whether it is to stop. Nothing outside src/cli is global, so
- * several contexts can live in one process. Objects that can fail carry a pointer to theirs. */
+/* The state of one caller of rowblock: its ranks, device, memory cap, last error message, log and
+ * stop flag. Nothing outside src/cli is global, so one process can have several contexts. Objects
+ * whose calls can fail point to their context. */
 #pragma once
 
 #include "base/common.h"
@@ -20,29 +20,30 @@ struct rb_context {
     const char *scratch_folder; /* for a job that has no output to put its scratch files beside */
     const char *virtual_prefix; /* HDF5_VDS_PREFIX, as the HDF5 library sees it; or NULL */
 
-    /* Each may be NULL. `done` rises from 0, and is 1 once that work has ended, in any way. */
+    /* Callbacks, which may be NULL. `done` rises from 0, and is 1 once the work ends or fails. */
     void (*log)(void *listener, rb_log_kind kind, const char *text);
     void (*progress)(void *listener, double done);
     void *listener;
 
     /* A signal handler may set the cause. A run then saves its work, and gives RB_STOPPED. */
     _Atomic(const char *) stop_cause;
-    double started, deadline; /* by rb_now(); the run stops by itself at the second */
+    double started, deadline; /* by rb_now(); a run stops at the deadline */
 
     pthread_mutex_t lock;
     rb_message_text message;
 };
 
-/* It has no ranks yet, and logs nothing. */
+/* Initialises a context with no ranks and no log. */
 void rb_context_start(rb_context *ctx);
 
 void rb_note(rb_context *ctx, const char *format, ...) RB_PRINTF(2);
 void rb_warn(rb_context *ctx, const char *format, ...) RB_PRINTF(2);
 
-/* Call the first as often as you like, with the share that is done, and then the second. */
+/* Reports the fraction that is done, as often as you like. Finish with rb_end_progress(). */
 void rb_show_progress(rb_context *ctx, double done);
 void rb_end_progress(rb_context *ctx);
 
-/* Why a run should stop, or NULL. The second gives RB_STOPPED then, with that as its message. */
+/* Why a run should stop, or NULL. */
 const char *rb_stop_cause(const rb_context *ctx);
+/* Returns RB_STOPPED, with the cause as its message, if a run should stop. */
 rb_status rb_stop_check(rb_context *ctx);

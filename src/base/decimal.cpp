@@ -22,7 +22,7 @@ static bool parse(const char *text, int64_t length, Real (*slowly)(const char *,
     Real real = 0;
     auto [end, error] = std::from_chars(text, text + length, real);
     if (end != text + length || error == std::errc::invalid_argument) return false;
-    /* Out of range, it does not say which way. */
+    /* from_chars does not tell overflow from underflow, so strtod handles those. */
     *value = error == std::errc() ? real : slowly(text, nullptr);
     return true;
 }

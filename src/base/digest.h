@@ -1,4 +1,4 @@
-/* A short stand-in for some text: 64-bit FNV-1a. It notices accidents, and not attacks. */
+/* A digest of text: 64-bit FNV-1a. It detects accidental changes, and is not cryptographic. */
 #pragma once
 
 #include "base/text.h"

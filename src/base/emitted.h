@@ -1,11 +1,11 @@
-/* What a record's type can hold. */
+/* Stores the values that a rule emits, and checks that the record's type can hold them. */
 #pragma once
 
 #include "base/rule.h"
 
 #include <math.h>
 
-/* A fraction may be rounded, but not to infinity. A whole number must stay what it is. */
+/* False if a real number overflows to infinity, or an integer is not stored exactly. */
 RB_INLINE bool rb_store_as_float(void *data, rb_type type, int64_t at, rb_number value,
                                  bool is_real) {
     double real = is_real ? value.real : (double)value.whole;

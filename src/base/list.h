@@ -1,4 +1,4 @@
-/* An array that grows. Zeros make an empty one. */
+/* A growable array. A zeroed one is empty. */
 #pragma once
 
 #include "base/common.h"

@@ -15,7 +15,7 @@ enum {
     RB_MOST_TABLE_NUMBERS = 1 << 22, /* keys and values, in all tables together */
 };
 
-/* A term gives at most four nodes, and the join adds a few of its own. */
+/* A term of the source text gives at most four nodes, and the join adds a few. */
 enum { RB_MOST_JOIN_KEYS = 16, RB_JOIN_NODES = 8 * RB_MOST_JOIN_KEYS };
 enum { RB_MOST_NODES = 4 * RB_MOST_RULE_TERMS + RB_MOST_EMITTED + RB_JOIN_NODES };
 
@@ -26,24 +26,24 @@ typedef union {
 
 enum { RB_SIDE_A = 1, RB_SIDE_B = 2 };
 
-/* What is computed from a rule. Each of these programs is some of the nodes, in order. */
+/* The programs compiled from a rule. Each is an ordered subset of the nodes. */
 typedef enum { RB_KEY_OF_A, RB_KEY_OF_B, RB_KEEP, RB_EMIT, RB_PROGRAMS } rb_program;
 
 typedef struct {
     rb_opcode operation;
     bool is_real;
-    int sides;              /* the rows that it depends on */
-    int steps[RB_PROGRAMS]; /* its place in each, or -1 */
-    int64_t low, high;      /* a whole number lies between these */
+    int sides;              /* RB_SIDE_A and RB_SIDE_B: the rows it depends on */
+    int steps[RB_PROGRAMS]; /* its position in each program, or -1 */
+    int64_t low, high;      /* bounds on an integer node's value */
     rb_number constant;     /* or a column's number, or a table's */
-    int b_column;           /* for a column of b in RB_KEEP: its place among those */
+    int b_column;           /* for a column of b in RB_KEEP: its index in `b_column_numbers` */
     int operand_count;
     int operands[RB_MOST_TABLE_KEYS]; /* earlier nodes */
 } rb_node;
 
-/* Its numbers lie in the rule's `table_numbers`. First come the entries, sorted, each its keys and
- * then its value. If the keys lie close together a grid follows, with a value for every key
- * between. Along each key it has one more place, for all the keys that lie outside. */
+/* A lookup table, stored in the rule's `table_numbers`. First come the sorted entries, each its
+ * keys and then its value. If the keys lie close together, a dense grid of values follows. Each of
+ * its axes has one extra slot, for all keys that are out of range. */
 typedef struct {
     bool is_real;
     rb_number fallback;
@@ -74,9 +74,9 @@ typedef struct {
     char key_text[RB_MOST_JOIN_KEYS * 80]; /* for people; empty if the hashes are constant */
 } rb_rule;
 
-/* What a sample of the rows says of their keys. Zeros where none was taken. */
+/* Statistics of the join keys, from a sample of the rows. Zeros if no sample was taken. */
 typedef struct {
-    double equal_share;    /* of the pairs */
+    double equal_share;    /* the fraction of pairs whose keys are equal */
     int64_t longest_group; /* of adjacent rows of B, roughly; 0 if all are short */
 } rb_key_sample;
 
@@ -90,7 +90,7 @@ static inline int rb_node_bytes(const rb_node *node) {
     return node->low < INT16_MIN || node->high > INT16_MAX ? 4 : 2;
 }
 
-/* Any operation but the first four. */
+/* Applies one operation. Not for constants, columns, row numbers or lookups. */
 rb_number rb_apply(rb_opcode operation, rb_number x, rb_number y, rb_number z);
 
 /* A row of a or of b, read as doubles. */
@@ -105,5 +105,5 @@ typedef struct {
 void rb_rule_evaluate(const rb_rule *rule, rb_program program, const rb_rule_row *rows,
                       rb_number *values);
 
-/* By a search of the entries. */
+/* Looks the keys up by binary search, without the grid. */
 rb_number rb_table_find(const rb_rule *rule, const rb_table *table, const int64_t *keys);

@@ -1,4 +1,4 @@
-/* Ranges of rows and columns, and the ways to cut them up. */
+/* Ranges of rows and columns, and the ways to divide them. */
 #pragma once
 
 #include "base/common.h"
@@ -36,10 +36,10 @@ rb_block rb_block_overlap(rb_block a, rb_block b);
 rb_block rb_block_of(rb_shape shape);
 rb_block rb_block_transposed(rb_block block);
 
-/* `block` as seen from the corner of `outer`. */
+/* `block` in coordinates relative to the corner of `outer`. */
 rb_block rb_block_within(rb_block block, rb_block outer);
 
-/* A span cut into `parts` nearly equal parts, at multiples of `grain`. The first parts are the
+/* A span divided into `parts` nearly equal parts, at multiples of `grain`. The first parts are the
  * larger ones, and the last may be empty. */
 typedef struct {
     rb_span whole;
@@ -54,7 +54,7 @@ int64_t rb_tiling_every(rb_tiling tiling, int64_t first, int64_t step);
 /* The rows that fall to one rank when they are shared out evenly. Owning none is normal. */
 rb_span rb_share(int64_t rows, int ranks, int rank);
 
-/* A block cut into pieces in row-major order, for moving it through a buffer. */
+/* A block divided into pieces in row-major order, for moving it through a buffer. */
 typedef struct {
     rb_block whole;
     rb_shape origin, piece;

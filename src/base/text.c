@@ -66,7 +66,7 @@ void rb_make_printable(char *text) {
         if (iscntrl((unsigned char)*text)) *text = '?';
 }
 
-/* By blocks first, which the compiler turns into vector instructions. */
+/* The length of the ASCII prefix. Whole blocks are tested first, in a loop that vectorises. */
 static size_t ascii_span(const char *text, size_t length) {
     enum { BLOCK = 128 };
     size_t span = 0;
@@ -84,7 +84,7 @@ size_t rb_utf8_span(const char *text, size_t length) {
     char *at = (char *)text + ascii_span(text, length);
     const char *end = text + length;
     if (at == end) return length;
-    iconv_t decoder = iconv_open("UTF-16LE", "UTF-8"); /* which holds Unicode, and nothing more */
+    iconv_t decoder = iconv_open("UTF-16LE", "UTF-8"); /* UTF-16 rejects what is not Unicode */
     if ((intptr_t)decoder == -1) return at - text;
     for (; at < end; at += ascii_span(at, end - at)) {
         char decoded[256], *into = decoded;

@@ -49,7 +49,8 @@ void rb_make_printable(char *text);
 size_t rb_utf8_span(const char *text, size_t length);
 bool rb_is_utf8(const char *text);
 
-/* Finds the known name nearest to a mistyped one: start with only `typed` set, and offer each. */
+/* Finds the known name nearest to a mistyped one. Set `typed`, then call rb_nearest_offer() for
+ * each known name. */
 typedef struct {
     const char *typed;
     const char *best; /* NULL while nothing is close */

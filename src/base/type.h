@@ -67,7 +67,7 @@ RB_INLINE double rb_load_entry(const void *data, rb_type type, int64_t at) {
     }
 }
 
-/* These two are for integer types, and wrap round. */
+/* For integer types only. Values that do not fit wrap around. */
 RB_INLINE int64_t rb_load_whole(const void *data, rb_type type, int64_t at) {
     switch (type) {
     case RB_I8: return ((const int8_t *)data)[at];

@@ -14,15 +14,14 @@ typedef struct {
 
 rb_memory_limit rb_memory_limit_now(void);
 
-/* The most threads that should compute under that limit, which gives them half of its room;
- * INT_MAX if there is none. */
+/* The most compute threads whose stacks and buffers fit in half of the limit; INT_MAX with none. */
 int rb_threads_within_limit(void);
 
-/* What that limit leaves for buffers, once so many threads have room. It may be negative. */
+/* The bytes that the limit leaves for buffers after those threads. It may be negative. */
 int64_t rb_bytes_within_limit(void);
 
 /* Raises the limit on open files as far as a process may, and gives it. */
 int64_t rb_raise_file_limit(void);
 
-/* If a limit has caused the failure in the context's message, makes that name it. */
+/* If a ulimit caused the failure in the context's message, rewrites the message to name it. */
 void rb_blame_limits(rb_context *ctx);

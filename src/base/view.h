@@ -1,11 +1,11 @@
-/* A matrix in somebody else's memory, on the host or on a GPU. */
+/* A matrix in memory that the view does not own, on the host or on a GPU. */
 #pragma once
 
 #include "base/span.h"
 #include "base/type.h"
 
 /* Entry (i, j) is element i * row_stride + j * col_stride. One of the strides is 1, except in a
- * sample of rows that is only converted or surveyed. */
+ * sample of rows that is only converted or scanned for row statistics. */
 typedef struct {
     void *data;
     rb_type type;

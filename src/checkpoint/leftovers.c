@@ -5,7 +5,6 @@
 #include "job/sink.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 static int64_t partial_bytes(const rb_output *output) {
     struct stat found;
@@ -35,7 +34,7 @@ typedef struct {
     const rb_digests *digests;
     bool is_done;     /* OUT is this job's result */
     bool is_outdated; /* OUT is the result of the same request, by an earlier formula */
-    bool is_in_place; /* OUT is an input too, so to run twice is not to run once */
+    bool is_in_place; /* OUT is also an input, so a second run changes the result */
 } takeover;
 
 /* What an earlier run's journal is good for. */
@@ -48,14 +47,14 @@ static bool has_just_committed(const takeover *self, const rb_journal *old) {
            rb_signature_has_digest(&old->signature, self->digests->request);
 }
 
-static bool is_borne_out(const takeover *self, const rb_journal *old) {
+static bool matches_files(const takeover *self, const rb_journal *old) {
     if (!fits_job(self->job, old)) return false;
     return !rb_job_writes_in_place(self->job) ||
            (partial_bytes(self->output) == old->partial_bytes &&
             rb_skeleton_has_job(self->output->partial_path, self->digests->job.text));
 }
 
-/* Fails if the work is another job's. */
+/* Classifies an earlier run's work. Fails if it belongs to another job. */
 static rb_status judge(const takeover *self, const rb_strings *signature, rb_journal *old,
                        verdict *work) {
     const rb_output *output = self->output;
@@ -73,12 +72,13 @@ static rb_status judge(const takeover *self, const rb_strings *signature, rb_jou
     }
     if (rb_signature_compare(self->job->ctx, &old->signature, signature, RB_FORMULAS) != RB_OK)
         *work = OUTDATED_WORK;
-    else if (is_borne_out(self, old))
+    else if (matches_files(self, old))
         *work = USABLE_WORK;
     return RB_OK;
 }
 
-/* Only --force replaces it, since people add to their results, and other files read from them. */
+/* An outdated result is replaced only with --force: users may have added datasets to the file, and
+ * other files may link to it. */
 static rb_status check_outdated(const takeover *self, bool has_begun) {
     const char *path = self->output->path;
     if (self->is_in_place && !has_begun)
@@ -96,7 +96,7 @@ static rb_status check_outdated(const takeover *self, bool has_begun) {
 
 static rb_status act_on(const takeover *self, verdict work, rb_start *start) {
     rb_output *output = self->output;
-    /* Only a job that replaces one of its inputs can be complete, and yet have more to do. */
+    /* An in-place job may have finished once, and have a second run under way. */
     bool has_begun = work == USABLE_WORK || work == OUTDATED_WORK ||
                      rb_skeleton_has_job(output->partial_path, self->digests->job.text);
     if (self->is_done && self->is_in_place && work == DAMAGED_WORK && !has_begun)
@@ -147,6 +147,6 @@ rb_status rb_take_over(const rb_job *job, rb_output *output, bool resumes, rb_jo
     if (resumes) return resume(&self, journal, start);
     if (output->is_left_over && !output->force) return rb_fail_left_over(output);
     if (rb_job_has_datasets(job))
-        RB_TRY(rb_output_check(output)); /* the last holder may have made OUT */
+        RB_TRY(rb_output_check(output)); /* the lock's last holder may have made OUT */
     return rb_output_clear(output);
 }

@@ -1,4 +1,4 @@
-/* What becomes of the files that an earlier run has left under the output's name. */
+/* Decides whether to resume, discard or refuse the files that an earlier run left at the output. */
 #pragma once
 
 #include "base/text.h"
@@ -8,12 +8,12 @@
 
 typedef enum {
     RB_AFRESH,
-    RB_AGAIN, /* afresh, though the output is this job's result already */
+    RB_AGAIN, /* afresh, though the output is already this job's result */
     RB_CONTINUED,
     RB_NOTHING_TO_DO,
 } rb_start;
 
-/* For the output's owner, which it leaves holding the lock. `journal` gets the job's items, and the
- * progress to continue from, if any. Free it after a failure too. */
+/* For the rank that owns the output, which holds the lock afterwards. `journal` gets the job's
+ * signature, and any progress to resume from. Free it after a failure too. */
 rb_status rb_take_over(const rb_job *job, rb_output *output, bool resumes, rb_journal *journal,
                        rb_digests *digests, rb_start *start);

@@ -9,7 +9,7 @@
 static rb_status share_list(const rb_world *world, rb_list *list, int item_bytes) {
     rb_list own = *list;
     *list = (rb_list){0};
-    rb_status status = rb_world_pool(world, own, item_bytes, list);
+    rb_status status = rb_world_gather_lists(world, own, item_bytes, list);
     rb_list_release(&own);
     return status;
 }
@@ -22,7 +22,8 @@ static rb_status share_journal(const rb_world *world, rb_journal *journal) {
     return share_list(world, &journal->provisional.any, sizeof(rb_saved));
 }
 
-/* Nothing will replace what an earlier run's sink saved, so that is kept from now on. */
+/* Makes the provisional sink states of an earlier run final, since nothing will replace them.
+ * Partial sums stay provisional. */
 static rb_status inherit_saved(rb_work_list *self) {
     rb_journal *journal = &self->journal;
     int64_t sums = 0;
@@ -79,7 +80,7 @@ static bool needs_file(const void *context, rb_side_id id) {
     return lists_file(&journal->provisional, id) || lists_file(&journal->kept, id);
 }
 
-/* A fresh journal vouches for nothing yet, so it need not wait for the disk. */
+/* A new journal records no work yet, so only a resumed one is synced. */
 static rb_status start_journal(rb_work_list *self, const rb_result *result) {
     rb_output *output = self->output;
     struct stat partial;
@@ -91,7 +92,7 @@ static rb_status start_journal(rb_work_list *self, const rb_result *result) {
     RB_TRY(
         rb_journal_write(self->job->ctx, output->partial_path, &self->journal, self->has_progress));
     if (self->has_progress) rb_side_files_sweep(output->partial_path, needs_file, &self->journal);
-    /* Without its leftovers, --resume would take the old result for the new one. */
+    /* Keep the partial file after a failure, or --resume would take the old result for the new. */
     output->is_kept |= self->start == RB_AGAIN;
     return RB_OK;
 }
@@ -116,23 +117,25 @@ rb_side_id rb_work_new_id(rb_work_list *self) {
     return (rb_side_id){self->next_serial++, self->world->rank};
 }
 
-static rb_status pool_spills(const rb_world *world, rb_spill *spill, int64_t count,
-                             rb_saved_list *into) {
+static rb_status gather_spills(const rb_world *world, rb_spill *spill, int64_t count,
+                               rb_saved_list *into) {
     rb_saved_list mine = {0};
     rb_status status =
         rb_world_agree(world, spill ? rb_spill_take(world->ctx, spill, count, &mine) : RB_OK);
-    if (status == RB_OK) status = rb_world_pool(world, mine.any, sizeof(rb_saved), &into->any);
+    if (status == RB_OK)
+        status = rb_world_gather_lists(world, mine.any, sizeof(rb_saved), &into->any);
     rb_list_free(&mine);
     return status;
 }
 
 static bool is_still_needed(const rb_tasks *tasks, rb_saved state) {
     for (int64_t at = 0; state.kind == RB_SAVED_SUMS && at < tasks->count; at++)
-        if (rb_task_goes_on_from(tasks->items[at], state.of)) return true;
+        if (rb_task_resumes_from(tasks->items[at], state.of)) return true;
     return false;
 }
 
-/* The provisional states in `last` have just been taken out of the journal. */
+/* Replaces the current task by `rest`, and keeps the partial sums in `last` that a task still
+ * needs. */
 static rb_status renew_tasks(rb_work_list *self, const rb_tasks *rest, const rb_saved_list *last) {
     rb_journal *journal = &self->journal;
     journal->tasks.count = self->later_tasks;
@@ -159,7 +162,7 @@ static rb_status add_entry(rb_work_list *self, const rb_saved_list *last) {
 _Static_assert(2 * RB_INVALID_KINDS == RB_JOURNAL_INVALID_KINDS, "the journal counts for A and B");
 
 static void gather_invalid(const rb_world *world, const rb_job *job,
-                           const rb_invalid_tally *tallies, rb_findings_so_far *found) {
+                           const rb_invalid_tally *tallies, rb_run_totals *found) {
     for (rb_input input = RB_A; input <= RB_B; input++) {
         int64_t rows[RB_INVALID_KINDS], firsts[RB_INVALID_KINDS];
         for (rb_invalid_kind kind = 0; kind < RB_INVALID_KINDS; kind++) {
@@ -179,17 +182,17 @@ static void gather_invalid(const rb_world *world, const rb_job *job,
     }
 }
 
-static rb_status record(rb_work_list *self, const rb_tasks *rest, const rb_news *news,
+static rb_status record(rb_work_list *self, const rb_tasks *rest, const rb_task_progress *progress,
                         const rb_saved_list *last, bool is_synced) {
     const rb_world *world = self->world;
     rb_journal *journal = &self->journal;
     RB_TRY(rb_world_agree(world, renew_tasks(self, rest, last)));
-    RB_TRY(pool_spills(world, news->kept, news->kept_count, &journal->kept));
-    RB_TRY(pool_spills(world, news->provisional, INT64_MAX, &journal->provisional));
-    journal->found.total = news->total;
+    RB_TRY(gather_spills(world, progress->kept, progress->kept_count, &journal->kept));
+    RB_TRY(gather_spills(world, progress->provisional, INT64_MAX, &journal->provisional));
+    journal->found.total = progress->total;
     rb_world_reduce(world, &journal->found.total, 1, RB_SUM_INT64);
     journal->found.total += self->total_before;
-    gather_invalid(world, self->job, news->invalid, &journal->found);
+    gather_invalid(world, self->job, progress->invalid, &journal->found);
     if (!is_synced || !self->output) return RB_OK;
     RB_TRY(rb_world_agree(world, world->rank == 0 ? add_entry(self, last) : RB_OK));
     self->journaled_kept = journal->kept.count;
@@ -197,11 +200,11 @@ static rb_status record(rb_work_list *self, const rb_tasks *rest, const rb_news 
     return RB_OK;
 }
 
-rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_news *news,
+rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_task_progress *progress,
                          bool is_synced) {
     rb_saved_list last = self->journal.provisional;
     self->journal.provisional = (rb_saved_list){0};
-    rb_status status = record(self, rest, news, &last, is_synced);
+    rb_status status = record(self, rest, progress, &last, is_synced);
     rb_list_free(&last);
     return status;
 }

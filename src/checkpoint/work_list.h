@@ -1,5 +1,5 @@
-/* How far a job has come. Every rank holds the same, and the first keeps it in the journal. All the
- * calls are collective. */
+/* The tasks that are left of a job, and its saved states. Every rank holds the same list, and the
+ * first rank writes it to the journal. The calls are collective. */
 #pragma once
 
 #include "checkpoint/leftovers.h"
@@ -13,48 +13,49 @@ typedef struct {
     rb_output *output; /* NULL for a job with no output, which keeps no journal */
     double checkpoint; /* the most seconds of work that a kill may lose */
 
-    rb_journal journal; /* the last task is the next, or the one in hand */
+    rb_journal journal; /* its last task is the current or the next one */
     rb_digests digests; /* on the first rank */
     rb_start start;
-    bool has_progress; /* on the disk */
+    bool has_progress; /* the journal on the disk records some work */
     double safe_until; /* the work before this time is on the disk */
     int64_t next_serial;
 
-    int64_t later_tasks, total_before; /* the task in hand */
+    int64_t later_tasks, total_before; /* tasks after the current one; the total before it */
     int64_t journaled_kept;
-    rb_saved_list older_provisional; /* of the entry before the last, in case the last is torn */
+    /* states of the previous entry, in case the last one is torn */
+    rb_saved_list older_provisional;
 } rb_work_list;
 
-/* The first four fields come set. Takes the output's name, and with it any earlier run's work.
+/* The caller sets the first four fields. Locks the output, and takes over any earlier run's work.
  * Free the work list after a failure too. */
 rb_status rb_work_open(rb_work_list *self, bool resumes);
 void rb_work_free(rb_work_list *self);
 
-/* Starts the journal. A result that is written in place has been laid out by now. */
+/* Starts the journal. If the result is written in place, its file must exist by now. */
 rb_status rb_work_begin(rb_work_list *self, const rb_result *result);
 
 /* False if there is none left. */
 bool rb_work_next_task(rb_work_list *self, rb_task *task);
 
-/* A name for a new file of this rank's. */
+/* The ID for a new spill file of this rank. */
 rb_side_id rb_work_new_id(rb_work_list *self);
 
-/* Half of the checkpoint is left for the saving itself. */
+/* The seconds between checkpoints: half of --checkpoint, which leaves time for the saving. */
 static inline double rb_work_interval(const rb_work_list *self) {
     return self->checkpoint / 2;
 }
 
-/* What one rank has done of the task in hand. */
+/* What one rank has done of the current task. */
 typedef struct {
     rb_spill *kept, *provisional;
     int64_t kept_count;
     int64_t total;
     const rb_invalid_tally *invalid;
-} rb_news;
+} rb_task_progress;
 
-/* Puts `rest` in place of the task in hand. With `is_synced`, all that the ranks have written for
- * the rest of it is on the disk, and the journal gets an entry. */
-rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_news *news,
+/* Replaces the current task by `rest`. `is_synced` says that the ranks' finished work is on the
+ * disk, and only then does the journal get an entry. */
+rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_task_progress *progress,
                          bool is_synced);
 
 /* Reads some of the bytes of a saved state. This call alone is not collective. */

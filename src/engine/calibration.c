@@ -1,15 +1,15 @@
 #include "engine/calibration.h"
 
 #include "base/clock.h"
-#include "engine/conductor.h"
+#include "engine/coordinator.h"
 #include "io/file.h"
 #include "plan/planner.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Of the last corner. For a sink that warms up, preparing the rows weighs too much in a small one.
- */
+/* The time that the last and largest corner should take. A sink that warms up gets longer, since
+ * preparing the rows would dominate a small corner. */
 #define CORNER_SECONDS 0.25
 #define WARMING_CORNER_SECONDS 1.0
 #define MOST_PROBE_BYTES (64 * RB_MIB)
@@ -30,7 +30,7 @@ static rb_job corner_of(const rb_job *whole, int64_t side) {
     rb_shape shape = shape_of_corner(whole, side);
     job.m = shape.rows;
     job.n = shape.cols;
-    /* A small triangle wastes more than a large one. */
+    /* A small triangle wastes more work on its diagonal than a large one, so time a rectangle. */
     if (rb_job_is_symmetric(&job)) job.domain = RB_RECTANGLE;
     job.rows = (rb_span){0, job.m};
     job.cols = (rb_span){0, job.n};
@@ -39,7 +39,7 @@ static rb_job corner_of(const rb_job *whole, int64_t side) {
     return job;
 }
 
-/* Gives the longest phase's time. */
+/* Runs one corner and updates `found`. `seconds` is the time of its longest phase. */
 static rb_status try_corner(const rb_plan *whole, rb_job job, rb_device *device,
                             const rb_output *scratch, rb_calibration *found, double *seconds) {
     rb_plan plan;
@@ -67,7 +67,7 @@ static rb_status try_corners(const rb_plan *whole, rb_device *device, const rb_o
     double side = FIRST_SIDE, seconds, all_terms = terms_of_corner(whole->job, MOST_SIDE);
     double aim = rb_sink_cost_of(whole->job).warm_up_cols ? WARMING_CORNER_SECONDS : CORNER_SECONDS;
     RB_TRY(try_corner(whole, corner_of(whole->job, FIRST_SIDE), device, scratch, found, &seconds));
-    for (bool is_last = false;;) { /* that one woke the libraries */
+    for (bool is_last = false;;) { /* the run above warmed up the libraries */
         rb_job job = corner_of(whole->job, (int64_t)side);
         RB_TRY(try_corner(whole, job, device, scratch, found, &seconds));
         double terms = terms_of_corner(whole->job, side);

@@ -6,30 +6,30 @@
 #include "plan/remainder.h"
 #include "plan/tuning.h"
 
-/* A stop that has not saved its work by then goes without. */
+/* A run that is asked to stop gives up on saving its work after this long. */
 #define GRACE_SECONDS 4.0
 
 void rb_checkpoints_start(rb_checkpoints *self) {
-    *self = (rb_checkpoints){.gate = PTHREAD_MUTEX_INITIALIZER,
+    *self = (rb_checkpoints){.step_lock = PTHREAD_MUTEX_INITIALIZER,
                              .next.step = -1,
                              .saved = RB_COUNTER_ZERO,
                              .passed = RB_COUNTER_ZERO,
                              .started = rb_now()};
 }
 
-bool rb_checkpoint_comes_before(rb_checkpoints *self, int64_t step) {
-    pthread_mutex_lock(&self->gate);
+bool rb_checkpoint_is_due(rb_checkpoints *self, int64_t step) {
+    pthread_mutex_lock(&self->step_lock);
     bool is_due = self->next.step == step;
     if (is_due)
         self->next.step = -1;
     else
         self->steps_begun = step + 1;
-    pthread_mutex_unlock(&self->gate);
+    pthread_mutex_unlock(&self->step_lock);
     return is_due;
 }
 
 /* Waiting for the others keeps the ranks within one checkpoint of each other. */
-rb_status rb_checkpoint_pass(rb_pipeline *pipeline) {
+rb_status rb_checkpoint_barrier(rb_pipeline *pipeline) {
     rb_checkpoints *self = &pipeline->checkpoints;
     self->next.blocks_sent = rb_counter_value(&pipeline->outgoing.filled);
     rb_counter_step(&self->saved);
@@ -47,7 +47,7 @@ rb_status rb_sync_work(const rb_pipeline *pipeline) {
     return rb_timeline_leave(pipeline->timeline, RB_PHASE_WRITE, status);
 }
 
-/* Ends when the writer does. */
+/* Flushes each checkpoint's work to the disk. The write stage cancels it on finishing. */
 rb_status rb_stage_sync(rb_pipeline *pipeline, int number) {
     (void)number;
     rb_checkpoints *self = &pipeline->checkpoints;
@@ -74,7 +74,8 @@ rb_checkpoint_votes rb_checkpoint_vote(const rb_pipeline *pipeline) {
     };
 }
 
-/* Saving may cost a fortieth of the work, or a fifth where the checkpoint would be missed. */
+/* Saving may take 1/40 of the time of the work that it saves, or 1/5 once that work is longer than
+ * the checkpoint interval. */
 static bool is_worth_saving(const rb_pipeline *pipeline, double work_seconds, int64_t bytes) {
     double seconds = (double)bytes / RB_SAVING_RATE;
     if (pipeline->checkpoints.is_stopping) return seconds <= fmin(work_seconds, GRACE_SECONDS / 2);
@@ -96,7 +97,8 @@ static rb_position choose_position(const rb_pipeline *pipeline, int64_t step, do
     return rb_position_at(plan, keeps_round ? at.tile_start : at.round_start);
 }
 
-/* Where the work on a tile cannot be saved, but its end is near, the checkpoint waits for that. */
+/* Chooses the checkpoint's step and position. If a tile's partial sums will not be saved and the
+ * tile is nearly done, the checkpoint moves to the end of that tile. */
 static void place_checkpoint(const rb_pipeline *pipeline, int64_t step, double step_seconds,
                              rb_checkpoint *next) {
     const rb_plan *plan = pipeline->plan;
@@ -110,7 +112,8 @@ static void place_checkpoint(const rb_pipeline *pipeline, int64_t step, double s
     next->step = step;
 }
 
-/* Called with the gate locked. Gives false if the plan will end before any checkpoint could. */
+/* Collective; the caller holds the `step_lock` mutex. False if the plan ends before a checkpoint
+ * could. */
 static bool agree_on_checkpoint(rb_pipeline *pipeline) {
     rb_checkpoints *self = &pipeline->checkpoints;
     const rb_world *world = pipeline->world;
@@ -141,11 +144,11 @@ static rb_status record_checkpoint(rb_pipeline *pipeline) {
     rb_checkpoint *next = &self->next;
     rb_tasks rest = {0};
     rb_add_invalid_entry(pipeline, next->invalid);
-    rb_news news = {pipeline->spill, &next->provisional, next->states_kept, next->total,
-                    next->invalid};
+    rb_task_progress progress = {pipeline->spill, &next->provisional, next->states_kept,
+                                 next->total, next->invalid};
     rb_status status =
         rb_world_agree(pipeline->world, rb_remainder(pipeline->plan, next->position, &rest));
-    if (status == RB_OK) status = rb_work_record(pipeline->work, &rest, &news, true);
+    if (status == RB_OK) status = rb_work_record(pipeline->work, &rest, &progress, true);
     rb_list_free(&rest);
     RB_TRY(status);
     rb_spill_drop(&next->provisional);
@@ -156,7 +159,7 @@ static rb_status record_checkpoint(rb_pipeline *pipeline) {
     return RB_OK;
 }
 
-rb_status rb_checkpoint_act(rb_pipeline *pipeline, rb_checkpoint_votes votes) {
+rb_status rb_checkpoint_advance(rb_pipeline *pipeline, rb_checkpoint_votes votes) {
     rb_checkpoints *self = &pipeline->checkpoints;
     const rb_work_list *work = pipeline->work;
     int ranks = pipeline->world->size;
@@ -177,9 +180,9 @@ rb_status rb_checkpoint_act(rb_pipeline *pipeline, rb_checkpoint_votes votes) {
     if (votes.overdue) return RB_STOPPED;
     if (self->phase != RB_NO_CHECKPOINT || !(votes.due || self->is_stopping)) return RB_OK;
 
-    pthread_mutex_lock(&self->gate);
+    pthread_mutex_lock(&self->step_lock);
     bool has_more_steps = agree_on_checkpoint(pipeline);
-    pthread_mutex_unlock(&self->gate);
+    pthread_mutex_unlock(&self->step_lock);
     self->next_try = rb_now() + rb_work_interval(work) / 16;
     return self->is_stopping && has_more_steps && self->phase == RB_NO_CHECKPOINT ? RB_STOPPED
                                                                                   : RB_OK;

@@ -1,4 +1,4 @@
-/* What --dry-run tells: the plan for people, and the predicted report. */
+/* The output of --dry-run: the plan as text, and the predicted report. */
 #include "engine/report.h"
 
 #include "base/text.h"

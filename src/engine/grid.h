@@ -25,4 +25,4 @@ void rb_grid_begin(rb_pipeline *pipeline, const rb_transfer *transfer);
 rb_status rb_grid_wait(rb_pipeline *pipeline);
 
 /* For the main thread, once every rank has begun the transfer. */
-rb_status rb_grid_serve(rb_pipeline *pipeline);
+rb_status rb_grid_run_transfer(rb_pipeline *pipeline);

@@ -15,17 +15,18 @@ static int compare_rows(const void *one, const void *other) {
     return (a > b) - (a < b);
 }
 
-/* A group that one rank saved goes back to it, where it is likely still in the page cache. */
+/* The group that starts at `items`. If one rank saved all of it, that rank merges it, since the
+ * file is probably still in its page cache. Otherwise the ranks share its rows. */
 static rb_saved_group group_at(const rb_world *world, const rb_saved *items, int64_t most) {
     rb_saved_group group = {items, 1, items->of.block.rows};
-    bool has_one_author = true;
+    bool has_one_writer = true;
     for (; group.count < most; group.count++) {
         const rb_saved *next = &items[group.count];
         if (next->of.block.rows.first >= rb_end(group.rows)) break;
         group.rows.count = rb_max(group.rows.count, rb_end(next->of.block.rows) - group.rows.first);
-        has_one_author &= next->file.rank == items->file.rank;
+        has_one_writer &= next->file.rank == items->file.rank;
     }
-    if (!has_one_author)
+    if (!has_one_writer)
         group.rows = rb_tiling_part((rb_tiling){group.rows, 1, world->size}, world->rank);
     else if (items->file.rank % world->size != world->rank)
         group.rows.count = 0;

@@ -1,5 +1,5 @@
-/* The last step of a sink that spills: from the saved states to the store. Each call is local to a
- * rank, and does that rank's share. */
+/* The last step of a sink that spills: merging its saved states into the store. No call is
+ * collective; each does this rank's share. */
 #pragma once
 
 #include "checkpoint/work_list.h"
@@ -8,7 +8,7 @@
 struct rb_merge {
     rb_work_list *work;      /* whose journal lists the states, as `kept` */
     const rb_result *result; /* in the work list's output, which is open */
-    int64_t buffer_bytes;    /* a sink may take two such buffers, or what its plan had */
+    int64_t buffer_bytes;    /* a sink may allocate two such buffers, or what its plan allowed */
     int64_t bytes_written;
 };
 
@@ -22,6 +22,7 @@ typedef struct {
     int64_t bytes_before; /* in the groups of earlier rows */
 } rb_saved_group;
 
-/* For a sink whose states each have rows of their own. `argument` is passed on. */
+/* For a sink whose states cover ranges of rows: calls `merge_group` with `argument` for each group
+ * in which this rank has a share. */
 typedef rb_status rb_group_merger(rb_merge *merge, const rb_saved_group *group, void *argument);
 rb_status rb_merge_by_rows(rb_merge *merge, rb_group_merger *merge_group, void *argument);

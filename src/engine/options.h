@@ -1,4 +1,4 @@
-/* What a run is asked, whatever its job is. */
+/* The options that all operations have in common. */
 #pragma once
 
 #include "engine/prediction.h"
@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *command_line;
-    rb_watch operands;                      /* on the first rank */
+    rb_watch operands; /* file stamps, to notice a changed input; on the first rank */
     const char *output, *report, *timeline; /* paths; the last two may be NULL */
     FILE *out; /* for what a run prints: the plan of a dry run, or a total */
     bool force, resume, no_sync, verify, dry_run;

@@ -11,7 +11,8 @@ static bool is_an_input(const rb_job *job, const char *path) {
     return rb_job_reads(job, path) || (job->script && rb_same_file(job->script, path));
 }
 
-/* The result may take the place of a whole input, if it is whole itself. */
+/* The output may replace an input only if it has all the result's rows, and the file is not one
+ * part of a larger input. */
 static rb_status check_replacing_whole(const rb_job *job, const char *path) {
     rb_job_sources sources = rb_sources_of(job);
     for (int i = 0; i < sources.count; i++)

@@ -1,9 +1,8 @@
-/* The state of a plan that is being run. Each stage is a plain blocking loop on a thread of its
- * own, so all of them overlap:
+/* The state of a running plan. Each stage is a blocking loop on its own thread, so they overlap:
  *
- *   readers -> loader -> compute -> unloader -> writer -> syncer
+ * readers -> loader -> compute -> unloader -> writer -> syncer
  *
- * Bounded rings of buffers join them. The main thread conducts, and it alone calls MPI. */
+ * Bounded rings of buffers join them. The main thread coordinates, and it alone calls MPI. */
 #pragma once
 
 #include "base/context.h"
@@ -19,8 +18,8 @@
 /* What one rank did. */
 struct rb_tally {
     rb_traffic bytes;
-    rb_choice ran;       /* every method, and the most products that a panel took */
-    double load_seconds; /* for the kernels, which may include compiling them */
+    rb_choice ran;       /* the methods used, and the most products for one panel */
+    double load_seconds; /* to load the kernels, and perhaps compile them */
     int64_t rows, host_bytes, device_bytes;
     rb_row_sample sample;
     bool fell_back_to_mpi; /* the same on all ranks */
@@ -31,14 +30,14 @@ struct rb_tally {
 };
 
 struct rb_checkpoint {
-    /* What the ranks agreed on. The work is saved before `step`, as it was at `position`. That lies
-     * earlier where what has been done since then would cost too much to save. */
+    /* What the ranks agreed on: before `step`, save the work as it stood at `position`. The
+     * position is earlier than the step if the work in between would cost too much to save. */
     int64_t step;
     rb_position position;
     double safe_until;
     rb_side_id file;
 
-    /* What the compute stage had come to. */
+    /* What the compute stage had produced by then. */
     int64_t blocks_sent, states_kept, total;
     rb_invalid_tally invalid[2];
     rb_spill provisional;
@@ -46,13 +45,13 @@ struct rb_checkpoint {
 
 /* checkpoint.h describes the protocol. */
 typedef struct {
-    pthread_mutex_t gate; /* for `steps_begun` and the next checkpoint's step */
+    pthread_mutex_t step_lock; /* for `steps_begun` and the next checkpoint's step */
     int64_t steps_begun;
     rb_checkpoint next;
-    rb_counter saved, passed; /* checkpoints: by this rank, and by all */
+    rb_counter saved, passed; /* checkpoints saved by this rank, and by all ranks */
     atomic_bool is_saved, is_synced;
 
-    /* The main thread's own. */
+    /* Used only by the main thread. */
     enum { RB_NO_CHECKPOINT, RB_CHECKPOINT_AHEAD, RB_CHECKPOINT_SYNCING } phase;
     int64_t recorded_step;
     double started, next_try, stopping_since;
@@ -62,7 +61,7 @@ typedef struct {
 struct rb_pipeline {
     rb_consumer consumer; /* through which the kernel reaches the sink */
 
-    /* What the caller gives. */
+    /* Set by the caller. */
     const rb_world *world;
     const rb_plan *plan;
     rb_device *device;
@@ -72,10 +71,10 @@ struct rb_pipeline {
     const rb_result *result;
     rb_transport transport;     /* see rb_exchange_open() */
     rb_spill *spill;            /* for finished work that has no place in the store yet */
-    rb_saved_list sums;         /* that earlier runs have saved */
+    rb_saved_list sums;         /* partial sums that earlier runs saved */
     double share_before, share; /* of the whole job, for its progress; zeros to show none */
-    bool is_timed;  /* its memory is touched first, so that a short run times the rest */
-    rb_tally tally; /* which is added to */
+    bool is_timed;              /* touch the buffers first, to keep page faults out of the timing */
+    rb_tally tally;             /* the run adds to it */
 
     rb_context *ctx;
     const rb_job *job;
@@ -89,31 +88,31 @@ struct rb_pipeline {
     rb_ring outgoing;                        /* compute -> unloader */
     rb_ring write_ring;                      /* unloader -> writer */
 
-    /* The stages' news for the main thread. */
+    /* How the stages wake the main thread. */
     pthread_mutex_t lock;
-    pthread_cond_t news;
+    pthread_cond_t wake_up;
     const struct rb_transfer *transfer; /* that a stage has begun, or NULL */
     rb_counter transfers_done;
     int64_t transfers_begun;
 
     _Atomic int64_t bytes_read, bytes_sent, bytes_written;
-    _Atomic uint64_t invalid_entry; /* as in a tally: the first that the host's epilogue found */
+    _Atomic uint64_t invalid_entry; /* the host epilogue's first, as a tally's `first_complement` */
     _Atomic double terms_done;
 
-    /* The compute stage's own. */
+    /* Used only by the compute stage. */
     rb_block last_b;                  /* the part of B that the kernel had last */
-    double step_pairs, unpaced_pairs; /* not yet in the progress */
+    double step_pairs, unpaced_pairs; /* pairs not yet counted in `terms_done` */
     int64_t states_kept;              /* in `spill`, or on their way there */
 };
 
-/* Has the main thread vote at once. */
+/* Wakes the main thread, which then votes at once. */
 static inline void rb_pipeline_wake(rb_pipeline *pipeline) {
     pthread_mutex_lock(&pipeline->lock);
-    pthread_cond_signal(&pipeline->news);
+    pthread_cond_signal(&pipeline->wake_up);
     pthread_mutex_unlock(&pipeline->lock);
 }
 
-/* Adds what the unloader has found so far to the compute stage's tally. */
+/* Adds the invalid entry that the unload stage has found, if any, to `tally`. */
 static inline void rb_add_invalid_entry(const rb_pipeline *pipeline, rb_invalid_tally *tally) {
     if (!pipeline->invalid_entry) return;
     tally->rows[RB_INVALID_ENTRY] = 1;

@@ -2,34 +2,34 @@
 
 #include "plan/cost_model.h"
 
-/* A listed pair is written to a run, to its rank's spill file, and to the output. */
+/* A listed pair is written to a sorted run, to its rank's spill file, and to the output. */
 enum { WRITES_OF_A_PAIR = 3 };
 
-/* By how many times the ranks of a host slow each other's kernels. */
-static double crowding(const rb_placement *placement) {
+/* The factor by which the ranks of one host slow each other's kernels. */
+static double oversubscription(const rb_placement *placement) {
     if (!placement->device.backend->is_host) return placement->gpu_sharers;
     return fmax(1,
                 (double)placement->node_ranks * placement->device.threads / placement->node_cores);
 }
 
 /* A file takes writes no faster from several ranks of a host than from one. */
-static rb_pace pace_of(const rb_plan *plan, const rb_placement *placement,
-                       rb_calibration calibration, rb_cluster cluster) {
+static rb_speeds speeds_of(const rb_plan *plan, const rb_placement *placement,
+                           rb_calibration calibration, rb_cluster cluster) {
     double ranks = plan->ranks, write = calibration.write / placement->node_ranks;
-    return (rb_pace){
+    return (rb_speeds){
         .read = calibration.read,
-        .compute = calibration.compute * crowding(placement),
+        .compute = calibration.compute * oversubscription(placement),
         .most_read_rate = cluster.read > 0 ? cluster.read / ranks : INFINITY,
         .write_rate = cluster.write > 0 ? fmin(write, cluster.write / ranks) : write,
         .link_rate = cluster.link,
     };
 }
 
-/* The disk follows the page cache from the first round on. Whole rows go to it at once, and narrow
- * tiles at the next checkpoint. */
+/* Adds the time to flush the output, which overlaps the work from the first round on. Whole rows
+ * are flushed as they are written, and narrow tiles at the next checkpoint. */
 static void add_syncing(const rb_plan *plan, double syncing, rb_estimate *seconds) {
     double rounds = rb_sink_cost_of(plan->job).record_bytes ? 1 : (double)rb_max(plan->rounds, 1);
-    double since_checkpoint = fmin(1, plan->resources.patience / 4 / seconds->total);
+    double since_checkpoint = fmin(1, plan->resources.checkpoint_seconds / 4 / seconds->total);
     double left_for_the_end = fmax(1 / rounds, plan->columns.parts == 1 ? 0 : since_checkpoint);
     seconds->total =
         fmax(seconds->total + syncing * left_for_the_end, seconds->total / rounds + syncing);
@@ -41,16 +41,16 @@ rb_prediction rb_predict(const rb_plan *plan, const rb_placement *placement,
                          int world_size) {
     const rb_job *job = plan->job;
     rb_prediction prediction = {.cluster = stated, .calibration = calibration};
-    if (stated.link == 0) prediction.cluster.link = RB_USUAL_PACE.link_rate;
-    rb_pace pace = pace_of(plan, placement, calibration, prediction.cluster);
+    if (stated.link == 0) prediction.cluster.link = RB_USUAL_SPEEDS.link_rate;
+    rb_speeds speeds = speeds_of(plan, placement, calibration, prediction.cluster);
     rb_estimate *seconds = &prediction.seconds;
-    *seconds = rb_estimate_at(plan, pace);
+    *seconds = rb_estimate_at(plan, speeds);
 
     double bytes = (double)rb_sink_cost_of(job).bytes, ranks = plan->ranks;
     if (rb_sink_cost_of(job).record_bytes) {
         bytes = calibration.pairs_per_entry * rb_job_entries(job, job->rows) *
                 (double)rb_sink_cost_of(job).record_bytes;
-        double listing = WRITES_OF_A_PAIR * bytes / ranks / pace.write_rate;
+        double listing = WRITES_OF_A_PAIR * bytes / ranks / speeds.write_rate;
         seconds->write += listing;
         seconds->total += listing;
     }

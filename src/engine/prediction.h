@@ -21,7 +21,8 @@ typedef struct {
     rb_calibration calibration;
 } rb_prediction;
 
-/* `ready` is when this process had its plan, on `world_size` ranks. */
+/* `ready` is the seconds that this process took to reach its plan, running on `world_size`
+ * ranks. */
 rb_prediction rb_predict(const rb_plan *plan, const rb_placement *placement,
                          rb_calibration calibration, rb_cluster stated, double ready,
                          int world_size);

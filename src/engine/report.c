@@ -80,16 +80,16 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
     char datasets[256];
     rb_describe_result(result, datasets, sizeof datasets);
     if (result->count == 0)
-        rb_note(report->plan->job->ctx, "counted %s in %s",
-                rb_count_text(report->total, "pair").text, rb_seconds_text(seconds->total).text);
+        rb_note(job->ctx, "counted %s in %s", rb_count_text(report->total, "pair").text,
+                rb_seconds_text(seconds->total).text);
     else
-        rb_note(report->plan->job->ctx, "wrote %s:%s, %s, in %s", output_path, datasets,
+        rb_note(job->ctx, "wrote %s:%s, %s, in %s", output_path, datasets,
                 rb_bytes_text(rb_result_bytes(result)).text, rb_seconds_text(seconds->total).text);
 
     rb_named_phase longest = rb_longest_phase(seconds);
     bool has_flops = job->operation->kernel->flops_per_term > 0;
     double work = has_flops ? report->workload.flops : report->workload.entries;
-    rb_note(report->plan->job->ctx, "kernel %s on %s (%s), %s; the bottleneck was %s (%s)",
+    rb_note(job->ctx, "kernel %s on %s (%s), %s; the bottleneck was %s (%s)",
             kernel_text(plan, &all.tally).text, rb_count_text(plan->ranks, "rank").text,
             plan->resources.backend->name,
             rb_rate_text(work / fmax(seconds->compute, 1e-9), has_flops ? "FLOP" : "pairs").text,
@@ -150,14 +150,13 @@ static json_t *report_as_json(const rb_report *report) {
 }
 
 rb_status rb_report_write(const rb_report *report, const char *path) {
+    rb_context *ctx = report->plan->job->ctx;
     FILE *file = fopen(path, "we");
-    if (!file) return rb_fail_writing(report->plan->job->ctx, path);
+    if (!file) return rb_fail_writing(ctx, path);
     json_t *json = report_as_json(report);
     bool is_whole = json_dumpf(json, file, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) == 0;
     json_decref(json);
     fputc('\n', file);
-    RB_TRY(rb_file_close(report->plan->job->ctx, file, path));
-    return is_whole
-               ? RB_OK
-               : rb_fail(report->plan->job->ctx, "cannot put the report for %s into JSON", path);
+    RB_TRY(rb_file_close(ctx, file, path));
+    return is_whole ? RB_OK : rb_fail(ctx, "cannot put the report for %s into JSON", path);
 }

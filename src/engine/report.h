@@ -1,4 +1,4 @@
-/* What a run tells people: the plan before, and the summary and the JSON report after. */
+/* What a run prints: the plan beforehand, and the summary and the JSON report afterwards. */
 #pragma once
 
 #include "engine/prediction.h"
@@ -16,7 +16,7 @@ typedef struct {
     const rb_plan *plan;
     rb_transport transport;
     const rb_rank_report *ranks;
-    rb_workload workload; /* when the run started */
+    rb_workload workload; /* the work that was left when the run started */
     int64_t total;        /* of a job with no datasets */
     bool is_predicted;
 } rb_report;

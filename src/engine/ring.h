@@ -28,7 +28,7 @@ typedef struct {
     rb_slots slots;
     rb_contents contents[RB_MOST_RING_SLOTS];
     rb_counter filled, emptied;
-    int64_t next_to_fill, next_to_empty; /* each is one thread's own */
+    int64_t next_to_fill, next_to_empty; /* each is used by one thread only */
 } rb_ring;
 
 rb_ring rb_ring_of(rb_slots slots);

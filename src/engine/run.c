@@ -16,6 +16,7 @@
 #define PREFETCH_BYTES (256 * RB_MIB)
 
 typedef struct {
+    rb_context *ctx;
     const rb_world *world;
     const rb_job *job;
     const rb_run_options *options;
@@ -36,13 +37,13 @@ static rb_status place_and_plan(run *self) {
     rb_resources resources;
     rb_placement_options asked = options->placement;
     asked.expects_gemm = self->job->operation->uses_gemm;
-    RB_TRY(rb_placement_open(self->job->ctx, &asked));
-    self->placement = self->job->ctx->placement;
+    RB_TRY(rb_placement_open(self->ctx, &asked));
+    self->placement = self->ctx->placement;
     if (ranks != self->world->size)
-        rb_placement_imagine(self->placement, &options->placement, ranks,
-                             rb_cluster_is_stated(options->cluster));
-    RB_TRY(rb_placement_resources(self->job->ctx, &resources));
-    resources.patience = self->work.checkpoint;
+        rb_placement_simulate(self->placement, &options->placement, ranks,
+                              rb_cluster_is_stated(options->cluster));
+    RB_TRY(rb_placement_resources(self->ctx, &resources));
+    resources.checkpoint_seconds = self->work.checkpoint;
     RB_TRY(rb_plan_make(self->job, &resources, ranks, options->split, &self->plan));
     self->timeline = rb_timeline_of(&self->placement->device, options->timeline);
     if (options->timeline) rb_timeline_align(&self->timeline, self->world);
@@ -56,7 +57,7 @@ static rb_rank_report describe_rank(const run *self) {
     return mine;
 }
 
-static rb_status tell_outcome(run *self) {
+static rb_status report_outcome(run *self) {
     const rb_world *world = self->world;
     rb_seconds seconds = rb_timeline_seconds(&self->timeline);
     rb_rank_report mine = describe_rank(self);
@@ -112,7 +113,7 @@ static rb_status compute_tasks(run *self) {
     const rb_job *job = self->job;
     bool is_continued = self->work.start == RB_CONTINUED, in_place = rb_job_writes_in_place(job);
     if (is_continued)
-        rb_note(self->job->ctx, "continuing %s, of which %d%% is done", self->output.partial_path,
+        rb_note(self->ctx, "continuing %s, of which %d%% is done", self->output.partial_path,
                 (int)(100 * (1 - self->workload.terms / fmax(rb_job_terms(job), 1))));
     if (in_place) RB_TRY(is_continued ? reopen_output(self) : create_output(self, 0));
     RB_TRY(rb_work_begin(&self->work, &self->result));
@@ -152,15 +153,15 @@ static rb_status check_inputs(const run *self) {
 static rb_status print_total(run *self) {
     if (check_inputs(self) != RB_OK) {
         self->output.is_kept = self->work.has_progress = false;
-        return rb_fail(self->job->ctx, "%s; count again once nothing is writing it",
-                       rb_message(self->job->ctx).text);
+        return rb_fail(self->ctx, "%s; count again once nothing is writing it",
+                       rb_message(self->ctx).text);
     }
     FILE *out = self->options->out;
     bool is_lost =
         self->world->rank == 0 &&
         (fprintf(out, "%" PRId64 "\n", self->work.journal.found.total) < 0 || fflush(out) != 0);
-    RB_TRY(RB_ON_FIRST_RANK(
-        self->world, is_lost ? rb_fail_writing(self->job->ctx, "the standard output") : RB_OK));
+    RB_TRY(RB_ON_FIRST_RANK(self->world,
+                            is_lost ? rb_fail_writing(self->ctx, "the standard output") : RB_OK));
     self->output.is_kept = false;
     return RB_OK;
 }
@@ -168,11 +169,11 @@ static rb_status print_total(run *self) {
 static rb_status commit(run *self) {
     if (check_inputs(self) == RB_OK) return rb_shared_output_commit(self->world, &self->output);
     self->output.is_kept = true;
-    self->work.has_progress = false; /* that --resume would accept */
-    return rb_fail(self->job->ctx,
+    self->work.has_progress = false; /* --resume would refuse it, as an input has changed */
+    return rb_fail(self->ctx,
                    "%s; start afresh with --force, or if its values are the same, take %s for the "
                    "result",
-                   rb_message(self->job->ctx).text, self->output.partial_path);
+                   rb_message(self->ctx).text, self->output.partial_path);
 }
 
 static rb_status compute_result(run *self) {
@@ -198,32 +199,33 @@ static rb_status compute(run *self) {
     RB_TRY(rb_work_open(&self->work, options->resume));
     /* The work list watches the inputs from here on, but an operation may have read them already.
      */
-    RB_TRY(RB_ON_FIRST_RANK(self->world, rb_watch_check(self->job->ctx, &options->operands)));
+    RB_TRY(RB_ON_FIRST_RANK(self->world, rb_watch_check(self->ctx, &options->operands)));
     self->workload = rb_workload_of(&self->work);
     if (self->work.start == RB_NOTHING_TO_DO) {
-        rb_note(self->job->ctx, "%s is this job's result already, so there is nothing to do",
+        rb_note(self->ctx, "%s is this job's result already, so there is nothing to do",
                 self->output.path);
         if (!options->report && !options->timeline) return RB_OK;
         RB_TRY(place_and_plan(self));
     } else {
         RB_TRY(compute_result(self));
     }
-    /* OUT is whole now. To call the run a failure would invite a script to accumulate twice. */
-    if (tell_outcome(self) != RB_OK)
-        rb_warn(self->job->ctx, "the result is complete, but: %s", rb_message(self->job->ctx).text);
+    /* The output is complete now, so a failure below is only a warning. Otherwise a script might
+     * run an accumulating job again, and add twice. */
+    if (report_outcome(self) != RB_OK)
+        rb_warn(self->ctx, "the result is complete, but: %s", rb_message(self->ctx).text);
     return RB_OK;
 }
 
-/* The plan is worth having even where the calibration cannot run. */
+/* False, with a warning, if the calibration fails. The plan is still printed then. */
 static bool predict(run *self, rb_prediction *prediction) {
     const rb_run_options *options = self->options;
-    double ready = rb_now() - self->job->ctx->started;
+    double ready = rb_now() - self->ctx->started;
     rb_calibration calibration;
     if (rb_calibrate(&self->plan, &self->placement->device,
                      options->output ? self->output.target : "out.h5", !options->no_sync,
                      &calibration) != RB_OK) {
-        rb_warn(self->job->ctx, "there is no prediction of the time, since its trial failed: %s",
-                rb_message(self->job->ctx).text);
+        rb_warn(self->ctx, "there is no prediction of the time, since its trial failed: %s",
+                rb_message(self->ctx).text);
         return false;
     }
     *prediction = rb_predict(&self->plan, self->placement, calibration, options->cluster, ready,
@@ -231,13 +233,13 @@ static bool predict(run *self, rb_prediction *prediction) {
     return true;
 }
 
-static rb_status tell_plan(run *self) {
+static rb_status report_plan(run *self) {
     const rb_run_options *options = self->options;
     rb_prediction made;
     const rb_prediction *prediction = predict(self, &made) ? &made : NULL;
     rb_print_plan(options->out, &self->plan, self->transport, self->placement, prediction);
     if (options->timeline)
-        rb_warn(self->job->ctx, "%s is not written, since --dry-run has no --timeline",
+        rb_warn(self->ctx, "%s is not written, since --dry-run has no --timeline",
                 options->timeline);
     if (!options->report) return RB_OK;
     return rb_report_predict(&self->plan, self->transport, describe_rank(self), prediction,
@@ -246,7 +248,7 @@ static rb_status tell_plan(run *self) {
 
 static rb_status dry_run(run *self) {
     RB_TRY(place_and_plan(self));
-    return RB_ON_FIRST_RANK(self->world, tell_plan(self));
+    return RB_ON_FIRST_RANK(self->world, report_plan(self));
 }
 
 static rb_status check_and_run(run *self) {
@@ -254,26 +256,27 @@ static rb_status check_and_run(run *self) {
     return self->options->dry_run ? dry_run(self) : compute(self);
 }
 
-/* A wrong result would only be wrong again. */
-static void settle_leftovers(run *self, rb_status status) {
+/* Decides whether the partial output is kept. One that failed --verify is not, since resuming it
+ * would give the same wrong result. */
+static void keep_or_discard_partial(run *self, rb_status status) {
     if (status == RB_STOPPED) self->output.is_kept = true;
     if (status == RB_ERROR_VERIFY) self->output.is_kept = false;
     if (status == RB_ERROR && self->work.has_progress)
-        rb_set_message(self->job->ctx,
+        rb_set_message(self->ctx,
                        "%s" RB_NEXT_LINE "the finished work is kept; add --resume to go on from it",
-                       rb_message(self->job->ctx).text);
+                       rb_message(self->ctx).text);
 }
 
 rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options *options) {
-    run self = {.world = world, .job = job, .options = options};
+    run self = {job->ctx, world, job, options};
     self.output = rb_output_named(job->ctx, options->output ? options->output : "", options->force,
                                   !options->no_sync);
-    /* Under a short time limit, too, each run must save something. */
+    /* Checkpoint within half of any time limit, so that each run saves some work. */
     double checkpoint =
         fmin(options->checkpoint, options->time_limit ? options->time_limit / 2 : INFINITY);
     self.work = (rb_work_list){world, job, options->output ? &self.output : NULL, checkpoint};
     rb_status status = check_and_run(&self);
-    settle_leftovers(&self, status);
+    keep_or_discard_partial(&self, status);
     rb_work_free(&self.work);
     rb_output_close(&self.output);
     rb_timeline_free(&self.timeline);

@@ -81,7 +81,8 @@ static accumulator_list accumulators_of(const rb_pipeline *pipeline, rb_tile til
     return list;
 }
 
-/* Under the inner split the tile's writer takes over what the others have summed. */
+/* Under the inner split the partial sums are first reduced to the tile's writer, which saves them.
+ * The other ranks go on from zero. */
 rb_status rb_save_sums(rb_pipeline *pipeline, const rb_step *step, rb_tile tile) {
     rb_checkpoint *checkpoint = &pipeline->checkpoints.next;
     bool is_writer = step->writer == pipeline->world->rank;
@@ -123,7 +124,7 @@ rb_status rb_restore_sums(rb_pipeline *pipeline, const rb_step *step, rb_tile ti
     for (int at = 0; at < all.count; at++) RB_TRY(rb_clear_now(pipeline, all.views[at]));
     for (int64_t at = 0; at < pipeline->sums.count; at++) {
         const rb_saved *saved = &pipeline->sums.items[at];
-        if (!rb_task_goes_on_from((rb_task){step->tile, pipeline->job->depth.first}, saved->of))
+        if (!rb_task_resumes_from((rb_task){step->tile, pipeline->job->depth.first}, saved->of))
             continue;
         rb_spill spill;
         rb_status status = rb_spill_reopen(pipeline->ctx, &spill,

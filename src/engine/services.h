@@ -3,16 +3,16 @@
 
 #include "engine/pipeline.h"
 
-/* Work on the device lies between these two, and waiting for other stages never does. A sink's
- * `take` and `needs` are called with the work started, and return so. */
+/* Call these around all work on the device, and never wait for another stage between them. A sink's
+ * `take` and `needs` are called with work started, and must return with it started. */
 rb_status rb_start_work(rb_pipeline *pipeline);
 rb_status rb_finish_work(rb_pipeline *pipeline);
 
-/* Each starts and finishes the work too. Either view of a copy may be on the host. */
+/* These need no rb_start_work(), and return when done. A copy's views may be on the host. */
 rb_status rb_clear_now(rb_pipeline *pipeline, rb_view view);
 rb_status rb_copy_now(rb_pipeline *pipeline, rb_view to, rb_view from);
 
-/* For a long stretch of work: RB_CANCELLED once the pipeline is. */
+/* Returns RB_CANCELLED if the pipeline has been cancelled. Call it during long work. */
 static inline rb_status rb_notice_cancelling(rb_pipeline *pipeline) {
     return rb_counter_wait(&pipeline->steps_computed, 0);
 }
@@ -26,8 +26,8 @@ rb_status rb_run_kernel(rb_pipeline *pipeline, rb_tile tile);
 /* Adds up the ranks' sums at the tile's writer, and there fills in a diagonal tile's upper half. */
 rb_status rb_complete_sums(rb_pipeline *pipeline, const rb_step *step, rb_view sums);
 
-/* A sink fills one of its `outgoing` buffers between these two, which also start and finish the
- * work. The contents then travel to its `write`. */
+/* A sink fills one of its `outgoing` buffers between these two calls, which also start and finish
+ * work on the device. The block then goes to the sink's `write`. */
 rb_status rb_start_block(rb_pipeline *pipeline, void **memory);
 rb_status rb_send_block(rb_pipeline *pipeline, rb_contents contents);
 

@@ -1,4 +1,4 @@
-/* The one loop over tiles: from panels on the device, through the operation, to the sink. */
+/* The compute stage: the loop that takes panels on the device through the operation to the sink. */
 #include "engine/stages.h"
 
 #include "base/clock.h"
@@ -6,7 +6,7 @@
 #include "engine/saving.h"
 #include "engine/services.h"
 
-/* The device is waited for this often, which is when progress shows and a failure is noticed. */
+/* How often to synchronise with the device, to update the progress and notice a failure. */
 #define PACE_SECONDS 0.1
 
 static rb_status take(rb_consumer *consumer, const rb_candidates *candidates) {
@@ -24,7 +24,7 @@ static rb_status needs(rb_consumer *consumer, rb_block block, bool *is_needed) {
 static rb_status pace(rb_consumer *consumer, double pairs) {
     rb_pipeline *pipeline = (rb_pipeline *)consumer;
     const rb_plan *plan = pipeline->plan;
-    /* At the direct kernel's pace, since a faster method may have left the tile to it. */
+    /* Assume the direct kernel's speed, since a faster method may have fallen back to it. */
     double terms = (pipeline->unpaced_pairs += pairs) * (double)(plan->tile.depth + 16);
     if (terms < PACE_SECONDS * plan->resources.rates.direct_f32 / 4) return RB_OK;
     RB_TRY(rb_finish_work(pipeline));
@@ -99,12 +99,12 @@ static rb_status save_checkpoint(rb_pipeline *pipeline, const rb_step *step) {
     }
     RB_TRY(
         rb_copy_now(pipeline, bytes_of(checkpoint->invalid), bytes_of(pipeline->buffers.invalid)));
-    return rb_checkpoint_pass(pipeline);
+    return rb_checkpoint_barrier(pipeline);
 }
 
 static rb_status take_step(rb_pipeline *pipeline, const rb_step *step) {
     const rb_operation *operation = pipeline->job->operation;
-    while (rb_checkpoint_comes_before(&pipeline->checkpoints, step->index))
+    while (rb_checkpoint_is_due(&pipeline->checkpoints, step->index))
         RB_TRY(save_checkpoint(pipeline, step));
     rb_tile tile;
     RB_TRY(open_tile(pipeline, step, &tile));
@@ -122,7 +122,7 @@ static rb_status take_step(rb_pipeline *pipeline, const rb_step *step) {
     return step->last && !step->is_first_pass ? close_tile(pipeline, step, tile) : RB_OK;
 }
 
-/* The readers are already at work meanwhile. */
+/* Runs while the readers are already reading. */
 static rb_status load_kernel(rb_pipeline *pipeline) {
     rb_device *device = pipeline->device;
     double started = rb_now();

@@ -1,7 +1,8 @@
-/* From the files to the device. What a step needs is cut into pieces, along the file's slow axis
- * and in whole chunks. The ranks take turns at the pieces that they share, and a rank's readers
- * take turns at its own. Data keeps its stored type and orientation all the way, except
- * that a packed input is unpacked as it arrives. */
+/* The read and load stages: from the files to the device.
+ *
+ * A step's input is split into pieces of whole chunks, along the file's slow axis. Shared pieces
+ * are dealt round-robin to the ranks, and a rank's pieces to its readers. Data keeps its stored
+ * type and orientation, except that a packed input is unpacked on the device. */
 #include "engine/stages.h"
 
 #include "base/packed.h"
@@ -18,7 +19,7 @@ typedef struct {
 
 typedef struct {
     rb_pipeline *pipeline;
-    int reader; /* the walker's own number, if it is one */
+    int reader; /* the calling reader's number; unused by the loader */
     rb_status (*visit)(rb_pipeline *pipeline, const input_piece *piece, int reader);
     int64_t shared_pieces, own_pieces; /* so far */
 } piece_walk;
@@ -33,7 +34,7 @@ static rb_status walk_place(piece_walk *walk, const rb_panel_place *place) {
     const rb_source *source = piece.operand.source;
     rb_block stored = rb_operand_stored(piece.operand, place->fresh);
     int64_t cells = plan->read_piece_bytes / rb_type_size(source->type);
-    /* A row's last byte may be nearly empty, so a narrow piece holds fewer than four to a byte. */
+    /* A row's last byte may be mostly padding, so count on two packed calls to a byte, not four. */
     if (source->read_packed && stored.cols.count >= 8 &&
         cells >= 8 * source->chunk.rows * source->chunk.cols)
         cells = 2 * plan->read_piece_bytes;
@@ -47,7 +48,7 @@ static rb_status walk_place(piece_walk *walk, const rb_panel_place *place) {
     return RB_OK;
 }
 
-/* Visits every piece in order, and steps `steps_done`, if there is one, after each step's. */
+/* Visits every piece in order. `steps_done`, unless NULL, is advanced after each step. */
 static rb_status walk_schedule(piece_walk walk, rb_counter *steps_done) {
 
     rb_schedule schedule = rb_schedule_of(walk.pipeline->plan, walk.pipeline->world->rank);

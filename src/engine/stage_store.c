@@ -1,5 +1,5 @@
-/* From the sink's blocks on the device to the store. Each rank writes its own in place, which is
- * all the gathering that there is. */
+/* The unload and write stages: from the sink's blocks on the device to the store. Each rank writes
+ * its own blocks in place, so nothing is gathered. */
 #include "engine/stages.h"
 
 #include "engine/services.h"
@@ -48,7 +48,7 @@ rb_status rb_stage_unload(rb_pipeline *pipeline, int number) {
     return RB_OK;
 }
 
-/* The store has only the rows that the whole job computes. */
+/* The store starts at the first row that the job computes, which --rows may move. */
 static rb_status write_in_place(rb_pipeline *pipeline, rb_contents contents, void *memory) {
     contents.block.rows.first -= pipeline->work->job->rows.first;
     return rb_write_block(pipeline, contents.dataset, contents.block, memory);

@@ -3,12 +3,12 @@
 #include "base/clock.h"
 #include "base/context.h"
 #include "engine/checkpoint.h"
-#include "engine/conductor.h"
+#include "engine/coordinator.h"
 #include "plan/planner.h"
 #include "plan/remainder.h"
 #include "plan/tuning.h"
 
-/* The first row from `row` on that some task has, and the end of that task's. */
+/* The rows of the task that starts earliest at or after `row`, clipped to start there. */
 static rb_span next_touched(const rb_tasks *tasks, int64_t row) {
     rb_span next = {INT64_MAX, 0};
     for (int64_t at = 0; at < tasks->count; at++) {
@@ -50,7 +50,7 @@ rb_status rb_choose_transport(const rb_plan *plan, const rb_placement *placement
     return RB_OK;
 }
 
-/* A short job that waits for no disk is cheaper to do again. */
+/* Whether to journal a finished task. A short run under --no-sync is cheaper to repeat. */
 static bool is_worth_an_entry(const rb_work_list *work) {
     int64_t is_due = rb_now() >= work->safe_until + rb_work_interval(work) ||
                      rb_stop_cause(work->job->ctx) != NULL;
@@ -58,8 +58,9 @@ static bool is_worth_an_entry(const rb_work_list *work) {
     return work->output && (is_due || work->has_progress || work->output->sync);
 }
 
-static rb_status run_and_record(rb_context *ctx, rb_pipeline *pipeline) {
+static rb_status run_and_record(rb_pipeline *pipeline) {
     rb_work_list *work = pipeline->work;
+    rb_context *ctx = work->world->ctx;
     const rb_saved_list *sums = &work->journal.provisional;
     rb_status status = rb_list_extend(ctx, &pipeline->sums, sums->items, sums->count);
     if (rb_sink_cost_of(pipeline->plan->job).spills) {
@@ -68,14 +69,14 @@ static rb_status run_and_record(rb_context *ctx, rb_pipeline *pipeline) {
             status = rb_spill_create(ctx, pipeline->spill, work->output->partial_path, id);
     }
     RB_TRY(rb_world_agree(work->world, status));
-    RB_TRY(rb_pipeline_run(ctx, pipeline));
+    RB_TRY(rb_pipeline_run(pipeline));
 
     bool has_entry = is_worth_an_entry(work);
     double ended = rb_now();
     if (has_entry) RB_TRY(rb_world_agree(work->world, rb_sync_work(pipeline)));
-    rb_news news = {pipeline->spill, NULL, INT64_MAX, pipeline->tally.total,
-                    pipeline->tally.invalid};
-    RB_TRY(rb_work_record(work, &(rb_tasks){0}, &news, has_entry));
+    rb_task_progress progress = {pipeline->spill, NULL, INT64_MAX, pipeline->tally.total,
+                                 pipeline->tally.invalid};
+    RB_TRY(rb_work_record(work, &(rb_tasks){0}, &progress, has_entry));
     if (has_entry) work->safe_until = ended;
     return rb_world_agree(work->world, rb_spill_close(ctx, pipeline->spill));
 }
@@ -96,7 +97,7 @@ static rb_status run_sub_job(rb_pipeline *model, const rb_job *job, const rb_pla
     pipeline.plan = &plan;
     pipeline.spill = &(rb_spill){0};
     if (best != RB_TRANSPORT_NCCL || tally->fell_back_to_mpi) pipeline.transport = RB_TRANSPORT_MPI;
-    rb_status status = run_and_record(job->ctx, &pipeline);
+    rb_status status = run_and_record(&pipeline);
     *tally = pipeline.tally;
     rb_list_free(&pipeline.sums);
     rb_spill_drop(pipeline.spill);

@@ -4,10 +4,10 @@
 
 #include "engine/pipeline.h"
 
-/* What there is to do. */
+/* The work that is left in a work list. */
 typedef struct {
     double terms, entries, flops;
-    int64_t untouched_rows; /* of the result, that no task has a part in */
+    int64_t untouched_rows; /* rows of the result that are in no task */
 } rb_workload;
 
 rb_workload rb_workload_of(rb_work_list *work);
@@ -15,6 +15,6 @@ rb_workload rb_workload_of(rb_work_list *work);
 rb_status rb_choose_transport(const rb_plan *plan, const rb_placement *placement,
                               rb_transport asked, rb_transport *chosen);
 
-/* Collective. `model` has the caller's part of a pipeline: the plan of the whole job, the transport
- * as it was asked for, and no spill file. Its tally is added to. The output is left open. */
+/* Collective. `model` has the fields of a pipeline that a caller sets, with the plan of the whole
+ * job, the requested transport and no spill file. Adds to its tally, and leaves the output open. */
 rb_status rb_run_sub_jobs(rb_pipeline *model, const rb_placement *placement, rb_split split);

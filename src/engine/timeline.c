@@ -47,7 +47,7 @@ static void add_worker(rb_stopwatch *stopwatch, double now) {
     if (stopwatch && stopwatch->workers++ == 0) stopwatch->since = now;
 }
 
-/* True if that was the last one. */
+/* True if no worker is left. */
 static bool remove_worker(rb_stopwatch *stopwatch, double now) {
     if (!stopwatch || --stopwatch->workers > 0) return false;
     stopwatch->total += now - stopwatch->since;
@@ -108,7 +108,7 @@ rb_seconds rb_timeline_seconds(const rb_timeline *timeline) {
     };
 }
 
-/* One at a time, since there may be too many to hold. */
+/* Events are written one at a time, since a JSON tree of all of them could be too large. */
 static void write_event(FILE *file, const char *name, int rank, int thread, double start,
                         double end) {
     json_t *event =

@@ -1,5 +1,5 @@
-/* When each phase of a rank was at work. Waiting is never counted, and threads that work on one
- * phase at the same time count once. Any thread may call these. */
+/* Records when each phase of a rank was busy. Waiting is not counted, and time that several threads
+ * spend in one phase counts once. Any thread may call these. */
 #pragma once
 
 #include "kernels/backend.h"
@@ -18,7 +18,7 @@ typedef enum {
     RB_PHASES
 } rb_phase;
 
-/* As the report gives them: reading ends on the device, and writing starts there. */
+/* Times for the report: `read` includes the upload, and `write` the download. */
 typedef struct {
     double total, startup, read, compute, exchange, write;
 } rb_seconds;
@@ -37,12 +37,12 @@ typedef struct {
     const rb_backend *backend;
     pthread_mutex_t lock;
     rb_stopwatch phases[RB_PHASES], reading, writing;
-    double started;  /* the context */
+    double started;  /* when the context started */
     double ready;    /* when the first kernel could have started */
-    double lateness; /* of this process, after the first of the job */
+    double lateness; /* how long after the job's first process this one started */
 
     rb_interval *intervals;
-    int64_t interval_count, latest[RB_PHASES]; /* the latter count from 1 */
+    int64_t interval_count, latest[RB_PHASES]; /* each phase's last interval, counting from 1 */
 } rb_timeline;
 
 rb_timeline rb_timeline_of(const rb_device *device, bool keeps_intervals);

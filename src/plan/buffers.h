@@ -1,4 +1,4 @@
-/* All the memory of a run, taken once. The planner measures the very layout that a run uses. */
+/* All the buffers of a run, allocated once. The planner sizes them by the same layout code. */
 #pragma once
 
 #include "plan/plan.h"
@@ -29,9 +29,9 @@ typedef struct {
 
 void rb_buffers_measure(const rb_plan *plan, int64_t *host_bytes, int64_t *device_bytes);
 
-/* Release the buffers after a failure too. Pinning them is slow, so it is a call of its own,
- * and the readers start before it. */
+/* Call rb_buffers_release() after a failure too. */
 rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, rb_buffers *buffers);
+/* Page-locks the transfer buffers. It is slow, so the readers are started before this call. */
 rb_status rb_buffers_pin(rb_device *device, rb_buffers *buffers);
 rb_status rb_buffers_release(rb_device *device, rb_buffers *buffers);
 

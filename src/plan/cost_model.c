@@ -1,7 +1,7 @@
 #include "plan/cost_model.h"
 
-/* A chunk that straddles a cut is decoded on both sides of it. */
-static double overhang(int64_t chunk, int64_t grain, int64_t part, int64_t whole) {
+/* The read amplification along one axis: a chunk on the edge of two parts is decoded for both. */
+static double read_amplification(int64_t chunk, int64_t grain, int64_t part, int64_t whole) {
     if (part >= whole || grain % chunk == 0) return 1;
     return (double)rb_min(part + chunk, whole) / (double)part;
 }
@@ -25,8 +25,9 @@ double rb_estimate_passes(const rb_plan *plan, rb_input input) {
     rb_shape window = rb_plan_window(plan, input);
     rb_tiling rows = input == RB_A ? plan->stripes : plan->columns;
     return passes *
-           overhang(chunk.rows, rows.grain, window.rows, rb_plan_input_rows(plan, input).count) *
-           overhang(chunk.cols, plan->depths.grain, window.cols, plan->job->depth.count);
+           read_amplification(chunk.rows, rows.grain, window.rows,
+                              rb_plan_input_rows(plan, input).count) *
+           read_amplification(chunk.cols, plan->depths.grain, window.cols, plan->job->depth.count);
 }
 
 /* For each byte of an input, on one rank with all its readers. */
@@ -45,7 +46,7 @@ static double read_seconds_per_byte(const rb_plan *plan, rb_input input) {
 
 /* Fills in the read and the exchange, and returns the part of them that the first tile waits for.
  */
-static double estimate_loading(const rb_plan *plan, rb_pace pace, rb_estimate *estimate) {
+static double estimate_loading(const rb_plan *plan, rb_speeds speeds, rb_estimate *estimate) {
     double upload = 0, first_tile = 0, ranks = plan->ranks;
     for (rb_input input = 0; input < RB_INPUTS; input++) {
         if (times_loaded(plan, input) == 0) continue;
@@ -54,10 +55,11 @@ static double estimate_loading(const rb_plan *plan, rb_pace pace, rb_estimate *e
         double bytes =
             rows * (double)plan->job->depth.count * rb_job_stored_bytes(plan->job, input);
         double arriving = bytes * times_loaded(plan, input) / (shared ? 1 : ranks);
-        double read = bytes * rb_estimate_passes(plan, input) / ranks *
-                      fmax(pace.read * read_seconds_per_byte(plan, input), 1 / pace.most_read_rate);
+        double read =
+            bytes * rb_estimate_passes(plan, input) / ranks *
+            fmax(speeds.read * read_seconds_per_byte(plan, input), 1 / speeds.most_read_rate);
         double copy = arriving / plan->resources.rates.link;
-        double exchange = shared ? arriving / pace.link_rate : 0;
+        double exchange = shared ? arriving / speeds.link_rate : 0;
         estimate->read += read;
         estimate->exchange += exchange;
         upload += copy;
@@ -70,15 +72,15 @@ static double estimate_loading(const rb_plan *plan, rb_pace pace, rb_estimate *e
     return first_tile;
 }
 
-static double tile_write_seconds(const rb_plan *plan, rb_pace pace) {
+static double tile_write_seconds(const rb_plan *plan, rb_speeds speeds) {
     const rb_job *job = plan->job;
     double rows = (double)plan->tile.rows,
            item_bytes = (double)rb_type_size(job->params.result_type);
-    if (job->params.selects) /* what a stripe gives, shared among its tiles */
-        return rows * (double)rb_sink_cost_of(job).row_bytes / pace.write_rate /
+    if (job->params.selects) /* a stripe's output, averaged over its tiles */
+        return rows * (double)rb_sink_cost_of(job).row_bytes / speeds.write_rate /
                (double)plan->columns.parts;
     double calls = plan->tile.cols < job->n ? rows : 1;
-    return rows * (double)plan->tile.cols * item_bytes / pace.write_rate +
+    return rows * (double)plan->tile.cols * item_bytes / speeds.write_rate +
            calls * RB_WRITE_CALL_SECONDS;
 }
 
@@ -97,45 +99,47 @@ static double tiles_computed(const rb_plan *plan) {
     return tiles * (1 - fmax(0, fmin(skipped, 0.999)));
 }
 
-/* Long steps cost a plan a little. Those that would miss a checkpoint, and calls that would hold
- * up a stop, cost it more than any gain from them. */
+/* A factor on a plan's score. Long steps raise it slightly. It rises steeply for a step that would
+ * miss a checkpoint, or a kernel call that would delay a stop. */
 static double penalty_of(const rb_plan *plan, double first_load, double tile_write) {
     double panels = (double)plan->panels;
-    double patience = plan->resources.patience > 0 ? plan->resources.patience : INFINITY;
+    double checkpoint_seconds =
+        plan->resources.checkpoint_seconds > 0 ? plan->resources.checkpoint_seconds : INFINITY;
     bool is_streamed = plan->holds[RB_B] == RB_HOLD_PANEL && plan->holds[RB_A] == RB_HOLD_PANEL;
     double computing = plan->tile_cost.seconds * (rb_plan_can_stop_in_tile(plan) ? 1 : panels);
     double call = plan->tile_cost.burst_seconds > 0 ? plan->tile_cost.burst_seconds : computing;
     double step = fmax(fmax(computing, tile_write), first_load / (is_streamed ? panels : 1));
-    double mild = step / fmin(RB_LONG_STEP_SECONDS, patience / RB_STEPS_PER_CHECKPOINT);
+    double soft_excess =
+        step / fmin(RB_LONG_STEP_SECONDS, checkpoint_seconds / RB_STEPS_PER_CHECKPOINT);
     double longest = fmax(computing, plan->tile_cost.worst_seconds);
-    double grave =
-        fmax(call / RB_LONG_STEP_SECONDS,
-             longest / fmax(patience / RB_STEPS_PER_CHECKPOINT, RB_SHORTEST_STEP_SECONDS));
-    return (1 + fmax(0, mild - 1) * RB_LONG_STEP_PENALTY) * fmax(1, grave);
+    double hard_excess = fmax(
+        call / RB_LONG_STEP_SECONDS,
+        longest / fmax(checkpoint_seconds / RB_STEPS_PER_CHECKPOINT, RB_SHORTEST_STEP_SECONDS));
+    return (1 + fmax(0, soft_excess - 1) * RB_LONG_STEP_PENALTY) * fmax(1, hard_excess);
 }
 
-rb_estimate rb_estimate_at(const rb_plan *plan, rb_pace pace) {
+rb_estimate rb_estimate_at(const rb_plan *plan, rb_speeds speeds) {
     rb_estimate estimate = {0};
     if (plan->rounds == 0) return estimate;
     const rb_rates *rates = &plan->resources.rates;
-    double first_load = estimate_loading(plan, pace, &estimate);
+    double first_load = estimate_loading(plan, speeds, &estimate);
 
     double rounds = (double)plan->rounds, panels = (double)plan->panels;
     double tiles = rounds * (double)plan->columns.parts;
     double tile_compute =
-        pace.compute * panels *
+        speeds.compute * panels *
         (plan->tile_cost.seconds + (rb_plan_sweeps(plan) - 1) * rates->call_seconds);
     double computed = tiles_computed(plan);
     estimate.compute = computed * tile_compute;
     if (plan->columns.parts == 1 && plan->panels == 1 && !rb_job_is_upper(plan->job))
-        estimate.compute -= pace.compute * (rounds - 1) * plan->tile_cost.b_seconds;
+        estimate.compute -= speeds.compute * (rounds - 1) * plan->tile_cost.b_seconds;
     estimate.compute += plan->own_seconds;
-    double tile_write = tile_write_seconds(plan, pace);
+    double tile_write = tile_write_seconds(plan, speeds);
     estimate.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;
     if (plan->job->domain == RB_MIRRORED) estimate.write *= 2;
     if (plan->job->params.selects) tile_write *= (double)plan->columns.parts;
     if (rb_plan_sums_across_ranks(plan)) {
-        estimate.exchange += computed * tile_write * pace.write_rate / pace.link_rate;
+        estimate.exchange += computed * tile_write * speeds.write_rate / speeds.link_rate;
         estimate.write /= fmin(plan->ranks, computed + 1);
     }
 
@@ -147,7 +151,7 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_pace pace) {
     double fill = first_load + tile_compute - overlap_in_tile * fmin(first_load, tile_compute);
     double rest =
         fmax(fmax(load - first_load, estimate.compute - tile_compute), estimate.write - tile_write);
-    /* Stages also get in each other's way: a little beside a GPU, and mostly on shared cores. */
+    /* Stages also slow each other: a little with a GPU, and a lot when they share the cores. */
     bool on_host = plan->resources.backend->is_host;
     double contention = on_host ? RB_CONTENTION_ON_HOST : RB_CONTENTION_BESIDE_GPU;
     double fault_rate = fmin(RB_FAULT_RATE_PER_THREAD * plan->resources.threads, rates->memory);

@@ -1,4 +1,4 @@
-/* What follows from a plan. planner.c chooses one. */
+/* Quantities derived from a plan. planner.c chooses the plan. */
 #include "plan/plan.h"
 
 const char *rb_split_name(rb_split split) {
@@ -70,7 +70,7 @@ static int64_t panel_rows_loaded(const rb_plan *plan, rb_input input, int64_t ro
     return rows * (tiles.count - rb_job_is_symmetric(plan->job)); /* on the diagonal, A is B */
 }
 
-/* In a double, which is exact for any job that can finish, and does not overflow for the others. */
+/* Returns a double, which is exact for any job that can finish and cannot overflow. */
 static double bytes_read(const rb_plan *plan, rb_input input) {
     if (!plan->job->inputs[input].source || plan->rounds == 0) return 0;
     double all = (double)rb_plan_input_rows(plan, input).count;

@@ -1,7 +1,7 @@
-/* How a job is cut up. A plan is plain data and the same on every rank, so a laptop can print and
- * test the one for 512 ranks.
+/* How a job is partitioned. A plan is plain data and the same on every rank, so a laptop can print
+ * and test the one for 512 ranks.
  *
- * The result is cut into stripes of rows, a stripe into tiles, and the summed dimension into
+ * The result is divided into stripes of rows, a stripe into tiles, and the summed dimension into
  * panels. Under the rows split the ranks take one stripe each in every round. Under the inner split
  * they all work on the same tile, each on its own part of the summed dimension. */
 #pragma once
@@ -40,8 +40,8 @@ struct rb_plan {
     rb_extent tile;             /* the largest */
     rb_hold holds[RB_INPUTS];
 
-    /* What an operation that has replanned does for itself. */
-    int own_passes[RB_INPUTS]; /* over each input, by all ranks together */
+    /* Work that an operation does outside the pipeline, set by its `replan` hook. */
+    int own_passes[RB_INPUTS]; /* passes over each input, by all ranks together */
     double own_seconds;        /* on each rank, before its first step */
 
     int readers; /* threads */
@@ -52,7 +52,7 @@ struct rb_plan {
     rb_estimate estimate;
 };
 
-/* The lesser of a rank's two memories, for buffers that have a copy in each. */
+/* The smaller of a rank's host and device memory, for buffers that have a copy in each. */
 static inline int64_t rb_plan_budget(const rb_plan *plan) {
     return rb_min(plan->resources.host_bytes, plan->resources.device_bytes);
 }
@@ -62,7 +62,8 @@ static inline int64_t rb_plan_stripes_at_once(const rb_plan *plan) {
     return plan->split == RB_SPLIT_ROWS ? plan->ranks : 1;
 }
 
-/* The stripes of an upper triangle get shorter, so the ranks take them to and fro. */
+/* The stripe that a rank takes in a round. The stripes of an upper triangle get shorter, so odd
+ * rounds deal them in reverse, to balance the load. */
 static inline int64_t rb_plan_stripe(const rb_plan *plan, int64_t round, int rank) {
     int64_t at_once = rb_plan_stripes_at_once(plan), place = rank % at_once;
     return round * at_once +
@@ -73,13 +74,14 @@ static inline bool rb_plan_sums_across_ranks(const rb_plan *plan) {
     return plan->split == RB_SPLIT_INNER && plan->ranks > 1;
 }
 
-/* Whether the ranks of an inner split take the panels in turn, and not a stretch of them each. */
+/* Whether an inner split deals the panels round-robin, and not as one range for each rank. */
 static inline bool rb_plan_deals_panels(const rb_plan *plan) {
     return rb_plan_sums_across_ranks(plan) && plan->holds[RB_A] == RB_HOLD_PANEL &&
            plan->holds[RB_B] == RB_HOLD_PANEL;
 }
 
-/* Whether, between two panels, the ranks have summed all of the depth up to some point. */
+/* Whether a checkpoint can fall between two panels of a tile. The ranks' partial sums must then
+ * cover one unbroken range of the summed dimension. */
 static inline bool rb_plan_can_stop_in_tile(const rb_plan *plan) {
     return !rb_plan_sums_across_ranks(plan) || rb_plan_deals_panels(plan);
 }
@@ -89,10 +91,10 @@ rb_span rb_plan_panel(const rb_plan *plan, int rank, int64_t panel);
 /* The columns of tiles that a round visits. A triangle starts or stops at the round's diagonal. */
 rb_span rb_plan_tiles_in_round(const rb_plan *plan, int64_t round);
 
-/* Over each tile's panels: 2 where there is a first pass. */
+/* The passes over each tile's panels: 2 if a first pass finds row statistics. */
 static inline int rb_plan_sweeps(const rb_plan *plan) {
     rb_first_pass pass = plan->job->first_pass;
-    if (plan->job->depth.first > 0) return 1; /* what it found is saved with the sums */
+    if (plan->job->depth.first > 0) return 1; /* a resumed tile has saved row statistics */
     return pass == RB_FIRST_PASS || (pass == RB_FIRST_PASS_IF_CUT && plan->panels > 1) ? 2 : 1;
 }
 
@@ -101,7 +103,7 @@ static inline bool rb_plan_has_diagonal(const rb_plan *plan) {
     return memcmp(&plan->stripes, &plan->columns, sizeof plan->stripes) == 0;
 }
 
-/* Of a buffer in which saved work is merged. */
+/* The size of a buffer for merging saved states. */
 static inline int64_t rb_plan_merging_bytes(const rb_plan *plan) {
     return 4 * plan->write_piece_bytes;
 }
@@ -139,9 +141,9 @@ typedef struct {
 rb_traffic rb_plan_traffic(const rb_plan *plan);
 
 typedef struct {
-    int64_t rows; /* of the result, that the rank works on */
+    int64_t rows; /* result rows that the rank works on */
     rb_span depth;
-    double entries; /* that it computes, each over `depth` */
+    double entries; /* result entries that it computes, each over `depth` */
 } rb_rank_share;
 
 rb_rank_share rb_plan_share(const rb_plan *plan, int rank);

@@ -3,7 +3,7 @@
 #include "plan/buffers.h"
 #include "plan/cost_model.h"
 
-/* In place of a number of parts: the columns are cut where the rows are. */
+/* As `column_parts`: the columns are divided in the same way as the rows. */
 enum { LIKE_STRIPES = 0 };
 
 /* The rows split sends B to every rank; the inner split sends the result instead. */
@@ -54,20 +54,19 @@ static void choose_pieces(rb_plan *plan) {
         (int)rb_clamp(rb_min(affordable, useful), 1, rb_min(plan->resources.threads, most_readers));
 }
 
-/* The model takes every part to be as large as the first, so coarse cuts make it favour any shape
- * that happens to divide evenly, however thin. OpenBLAS has no need of them. */
-static int64_t roundest_cut(const rb_plan *plan) {
+/* The largest grain for tile edges. The model takes every part to be as large as the first, so a
+ * coarse grain makes it favour any shape that divides evenly, however thin. OpenBLAS needs none. */
+static int64_t largest_grain(const rb_plan *plan) {
     return plan->job->is_sum && plan->resources.backend->is_host ? 16 : 256;
 }
 
-/* Cuts fall on the file's chunks where they can, and else on round numbers that suit the kernels.
- * All ranks wait for the one with the largest part, so parts that go to different ranks are finer.
- */
+/* Boundaries fall on the file's chunks if possible, and otherwise on round numbers that suit the
+ * kernels. Parts for different ranks get a finer grain, since all wait for the largest part. */
 static rb_tiling tiling_of(const rb_plan *plan, rb_span whole, int64_t parts, int64_t chunk,
                            bool across_ranks) {
     int64_t size = rb_ceil_div(whole.count, parts), grain = 1;
     int64_t coarsest = across_ranks ? rb_clamp(16, size / 64, size / 16) : size / 2;
-    while (grain < roundest_cut(plan) && 2 * grain <= coarsest) grain *= 2;
+    while (grain < largest_grain(plan) && 2 * grain <= coarsest) grain *= 2;
     if (chunk <= size && grain % chunk != 0) grain = rb_round_up(grain, chunk);
     return (rb_tiling){whole, grain, parts};
 }
@@ -77,7 +76,7 @@ static bool is_uneven(rb_tiling tiling) {
            RB_MOST_UNEVENNESS * (double)tiling.whole.count;
 }
 
-/* The chunk that cuts should respect: none, if the input is never cut that way. */
+/* The chunk shape to align tiles with: 1 along an axis on which the input is never divided. */
 static rb_shape chunk_to_respect(const rb_plan *plan, rb_input input) {
     if (plan->holds[input] == RB_HOLD_NONE) return (rb_shape){1, 1};
     rb_shape chunk = rb_operand_chunk(plan->job->inputs[input]);
@@ -134,7 +133,7 @@ static bool fits_by(rb_plan *plan, const rb_kernel_params *params) {
                                                                  &resources->rates, plan->tile));
 }
 
-/* Slices of int8 take more memory than BLAS does. */
+/* If a plan with int8 slices does not fit, tries the kernel's variant that needs less memory. */
 static bool fits(rb_plan *plan) {
     if (fits_by(plan, &plan->job->params)) return true;
     if (plan->tile_cost.slices == 0) return false;
@@ -149,11 +148,9 @@ static bool rereads(const rb_plan *plan) {
            rb_estimate_passes(plan, RB_WEIGHTS) > 1;
 }
 
-/* Work that hides behind the writing is still not free: the model's disk may be the wrong one, and
- * others may want the device or the file system.
- *
- * A real disk is far slower than the model's, so nothing is read twice unless memory forces it, or
- * holding an input would leave so little room for tiles that the job takes many times as long. */
+/* Lower is better. Computing and reading count even when writing hides them: the modelled write
+ * rate may be wrong, and other jobs may want the device or the file system. A real disk is far
+ * slower than the modelled page cache, so reading an input twice is heavily penalised. */
 static double score(const rb_plan *plan) {
     const rb_estimate *estimate = &plan->estimate;
     double seconds = (estimate->total + RB_COMPUTE_WEIGHT * estimate->compute +
@@ -163,7 +160,7 @@ static double score(const rb_plan *plan) {
 }
 
 void rb_plan_consider(rb_plan plan, rb_best_plan *best) {
-    plan.estimate = rb_estimate_at(&plan, RB_USUAL_PACE);
+    plan.estimate = rb_estimate_at(&plan, RB_USUAL_SPEEDS);
     double own = score(&plan);
     if (!best->found || own < best->score) *best = (rb_best_plan){plan, true, own};
 }
@@ -226,8 +223,8 @@ static bool works_with(rb_plan plan, int64_t bytes) {
 }
 
 static rb_status refuse(const rb_plan *plan) {
-    int64_t offered = rb_plan_budget(plan);
-    int64_t too_little = offered / RB_KIB, enough = rb_max(2 * too_little, 64);
+    int64_t budget = rb_plan_budget(plan);
+    int64_t too_little = budget / RB_KIB, enough = rb_max(2 * too_little, 64);
     while (!works_with(*plan, enough * RB_KIB)) {
         if (enough > RB_GIB)
             return rb_fail(plan->job->ctx,
@@ -242,7 +239,7 @@ static rb_status refuse(const rb_plan *plan) {
     return rb_fail(plan->job->ctx,
                    "%s of memory for each rank is too little for this job; the least that will do "
                    "is --memory %" PRId64 "K, if that much is free",
-                   rb_bytes_text(offered).text, enough);
+                   rb_bytes_text(budget).text, enough);
 }
 
 rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ranks, rb_split split,

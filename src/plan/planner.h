@@ -1,5 +1,5 @@
-/* Chooses a plan: tries a ladder of tile sizes and every way to hold the inputs, and keeps the one
- * that the cost model likes best. A few thousand candidates take a few milliseconds. */
+/* Chooses a plan: tries a range of tile sizes and every way to hold the inputs, and keeps the one
+ * that the cost model scores best. A few thousand candidates take a few milliseconds. */
 #pragma once
 
 #include "plan/plan.h"
@@ -10,13 +10,13 @@ rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ran
 
 /* The rest is for an operation that tries plans of its own. */
 
-/* The ladder of part counts is 1, 2, 3, 4, 6, 8, 12, ... and 0 once parts are too small. */
+/* The next part count in 1, 2, 3, 4, 6, 8, 12, ..., or 0 once the parts are small enough. */
 int64_t rb_next_part_count(int64_t count, int64_t whole, int64_t least_part);
 
-/* Finds the tiles of a plan that has its rounds, its panels and its holds. */
+/* Sets the tilings and the tile size of a plan whose `rounds`, `panels` and `holds` are set. */
 void rb_plan_cut(rb_plan *plan, int64_t column_parts);
 
-/* Finds the memory of a plan whose tiles have this cost, and tells whether there is so much. */
+/* Sets the plan's tile cost and memory needs. True if they fit the resources and the kernels. */
 bool rb_plan_fits(rb_plan *plan, rb_tile_cost cost);
 
 typedef struct {

@@ -6,7 +6,7 @@ static rb_span between(int64_t first, int64_t end) {
     return (rb_span){first, rb_max(0, end - first)};
 }
 
-/* Also for the part behind the last. */
+/* The first index of a part, or the end of the whole for a part past the last. */
 static int64_t start_of(rb_tiling grid, int64_t part) {
     return part < grid.parts ? rb_tiling_part(grid, part).first : rb_end(grid.whole);
 }
@@ -27,7 +27,7 @@ static rb_status add_rows_from(const rb_job *job, int64_t first, rb_tasks *tasks
     return add(job, (rb_block){rows, between(job->cols.first, first)}, job->depth.first, tasks);
 }
 
-/* Of a round's `stripes` and `rows`, all from column `next` on. */
+/* Adds the tiles of a round, which has these `stripes` and `rows`, from column `next` on. */
 static rb_status add_rest_of_round(const rb_plan *plan, rb_span stripes, rb_span rows, int64_t next,
                                    rb_tasks *tasks) {
     const rb_job *job = plan->job;

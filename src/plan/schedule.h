@@ -1,6 +1,5 @@
-/* A plan as the sequence of steps that one rank takes. Each thread of the pipeline walks a copy of
- * its own, so threads share no queue of orders: they only tell each other how far they have come.
- */
+/* A plan as the sequence of steps that one rank takes. Each pipeline thread iterates over its own
+ * copy, so the threads need no work queue, only counters of their progress. */
 #pragma once
 
 #include "plan/plan.h"
@@ -18,12 +17,12 @@ typedef struct {
 struct rb_step {
     int64_t index, round;
     rb_block tile;          /* of the result; empty when the rank only helps with reading */
-    rb_span stripe, column; /* that it was cut from */
+    rb_span stripe, column; /* the rows and columns that the tile lies in */
     bool in_first_tile, in_last_tile; /* of the stripe */
     rb_span depth;
-    bool is_first_pass; /* the step only finds the statistics of its rows */
-    bool opens, last;   /* of the panels in its sweep */
-    bool first;         /* it opens the sweep, and no sums were saved before it */
+    bool is_first_pass; /* the step only computes row statistics */
+    bool opens, last;   /* it is the first, or the last, panel of its sweep */
+    bool first;         /* `opens`, and there are no saved sums to restore */
     bool diagonal;
     int writer; /* the rank that writes the tile */
     rb_panel_place places[RB_INPUTS];
@@ -48,8 +47,7 @@ rb_schedule rb_schedule_of(const rb_plan *plan, int rank);
  * the inputs that are shared. */
 bool rb_schedule_next(rb_schedule *schedule, rb_step *step);
 
-/* Where every rank is once it has taken `step` steps. Past the last, `round` is the plan's count.
- */
+/* Where every rank is after `step` steps. Past the last step, `round` is the plan's `rounds`. */
 typedef struct {
     int64_t step, round, column, panel;
     bool is_first_pass;

@@ -13,7 +13,7 @@
 #define RB_READ_RATE_PER_THREAD       3e9           /* measured */
 #define RB_INFLATE_RATE_PER_THREAD    0.4e9         /* measured */
 #define RB_MOST_READ_RATE             30e9          /* measured: the memory bus is full */
-#define RB_MOST_COPYING_READERS       12            /* measured: so many fill it */
+#define RB_MOST_COPYING_READERS       12            /* measured: enough to fill the bus */
 #define RB_READ_CALL_SECONDS          0.7e-6        /* measured */
 #define RB_WRITE_CALL_SECONDS         1.8e-6        /* measured */
 #define RB_USUAL_WRITE_RATE           3e9           /* measured */

@@ -1,14 +1,14 @@
-/* Starts the stages of a pipeline, and conducts them from the main thread.
+/* Starts the stages of a pipeline, and coordinates the ranks from the main thread.
  *
- * The ranks vote whenever something happens, and several times a second otherwise. A transfer
- * starts only when all have voted for it, and a failure is just another vote. So no rank is ever
- * left inside a call that another will never make. */
+ * The ranks vote, by an allreduce, whenever a stage has an event, and several times a second
+ * otherwise. A transfer starts only when all have voted for it, and failures are reported by vote
+ * too. So no rank is left inside a collective call that another will never make. */
 #pragma once
 
 #include "engine/pipeline.h"
 
 /* Collective: a failure on any rank stops them all, with the same status. */
-rb_status rb_pipeline_run(rb_context *ctx, rb_pipeline *pipeline);
+rb_status rb_pipeline_run(rb_pipeline *pipeline);
 
 /* Runs a plan for one rank, with no checkpoints and no spill files. It is not collective. `result`
  * has the datasets' offsets in the store. */

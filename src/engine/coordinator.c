@@ -1,4 +1,4 @@
-#include "engine/conductor.h"
+#include "engine/coordinator.h"
 
 #include "base/context.h"
 #include "engine/checkpoint.h"
@@ -12,19 +12,19 @@ enum { NANOSECONDS = 1000000000, OTHER_STAGES = 5 };
 #define TICK_SECONDS 0.1
 #define SHORTEST_TICK_SECONDS 0.002
 
-/* Progress travels in a vote as a whole number of these parts. */
+/* Votes are integers, so progress is sent as a fraction times this. */
 #define PROGRESS_PARTS 1e12
 
-typedef struct conductor conductor;
+typedef struct coordinator coordinator;
 
 typedef struct {
-    conductor *conductor;
+    coordinator *coordinator;
     rb_stage *stage;
     int number;
     pthread_t thread;
 } worker;
 
-struct conductor {
+struct coordinator {
     rb_pipeline *pipeline;
     worker workers[RB_MOST_READERS + OTHER_STAGES];
     int started;
@@ -35,24 +35,24 @@ struct conductor {
     rb_message_text message;
 };
 
-static void note_outcome(conductor *self, rb_status status, int finished) {
+static void note_outcome(coordinator *self, rb_status status, int finished) {
     pthread_mutex_lock(&self->pipeline->lock);
     self->finished += finished;
     if (self->status == RB_OK && status != RB_OK && status != RB_CANCELLED) {
         self->status = status;
         self->message = rb_message(self->pipeline->ctx);
     }
-    pthread_cond_signal(&self->pipeline->news);
+    pthread_cond_signal(&self->pipeline->wake_up);
     pthread_mutex_unlock(&self->pipeline->lock);
 }
 
 static void *work(void *argument) {
     const worker *own = argument;
-    note_outcome(own->conductor, own->stage(own->conductor->pipeline, own->number), 1);
+    note_outcome(own->coordinator, own->stage(own->coordinator->pipeline, own->number), 1);
     return NULL;
 }
 
-static rb_status start_stage(conductor *self, rb_stage *stage, int number) {
+static rb_status start_stage(coordinator *self, rb_stage *stage, int number) {
     worker *own = &self->workers[self->started];
     *own = (worker){self, stage, number};
     int error = pthread_create(&own->thread, NULL, work, own);
@@ -66,7 +66,7 @@ static rb_status start_stage(conductor *self, rb_stage *stage, int number) {
 }
 
 /* Loading the kernels, reading and pinning each take a while, so they start together. */
-static rb_status start_stages(conductor *self) {
+static rb_status start_stages(coordinator *self) {
     rb_pipeline *pipeline = self->pipeline;
     RB_TRY(start_stage(self, rb_stage_compute, 0));
     for (int reader = 0; reader < pipeline->plan->readers; reader++)
@@ -81,7 +81,7 @@ static rb_status start_stages(conductor *self) {
 typedef struct {
     int64_t failed, finished, transfer, progress;
     rb_checkpoint_votes checkpoint;
-} ballot;
+} vote_counts;
 
 /* Computing and writing each count for as much as the model expects them to take. */
 static double share_done(const rb_pipeline *pipeline) {
@@ -92,8 +92,8 @@ static double share_done(const rb_pipeline *pipeline) {
            writing * (double)pipeline->bytes_written / fmax(bytes, 1);
 }
 
-/* Waits until this rank has news, but no longer than a tick. */
-static ballot prepare_vote(conductor *self) {
+/* Waits for an event from a stage, or for one tick, and returns this rank's votes. */
+static vote_counts prepare_vote(coordinator *self) {
     rb_pipeline *pipeline = self->pipeline;
     double tick =
         fmin(TICK_SECONDS, fmax(rb_work_interval(pipeline->work) / 4, SHORTEST_TICK_SECONDS));
@@ -103,29 +103,30 @@ static ballot prepare_vote(conductor *self) {
     deadline.tv_sec += deadline.tv_nsec / NANOSECONDS;
     deadline.tv_nsec %= NANOSECONDS;
 
-    ballot vote;
+    vote_counts vote;
     pthread_mutex_lock(&pipeline->lock);
     do {
-        vote = (ballot){self->status != RB_OK, self->finished == self->started,
-                        pipeline->transfer != NULL};
+        vote = (vote_counts){self->status != RB_OK, self->finished == self->started,
+                             pipeline->transfer != NULL};
     } while (!vote.failed && !vote.finished && !vote.transfer && !pipeline->checkpoints.is_saved &&
-             pthread_cond_timedwait(&pipeline->news, &pipeline->lock, &deadline) == 0);
+             pthread_cond_timedwait(&pipeline->wake_up, &pipeline->lock, &deadline) == 0);
     pthread_mutex_unlock(&pipeline->lock);
     vote.progress = (int64_t)(share_done(pipeline) * PROGRESS_PARTS);
     vote.checkpoint = rb_checkpoint_vote(pipeline);
     return vote;
 }
 
-/* Returns once all ranks have finished, or any has failed. A failure of its own, or a stop, is the
- * same on all. */
-static rb_status conduct(conductor *self) {
+/* The voting loop. It returns RB_OK once all ranks have finished or a stage has failed on any; the
+ * stage's status is in `self`. Any other status comes from a checkpoint, and all ranks get it. */
+static rb_status coordinate(coordinator *self) {
     rb_pipeline *pipeline = self->pipeline;
     for (;;) {
-        ballot votes = prepare_vote(self);
+        vote_counts votes = prepare_vote(self);
         rb_world_reduce(pipeline->world, &votes, sizeof votes / sizeof(int64_t), RB_SUM_INT64);
         if (votes.failed > 0 || votes.finished == pipeline->world->size) return RB_OK;
-        if (votes.transfer == pipeline->world->size) note_outcome(self, rb_grid_serve(pipeline), 0);
-        RB_TRY(rb_checkpoint_act(pipeline, votes.checkpoint));
+        if (votes.transfer == pipeline->world->size)
+            note_outcome(self, rb_grid_run_transfer(pipeline), 0);
+        RB_TRY(rb_checkpoint_advance(pipeline, votes.checkpoint));
         double done =
             pipeline->share_before + pipeline->share * (double)votes.progress / PROGRESS_PARTS;
         if (pipeline->share > 0) rb_show_progress(pipeline->ctx, done);
@@ -146,7 +147,7 @@ static void connect_stages(rb_pipeline *pipeline) {
     rb_checkpoints_start(&pipeline->checkpoints);
 }
 
-static void stop_stages(conductor *self) {
+static void stop_stages(coordinator *self) {
     rb_pipeline *pipeline = self->pipeline;
     for (int reader = 0; reader < pipeline->plan->readers; reader++)
         rb_ring_cancel(&pipeline->read_rings[reader]);
@@ -163,7 +164,7 @@ static void stop_stages(conductor *self) {
         pipeline->job->operation->release(pipeline->operation_state);
 }
 
-static rb_status run_stages(conductor *self) {
+static rb_status run_stages(coordinator *self) {
     rb_pipeline *pipeline = self->pipeline;
     rb_buffers *buffers = &pipeline->buffers;
     RB_TRY(rb_world_agree(pipeline->world,
@@ -176,19 +177,19 @@ static rb_status run_stages(conductor *self) {
         pipeline->tally.fell_back_to_mpi = true;
     connect_stages(pipeline);
     note_outcome(self, start_stages(self), 0);
-    rb_status status = conduct(self);
+    rb_status status = coordinate(self);
     stop_stages(self);
     /* Only a rank that was asked to stop knows why. */
     return status == RB_STOPPED ? rb_stop_check(self->pipeline->ctx) : status;
 }
 
-rb_status rb_pipeline_run(rb_context *ctx, rb_pipeline *pipeline) {
-    conductor self = {pipeline};
+rb_status rb_pipeline_run(rb_pipeline *pipeline) {
+    coordinator self = {pipeline};
     rb_tally *tally = &pipeline->tally;
     pipeline->ctx = pipeline->world->ctx;
     pipeline->job = pipeline->plan->job;
     pipeline->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    pipeline->news = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pipeline->wake_up = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     tally->total = 0;
     memset(tally->invalid, 0, sizeof tally->invalid);
     note_outcome(&self, run_stages(&self), 0);
@@ -199,7 +200,7 @@ rb_status rb_pipeline_run(rb_context *ctx, rb_pipeline *pipeline) {
     tally->bytes.read += pipeline->bytes_read;
     tally->bytes.sent += pipeline->bytes_sent;
     tally->bytes.written += pipeline->bytes_written;
-    if (self.status != RB_OK) rb_set_message(ctx, "%s", self.message.text);
+    if (self.status != RB_OK) rb_set_message(pipeline->ctx, "%s", self.message.text);
     return rb_world_agree(pipeline->world, self.status);
 }
 
@@ -218,7 +219,7 @@ rb_status rb_run_alone(const rb_plan *plan, rb_device *device, const rb_store *s
                             RB_TRANSPORT_MPI,
                             &(rb_spill){0},
                             .is_timed = true};
-    rb_status status = rb_pipeline_run(device->ctx, &pipeline);
+    rb_status status = rb_pipeline_run(&pipeline);
     *tally = pipeline.tally;
     *seconds = rb_timeline_seconds(&timeline);
     return status;
