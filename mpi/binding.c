@@ -71,5 +71,5 @@ int rb_fair_threads(const cpu_set_t *allowed, int ranks, int rank) {
         for (int other = 0; other < ranks; other++) users += CPU_ISSET(core, &allowed[other]) != 0;
         share += 1.0 / users;
     }
-    return (int)rb_max(1, (int64_t)(share + 1e-6)); /* three thirds make a whole core */
+    return (int)rb_max(1, (int64_t)(share + 1e-6)); /* 3 * (1.0 / 3) must count as 1 */
 }

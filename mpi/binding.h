@@ -26,5 +26,6 @@ rb_text rb_mig_slice_for(const char *visible_devices, int node_rank);
 /* The ranks that use the same GPU as `rank`, itself included. */
 int rb_gpu_sharers(const rb_gpu_list *visible, int ranks, const int *chosen, int rank);
 
-/* Each core counts equally for all the ranks that may run on it. At least 1. */
+/* A rank's share of the cores, at least 1. Each core is split among the ranks that may run on
+ * it. */
 int rb_fair_threads(const cpu_set_t *allowed, int ranks, int rank);

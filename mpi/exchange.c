@@ -3,7 +3,8 @@
 #include "base/context.h"
 #include "mpi/communicator.h"
 
-/* MPI counts are int. A broadcast runs beside the kernel, so each message may wait for a core. */
+/* MPI counts are int. Messages are large, since each may wait for a core that the kernel is
+ * using. */
 #define BROADCAST_BYTES RB_GIB
 
 /* Sums of this size stay in a core's cache. Eight ranks take three times as long with 8 MiB. */
@@ -64,8 +65,8 @@ static bool suits_slices(const rb_exchange *exchange) {
            exchange->buffer_bytes >= REDUCE_BYTES;
 }
 
-/* In MPI_Reduce most cores wait while a few add. Here every rank adds up one slice of each part, in
- * its host buffer. Returns the end of the line, which is too short for a part. */
+/* A reduce-scatter and a gather: in MPI_Reduce most cores wait while a few add, but here every rank
+ * adds one slice. Returns the tail of `line` that is too short to slice. */
 static rb_view reduce_in_slices(const rb_exchange *exchange, rb_view line, int root) {
     const rb_world *world = exchange->world;
     int ranks = world->size;
@@ -95,7 +96,7 @@ rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root) {
         return RB_OK;
     }
     int64_t most = exchange->buffer_bytes / rb_type_size(tile.type);
-    rb_status status = RB_OK; /* after a failed copy we go on, since the others will */
+    rb_status status = RB_OK; /* after a failed copy, still join the other ranks' reductions */
     for (int64_t done = 0; done < line.cols; done += most) {
         rb_view part = rb_view_cols(line, (rb_span){done, rb_min(most, line.cols - done)});
         rb_view host = rb_view_dense(exchange->host_buffer, tile.type, 1, part.cols);

@@ -15,18 +15,19 @@ const char *rb_nccl_library(void);
 typedef struct {
     const rb_world *world;
     rb_device *device;
-    void *host_buffer, *device_buffer; /* the caller's */
+    void *host_buffer, *device_buffer; /* owned by the caller */
     int64_t buffer_bytes;
     void *nccl;      /* a communicator, or NULL for MPI */
     double deadline; /* for NCCL's calls, by rb_now(); infinite once it has started */
 } rb_exchange;
 
-/* The first five fields come set. RB_TRANSPORT_AUTO tries NCCL, and if that fails on any rank, all
- * take MPI, with a note. Close after a failure too. */
+/* The caller sets the first five fields. RB_TRANSPORT_AUTO tries NCCL, and if that fails on any
+ * rank, all use MPI and log a note. Close the exchange after a failure too. */
 rb_status rb_exchange_open(rb_exchange *exchange, rb_transport transport);
 void rb_exchange_close(rb_exchange *exchange);
 
-/* A failure in these two leaves no rank waiting. The others get RB_OK or RB_CANCELLED. */
+/* If a broadcast or a reduction fails on one rank, the others get RB_OK or RB_CANCELLED: none
+ * hangs. */
 
 /* Fills the row-major `to`, which fits the buffers, from the host memory of rank `root`. */
 rb_status rb_exchange_broadcast(rb_exchange *exchange, rb_view to, void *from_root, int root);

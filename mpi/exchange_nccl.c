@@ -1,5 +1,6 @@
-/* NCCL would wait for good for a rank that has failed. So its calls are made not to block, and the
- * ranks vote through MPI while a call runs. They leave it together, whether it works or not. */
+/* The exchange over NCCL. A blocking NCCL call would wait forever for a rank that has failed. So
+ * the calls are non-blocking, and the ranks vote through MPI while one runs. They return together,
+ * whether it works or not. */
 #include "mpi/exchange.h"
 
 #include "base/clock.h"
@@ -28,7 +29,8 @@ static rb_status check(rb_context *ctx, ncclResult_t result, const char *call) {
 
 #define NCCL_CALL(ctx, call) check(ctx, (call), #call)
 
-/* Nothing is in flight after a good run, and after a bad one only an abort is sure to return. */
+/* Always aborts: nothing is in flight after a good run, and after a bad one ncclCommDestroy may
+ * hang. */
 static void close_nccl(rb_exchange *exchange) {
     if (exchange->nccl) (void)ncclCommAbort(exchange->nccl);
     exchange->nccl = NULL;
@@ -46,7 +48,7 @@ static rb_status poll_call(rb_exchange *exchange, bool *is_done) {
                  isinf(exchange->deadline) ? "a transfer" : "connecting the ranks"));
     *is_done = state == ncclSuccess && cudaStreamQuery(stream_of(exchange)) != cudaErrorNotReady;
     double seconds;
-    if (*is_done) /* or the GPU has faulted, which this reports */
+    if (*is_done) /* finish() reports a GPU fault, if that is what ended the call */
         return exchange->device->backend->finish(exchange->device, RB_STREAM_EXCHANGE, &seconds);
     if (rb_now() < exchange->deadline) return RB_OK;
     return rb_fail(exchange->world->ctx,

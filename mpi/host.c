@@ -36,7 +36,7 @@ static int64_t number_in_file(const char *folder, const char *name, const char *
     return positive_number(find_in_file(folder, name, key).text, otherwise);
 }
 
-/* Cached files count against a cgroup, but give way when memory is wanted. */
+/* Only anonymous memory counts as used, since the cgroup's page cache can be reclaimed. */
 static int64_t memory_left_v2(const char *group) {
     return number_in_file(group, "memory.max", "", INT64_MAX) -
            number_in_file(group, "memory.stat", "anon ", 0);

@@ -1,7 +1,6 @@
 #include "mpi/placement.h"
 
 #include "base/context.h"
-#include "base/text.h"
 #include "mpi/exchange.h"
 #include "mpi/host.h"
 
@@ -133,8 +132,8 @@ rb_status rb_placement_close(rb_context *ctx) {
     return status;
 }
 
-void rb_placement_imagine(rb_placement *placement, const rb_placement_options *options, int ranks,
-                          bool on_cluster) {
+void rb_placement_simulate(rb_placement *placement, const rb_placement_options *options, int ranks,
+                           bool on_cluster) {
     const int always_plausible = 8; /* people test with more ranks than cores */
     int cores = placement->device.threads * placement->node_ranks, gpus = placement->visible_gpus;
     bool on_this_host =

@@ -13,8 +13,8 @@ typedef struct {
     bool expects_gemm;
 
     /* What the environment says. */
-    const char *expected_gpu; /* the sign that this rank was meant to have one, or NULL */
-    int64_t granted_bytes;    /* to all the ranks of a host; 0 if nothing says */
+    const char *expected_gpu; /* why this rank should have a GPU, for messages; or NULL */
+    int64_t granted_bytes;    /* Slurm's memory grant for this host, or 0 */
     bool has_launcher;
 } rb_placement_options;
 
@@ -28,28 +28,28 @@ typedef struct rb_placement {
     int64_t granted_bytes;
 } rb_placement;
 
-/* Collective. Gives the context its placement, with the device open, and notes what the user should
- * know about the choice. The second is for the context's end, and also after a failure. */
+/* Collective. Chooses and opens this rank's device, sets ctx->placement, and logs anything
+ * surprising about the choice. Call rb_placement_close() after a failure too. */
 rb_status rb_placement_open(rb_context *ctx, const rb_placement_options *options);
 rb_status rb_placement_close(rb_context *ctx);
 
 /* For a dry run: changes the shares to those of a job of `ranks` ranks. They run on this host if it
  * could plausibly hold them, unless `on_cluster`, and otherwise on hosts like it, with one rank for
  * each GPU. */
-void rb_placement_imagine(rb_placement *placement, const rb_placement_options *options, int ranks,
-                          bool on_cluster);
+void rb_placement_simulate(rb_placement *placement, const rb_placement_options *options, int ranks,
+                           bool on_cluster);
 
 /* Whether NCCL is built in, and each rank has a GPU of its own. */
 bool rb_nccl_suits(const rb_placement *placement);
 
-/* What every rank can count on. It is the same on all of them, so they all make the same plan. */
+/* The resources that every rank has. They are the same on all ranks, so all make the same plan. */
 typedef struct {
     const rb_backend *backend;
     rb_rates rates;
     int threads;
     int64_t host_bytes, device_bytes;
-    double patience; /* seconds of work that may go unsaved; 0 for no limit. The caller sets it */
+    double checkpoint_seconds; /* --checkpoint, or 0 for no limit; the caller sets it */
 } rb_resources;
 
-/* Collective. Within the context's memory cap, or a fair share of what is free. */
+/* Collective. The memory is the context's cap, or a fair share of what is free if that is less. */
 rb_status rb_placement_resources(rb_context *ctx, rb_resources *resources);

@@ -45,9 +45,9 @@ static void merge_sums_of(void *theirs, void *mine, int *count, MPI_Datatype *ty
     for (int i = 0; i < *count; i++) sums[i] = rb_sum_merge(((const rb_sum *)theirs)[i], sums[i]);
 }
 
-enum { ROLL_CALL_TAG = 2 }; /* version 0.1.0 uses tag 1 */
+enum { OLD_VERSION_TAG = 2 }; /* version 0.1.0 uses tag 1 */
 
-/* 0.2.1 is 2001. */
+/* This version as an integer: 0.2.1 is 2001. */
 static int64_t own_version(void) {
     char *rest;
     int64_t major = strtoll(RB_VERSION, &rest, 10), minor = strtoll(rest + 1, &rest, 10);
@@ -65,25 +65,26 @@ static rb_status fail_mixed_versions(rb_context *ctx, int64_t oldest, int64_t ne
                    version_text(oldest).text, version_text(newest).text);
 }
 
-/* Version 0.1.0 does not ask for versions, so its ranks can only be aborted. A rank that hears
- * from a lower one leaves that, and the message, to it. */
+/* Version 0.1.0 takes no part in the version check, so a job that includes it can only be aborted.
+ * The lowest newer rank does that and prints the message; the ranks that hear from it wait. */
 static void abort_beside_first_version(const rb_world *world) {
     MPI_Request request;
     for (int rank = world->rank + 1; rank < world->size; rank++) {
-        RB_MPI(world, MPI_Isend(NULL, 0, MPI_BYTE, rank, ROLL_CALL_TAG, world->mpi->all, &request));
+        RB_MPI(world,
+               MPI_Isend(NULL, 0, MPI_BYTE, rank, OLD_VERSION_TAG, world->mpi->all, &request));
         RB_MPI(world, MPI_Request_free(&request));
     }
     int has_heard = 0;
     for (double since = rb_now(); rb_now() < since + (has_heard ? 30 : 1); rb_sleep(0.01))
-        RB_MPI(world, MPI_Iprobe(MPI_ANY_SOURCE, ROLL_CALL_TAG, world->mpi->all, &has_heard,
+        RB_MPI(world, MPI_Iprobe(MPI_ANY_SOURCE, OLD_VERSION_TAG, world->mpi->all, &has_heard,
                                  MPI_STATUS_IGNORE));
     (void)fail_mixed_versions(world->ctx, 1000, own_version());
     abort_job(world);
 }
 
-/* The ranks find out whether they have one version, and one host. Every version must make exactly
- * the collective calls that lead up to the answer, or a mixed job would hang. */
-static rb_status meet(rb_world *world) {
+/* Finds out whether all ranks run one version, and on one host. Every version must make exactly the
+ * same collective calls up to the answer, or a job of mixed versions would hang. */
+static rb_status check_versions_and_hosts(rb_world *world) {
     rb_world first = *world;
     rb_world_broadcast(world, first.host, sizeof first.host, 0);
     /* Containers on one machine share its memory, but may each mount a file system of their own. */
@@ -113,7 +114,7 @@ rb_status rb_world_start(rb_context *ctx, bool uses_mpi, rb_world *world) {
     RB_MPI(world, MPI_Comm_rank(world->mpi->node, &world->node_rank));
     RB_MPI(world, MPI_Comm_size(world->mpi->node, &world->node_size));
     RB_MPI(world, MPI_Op_create(merge_sums_of, true, &world->mpi->merge_sums));
-    return meet(world);
+    return check_versions_and_hosts(world);
 }
 
 void rb_world_end(rb_world *world) {
@@ -124,8 +125,8 @@ void rb_world_end(rb_world *world) {
     free(world->mpi);
 }
 
-/* MPI's own waits spin, on a core that this rank's readers and kernels may need. */
-static void wait_politely(const rb_world *world, MPI_Request *request) {
+/* Polls and sleeps, because MPI_Wait spins on a core that the readers and kernels may need. */
+static void wait_sleeping(const rb_world *world, MPI_Request *request) {
     double since = rb_now();
     for (int done = 0;;) {
         RB_MPI(world, MPI_Test(request, &done, MPI_STATUS_IGNORE));
@@ -150,12 +151,12 @@ void rb_world_reduce(const rb_world *world, void *values, int count, rb_reductio
         [RB_MAX_DOUBLE] = {MPI_DOUBLE, MPI_MAX},
         [RB_SUM_LONG_DOUBLE] = {MPI_LONG_DOUBLE, MPI_SUM},
         [RB_SUM_TWO_DOUBLES] = {MPI_C_DOUBLE_COMPLEX,
-                                world->mpi->merge_sums}, /* the same two doubles */
+                                world->mpi->merge_sums}, /* an rb_sum is two doubles */
     };
     MPI_Request request;
     RB_MPI(world, MPI_Iallreduce(MPI_IN_PLACE, values, count, kinds[reduction].type,
                                  kinds[reduction].operation, world->mpi->all, &request));
-    wait_politely(world, &request);
+    wait_sleeping(world, &request);
 }
 
 void rb_world_broadcast(const rb_world *world, void *data, int bytes, int root) {
@@ -208,9 +209,9 @@ rb_status rb_world_gather(const rb_world *world, rb_scope scope, const void *min
     return RB_OK;
 }
 
-/* The counts come first in `places`, and there is room for as many starts behind them. */
-static rb_status pool(const rb_world *world, rb_list mine, int item_bytes, int *places,
-                      rb_list *all) {
+/* `places` has room for two arrays of one int for each rank: the counts, and the displacements. */
+static rb_status gather_lists(const rb_world *world, rb_list mine, int item_bytes, int *places,
+                              rb_list *all) {
     int *starts = places + world->size, total = 0;
     RB_MPI(world,
            MPI_Allgather(&(int){(int)mine.count}, 1, MPI_INT, places, 1, MPI_INT, world->mpi->all));
@@ -227,13 +228,13 @@ static rb_status pool(const rb_world *world, rb_list mine, int item_bytes, int *
     return RB_OK;
 }
 
-rb_status rb_world_pool(const rb_world *world, rb_list mine, int item_bytes, rb_list *all) {
+rb_status rb_world_gather_lists(const rb_world *world, rb_list mine, int item_bytes, rb_list *all) {
     if (world->size == 1)
         return rb_list_append(world->ctx, all, mine.items, mine.count, item_bytes);
     int *places = calloc(world->size, 2 * sizeof *places);
     rb_status status =
         rb_world_agree(world, places ? RB_OK : rb_fail(world->ctx, "out of host memory"));
-    if (status == RB_OK && places) status = pool(world, mine, item_bytes, places, all);
+    if (status == RB_OK && places) status = gather_lists(world, mine, item_bytes, places, all);
     free(places);
     return status;
 }

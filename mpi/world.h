@@ -1,7 +1,7 @@
-/* The ranks of a job, and the small things that they must agree on.
+/* The ranks of a job, and the collectives by which they agree.
  *
- * Everything here that takes a world is collective, and only the main thread may call it. A failure
- * of MPI itself logs its message and ends the whole job. */
+ * Every call that takes a world is collective, and only the main thread may make it. A failure of
+ * MPI itself logs its message and aborts the job. */
 #pragma once
 
 #include "base/context.h"
@@ -22,8 +22,9 @@ static inline rb_world rb_world_alone(rb_context *ctx) {
     return (rb_world){ctx, .size = 1, .node_size = 1};
 }
 
-/* For a program: starts MPI, and takes all its ranks. Without `uses_mpi` the rank is alone, which
- * saves most of a second. Fails on all ranks if they run different versions. End it in any case. */
+/* For a program: starts MPI, and uses MPI_COMM_WORLD. Without `uses_mpi` the rank runs alone, which
+ * saves most of a second. Fails on all ranks if they run different versions of rowblock. Call
+ * rb_world_end() after a failure too. */
 rb_status rb_world_start(rb_context *ctx, bool uses_mpi, rb_world *world);
 void rb_world_end(rb_world *world);
 
@@ -48,19 +49,19 @@ typedef enum {
     RB_SUM_TWO_DOUBLES /* of rb_sum */
 } rb_reduction;
 
-/* In place, with the result on every rank. A rank that has to wait sleeps, and frees its core. */
+/* An allreduce in place. A rank that has to wait sleeps, which frees its core. */
 void rb_world_reduce(const rb_world *world, void *values, int count, rb_reduction reduction);
 
 void rb_world_broadcast(const rb_world *world, void *data, int bytes, int root);
 
-/* The ranks leave it at nearly the same moment, since they spin meanwhile. */
+/* A spinning barrier, so the ranks leave it at nearly the same moment. */
 void rb_world_barrier(const rb_world *world);
 
 typedef enum { RB_ALL_RANKS, RB_THIS_NODE } rb_scope;
 
-/* Gives each rank one record from each rank in its scope, in order. The caller frees `all`. */
+/* An allgather of one record from each rank in the scope. The caller frees `all`. */
 rb_status rb_world_gather(const rb_world *world, rb_scope scope, const void *mine, int bytes,
                           void **all);
 
-/* Adds the items of every rank's `mine`, in the order of the ranks, to `all` on every rank. */
-rb_status rb_world_pool(const rb_world *world, rb_list mine, int item_bytes, rb_list *all);
+/* An allgatherv: appends every rank's `mine` to `all`, in rank order. */
+rb_status rb_world_gather_lists(const rb_world *world, rb_list mine, int item_bytes, rb_list *all);
