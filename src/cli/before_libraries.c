@@ -1,5 +1,5 @@
-/* What must happen before any library starts. OpenBLAS maps a buffer for each core as it loads,
- * and under a limit on memory it may spin for ever, before main() could say why. */
+/* Checks the ulimits before any shared library is initialised. OpenBLAS maps a buffer for each core
+ * as it loads, and under a limit on memory it may spin for ever, before main() could say why. */
 #include "base/clock.h"
 #include "base/ulimit.h"
 #include "cli/console.h"
@@ -17,8 +17,8 @@
 /* Enough for a job's own files. MPI needs a few dozen more, and does not fail cleanly. */
 enum { LEAST_FILES = 16, LEAST_FILES_WITH_MPI = 64 };
 
-/* The ranks cannot agree yet. The others give the launcher time to end them for the first's sake.
- */
+/* Prints the error and exits. MPI has not started, so ranks other than 0 first sleep, and the
+ * launcher usually ends them before they repeat it. */
 static void refuse(void) {
     if (rb_launcher_rank() > 0) rb_sleep(5);
     rb_log_error(rb_message(rb_process).text);
@@ -46,7 +46,8 @@ static bool cap_variable(const char *name, int most) {
     return (value < 1 || value > most) && setenv(name, rb_text_of("%d", most).text, true) == 0;
 }
 
-/* The libraries take these settings only from the environment that a process starts with. */
+/* Re-executes the program with fewer threads, since the libraries read these variables only as the
+ * process starts. */
 static void restart_within_limit(char **arguments) {
     bool has_changed =
         cap_variable("OPENBLAS_NUM_THREADS", 1);       /* more start when they are needed */

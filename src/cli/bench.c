@@ -27,7 +27,7 @@ typedef struct {
     int count;
 } bench_table;
 
-/* Its operands are named A and B, and its weights w. */
+/* One benchmark. Its operands are named A and B, and its weights w. */
 typedef struct {
     rb_type type;
     rb_shape shape; /* of each operand */

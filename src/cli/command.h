@@ -39,13 +39,13 @@ static inline bool rb_command_computes(const rb_command *command) {
     return command->options[1] == rb_computing_table;
 }
 
-/* -o, --force, --no-sync and --quiet, for the commands that only move data. They too land in
+/* -o, --force, --no-sync and --quiet, for the commands that only move data. They too are stored in
  * rb_run_asked. */
 extern const rb_option rb_converting_table[];
 
 rb_status rb_check_output_named(void);
 
-/* The output that those options ask for. It takes its name only if no operand changes meanwhile. */
+/* The output that those options name. Its commit fails if an operand has changed meanwhile. */
 rb_output rb_converted_output(const rb_call *call);
 
 /* For a command that writes HDF5: fails if the ending of `path` promises another format. */
@@ -55,8 +55,8 @@ rb_status rb_check_output_ending(const char *path);
 enum { RB_ONLY_COUNTS = 1, RB_EMITS_RECORDS = 2 };
 rb_status rb_check_computing_options(int exceptions);
 
-/* Collective. What comes before any computing command's run(). */
+/* Collective. The setup that precedes the run() of every computing command. */
 rb_status rb_prepare_to_compute(const rb_call *call);
 
-/* Runs a job that each rank has just tried to open, with the outcome `opened`, and closes it. */
+/* Collective. Runs a job and closes it. `opened` is this rank's status from opening the job. */
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened);

@@ -1,7 +1,6 @@
 /* What the computing commands share. */
 #include "cli/command.h"
 
-#include "base/context.h"
 #include "base/text.h"
 #include "base/ulimit.h"
 #include "io/export/table.h"
@@ -46,11 +45,12 @@ static rb_status parse_checkpoint(const rb_option *option, const char *text) {
     double *seconds = option->target;
     if (!rb_is_real(text, seconds) || !(*seconds >= 0))
         return rb_fail_value(option, text, "a number of seconds, such as 60");
-    *seconds = fmax(*seconds, 1e-3); /* so 0 is as often as can be */
+    *seconds = fmax(*seconds, 1e-3); /* 0 means as often as possible */
     return RB_OK;
 }
 
-/* Fewer fields would be minutes to Slurm and seconds to most people, so all three are asked for. */
+/* All three fields are required: Slurm reads a bare number as minutes, and most people as
+ * seconds. */
 static rb_status parse_time_limit(const rb_option *option, const char *text) {
     const char *rest = text;
     int64_t days = 0, hours = 0, minutes = 0;
@@ -77,7 +77,7 @@ static rb_status parse_rates(const rb_option *option, const char *text) {
         int64_t bytes;
         int length = (int)strcspn(rest, ",");
         rb_text size = rb_text_of("%.*s", length, rest);
-        bool is_bits = rb_ends_with(size.text, "b"); /* as links are sold */
+        bool is_bits = rb_ends_with(size.text, "b"); /* as network links are rated */
         if (!rate || is_bits ||
             rb_parse_size(&(rb_option){option->name, .target = &bytes}, size.text) != RB_OK)
             return rb_fail_value(option, text, "bytes a second, as in link=25G,read=80G,write=40G");
@@ -213,7 +213,7 @@ rb_status rb_check_computing_options(int exceptions) {
     return RB_OK;
 }
 
-/* Saved work is not left stranded for the sake of its name. */
+/* Checks the output's file ending, unless that would keep saved work from being resumed. */
 static rb_status check_name_of_result(void) {
     if (!rb_run_asked.output) return RB_OK;
     rb_output output = rb_output_named(rb_process, rb_run_asked.output, false, false);
@@ -221,8 +221,8 @@ static rb_status check_name_of_result(void) {
     return rb_check_output_ending(output.path);
 }
 
-/* Ranks must cut the work alike, so if a wrapper gave each its own --memory or ulimit, all take the
- * least. Of what a ulimit leaves, a quarter stays free for what no plan counts. */
+/* All ranks must make the same plan, so they take the least --memory or ulimit of any. A quarter of
+ * what a ulimit leaves stays free for allocations that the plan does not count. */
 static void agree_on_memory(const rb_world *world) {
     int64_t least = memory_asked ? memory_asked : INT64_MAX;
     int64_t allowed = rb_bytes_within_limit();
@@ -239,7 +239,7 @@ rb_status rb_prepare_to_compute(const rb_call *call) {
     return rb_check_same_sizes(call->world, call->operands, call->operand_count);
 }
 
-static void tell_of_stop(const rb_call *call) {
+static void report_stop(const rb_call *call) {
     if (rb_run_asked.dry_run)
         rb_log_stop(rb_message(rb_process).text, "no plan was made", NULL);
     else if (rb_run_asked.output)
@@ -260,6 +260,6 @@ rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened) {
         status = job->operation->inspect(job);
     if (status == RB_OK) status = rb_run(call->world, job, &rb_run_asked);
     rb_job_close(job);
-    if (status == RB_STOPPED) tell_of_stop(call);
+    if (status == RB_STOPPED) report_stop(call);
     return status;
 }

@@ -43,7 +43,7 @@ void rb_log_stop(const char *cause, const char *remedy, const char *command) {
     if (command) fprintf(stderr, "    %s\n", command);
 }
 
-/* Under mpirun our standard error is a pipe, and what counts is where mpirun passes it on to. */
+/* Under mpirun standard error is a pipe, so this looks at mpirun's own standard error. */
 static bool reaches_a_terminal(void) {
     if (isatty(STDERR_FILENO)) return true;
     struct stat own;

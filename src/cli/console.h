@@ -1,11 +1,11 @@
-/* What the program says on standard error. Every rank may call these, and only one is heard. */
+/* Messages on standard error. Every rank may call these, but main() silences all but one. */
 #pragma once
 
 #include "base/context.h"
 
 typedef enum { RB_LOG_NOTHING, RB_LOG_WARNINGS, RB_LOG_EVERYTHING } rb_log_level;
 
-/* Makes this process say no more than `level` from now on. */
+/* Lowers this process's log level to `level`. It never raises it. */
 void rb_log_at_most(rb_log_level level);
 
 /* A context's callbacks. Progress is a bar on a terminal, and sparse plain lines in a log. */

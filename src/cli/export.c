@@ -21,7 +21,7 @@ static const rb_option options[] = {
     {0},
 };
 
-/* Whether the ending of `path` tells of some format other than the one that --format names. */
+/* Whether the ending of `path` suggests some format other than the one that --format names. */
 static bool promises_another(const char *path, const rb_export_format *format) {
     for (int at = 0; at < RB_COUNT(format->endings) && format->endings[at]; at++)
         if (rb_ends_with(path, format->endings[at])) return false;
@@ -47,7 +47,7 @@ static rb_status choose_format(const char *path) {
                          path, ending, ending);
 }
 
-/* Only the command that computed a result tells what its rows and columns stand for. */
+/* Reads the command that made a result, which alone says what its rows and columns stand for. */
 static rb_status learn_origin(const rb_address *address) {
     const rb_format *format;
     RB_TRY(rb_recognise(rb_process, address->path, NULL, &format));

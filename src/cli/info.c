@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "io/formats/table.h"
 #include "io/operand.h"
 

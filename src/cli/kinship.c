@@ -47,7 +47,7 @@ static rb_status run(const rb_call *call) {
         return rb_fail_usage(
             rb_process, "--above needs each pair on one rank, so not --split inner; leave it out");
     if (!rb_run_asked.dry_run &&
-        !rb_run_asked.resume) { /* no need to count every allele before this is refused */
+        !rb_run_asked.resume) { /* refuse a bad output before the slow allele count */
         rb_output output =
             rb_output_named(rb_process, rb_run_asked.output, rb_run_asked.force, false);
         RB_TRY(RB_ON_FIRST_RANK(call->world, rb_output_check(&output)));

@@ -31,7 +31,7 @@ static bool is_in_step(void) {
     return getenv("SLURM_STEP_ID");
 }
 
-/* mpirun's own helpers are a step too, so its word comes first. */
+/* Inside Slurm, mpirun starts its daemons as a job step, so its own variables take precedence. */
 static bool is_from_mpirun(void) {
     return getenv("OMPI_COMM_WORLD_SIZE") || getenv("MPI_LOCALNRANKS") || !is_in_step();
 }
@@ -53,7 +53,7 @@ bool rb_launcher_needs_mpi(void) {
     return rank_for_mpi() >= 0 || (is_in_step() && !is_open_mpi());
 }
 
-/* Launchers make each rank's own process the leader of a group. */
+/* A launcher makes each rank a process group leader, which a script's child is not. */
 bool rb_launcher_awaits_process(bool may_be_scripted) {
     return launched_ranks() > 1 && rb_launcher_needs_mpi() && !isatty(STDIN_FILENO) &&
            (!may_be_scripted || getpgrp() == getpid());

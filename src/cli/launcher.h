@@ -1,4 +1,4 @@
-/* What the launcher that started this process has told it. None of this starts MPI. */
+/* What mpirun or srun has put in this process's environment. None of this starts MPI. */
 #pragma once
 
 #include "base/status.h"
@@ -11,8 +11,8 @@ int rb_launcher_rank(void);
 /* Whether there are other ranks, and some way to reach them. */
 bool rb_launcher_needs_mpi(void);
 
-/* Whether other ranks may be waiting for this very process. Not so for one that is typed at a
- * terminal, nor, with `may_be_scripted`, for one that a rank's script runs on the way. */
+/* Whether other ranks may be waiting for this process to start MPI. False if it was typed at a
+ * terminal, or, with `may_be_scripted`, if a rank's wrapper script started it. */
 bool rb_launcher_awaits_process(bool may_be_scripted);
 
 /* Fails if the launcher started several ranks, and MPI found this one alone. Each would otherwise

@@ -91,11 +91,8 @@ static rb_status run(const rb_call *call) {
                                  MOST_SIDE, call->operands[i]);
     }
 
-    rb_status status = rb_placement_open(rb_process, &rb_placement_asked);
-    if (status == RB_OK)
-        status = draw(call->world, &rb_process->placement->device, (rb_shape){sides[0], sides[1]});
-
-    return status;
+    RB_TRY(rb_placement_open(rb_process, &rb_placement_asked));
+    return draw(call->world, &rb_process->placement->device, (rb_shape){sides[0], sides[1]});
 }
 
 const rb_command rb_command_layout = {

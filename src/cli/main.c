@@ -1,6 +1,5 @@
 #include "cli/command.h"
 
-#include "base/clock.h"
 #include "base/context.h"
 #include "base/text.h"
 #include "base/ulimit.h"
@@ -118,7 +117,7 @@ int main(int count, char **arguments) {
     rb_process_start();
     rb_cpu_end_idle_threads();
 
-    /* A question needs neither MPI nor CUDA, unless other ranks would wait for this one. */
+    /* --help, --version and --man need no MPI, unless other ranks would wait for this one. */
     const rb_command *command = NULL;
     question asked = find_question(count, arguments, &command);
     answer(asked, command);
@@ -139,7 +138,7 @@ int main(int count, char **arguments) {
         rb_blame_limits(rb_process);
         rb_log_error(rb_message(rb_process).text);
     }
-    /* By now the result is safe, or an earlier failure was the one to report. */
+    /* Only a warning: the result is already safe, or an earlier failure has been reported. */
     if (rb_placement_close(rb_process) != RB_OK && status == RB_OK)
         rb_warn(rb_process, "%s", rb_message(rb_process).text);
     rb_world_end(&world);

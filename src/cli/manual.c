@@ -34,7 +34,7 @@ void rb_print_version(void) {
            JANSSON_VERSION, rb_cpu_library());
 }
 
-/* As a line or more of plain text, whatever it holds. */
+/* Prints text escaped for roff, and ends the line. */
 static void print_roff(const char *text) {
     for (const char *at = text; *at; at++) {
         if (at == text || at[-1] == '\n') fputs("\\&", stdout);

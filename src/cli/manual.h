@@ -1,4 +1,4 @@
-/* What the program says of itself. It all comes from the commands' own tables. */
+/* --help, --man and --version. The first two are generated from the commands' tables. */
 #pragma once
 
 #include "cli/command.h"

@@ -1,4 +1,4 @@
-/* Reads the command line that an output has kept. */
+/* Parses the command line that is stored in an output file. */
 #pragma once
 
 #include <stdbool.h>

@@ -43,7 +43,7 @@ static bool names_a_gpu(const char *value) {
     return value && value[0] && value[0] != '-' && strcmp(value, "NoDevFiles") != 0;
 }
 
-/* The sign that this rank was meant to have a GPU, or NULL. */
+/* Why this rank should have a GPU, for a message; or NULL. */
 static const char *expected_gpu(void) {
     static const char *const grants[] = {"SLURM_STEP_GPUS", "SLURM_JOB_GPUS"};
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
@@ -59,7 +59,7 @@ static int64_t number_in(const char *variable) {
     return text ? rb_clamp(strtoll(text, NULL, 10), 0, INT32_MAX) : 0;
 }
 
-/* Not every site enforces Slurm's grant with a cgroup; some kill the job afterwards. */
+/* Slurm's memory grant. Some sites set no cgroup limit, and kill a job that exceeds it instead. */
 static int64_t slurm_grant(void) {
     int64_t mebibytes = number_in("SLURM_MEM_PER_NODE");
     if (mebibytes == 0)

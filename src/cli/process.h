@@ -7,14 +7,15 @@
 
 extern rb_context *const rb_process;
 
-/* Comes before MPI starts, and before any thread does. */
+/* Call it before starting MPI or any thread. */
 void rb_process_start(void);
 
-/* Once the ranks are known. Fills in what the environment says of this rank's place. */
+/* Call it once the ranks are known. Fills in the placement options that come from the
+ * environment. */
 void rb_process_join(const rb_world *world, rb_placement_options *options);
 
 /* From here on SIGUSR1, SIGTERM and SIGINT only ask for a stop. */
 void rb_stop_on_signals(void);
 
-/* Asks in good time for the process to be gone `seconds` after it started. */
+/* Sets the deadline early enough for the process to exit within `seconds` of its start. */
 void rb_stop_within(double seconds);

@@ -60,7 +60,8 @@ rb_status rb_check_same_call(const rb_world *world, char *const *arguments, int 
     rb_status status =
         rb_world_agree(world, list_shared_words(arguments, count, may_have_gpus, &mine));
     if (status == RB_OK)
-        status = rb_world_pool(world, world->rank == 0 ? mine.any : (rb_list){0}, 1, &first.any);
+        status =
+            rb_world_gather_lists(world, world->rank == 0 ? mine.any : (rb_list){0}, 1, &first.any);
     if (status == RB_OK) status = rb_world_agree(world, compare(&mine, &first));
     rb_list_free(&mine);
     rb_list_free(&first);

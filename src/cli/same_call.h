@@ -4,7 +4,7 @@
 
 #include "mpi/world.h"
 
-/* Collective. Fails unless the ranks have the same arguments, but for the options that say where a
- * rank runs and with how much. Without `may_have_gpus`, --gpu is not among those. */
+/* Collective. Fails unless the ranks have the same arguments, apart from --memory, --threads,
+ * --quiet and, with `may_have_gpus`, --gpu. */
 rb_status rb_check_same_call(const rb_world *world, char *const *arguments, int count,
                              bool may_have_gpus);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/process.h"
-#include "engine/conductor.h"
+#include "engine/coordinator.h"
 #include "job/in_memory.h"
 #include "plan/planner.h"
 #include "verify/verify.h"
@@ -13,7 +13,7 @@
 enum { MOST_RUNS = 9 };
 
 #define ENOUGH_SECONDS 1.0
-#define PATIENCE_SECONDS 10.0
+#define MOST_CPU_SECONDS 10.0
 
 rb_status rb_generate_on(rb_device *device, rb_fill fill, rb_named_matrix *made) {
     rb_view host = made->matrix;
@@ -56,7 +56,7 @@ rb_status rb_time_job(const rb_job *job, rb_device *device, const rb_resources *
     void *memory;
     *seconds = 0;
     RB_TRY(rb_plan_make(job, resources, 1, RB_SPLIT_ROWS, &plan));
-    if (device->backend->is_host && plan.estimate.compute > PATIENCE_SECONDS) return RB_OK;
+    if (device->backend->is_host && plan.estimate.compute > MOST_CPU_SECONDS) return RB_OK;
     RB_TRY(device->backend->allocate(device, rb_memory_store_lay_out(&result), &memory));
     rb_memory_store store = rb_memory_store_at(rb_process, memory, device);
     rb_status status = measure(&plan, device, &store.store, &result, seconds);

@@ -1,14 +1,12 @@
 /* The kinds of value that options take. */
 #include "cli/options.h"
 
-#include "base/context.h"
 #include "base/text.h"
 #include "io/text/lines.h"
 #include "kernels/tile.h"
 #include "mpi/binding.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
 

@@ -6,10 +6,9 @@
 #include "base/packed.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#define PIECE_BYTES (512 * RB_KIB) /* which stays in a core's cache */
+#define PIECE_BYTES (512 * RB_KIB) /* fits a core's cache */
 
 RB_VECTORISED static void count_calls(const uint8_t *codes, int64_t samples,
                                       rb_variant_count *count) {
@@ -63,8 +62,8 @@ static rb_status count_variants(const counting_plan *plan, rb_span variants, voi
     return RB_OK;
 }
 
-static rb_status count_share(rb_context *ctx, const counting_plan *plan, rb_span share,
-                             rb_allele_counting *own) {
+static rb_status count_share(const counting_plan *plan, rb_span share, rb_allele_counting *own) {
+    rb_context *ctx = plan->cohort->source.ctx;
     void *memory;
     RB_TRY(rb_host_allocate(
         ctx, plan->scratch_bytes + plan->piece.rows * rb_packed_bytes(plan->piece.cols), &memory));
@@ -102,7 +101,7 @@ rb_status rb_count_alleles(const rb_world *world, const rb_cohort *cohort,
 #pragma omp parallel for num_threads(threads)
     for (int thread = 0; thread < threads; thread++) {
         rb_allele_counting did = {0};
-        rb_status status = count_share(world->ctx, &plan, rb_tiling_part(shares, thread), &did);
+        rb_status status = count_share(&plan, rb_tiling_part(shares, thread), &did);
 #pragma omp critical
         {
             if (status != RB_OK && thread < failed) failed = thread;
@@ -112,8 +111,7 @@ rb_status rb_count_alleles(const rb_world *world, const rb_cohort *cohort,
         }
     }
     /* The first share that failed is read again, so that the message names the first bad call. */
-    if (failed < threads)
-        (void)count_share(world->ctx, &plan, rb_tiling_part(shares, failed), counting);
+    if (failed < threads) (void)count_share(&plan, rb_tiling_part(shares, failed), counting);
     RB_TRY(rb_world_agree(world, failed < threads ? RB_ERROR : rb_stop_check(world->ctx)));
     for (int64_t first = 0; first < variants; first += RB_MIB)
         rb_world_reduce(world, counts + first, (int)(2 * rb_min(RB_MIB, variants - first)),

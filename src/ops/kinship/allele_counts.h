@@ -17,7 +17,7 @@ typedef struct {
     double read_seconds, compute_seconds;
 } rb_allele_counting;
 
-/* Collective. `counts` has one for each of the operands' variants, and comes as zeros, or with
- * `calls` below 0 for a variant that need not be read. */
+/* Collective. `counts` has an entry for each variant of the operands. The caller zeroes them, or
+ * sets `calls` below 0 for a variant to skip. */
 rb_status rb_count_alleles(const rb_world *world, const rb_cohort *cohort,
                            rb_allele_counting *counting, rb_variant_count *counts);

@@ -29,7 +29,7 @@ typedef struct {
 
     rb_span others;
     pair_sums *sums;      /* others x RB_LINES */
-    line_factor *factors; /* RB_LINES x the depth in hand */
+    line_factor *factors; /* RB_LINES x the current part of the depth */
     double *values;
 } kinship_check;
 
@@ -105,7 +105,7 @@ static expectation expect(const kinship_check *self, int line, int64_t other) {
     const rb_kinship *kinship = rb_kinship_of(params);
     double divisor = kinship->method->divides_by_calls ? sums.calls : kinship->divisor;
     double roundoff =
-        rb_unit_roundoff(params->result_type) + rb_unit_roundoff(RB_F64); /* ours too */
+        rb_unit_roundoff(params->result_type) + rb_unit_roundoff(RB_F64); /* the check rounds too */
     return (expectation){sums.value / divisor, sums.size / divisor,
                          (double)(self->job->k + 8) * roundoff * sums.size / divisor + DBL_MIN,
                          sums.calls};
@@ -121,7 +121,7 @@ static rb_status judge(const kinship_check *self, int line, int64_t other, doubl
     return RB_OK;
 }
 
-/* The line's row, or else its column. */
+/* Checks a sampled row of /V and /N, or without `is_row` the column of the same sample. */
 static rb_status judge_matrices(const kinship_check *self, int line, bool is_row) {
     const rb_job *job = self->job;
     rb_span others = is_row ? self->others : rb_overlap(self->others, job->rows),

@@ -3,7 +3,6 @@
 #include "ops/kinship/check_alleles.h"
 
 #include "base/random.h"
-#include "base/text.h"
 #include "io/file.h"
 #include "io/formats/plink/cohort.h"
 

@@ -17,7 +17,7 @@ static bool is_bed(const rb_cohort *cohort, int part) {
     return rb_bed_lists_of(cohort->parts[part].source);
 }
 
-/* A file for each chromosome is the usual case, and needs no look at the variants. */
+/* Whether two operands share a chromosome. If none do, as is usual, no variants need comparing. */
 static rb_status find_shared_chromosome(const rb_cohort *cohort, int autosomes, bool *is_shared) {
     int64_t stretches = 0;
     for (int part = 0; part < cohort->part_count; part++)
@@ -41,7 +41,7 @@ static bool is_column_number(const char *name, int64_t column) {
     return !*end && (number == column || number == column + 1);
 }
 
-/* 0 for a variant that cannot be told from others. */
+/* A digest that identifies a variant, or 0 if it cannot be told from others. */
 static uint64_t identify(const rb_variant *variant, int64_t column, bool by_site, int autosomes,
                          bool may_be_raw) {
     uint64_t locus = by_site ? rb_locus_digest(variant, autosomes) : 0;
@@ -50,7 +50,8 @@ static uint64_t identify(const rb_variant *variant, int64_t column, bool by_site
     return by_site ? rb_id_digest(variant) : rb_stem_digest(variant->id, may_be_raw);
 }
 
-/* Two .bed files go by site, and a dataset can go only by ID. */
+/* Fails on a variant that is in two operands. Two .bed files are compared by site, and a dataset by
+ * ID. */
 static rb_status claim_variants(const rb_cohort *cohort, const rb_variant_count *counts,
                                 bool by_site, int autosomes, rb_digest_table *table) {
     RB_TRY(rb_digest_table_new(cohort->source.ctx, rb_cohort_variants(cohort), table));
@@ -96,7 +97,7 @@ rb_status rb_check_variants_differ(const rb_cohort *cohort, const rb_variant_cou
     return has_named_dataset ? look_for_repeats(cohort, counts, false, autosomes) : RB_OK;
 }
 
-/* 0 if no variant among them varies, and so none counts. */
+/* A digest of the allele counts, or 0 if all the variants are monomorphic and so unused. */
 static uint64_t digest_of_counts(const rb_variant_count *counts, int64_t variants) {
     uint64_t digest = RB_DIGEST_START;
     bool varies = false;
@@ -128,7 +129,7 @@ static rb_status read_digest(const rb_cohort *cohort, rb_span variants, uint8_t 
     return RB_OK;
 }
 
-/* For two parts with the same counts. Those and the first variants' calls leave no doubt. */
+/* For two operands with equal allele counts: fails if their first variants have equal calls too. */
 static rb_status compare_calls(const rb_cohort *cohort, int earlier, int later) {
     enum { COMPARED_VARIANTS = 1024, BATCH_BYTES = 65536 };
     int64_t width = rb_packed_bytes(cohort->source.shape.cols);

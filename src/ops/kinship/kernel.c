@@ -1,8 +1,7 @@
-/* c = z * diag(w) * transpose(z), where z = g - mean for a call g and 0 for a missing one.
- *
- * With m for "is called", z = g - mean * m. So c = (z w) * transpose(g) - (mean z w) *
- * transpose(m), where the second factors are small integers, and each first one has three values
- * for a variant. Those are what is cut into digits. docs/int8.md has the bound. */
+/* c = z * diag(w) * transpose(z), where z = g - mean for a call g and 0 for a missing one. * With m
+ * for "is called", z = g - mean * m. So c = (z w) * transpose(g) - (mean z w) * transpose(m), where
+ * the second factors are small integers, and each first one has three values for a variant. The
+ * first factors are split into int8 digits. docs/int8.md has the bound. */
 #include "ops/kinship/kernel.h"
 
 #include "engine/services.h"
@@ -15,7 +14,7 @@ static bool takes_int8(const rb_kernel_params *params, const rb_backend *backend
     return params->method == RB_INT8 || (params->method == RB_AUTO && !backend->is_host);
 }
 
-/* Three for each of the tile's variants. */
+/* Fills in the values of genotypes 0, 1 and 2 for each of the tile's variants. */
 static void fill_values(const rb_kernel_params *params, const rb_tile *tile, valuation kind,
                         double *values) {
     for (int64_t variant = 0; variant < tile->a.cols; variant++) {
@@ -34,7 +33,7 @@ typedef struct {
     rb_view factors; /* for int8: a small integer for each call of b */
 } kinship_buffers;
 
-/* What must outlast a panel comes first. */
+/* The accumulators come first, so that they stay in place from one panel to the next. */
 static kinship_buffers take_buffers(const rb_kernel_params *params, bool int8, rb_extent extent,
                                     rb_arena *arena, rb_arena *host) {
     kinship_buffers buffers = {0};
@@ -99,8 +98,9 @@ static rb_status multiply_by_blas(const rb_kernel_params *params, rb_device *dev
                        &(rb_weights){1, .call_values = {buffers->values[0], buffers->values[1]}});
 }
 
-/* A term of either product may be off by its share of the promised bound, which counts a factor as
- * at least the mean. Over many terms the errors must also stay below those of BLAS. */
+/* Chooses how many int8 digits to use. Each term may be off by its share of the documented error
+ * bound, in which a factor counts as at least the mean. Over many terms the error must also stay
+ * below that of BLAS. */
 static rb_slicing choose_slicing(const rb_kernel_params *params, const rb_tile *tile,
                                  valuation kind, const double *values) {
     if (kind == CALLED) return RB_WHOLE_DIGIT;
@@ -136,7 +136,7 @@ static rb_status run_int8(const rb_kernel_params *params, rb_device *device, rb_
         RB_TRY(rb_calls_value_b(device, &product, buffers->host_values, buffers->factors));
     }
     RB_TRY(multiply_by_digits(params, device, &product, buffers, Z_W, !tile.first));
-    /* With every call there, all rows of m are the same, and a few stand for the rest. */
+    /* Without missing calls all rows of m are equal, so only a few are stored. */
     fill_values(params, &tile, CALLED, buffers->host_values);
     RB_TRY(rb_calls_value_b(device, &product, buffers->host_values, buffers->factors));
     RB_TRY(multiply_by_digits(params, device, &product, buffers, MINUS_MEAN_Z_W, true));

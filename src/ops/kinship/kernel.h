@@ -9,7 +9,7 @@ typedef struct {
     const rb_kinship_method *method;
     const double *means; /* on the host: each variant's 2p, for its minor allele */
     bool has_missing_calls;
-    double divisor; /* of a pair that has no count of its own */
+    double divisor; /* for pairs whose shared calls are not counted */
 } rb_kinship;
 
 static inline const rb_kinship *rb_kinship_of(const rb_kernel_params *params) {

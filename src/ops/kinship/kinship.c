@@ -20,7 +20,7 @@ static const struct {
     const rb_kinship_method *method;
 } methods[] = {RB_FOR_EACH_KINSHIP_METHOD(METHOD)};
 
-/* A sample with no calls shares none with any other, so it is the one to name. */
+/* Warns of NaN in V. A sample with no calls also shares none with others, so it is named first. */
 static void warn(const rb_job *job, const rb_invalid_count *counts, bool may_be_more) {
     (void)job, (void)may_be_more;
     rb_invalid_count samples = counts[RB_INVALID_NO_CALLS],
@@ -75,7 +75,8 @@ static rb_status list_chromosomes(const rb_cohort *cohort, rb_strings *names) {
     return RB_OK;
 }
 
-/* `of_chromosome` runs through the stretches of all the parts. */
+/* Marks the variants that are skipped for their chromosome or position. `of_chromosome` has an
+ * entry for each run of variants, through all the operands. */
 static void leave_out(const rb_cohort *cohort, const rb_chromosome_fate *of_chromosome,
                       rb_variant_count *counts, int64_t *fates) {
     for (int part = 0; part < cohort->part_count; part++) {
@@ -106,7 +107,8 @@ static rb_status choose_chromosomes(const rb_kinship_options *options, const rb_
     return status;
 }
 
-/* A rare allele that was counted as the major one would cancel badly. */
+/* Chooses the variants to use. Each counts its minor allele, since a mean near 2 would lose
+ * precision to cancellation. */
 static void choose_variants(const rb_kinship_options *options, rb_cohort *cohort,
                             const rb_variant_count *counts, int64_t *fates, rb_kinship *kinship) {
     rb_sum variance = {0, 0};
@@ -133,8 +135,8 @@ static void choose_variants(const rb_kinship_options *options, rb_cohort *cohort
 
 /* A dry run counts no alleles. It plans for the worst case, in which every variant is used and
  * calls are missing, and its calibration needs means: these are for frequencies from 1% to 50%. */
-static void imagine_variants(rb_cohort *cohort, const rb_variant_count *counts, int64_t *fates,
-                             rb_kinship *kinship) {
+static void assume_all_variants(rb_cohort *cohort, const rb_variant_count *counts, int64_t *fates,
+                                rb_kinship *kinship) {
     for (int64_t variant = 0, all = rb_cohort_variants(cohort); variant < all; variant++) {
         if (counts[variant].calls < 0) continue;
         int64_t place = fates[USED]++;
@@ -145,7 +147,7 @@ static void imagine_variants(rb_cohort *cohort, const rb_variant_count *counts, 
     kinship->divisor = (double)fates[USED];
 }
 
-static rb_status tell_fates(const rb_cohort *cohort, const int64_t *fates) {
+static rb_status report_skipped(const rb_cohort *cohort, const int64_t *fates) {
     static const char *const reasons[FATES] = {
         [RB_NOT_AN_AUTOSOME] = "on X, Y, XY or MT",
         [RB_PAR_Z_OR_W] = "on PAR1, PAR2, Z or W",
@@ -198,7 +200,8 @@ static rb_status open_cohort(const rb_kinship_options *options, rb_job *job,
     return choose_chromosomes(options, cohort, *counts, fates);
 }
 
-/* After the allele count. rrBLUP writes -1 for a genotype, and others write it for a gap. */
+/* After the allele count, fails if -1 is ambiguous: rrBLUP writes it for a genotype, and other
+ * programs for a missing call. */
 static rb_status check_coding(const rb_world *world, const rb_cohort *cohort) {
     rb_world_reduce(world, cohort->signs, 2 * cohort->part_count, RB_MAX_INT64);
     for (int part = 0; part < cohort->part_count; part++)
@@ -219,10 +222,11 @@ static rb_status count_variants(const rb_world *world, const rb_kinship_options 
         RB_TRY(RB_ON_FIRST_RANK(
             world, rb_check_variants_differ(cohort, counts, options->chromosomes.autosomes)));
     if (options->only_plans) {
-        imagine_variants(cohort, counts, fates, kinship);
+        assume_all_variants(cohort, counts, fates, kinship);
         cohort->source.shape.rows = fates[USED];
-        return cohort->source.shape.rows && cohort->source.shape.cols ? RB_OK
-                                                                      : tell_fates(cohort, fates);
+        return cohort->source.shape.rows && cohort->source.shape.cols
+                   ? RB_OK
+                   : report_skipped(cohort, fates);
     }
     rb_allele_counting counting = {job->ctx->threads, job->ctx->memory};
     RB_TRY(rb_count_alleles(world, cohort, &counting, counts));
@@ -232,11 +236,12 @@ static rb_status count_variants(const rb_world *world, const rb_kinship_options 
     RB_TRY(RB_ON_FIRST_RANK(world, rb_check_calls_differ(cohort, counts)));
     choose_variants(options, cohort, counts, fates, kinship);
     cohort->source.shape.rows = fates[USED];
-    return tell_fates(cohort, fates);
+    return report_skipped(cohort, fates);
 }
 
-/* Whether more than plain chromosome names, as 7 or chrX, may have chosen the variants. The count
- * of variants is a item of such a job, so that sums over other variants are never continued. */
+/* Whether anything but plain chromosome names, such as 7 or chrX, may have selected the variants.
+ * If so the job's signature includes their count, so that --resume never continues sums over other
+ * variants. */
 static bool has_finer_choice(const rb_kinship_options *options, const rb_cohort *cohort,
                              const int64_t *fates) {
     bool is_respelled = false;
@@ -299,7 +304,7 @@ rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *optio
     int64_t fates[FATES] = {0};
     rb_status status = rb_world_agree(world, open_cohort(options, job, &counts, fates));
     if (status == RB_OK)
-        status = rb_job_settle(job, result, RB_F64, false); /* before the long part */
+        status = rb_job_settle(job, result, RB_F64, false); /* fail before the slow allele count */
     if (status == RB_OK && counts) status = count_variants(world, options, job, counts, fates);
     free(counts);
     RB_TRY(status);

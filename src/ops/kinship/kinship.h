@@ -12,15 +12,15 @@ typedef struct {
     bool transpose;
     rb_coding coding;
     bool has_coding;
-    int method; /* its place in methods.h */
+    int method; /* its index in RB_FOR_EACH_KINSHIP_METHOD */
     rb_method kernel;
     rb_chromosome_choice chromosomes;
     double maf, threshold;
     bool has_threshold;
 
-    bool only_plans; /* so it goes without the first pass over the genotypes */
+    bool only_plans; /* a dry run, which skips the allele count */
 } rb_kinship_options;
 
-/* The relationship matrix. This one is collective, since the ranks count the alleles together. */
+/* Opens the job. Collective, since the ranks count the alleles together. */
 rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *options,
                           const rb_result_options *result, rb_job *job);

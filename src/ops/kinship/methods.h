@@ -8,9 +8,9 @@
 /* V[i][k] is the sum over the variants of w (g_i - mean) (g_k - mean), over a divisor. */
 typedef struct {
     double (*weight)(double mean);
-    double (*plain_weight)(double frequency); /* the same by the textbook, for --verify */
-    /* The divisor is the variants that are called in both samples, which go to /N. Otherwise it is
-     * the sum of the variants' variances. */
+    double (*plain_weight)(double frequency); /* the textbook formula, for --verify */
+    /* If true, the divisor is the number of variants called in both samples, which is written to
+     * /N. Otherwise it is the sum of the variants' variances. */
     bool divides_by_calls;
 } rb_kinship_method;
 

@@ -4,7 +4,8 @@
 #include "kernels/method.h"
 #include "ops/product/product.h"
 
-/* On a CPU the digits are only a plain model of the GPU's, and slower than BLAS. */
+/* Whether to try the int8 method. On a CPU it is only a reference for the GPU's, and slower than
+ * BLAS. */
 static bool tries_digits(const rb_kernel_params *params, const rb_backend *backend) {
     if (params->centred) return false;
     return params->method == RB_INT8 || (params->method == RB_AUTO && !backend->is_host);
@@ -31,7 +32,7 @@ static rb_tile_cost cost(const rb_kernel_params *params, const rb_backend *backe
     if (params->centred) rb_take_means(&means, extent.rows, extent.cols);
     cost.workspace_bytes += means.used;
     cost.host_workspace_bytes = rb_max(cost.host_workspace_bytes, means.used);
-    cost.b_seconds = 0; /* the methods take turns in one workspace */
+    cost.b_seconds = 0; /* the methods share a workspace, so a prepared B is not reused */
     return cost;
 }
 
@@ -65,7 +66,8 @@ static rb_status fetch_weights(const rb_kernel_params *params, rb_device *device
     return RB_OK;
 }
 
-/* Floats are seldom bytes, and it takes a pass and a wait to find out. */
+/* Whether to scan a panel for values that fit int8. Floats seldom do, and the scan costs a pass and
+ * a synchronisation. */
 static bool is_worth_scanning(const rb_kernel_params *params, const rb_backend *backend,
                               const rb_tile *tile) {
     if (params->method == RB_INT8 || !rb_type_is_float(params->a_type)) return true;
@@ -83,10 +85,11 @@ static rb_status run(const rb_kernel_params *params, rb_device *device, rb_tile 
     }
     rb_weights weights;
     RB_TRY(fetch_weights(params, device, &tile, &weights));
-    /* The two methods reach differently far above the diagonal, and panels may use either. */
+    /* Zero the tile first: the methods write different parts above the diagonal, and each panel may
+     * use either. */
     if (tile.diagonal && tile.first && !tile.last) RB_TRY(rb_fill_zero(device, tile.c));
     int products = 0;
-    tile.has_last_b = false; /* the methods take turns in one workspace */
+    tile.has_last_b = false; /* the methods share one workspace */
     if (tries_digits(params, device->backend) && is_worth_scanning(params, device->backend, &tile))
         RB_TRY(rb_int8_run(params, device, tile, &weights, &products));
     if (!products) RB_TRY(rb_slices_run(params, device, tile, &weights, &products));

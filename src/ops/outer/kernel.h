@@ -10,5 +10,5 @@ static inline rb_sum *rb_take_means(rb_arena *workspace, int64_t rows, int64_t c
     return rb_arena_take(workspace, (rows + cols) * (int64_t)sizeof(rb_sum));
 }
 
-/* A step of the first pass finds those, and any other runs the kernel. */
+/* The operation's step: a first pass computes those means, and any other step runs the kernel. */
 rb_status rb_outer_step(rb_pipeline *pipeline, const rb_step *step, rb_tile tile);

@@ -4,7 +4,7 @@
 #include "engine/grid.h"
 #include "engine/services.h"
 
-static rb_status turn_sums_into_means(rb_pipeline *pipeline, rb_view on_device, rb_sum *means) {
+static rb_status finish_means(rb_pipeline *pipeline, rb_view on_device, rb_sum *means) {
     rb_transfer merging = {RB_MERGE_TOTALS, rb_view_dense(means, RB_F64, on_device.rows, 2)};
     RB_TRY(rb_copy_now(pipeline, merging.block, on_device));
     if (rb_plan_sums_across_ranks(pipeline->plan)) {
@@ -25,6 +25,6 @@ rb_status rb_outer_step(rb_pipeline *pipeline, const rb_step *step, rb_tile tile
     RB_TRY(device->backend->add_row_sums(device, tile.b, sums + tile.a.rows, step->first));
     RB_TRY(rb_finish_work(pipeline));
     if (!step->last) return RB_OK;
-    return turn_sums_into_means(pipeline, rb_view_dense(sums, RB_F64, tile.a.rows + tile.b.rows, 2),
-                                rb_take_means(&tile.host_workspace, tile.a.rows, tile.b.rows));
+    return finish_means(pipeline, rb_view_dense(sums, RB_F64, tile.a.rows + tile.b.rows, 2),
+                        rb_take_means(&tile.host_workspace, tile.a.rows, tile.b.rows));
 }

@@ -1,16 +1,17 @@
-/* Streams a product's inputs and its result past the checks, within the job's memory. */
+/* --verify for a product: streams the inputs and the result through the checks, within the job's
+ * memory. */
 #include "ops/product/checker.h"
 
 #include "base/random.h"
 #include "ops/product/product.h"
 
-/* Whether three such factors, and their sums, could leave the range of a double. */
+/* Whether a sum of products of three such values could overflow or underflow a double. */
 RB_INLINE bool is_extreme(double value) {
     return (fabs(value) > 0x1p250) | ((fabs(value) < 0x1p-250) & (value != 0));
 }
 
-/* A row that is not finite becomes zeros, since its entries are judged apart. Returns whether
- * anything is extreme. */
+/* Subtracts the row's mean. A non-finite row becomes zeros, since its entries are checked
+ * separately. Returns whether any value is extreme. */
 RB_VECTORISED static bool centre_row(double *line, int64_t count, rb_row_summary stats) {
     int extreme = is_extreme(stats.spread);
     if (!stats.finite) memset(line, 0, count * sizeof *line);
@@ -53,21 +54,21 @@ static rb_status read_weights(rb_checker *self) {
     return RB_OK;
 }
 
-/* Lines that share a row of chunks are read together. */
+/* Reads the sampled rows of an operand. Those that lie in the same chunks are read together. */
 static rb_status read_lines(rb_checker *self, rb_input input) {
     const rb_side *side = &self->region.sides[input];
     int64_t depth = self->region.depth.count;
     int64_t chunk_rows = rb_operand_chunk(self->region.job->inputs[input]).rows;
-    rb_span in_hand = {0, 0};
+    rb_span loaded = {0, 0};
     for (int line = 0; line < RB_LINES; line++) {
         int64_t row = side->lines[line];
-        if (row >= rb_end(in_hand)) {
+        if (row >= rb_end(loaded)) {
             int64_t end = rb_min(rb_round_up(row + 1, chunk_rows), side->lines[RB_LINES - 1] + 1);
-            in_hand = (rb_span){row, rb_min(end - row, self->reading.most_cells / depth)};
+            loaded = (rb_span){row, rb_min(end - row, self->reading.most_cells / depth)};
             rb_view unused;
-            RB_TRY(read_centred(self, input, in_hand, &unused));
+            RB_TRY(read_centred(self, input, loaded, &unused));
         }
-        memcpy(side->line_values + line * depth, self->values + (row - in_hand.first) * depth,
+        memcpy(side->line_values + line * depth, self->values + (row - loaded.first) * depth,
                depth * sizeof(double));
     }
     return RB_OK;

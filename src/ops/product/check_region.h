@@ -6,7 +6,7 @@
 
 #include "verify/check.h"
 
-/* A sum, and the sum of its terms' sizes, by which the error that it may have is measured. */
+/* A reference sum, and the sum of its terms' magnitudes, which scales its error bound. */
 typedef struct {
     rb_wide value, size;
 } rb_reference;
@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     bool finite;
     rb_sum mean;   /* under --center; else 0 */
-    double spread; /* the standard deviation, which is no less than the mean absolute one */
+    double spread; /* the standard deviation: it bounds the mean absolute deviation */
 } rb_row_summary;
 
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
 
     int64_t lines[RB_LINES];     /* the sampled rows of this operand */
     double *line_values;         /* RB_LINES x the current depth */
-    rb_reference *against_lines; /* span.count x RB_LINES: each row against the other's lines */
+    rb_reference *against_lines; /* span.count x RB_LINES: each row times the other's samples */
 } rb_side;
 
 /* For one column of B, the sums over its rows: times the probe, and the 1-norm and squared 2-norm.
@@ -33,7 +33,7 @@ typedef struct {
     rb_wide probed, norm1, squares;
 } rb_probe_column;
 
-/* What each column of a row is multiplied by: its weight, and then the weighed sums over B. */
+/* Factors for each column of A: its weight, and the three weighted sums over B. */
 enum { RB_WEIGHT, RB_PROBED, RB_LIKELY_NORM, RB_FULL_NORM, RB_FACTORS };
 
 /* For one row of the result: what the probe should give, and how far off it may be. */
@@ -53,15 +53,15 @@ typedef struct {
     uint64_t key; /* of this run's random numbers */
     rb_side sides[2];
 
-    /* The part in hand. Its sums are made in doubles, which vectorise, unless `needs_wide`. */
+    /* The current part of the depth. Its sums use doubles, which vectorise, unless `needs_wide`. */
     rb_span depth;
     int64_t most_depth;
     rb_wide *wide_factors[RB_FACTORS];
     double *double_factors[RB_FACTORS]; /* the same, rounded */
-    bool needs_wide; /* something in this part is so large or small that doubles would not do */
+    bool needs_wide; /* a value in this part is too large or too small for doubles */
     bool weights_finite;
 
-    double *probe; /* a random number for each column of the region, from 1/2 to 1 in size */
+    double *probe; /* the random vector: one entry per column, of magnitude 1/2 to 1 */
     rb_probe_column *probe_columns;
     rb_probe_row *probe_rows;
 } rb_region;
@@ -71,8 +71,8 @@ enum { RB_PROBE_BAND_ROWS = 64 };
 
 void rb_region_set_factor(const rb_region *region, int factor, int64_t at, rb_wide value);
 
-/* `values` are centred rows of one side, from its row `first` on, over the depth in hand.
- * For each part of the depth: add all of B, weigh its sums, and then add all of A. */
+/* `values` are centred rows of one side, from its row `first` on, over the current part of the
+ * depth. For each part of the depth: add all of B, weigh its sums, and then add all of A. */
 void rb_expect_add(const rb_region *region, rb_input side, rb_view values, int64_t first);
 void rb_expect_weigh(const rb_region *region);
 

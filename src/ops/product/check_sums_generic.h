@@ -1,5 +1,5 @@
-/* The inner loops of expect.c, which includes this twice: for `real` as double and as long double.
- * It also defines NAMED(), and FACTORS as the region's factors of that type. */
+/* The inner loops of check_expect.c, which includes this twice: for `real` as double and as long
+ * double. It also defines NAMED(), and FACTORS as the region's factors of that type. */
 
 RB_VECTORISED static rb_reference NAMED(sum_pair)(const rb_region *region, const double *x,
                                                   real x_spread, const double *y, real y_spread) {
@@ -14,7 +14,8 @@ RB_VECTORISED static rb_reference NAMED(sum_pair)(const rb_region *region, const
     return (rb_reference){value, size};
 }
 
-/* A band of B's rows, over at most PATCH_COLS columns. `place` is its first row's in the region. */
+/* Adds a band of B's rows, of at most PATCH_COLS columns, to the probe's sums. `place` is the index
+ * of its first row in the region. */
 RB_VECTORISED static void NAMED(probe_patch)(const rb_region *region, rb_view values, int64_t place,
                                              rb_probe_column *columns) {
     real probed[PATCH_COLS] = {0}, norm1[PATCH_COLS] = {0}, squares[PATCH_COLS] = {0};

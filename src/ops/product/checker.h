@@ -1,9 +1,10 @@
-/* The memory of a product's check. */
+/* The state and the buffers of a product's check. */
 #pragma once
 
 #include "ops/product/check_region.h"
 
-/* Sums over a row, about its first entry, so that a large offset does not cancel. */
+/* Sums over a row after subtracting its first entry, so that a large offset causes no
+ * cancellation. */
 typedef struct {
     rb_wide sum, squares, not_finite;
 } rb_row_sums;
@@ -21,14 +22,14 @@ typedef struct {
     rb_row_total *totals;
 } rb_checker;
 
-/* `self` comes with its world and its region's job. Close it after a failure too. */
+/* The caller sets `self->world` and `self->region.job`. Close it after a failure too. */
 rb_status rb_checker_open(rb_checker *self, const rb_check *check);
 void rb_checker_close(rb_checker *self);
 
-/* This rank's part of the depth, as the columns of pieces that the buffers hold. */
+/* This rank's share of the depth, divided into ranges of columns that fit the buffers. */
 rb_pieces rb_checker_depths(const rb_checker *self);
 
-/* Collective, for anything that is made of rb_wide alone. */
+/* Collective. Adds up an array, or structs, of rb_wide values over the ranks. */
 void rb_checker_sum_over_ranks(const rb_checker *self, void *sums, int64_t bytes);
 
 /* Collective. Finds the statistics of one side's rows. */
