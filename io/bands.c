@@ -11,7 +11,7 @@
 
 enum { TRANSPOSED_SIDE = 1024, SQUARE = 32 };
 
-RB_INLINE void turn_items(char *to, const char *from, rb_shape stored, int64_t size) {
+RB_INLINE void transpose_items(char *to, const char *from, rb_shape stored, int64_t size) {
     for (int64_t first = 0; first < stored.rows; first += SQUARE)
         for (int64_t col = 0; col < stored.cols; col++)
             for (int64_t row = first; row < rb_min(first + SQUARE, stored.rows); row++)
@@ -19,16 +19,16 @@ RB_INLINE void turn_items(char *to, const char *from, rb_shape stored, int64_t s
                        from + (row * stored.cols + col) * size, size);
 }
 
-static void turn(char *to, const char *from, rb_shape stored, int64_t size) {
+static void transpose(char *to, const char *from, rb_shape stored, int64_t size) {
     switch (size) {
-    case 1: turn_items(to, from, stored, 1); break;
-    case 2: turn_items(to, from, stored, 2); break;
-    case 4: turn_items(to, from, stored, 4); break;
-    default: turn_items(to, from, stored, 8); break;
+    case 1: transpose_items(to, from, stored, 1); break;
+    case 2: transpose_items(to, from, stored, 2); break;
+    case 4: transpose_items(to, from, stored, 4); break;
+    default: transpose_items(to, from, stored, 8); break;
     }
 }
 
-/* Of the matrix as it is seen. */
+/* The bands, in the orientation of rb_source_seen(). */
 static rb_pieces bands_of(const rb_source *source, rb_band_order order) {
     rb_shape seen = rb_source_seen(source), chunk = source->chunk;
     if (source->is_transposed) chunk = (rb_shape){chunk.cols, chunk.rows};
@@ -39,8 +39,7 @@ static rb_pieces bands_of(const rb_source *source, rb_band_order order) {
         return rb_pieces_of(rb_block_of(seen),
                             (rb_shape){chunk.rows * seen.cols <= cells ? chunk.rows : 1, 1}, cells);
     }
-    if (source->is_transposed &&
-        chunk.rows * chunk.cols == 1) /* so that reads are not short either */
+    if (source->is_transposed && chunk.rows * chunk.cols == 1) /* avoids short reads */
         chunk.rows = rb_clamp(seen.rows, 1, TRANSPOSED_SIDE);
     return rb_pieces_of(rb_block_of(seen), chunk,
                         rb_max(BAND_BYTES / size, chunk.rows * chunk.cols));
@@ -65,7 +64,7 @@ rb_status rb_visit_bands(const rb_source *source, rb_band_order order, rb_band_v
         status = source->read(source, source->is_transposed ? rb_block_transposed(place) : place,
                               stored, scratch);
         if (source->is_transposed)
-            turn(seen, stored, (rb_shape){place.cols.count, place.rows.count}, size);
+            transpose(seen, stored, (rb_shape){place.cols.count, place.rows.count}, size);
         if (status == RB_OK)
             status = visit(context, place,
                            rb_view_dense(seen, source->type, place.rows.count, place.cols.count));

@@ -1,4 +1,5 @@
-/* Walks a source as people see it, through a small buffer, and shows the progress. */
+/* Reads a whole source in bands through a small buffer, and shows the progress. Bands have the
+ * orientation of rb_source_seen(). */
 #pragma once
 
 #include "io/source.h"

@@ -61,7 +61,7 @@ static void prefetch(const rb_source *source, int64_t bytes) {
 
 static void close_derived(rb_source *source) {
     rb_source *stored = ((derived_source *)source)->stored.source;
-    stored->close(stored); /* its names and its list of files went with `source` */
+    stored->close(stored); /* `source` owned its names and its list of files */
     free(source);
 }
 

@@ -5,7 +5,7 @@
 
 typedef enum {
     RB_DEGREES_TO_RADIANS,
-    RB_LESS_FIRST_ENTRY, /* of the operand's row, exactly; for 64-bit integers */
+    RB_LESS_FIRST_ENTRY, /* subtracts each row's first entry exactly; for 64-bit integers */
 } rb_derivation;
 
 /* Gives the operand a new source, which owns the old one and takes its names. After a failure the

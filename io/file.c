@@ -12,7 +12,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* Copying a gap this small out of the page cache costs less than another system call. */
+/* Copying a gap between rows this small out of the page cache costs less than another system
+ * call. */
 enum { SMALL_GAP_BYTES = 2048, ROWS_PER_CALL = 256 };
 
 rb_status rb_file_open(rb_context *ctx, const char *path, int *descriptor, int64_t *bytes) {

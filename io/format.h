@@ -15,7 +15,7 @@ static inline bool rb_file_begins(const rb_file_start *start, const char *signat
     return strncmp(start->bytes, signature, strlen(signature)) == 0;
 }
 
-/* The arguments of rb_source_open(). They last only as long as that call, but for the encoding. */
+/* The arguments of rb_source_open(). Only `encoding` outlives that call. */
 typedef struct {
     rb_context *ctx;
     const char *path, *dataset, *encoding;

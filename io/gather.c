@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { NEAR_CELLS = 512 }; /* along a stored row, which one read fetches as cheaply as one */
+enum { NEAR_CELLS = 512 }; /* reading this many adjacent entries costs as little as one */
 
 typedef struct {
     rb_operand operand;
@@ -37,7 +37,7 @@ static rb_span reach_of(rb_picks picks, rb_span batch) {
     return (rb_span){first, picks.numbers[rb_end(batch) - 1] + 1 - first};
 }
 
-static rb_status read_batch(rb_context *ctx, const gathering *self, rb_block batch) {
+static rb_status read_batch(const gathering *self, rb_block batch) {
     rb_block block = {reach_of(self->rows, batch.rows), reach_of(self->cols, batch.cols)};
     const rb_source *source = self->operand.source;
     RB_TRY(source->read(source, rb_operand_stored(self->operand, block), self->raw, self->scratch));
@@ -48,16 +48,16 @@ static rb_status read_batch(rb_context *ctx, const gathering *self, rb_block bat
             rb_view_widen(rb_view_block(self->into, (rb_block){{row, 1}, {col, 1}}),
                           rb_view_block(view, rb_block_within(entry, block)));
         }
-    return rb_stop_check(ctx);
+    return rb_stop_check(source->ctx);
 }
 
-static rb_status read_batches(rb_context *ctx, const gathering *self) {
+static rb_status read_batches(const gathering *self) {
     rb_shape grain = grain_of(self->operand);
     for (rb_span rows = batch_from(self->rows, 0, grain.rows); rows.count > 0;
          rows = batch_from(self->rows, rb_end(rows), grain.rows))
         for (rb_span cols = batch_from(self->cols, 0, grain.cols); cols.count > 0;
              cols = batch_from(self->cols, rb_end(cols), grain.cols))
-            RB_TRY(read_batch(ctx, self, (rb_block){rows, cols}));
+            RB_TRY(read_batch(self, (rb_block){rows, cols}));
     return RB_OK;
 }
 
@@ -65,7 +65,7 @@ rb_status rb_gather(rb_operand operand, rb_picks rows, rb_picks cols, double *in
     gathering self = {operand, rows, cols, rb_view_dense(into, RB_F64, rows.count, cols.count)};
     RB_TRY(rb_host_allocate(operand.source->ctx, rb_gather_bytes(operand), &self.scratch));
     self.raw = (char *)self.scratch + rb_source_scratch_room(operand.source);
-    rb_status status = read_batches(operand.source->ctx, &self);
+    rb_status status = read_batches(&self);
     free(self.scratch);
     return status;
 }

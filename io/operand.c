@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 static rb_shape oriented(rb_operand operand, rb_shape stored) {

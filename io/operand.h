@@ -6,7 +6,7 @@
 typedef struct {
     rb_source *source; /* NULL for an operand that is absent */
     bool transposed;
-    bool as_bits; /* 64-bit integers are taken for doubles as they are, which loses nothing */
+    bool as_bits; /* 64-bit integers are carried bit for bit in doubles */
 } rb_operand;
 
 /* The operand, read as bits if a double cannot hold its values. */

@@ -21,35 +21,35 @@ struct rb_source {
     rb_shape chunk;        /* the unit that the file is read in; 1 x 1 if any block will do */
     bool compressed;       /* reading costs far more than a copy */
     int64_t scratch_bytes; /* what one read() needs */
-    bool is_transposed;    /* people see the transpose of what is stored */
+    bool is_transposed;    /* users see the transpose of what is stored */
     bool is_vector;        /* stored with one dimension */
     bool is_revised;       /* release 0.1.0 read other values from it */
-    rb_names *names[RB_NAME_LISTS]; /* of the matrix as people see it; each NULL, or owned */
-    uint64_t inode;                 /* that had the path when it was opened, or 0 */
+    rb_names *names[RB_NAME_LISTS]; /* of the matrix as users see it; each NULL, or owned */
+    uint64_t inode;                 /* of `path` when it was opened, or 0 */
     rb_strings other_files;         /* that it reads, besides `path` */
 
     /* Reads a block in the source's own type, row-major with no gaps. Any number of threads may
      * call it at once, each with its own scratch memory. */
     rb_status (*read)(const rb_source *source, rb_block block, void *into, void *scratch);
-    /* For genotypes, else NULL: the same, but each row is packed as in base/calls.h. */
+    /* For genotypes, else NULL: the same, but each row is packed as in base/packed.h. */
     rb_status (*read_packed)(const rb_source *source, rb_block block, void *into, void *scratch);
     /* Asks the system to fetch the first bytes in the background. May be NULL. */
     void (*prefetch)(const rb_source *source, int64_t bytes);
     void (*close)(rb_source *source);
 };
 
-/* The shape as people see it. */
+/* The shape as users see it. */
 static inline rb_shape rb_source_seen(const rb_source *source) {
     return source->is_transposed ? (rb_shape){source->shape.cols, source->shape.rows}
                                  : source->shape;
 }
 
-/* What one read() takes of a buffer that has values after it. */
+/* `scratch_bytes`, rounded up so that values placed after the scratch memory are aligned. */
 static inline int64_t rb_source_scratch_room(const rb_source *source) {
     return rb_round_up(source->scratch_bytes, RB_ARENA_ALIGNMENT);
 }
 
-/* What FILE alone should mean. */
+/* What to look for when an operand is FILE without a dataset. */
 typedef enum { RB_FIND_MATRIX, RB_FIND_VECTOR } rb_find;
 
 /* An argument of the form FILE or FILE:DATASET. */

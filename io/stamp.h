@@ -1,10 +1,10 @@
-/* Cheap signs that a file is the same on two ranks, or at two times. */
+/* Cheap checks that a file is the same on two ranks, or at two times. */
 #pragma once
 
 #include "base/common.h"
 #include "base/status.h"
 
-/* Of a file's size and its time of change, with a checksum of its first bytes. */
+/* A file's size and modification time, and a checksum of its first bytes. */
 typedef struct {
     int64_t bytes, changed, checksum;
 } rb_stamp;

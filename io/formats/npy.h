@@ -5,5 +5,5 @@
 
 enum { RB_NPY_HEADER_BYTES = 128 };
 
-/* For the source as people see it, row-major. */
+/* The header for the source in row-major order, with the shape of rb_source_seen(). */
 void rb_npy_header(const rb_source *source, char header[RB_NPY_HEADER_BYTES]);

@@ -31,7 +31,7 @@ static rb_status open_import(const rb_import_options *options, rb_output *output
         return rb_source_open(output->ctx, options->operand, RB_FIND_MATRIX, dialect->encoding,
                               source);
     RB_TRY(rb_check_spares_input(output, &(rb_source){.ctx = output->ctx, .path = address.path}));
-    RB_TRY(rb_output_claim(output)); /* before the long part */
+    RB_TRY(rb_output_claim(output)); /* fail before the slow parsing */
     return rb_table_read(output->ctx, options->operand, *dialect,
                          options->type == RB_TYPES ? RB_F64 : options->type, output->path, source);
 }

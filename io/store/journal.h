@@ -16,12 +16,12 @@ typedef struct {
 } rb_task;
 
 /* Whether `task` needs some of the saved sums of `earlier`. */
-static inline bool rb_task_goes_on_from(rb_task task, rb_task earlier) {
+static inline bool rb_task_resumes_from(rb_task task, rb_task earlier) {
     return task.summed == earlier.summed &&
            rb_cells(rb_block_overlap(task.block, earlier.block)) > 0;
 }
 
-/* The last is for any sink's state, in a form of its own. */
+/* RB_SAVED_STATE is for any other sink, which chooses the format. */
 typedef enum {
     RB_SAVED_PAIRS,
     RB_SAVED_NEIGHBOURS,
@@ -30,7 +30,7 @@ typedef enum {
     RB_SAVED_KINDS
 } rb_saved_kind;
 
-/* What is known of a block of the result, and has no place in the output yet. */
+/* Saved work on a block of the result, which lies in a spill file and not yet in the output. */
 typedef struct {
     rb_task of; /* `summed` is 0 except for sums */
     rb_saved_kind kind;
@@ -49,16 +49,17 @@ typedef struct {
 typedef struct {
     int64_t total; /* for a job that only counts */
     rb_invalid_count invalid[RB_JOURNAL_INVALID_KINDS];
-} rb_findings_so_far;
+} rb_run_totals;
 
 typedef struct {
-    rb_strings signature; /* that make the job what it is: each a name, a tab and a value */
-    int64_t partial_bytes, offsets[RB_JOURNAL_DATASETS]; /* of OUT.partial and its datasets */
+    rb_strings signature; /* identifies the job: each item is a name, a tab and a value */
+    /* the size of OUT.partial; its datasets' offsets */
+    int64_t partial_bytes, offsets[RB_JOURNAL_DATASETS];
 
     rb_tasks tasks;
-    rb_saved_list kept;        /* until the job ends */
-    rb_saved_list provisional; /* until the next entry */
-    rb_findings_so_far found;
+    rb_saved_list kept;        /* saved states that last until the job ends */
+    rb_saved_list provisional; /* saved states that the next entry replaces */
+    rb_run_totals found;
 } rb_journal;
 
 void rb_journal_free(rb_journal *journal);
@@ -67,7 +68,7 @@ void rb_journal_free(rb_journal *journal);
 rb_status rb_journal_write(rb_context *ctx, const char *partial_path, const rb_journal *journal,
                            bool sync);
 
-/* Adds an entry, and waits for the disk. The first `old_kept` are in the file already. */
+/* Appends an entry and syncs it. The first `old_kept` items of `kept` are in the file already. */
 rb_status rb_journal_append(rb_context *ctx, const char *partial_path, const rb_journal *journal,
                             int64_t old_kept);
 

@@ -16,6 +16,7 @@
 enum { MOST_NUMBERS = 10 };
 
 typedef struct {
+    rb_context *ctx;
     const char *partial_path;
     rb_journal entry;
     bool is_sound; /* it parses, and its saved work is there */
@@ -39,27 +40,25 @@ static rb_task task_of(const int64_t *numbers) {
     return (rb_task){{{numbers[0], numbers[1]}, {numbers[2], numbers[3]}}, numbers[4]};
 }
 
-static rb_status add_saved(rb_context *ctx, entry_reader *self, rb_saved_list *list,
-                           const int64_t *numbers) {
+static rb_status add_saved(entry_reader *self, rb_saved_list *list, const int64_t *numbers) {
     rb_saved saved = {task_of(numbers), (rb_saved_kind)numbers[5], .file = {numbers[6], numbers[7]},
                       .bytes = {numbers[8], numbers[9]}};
     struct stat found;
     self->is_sound = numbers[5] < RB_SAVED_KINDS &&
                      stat(rb_side_path_of(self->partial_path, saved.file).text, &found) == 0 &&
                      found.st_size >= rb_end(saved.bytes);
-    return rb_list_add(ctx, list, saved);
+    return rb_list_add(self->ctx, list, saved);
 }
 
-static rb_status read_line(rb_context *ctx, entry_reader *self, const char *line) {
+static rb_status read_line(entry_reader *self, const char *line) {
     rb_journal *entry = &self->entry;
     int64_t numbers[MOST_NUMBERS];
     if (strncmp(line, "job ", 4) == 0)
-        return rb_strings_add(ctx, &entry->signature, line + 4, INT64_MAX);
+        return rb_strings_add(self->ctx, &entry->signature, line + 4, INT64_MAX);
     if (scan_line(line, "task", 5, numbers))
-        return rb_list_add(ctx, &entry->tasks, task_of(numbers));
-    if (scan_line(line, "kept", 10, numbers)) return add_saved(ctx, self, &entry->kept, numbers);
-    if (scan_line(line, "draft", 10, numbers))
-        return add_saved(ctx, self, &entry->provisional, numbers);
+        return rb_list_add(self->ctx, &entry->tasks, task_of(numbers));
+    if (scan_line(line, "kept", 10, numbers)) return add_saved(self, &entry->kept, numbers);
+    if (scan_line(line, "draft", 10, numbers)) return add_saved(self, &entry->provisional, numbers);
     if (scan_line(line, "layout", 1 + RB_JOURNAL_DATASETS, numbers)) {
         entry->partial_bytes = numbers[0];
         memcpy(entry->offsets, numbers + 1, sizeof entry->offsets);
@@ -79,19 +78,20 @@ static rb_status read_line(rb_context *ctx, entry_reader *self, const char *line
         (b) = held;                                                                                \
     } while (0)
 
-/* An entry whose provisional states are gone is of no use, but later ones build on what it kept. */
-static rb_status read_entry(rb_context *ctx, entry_reader *self, char *text, rb_journal *journal,
+/* A run cannot resume from an entry whose provisional states are gone, but later entries still need
+ * its `kept` states. */
+static rb_status read_entry(entry_reader *self, char *text, rb_journal *journal,
                             rb_saved_list *kept, bool *is_found) {
     rb_journal *entry = &self->entry;
     bool has_provisional = true;
     for (char *line; self->is_sound && (line = strsep(&text, "\n")) && *line;) {
-        RB_TRY(read_line(ctx, self, line));
+        RB_TRY(read_line(self, line));
         if (self->is_sound || strncmp(line, "draft ", 6) != 0) continue;
         has_provisional = false;
         self->is_sound = true;
     }
     if (!self->is_sound) return RB_OK;
-    RB_TRY(rb_list_extend(ctx, kept, entry->kept.items, entry->kept.count));
+    RB_TRY(rb_list_extend(self->ctx, kept, entry->kept.items, entry->kept.count));
     if (journal->signature.count == 0) {
         SWAP(journal->signature, entry->signature);
         journal->partial_bytes = entry->partial_bytes;
@@ -102,12 +102,12 @@ static rb_status read_entry(rb_context *ctx, entry_reader *self, char *text, rb_
     SWAP(journal->provisional, entry->provisional);
     journal->found = entry->found;
     *is_found = true;
-    RB_TRY(rb_list_extend(ctx, &journal->kept, kept->items, kept->count));
+    RB_TRY(rb_list_extend(self->ctx, &journal->kept, kept->items, kept->count));
     kept->count = 0;
     return RB_OK;
 }
 
-/* Cuts the next entry off `text`. NULL if it is torn. */
+/* Takes the next entry from `text`. NULL if it is incomplete or fails its checksum. */
 static char *next_entry(char **text) {
     char *entry = *text, *end = strncmp(entry, "end ", 4) == 0 ? entry : strstr(entry, "\nend ");
     if (!end) return NULL;
@@ -131,9 +131,9 @@ static rb_status read_text(rb_context *ctx, const char *partial_path, char *text
                        partial_path, format);
     rb_saved_list kept = {0}; /* since the last entry that was of use */
     rb_status status = RB_OK;
-    entry_reader reader = {partial_path, .is_sound = true};
+    entry_reader reader = {ctx, partial_path, .is_sound = true};
     for (char *entry; status == RB_OK && reader.is_sound && (entry = next_entry(&text));) {
-        status = read_entry(ctx, &reader, entry, journal, &kept, is_found);
+        status = read_entry(&reader, entry, journal, &kept, is_found);
         rb_journal_free(&reader.entry);
     }
     rb_list_free(&kept);

@@ -50,7 +50,7 @@ static void print_state(FILE *entry, const rb_journal *journal, int64_t old_kept
         PRINT_LINE(entry, "task", TASK(journal->tasks.items[at]));
     print_saved(entry, "kept", &journal->kept, old_kept);
     print_saved(entry, "draft", &journal->provisional, 0);
-    const rb_findings_so_far *found = &journal->found;
+    const rb_run_totals *found = &journal->found;
     if (found->total > 0) PRINT_LINE(entry, "pairs", found->total);
     for (int kind = 0; kind < RB_JOURNAL_INVALID_KINDS; kind++)
         if (found->invalid[kind].rows > 0)

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A killed process keeps its lock while it gives its GPU back, which can outlast its launcher. */
-#define PATIENCE_SECONDS 5.0
+/* A killed process keeps its lock while it releases its GPU, which can outlast its launcher. */
+#define TIMEOUT_SECONDS 5.0
 
 static bool is_held_by_another(int descriptor) {
     struct flock whole = {.l_type = F_WRLCK};
@@ -42,7 +42,7 @@ rb_status rb_lock_take(rb_context *ctx, rb_lock *lock, const char *path) {
     lock->descriptor = -1;
     for (double since = rb_now();; rb_sleep(0.05)) {
         RB_TRY(try_once(ctx, lock, path));
-        if (lock->descriptor >= 0 || rb_now() > since + PATIENCE_SECONDS) return RB_OK;
+        if (lock->descriptor >= 0 || rb_now() > since + TIMEOUT_SECONDS) return RB_OK;
     }
 }
 

@@ -7,7 +7,7 @@
 
 typedef struct {
     int descriptor; /* -1 unless the lock is held */
-    bool was_there; /* the file, which a killed job leaves */
+    bool was_there; /* the file existed already, as after a killed job */
 } rb_lock;
 
 /* Creates the file if need be, and waits a few seconds for a holder that may be dying. If the

@@ -39,7 +39,7 @@ rb_output rb_output_named(rb_context *ctx, const char *path, bool force, bool sy
     char target[PATH_MAX];
     rb_follow_links(path, target);
     aim_at(&output, path);
-    /* Work that lies beside the link itself is finished there. */
+    /* A journal beside the link itself means that the work there is continued. */
     if (strcmp(target, path) != 0 && !rb_output_has_journal(&output)) aim_at(&output, target);
     return output;
 }
@@ -85,7 +85,7 @@ static rb_status fail_in_use(const rb_output *output) {
                    output->path);
 }
 
-/* Such as HDF5, or a rowblock that keeps its lock on the file itself. */
+/* Whether another process has the file locked, such as HDF5 or an older rowblock. */
 static bool has_another_writer(int descriptor) {
     struct flock last_byte = {.l_type = F_RDLCK, .l_start = INT64_MAX - 1, .l_len = 1};
     return fcntl(descriptor, F_OFD_GETLK, &last_byte) == 0 && last_byte.l_type != F_UNLCK;
@@ -118,7 +118,7 @@ rb_status rb_output_clear(rb_output *output) {
     rb_side_files_remove(output->partial_path);
     rb_output_adopt(output);
     output->is_kept = false;
-    /* A journal that came back after a power cut would vouch for what is no longer there. */
+    /* Sync the removal, or a power cut could bring back a journal whose data is gone. */
     if (output->is_left_over && output->sync)
         RB_TRY(rb_sync_folder(output->ctx, output->partial_path));
     return ftruncate(output->claim, 0) == 0 ? RB_OK
@@ -135,7 +135,7 @@ static int64_t data_bytes(const rb_skeleton *skeleton) {
     return bytes < 0x1p62 ? (int64_t)bytes : INT64_MAX;
 }
 
-/* HDF5 extends a file sparsely, so to HDF5 any size fits. */
+/* HDF5 extends a file sparsely, so it would not notice a disk that is too small. */
 static rb_status check_space(const rb_output *output, int64_t bytes) {
     struct statvfs disk;
     if (fstatvfs(output->claim, &disk) != 0 || disk.f_blocks == 0) return RB_OK; /* unknown */
@@ -194,7 +194,7 @@ rb_status rb_output_write(const rb_output *output, const rb_dataset *dataset, rb
                              dataset->shape.cols, rb_type_size(dataset->type)};
     RB_TRY((output->is_shared ? rb_write_under_lock : rb_file_write)(output->ctx, &matrix, block,
                                                                      from));
-    /* Starting the disk now leaves less for the last fsync, which also reports any failure. */
+    /* Starting writeback now leaves less for the last fsync, which also reports any failure. */
     if (output->sync && block.cols.count == matrix.cols)
         (void)sync_file_range(output->writer, rb_file_offset(&matrix, block),
                               rb_cells(block) * matrix.item_bytes, SYNC_FILE_RANGE_WRITE);

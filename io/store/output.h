@@ -25,7 +25,7 @@ typedef struct {
     bool is_left_over; /* `partial_path`, or its journal, was there before the claim */
     bool is_kept;      /* closing leaves it, for --resume */
     int writer;        /* descriptors, or -1 */
-    int claim;         /* the owner's, on `partial_path` */
+    int claim;         /* the owner's descriptor of `partial_path` */
     rb_lock lock;
     rb_watch inputs; /* if any are set, the commit fails once they have changed */
 } rb_output;
@@ -35,7 +35,7 @@ rb_output rb_output_named(rb_context *ctx, const char *path, bool force, bool sy
 /* Fails if the name is taken or cannot be written. Changes nothing. */
 rb_status rb_output_check(const rb_output *output);
 
-/* The first half of that, for a run that may find its own result there. */
+/* Fails only if the path cannot be written. For a run that may find its own result there. */
 rb_status rb_output_check_place(const rb_output *output);
 
 /* For an input that is to be replaced: fails if it holds more than one matrix. */
@@ -43,14 +43,15 @@ rb_status rb_check_replacing_input(rb_context *ctx, const char *path);
 
 bool rb_output_has_journal(const rb_output *output);
 
-/* For a command that has --resume. */
+/* Fails because of an unfinished run's files, and suggests --resume. */
 rb_status rb_fail_left_over(const rb_output *output);
 
-/* Takes the name from other jobs, and leaves alone what a dead one left. */
+/* Locks the output against other jobs. Files that a dead job left are not touched. */
 rb_status rb_output_lock(rb_output *output);
 
-/* Makes that this job's own, to continue it; or throws it away. */
+/* Takes over a dead job's files, to resume from them. */
 void rb_output_adopt(rb_output *output);
+/* Discards a dead job's files. */
 rb_status rb_output_clear(rb_output *output);
 
 /* Checks, locks and clears, for an owner that cannot lay the file out yet. */
@@ -74,12 +75,12 @@ rb_status rb_output_sync(const rb_output *output);
 /* Ends this process's writing. */
 rb_status rb_output_finish(rb_output *output);
 
-/* For an owner that writes all of the file in order: in place of create, open and finish. The
- * second closes the stream, and passes on a failure in `written`. */
+/* For an owner that writes the whole file in order, in place of create and open. */
 rb_status rb_output_open_stream(rb_output *output, FILE **file);
+/* Closes the stream and finishes the output. If `written` is a failure, it returns that. */
 rb_status rb_output_finish_stream(rb_output *output, FILE *file, rb_status written);
 
-/* Fails only if the file did not take its name. */
+/* Renames the file to its final name. A failure means that it was not renamed. */
 rb_status rb_output_commit(rb_output *output);
 
 /* In the owner, removes a file that was neither committed nor kept. */

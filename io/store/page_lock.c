@@ -16,7 +16,8 @@ static bool set_lock(int descriptor, short kind, rb_span bytes) {
     return true;
 }
 
-/* Lustre is often mounted with no locks, but it keeps the pages of all hosts in step itself. */
+/* When locking fails, only NFS is an error. Lustre is often mounted without locks, but it keeps all
+ * hosts' pages coherent itself. */
 static rb_status do_without(rb_context *ctx, const rb_file_matrix *matrix) {
     int error = errno;
     struct statfs found;

@@ -10,9 +10,8 @@
 #define OWNER_ONLY (S_IRUSR | S_IWUSR)
 #define ACCESS_LIST "system.posix_acl_access"
 
-/* Where a file has an access list, the group's bits of its mode are the most that the list may
- * grant. So they hold only together with that list, and not with one that the folder handed down.
- */
+/* With a POSIX ACL, the mode's group bits are the ACL's mask. So they are safe to copy only
+ * together with that ACL, and not with one inherited from the folder. */
 static bool copy_access_list(int descriptor, const char *model) {
     char list[XATTR_SIZE_MAX];
     ssize_t bytes = getxattr(model, ACCESS_LIST, list, sizeof list);

@@ -1,4 +1,5 @@
-/* New files that nobody may read who may not read the file that they stand in for. */
+/* Gives a new file the permissions of the file that it will replace, so that it is no more
+ * readable. */
 #pragma once
 
 /* Gives an open file the owner, group, mode and access list of `model`, as far as we may, and

@@ -58,7 +58,7 @@ static rb_status refill(const rb_runs *self, cursor *run, int64_t room) {
     return rb_runs_read(self, part, run->buffer);
 }
 
-/* The run whose next record comes first, or NULL; and the record that it must not pass. */
+/* The run whose next record is least, or NULL. `rival` gets the least next record of the others. */
 static cursor *find_least(cursor *runs, int count, const char **rival) {
     cursor *least = NULL;
     *rival = NULL;

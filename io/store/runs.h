@@ -1,10 +1,10 @@
-/* Sorts more records than memory holds, in a file.
- * A record begins with two int64 keys. Records arrive in batches that are sorted already. */
+/* An external merge sort, in one file. A record begins with two int64 keys. Records arrive in
+ * batches that are sorted already. */
 #pragma once
 
 #include "io/file.h"
 
-/* Runs merge as digits carry in base RB_FAN_IN, so there are never more than this. */
+/* Every RB_FAN_IN runs of one level merge into one of the next, which bounds the number of runs. */
 enum { RB_FAN_IN = 16, RB_MOST_RUNS = 16 * RB_FAN_IN };
 
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
     char *buffer;
     int64_t buffer_records;
 
-    /* Optional. Asked between the writes of a merge, which ends if this fails. */
+    /* Optional. Called between the writes of a merge, which stops if this fails. */
     rb_status (*may_go_on)(void *context);
     void *context;
 
@@ -31,11 +31,12 @@ typedef struct {
 rb_runs rb_runs_in(rb_context *ctx, int descriptor, const char *path, int64_t record_bytes,
                    void *buffer, int64_t buffer_bytes);
 
-/* Call rb_runs_tidy() after each. It is apart only so that it can be timed apart. */
+/* Adds a sorted batch. Call rb_runs_tidy() after each. */
 rb_status rb_runs_add(rb_runs *self, const void *records, int64_t count);
+/* Merges any level that is full. It is a separate call only so that it can be timed. */
 rb_status rb_runs_tidy(rb_runs *self);
 
-/* Merges all that was added since the last call, and tells where it lies. It stays there. */
+/* Merges all that was added since the last call, and gives its range in the file. */
 rb_status rb_runs_finish(rb_runs *self, rb_span *sorted);
 rb_status rb_runs_read(const rb_runs *self, rb_span records, void *into);
 

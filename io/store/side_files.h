@@ -9,13 +9,13 @@ typedef struct {
     char text[PATH_MAX + 48];
 } rb_side_path;
 
-/* The journal, its next version while that is written, what shows that a folder is shared, and
- * what the owner holds its lock on. */
+/* The journal, its next version while that is written, the marker that tests for a shared folder,
+ * and the lock file. */
 typedef enum { RB_JOURNAL, RB_NEXT_JOURNAL, RB_MARK, RB_LOCK, RB_SIDE_ROLES } rb_side_role;
 
 rb_side_path rb_side_path_for(const char *partial_path, rb_side_role role);
 
-/* A file of saved work. A serial number is used once, by all ranks together. */
+/* Identifies a spill file. A serial number is used once, by all ranks together. */
 typedef struct {
     int64_t serial, rank;
 } rb_side_id;

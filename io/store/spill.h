@@ -1,5 +1,5 @@
-/* One rank's file of saved work, and the list of what lies in it. One thread writes to it, and
- * another may sync it and take from the list meanwhile. */
+/* A spill file, which holds one rank's saved work, and the list of its contents. One thread writes
+ * to it, while another may sync it and take from the list. */
 #pragma once
 
 #include "io/file.h"
@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-/* Zeros make one that is not open, on which all but writing does nothing. */
+/* A zeroed one is closed, and syncing, taking from or closing it does nothing. */
 typedef struct {
     bool is_open;
     int descriptor;
@@ -31,11 +31,11 @@ static inline rb_file_matrix rb_spill_matrix(const rb_spill *spill, int64_t offs
     return (rb_file_matrix){spill->descriptor, spill->path.text, offset, cols, item_bytes};
 }
 
-/* Tells what some bytes that have been written are. */
+/* Records what a range of bytes that has been written holds. */
 rb_status rb_spill_note(rb_context *ctx, rb_spill *spill, rb_saved_kind kind, rb_task of,
                         rb_span bytes);
 
-/* Gives those of the first `count` notes that have any bytes, and were not given before. */
+/* Adds to `into` those of the first `count` records that are not empty and not yet taken. */
 rb_status rb_spill_take(rb_context *ctx, rb_spill *spill, int64_t count, rb_saved_list *into);
 
 rb_status rb_spill_sync(rb_context *ctx, const rb_spill *spill);
@@ -43,5 +43,5 @@ rb_status rb_spill_sync(rb_context *ctx, const rb_spill *spill);
 /* Fails if something that was written is lost. The file stays. */
 rb_status rb_spill_close(rb_context *ctx, rb_spill *spill);
 
-/* The same where nothing can be lost: it was only read, has been synced, or has failed. */
+/* Closes it and ignores errors: for a file that was only read, has been synced, or has failed. */
 void rb_spill_drop(rb_spill *spill);

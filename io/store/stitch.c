@@ -21,7 +21,7 @@ static rb_status fail_replacing(rb_context *ctx, const char *part) {
 typedef struct {
     const rb_output *output;
     const rb_dataset *whole;
-    int64_t top; /* the row of the whole at which the part in hand starts */
+    int64_t top; /* the row of the whole result at which the current part starts */
 } copying;
 
 static rb_status copy_band(void *context, rb_block place, rb_view values) {

@@ -32,8 +32,7 @@ typedef struct {
     rb_labels labels; /* which only the guess sets */
 } rb_dialect;
 
-/* Settles the layout, but for the mark, from the first rows. Fails where two readings are
- * plausible. */
+/* Guesses the layout, except the decimal mark, from the first rows. Fails if it is ambiguous. */
 rb_status rb_dialect_guess(rb_context *ctx, const char *path, rb_dialect *dialect);
 
 const char *rb_separator_name(char separator);

@@ -49,12 +49,12 @@ static rb_status choose_separator(rb_context *ctx, const char *path, rb_dialect 
     return rb_sample_read(ctx, path, dialect, sample);
 }
 
-rb_status rb_guess_ask(rb_context *ctx, const rb_guess *self, const rb_sampled_row *row,
-                       const char *doubt) {
-    return rb_fail(ctx, "%s:%" PRId64 ": '%s' %s", self->path, row->line, row->shown.text, doubt);
+rb_status rb_fail_ambiguous(const rb_guess *self, const rb_sampled_row *row, const char *doubt) {
+    return rb_fail(self->ctx, "%s:%" PRId64 ": '%s' %s", self->path, row->line, row->shown.text,
+                   doubt);
 }
 
-/* That of most rows of data. Separators at the end of every one of them do not count. */
+/* The width of most rows of data, without any separators that end every one of them. */
 static int64_t usual_width(const rb_guess *self) {
     int64_t count = self->end[-1].count, most_votes = 0, used = 1;
     for (const rb_sampled_row *row = self->rows; row < self->end; row++) {
@@ -68,14 +68,14 @@ static int64_t usual_width(const rb_guess *self) {
     return used;
 }
 
-/* Words, and not values with a slip among them. */
+/* Whether a row is words, and not values with a typo among them. */
 static bool is_mostly_text(const rb_sampled_row *row) {
     return row->rest.texts + (row->cells[0].kind == RB_CELL_TEXT) >
                row->rest.numbers + (row->cells[0].kind == RB_CELL_NUMBER) &&
            (row->rest.texts > 0 || row->used == 1);
 }
 
-/* A line of words that is no header must also be unlike a row with a slip in it. */
+/* Whether a row is a title: words that are neither a header nor a row of values with a typo. */
 static bool is_title(const rb_guess *self, const rb_sampled_row *row) {
     if (row->cells[0].kind != RB_CELL_TEXT || row->rest.numbers >= rb_max(1, self->width - 1))
         return false;
@@ -101,8 +101,8 @@ static void find_body(rb_guess *self) {
     }
 }
 
-/* Nobody writes 05 for a value, but 3,05 and 1,050 both leave one when they are cut. */
-static bool has_cut_digits(const rb_guess *self, const rb_sampled_row *row, int from) {
+/* Whether a cell has a leading zero, as when 3,05 or 1,050 is wrongly split at its comma. */
+static bool has_split_digits(const rb_guess *self, const rb_sampled_row *row, int from) {
     const rb_sampled_cell *cells = row->cells + from;
     int64_t cols = self->width - from;
     bool may_be_decimal =
@@ -120,51 +120,54 @@ static bool is_minus_zero(rb_sampled_cell cell) {
 
 /* A header would show how many columns there are. Without one, a comma or a space between digits
  * may be no separator. */
-static rb_status check_separator(rb_context *ctx, const rb_guess *self) {
+static rb_status check_separator(const rb_guess *self) {
     int from = self->dialect->names == RB_YES;
     bool is_comma = self->dialect->separator == ',';
     if (self->header || (!is_comma && self->dialect->separator != ' ')) return RB_OK;
     bool may_be_one_column = is_comma && self->width == from + 2;
-    const rb_sampled_row *cut = NULL, *minus_zero = NULL; /* as -0,5 leaves */
+    const rb_sampled_row *suspect = NULL, *minus_zero = NULL; /* as from splitting -0,5 */
     for (const rb_sampled_row *row = self->end; row-- > self->body;) {
         const rb_sampled_cell *cells = row->cells + from;
-        if (cells[0].padded_digits) return RB_OK; /* so zeros only fill the columns */
-        if (has_cut_digits(self, row, from)) cut = row;
+        if (cells[0].padded_digits) return RB_OK; /* the numbers are just zero-padded */
+        if (has_split_digits(self, row, from)) suspect = row;
         if (is_minus_zero(cells[0]) && cells[1].value > 0) minus_zero = row;
         may_be_one_column &= cells[0].is_whole && cells[1].is_whole && !signbit(cells[1].value);
     }
-    if (!cut && may_be_one_column) cut = minus_zero;
-    if (!cut) return RB_OK;
-    return rb_guess_ask(ctx, self, cut,
-                        is_comma ? "could have a decimal comma or a thousands separator where it "
+    if (!suspect && may_be_one_column) suspect = minus_zero;
+    if (!suspect) return RB_OK;
+    return rb_fail_ambiguous(self, suspect,
+                             is_comma
+                                 ? "could have a decimal comma or a thousands separator where it "
                                    "would be cut; add --decimal comma, or --separator comma"
                                  : "could have a thousands separator where it would be cut; save "
                                    "it without, or add --separator space");
 }
 
-static rb_status settle(rb_context *ctx, rb_guess *self, bool is_separator_sure) {
+static rb_status settle(rb_guess *self, bool is_separator_sure) {
     rb_dialect *dialect = self->dialect;
     if (self->rows < self->end) self->width = usual_width(self);
     find_body(self);
-    if (self->body == self->end && self->end - self->rows > 1) /* the reader will point at a cell */
+    if (self->body == self->end &&
+        self->end - self->rows > 1) /* the parser will then name the bad cell */
         self->body = self->rows + (dialect->header != RB_NO);
-    if (self->body < self->end) RB_TRY(rb_guess_header(ctx, self));
+    if (self->body < self->end) RB_TRY(rb_guess_header(self));
     if (self->body == self->end)
-        return rb_fail(ctx, "%s has no rows of numbers; check the file, --separator and --skip",
+        return rb_fail(self->ctx,
+                       "%s has no rows of numbers; check the file, --separator and --skip",
                        self->path);
-    if (dialect->names == RB_GUESS) RB_TRY(rb_guess_names(ctx, self));
-    if (!is_separator_sure && !self->sample->stated_separator) RB_TRY(check_separator(ctx, self));
+    if (dialect->names == RB_GUESS) RB_TRY(rb_guess_names(self));
+    if (!is_separator_sure && !self->sample->stated_separator) RB_TRY(check_separator(self));
     bool has_names = dialect->names == RB_YES;
     dialect->labels = self->sample->labels.count ? self->sample->labels : (rb_labels){has_names};
     dialect->header = self->header ? RB_YES : RB_NO;
     dialect->skip = (self->header ? self->header : self->body)->line - 1;
     if (!dialect->cols) dialect->cols = self->width - has_names;
     if (dialect->cols > RB_MOST_TEXT_COLS)
-        return rb_fail(ctx, "a table has at most %d columns; save %s as .npy or HDF5",
+        return rb_fail(self->ctx, "a table has at most %d columns; save %s as .npy or HDF5",
                        RB_MOST_TEXT_COLS, self->path);
     if (dialect->cols > 0) return RB_OK;
-    return rb_guess_ask(ctx, self, self->body,
-                        "is a name, and no values follow; check --separator");
+    return rb_fail_ambiguous(self, self->body,
+                             "is a name, and no values follow; check --separator");
 }
 
 rb_status rb_dialect_guess(rb_context *ctx, const char *path, rb_dialect *dialect) {
@@ -174,7 +177,7 @@ rb_status rb_dialect_guess(rb_context *ctx, const char *path, rb_dialect *dialec
     rb_status status = choose_separator(ctx, path, dialect, sample);
     if (status == RB_OK)
         status = settle(
-            ctx, &(rb_guess){path, dialect, sample, sample->rows, sample->rows + sample->count},
+            &(rb_guess){ctx, path, dialect, sample, sample->rows, sample->rows + sample->count},
             is_separator_sure);
     free(sample);
     return status;

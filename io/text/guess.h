@@ -4,6 +4,7 @@
 #include "io/text/sample.h"
 
 typedef struct {
+    rb_context *ctx;
     const char *path;
     rb_dialect *dialect;
     const rb_sample *sample;
@@ -13,9 +14,8 @@ typedef struct {
     int64_t width;                /* in cells, a name included */
 } rb_guess;
 
-/* Fails with the row's line, and then `doubt`. */
-rb_status rb_guess_ask(rb_context *ctx, const rb_guess *guess, const rb_sampled_row *row,
-                       const char *doubt);
+/* Fails with the row's line number and text, followed by `doubt`. */
+rb_status rb_fail_ambiguous(const rb_guess *guess, const rb_sampled_row *row, const char *doubt);
 
 /* How many rows of the body, after the first `skipped`, begin with each kind of cell. */
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 rb_first_column rb_inspect_first_column(const rb_guess *guess, int skipped);
 
 /* Sets `header`, and moves `body` if its first row turns out to be that. */
-rb_status rb_guess_header(rb_context *ctx, rb_guess *guess);
+rb_status rb_guess_header(rb_guess *guess);
 
 /* Sets the dialect's `names`. */
-rb_status rb_guess_names(rb_context *ctx, const rb_guess *guess);
+rb_status rb_guess_names(const rb_guess *guess);

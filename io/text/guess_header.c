@@ -21,7 +21,7 @@ static bool comment_is_header(const rb_guess *self) {
         return false;
     if (self->dialect->header == RB_YES) return fits_as_header(self, comment);
     return comment->used == self->width && !self->sample->comment_is_prose &&
-           !comment->has_stand_ins && comment->rest.numbers == 0 &&
+           !comment->has_placeholders && comment->rest.numbers == 0 &&
            (comment->cells[0].kind == RB_CELL_TEXT || comment->first.is_empty) &&
            (comment->rest.texts > 0 || self->width == 1);
 }
@@ -55,7 +55,7 @@ static rb_answer judge_after_blank(const rb_guess *self, rb_first_column below) 
     bool may_be_name = self->body->first.is_quoted && below.quoted > 0 && below.quoted_values == 0;
     if (may_be_name || self->width == 1) return numbers.stands_out ? RB_GUESS : RB_NO;
     if (below.texts > 0) return RB_YES;
-    /* An index has no gaps of its own. */
+    /* An index has no missing values. */
     bool may_be_index = below.fractions == 0 || below.numbers == below.rows;
     return numbers.stands_out || may_be_index ? RB_GUESS : RB_NO;
 }
@@ -83,15 +83,15 @@ static rb_answer judge_bare(const rb_guess *self) {
     return numbers.stands_out || has_lone_booleans(self, 0) ? RB_GUESS : RB_NO;
 }
 
-static rb_status check_first_row(rb_context *ctx, rb_guess *self) {
+static rb_status check_first_row(rb_guess *self) {
     const rb_sampled_row *row = self->body;
     rb_first_column below = rb_inspect_first_column(self, 1);
     if (below.rows == 0) return RB_OK;
     bool has_label = row->cells[0].kind == RB_CELL_TEXT;
     if (has_label && !row->first.is_quoted && row->used == 1)
-        return rb_guess_ask(ctx, self, row,
-                            "could be a title, or name a row with no values; add --skip, or "
-                            "--header no");
+        return rb_fail_ambiguous(self, row,
+                                 "could be a title, or name a row with no values; add --skip, or "
+                                 "--header no");
     rb_answer is_header = is_quoted_apart(self, below) ? RB_YES
                           : row->first.is_empty        ? judge_after_blank(self, below)
                           : has_label                  ? judge_after_label(self, below)
@@ -99,8 +99,8 @@ static rb_status check_first_row(rb_context *ctx, rb_guess *self) {
     if (is_header == RB_YES && row->first.is_formatted) is_header = RB_GUESS;
     if (is_header == RB_YES) self->header = self->body++;
     if (is_header != RB_GUESS) return RB_OK;
-    return rb_guess_ask(ctx, self, row,
-                        "could be a header or values; add --header yes or --header no");
+    return rb_fail_ambiguous(self, row,
+                             "could be a header or values; add --header yes or --header no");
 }
 
 /* pandas ends a header of several levels with a line that holds only the name of the index. Above
@@ -138,9 +138,8 @@ static bool has_second_level(const rb_guess *self) {
            rb_numbering_of(row, self->end, row->cells[0].kind != RB_CELL_NUMBER).stands_out;
 }
 
-static rb_status ask_about_levels(rb_context *ctx, const rb_guess *self,
-                                  const rb_sampled_row *last) {
-    return rb_fail(ctx,
+static rb_status ask_about_levels(const rb_guess *self, const rb_sampled_row *last) {
+    return rb_fail(self->ctx,
                    "%s:%" PRId64
                    ": '%s' could end a header of several lines, or be something else; add "
                    "--skip %" PRId64 "%s to leave that header out, or else %s",
@@ -149,10 +148,10 @@ static rb_status ask_about_levels(rb_context *ctx, const rb_guess *self,
                    self->header ? "--header yes" : "--header no");
 }
 
-static rb_status check_levels(rb_context *ctx, const rb_guess *self) {
+static rb_status check_levels(const rb_guess *self) {
     const rb_sampled_row *last = find_index_name(self);
     if (!last && has_second_level(self)) last = self->body;
-    return last ? ask_about_levels(ctx, self, last) : RB_OK;
+    return last ? ask_about_levels(self, last) : RB_OK;
 }
 
 /* In a frame that pandas prints, the name of the index has a line below those of the columns. */
@@ -162,24 +161,25 @@ static bool is_below_printed_header(const rb_guess *self) {
            body[-2].used == self->width - 1;
 }
 
-static rb_status check_header(rb_context *ctx, const rb_guess *self) {
+static rb_status check_header(const rb_guess *self) {
     const rb_sampled_row *header = self->header;
     if (header == &self->sample->comment) return RB_OK;
     if (header > self->rows && header[-1].used == header->used &&
         (header->used > 1 || self->width == 1))
-        return rb_fail(ctx,
+        return rb_fail(self->ctx,
                        "%s:%" PRId64 ": '%s' and the next line could each be the header; add "
                        "--skip %" PRId64 " if the first is a title, or remove one",
                        self->path, header[-1].line, header[-1].shown.text, header[-1].line);
     if (self->dialect->header != RB_GUESS) return RB_OK;
-    RB_TRY(check_levels(ctx, self));
-    if (!header->has_stand_ins || header->first.is_empty) return RB_OK;
-    return rb_guess_ask(ctx, self, header,
-                        "could be a header, or values that are no plain numbers; add --header yes, "
-                        "or --missing WORD, or save them without units and thousands separators");
+    RB_TRY(check_levels(self));
+    if (!header->has_placeholders || header->first.is_empty) return RB_OK;
+    return rb_fail_ambiguous(
+        self, header,
+        "could be a header, or values that are no plain numbers; add --header yes, "
+        "or --missing WORD, or save them without units and thousands separators");
 }
 
-rb_status rb_guess_header(rb_context *ctx, rb_guess *self) {
+rb_status rb_guess_header(rb_guess *self) {
     rb_answer answer = self->dialect->header;
     bool is_announced = self->sample->labels.count > 0;
     if (is_announced && comment_is_header(self))
@@ -188,17 +188,17 @@ rb_status rb_guess_header(rb_context *ctx, rb_guess *self) {
         self->header = self->body - 1;
     if (answer == RB_NO) {
         if (self->header && self->header->used >= self->width)
-            self->body--; /* for the reader to point at its text */
+            self->body--; /* so that the parser names the text cell */
         self->header = NULL;
         return RB_OK;
     }
-    if (answer == RB_GUESS && !self->header && !is_announced) RB_TRY(check_first_row(ctx, self));
+    if (answer == RB_GUESS && !self->header && !is_announced) RB_TRY(check_first_row(self));
     if (!self->header && comment_is_header(self)) self->header = &self->sample->comment;
     if (!self->header && (answer == RB_YES || is_announced)) self->header = self->body++;
     if (!self->header && is_below_printed_header(self))
-        return ask_about_levels(ctx, self, self->body - 1);
+        return ask_about_levels(self, self->body - 1);
     if (!self->header || self->body == self->end) return RB_OK;
-    RB_TRY(check_header(ctx, self));
+    RB_TRY(check_header(self));
     if (self->header->used <= self->body->count)
         self->width = rb_max(self->width, self->header->used);
     return RB_OK;

@@ -26,8 +26,8 @@ static bool all_differ(const rb_guess *self, int col) {
     return true;
 }
 
-/* Whole numbers that dwarf every value beside them, and that count on like 1001, 1002, or are the
- * odd ones out among many columns. Years are values. */
+/* Whether the first column is serial numbers: integers far larger than the other values, that count
+ * up like 1001, 1002 or are alone among many columns. Years are values. */
 static bool has_serial_numbers(const rb_guess *self, rb_first_column column) {
     double least = INFINITY, largest = 1;
     for (const rb_sampled_row *row = self->body; row < self->end; row++) {
@@ -38,7 +38,7 @@ static bool has_serial_numbers(const rb_guess *self, rb_first_column column) {
            (column.counts_up || self->width > 10);
 }
 
-/* As in 007, where no other column has them. */
+/* Whether the first column, and no other, has leading zeros, as in 007. */
 static bool has_leading_zeros(const rb_guess *self) {
     bool found = false;
     for (const rb_sampled_row *row = self->body; row < self->end; row++) {
@@ -84,16 +84,17 @@ static rb_answer judge(const rb_guess *self, bool is_short) {
     return numbers_rows && (self->width > 2 || self->dialect->separator != ',') ? RB_YES : RB_NO;
 }
 
-static rb_status ask_about_names(rb_context *ctx, const rb_guess *self) {
+static rb_status ask_about_names(const rb_guess *self) {
     const rb_sampled_row *row = self->body;
     while (row < self->end && !row->first.is_formatted) row++;
     if (row < self->end)
-        return rb_guess_ask(ctx, self, row,
-                            "could begin with a name, or with a number that has a thousands "
-                            "separator, a decimal comma or a unit; add --names yes or --names no, "
-                            "or save the table with plain numbers");
-    return rb_guess_ask(ctx, self, self->body,
-                        "could begin with a name or a value; add --names yes or --names no");
+        return rb_fail_ambiguous(
+            self, row,
+            "could begin with a name, or with a number that has a thousands "
+            "separator, a decimal comma or a unit; add --names yes or --names no, "
+            "or save the table with plain numbers");
+    return rb_fail_ambiguous(self, self->body,
+                             "could begin with a name or a value; add --names yes or --names no");
 }
 
 /* Behind a data frame's row numbers, the second column is the table's first. */
@@ -110,13 +111,13 @@ static bool has_ids_second(const rb_guess *self, bool is_short) {
 }
 
 /* IDs in any column but the one of names would be taken for values. */
-static rb_status check_ids(rb_context *ctx, const rb_guess *self, int64_t col) {
+static rb_status check_ids(const rb_guess *self, int64_t col) {
     const rb_sampled_row *header = self->header;
     for (const rb_sampled_row *row = self->body; row < self->end && col < RB_SAMPLE_COLS; row++)
         if (row->cells[col].kind == RB_CELL_TEXT || fabs(remainder(row->cells[col].value, 1)) > 0)
             return RB_OK;
     return rb_fail(
-        ctx,
+        self->ctx,
         "%s:%" PRId64 ": '%s' may head column %" PRId64 " as IDs, which would be read as "
         "values; make it the first, as by saving no row numbers, or cut it out, or add --names %s "
         "to keep it as values",
@@ -124,18 +125,18 @@ static rb_status check_ids(rb_context *ctx, const rb_guess *self, int64_t col) {
         self->dialect->names == RB_YES ? "yes" : "no");
 }
 
-rb_status rb_guess_names(rb_context *ctx, const rb_guess *self) {
+rb_status rb_guess_names(const rb_guess *self) {
     const rb_sampled_row *header = self->header;
     bool is_short = header && header->used == self->width - 1 &&
                     header->count < self->body->count; /* as in R */
     self->dialect->names = judge(self, is_short);
     if (is_short && self->dialect->names != RB_YES)
-        return rb_guess_ask(
-            ctx, self, header,
+        return rb_fail_ambiguous(
+            self, header,
             "is one cell short; add --names yes if column 1 holds row names, --header no if this "
             "is a title, or --decimal comma for one column of such numbers");
-    if (self->dialect->names == RB_GUESS) return ask_about_names(ctx, self);
+    if (self->dialect->names == RB_GUESS) return ask_about_names(self);
     if (!header) return RB_OK;
-    if (has_ids_second(self, is_short)) RB_TRY(check_ids(ctx, self, 1));
-    return header->rest.id_column ? check_ids(ctx, self, header->rest.id_column + is_short) : RB_OK;
+    if (has_ids_second(self, is_short)) RB_TRY(check_ids(self, 1));
+    return header->rest.id_column ? check_ids(self, header->rest.id_column + is_short) : RB_OK;
 }

@@ -39,7 +39,7 @@ static rb_status read_raw(rb_lines *self) {
     return RB_OK;
 }
 
-/* Leaves in `raw` a part of a character, or all from a flaw on. */
+/* Decodes `raw` into the buffer. An incomplete character, or all from an invalid byte on, stays. */
 static void decode(rb_lines *self) {
     rb_decoder *from = self->decoder;
     char *raw = from->raw, *start = self->buffer + self->filled, *end = start;
@@ -119,7 +119,7 @@ rb_status rb_check_encoding(rb_context *ctx, const char *encoding) {
         ctx, "--encoding takes a name that iconv -l lists, such as cp1252, not '%s'", encoding);
 }
 
-/* One --encoding serves all the files of a job, so a file that states its own keeps to that. */
+/* A byte order mark overrides --encoding, which applies to all the files of a job. */
 static rb_status choose_encoding(rb_lines *self, const char *encoding) {
     rb_decoder *from = self->decoder;
     const char *marked = rb_marked_encoding(from->raw);

@@ -1,4 +1,4 @@
-/* Names that wait in a scratch file. Private to this folder. */
+/* Names that are spooled to a scratch file. Private to this folder. */
 #pragma once
 
 #include "io/names.h"
@@ -7,5 +7,6 @@
 /* The file lies beside `path`, which is borrowed. */
 rb_status rb_name_spool_open(rb_context *ctx, const char *path, rb_names **names);
 
-/* Undoes the cell's quoting and its guard. Add all names before the first is read. */
+/* Removes the cell's quoting, and any apostrophe that guards a formula. Add all names before the
+ * first is read. */
 rb_status rb_name_spool_add(rb_names *names, rb_cell cell);

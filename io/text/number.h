@@ -1,4 +1,4 @@
-/* What one cell of a table says. */
+/* Parses one cell of a table. */
 #pragma once
 
 #include "base/type.h"
@@ -6,7 +6,7 @@
 
 typedef enum {
     RB_CELL_NUMBER,
-    RB_CELL_WORD, /* for a value: missing, infinite, true or false. A name might be spelt so too */
+    RB_CELL_WORD, /* NA, inf, true and the like, which may also be a name */
     RB_CELL_TEXT,
     RB_CELL_MISFIT, /* a number that the type cannot hold */
 } rb_cell_kind;

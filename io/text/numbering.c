@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-/* A row stands out if the columns below would give such a row less often than this, so these are
- * also about the shares of clean tables that may be stopped. The commoner the header, the less
- * evidence it takes: pandas writes 0,1,2 unasked, while people type 1,2,3 as values too. */
+/* A row stands out if its probability, given the columns below, is less than these. So they are
+ * also roughly the false alarm rates. A common header needs less evidence: pandas writes 0,1,2 by
+ * default, while 1,2,3 is often typed as values. */
 static const double RARE_FROM_ZERO = 1e-3, RARE_WHOLE = 1e-4, RARE_IN_STEPS = 1e-6;
 
 /* The table's top left corner. Row 0 is the one in doubt. */
@@ -72,7 +72,7 @@ static double share_below(const corner *self, cell_test *passes) {
     return count / (self->cols * (self->rows - 1));
 }
 
-/* That a row passes in every column. The half is Jeffreys's allowance for what was never seen. */
+/* The probability that a row passes in every column. The 0.5 is the Jeffreys prior. */
 static double chance_below(const corner *self, cell_test *passes) {
     double chance = 1;
     for (int col = 0; col < self->cols; col++)
@@ -96,7 +96,7 @@ static bool could_name(const corner *self) {
     return true;
 }
 
-/* From each cell of the row to the next, or NaN if that varies. */
+/* The difference between adjacent cells of the row, or NaN if that varies. */
 static double step_along(const corner *self, int row) {
     double step = self->cols > 1 ? value_at(self, row, 1) - value_at(self, row, 0) : 1;
     for (int col = 2; col < self->cols; col++)
@@ -145,7 +145,7 @@ static bool begins_a_pattern(const corner *self) {
            ((self->cols == 1 || (is_whole && is_close)) && is_sorted(self));
 }
 
-/* A range under pandas' header has that row twice, and then counts on. */
+/* np.arange under pandas' default header: 0,1,2 appears twice, and then the values count on. */
 static bool heads_a_range(const corner *self) {
     return self->rows > 2 && self->cols > 2 && step_along(self, 1) == 1 &&
            step_along(self, 2) == 1 && value_at(self, 1, 0) == 0 &&
@@ -154,7 +154,7 @@ static bool heads_a_range(const corner *self) {
 
 static bool stands_out_from_zero(const corner *self) {
     bool is_above_fractions = share_below(self, is_no_fraction) < 0.25;
-    /* What wrote 3.0 below would have written 0.0 for a value. */
+    /* A program that wrote 3.0 below would have written a value of 0 as 0.0. */
     if (is_above_fractions && share_below(self, has_needless_point) > 0) return true;
     if (heads_a_range(self)) return true;
     if (begins_a_pattern(self)) return false;

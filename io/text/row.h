@@ -1,4 +1,4 @@
-/* A line of a table, cut into cells. */
+/* A line of a table, split into cells. */
 #pragma once
 
 #include "io/text/lines.h"
@@ -26,10 +26,10 @@ typedef struct {
     int64_t room;
 } rb_row;
 
-/* Cuts the current line, and more lines where a quoted cell goes on. */
+/* Splits the current line, and more lines where a quoted cell goes on. */
 rb_status rb_row_split(rb_row *row, rb_lines *lines);
 
-/* Cuts a comment again, without its #. */
+/* Splits a comment again, without its #. */
 rb_status rb_row_split_comment(rb_row *row, rb_lines *lines);
 void rb_row_free(rb_row *row);
 
@@ -38,7 +38,7 @@ static inline rb_cell rb_row_cell(const rb_row *row, int64_t at) {
     return (rb_cell){row->line + place.start, place.length, place.is_quoted};
 }
 
-/* Whether the text begins with such as #N/A or #DIV/0!, which are cells and no comments. */
+/* Whether the text begins with #N/A, #DIV/0! or the like, which are cells and not comments. */
 bool rb_is_spreadsheet_error(const char *text);
 
 /* Whether a spreadsheet would take the name for a formula, once any apostrophes before it are gone.

@@ -45,7 +45,7 @@ static bool are_same(rb_cell a, rb_cell b) {
     return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
 }
 
-static bool has_stand_ins(const rb_row *row, const rb_dialect *dialect) {
+static bool has_placeholders(const rb_row *row, const rb_dialect *dialect) {
     rb_cell word = {0};
     int64_t words = 0, signs = 0;
     for (int64_t at = 0; at < row->used; at++) {
@@ -101,9 +101,9 @@ static rb_sampled_row summarise(const rb_row *row, const rb_lines *lines, rb_lab
         if (col == 1) summary.rest.heading = heading;
         if (heading == RB_HEADS_IDS) summary.rest.id_column = col;
     }
-    summary.has_stand_ins = (summary.rest.texts > 0 || summary.cells[0].kind == RB_CELL_TEXT) &&
-                            summary.rest.texts + 1 > summary.rest.numbers &&
-                            has_stand_ins(row, dialect);
+    summary.has_placeholders = (summary.rest.texts > 0 || summary.cells[0].kind == RB_CELL_TEXT) &&
+                               summary.rest.texts + 1 > summary.rest.numbers &&
+                               has_placeholders(row, dialect);
     return summary;
 }
 
@@ -126,7 +126,7 @@ static char stated_separator(const rb_lines *lines) {
     return lines->text[4];
 }
 
-/* A header that announces several labels, until the row below it bears that out. */
+/* A header that seems to have several label columns, until the next row confirms it. */
 typedef struct {
     rb_labels labels;
     rb_sampled_row summary, *place;
@@ -142,7 +142,7 @@ static void propose(const rb_row *row, const rb_lines *lines, const rb_dialect *
 }
 
 /* R's header has no cell above the row names, so there the labels would be one column off. */
-static bool bears_out(const rb_row *row, const rb_dialect *dialect, const proposal *header) {
+static bool confirms(const rb_row *row, const rb_dialect *dialect, const proposal *header) {
     rb_cell index = rb_row_cell(row, 0);
     return header->labels.count > 0 && row->used <= header->place->used &&
            row->count >= header->place->used &&
@@ -171,7 +171,7 @@ static rb_status read_rows(rb_lines *lines, rb_row *row, const rb_dialect *diale
             sample->comment_is_prose = is_prose(row);
         } else {
             bytes += lines->length;
-            if (bears_out(row, dialect, &header) && !rb_labels_of(row).count)
+            if (confirms(row, dialect, &header) && !rb_labels_of(row).count)
                 sample->labels = header.labels, *header.place = header.summary;
         }
         rb_sampled_row *place = row->is_comment ? &sample->comment : &sample->rows[sample->count++];

@@ -25,7 +25,7 @@ typedef struct {
     struct {
         rb_heading heading;
         bool is_empty, is_quoted, has_digit;
-        bool is_no_name;   /* but numbers, or a quote and more: a sign of a wrong separator */
+        bool is_no_name;   /* several numbers, or an open quote: a wrong separator */
         bool is_formatted; /* a number as it is shown to people, such as 1,234 or $5 */
     } first;
     struct {
@@ -35,7 +35,7 @@ typedef struct {
         double largest;
         bool repeats_text; /* of its first cell, or of the one before */
     } rest;
-    bool has_stand_ins; /* its text is only such as takes a value's place: ?, <0.5, or ND twice */
+    bool has_placeholders; /* its only text is placeholders for values: ?, <0.5, or ND twice */
 } rb_sampled_row;
 
 /* Comments and empty rows are left out. */
@@ -48,7 +48,7 @@ typedef struct {
     rb_labels labels;      /* if the header announces several */
 } rb_sample;
 
-/* Cuts by the dialect's separator. After a failure, the sample holds the rows before it. */
+/* Splits at the dialect's separator. After a failure, the sample holds the rows before it. */
 rb_status rb_sample_read(rb_context *ctx, const char *path, const rb_dialect *dialect,
                          rb_sample *sample);
 

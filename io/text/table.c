@@ -27,7 +27,7 @@ typedef struct {
     int64_t empty_rows, first_empty_line; /* since the last row, or the header */
     int64_t last_line;                    /* of the last row */
     rb_text last_name, last_heading;      /* the start of its name, and of the last column's */
-    char doubt[RB_MESSAGE_BYTES];         /* about the mark, until a cell settles it */
+    char doubt[RB_MESSAGE_BYTES]; /* an error about the decimal mark, until a cell settles it */
 } table;
 
 /* Starts a message about a cell of the current row. */
@@ -63,7 +63,8 @@ static const char *mark_name(char mark) {
     return mark == '.' ? "point" : "comma";
 }
 
-/* 1,234 is a thousand times more to some than to others. Semicolons hint at decimal commas. */
+/* Notes a cell's decimal mark. 1,234 is ambiguous, but semicolons between cells suggest decimal
+ * commas. */
 static rb_status note_mark(table *self, int64_t at, char mark) {
     rb_dialect *dialect = &self->dialect;
     if (dialect->mark && dialect->mark != mark)
@@ -137,8 +138,8 @@ static rb_status write_row(table *self) {
     return (int64_t)written == cols ? RB_OK : rb_fail_writing(self->lines.ctx, self->beside);
 }
 
-/* An empty row may be one of missing values. Within rows that have no names, to leave that out
- * would give every later row another number. Spreadsheets leave such rows around a table. */
+/* An empty row may be a row of missing values, or spacing that a spreadsheet left. Between rows
+ * without names the user must choose, since skipping it renumbers all later rows. */
 static rb_status settle_empty_rows(table *self, bool is_within) {
     const rb_dialect *dialect = &self->dialect;
     int64_t count = self->empty_rows;
@@ -358,7 +359,7 @@ static rb_text describe_labels(rb_labels labels) {
                       labels.has_family ? "family IDs and then " : "", name, labels.count + 1);
 }
 
-static void tell_guesses(const table *self) {
+static void report_guesses(const table *self) {
     const rb_dialect *dialect = &self->dialect;
     const char *separator = rb_separator_name(dialect->separator);
     rb_note(self->lines.ctx, "read %s with %s%s, %s, and %s%s", self->lines.path,
@@ -389,7 +390,7 @@ static rb_status read_table(rb_context *ctx, table *self, const char *path, rb_s
                             (rb_raw_layout){0, self->type, {self->rows, self->dialect.cols}},
                             source));
     memcpy((*source)->names, self->names, sizeof self->names);
-    tell_guesses(self);
+    report_guesses(self);
     return RB_OK;
 }
 

@@ -27,7 +27,7 @@ void rb_anndata_apply(hid_t dataset, hid_t parent, rb_entry *entry) {
     /* Before version 0.8, the codes were a column that pointed to its categories. */
     if (is_categorical ? is_called(dataset, "codes")
                        : encoding.text[0] && rb_attribute_exists(dataset, "categories"))
-        rb_entry_imply_gap(entry, -1, "the code for no category");
+        rb_entry_imply_missing(entry, -1, "the code for no category");
     if (strncmp(encoding.text, "nullable-", 9) != 0) return;
     if (!is_called(dataset, "values"))
         entry->is_auxiliary = true;

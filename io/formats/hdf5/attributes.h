@@ -1,4 +1,4 @@
-/* What the files that we write have in common. Private to io/; call with the library entered. */
+/* What the files that we write have in common. Private to io/; call inside rb_hdf5_enter(). */
 #pragma once
 
 #include "base/span.h"
@@ -15,10 +15,10 @@
                            path, rb_hdf5_cause());                                                 \
     } while (0)
 
-/* Each gives false if the root has no such attribute. */
+/* Each reads an attribute of the root group, or gives false if there is none. */
 bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest);
 bool rb_hdf5_read_whole(hid_t file, const char *name, int64_t *value);
 bool rb_hdf5_read_part(hid_t file, rb_span *rows, rb_text *whole_job); /* as --rows leaves them */
 
-/* The same, with NULL for false. Free the text. */
+/* A text attribute, or NULL. The caller frees it. */
 char *rb_hdf5_read_text(hid_t file, const char *name);

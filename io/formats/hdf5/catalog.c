@@ -42,31 +42,31 @@ void rb_entry_allow_nan(rb_entry *entry) {
     entry->type = entry->type == RB_F16 || entry->type == RB_F32 ? RB_F32 : RB_F64;
 }
 
-static void add_fill(rb_gaps *gaps, long double fill) {
-    if (gaps->fill_count < RB_MOST_FILLS) gaps->fills[gaps->fill_count++] = fill;
+static void add_fill(rb_missing_values *missing, long double fill) {
+    if (missing->fill_count < RB_MOST_FILLS) missing->fills[missing->fill_count++] = fill;
 }
 
 static rb_text stored_text(const rb_entry *entry, long double value) {
     return rb_text_of(rb_type_is_float(entry->file_type) ? "%.7Lg" : "%.20Lg", value);
 }
 
-void rb_entry_declare_gap(rb_entry *entry, long double fill) {
+void rb_entry_declare_missing(rb_entry *entry, long double fill) {
     add_fill(&entry->packing.declared, fill);
     rb_entry_allow_nan(entry);
     rb_entry_explain(entry, "%s is NaN", stored_text(entry, fill).text);
 }
 
-void rb_entry_imply_gap(rb_entry *entry, long double fill, const char *meaning) {
+void rb_entry_imply_missing(rb_entry *entry, long double fill, const char *meaning) {
     add_fill(&entry->packing.implied, fill);
     rb_append(entry->implied_text, sizeof entry->implied_text, "%s%s (%s)",
               entry->implied_text[0] ? " or " : "", stored_text(entry, fill).text, meaning);
 }
 
 void rb_entry_imply_range(rb_entry *entry, long double least, long double most) {
-    rb_gaps *gaps = &entry->packing.implied;
-    gaps->has_range = true;
-    gaps->least = least;
-    gaps->most = most;
+    rb_missing_values *missing = &entry->packing.implied;
+    missing->has_range = true;
+    missing->least = least;
+    missing->most = most;
     rb_append(entry->implied_text, sizeof entry->implied_text, "%sa value outside [%s, %s]",
               entry->implied_text[0] ? " or " : "", stored_text(entry, least).text,
               stored_text(entry, most).text);

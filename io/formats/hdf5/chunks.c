@@ -2,7 +2,6 @@
  */
 #include "io/formats/hdf5/dataset.h"
 
-#include "base/text.h"
 #include "io/formats/hdf5/inflate.h"
 
 #include <lzf.h>
@@ -34,7 +33,7 @@ static herr_t read_as_stored(hid_t dataset, const hsize_t *corner, chunk_buffer 
 #endif
 }
 
-/* False for a chunk that was never written or is oddly large: the library deals with those. */
+/* Reads a chunk's raw bytes. False if it was never written or is too large; HDF5 then reads it. */
 static bool fetch(const rb_hdf5_dataset *self, rb_block place, chunk_buffer *chunk) {
     const hsize_t corner[2] = {place.rows.first, place.cols.first};
     hsize_t bytes = 0;
@@ -48,10 +47,11 @@ static bool fetch(const rb_hdf5_dataset *self, rb_block place, chunk_buffer *chu
     return fetched;
 }
 
-RB_INLINE void interleave(char *restrict to, const char *restrict from, int64_t cells, int slices) {
+RB_INLINE void interleave(char *restrict to, const char *restrict from, int64_t cells,
+                          int item_bytes) {
     for (int64_t cell = 0; cell < cells; cell++)
-        for (int slice = 0; slice < slices; slice++)
-            to[cell * slices + slice] = from[slice * cells + cell];
+        for (int byte = 0; byte < item_bytes; byte++)
+            to[cell * item_bytes + byte] = from[byte * cells + cell];
 }
 
 /* The shuffle filter stores all the first bytes, then all the second bytes, and so on. */
@@ -113,14 +113,14 @@ static rb_status read_chunks(const rb_source *source, rb_block block, void *into
 rb_status rb_hdf5_take_over_chunks(rb_hdf5_dataset *dataset, hid_t creation) {
     unsigned options;
     int filters = H5Pget_nfilters(creation);
-    RB_HDF5_TRY(dataset->source.ctx, dataset->name, filters);
-    RB_HDF5_TRY(dataset->source.ctx, dataset->name, H5Pget_chunk_opts(creation, &options));
+    RB_DATASET_TRY(dataset, filters);
+    RB_DATASET_TRY(dataset, H5Pget_chunk_opts(creation, &options));
     if (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS) return RB_OK;
 
     dataset->shuffle_at = dataset->deflate_at = dataset->lzf_at = -1;
     for (int at = 0; at < filters; at++) {
         H5Z_filter_t filter = H5Pget_filter2(creation, at, NULL, NULL, NULL, 0, NULL, NULL);
-        RB_HDF5_TRY(dataset->source.ctx, dataset->name, filter);
+        RB_DATASET_TRY(dataset, filter);
         if (filter == H5Z_FILTER_SHUFFLE && at == 0)
             dataset->shuffle_at = at;
         else if (filter == H5Z_FILTER_DEFLATE && at == filters - 1)

@@ -43,7 +43,7 @@ static void apply_octave(hid_t dataset, hid_t parent, rb_entry *entry) {
         entry->numbers = 0;
     }
     if (rb_ends_with(type.text, "range")) {
-        entry->refusal[0] = '\0'; /* which would speak of a compound type */
+        entry->refusal[0] = '\0'; /* it only said "compound type" */
         rb_entry_refuse(entry, "it is an Octave range, which holds only its ends and its step; "
                                "spell it out with x = [x] before you save it");
     }
@@ -64,8 +64,8 @@ static void apply_julia(hid_t dataset, rb_entry *entry) {
     fclose(file);
 }
 
-/* hdf5r signs nothing that it writes, but nobody else chooses its defaults: no limit on any axis,
- * square chunks of 8 KiB, and gzip at level 4 as the only filter. */
+/* hdf5r leaves no marker, but its defaults are distinctive: no limit on any axis, square chunks of
+ * 8 KiB, and gzip at level 4 as the only filter. */
 static bool looks_like_hdf5r(hid_t dataset, const rb_entry *entry) {
     RB_HDF5_HANDLE space = H5Dget_space(dataset);
     RB_HDF5_HANDLE creation = H5Dget_create_plist(dataset);
@@ -88,11 +88,13 @@ static void apply_r(hid_t dataset, rb_entry *entry) {
     if (rb_type_is_float(type) || !rb_type_is_signed(type)) return;
     long double least = -ldexpl(1, 8 * (int)rb_type_size(type) - 1);
     if (rb_attribute_exists(dataset, "rhdf5-NA.OK")) {
-        rb_entry_declare_gap(entry, least);
-        if (type == RB_I64) rb_entry_imply_gap(entry, INT32_MIN, "R's NA"); /* it is not widened */
+        rb_entry_declare_missing(entry, least);
+        /* rhdf5 keeps the 32-bit NA */
+        if (type == RB_I64) rb_entry_imply_missing(entry, INT32_MIN, "R's NA");
     } else if (rb_type_size(type) >= 4 && !entry->packing.is_used &&
-               !rb_gaps_exist(&entry->packing.implied) && looks_like_hdf5r(dataset, entry)) {
-        rb_entry_imply_gap(entry, least, "R's NA");
+               !rb_has_missing_values(&entry->packing.implied) &&
+               looks_like_hdf5r(dataset, entry)) {
+        rb_entry_imply_missing(entry, least, "R's NA");
         entry->is_guessed = true;
     }
 }
@@ -113,7 +115,7 @@ static bool has_members(hid_t group, const char *first, const char *second) {
     return H5Lexists(group, first, H5P_DEFAULT) > 0 && H5Lexists(group, second, H5P_DEFAULT) > 0;
 }
 
-/* As h5ad gives its shape, or 10x Genomics. */
+/* Rows times columns of a CSR or CSC matrix. h5ad has `shape` as an attribute, 10x as a dataset. */
 static double compressed_cells(hid_t group) {
     long double attribute[2];
     double member[2];

@@ -1,21 +1,20 @@
-/* How the programs that write HDF5 make a dataset mean something other than what it stores. Private
- * to io/; call with the library entered. */
+/* The conventions by which MATLAB, netCDF, pandas and others give a dataset a meaning other than
+ * its stored values. Private to io/; call inside rb_hdf5_enter(). */
 #pragma once
 
 #include "io/formats/hdf5/catalog.h"
 #include "io/formats/hdf5/objects.h"
 
-/* Revises an entry that describes the dataset as it is stored. */
+/* Applies all the conventions to an entry that describes the dataset as it is stored. */
 void rb_hdf5_apply_conventions(hid_t dataset, rb_entry *entry);
 
-/* The parts of that which have files of their own. */
+/* The conventions that have source files of their own. */
 void rb_netcdf_apply(hid_t dataset, rb_entry *entry);
 void rb_pandas_apply(hid_t dataset, hid_t parent, rb_entry *entry);
 void rb_anndata_apply(hid_t dataset, hid_t parent, rb_entry *entry);
 
-/* The length of the last unlimited dimension that was measured along each axis. Measuring one opens
- * all its variables, which a listing must not do again for each of them. Zeros make an empty one.
- */
+/* A cache of the last unlimited dimension's length along each axis, empty when zeroed. Measuring
+ * one opens all its variables, which a listing must not repeat for each of them. */
 typedef struct {
     hobj_ref_t scales[2];
     int64_t lengths[2];
@@ -27,5 +26,5 @@ void rb_netcdf_pad(hid_t dataset, rb_netcdf_lengths *known, rb_entry *entry);
 /* Whether the group is a sparse matrix. If so, gives its rows times its columns, or infinity. */
 bool rb_hdf5_is_sparse(hid_t group, double *cells);
 
-/* Where a group is one variable to its maker, the member that holds its values, and else NULL. */
+/* If a group represents one variable, the member that holds its values; otherwise NULL. */
 const char *rb_hdf5_values_member(hid_t group);

@@ -81,7 +81,7 @@ static bool classify_boolean(hid_t type, rb_entry *entry) {
     }
     bool is_logical = H5Tget_nmembers(type) == 3 && value_named(type, "FALSE") == 0 &&
                       value_named(type, "TRUE") == 1 && value_named(type, "NA") > 1;
-    if (is_logical) rb_entry_imply_gap(entry, value_named(type, "NA"), "R's NA");
+    if (is_logical) rb_entry_imply_missing(entry, value_named(type, "NA"), "R's NA");
     return is_logical;
 }
 

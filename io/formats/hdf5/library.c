@@ -24,7 +24,8 @@ static herr_t remember_cause(hid_t stack, void *unused) {
     return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
 }
 
-/* h5py gives the size of a chunk as the third parameter. Gives 0 for a failure. */
+/* An HDF5 filter that decodes LZF, and returns 0 on failure. h5py stores the size of a chunk as the
+ * third parameter. */
 static size_t lzf_filter(unsigned flags, size_t parameter_count, const unsigned parameters[],
                          size_t bytes, size_t *room, void **buffer) {
     if (bytes == 0 || bytes > UINT32_MAX) return 0;         /* liblzf checks neither */
@@ -97,7 +98,7 @@ rb_status rb_hdf5_limit_cache(rb_context *ctx, hid_t file, const char *path) {
     return RB_OK;
 }
 
-/* A lock that another program holds stops us. A file system that has no locks does not. */
+/* Fails if another program holds a lock on the file, but not if the file system has no locks. */
 hid_t rb_hdf5_try_file(const char *path) {
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
     if (file >= 0 || !strstr(cause, "unable to lock") ||

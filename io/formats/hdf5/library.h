@@ -1,4 +1,4 @@
-/* The HDF5 library itself: one thread at a time, and its errors as our messages. Private to io/. */
+/* Access to the HDF5 library: a lock around it, and its errors as our messages. Private to io/. */
 #pragma once
 
 #include "base/status.h"
@@ -8,7 +8,7 @@
 
 enum { RB_LZF_FILTER = 32000 }; /* which h5py builds in and HDF5 lacks */
 
-/* Every HDF5 call stands between these two, because most builds are not thread-safe. They nest. */
+/* Make every HDF5 call between these two, because most builds are not thread-safe. They nest. */
 void rb_hdf5_enter(void);
 void rb_hdf5_leave(void);
 
@@ -36,7 +36,7 @@ static inline void rb_hdf5_release_at(const hid_t *handle) {
 hid_t rb_hdf5_try_file(const char *path); /* negative on failure, with no message */
 rb_status rb_hdf5_open_file(rb_context *ctx, const char *path, hid_t *file);
 
-/* Left to grow with many chunks or names, HDF5's cache would break any cap on memory. */
+/* Caps HDF5's metadata cache, which with many chunks or names would grow past --memory. */
 rb_status rb_hdf5_limit_cache(rb_context *ctx, hid_t file, const char *path);
 
 /* A new handle for `type` in this machine's byte order; negative on failure. */

@@ -54,10 +54,10 @@ static bool is_inside(const char *name, const char *group) {
     return group && strncmp(name, group, strlen(group)) == 0 && name[strlen(group)] == '/';
 }
 
-static rb_status note_bounds(rb_context *ctx, listing *list, hid_t dataset) {
+static rb_status note_bounds(listing *list, hid_t dataset) {
     rb_text name = rb_attribute_text(dataset, "bounds");
     if (!name.text[0]) name = rb_attribute_text(dataset, "climatology");
-    return name.text[0] ? rb_strings_add(ctx, &list->bounds, basename(name.text), INT64_MAX)
+    return name.text[0] ? rb_strings_add(list->ctx, &list->bounds, basename(name.text), INT64_MAX)
                         : RB_OK;
 }
 
@@ -82,7 +82,7 @@ static rb_status add_link(listing *list, hid_t file, const char *name, const H5L
             "it is a sparse matrix; store it dense, with toarray() in Python or full() in MATLAB");
     } else {
         RB_TRY(rb_hdf5_describe(ctx, object, list->path, entry));
-        RB_TRY(note_bounds(ctx, list, object));
+        RB_TRY(note_bounds(list, object));
         bool is_in_file = link->type == H5L_TYPE_HARD;
         rb_netcdf_pad(object, is_in_file ? &list->lengths : &(rb_netcdf_lengths){0}, entry);
     }
@@ -128,7 +128,7 @@ static rb_status fail_with_contents(rb_context *ctx, const rb_catalog *catalog) 
     return rb_fail(ctx, "%s. It holds %s", rb_message(ctx).text, contents);
 }
 
-/* What the makers keep for themselves, such as the groups of MATLAB, JLD and PyTables. */
+/* Whether the entry is the writing program's own bookkeeping, as of MATLAB, JLD or PyTables. */
 static bool is_internal(const rb_entry *entry) {
     static const char *const groups[] = {"/#refs#/", "/#subsystem#/", "/_refs/", "/_creator/",
                                          "/_i_"};
@@ -144,7 +144,8 @@ static bool is_candidate(const rb_entry *entry, rb_find find) {
     return entry->shape.rows == 1 || entry->shape.cols == 1;
 }
 
-/* Of a file with no candidate: what its user most likely meant, or NULL. */
+/* For a file with no candidate: its only refused dataset, which the user probably meant, or
+ * NULL. */
 static const rb_entry *only_refused(const rb_catalog *catalog) {
     const rb_entry *found = NULL;
     for (const rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count;
@@ -156,7 +157,8 @@ static const rb_entry *only_refused(const rb_catalog *catalog) {
     return found;
 }
 
-/* Gives how many there are, and the last. A coordinate counts only where nothing else does. */
+/* Counts the candidates, and sets `found` to the last. Coordinates count only if nothing else
+ * does. */
 static int64_t find_candidates(rb_catalog *catalog, rb_find find, rb_entry **found) {
     int64_t count = 0;
     for (int takes_scales = false; takes_scales <= true && count == 0; takes_scales++)
@@ -251,7 +253,8 @@ static rb_status explain_missing(rb_context *ctx, const rb_catalog *catalog, con
             return rb_fail(ctx, "cannot use %s:%s: %s", path, entry->name, entry->refusal);
         rb_nearest_offer(&nearest, entry->name + 1);
     }
-    for (int64_t i = 0; i < catalog->count && !nearest.best; i++) /* its group was left out */
+    for (int64_t i = 0; i < catalog->count && !nearest.best;
+         i++) /* the user may have left out its group */
         if (strcasecmp(basename(catalog->entries[i].name), basename(name)) == 0)
             nearest.best = catalog->entries[i].name + 1;
     if (nearest.best)

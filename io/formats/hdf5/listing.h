@@ -1,4 +1,4 @@
-/* Finding and describing datasets in an open file. Private to io/; call with the library entered.
+/* Finding and describing datasets in an open file. Private to io/; call inside rb_hdf5_enter().
  */
 #pragma once
 
@@ -12,8 +12,8 @@ rb_status rb_hdf5_describe(rb_context *ctx, hid_t dataset, const char *label, rb
 /* The name of the file's only matrix or vector, to be freed by the caller. */
 rb_status rb_hdf5_find(rb_context *ctx, hid_t file, const char *path, rb_find find, char **name);
 
-/* Opens and describes a dataset, or the values of a group that is one variable to its maker. Free
- * the entry's name after a failure too. When there is no such dataset, the message says what the
- * file does hold. */
+/* Opens and describes a dataset, or the values of a group that represents one variable. Free the
+ * entry's name after a failure too. When there is no such dataset, the message says what the file
+ * does hold. */
 rb_status rb_hdf5_open_entry(rb_context *ctx, hid_t file, const char *path, const char *name,
                              hid_t *dataset, rb_entry *entry);

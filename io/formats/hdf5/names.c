@@ -20,6 +20,8 @@ typedef struct {
     rb_strings batch;
 } hdf5_names;
 
+#define NAMES_TRY(self, call) RB_HDF5_TRY((self)->names.ctx, (self)->label, call)
+
 static rb_status add_name(hdf5_names *self, const char *item, int64_t size) {
     if (H5Tget_class(self->type) == H5T_INTEGER) {
         rb_type type = H5Tget_sign(self->type) == H5T_SGN_NONE ? RB_U64 : RB_I64;
@@ -42,9 +44,8 @@ static rb_status add_name(hdf5_names *self, const char *item, int64_t size) {
  * holds one chunk, of any size. */
 static rb_status start_pass(hdf5_names *self) {
     RB_HDF5_HANDLE access = H5Pcreate(H5P_DATASET_ACCESS);
-    RB_HDF5_TRY(self->names.ctx, self->label, H5Pset_chunk_cache(access, 1, UINT32_MAX, 1));
-    RB_HDF5_TRY(self->names.ctx, self->label,
-                self->dataset = H5Rdereference2(self->file, access, H5R_OBJECT, &self->place));
+    NAMES_TRY(self, H5Pset_chunk_cache(access, 1, UINT32_MAX, 1));
+    NAMES_TRY(self, self->dataset = H5Rdereference2(self->file, access, H5R_OBJECT, &self->place));
     return RB_OK;
 }
 
@@ -57,14 +58,12 @@ static rb_status read_batch(hdf5_names *self, int64_t count, char *items, int64_
     if (self->dataset < 0) RB_TRY(start_pass(self));
     const hsize_t extents[2] = {count, self->width};
     RB_HDF5_HANDLE in_file = H5Dget_space(self->dataset);
-    RB_HDF5_TRY(self->names.ctx, self->label, in_file);
+    NAMES_TRY(self, in_file);
     RB_HDF5_HANDLE in_memory = H5Screate_simple(H5Sget_simple_extent_ndims(in_file), extents, NULL);
-    RB_HDF5_TRY(self->names.ctx, self->label, in_memory);
-    RB_HDF5_TRY(self->names.ctx, self->label,
-                H5Sselect_hyperslab(in_file, H5S_SELECT_SET, (hsize_t[]){self->first, 0}, NULL,
-                                    extents, NULL));
-    RB_HDF5_TRY(self->names.ctx, self->label,
-                H5Dread(self->dataset, self->type, in_memory, in_file, H5P_DEFAULT, items));
+    NAMES_TRY(self, in_memory);
+    NAMES_TRY(self, H5Sselect_hyperslab(in_file, H5S_SELECT_SET, (hsize_t[]){self->first, 0}, NULL,
+                                        extents, NULL));
+    NAMES_TRY(self, H5Dread(self->dataset, self->type, in_memory, in_file, H5P_DEFAULT, items));
     for (int64_t at = 0; at < count; at++) RB_TRY(add_name(self, items + at * size, size));
     if (self->first + count == self->names.count) end_pass(self);
     return RB_OK;
@@ -117,21 +116,19 @@ static int64_t width_of(hid_t dataset, hid_t type, int64_t count) {
 }
 
 static rb_status locate(hdf5_names *self, hid_t dataset, hid_t stored) {
-    RB_HDF5_TRY(self->names.ctx, self->label, self->file = H5Iget_file_id(dataset));
-    RB_HDF5_TRY(self->names.ctx, self->label,
-                H5Rcreate(&self->place, dataset, ".", H5R_OBJECT, H5I_INVALID_HID));
+    NAMES_TRY(self, self->file = H5Iget_file_id(dataset));
+    NAMES_TRY(self, H5Rcreate(&self->place, dataset, ".", H5R_OBJECT, H5I_INVALID_HID));
     if (H5Tget_class(stored) == H5T_INTEGER) {
         bool is_signed = H5Tget_sign(stored) != H5T_SGN_NONE;
-        RB_HDF5_TRY(self->names.ctx, self->label,
-                    self->type = rb_hdf5_native_type(is_signed ? RB_I64 : RB_U64));
+        NAMES_TRY(self, self->type = rb_hdf5_native_type(is_signed ? RB_I64 : RB_U64));
         return RB_OK;
     }
     if (H5Tget_size(stored) > RB_MOST_NAME_BYTES || self->width > RB_MOST_NAME_BYTES)
         return rb_fail(self->names.ctx, "%s has names of more than %d bytes; shorten them",
                        self->label, RB_MOST_NAME_BYTES);
-    RB_HDF5_TRY(self->names.ctx, self->label, self->type = H5Tcopy(stored));
+    NAMES_TRY(self, self->type = H5Tcopy(stored));
     if (H5Tget_strpad(stored) == H5T_STR_SPACEPAD) /* as Fortran pads */
-        RB_HDF5_TRY(self->names.ctx, self->label, H5Tset_strpad(self->type, H5T_STR_NULLPAD));
+        NAMES_TRY(self, H5Tset_strpad(self->type, H5T_STR_NULLPAD));
     return RB_OK;
 }
 

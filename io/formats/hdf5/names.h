@@ -1,6 +1,6 @@
-/* Finding and reading the names of a dataset's rows and columns. Private to io/; call with the
- * library entered. Each function leaves `names` alone if it is set already, or if there are not
- * just `count` of them. */
+/* Finding and reading the names of a dataset's rows and columns. Private to io/; call
+ * inside rb_hdf5_enter(). Each function leaves `names` alone if it is set already, or if there are
+ * not just `count` of them. */
 #pragma once
 
 #include "io/formats/hdf5/library.h"
@@ -16,7 +16,7 @@ typedef struct {
 rb_status rb_hdf5_names_in(rb_context *ctx, hid_t dataset, rb_names_wanted wanted);
 rb_status rb_hdf5_names_at(rb_context *ctx, hid_t group, const char *path, rb_names_wanted wanted);
 
-/* For a dataset's rows (axis 0) or columns, as its maker shows them. */
+/* For a dataset's rows (axis 0) or columns, as the program that wrote it shows them. */
 rb_status rb_pandas_names(rb_context *ctx, hid_t dataset, int axis, rb_names_wanted wanted);
 rb_status rb_anndata_names(rb_context *ctx, hid_t dataset, int axis, rb_names_wanted wanted);
 rb_status rb_loom_names(rb_context *ctx, hid_t dataset, int axis, rb_names_wanted wanted);

@@ -13,7 +13,7 @@ static bool is_bare_dimension(hid_t dataset) {
                   "netCDF dimension but not a netCDF variable");
 }
 
-/* Each mark came with some release of the library, so an old file may have only the last. */
+/* Each marker was added in some release of netCDF, so an old file may have only the last. */
 static bool is_netcdf(hid_t dataset) {
     if (H5Aexists_by_name(dataset, "/", "_NCProperties", H5P_DEFAULT) > 0 ||
         H5Aexists_by_name(dataset, "/", "_nc3_strict", H5P_DEFAULT) > 0 ||
@@ -75,10 +75,10 @@ static void apply_fills(hid_t dataset, rb_entry *entry) {
     int count = read_numbers(dataset, "_FillValue", fills, 1, entry);
     count += read_numbers(dataset, "missing_value", fills + count, RB_MOST_FILLS - 2, entry);
     for (int at = 0; at < count; at++)
-        if (!isnan(fills[at])) rb_entry_declare_gap(entry, as_read(fills[at], entry));
+        if (!isnan(fills[at])) rb_entry_declare_missing(entry, as_read(fills[at], entry));
 }
 
-/* Bytes have no value to spare for one. */
+/* netCDF's default fill value, which does not apply to one-byte types. */
 static void apply_default_fill(hid_t dataset, rb_entry *entry) {
     static const long double fills[RB_TYPES] = {
         [RB_I16] = -INT16_MAX, [RB_U16] = UINT16_MAX,     [RB_I32] = -INT32_MAX,
@@ -86,7 +86,7 @@ static void apply_default_fill(hid_t dataset, rb_entry *entry) {
         [RB_F32] = 0x1.ep122,  [RB_F64] = 0x1.ep122};
     rb_type type = entry->file_type;
     if (fills[type] != 0 && !rb_attribute_exists(dataset, "_FillValue") && is_netcdf(dataset))
-        rb_entry_imply_gap(entry, as_read(fills[type], entry), "netCDF's default fill");
+        rb_entry_imply_missing(entry, as_read(fills[type], entry), "netCDF's default fill");
 }
 
 /* Limits apply to stored values. Those that the variable's type cannot hold were meant for the
@@ -162,7 +162,8 @@ static int64_t dimension_length(hid_t scale) {
 /* Negative if the file does not let us tell. */
 static int64_t axis_length(hid_t dataset, int axis, rb_netcdf_lengths *known) {
     RB_HDF5_HANDLE attached = rb_dimension_scale(dataset, axis, 0);
-    hid_t scale = attached < 0 && axis == 0 ? dataset : attached; /* a coordinate is its own */
+    /* a coordinate is its own scale */
+    hid_t scale = attached < 0 && axis == 0 ? dataset : attached;
     hobj_ref_t place;
     if (scale < 0 || H5Rcreate(&place, scale, ".", H5R_OBJECT, H5I_INVALID_HID) < 0) return 0;
     if (place != known->scales[axis]) known->lengths[axis] = dimension_length(scale);

@@ -8,11 +8,11 @@ bool rb_attribute_exists(hid_t object, const char *name) {
 }
 
 /* A type that reads as much of a fixed string as fits an rb_text. */
-static hid_t cut_to_text(hid_t type) {
-    hid_t cut = H5Tcopy(type);
-    (void)H5Tset_size(cut, sizeof(rb_text));
-    (void)H5Tset_strpad(cut, H5T_STR_NULLTERM);
-    return cut;
+static hid_t text_type_for(hid_t type) {
+    hid_t text_type = H5Tcopy(type);
+    (void)H5Tset_size(text_type, sizeof(rb_text));
+    (void)H5Tset_strpad(text_type, H5T_STR_NULLTERM);
+    return text_type;
 }
 
 rb_text rb_attribute_text(hid_t object, const char *name) {
@@ -28,8 +28,8 @@ rb_text rb_attribute_text(hid_t object, const char *name) {
         H5free_memory(variable);
         return text;
     }
-    RB_HDF5_HANDLE cut = cut_to_text(type);
-    return H5Aread(attribute, cut, text.text) < 0 ? (rb_text){""} : text;
+    RB_HDF5_HANDLE text_type = text_type_for(type);
+    return H5Aread(attribute, text_type, text.text) < 0 ? (rb_text){""} : text;
 }
 
 int rb_attribute_numbers(hid_t object, const char *name, long double *numbers, int room) {
@@ -65,9 +65,9 @@ rb_text rb_member_text(hid_t group, const char *name) {
     RB_HDF5_HANDLE dataset = H5Dopen2(group, name, H5P_DEFAULT);
     RB_HDF5_HANDLE type = H5Dget_type(dataset);
     if (H5Tget_class(type) != H5T_STRING) return text;
-    RB_HDF5_HANDLE cut = cut_to_text(type);
-    return H5Dread(dataset, cut, H5S_ALL, H5S_ALL, H5P_DEFAULT, text.text) < 0 ? (rb_text){""}
-                                                                               : text;
+    RB_HDF5_HANDLE text_type = text_type_for(type);
+    return H5Dread(dataset, text_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text.text) < 0 ? (rb_text){""}
+                                                                                     : text;
 }
 
 bool rb_member_numbers(hid_t group, const char *name, double *numbers, int count) {

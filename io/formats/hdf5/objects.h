@@ -1,6 +1,5 @@
-/* Small questions about an HDF5 object: its attributes, its neighbours and its dimension scales.
- * What is absent or unreadable gets an empty answer, and a handle is then negative. Private to io/;
- * call with the library entered. */
+/* Reads an HDF5 object's attributes, members and dimension scales. Whatever is absent or unreadable
+ * gives an empty value, or a negative handle. Private to io/; call inside rb_hdf5_enter(). */
 #pragma once
 
 #include "base/text.h"
@@ -29,7 +28,7 @@ int64_t rb_member_length(hid_t group, const char *name);
 /* The last part of the path that the object was opened by. */
 rb_text rb_object_name(hid_t object);
 
-/* The group that comes before it in that path. */
+/* The group that holds the object, by that path. */
 hid_t rb_object_parent(hid_t object);
 
 /* The dimension scale number `index` of those that are attached to an axis. */

@@ -29,44 +29,45 @@ static bool has_long_integers(const batch *self) {
     return found;
 }
 
-static void mask_exactly(batch *self, const rb_gaps *gaps) {
+static void mask_exactly(batch *self, const rb_missing_values *missing) {
     for (int64_t at = 0; at < self->count; at++) {
         long double value = rb_load_exactly(self->stored, self->type, at);
-        bool is_gap = gaps->has_range && (value < gaps->least || value > gaps->most);
-        for (int fill = 0; fill < gaps->fill_count; fill++) is_gap |= value == gaps->fills[fill];
-        if (is_gap) self->values[at] = NAN;
+        bool is_missing = missing->has_range && (value < missing->least || value > missing->most);
+        for (int fill = 0; fill < missing->fill_count; fill++)
+            is_missing |= value == missing->fills[fill];
+        if (is_missing) self->values[at] = NAN;
     }
 }
 
-static void mask(batch *self, const rb_gaps *gaps) {
-    if (rb_gaps_exist(gaps) && has_long_integers(self)) {
-        mask_exactly(self, gaps);
+static void mask(batch *self, const rb_missing_values *missing) {
+    if (rb_has_missing_values(missing) && has_long_integers(self)) {
+        mask_exactly(self, missing);
         return;
     }
-    double *values = self->values, least = (double)gaps->least, most = (double)gaps->most;
-    for (int index = 0; index < gaps->fill_count; index++) {
-        double fill = (double)gaps->fills[index];
+    double *values = self->values, least = (double)missing->least, most = (double)missing->most;
+    for (int index = 0; index < missing->fill_count; index++) {
+        double fill = (double)missing->fills[index];
         for (int64_t at = 0; at < self->count; at++)
             values[at] = values[at] == fill ? NAN : values[at];
     }
-    for (int64_t at = 0; gaps->has_range && at < self->count; at++)
+    for (int64_t at = 0; missing->has_range && at < self->count; at++)
         values[at] = values[at] < least || values[at] > most ? NAN : values[at];
 }
 
-static int count_gaps(const batch *self) {
-    int gaps = 0;
-    for (int64_t at = 0; at < self->count; at++) gaps += isnan(self->values[at]) != 0;
-    return gaps;
+static int count_missing(const batch *self) {
+    int missing = 0;
+    for (int64_t at = 0; at < self->count; at++) missing += isnan(self->values[at]) != 0;
+    return missing;
 }
 
-bool rb_has_implied_gap(const rb_packing *packing, const void *values, int64_t count) {
+bool rb_has_implied_missing(const rb_packing *packing, const void *values, int64_t count) {
     batch part;
     for (int64_t first = 0; first < count; first += BATCH) {
         load(&part, values, packing->stored_type, (rb_span){first, rb_min(BATCH, count - first)});
         mask(&part, &packing->declared);
-        int declared = count_gaps(&part);
+        int declared = count_missing(&part);
         mask(&part, &packing->implied);
-        if (count_gaps(&part) > declared) return true;
+        if (count_missing(&part) > declared) return true;
     }
     return false;
 }

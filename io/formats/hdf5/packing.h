@@ -1,4 +1,4 @@
-/* Values that are stored as others: scaled, shifted, and with some that mean "missing". */
+/* Packed values, as in netCDF: scaled, shifted, and with fill values that mean "missing". */
 #pragma once
 
 #include "base/type.h"
@@ -9,24 +9,24 @@ enum { RB_MOST_FILLS = 32 };
 typedef struct {
     long double fills[RB_MOST_FILLS];
     int fill_count;
-    bool has_range; /* then all values outside it do too */
+    bool has_range; /* values outside the range are missing too */
     long double least, most;
-} rb_gaps;
+} rb_missing_values;
 
 typedef struct {
     bool is_used;
     rb_type stored_type;
     double scale, offset;
-    rb_gaps declared; /* as missing values, by the dataset's attributes */
-    rb_gaps implied;  /* by a default fill, a valid range or an NA, which most data never meets */
+    rb_missing_values declared; /* by the dataset's attributes */
+    rb_missing_values implied;  /* by a default fill, a valid range or an NA; seldom present */
 } rb_packing;
 
-static inline bool rb_gaps_exist(const rb_gaps *gaps) {
-    return gaps->fill_count > 0 || gaps->has_range;
+static inline bool rb_has_missing_values(const rb_missing_values *missing) {
+    return missing->fill_count > 0 || missing->has_range;
 }
 
-/* Whether any of the stored values is an implied gap, and not a declared one. */
-bool rb_has_implied_gap(const rb_packing *packing, const void *values, int64_t count);
+/* Whether any stored value is missing by `implied`, and not by `declared`. */
+bool rb_has_implied_missing(const rb_packing *packing, const void *values, int64_t count);
 
 /* In place: `values` begins with the stored ones, and has room for as many of `type`. False if that
  * would round an integer that is not scaled. */

@@ -38,7 +38,7 @@ void rb_pandas_apply(hid_t dataset, hid_t parent, rb_entry *entry) {
         entry->is_revised = true;
     }
     if (entry->type == RB_I64 && strstr(rb_attribute_text(dataset, "value_type").text, "time"))
-        rb_entry_imply_gap(entry, INT64_MIN, "pandas' NaT");
+        rb_entry_imply_missing(entry, INT64_MIN, "pandas' NaT");
 }
 
 /* Names that are put together from others: times from their ticks, or the entries of a MultiIndex
@@ -123,7 +123,7 @@ static rb_status open_times(rb_context *ctx, hid_t index, const char *kind,
     return status;
 }
 
-/* Periods, dates and durations are stored as integers too, which nobody would know them by. */
+/* Periods, dates and durations are stored as integers too, but those make useless names. */
 static rb_status open_plain_index(rb_context *ctx, hid_t group, const char *key,
                                   rb_names_wanted wanted) {
     RB_HDF5_HANDLE index = H5Dopen2(group, key, H5P_DEFAULT);

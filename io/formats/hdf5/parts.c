@@ -64,21 +64,20 @@ bool rb_find_part_file(rb_context *ctx, hid_t whole, const char *file_name, char
 
 rb_status rb_hdf5_note_holder(rb_hdf5_dataset *dataset, hid_t object) {
     char holder[PATH_MAX];
-    RB_HDF5_TRY(dataset->source.ctx, dataset->name, H5Fget_name(object, holder, sizeof holder));
+    RB_DATASET_TRY(dataset, H5Fget_name(object, holder, sizeof holder));
     return rb_source_add_file(&dataset->source, holder);
 }
 
 rb_status rb_hdf5_check_external(rb_hdf5_dataset *dataset, hid_t creation, int64_t bytes) {
     char folder[PATH_MAX] = "", name[PATH_MAX] = "";
     RB_HDF5_HANDLE access = H5Dget_access_plist(dataset->dataset);
-    RB_HDF5_TRY(dataset->source.ctx, dataset->name, access);
-    RB_HDF5_TRY(dataset->source.ctx, dataset->name,
-                H5Pget_efile_prefix(access, folder, sizeof folder));
+    RB_DATASET_TRY(dataset, access);
+    RB_DATASET_TRY(dataset, H5Pget_efile_prefix(access, folder, sizeof folder));
     for (unsigned index = 0; bytes > 0; index++) {
         off_t offset;
         hsize_t room;
-        RB_HDF5_TRY(dataset->source.ctx, dataset->name,
-                    H5Pget_external(creation, index, sizeof name - 1, name, &offset, &room));
+        RB_DATASET_TRY(dataset,
+                       H5Pget_external(creation, index, sizeof name - 1, name, &offset, &room));
         int64_t used = room < (hsize_t)bytes ? (int64_t)room : bytes;
         struct stat found;
         if (stat(path_in(folder, name).text, &found) != 0 || found.st_size < offset + used)

@@ -68,7 +68,7 @@ typedef struct {
     bool rows, cols;
 } named_axes;
 
-/* Of a dataset of pairwise or kinship. */
+/* Which axes of a dataset of pairwise or kinship run over an operand's rows. */
 static named_axes axes_of(const rb_source *source) {
     const char *name = basename(source->name);
     bool has_row_per_pair = strcmp(name, "pairs") == 0 || strcmp(name, "records") == 0 ||

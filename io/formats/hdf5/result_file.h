@@ -1,4 +1,4 @@
-/* What a file that rowblock wrote says of itself, beyond the values of its datasets. */
+/* The metadata of a file that rowblock wrote. */
 #pragma once
 
 #include "io/source.h"
@@ -7,10 +7,10 @@
  * file. After `stitch` it is that of the first part, if the file has kept it. Free it. */
 rb_status rb_result_file_command(rb_context *ctx, const char *path, char **command_line);
 
-/* Whether such a line, which may be NULL, runs that command. */
+/* Whether a stored command line, which may be NULL, runs the subcommand `command`. */
 bool rb_line_runs(const char *command_line, const char *command);
 
-/* Whether it is one whose result may be a list of pairs or neighbours. */
+/* Whether that line's result may be a list of pairs or neighbours. */
 bool rb_line_may_list(const char *command_line);
 
 /* The row of the whole result that the file's first row is: 0, except after --rows. */
@@ -20,9 +20,9 @@ rb_status rb_result_file_first_row(rb_context *ctx, const char *path, int64_t *r
 rb_status rb_result_file_names(rb_context *ctx, const char *path, rb_name_list list,
                                rb_names **names);
 
-/* A result's names belong to the rows of its operands. An axis that counts pairs, or a row's
- * neighbours, may be just as long by chance; this takes the names off it. */
+/* Drops the names from an axis that counts pairs or neighbours. Names belong to the operands' rows,
+ * and such an axis has their length only by chance. */
 rb_status rb_drop_names_of_other_axes(rb_source *source);
 
-/* A result of one operand keeps the names once. This gives them to its columns too. */
+/* A result of one operand stores only row names. This gives its columns the same names. */
 rb_status rb_name_both_axes(rb_source *source);

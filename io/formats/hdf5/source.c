@@ -1,7 +1,6 @@
 #include "io/formats/hdf5/source.h"
 
 #include "base/context.h"
-#include "base/text.h"
 #include "io/formats/hdf5/dataset.h"
 #include "io/formats/hdf5/listing.h"
 #include "io/formats/hdf5/virtual.h"
@@ -18,21 +17,18 @@ static rb_status read_selection(const rb_hdf5_dataset *self, rb_block block, rb_
     const hsize_t extents[2] = {block.rows.count, block.cols.count};
     const hsize_t memory_extents[2] = {into.rows, into.row_stride};
     RB_HDF5_HANDLE in_file = H5Dget_space(self->dataset);
-    RB_HDF5_TRY(self->source.ctx, self->name, in_file);
+    RB_DATASET_TRY(self, in_file);
     RB_HDF5_HANDLE in_memory = H5Screate_simple(self->dimensions, memory_extents, NULL);
-    RB_HDF5_TRY(self->source.ctx, self->name, in_memory);
-    RB_HDF5_TRY(self->source.ctx, self->name,
-                H5Sselect_hyperslab(in_file, H5S_SELECT_SET, corner, NULL, extents, NULL));
-    RB_HDF5_TRY(self->source.ctx, self->name,
-                H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, origin, NULL, extents, NULL));
-    if (self->parts)
-        return rb_virtual_read(self->source.ctx, self->parts, in_memory, in_file, into.data);
+    RB_DATASET_TRY(self, in_memory);
+    RB_DATASET_TRY(self, H5Sselect_hyperslab(in_file, H5S_SELECT_SET, corner, NULL, extents, NULL));
+    RB_DATASET_TRY(self,
+                   H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, origin, NULL, extents, NULL));
+    if (self->parts) return rb_virtual_read(self->parts, in_memory, in_file, into.data);
     /* HDF5 skips entries that were never written when the dataset has no fill value. */
     for (int64_t row = 0; row < into.rows; row++)
         memset(rb_view_rows(into, (rb_span){row, 1}).data, 0, into.cols * rb_type_size(into.type));
-    RB_HDF5_TRY(
-        self->source.ctx, self->name,
-        H5Dread(self->dataset, self->native_type, in_memory, in_file, H5P_DEFAULT, into.data));
+    RB_DATASET_TRY(self, H5Dread(self->dataset, self->native_type, in_memory, in_file, H5P_DEFAULT,
+                                 into.data));
     return RB_OK;
 }
 
@@ -73,7 +69,7 @@ static rb_status read_contiguous(const rb_source *source, rb_block block, void *
 
 static void prefetch(const rb_source *source, int64_t bytes) {
     const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
-    /* Other layouts have no one place, but a large dataset is most of its file. */
+    /* Other layouts have no single offset, but a large dataset is most of its file. */
     int64_t offset = self->contiguous.descriptor >= 0 ? self->contiguous.offset : 0;
     bytes = rb_min(bytes, source->shape.rows * source->shape.cols * rb_type_size(self->file_type));
     int descriptor = open(self->path, O_RDONLY | O_CLOEXEC);
@@ -102,15 +98,15 @@ static rb_status take_over_contiguous(rb_hdf5_dataset *self, hid_t creation) {
     int64_t item_bytes = rb_type_size(self->file_type);
     int64_t bytes = source->shape.rows * source->shape.cols * item_bytes;
     int external_files = H5Pget_external_count(creation);
-    RB_HDF5_TRY(self->source.ctx, self->name, external_files);
+    RB_DATASET_TRY(self, external_files);
     if (external_files) return rb_hdf5_check_external(self, creation, bytes);
-    /* The size comes first: behind a user block, unallocated storage has an offset all the same. */
+    /* Test the size first: after a user block, even unallocated storage has an offset. */
     if (bytes == 0 || (int64_t)H5Dget_storage_size(self->dataset) != bytes) return RB_OK;
     haddr_t offset = H5Dget_offset(self->dataset);
     if (offset == HADDR_UNDEF) return RB_OK;
 
     char holder[PATH_MAX]; /* not our own file, if the dataset lies behind an external link */
-    RB_HDF5_TRY(self->source.ctx, self->name, H5Fget_name(self->dataset, holder, sizeof holder));
+    RB_DATASET_TRY(self, H5Fget_name(self->dataset, holder, sizeof holder));
     int descriptor = open(holder, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return rb_fail(self->source.ctx, "cannot open %s: %s; check its permissions", holder,
@@ -125,15 +121,15 @@ rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation) {
     rb_source *source = &self->source;
     hsize_t extents[2] = {1, 1};
     int filters = H5Pget_nfilters(creation);
-    RB_HDF5_TRY(self->source.ctx, self->name, filters);
-    RB_HDF5_TRY(self->source.ctx, self->name, H5Pget_chunk(creation, 2, extents));
+    RB_DATASET_TRY(self, filters);
+    RB_DATASET_TRY(self, H5Pget_chunk(creation, 2, extents));
     if ((int64_t)extents[0] * (int64_t)extents[1] < self->full_chunk.rows * self->full_chunk.cols)
         return RB_OK;
     self->full_chunk = (rb_shape){(int64_t)extents[0], (int64_t)extents[1]};
     source->compressed = filters > 0;
     source->chunk = (rb_shape){rb_clamp(self->full_chunk.rows, 1, source->shape.rows),
                                rb_clamp(self->full_chunk.cols, 1, source->shape.cols)};
-    /* A chunk before and after its filters, whether we hold the two or the library does. */
+    /* Room for a chunk before and after decoding, whether we decode it or HDF5 does. */
     int64_t chunk_bytes =
         self->full_chunk.rows * self->full_chunk.cols * rb_type_size(self->file_type);
     source->scratch_bytes = 2 * (chunk_bytes + chunk_bytes / 256 + 64);
@@ -142,16 +138,16 @@ rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation) {
 
 static rb_status choose_reader(rb_hdf5_dataset *self) {
     RB_HDF5_HANDLE creation = H5Dget_create_plist(self->dataset);
-    RB_HDF5_TRY(self->source.ctx, self->name, creation);
+    RB_DATASET_TRY(self, creation);
     RB_HDF5_HANDLE stored_type = H5Dget_type(self->dataset);
-    RB_HDF5_TRY(self->source.ctx, self->name, stored_type);
+    RB_DATASET_TRY(self, stored_type);
     H5T_class_t class = H5Tget_class(stored_type);
     self->native_type = class == H5T_ENUM || class == H5T_BITFIELD /* a boolean, of one byte */
                             ? H5Tcopy(stored_type)
                             : rb_hdf5_native_type(self->file_type);
-    RB_HDF5_TRY(self->source.ctx, self->name, self->native_type);
+    RB_DATASET_TRY(self, self->native_type);
     htri_t is_native = H5Tequal(stored_type, self->native_type);
-    RB_HDF5_TRY(self->source.ctx, self->name, is_native);
+    RB_DATASET_TRY(self, is_native);
 
     switch (H5Pget_layout(creation)) {
     case H5D_CONTIGUOUS: return is_native ? take_over_contiguous(self, creation) : RB_OK;
@@ -199,7 +195,7 @@ static rb_status open_named(rb_hdf5_dataset *self, const char *dataset) {
     RB_TRY(rb_hdf5_note_holder(self, self->dataset)); /* it may lie behind an external link */
     RB_TRY(rb_hdf5_open_names(self));
     RB_TRY(choose_reader(self));
-    RB_TRY(rb_hdf5_settle_gaps(self));
+    RB_TRY(rb_hdf5_resolve_missing(self));
     self->source.type = entry->type;
     self->source.is_revised = entry->is_revised;
     announce_reading(self);

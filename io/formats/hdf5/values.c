@@ -1,4 +1,4 @@
-/* From what a dataset stores to what it means: unpacked, with NaN for gaps, and padded. */
+/* Turns a dataset's stored values into its real ones: unpacked, padded, and NaN where missing. */
 #include "io/formats/hdf5/dataset.h"
 
 #include "base/memory.h"
@@ -9,7 +9,7 @@
 /* Every rank searches a dataset for itself before the job starts, so that must be brief. */
 enum { MOST_SEARCHED_CELLS = 1 << 24, PIECE_CELLS = 1 << 14 };
 
-static rb_status search_for_gap(const rb_hdf5_dataset *self, bool *found) {
+static rb_status search_for_missing(const rb_hdf5_dataset *self, bool *found) {
     const rb_source *source = &self->source;
     int64_t cells = rb_max(PIECE_CELLS, source->chunk.rows * source->chunk.cols);
     rb_pieces pieces = rb_pieces_of(rb_block_of(self->entry.written), source->chunk, cells);
@@ -23,26 +23,27 @@ static rb_status search_for_gap(const rb_hdf5_dataset *self, bool *found) {
     for (int64_t index = 0; index < pieces.count && status == RB_OK && !*found; index++) {
         rb_block piece = rb_piece(&pieces, index);
         status = self->read_stored(source, piece, values, scratch);
-        *found =
-            status == RB_OK && rb_has_implied_gap(&self->entry.packing, values, rb_cells(piece));
+        *found = status == RB_OK &&
+                 rb_has_implied_missing(&self->entry.packing, values, rb_cells(piece));
     }
     free(scratch);
     return status;
 }
 
-/* Most datasets have none of their implied gaps, and should keep their type. One that is too large
- * to search becomes floats in case it has one, unless they could round its integers or the gap is
+/* Most datasets contain none of their implied missing values, and keep their type. One that is too
+ * large to search is read as floats, unless that could round its integers or the missing value is
  * only a guess. */
-rb_status rb_hdf5_settle_gaps(rb_hdf5_dataset *dataset) {
+rb_status rb_hdf5_resolve_missing(rb_hdf5_dataset *dataset) {
     rb_entry *entry = &dataset->entry;
-    if (!rb_gaps_exist(&entry->packing.implied)) return RB_OK;
-    bool may_have_gap = true;
+    if (!rb_has_missing_values(&entry->packing.implied)) return RB_OK;
+    bool may_have_missing = true;
     if (rb_cells(rb_block_of(entry->written)) <= MOST_SEARCHED_CELLS)
-        RB_TRY(search_for_gap(dataset, &may_have_gap));
+        RB_TRY(search_for_missing(dataset, &may_have_missing));
     else
-        dataset->refuses_gaps = entry->is_guessed || entry->type == RB_I64 || entry->type == RB_U64;
-    if (!may_have_gap) entry->packing.implied = (rb_gaps){0};
-    if (!may_have_gap || dataset->refuses_gaps) return RB_OK;
+        dataset->refuses_missing =
+            entry->is_guessed || entry->type == RB_I64 || entry->type == RB_U64;
+    if (!may_have_missing) entry->packing.implied = (rb_missing_values){0};
+    if (!may_have_missing || dataset->refuses_missing) return RB_OK;
     entry->is_revised = true;
     rb_entry_allow_nan(entry);
     rb_entry_explain(entry, "%s is NaN", entry->implied_text);
@@ -53,7 +54,7 @@ static rb_status read_written(const rb_hdf5_dataset *self, rb_block block, void 
                               void *scratch) {
     const rb_entry *entry = &self->entry;
     RB_TRY(self->read_stored(&self->source, block, into, scratch));
-    if (self->refuses_gaps && rb_has_implied_gap(&entry->packing, into, rb_cells(block)))
+    if (self->refuses_missing && rb_has_implied_missing(&entry->packing, into, rb_cells(block)))
         return rb_fail(self->source.ctx,
                        "%s holds %s, which is no number, among too many integers to look for it "
                        "first; store it as float64, "

@@ -14,12 +14,12 @@ typedef struct {
     char *path, *dataset;
     rb_stamp stamp;
     rb_span rows; /* of the whole: from the first that it maps to the last */
-    /* The end of its rows and of all earlier mappings', and the start of its and all later ones'.
-     * Both grow along the list, in whatever order the mappings come. */
+    /* The greatest end of `rows` in this and all earlier mappings, and the least start in this and
+     * all later ones. Both ascend along the list, so unsorted mappings can be searched. */
     int64_t end_so_far, first_to_come;
 } mapping;
 
-/* Zeros make one that is closed. */
+/* A zeroed one is closed. */
 typedef struct {
     const mapping *of;
     hid_t dataset, in_part, in_whole; /* the two selections are the mapping's */
@@ -27,6 +27,7 @@ typedef struct {
 } open_part;
 
 struct rb_virtual {
+    rb_context *ctx;
     const rb_hdf5_dataset *top; /* the dataset that is being read: this one, or one above it */
     hid_t dataset, creation, space;
     int depth;
@@ -61,19 +62,19 @@ void rb_virtual_close(rb_virtual *parts) {
     free(parts);
 }
 
-static rb_status fail_part(rb_context *ctx, const rb_virtual *self, const char *file,
-                           const char *dataset, const char *kind) {
-    return rb_fail(ctx,
+static rb_status fail_part(const rb_virtual *self, const char *file, const char *dataset,
+                           const char *kind) {
+    return rb_fail(self->ctx,
                    "%s is a virtual dataset, and its part %s:%s %s; put the right file beside %s",
                    self->top->name, file, dataset, kind, self->top->path);
 }
 
-/* HDF5 does not tell when it runs out of descriptors, but it keeps those that it has taken. */
-static rb_status check_descriptors(rb_context *ctx, const rb_virtual *self) {
+/* HDF5 does not report running out of file descriptors, so this tests whether any are left. */
+static rb_status check_descriptors(const rb_virtual *self) {
     int spare[2];
     if (pipe(spare) != 0)
         return rb_fail(
-            ctx,
+            self->ctx,
             "%s is a virtual dataset of unlimited size, with more parts than can be open "
             "at once; raise ulimit -n",
             self->top->name);
@@ -96,38 +97,35 @@ static rb_span rows_of(hid_t selection) {
     return (rb_span){(int64_t)first[0], (int64_t)(last[0] + 1 - first[0])};
 }
 
-static rb_status select_mapped(rb_context *ctx, const rb_virtual *self, open_part *part) {
+static rb_status select_mapped(const rb_virtual *self, open_part *part) {
     size_t index = part->of - self->mappings.items;
     RB_HDF5_HANDLE space = H5Dget_space(part->dataset);
-    RB_HDF5_TRY(ctx, part->of->path, space);
-    RB_HDF5_TRY(ctx, self->top->name,
-                part->in_whole = H5Pget_virtual_vspace(self->creation, index));
-    RB_HDF5_TRY(ctx, self->top->name,
-                part->in_part = H5Pget_virtual_srcspace(self->creation, index));
+    RB_HDF5_TRY(self->ctx, part->of->path, space);
+    RB_DATASET_TRY(self->top, part->in_whole = H5Pget_virtual_vspace(self->creation, index));
+    RB_DATASET_TRY(self->top, part->in_part = H5Pget_virtual_srcspace(self->creation, index));
     if (fits_extent(part->in_whole, self->space) && fits_extent(part->in_part, space) &&
         H5Sget_select_npoints(part->in_whole) == H5Sget_select_npoints(part->in_part))
         return RB_OK;
-    return fail_part(ctx, self, part->of->path, part->of->dataset, "no longer has its shape");
+    return fail_part(self, part->of->path, part->of->dataset, "no longer has its shape");
 }
 
 /* Close the part after a failure too. */
-static rb_status open_mapped(rb_context *ctx, const rb_virtual *self, const mapping *wanted,
-                             open_part *part) {
+static rb_status open_mapped(const rb_virtual *self, const mapping *wanted, open_part *part) {
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
-    RB_TRY(rb_hdf5_open_file(ctx, wanted->path, &file));
+    RB_TRY(rb_hdf5_open_file(self->ctx, wanted->path, &file));
     *part = (open_part){wanted, H5Dopen2(file, wanted->dataset, H5P_DEFAULT)};
-    if (part->dataset < 0) return fail_part(ctx, self, wanted->path, wanted->dataset, "is missing");
+    if (part->dataset < 0) return fail_part(self, wanted->path, wanted->dataset, "is missing");
     rb_stamp now;
-    RB_TRY(rb_stamp_of(ctx, wanted->path, 0, &now));
+    RB_TRY(rb_stamp_of(self->ctx, wanted->path, 0, &now));
     if (now.bytes != wanted->stamp.bytes || now.changed != wanted->stamp.changed)
-        return rb_fail(ctx, "%s, a part of %s, changed during the run; run this again",
+        return rb_fail(self->ctx, "%s, a part of %s, changed during the run; run this again",
                        wanted->path, self->top->name);
-    if (!self->is_unlimited) RB_TRY(select_mapped(ctx, self, part));
+    if (!self->is_unlimited) RB_TRY(select_mapped(self, part));
     RB_HDF5_HANDLE creation = H5Dget_create_plist(part->dataset);
-    RB_HDF5_TRY(ctx, wanted->path, creation);
+    RB_HDF5_TRY(self->ctx, wanted->path, creation);
     if (H5Pget_layout(creation) != H5D_VIRTUAL) return RB_OK;
     if (self->depth == MOST_DEPTH)
-        return fail_part(ctx, self, wanted->path, wanted->dataset, "leads through too many others");
+        return fail_part(self, wanted->path, wanted->dataset, "leads through too many others");
     return open_virtual(self->top, self->depth + 1, part->dataset, creation, &part->nested);
 }
 
@@ -141,22 +139,24 @@ static bool make_literal(char *name) {
 }
 
 /* A pattern's mapping is left with no path. */
-static rb_status locate(rb_context *ctx, rb_virtual *self, size_t index, mapping *into) {
+static rb_status locate(rb_virtual *self, size_t index, mapping *into) {
     const char *name = self->top->name;
     char file_name[PATH_MAX], dataset_name[PATH_MAX], path[PATH_MAX];
     RB_HDF5_HANDLE in_whole = H5Pget_virtual_vspace(self->creation, index);
-    RB_HDF5_TRY(ctx, name, in_whole);
+    RB_HDF5_TRY(self->ctx, name, in_whole);
     self->is_unlimited |= (hsize_t)H5Sget_select_npoints(in_whole) == H5S_UNLIMITED;
     if (!self->is_unlimited && fits_extent(in_whole, self->space)) into->rows = rows_of(in_whole);
-    RB_HDF5_TRY(ctx, name, H5Pget_virtual_filename(self->creation, index, file_name, PATH_MAX));
-    RB_HDF5_TRY(ctx, name, H5Pget_virtual_dsetname(self->creation, index, dataset_name, PATH_MAX));
+    RB_HDF5_TRY(self->ctx, name,
+                H5Pget_virtual_filename(self->creation, index, file_name, PATH_MAX));
+    RB_HDF5_TRY(self->ctx, name,
+                H5Pget_virtual_dsetname(self->creation, index, dataset_name, PATH_MAX));
     if (!make_literal(file_name) || !make_literal(dataset_name)) return RB_OK;
-    if (!rb_find_part_file(ctx, self->dataset, file_name, path))
-        return fail_part(ctx, self, file_name, dataset_name, "is missing");
+    if (!rb_find_part_file(self->ctx, self->dataset, file_name, path))
+        return fail_part(self, file_name, dataset_name, "is missing");
     into->path = strdup(path);
     into->dataset = strdup(dataset_name);
-    return into->path && into->dataset ? rb_stamp_of(ctx, path, 0, &into->stamp)
-                                       : rb_fail(ctx, "out of host memory");
+    return into->path && into->dataset ? rb_stamp_of(self->ctx, path, 0, &into->stamp)
+                                       : rb_fail(self->ctx, "out of host memory");
 }
 
 static void note_reach(mapping *all, int64_t count) {
@@ -166,13 +166,13 @@ static void note_reach(mapping *all, int64_t count) {
         all[at].first_to_come = first = rb_min(first, all[at].rows.first);
 }
 
-static rb_status list_mappings(rb_context *ctx, rb_virtual *self) {
+static rb_status list_mappings(rb_virtual *self) {
     size_t count;
-    RB_HDF5_TRY(ctx, self->top->name, self->space = H5Dget_space(self->dataset));
-    RB_HDF5_TRY(ctx, self->top->name, H5Pget_virtual_count(self->creation, &count));
+    RB_DATASET_TRY(self->top, self->space = H5Dget_space(self->dataset));
+    RB_DATASET_TRY(self->top, H5Pget_virtual_count(self->creation, &count));
     for (size_t index = 0; index < count; index++) {
-        RB_TRY(rb_list_add(ctx, &self->mappings, {0}));
-        RB_TRY(locate(ctx, self, index, &self->mappings.items[index]));
+        RB_TRY(rb_list_add(self->ctx, &self->mappings, {0}));
+        RB_TRY(locate(self, index, &self->mappings.items[index]));
     }
     note_reach(self->mappings.items, self->mappings.count);
     /* Where the fill value is undefined, this fails and leaves 0. */
@@ -184,16 +184,15 @@ static rb_status list_mappings(rb_context *ctx, rb_virtual *self) {
 static rb_status open_virtual(const rb_hdf5_dataset *top, int depth, hid_t dataset, hid_t creation,
                               rb_virtual **self) {
     if (!(*self = calloc(1, sizeof **self))) return rb_fail(top->source.ctx, "out of host memory");
-    **self = (rb_virtual){top, dataset, .depth = depth};
-    RB_HDF5_TRY(top->source.ctx, top->name, H5Iinc_ref(creation));
+    **self = (rb_virtual){top->source.ctx, top, dataset, .depth = depth};
+    RB_DATASET_TRY(top, H5Iinc_ref(creation));
     (*self)->creation = creation;
-    return list_mappings(top->source.ctx, *self);
+    return list_mappings(*self);
 }
 
-/* Since `stitch` ran, a part's name may have come to stand for another result, or for other rows.
- * Parts of the right job and sizes, whose rows do not go back, can only be the right ones. */
-static rb_status check_stitched(rb_context *ctx, const rb_virtual *self, const open_part *part,
-                                int64_t *end) {
+/* Checks that no part has been replaced since `stitch` ran. The parts are right if they have the
+ * job's digest and the mapped sizes, and their rows ascend. */
+static rb_status check_stitched(const rb_virtual *self, const open_part *part, int64_t *end) {
     rb_text wanted, found;
     rb_span rows;
     RB_HDF5_HANDLE whole_file = H5Iget_file_id(self->dataset);
@@ -202,7 +201,7 @@ static rb_status check_stitched(rb_context *ctx, const rb_virtual *self, const o
     bool is_of_job =
         rb_hdf5_read_part(part_file, &rows, &found) && strcmp(found.text, wanted.text) == 0;
     if (!is_of_job || rows.first < *end)
-        return rb_fail(ctx,
+        return rb_fail(self->ctx,
                        "%s reads from %s, which now holds %s; put the right part beside %s, or "
                        "stitch the new ones",
                        self->top->name, part->of->path,
@@ -215,7 +214,7 @@ static rb_status check_stitched(rb_context *ctx, const rb_virtual *self, const o
 static rb_status note_part(rb_hdf5_dataset *dataset, hid_t part) {
     RB_TRY(rb_hdf5_note_holder(dataset, part));
     RB_HDF5_HANDLE creation = H5Dget_create_plist(part);
-    RB_HDF5_TRY(dataset->source.ctx, dataset->name, creation);
+    RB_DATASET_TRY(dataset, creation);
     return H5Pget_layout(creation) == H5D_CHUNKED ? rb_hdf5_note_chunks(dataset, creation) : RB_OK;
 }
 
@@ -226,8 +225,8 @@ rb_status rb_virtual_open(rb_hdf5_dataset *dataset, hid_t creation) {
     for (int64_t at = 0; at < self->mappings.count; at++) {
         if (!self->mappings.items[at].path) continue;
         open_part part = {0};
-        rb_status status = open_mapped(dataset->source.ctx, self, &self->mappings.items[at], &part);
-        if (status == RB_OK) status = check_stitched(dataset->source.ctx, self, &part, &end);
+        rb_status status = open_mapped(self, &self->mappings.items[at], &part);
+        if (status == RB_OK) status = check_stitched(self, &part, &end);
         if (status == RB_OK) status = note_part(dataset, part.dataset);
         close_part(&part);
         RB_TRY(status);
@@ -235,25 +234,25 @@ rb_status rb_virtual_open(rb_hdf5_dataset *dataset, hid_t creation) {
     return RB_OK;
 }
 
-static rb_status read_part(rb_context *ctx, rb_virtual *self, int64_t index, hid_t in_memory,
-                           hid_t in_whole, void *into) {
+static rb_status read_part(rb_virtual *self, int64_t index, hid_t in_memory, hid_t in_whole,
+                           void *into) {
     const mapping *wanted = &self->mappings.items[index];
     open_part *part = &self->open[index % MOST_OPEN];
     if (part->of != wanted) {
         close_part(part);
-        rb_status status = open_mapped(ctx, self, wanted, part);
+        rb_status status = open_mapped(self, wanted, part);
         if (status != RB_OK) {
             close_part(part);
             return status;
         }
     }
     RB_HDF5_HANDLE from = H5Sselect_project_intersection(part->in_whole, part->in_part, in_whole);
-    RB_HDF5_TRY(ctx, self->top->name, from);
+    RB_DATASET_TRY(self->top, from);
     if (H5Sget_select_npoints(from) == 0) return RB_OK;
     RB_HDF5_HANDLE to = H5Sselect_project_intersection(in_whole, in_memory, part->in_whole);
-    RB_HDF5_TRY(ctx, self->top->name, to);
-    if (part->nested) return rb_virtual_read(ctx, part->nested, to, from, into);
-    RB_HDF5_TRY(ctx, wanted->path,
+    RB_DATASET_TRY(self->top, to);
+    if (part->nested) return rb_virtual_read(part->nested, to, from, into);
+    RB_HDF5_TRY(self->ctx, wanted->path,
                 H5Dread(part->dataset, self->top->native_type, to, from, H5P_DEFAULT, into));
     return RB_OK;
 }
@@ -270,24 +269,23 @@ static int64_t first_past(const rb_virtual *self, int64_t row) {
     return low;
 }
 
-rb_status rb_virtual_read(rb_context *ctx, rb_virtual *parts, hid_t in_memory, hid_t in_whole,
-                          void *into) {
+rb_status rb_virtual_read(rb_virtual *parts, hid_t in_memory, hid_t in_whole, void *into) {
     const char *name = parts->top->name;
     hid_t type = parts->top->native_type;
     if (parts->is_unlimited) {
         herr_t outcome = H5Dread(parts->dataset, type, in_memory, in_whole, H5P_DEFAULT, into);
-        RB_TRY(check_descriptors(ctx, parts));
-        RB_HDF5_TRY(ctx, name, outcome);
+        RB_TRY(check_descriptors(parts));
+        RB_HDF5_TRY(parts->ctx, name, outcome);
         return RB_OK;
     }
-    RB_HDF5_TRY(ctx, name,
+    RB_HDF5_TRY(parts->ctx, name,
                 H5Dfill(parts->fill, type, into, type, in_memory)); /* for what none maps */
     rb_span rows = rows_of(in_whole);
     const mapping *all = parts->mappings.items;
     for (int64_t at = first_past(parts, rows.first);
          at < parts->mappings.count && all[at].first_to_come < rb_end(rows); at++)
         if (rb_overlap(all[at].rows, rows).count > 0)
-            RB_TRY(read_part(ctx, parts, at, in_memory, in_whole, into));
+            RB_TRY(read_part(parts, at, in_memory, in_whole, into));
     return RB_OK;
 }
 /* NOLINTEND(misc-no-recursion) */

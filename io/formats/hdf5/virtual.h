@@ -1,6 +1,6 @@
 /* Reads a virtual dataset from its parts, with only a few of them open at a time. HDF5 itself keeps
  * them all open, and silently reads the fill value for any that it cannot open. Private to io/;
- * call with the library entered. */
+ * call inside rb_hdf5_enter(). */
 #pragma once
 
 #include "io/formats/hdf5/dataset.h"
@@ -9,8 +9,7 @@
 rb_status rb_virtual_open(rb_hdf5_dataset *dataset, hid_t creation);
 
 /* As H5Dread(), in the dataset's native type. Fails if a part has changed since the opening. */
-rb_status rb_virtual_read(rb_context *ctx, rb_virtual *parts, hid_t in_memory, hid_t in_whole,
-                          void *into);
+rb_status rb_virtual_read(rb_virtual *parts, hid_t in_memory, hid_t in_whole, void *into);
 
 void rb_virtual_close(rb_virtual *parts); /* accepts NULL */
 

@@ -2,10 +2,8 @@
 
 #include "base/packed.h"
 #include "base/text.h"
-#include "io/file.h"
 #include "io/formats/plink/bed.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 /* Some variants in order, which may leave others out, and where their calls go. */
@@ -139,7 +137,7 @@ static rb_status read_packed(const rb_source *source, rb_block block, void *into
     return RB_OK;
 }
 
-/* Counting the alleles has just read it all. */
+/* Does nothing, since counting the alleles has just read everything. */
 static void prefetch(const rb_source *source, int64_t bytes) {
     (void)source, (void)bytes;
 }
@@ -174,7 +172,7 @@ rb_status rb_cohort_new(rb_context *ctx, int most_parts, rb_cohort **cohort) {
     return rb_fail(ctx, "out of host memory");
 }
 
-/* The cohort takes over the first such list that it meets. */
+/* Takes a list of names from an operand, unless the cohort has that list already. */
 static void adopt_names(rb_cohort *self, rb_operand part, rb_name_list list) {
     if (self->source.names[list]) return;
     rb_names *own = self->source.names[list] = rb_operand_names(part, list);

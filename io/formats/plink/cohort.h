@@ -12,7 +12,7 @@ typedef struct {
 /* The numbers that stand for a dataset's three genotypes. A .bed has codes of its own. */
 typedef enum { RB_CODING_012, RB_CODING_101 /* -1, 0 and 1 */ } rb_coding;
 
-/* What reads of a dataset have met so far, as 0 or 1. These tell the codings apart. */
+/* Which values have been read from a dataset so far, as 0 or 1. They tell the codings apart. */
 typedef struct {
     int64_t has_minus_one, has_two;
 } rb_coding_signs;

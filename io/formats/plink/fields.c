@@ -38,8 +38,8 @@ static rb_status add_field(rb_plink_fields *self, const char *field) {
     return RB_OK;
 }
 
-/* As PLINK cuts a line: at every run of tabs and spaces. */
-static rb_status cut_words(rb_plink_fields *self, char *rest) {
+/* Splits as PLINK does: at every run of tabs and spaces. */
+static rb_status split_words(rb_plink_fields *self, char *rest) {
     for (;;) {
         while (*rest == ' ' || *rest == '\t') rest++;
         if (!*rest) return RB_OK;
@@ -52,8 +52,8 @@ static rb_status cut_words(rb_plink_fields *self, char *rest) {
     }
 }
 
-/* As a spreadsheet means it: at tabs alone, so a field may hold spaces. */
-static rb_status cut_cells(rb_plink_fields *self, char *rest, bool keeps_empty) {
+/* Splits as a spreadsheet does: at tabs alone, so a field may hold spaces. */
+static rb_status split_cells(rb_plink_fields *self, char *rest, bool keeps_empty) {
     for (char *cell; (cell = strsep(&rest, "\t"));) {
         cell += strspn(cell, " ");
         for (char *end = strchr(cell, '\0'); end > cell && end[-1] == ' ';) *--end = '\0';
@@ -70,7 +70,7 @@ static int64_t count_of(char wanted, const char *text, int64_t length) {
     return count;
 }
 
-static rb_status cut(rb_plink_fields *self) {
+static rb_status split_line(rb_plink_fields *self) {
     const rb_lines *line = &self->lines;
     self->text.count = 0;
     RB_TRY(rb_list_extend(self->lines.ctx, &self->text, line->text, line->length + 1));
@@ -78,7 +78,7 @@ static rb_status cut(rb_plink_fields *self) {
     text[line->length] = '\0';
     bool has_spaces = memchr(text, ' ', line->length);
     if (!has_spaces) { /* the usual line, on which both ways agree */
-        RB_TRY(cut_words(self, text));
+        RB_TRY(split_words(self, text));
         if (self->fields.count >= RB_USUAL_FIELDS) return RB_OK;
         self->fields.count = 0;
         memcpy(text, line->text, line->length);
@@ -86,8 +86,8 @@ static rb_status cut(rb_plink_fields *self) {
     /* Phenotypes are often pasted, with tabs, behind five fields that have spaces between them. */
     int64_t tabs = count_of('\t', text, line->length);
     if (tabs < RB_USUAL_FIELDS - 1 || count_of(' ', text, (int64_t)strcspn(text, "\t")) >= 4)
-        return cut_words(self, text);
-    return cut_cells(self, text, tabs == RB_USUAL_FIELDS - 1);
+        return split_words(self, text);
+    return split_cells(self, text, tabs == RB_USUAL_FIELDS - 1);
 }
 
 /* PLINK 2's own headers begin with # too. */
@@ -104,7 +104,7 @@ rb_status rb_plink_fields_next(rb_plink_fields *self) {
         const char *start = self->lines.text, *end = start + self->lines.length;
         while (start < end && (*start == ' ' || *start == '\t')) start++;
         if (start == end) continue;
-        if (!is_comment(start)) return cut(self);
+        if (!is_comment(start)) return split_line(self);
         self->has_comments = true;
     }
 }

@@ -1,4 +1,4 @@
-/* The lines of a .fam or a .bim, cut into fields. Tabs or spaces set fields apart, and quotes
+/* The lines of a .fam or a .bim, split into fields. Tabs or spaces set fields apart, and quotes
  * around one are dropped. Blank lines and comments are skipped. */
 #pragma once
 
@@ -12,7 +12,7 @@ typedef struct {
     RB_LIST_OF(const char *) fields; /* of the current line; none after the last */
     RB_LIST_OF(char) text;           /* that they point into */
 
-    /* Of all the lines so far. */
+    /* Whether any line so far had these. */
     bool has_comments;
     bool has_cells; /* fields that are quoted or empty, or that hold spaces */
 } rb_plink_fields;
@@ -24,5 +24,6 @@ rb_status rb_plink_fields_next(rb_plink_fields *self);
 void rb_plink_fields_close(rb_plink_fields *self);
 
 /* Fails with a message that begins with the file and the line. */
-#define rb_fail_on_line(ctx, self, format, ...)                                                    \
-    rb_fail(ctx, "%s:%" PRId64 ": " format, (self)->lines.path, (self)->lines.number, __VA_ARGS__)
+#define rb_fail_on_line(self, format, ...)                                                         \
+    rb_fail((self)->lines.ctx, "%s:%" PRId64 ": " format, (self)->lines.path,                      \
+            (self)->lines.number, __VA_ARGS__)

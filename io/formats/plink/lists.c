@@ -15,6 +15,7 @@ enum { ABSENT = -1, FATHER = 2, MOTHER, SEX }; /* a .fam's fields after the two 
 
 /* A first pass over a file. */
 typedef struct {
+    rb_context *ctx;
     rb_plink_list *list;
     rb_plink_fields line;
     int64_t width;           /* the fields of the first line, which all must have */
@@ -23,7 +24,7 @@ typedef struct {
     int64_t first_number;    /* of those */
     rb_stretches *stretches; /* of a .bim */
 
-    /* What tells a .fam's forms apart. */
+    /* Counts that tell whether a .fam has an FID column. */
     int64_t zero_ids, repeated_ids, fatherless, founders;
     uint64_t last_id;
 } first_pass;
@@ -122,16 +123,16 @@ static bool has_each_field_once(const rb_plink_list *list) {
     return true;
 }
 
-static rb_status fail_width(rb_context *ctx, const first_pass *self, int64_t expected) {
+static rb_status fail_width(const first_pass *self, int64_t expected) {
     const rb_plink_fields *line = &self->line;
     return rb_fail_on_line(
-        ctx, line, "this line has %s, but should have %" PRId64 ", with tabs or spaces between; %s",
+        line, "this line has %s, but should have %" PRId64 ", with tabs or spaces between; %s",
         rb_count_text(line->fields.count, "field").text, expected,
         line->fields.count > expected ? "look for a name with a space in it, or for row numbers"
                                       : "look for an empty field, a title, or another separator");
 }
 
-static rb_status choose_columns(rb_context *ctx, first_pass *self) {
+static rb_status choose_columns(first_pass *self) {
     rb_plink_list *list = self->list;
     const rb_plink_fields *line = &self->line;
     self->width = line->fields.count;
@@ -145,12 +146,11 @@ static rb_status choose_columns(rb_context *ctx, first_pass *self) {
         find_heading(line, list->is_bim ? VARIANT_ID_HEADINGS : "IID", ABSENT) != ABSENT;
     self->is_numbered = self->width > RB_USUAL_FIELDS;
     if (self->width > 0 && self->width < RB_USUAL_FIELDS - 1 && !self->has_headed_ids)
-        return fail_width(ctx, self, RB_USUAL_FIELDS);
+        return fail_width(self, RB_USUAL_FIELDS);
     if (!list->has_header) return RB_OK;
     (list->is_bim ? follow_bim_header : follow_fam_header)(line, list->columns);
     if (has_each_field_once(list)) return RB_OK;
-    return rb_fail_on_line(ctx, line,
-                           "this header does not say which column is which; call them %s",
+    return rb_fail_on_line(line, "this header does not say which column is which; call them %s",
                            list->is_bim ? "CHR, ID, POS, A1 and A2" : "FID and IID");
 }
 
@@ -163,18 +163,16 @@ static bool has_other_separators(const rb_plink_fields *line) {
     return true;
 }
 
-static rb_status check_line(rb_context *ctx, first_pass *self) {
+static rb_status check_line(first_pass *self) {
     const rb_plink_fields *line = &self->line;
     int64_t index = self->list->count, number;
     if (index == 0 && has_other_separators(line))
-        return rb_fail_on_line(ctx, line, "%s",
-                               "only tabs or spaces may be the separator; save it so");
-    if (line->fields.count != self->width) return fail_width(ctx, self, self->width);
+        return rb_fail_on_line(line, "%s", "only tabs or spaces may be the separator; save it so");
+    if (line->fields.count != self->width) return fail_width(self, self->width);
     for (int64_t at = 0; line->lines.length > RB_MOST_NAME_BYTES && at <= RB_ID_FIELD; at++)
         if (self->list->columns[at] != ABSENT &&
             strlen(field_of(line, self->list, at)) > RB_MOST_NAME_BYTES)
-            return rb_fail_on_line(ctx, line,
-                                   "a name has at most %d bytes; is this the right file?",
+            return rb_fail_on_line(line, "a name has at most %d bytes; is this the right file?",
                                    RB_MOST_NAME_BYTES);
     if (!self->is_numbered) return RB_OK;
     self->is_numbered = parse_position(line->fields.items[0], &number);
@@ -183,17 +181,17 @@ static rb_status check_line(rb_context *ctx, first_pass *self) {
     return RB_OK;
 }
 
-static rb_status add_variant(rb_context *ctx, first_pass *self) {
+static rb_status add_variant(first_pass *self) {
     const char *chromosome = field_of(&self->line, self->list, RB_CHROMOSOME_FIELD);
     const char *place = field_of(&self->line, self->list, RB_POSITION_FIELD);
     int64_t position;
     if (!*field_of(&self->line, self->list, RB_ID_FIELD) &&
         !*field_of(&self->line, self->list, RB_A1_FIELD))
         return rb_fail_on_line(
-            ctx, &self->line, "%s",
+            &self->line, "%s",
             "this line has no ID and no A1; if it is a title or a total, remove it");
     if (!parse_position(place, &position))
-        return rb_fail_on_line(ctx, &self->line,
+        return rb_fail_on_line(&self->line,
                                "the position '%.100s' is no number; a line holds the chromosome, "
                                "the ID, centimorgans, the position, A1 and A2",
                                place);
@@ -201,18 +199,18 @@ static rb_status add_variant(rb_context *ctx, first_pass *self) {
     int64_t last = all->list.count - 1;
     if (last < 0 || all->list.items[last].is_excluded != (position < 0) ||
         strcmp(all->chromosomes.items[last], chromosome) != 0) {
-        RB_TRY(rb_strings_add(ctx, &all->chromosomes, chromosome, INT64_MAX));
-        RB_TRY(rb_list_add(ctx, &all->list, {.is_excluded = position < 0}));
+        RB_TRY(rb_strings_add(self->ctx, &all->chromosomes, chromosome, INT64_MAX));
+        RB_TRY(rb_list_add(self->ctx, &all->list, {.is_excluded = position < 0}));
     }
     all->list.items[all->list.count - 1].end = self->list->count + 1;
     return RB_OK;
 }
 
-static rb_status add_sample(rb_context *ctx, first_pass *self) {
+static rb_status add_sample(first_pass *self) {
     const char *id = field_of(&self->line, self->list, RB_ID_FIELD);
     if (!*id || is_one_of(id, "IID #IID"))
         return rb_fail_on_line(
-            ctx, &self->line, "%s",
+            &self->line, "%s",
             *id ? "this is a header among the samples; remove it"
                 : "this line has no IID; give it one, or if it is a title or a total, remove it");
     if (self->has_headed_ids) return RB_OK;
@@ -226,8 +224,9 @@ static rb_status add_sample(rb_context *ctx, first_pass *self) {
     return RB_OK;
 }
 
-/* Where the FIDs are left out, the fathers stand second: 0 for founders, and shared by siblings. */
-static rb_status settle_fam(rb_context *ctx, const first_pass *self) {
+/* Decides which column holds the IIDs. Without FIDs the second column holds fathers, which are 0
+ * for founders and repeat among siblings. */
+static rb_status settle_fam(const first_pass *self) {
     rb_plink_list *list = self->list;
     bool is_short = self->width < RB_USUAL_FIELDS;
     bool has_fathers_second = self->zero_ids >= (list->count > 1 ? 2 : 1);
@@ -237,7 +236,7 @@ static rb_status settle_fam(rb_context *ctx, const first_pass *self) {
         list->columns[RB_FAMILY_FIELD] = ABSENT;
         list->is_irregular = true;
     } else if (has_fathers_second || (is_short && !has_ids_second)) {
-        return rb_fail(ctx,
+        return rb_fail(self->ctx,
                        "%s %s, so its IIDs may be its first column or its second; add a header "
                        "that names the columns, such as #IID PAT MAT SEX PHENO",
                        list->path, is_short ? "has 5 columns" : "has 0 for several IIDs");
@@ -245,41 +244,41 @@ static rb_status settle_fam(rb_context *ctx, const first_pass *self) {
     return RB_OK;
 }
 
-static rb_status read_lines(rb_context *ctx, first_pass *self) {
+static rb_status read_lines(first_pass *self) {
     rb_plink_list *list = self->list;
-    RB_TRY(rb_plink_fields_open(ctx, list->path, list->encoding, &self->line));
+    RB_TRY(rb_plink_fields_open(self->ctx, list->path, list->encoding, &self->line));
     RB_TRY(rb_plink_fields_next(&self->line));
-    RB_TRY(choose_columns(ctx, self));
+    RB_TRY(choose_columns(self));
     if (list->has_header) RB_TRY(rb_plink_fields_next(&self->line));
     for (; self->line.fields.count > 0; list->count++) {
-        RB_TRY(check_line(ctx, self));
-        RB_TRY((list->is_bim ? add_variant : add_sample)(ctx, self));
+        RB_TRY(check_line(self));
+        RB_TRY((list->is_bim ? add_variant : add_sample)(self));
         RB_TRY(rb_plink_fields_next(&self->line));
     }
     list->is_irregular = list->has_header || self->line.has_comments || self->line.has_cells;
     if (list->count == 0 || self->has_headed_ids) return RB_OK;
     /* FIDs may count the lines too, but then some fathers stand third, and are 0. */
     if (self->is_numbered && self->fatherless == 0)
-        return rb_fail(ctx,
+        return rb_fail(self->ctx,
                        "%s has %" PRId64 " columns, and the first holds row numbers; save it "
                        "without them",
                        list->path, self->width);
-    return list->is_bim ? RB_OK : settle_fam(ctx, self);
+    return list->is_bim ? RB_OK : settle_fam(self);
 }
 
-static rb_status read_list(rb_context *ctx, first_pass self) {
-    rb_status status = read_lines(ctx, &self);
+static rb_status read_list(first_pass self) {
+    rb_status status = read_lines(&self);
     rb_plink_fields_close(&self.line);
     return status;
 }
 
 rb_status rb_read_fam(rb_context *ctx, rb_plink_list *fam) {
-    return read_list(ctx, (first_pass){fam});
+    return read_list((first_pass){ctx, fam});
 }
 
 rb_status rb_read_bim(rb_context *ctx, rb_plink_list *bim, rb_stretches *stretches) {
     bim->is_bim = true;
-    return read_list(ctx, (first_pass){bim, .stretches = stretches});
+    return read_list((first_pass){ctx, bim, .stretches = stretches});
 }
 
 void rb_stretches_free(rb_stretches *stretches) {

@@ -26,7 +26,7 @@ typedef struct {
     bool is_irregular;                /* a plain split at white space would misread it */
 } rb_plink_list;
 
-/* Neighbouring variants of one chromosome. */
+/* A run of consecutive variants on one chromosome. */
 typedef struct {
     int64_t end;
     bool is_excluded; /* by negative positions, which is how PLINK marks variants to leave out */
@@ -37,10 +37,10 @@ typedef struct {
     RB_LIST_OF(rb_stretch) list;
 } rb_stretches;
 
-/* The list comes with its path and encoding, and otherwise zeros. */
+/* Scans a .fam. The caller sets `path` and `encoding`, and zeroes the rest. */
 rb_status rb_read_fam(rb_context *ctx, rb_plink_list *fam);
 
-/* The same. The stretches start out as zeros. Free them after a failure too. */
+/* Scans a .bim likewise. `stretches` starts zeroed; free it after a failure too. */
 rb_status rb_read_bim(rb_context *ctx, rb_plink_list *bim, rb_stretches *stretches);
 void rb_stretches_free(rb_stretches *stretches);
 
@@ -64,5 +64,6 @@ rb_status rb_names_get_variant(rb_names *names, int64_t index, rb_variant *varia
  */
 const char *rb_counted_allele(const char *name, bool may_be_coded);
 
-/* The same for a variant's ID and for the heading of either allele; 0 for no ID. */
+/* A digest of a variant's ID without any allele suffix, so that rs7 and rs7_A match; 0 for no
+ * ID. */
 uint64_t rb_stem_digest(const char *name, bool may_be_coded);

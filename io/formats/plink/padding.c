@@ -59,8 +59,8 @@ rb_status rb_check_padding(rb_context *ctx, const rb_file_matrix *bed, rb_shape 
                        "%s lists %s, but %s has calls in the padding bits after the last of them; "
                        "the .fam has lost a line, or belongs to other data",
                        fam_path, samples.text, bed->path);
-    /* Zeros mean two copies of A1. A parent of a cross may have those at every variant, but nobody
-     * does where the others have A1 on under a third of their chromosomes. */
+    /* Zero bits mean two copies of A1. A parent of a cross may have those at every variant, but no
+     * real sample does if A1's frequency in the others is under a third. */
     bool is_padding = shape.cols % 4 != 1 && seen.variants >= LEAST_EVIDENCE &&
                       !seen.last_has_ones && 3 * seen.alleles < 2 * seen.calls;
     if (!is_padding) return RB_OK;

@@ -1,5 +1,5 @@
 /* A .bed does not say how many samples it has, and its size gives that only to within four. So the
- * last byte of its variants is held against the number of lines in the .fam. */
+ * last byte of its variants is checked against the number of lines in the .fam. */
 #pragma once
 
 #include "io/file.h"
