@@ -133,9 +133,9 @@ def test_version_is_said_once(cpu):
 def test_the_manual_s_examples_run(cpu, page):
     text = (Path(__file__).parents[2] / page).read_text()
     (cpu.folder / "jobs").symlink_to(Path(__file__).parents[2] / "jobs")
-    for stem in ["cohort", "chr1"]:
-        write_bed(cpu.folder, stem, np.random.default_rng(0).integers(0, 3, (9, 40)))
-    text = re.sub(r" +# .*", "", text).replace("chr*", "chr1")
+    write_bed(cpu.folder, "cohort", np.random.default_rng(0).integers(0, 3, (9, 40)))
+    blocks = re.findall(r"^```.*?^```\n", text, re.MULTILINE | re.DOTALL)
+    text = re.sub(r" +# .*", "", "".join(blocks))
     command = r"^(?:(\$ )|mpirun -n (2) --bind-to none |)rowblock (\w+ [^[\n]*)\n"
     output = r"((?(1)(?:(?!\$ |```).*\n)*))"  # only a command with a prompt shows what it prints
     examples = re.findall(command + output, text, re.MULTILINE)
