@@ -2,6 +2,7 @@
 
 import numpy as np
 from reference import assert_same_bits
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 # As the words that follow --metric.
@@ -62,3 +63,8 @@ def assert_pairs(result, *job, **options):
     pairs, values = pairs_within(*job, **options)
     assert_same_bits(result.indices, pairs)
     assert_same_bits(result.values, values)
+
+def components(is_linked):
+    """For each row, the lowest row of its connected component."""
+    labels = connected_components(np.triu(is_linked, 1), directed=False)[1]
+    return np.unique(labels, return_index=True)[1][labels]

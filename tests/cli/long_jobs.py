@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from distances import components
 from genotypes import assert_relationships, relationships, write_bed
 from reference import assert_outer
 from scipy.spatial.distance import cdist, pdist
@@ -140,6 +141,34 @@ def count(rb, rng, m, n, k):
     return Job(["pairwise", rb.save(a), rb.save(b), "--within", radius, "--count"], check)
 
 
+def bins(rb, rng, m, n, k):
+    a, b = whole(rng, m, k), whole(rng, n, k)
+    matrix = cdist(a, b)
+    low, high = np.quantile(matrix, [0.1, 1])
+    want = holds(rb, counts=np.histogram(matrix, 30, (low, high))[0])
+    return Job(["pairwise", rb.save(a), rb.save(b), "--bins", f"{low}:{high}:30"], want)
+
+
+def clusters(rb, rng, m, _, k):
+    x = whole(rng, m, k)
+    matrix = cdist(x, x)
+    radius = float(np.sort(pdist(x))[m // 2])
+    want = holds(rb, cluster=components(matrix <= radius))
+    return Job(["pairwise", rb.save(x), "--within", radius, "--clusters"], want)
+
+
+def negatives(rb, rng, m, n, k):
+    a, b, of_a, of_b = whole(rng, m, k), whole(rng, n, k), whole(rng, m, 1), whole(rng, n, 1)
+    matrix = cdist(a, b)
+    radius = float(np.quantile(matrix, 5 / n))
+    matrix[(of_a == of_b.T) | (matrix > radius)] = np.inf
+    index = np.argsort(matrix, kind="stable")[:, :5]
+    distance = np.take_along_axis(matrix, index, 1)
+    want = holds(rb, index=np.where(distance < np.inf, index, -1), distance=distance)
+    groups = ["--exclude-same", rb.save(of_a), "--exclude-same-b", rb.save(of_b)]
+    return Job(["pairwise", rb.save(a), rb.save(b), "--top", 5, "--within", radius, *groups], want)
+
+
 def rule(rb, rng, m, n, k):
     a, b = whole(rng, m, min(k, 150)), whole(rng, n, min(k, 150))
     (rb.folder / "r.rule").write_text("keep a[0] == b[1]\nemit a[2], b[3]\n")
@@ -150,11 +179,12 @@ def rule(rb, rng, m, n, k):
 
 SUMS = [matmul, accumulate, centre, kinship]
 OTHERS = [relatives, distances, condensed, top, most_similar, within, count, rule]
+OTHERS += [bins, clusters, negatives]
 MAKERS = {maker.__name__: maker for maker in SUMS + OTHERS}
 CASES = [
     *(f"{name}-tall" for name in MAKERS),
     *(f"{name}-deep" for name in MAKERS if name != "rule"),
-    *(f"{name}-wide" for name in ["matmul", "top", "count", "rule"]),
+    *(f"{name}-wide" for name in ["matmul", "top", "count", "rule", "bins", "negatives"]),
 ]
 
 
