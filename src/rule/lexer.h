@@ -1,8 +1,10 @@
 /* A rule's text as tokens. Private to this folder. */
 #pragma once
 
+#include "base/rule.h"
+#include "base/status.h"
 #include "base/text.h"
-#include "rule/rule.h"
+#include "rule/source.h"
 
 typedef enum {
     RB_TOKEN_END,

@@ -1,4 +1,6 @@
 /* A rule's statements, and the programs that they come to. */
+#include "rule/rule.h"
+
 #include "rule/compiler.h"
 
 #include <stdlib.h>

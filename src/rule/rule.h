@@ -2,20 +2,8 @@
 #pragma once
 
 #include "base/rule.h"
-#include "base/span.h"
 #include "base/status.h"
-
-typedef struct {
-    const char *name; /* for messages */
-    const char *text; /* with LF between its lines, and a 0 after it */
-    int64_t length;
-    bool is_expression; /* as if it followed "keep" */
-    bool may_join;
-
-    /* Of A and of B. */
-    rb_type types[2];
-    rb_shape shapes[2];
-} rb_rule_source;
+#include "rule/source.h"
 
 /* A mistake gives RB_ERROR_USAGE, and a message that shows its place. Free the rule after a failure
  * too. It keeps nothing of the source. */
