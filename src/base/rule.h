@@ -15,8 +15,9 @@ enum {
     RB_MOST_TABLE_NUMBERS = 1 << 22, /* keys and values, in all tables together */
 };
 
-/* A term gives at most four nodes, and the join adds a few of its own. */
-enum { RB_MOST_JOIN_KEYS = 16, RB_JOIN_NODES = 8 * RB_MOST_JOIN_KEYS };
+/* A term gives at most four nodes, counting the one that makes it a filter of the join. The join
+ * adds up to eight for each key, and eight more. */
+enum { RB_MOST_JOIN_KEYS = 16, RB_JOIN_NODES = 8 * (RB_MOST_JOIN_KEYS + 1) };
 enum { RB_MOST_NODES = 4 * RB_MOST_RULE_TERMS + RB_MOST_EMITTED + RB_JOIN_NODES };
 
 typedef union {

@@ -1,23 +1,51 @@
-/* Finds what must be equal in a and b for a pair to be kept, and hashes it into a key for each. */
+/* Derives the hash join's keys: one expression of a and one of b, which are equal in every pair
+ * that the rule keeps. The keys only select candidates, and the whole rule is still tested on
+ * those.
+ *
+ * A row that cannot be in any pair, since it fails a condition on itself or has a NaN in its key,
+ * gets a key of its own. Otherwise a common "missing" value would make the join quadratic. */
 #include "rule/compiler.h"
 
 #include <stdlib.h>
 
+/* What is known of a node's value in every pair that is kept. */
+typedef enum { UNKNOWN, HOLDS, FAILS } truth;
+
 typedef struct {
     rb_compiler *compiler;
     int key_count;
-    bool *flags;       /* one for each node, for the search in hand */
-    rb_number *values; /* likewise */
+
+    /* One entry for each node that the parser made. */
+    truth *truths;
+    bool *is_known; /* scratch for needs_an_entry(), as are the values */
+    rb_number *values;
 } key_finder;
 
-/* `sides` are a node of a, and one of b. */
+/* Gives the rows of one side for which `condition` is not as `wanted` a hash of their row number as
+ * their key. The seeds are arbitrary (digits of pi), and keep the two sides' hashes apart. No
+ * operation can fail, so the condition may be evaluated for any row. */
+static void add_filter(rb_compiler *compiler, int side, int condition, truth wanted) {
+    static const int64_t seeds[] = {0x243f6a8885a308d3, 0x13198a2e03707344};
+    int *key = &compiler->rule->keys[side];
+    int row =
+        rb_add_node(compiler, (rb_node){RB_ROW_NUMBER, .sides = side ? RB_SIDE_B : RB_SIDE_A});
+    int unique = rb_add_operation(compiler, RB_HASH, rb_add_whole(compiler, seeds[side]), row, -1);
+    *key = wanted == HOLDS ? rb_add_operation(compiler, RB_CHOOSE, condition, *key, unique)
+                           : rb_add_operation(compiler, RB_CHOOSE, condition, unique, *key);
+}
+
+/* `sides` are a node of a and a node of b that must be equal. */
 static void add_key(key_finder *self, const int *sides, const char *description) {
     rb_compiler *compiler = self->compiler;
     rb_rule *rule = compiler->rule;
     for (int side = 0; side < 2; side++) {
-        int key = sides[side];
-        if (rule->nodes[key].is_real) key = rb_add_operation(compiler, RB_KEY_OF_REAL, key, -1, -1);
-        rule->keys[side] = rb_add_operation(compiler, RB_HASH, rule->keys[side], key, -1);
+        int value = sides[side];
+        bool is_real = rule->nodes[value].is_real;
+        int bits = is_real ? rb_add_operation(compiler, RB_KEY_OF_REAL, value, -1, -1) : value;
+        rule->keys[side] = rb_add_operation(compiler, RB_HASH, rule->keys[side], bits, -1);
+        if (is_real) /* only NaN differs from itself */
+            add_filter(compiler, side, rb_add_operation(compiler, RB_EQUAL_REAL, value, value, -1),
+                       HOLDS);
     }
     rb_append(rule->key_text, sizeof rule->key_text, "%s%s", self->key_count++ ? ", " : "",
               description);
@@ -34,26 +62,38 @@ static void add_equality(key_finder *self, int number, bool is_denied) {
     add_key(self, nodes[x].sides == RB_SIDE_A ? (int[]){x, y} : (int[]){y, x}, description);
 }
 
-/* Walks down from `keep`, noting which nodes must hold and which must not. */
-static void find_equalities(key_finder *self) {
-    enum { FREE, HOLDS, FAILS };
+/* Splits `keep` into its conjuncts. A condition on one row alone is not split further. */
+static void find_truths(key_finder *self) {
     const rb_rule *rule = self->compiler->rule;
-    rb_number *states = self->values;
-    states[rule->keep].whole = HOLDS;
+    truth *truths = self->truths;
+    truths[rule->keep] = HOLDS;
     for (int number = rule->keep; number >= 0; number--) {
         const rb_node *node = &rule->nodes[number];
-        int64_t state = states[number].whole;
-        if (state == FREE) continue;
-        if (node->operation == (state == HOLDS ? RB_BOTH : RB_EITHER) ||
-            node->operation == (state == HOLDS ? RB_AND : RB_OR))
-            states[node->operands[0]].whole = states[node->operands[1]].whole = state;
-        if (node->operation == RB_NOT) states[node->operands[0]].whole = HOLDS + FAILS - state;
+        truth known = truths[number];
+        if (known == UNKNOWN || node->sides != (RB_SIDE_A | RB_SIDE_B)) continue;
+        if (node->operation == (known == HOLDS ? RB_BOTH : RB_EITHER) ||
+            node->operation == (known == HOLDS ? RB_AND : RB_OR))
+            truths[node->operands[0]] = truths[node->operands[1]] = known;
+        if (node->operation == RB_NOT) truths[node->operands[0]] = known == HOLDS ? FAILS : HOLDS;
     }
+}
+
+static void find_filters(key_finder *self) {
+    const rb_rule *rule = self->compiler->rule;
+    for (int number = 0; number <= rule->keep; number++) {
+        int sides = rule->nodes[number].sides;
+        if (self->truths[number] != UNKNOWN && (sides == RB_SIDE_A || sides == RB_SIDE_B))
+            add_filter(self->compiler, sides == RB_SIDE_B, number, self->truths[number]);
+    }
+}
+
+static void find_equalities(key_finder *self) {
+    const rb_rule *rule = self->compiler->rule;
     for (int number = 0; number <= rule->keep && self->key_count < RB_MOST_JOIN_KEYS; number++) {
         rb_opcode operation = rule->nodes[number].operation;
         bool says_equal = operation == RB_EQUAL || operation == RB_EQUAL_REAL;
         bool says_unequal = operation == RB_UNEQUAL || operation == RB_UNEQUAL_REAL;
-        if (states[number].whole == (says_equal ? HOLDS : FAILS) && (says_equal || says_unequal))
+        if (self->truths[number] == (says_equal ? HOLDS : FAILS) && (says_equal || says_unequal))
             add_equality(self, number, says_unequal);
     }
 }
@@ -61,7 +101,7 @@ static void find_equalities(key_finder *self) {
 /* Whether `keep` fails wherever a lookup finds no entry, whatever the rows hold. */
 static bool needs_an_entry(const key_finder *self, int lookup) {
     const rb_rule *rule = self->compiler->rule;
-    bool *is_known = self->flags;
+    bool *is_known = self->is_known;
     rb_number *values = self->values;
     for (int number = 0; number <= rule->keep; number++) {
         const rb_node *node = &rule->nodes[number];
@@ -110,17 +150,26 @@ static rb_status find_lookups(key_finder *self) {
     return RB_OK;
 }
 
+static rb_status find_keys(key_finder *self) {
+    if (!self->truths || !self->is_known || !self->values)
+        return rb_fail(self->compiler->lexer.ctx, "out of host memory");
+    find_truths(self);
+    find_equalities(self);
+    RB_TRY(find_lookups(self));
+    if (self->key_count > 0) find_filters(self);
+    return RB_OK;
+}
+
 rb_status rb_find_keys(rb_compiler *self) {
     rb_rule *rule = self->rule;
     rule->keys[0] = rule->keys[1] = rb_add_whole(self, 0);
     if (!self->lexer.source->may_join) return RB_OK;
-    key_finder finder = {self, 0, calloc(rule->node_count, sizeof(bool)),
-                         calloc(rule->node_count, sizeof(rb_number))};
-    rb_status status =
-        finder.flags && finder.values ? RB_OK : rb_fail(self->lexer.ctx, "out of host memory");
-    if (status == RB_OK) find_equalities(&finder);
-    if (status == RB_OK) status = find_lookups(&finder);
-    free(finder.flags);
+    key_finder finder = {self, .truths = calloc(rule->node_count, sizeof(truth)),
+                         .is_known = calloc(rule->node_count, sizeof(bool)),
+                         .values = calloc(rule->node_count, sizeof(rb_number))};
+    rb_status status = find_keys(&finder);
+    free(finder.truths);
+    free(finder.is_known);
     free(finder.values);
     return status;
 }
