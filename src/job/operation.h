@@ -22,8 +22,9 @@ struct rb_operation {
     /* Frees what `params.own` holds, but not that itself. */
     void (*close)(rb_job *job);
 
-    /* May replace the planner's choice with a plan of the operation's own. */
-    void (*replan)(rb_plan *plan);
+    /* May replace the planner's choice with a plan of the operation's own. Returns false to
+     * refuse the plan, which then counts as one that does not fit in memory. */
+    bool (*replan)(rb_plan *plan);
     /* Takes its buffers. What it returns is the pipeline's `operation_state`, until `release`. */
     void *(*lay_out)(const rb_plan *plan, rb_arenas *from);
     void (*release)(void *state);

@@ -216,8 +216,10 @@ static bool search(rb_plan *plan) {
              parts = rb_next_part_count(parts, job->cols.count, RB_LEAST_TILE_SIDE))
             consider_panels(&candidate, parts, &best);
     }
-    if (best.found) *plan = best.plan;
-    return best.found;
+    if (!best.found || (job->operation->replan && !job->operation->replan(&best.plan)))
+        return false;
+    *plan = best.plan;
+    return true;
 }
 
 static bool works_with(rb_plan plan, int64_t bytes) {
@@ -252,7 +254,6 @@ rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ran
                       .ranks = ranks,
                       .split = split == RB_SPLIT_AUTO ? choose_split(job, ranks) : split};
     if (!search(plan)) return refuse(plan);
-    if (job->operation->replan) job->operation->replan(plan);
     if (job->rows.count == 0 || (job->n == 0 && rb_sink_cost_of(job).bytes == 0)) plan->rounds = 0;
     return RB_OK;
 }

@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from long_jobs import leftovers, striking
 from reference import assert_same_bits
@@ -31,22 +32,98 @@ def write_rule(rb, text):
     return ["--rule", "test.rule"]
 
 
-@pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="Linux does not count reads here")
+counts_reads = pytest.mark.skipif(
+    not Path("/proc/self/io").exists(), reason="Linux does not count reads here"
+)
+
+
+def bytes_read(cpu, pairs, *job):
+    """By a join that must find these pairs. Linux counts the reads of the scratch files too."""
+    counting = ["sh", "-c", '"$@" && cat /proc/$$/io >&2', "sh"]
+    result = cpu.compute("pairwise", *job, *CAP, verify=False, wrapper=counting)
+    assert np.array_equal(result.indices, pairs)
+    assert result.report["per_rank"][0]["peak_host_bytes"] <= 200 * 1024
+    return int(re.search(r"rchar: (\d+)", result.stderr)[1])
+
+
+@counts_reads
 @pytest.mark.parametrize("partners", [1, 4])
 def test_the_work_grows_in_step_with_the_rows(cpu, rng, partners):
-    """Linux counts the reads of the scratch files too. Four times the rows may add a level of
-    merging, but all of B for each stripe would be sixteen times the bytes."""
-    counting = ["sh", "-c", '"$@" && cat /proc/$$/io >&2', "sh"]
+    """Four times the rows may add a level of merging, but all of B for each stripe would be
+    sixteen times the bytes."""
 
-    def bytes_read(rows):
+    def work(rows):
         x = rng.integers(rows // partners, size=(rows, 2), dtype="i4")
-        job = ["pairwise", x, "--where", "a[0] == b[1]", *CAP]
-        result = cpu.compute(*job, verify=False, wrapper=counting)
-        assert np.array_equal(result.indices, equal_pairs(x[:, 0], x[:, 1]))
-        assert result.report["per_rank"][0]["peak_host_bytes"] <= 200 * 1024
-        return int(re.search(r"rchar: (\d+)", result.stderr)[1])
+        return bytes_read(cpu, equal_pairs(x[:, 0], x[:, 1]), x, "--where", "a[0] == b[1]")
 
-    assert bytes_read(240_000) <= 6 * bytes_read(60_000)
+    assert work(240_000) <= 6 * work(60_000)
+
+
+MISSING_KEYS = [
+    (-1, "a[0] == b[1] && a[0] != -1"),
+    (-1, "b[1] >= 0 && a[0] == b[1]"),
+    (-1, "!(a[0] != b[1] || b[1] < 0)"),
+    (-1, "(a[0] == b[1]) & (1000000 / (a[0] + 1) != 0)"),
+    (np.nan, "a[0] == b[1]"),
+    (np.nan, "!(a[0] != b[1]) && a[0] * 0 == b[1] * 0"),
+]
+
+
+def with_missing_keys(rng, rows, missing):
+    """A table in which a fifth of the keys are missing, and the pairs of the other keys."""
+    x = rng.integers(rows, size=(rows, 2)).astype(type(missing))
+    is_missing = rng.random(x.shape) < 0.2
+    x[is_missing] = missing
+    a, b = (pd.DataFrame({"key": x[:, at]})[~is_missing[:, at]].reset_index() for at in (0, 1))
+    pairs = a.merge(b, on="key")[["index_x", "index_y"]]
+    return x, pairs.sort_values(["index_x", "index_y"]).to_numpy()
+
+
+@counts_reads
+@pytest.mark.parametrize(("missing", "where"), MISSING_KEYS)
+def test_rows_with_a_missing_key_add_no_work(cpu, rng, missing, where):
+    x, pairs = with_missing_keys(rng, 60_000, missing)
+    full = rng.integers(len(x), size=x.shape).astype(x.dtype)
+    usual = bytes_read(cpu, equal_pairs(*full.T), full, "--where", where)
+    assert bytes_read(cpu, pairs, x, "--where", where) <= 1.1 * usual
+
+
+@pytest.mark.parametrize(("missing", "where"), MISSING_KEYS)
+def test_missing_keys_in_a_join_in_memory(rb, rng, missing, where):
+    x, pairs = with_missing_keys(rng, 5000, missing)
+    assert np.array_equal(rb.compute("pairwise", x, "--where", where).indices, pairs)
+
+
+def test_a_condition_on_one_row_under_an_or_excludes_no_row(rb, rng):
+    x = rng.integers(-1, 30, size=(500, 2)).astype("f8")
+    x[::7, 1] = np.nan
+    where = "a[0] == b[0] && (a[1] > 9 || a[1] == b[1] || b[0] < 0) && !(b[1] < 3)"
+    a, b = x.T[:, :, None], x.T[:, None, :]
+    kept = (a[0] == b[0]) & ((a[1] > 9) | (a[1] == b[1]) | (b[0] < 0)) & ~(b[1] < 3)
+    assert np.array_equal(rb.compute("pairwise", x, "--where", where).indices, np.argwhere(kept))
+
+
+def test_the_most_keys_and_thousands_of_conditions_on_one_row(cpu, rng):
+    x = rng.integers(2000, size=(300, 1)).astype("f8")
+    keys = [f"keep a[0] + {n} == b[0] + {n}" for n in range(16)]
+    filters = [f"keep {'xy'[n % 2]} - {n}" for n in range(1900)]
+    rule = write_rule(cpu, "\n".join(["let x = a[0]", "let y = b[0]", *keys, *filters]))
+    kept = (x == x.T) & (x >= 1900)
+    assert np.array_equal(cpu.compute("pairwise", x, *rule).indices, np.argwhere(kept))
+
+
+def test_large_gzip_chunks_are_partitioned_or_refused(cpu, rng):
+    """3M is enough to stream B, which would decode each of its chunks thousands of times."""
+    x = rng.integers(3_000_000, size=(3_000_000, 2), dtype="i4")
+    stored = cpu.save(x, chunks=(65536, 2), compression="gzip", compression_opts=1)
+    job = ["pairwise", stored, "--where", "a[0] == b[1]", "--threads", 1]
+    message = cpu.refuse(*job, "--count", "--backend", "cpu", "--memory", "3M")
+    least = int(re.search(r"--memory (\d+)K", message)[1])
+    assert least < 6 * 1024
+    result = cpu.compute(*job, "--memory", f"{least}K", verify=False)
+    assert np.array_equal(result.indices, equal_pairs(x[:, 0], x[:, 1]))
+    assert result.report["per_rank"][0]["peak_host_bytes"] <= least * 1024
+    assert_partitioned(result.report, x, x)
 
 
 @pytest.mark.parametrize(

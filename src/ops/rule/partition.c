@@ -15,9 +15,12 @@ static int64_t batch_bytes(const rb_plan *plan) {
     return plan->tile.cols * rb_partner_bytes(plan->job);
 }
 
-/* A batch of incoming rows has room for one of them as doubles, however narrow their type. */
+/* The input buffer takes a batch of records, or rows of A or B as doubles. */
 static int64_t incoming_bytes(const rb_plan *plan) {
-    return rb_max(batch_bytes(plan), plan->job->k * (int64_t)sizeof(double));
+    const rb_job *job = plan->job;
+    int64_t cells = rb_max(rb_partition_least_rows(job, RB_A) * rb_job_width(job, RB_A),
+                           rb_partition_least_rows(job, RB_B) * rb_job_width(job, RB_B));
+    return rb_max(batch_bytes(plan), cells * (int64_t)sizeof(double));
 }
 
 typedef struct {
@@ -266,15 +269,24 @@ void rb_partition_release(void *state) {
     if (self && self->is_open) close(self->partners.file.descriptor);
 }
 
-/* Gives a round's partners a batch at a time, and at the end an empty batch. Rounds come in order,
- * and `common` starts as the partition's for each. */
-static rb_status next_batch(partition *self, int64_t round, rb_span *common, rb_view *batch) {
+/* Gives the next batch of a round's partners, or an empty batch when there are no more. Rounds must
+ * come in order. `common` is what this round has yet to see of the records for all stripes.
+ *
+ * Where the round's records end is not known, so the reads start at a stripe's height and double.
+ * That keeps the bytes read in proportion to the rows and their partners. */
+static rb_status next_batch(partition *self, const rb_step *step, rb_span *common, rb_view *batch) {
     rb_span *from = common->count > 0 ? common : &self->unread;
-    int64_t group = common->count > 0 ? EVERY_ROUND : round, size = self->partners.file.item_bytes;
-    int64_t read = rb_min(self->partners.buffer_records, from->count), count = 0;
-    char *records = self->partners.buffer; /* the merging is over */
-    RB_TRY(rb_runs_read(&self->partners, (rb_span){from->first, read}, records));
-    while (count < read && ((rb_partner *)(records + count * size))->group == group) count++;
+    int64_t group = common->count > 0 ? EVERY_ROUND : step->round;
+    int64_t size = self->partners.file.item_bytes;
+    int64_t most = rb_min(self->partners.buffer_records, from->count), count = 0;
+    char *records = self->partners.buffer; /* free, since the merge has finished */
+    for (int64_t read = 0; count == read && read < most;) {
+        int64_t more = rb_min(rb_max(read, step->tile.rows.count), most - read);
+        RB_TRY(rb_runs_read(&self->partners, (rb_span){from->first + read, more},
+                            records + read * size));
+        read += more;
+        while (count < read && ((rb_partner *)(records + count * size))->group == group) count++;
+    }
     *from = (rb_span){from->first + count, from->count - count};
     *batch = rb_view_dense(records, RB_U8, count, size);
     return RB_OK;
@@ -308,7 +320,7 @@ rb_status rb_partition_step(rb_pipeline *pipeline, const rb_step *step, rb_tile 
     RB_TRY(rb_start_work(pipeline));
     for (rb_span common = self->common;; tile.is_first_call = false) {
         rb_view batch;
-        RB_TRY(next_batch(self, step->round, &common, &batch));
+        RB_TRY(next_batch(self, step, &common, &batch));
         if (batch.rows == 0) return rb_finish_work(pipeline);
         RB_TRY(join_batch(self, pipeline, tile, batch));
     }

@@ -37,9 +37,18 @@ int64_t rb_partition_most_copies(const rb_plan *plan);
 /* What qsort and the readers allocate for themselves. */
 int64_t rb_partition_library_bytes(const rb_plan *plan);
 
-/* The operation's hooks. The first replaces a plan that reads B again for each stripe, if sorting B
- * is quicker, and the others do nothing of their own for any other plan. */
-void rb_partition_if_it_pays(rb_plan *plan);
+/* The fewest rows of an input to read at once. A read decodes whole chunks, so this limits how
+ * often each chunk is decoded. */
+static inline int64_t rb_partition_least_rows(const rb_job *job, rb_input input) {
+    enum { MOST_READS_OF_CHUNK = 32 };
+    return rb_ceil_div(rb_operand_chunk(job->inputs[input]).rows, MOST_READS_OF_CHUNK);
+}
+
+/* Replaces a plan that reads B again for each stripe, if partitioning is quicker. Returns false if
+ * that plan would be very slow and there is too little memory to partition. */
+bool rb_partition_replan(rb_plan *plan);
+
+/* The operation's other hooks. They add nothing to a plan that is not partitioned. */
 void *rb_partition_lay_out(const rb_plan *plan, rb_arenas *from);
 void rb_partition_release(void *state);
 rb_status rb_partition_step(rb_pipeline *pipeline, const rb_step *step, rb_tile tile);

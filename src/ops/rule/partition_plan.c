@@ -15,6 +15,11 @@ enum { BATCHES_IN_BUDGET = 12 };
 /* Streaming needs no disk, and saves its work from the start. */
 #define LEAST_GAIN 1.5
 
+/* Where partitioning does not fit, streaming is refused if it would take both this many seconds and
+ * this many times as long as sorting. Its time grows with the square of the rows. */
+#define MOST_STREAMING_SECONDS 10.0
+#define MOST_STREAMING_LOSS 10.0
+
 static int64_t largest_batch(const rb_plan *plan) {
     return rb_min(rb_plan_budget(plan) / BATCHES_IN_BUDGET, MOST_BATCH_BYTES) /
            rb_partner_bytes(plan->job);
@@ -71,25 +76,37 @@ static double sorting_seconds(const rb_plan *plan) {
            record_seconds(plan->job);
 }
 
-/* Both plans test the same pairs, so those are left out. */
-static bool pays(const rb_plan *partitioned, const rb_plan *streamed) {
-    double tiles = (double)streamed->rounds * (double)streamed->columns.parts;
-    double streaming = tiles * rb_rule_lookup_seconds(&streamed->resources.rates, streamed->tile) +
-                       streamed->estimate.read + streamed->estimate.exchange;
-    double partitioning = sorting_seconds(partitioned) + partitioned->estimate.read +
-                          (double)partitioned->rounds * lookup_seconds_of_stripe(partitioned);
-    return LEAST_GAIN * partitioning < streaming;
+/* The next two estimates leave out the tests of pairs, which are the same in both plans. */
+static double streaming_seconds(const rb_plan *plan) {
+    double tiles = (double)plan->rounds * (double)plan->columns.parts;
+    return tiles * rb_rule_lookup_seconds(&plan->resources.rates, plan->tile) +
+           plan->estimate.read + plan->estimate.exchange;
+}
+
+static double partitioning_seconds(const rb_plan *plan) {
+    return sorting_seconds(plan) + plan->estimate.read +
+           (double)plan->rounds * lookup_seconds_of_stripe(plan);
+}
+
+static bool is_too_slow(const rb_plan *streamed) {
+    const rb_job *job = streamed->job;
+    int64_t records = job->cols.count + job->rows.count / streamed->ranks;
+    return streaming_seconds(streamed) >
+           fmax(MOST_STREAMING_SECONDS,
+                MOST_STREAMING_LOSS * (double)records * record_seconds(job));
 }
 
 /* Stripes are at most as tall as a batch, since each batch looks all of a stripe's rows up. */
 static void consider_batch(rb_plan plan, int64_t batch, rb_best_plan *best) {
     int64_t rows = rb_ceil_div(plan.job->rows.count, rb_plan_stripes_at_once(&plan));
+    int64_t least_rows = rb_min(rows, rb_partition_least_rows(plan.job, RB_A));
     plan.holds[RB_A] = RB_HOLD_STRIPE;
     plan.holds[RB_B] = RB_HOLD_NONE;
     plan.own_passes[RB_A] = 1; /* for its keys */
     plan.own_passes[RB_B] = plan.ranks;
     for (plan.rounds = 1; plan.rounds; plan.rounds = rb_next_part_count(plan.rounds, rows, 1)) {
         rb_plan_cut(&plan, 1);
+        if (plan.tile.rows < least_rows) return;
         plan.tile.cols = batch;
         plan.own_seconds = sorting_seconds(&plan);
         if (plan.tile.rows <= batch && rb_plan_fits(&plan, cost_of_stripe(&plan)))
@@ -97,10 +114,14 @@ static void consider_batch(rb_plan plan, int64_t batch, rb_best_plan *best) {
     }
 }
 
-void rb_partition_if_it_pays(rb_plan *plan) {
-    if (!rb_rule_has_key(rb_rule_of(plan->job)) || plan->holds[RB_B] != RB_HOLD_PANEL) return;
+bool rb_partition_replan(rb_plan *plan) {
+    if (!rb_rule_has_key(rb_rule_of(plan->job)) || plan->holds[RB_B] != RB_HOLD_PANEL) return true;
+    /* The largest batch that fits may leave room for only very short stripes, so all are compared.
+     */
     rb_best_plan best = {0};
-    for (int64_t batch = largest_batch(plan); !best.found && batch > RB_FAN_IN; batch /= 2)
+    for (int64_t batch = largest_batch(plan); batch > RB_FAN_IN; batch = batch * 3 / 4)
         consider_batch(*plan, batch, &best);
-    if (best.found && pays(&best.plan, plan)) *plan = best.plan;
+    if (!best.found) return !is_too_slow(plan);
+    if (LEAST_GAIN * partitioning_seconds(&best.plan) < streaming_seconds(plan)) *plan = best.plan;
+    return true;
 }
