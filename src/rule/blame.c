@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* Of a long line, this much is shown on either side of the mistake. */
+/* A message shows this many bytes of a long line on either side of the mistake. */
 enum { SHOWN_BYTES = 70 };
 
 /* Outside comments a rule is ASCII, so up to a mistake each byte is a column. */

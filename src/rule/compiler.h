@@ -6,7 +6,7 @@
 
 #include "rule/lexer.h"
 
-enum { RB_TABLE_ROOM = RB_MOST_TABLES + 2 * RB_MOST_JOIN_KEYS }; /* the join adds some */
+enum { RB_TABLE_ROOM = RB_MOST_TABLES + 2 * RB_MOST_JOIN_KEYS }; /* the join adds two for a key */
 
 typedef struct {
     rb_text name;
@@ -23,12 +23,13 @@ typedef struct {
     int64_t table_room, numbers_read;
 } rb_compiler;
 
-/* nodes.c. Each gives a node's number. There is always room. */
+/* nodes.c. Each returns the node's number. None can fail, since the array is allocated for the
+ * largest rule that the text could be. */
 int rb_add_constant(rb_compiler *self, rb_number value, bool is_real);
 int rb_add_whole(rb_compiler *self, int64_t value);
 int rb_add_column(rb_compiler *self, int side, int64_t column);
 int rb_add_node(rb_compiler *self, rb_node node);
-/* Operands that are not wanted are -1. The others have the types that the operation takes. */
+/* Unused operands are -1. The others have the types that the operation takes. */
 int rb_add_operation(rb_compiler *self, rb_opcode operation, int x, int y, int z);
 
 /* ranges.c */
@@ -40,7 +41,7 @@ const rb_definition *rb_find_definition(const rb_compiler *self);
 bool rb_is_reserved(const rb_compiler *self);
 rb_status rb_parse_expression(rb_compiler *self, int *node);
 rb_status rb_parse_condition(rb_compiler *self, int *node);
-/* Passes nothing unless a slice such as a[0:4] is next. */
+/* Consumes no tokens unless a slice such as a[0:4] is next. */
 rb_status rb_parse_slice(rb_compiler *self, int *side, rb_span *columns, bool *is_slice);
 
 /* tables.c. A table's entries are the numbers that were added since its `entries_at`. */
@@ -48,8 +49,9 @@ rb_status rb_add_table_number(rb_compiler *self, rb_number number);
 rb_status rb_finish_table(rb_compiler *self, rb_table *table);
 rb_status rb_parse_table(rb_compiler *self, int64_t start);
 
-/* families.c. Gives a node of a and one of b, which are equal wherever `lookup` finds an entry. */
-rb_status rb_add_families(rb_compiler *self, const rb_node *lookup, int *nodes);
+/* components.c. Gives a node of a and one of b, which are equal wherever `lookup` finds an entry.
+ */
+rb_status rb_add_components(rb_compiler *self, const rb_node *lookup, int *nodes);
 
-/* join.c */
+/* join.c. Sets the rule's `keys` and `key_text`. */
 rb_status rb_find_keys(rb_compiler *self);

@@ -2,7 +2,7 @@
  * nesting. NOLINTBEGIN(misc-no-recursion) */
 #include "rule/compiler.h"
 
-/* An operation for whole numbers, and for floats if it takes them. */
+/* An operator or function, with its opcode for integers and its opcode for floats. */
 typedef struct {
     const char *symbol;
     int whole, real;
@@ -11,7 +11,7 @@ typedef struct {
     int arguments; /* of a function */
 } meaning;
 
-/* In place of an operation: floats are refused, or are first compared with 0. */
+/* In place of an opcode for floats: they are refused, or are first compared with 0. */
 enum { NO_FLOATS = -1, TRUTHS = -2 };
 
 static const meaning binary[] = {
@@ -169,7 +169,7 @@ rb_status rb_parse_slice(rb_compiler *self, int *side, rb_span *columns, bool *i
     return rb_lexer_expect(lexer, "]");
 }
 
-/* Into the operands of `call`. A negative `wanted` allows any number. */
+/* Parses arguments into the operands of `call`. A negative `wanted` allows any number. */
 static rb_status parse_arguments(rb_compiler *self, rb_span name, int wanted, rb_node *call) {
     rb_lexer *lexer = &self->lexer;
     RB_TRY(rb_lexer_expect(lexer, "("));

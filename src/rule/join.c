@@ -132,7 +132,7 @@ static bool joins_the_sides(const rb_rule *rule, const rb_node *node) {
 static rb_status find_lookups(key_finder *self) {
     rb_compiler *compiler = self->compiler;
     const rb_rule *rule = compiler->rule;
-    int64_t numbers_left = RB_MOST_TABLE_NUMBERS; /* which bounds the time and the memory */
+    int64_t numbers_left = RB_MOST_TABLE_NUMBERS; /* bounds the size of the added tables */
     for (int number = 0; number <= rule->keep && self->key_count < RB_MOST_JOIN_KEYS; number++) {
         const rb_node *node = &rule->nodes[number];
         if (!joins_the_sides(rule, node) || !needs_an_entry(self, number)) continue;
@@ -140,7 +140,7 @@ static rb_status find_lookups(key_finder *self) {
         numbers_left -= table->entry_count * (table->key_count + 1);
         if (numbers_left < 0) break;
         int sides[2];
-        RB_TRY(rb_add_families(compiler, node, sides));
+        RB_TRY(rb_add_components(compiler, node, sides));
         const rb_definition *definition = compiler->definitions;
         while (!definition->is_table || definition->number != node->constant.whole) definition++;
         char description[sizeof(rb_text) + 16] = "the table ";

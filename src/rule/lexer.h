@@ -27,7 +27,7 @@ typedef struct {
     rb_context *ctx;
     const rb_rule_source *source;
     rb_token token;
-    int64_t last_end; /* of the token before */
+    int64_t last_end; /* the offset at which the previous token ends */
 } rb_lexer;
 
 rb_status rb_lexer_start(rb_context *ctx, rb_lexer *lexer, const rb_rule_source *source);
@@ -40,7 +40,7 @@ static inline bool rb_lexer_at_line_end(const rb_lexer *lexer) {
     return lexer->token.kind == RB_TOKEN_END || lexer->token.kind == RB_TOKEN_LINE_END;
 }
 
-/* Passes `word`, or fails because it is not there. */
+/* Consumes `word`, or fails if another token is next. */
 rb_status rb_lexer_expect(rb_lexer *lexer, const char *word);
 
 /* Each sets a message with the file, the line, the column and a caret. */

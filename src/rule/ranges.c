@@ -1,4 +1,5 @@
-/* Bounds each whole number in a rule. Most turn out to fit 16 or 32 bits, which saves work. */
+/* Interval analysis of a rule's integers. Most fit 16 or 32 bits, so kernels can use narrow lanes.
+ */
 #include "rule/compiler.h"
 
 __extension__ typedef __int128 wide;
@@ -25,7 +26,7 @@ static wide magnitude(range x) {
     return -x.low > x.high ? -x.low : x.high;
 }
 
-/* All the numbers that need no more bits than these do. */
+/* The range of all integers that need no more bits than those in `x`. */
 static range in_bits(range x) {
     wide limit = 1;
     while (limit <= x.high || -limit > x.low) limit *= 2;

@@ -1,11 +1,11 @@
-/* A rule's statements, and the programs that they come to. */
+/* Parses a rule's statements, and lists the nodes that each of its programs evaluates. */
 #include "rule/rule.h"
 
 #include "rule/compiler.h"
 
 #include <stdlib.h>
 
-/* The name takes effect once the caller counts it in. */
+/* The name is not visible until the caller increments `definition_count`. */
 static rb_status parse_new_name(rb_compiler *self, rb_definition **definition) {
     rb_lexer *lexer = &self->lexer;
     rb_text name = rb_lexer_text(lexer, lexer->token.place);
@@ -110,7 +110,7 @@ static rb_status parse_lines(rb_compiler *self) {
     return rb_fail_at(lexer, 0, "this rule has no keep line and no emit line");
 }
 
-/* The program is its roots, and all that they need. */
+/* A program is its root nodes and every node that they depend on, in order of evaluation. */
 static rb_status add_program(rb_context *ctx, rb_rule *rule, rb_program program, const int *roots,
                              int root_count) {
     enum { UNNEEDED = -1, NEEDED };

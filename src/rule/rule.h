@@ -6,6 +6,6 @@
 #include "rule/source.h"
 
 /* A mistake gives RB_ERROR_USAGE, and a message that shows its place. Free the rule after a failure
- * too. It keeps nothing of the source. */
+ * too. The rule holds no pointer into `source`. */
 rb_status rb_rule_compile(rb_context *ctx, const rb_rule_source *source, rb_rule *rule);
 void rb_rule_free(rb_rule *rule);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* A table gets a grid if that is this small, or no more than this many times its entries. */
+/* A table also gets a dense array (a grid) if that has few cells, in all or for each entry. */
 enum { SMALL_GRID = 4096, GRID_CELLS_PER_ENTRY = 8 };
 
 rb_status rb_add_table_number(rb_compiler *self, rb_number number) {
@@ -56,7 +56,7 @@ static rb_status add_grid(rb_compiler *self, rb_table *table) {
     return RB_OK;
 }
 
-/* Of entries with the same keys, one stays. */
+/* Sorts the entries, keeps one of any that have the same keys, and adds a grid if it is small. */
 rb_status rb_finish_table(rb_compiler *self, rb_table *table) {
     int64_t width = table->key_count + 1;
     int64_t added = (self->rule->table_number_count - table->entries_at) / width;

@@ -117,7 +117,7 @@ def test_large_gzip_chunks_are_partitioned_or_refused(cpu, rng):
     x = rng.integers(3_000_000, size=(3_000_000, 2), dtype="i4")
     stored = cpu.save(x, chunks=(65536, 2), compression="gzip", compression_opts=1)
     job = ["pairwise", stored, "--where", "a[0] == b[1]", "--threads", 1]
-    message = cpu.refuse(*job, "--count", "--backend", "cpu", "--memory", "3M")
+    message = cpu.refuse(*job, "-o", "out.h5", "--backend", "cpu", "--memory", "3M")
     least = int(re.search(r"--memory (\d+)K", message)[1])
     assert least < 6 * 1024
     result = cpu.compute(*job, "--memory", f"{least}K", verify=False)

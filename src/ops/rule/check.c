@@ -1,5 +1,6 @@
-/* Checks the list of a rule. A few rows are tried against all of B, one pair and one node at a
- * time, with no join, no grids and no narrow lanes. Their pairs and records must match exactly. */
+/* --verify for a rule. A few sampled rows of A ("lines") are tested against all of B, one pair and
+ * one node at a time, with no join, no grids and no narrow lanes. Their pairs and records must
+ * match exactly. */
 #include "ops/rule/kernel.h"
 
 #include "base/emitted.h"
@@ -17,10 +18,10 @@ typedef struct {
     rb_operand operands[2];
     int64_t lines[RB_LINES], counts[RB_LINES];
 
-    rb_span band;             /* of B */
-    double *line_rows, *rows; /* the lines', and the band's */
+    rb_span band;             /* the rows of B that are in memory */
+    double *line_rows, *rows; /* the sampled rows of A, and the band of B */
     bool *is_kept;            /* for each row of the band */
-    rb_number *values;        /* each thread's, for each node */
+    rb_number *values;        /* one for each thread and node */
     char *records;            /* the expected one, and the stored one */
 } rule_check;
 
@@ -62,7 +63,7 @@ static rb_status judge_record(const rule_check *self, int line, int64_t col, int
     return fail_pair(self->job->ctx, self->lines[line], col, "has a wrong record");
 }
 
-/* Clears `is_kept` for each pair that is listed. */
+/* Checks a sampled row's stored pairs within the band, and clears `is_kept` for each. */
 static rb_status judge_listed(const rule_check *self, int line) {
     rb_pair pairs[RB_MOST_READ_PAIRS];
     rb_span found;

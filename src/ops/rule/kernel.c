@@ -1,11 +1,13 @@
-/* The pairs of a tile that a rule keeps. */
+/* The rule kernel: finds the pairs of a tile that a rule keeps, and models what that costs. */
 #include "ops/rule/kernel.h"
 
-/* Guesses for the planner. No smaller share of pairs with equal keys shows well in a sample. */
+/* Rough figures for the planner. The key sample cannot measure a smaller share of pairs with equal
+ * keys than the first. */
 #define LEAST_KEYED_SHARE 1e-3
 #define BYTES_MOVED_PER_ROW 400.0
 
-enum { PAIRS_PER_LOOKUP = 32 }; /* that could be tested while a row's bucket is found */
+/* Finding a row's bucket takes about as long as testing this many pairs. */
+enum { PAIRS_PER_LOOKUP = 32 };
 
 static const rb_rule *rule_in(const rb_kernel_params *params) {
     return &((const rb_rule_params *)params->own)->rule;
@@ -20,7 +22,8 @@ double rb_rule_lookup_seconds(const rb_rates *rates, rb_extent extent) {
            (double)(extent.rows + extent.cols) * (BYTES_MOVED_PER_ROW / rates->memory);
 }
 
-/* The tables come first and B's index next, where they stay from one tile to the next. */
+/* The tables and B's hash index come first in the workspace, so that the next tile can reuse them.
+ */
 static rb_join take_buffers(const rb_kernel_params *params, const rb_backend *backend, int64_t cols,
                             rb_arena *arena) {
     const rb_rule *rule = rule_in(params);
@@ -70,8 +73,8 @@ static rb_status send_tables(rb_device *device, const rb_join *join) {
                                  rb_view_dense(join->rule->table_numbers, RB_I64, 1, count));
 }
 
-/* A band is over in one burst even if all its rows meet the largest bucket, which may be all of B.
- * It still fills the device. */
+/* How many rows of A one call takes: few enough to finish within RB_BURST_SECONDS even if all fall
+ * in the largest bucket, which may be all of B, but enough to fill the device. */
 static int64_t band_height(const rb_kernel_params *params, const rb_backend *backend,
                            const rb_rates *rates, const rb_join *join) {
     const rb_join_table *table = backend->join;

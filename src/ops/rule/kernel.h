@@ -19,7 +19,7 @@ static inline rb_key_sample rb_keys_of(const rb_kernel_params *params) {
 
 extern const rb_kernel rb_kernel_rule;
 
-/* The kernel's run, where the rows of the tile's `b` are not neighbours in B. `b_numbers` is a
+/* Runs the kernel on a tile whose `b` rows need not be adjacent in B. `b_numbers` is a
  * column of i64 on the device, with their numbers in rising order. */
 rb_status rb_rule_search_rows(const rb_kernel_params *params, rb_device *device,
                               const rb_tile *tile, rb_view b_numbers);
@@ -28,9 +28,10 @@ rb_status rb_rule_search_rows(const rb_kernel_params *params, rb_device *device,
 double rb_rule_lookup_seconds(const rb_rates *rates, rb_extent extent);
 double rb_rule_pairs_per_second(const rb_kernel_params *params, const rb_rates *rates);
 
+/* Refuses a rule that depends on the sign of a u64 column with values from 2^63 up. */
 rb_status rb_inspect_signs(rb_job *job);
 
-/* In place. Fails at a value that the result's type cannot hold. */
+/* Converts records to the result's type, in place. Fails at a value that the type cannot hold. */
 rb_status rb_narrow_records(rb_pipeline *pipeline, rb_view records, rb_block place);
 
 rb_status rb_check_rule(rb_check *check);

@@ -8,13 +8,15 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A place is a row taken at random from its stretch of the operand. In B it starts a ladder of
- * rows, each about four times as far away as the last, which measures the group that it is in. Two
- * gaps in a row share no factor, so that a periodic key does not look like a group. */
-enum { MOST_PLACES = 256, MOST_RUNGS = 8, FIRST_RUNG = 2049, MOST_CELLS = 65536 };
-enum { MOST_ROWS = MOST_PLACES * MOST_RUNGS };
+/* A stratified sample: the rows are divided into equal strata, and one is drawn from each. In B,
+ * probes follow that row at distances that grow about fourfold, to measure the run of equal keys
+ * that it is in. Successive gaps share no factor, so that a periodic key does not look like a run.
+ */
+enum { MOST_STRATA = 256, MOST_PROBES = 8, FIRST_PROBE = 2049, MOST_CELLS = 65536 };
+enum { MOST_ROWS = MOST_STRATA * MOST_PROBES };
 
-/* Chunks are decoded whole. A band is those that hold the same rows. */
+/* Chunks are decoded whole, so the sample reads a limited number of bands. A band is all the chunks
+ * that hold the same rows. */
 enum { BANDS_FOR_ONE_READ = 16, LEAST_BANDS = 3, CHEAP_BYTES = 32 * RB_MIB };
 
 /* Fewer pairs than this take little time even if all are tested. */
@@ -22,13 +24,13 @@ enum { BANDS_FOR_ONE_READ = 16, LEAST_BANDS = 3, CHEAP_BYTES = 32 * RB_MIB };
 
 typedef struct {
     int64_t rows[MOST_ROWS], keys[MOST_ROWS], count;
-    bool is_crowded; /* into a few bands */
+    bool is_clustered; /* the rows come from only a few bands */
 } side;
 
 typedef struct {
     const rb_job *job;
     rb_number *values; /* one for each node */
-    double *row;       /* in which only the key's columns are filled */
+    double *row;       /* a whole row, with only the key's columns filled */
     int64_t cols[RB_MOST_RULE_TERMS];
     double entries[MOST_CELLS];
     side sides[2];
@@ -50,23 +52,23 @@ static rb_picks key_columns(sample *self, rb_program program) {
     return cols;
 }
 
-static void add_places(side *self, rb_input input, rb_span window, int places) {
-    for (int place = 0; place < places; place++) {
-        rb_span stretch = rb_tiling_part((rb_tiling){window, 1, places}, place);
-        if (stretch.count == 0) return;
-        int64_t row = stretch.first + (int64_t)(rb_random(input, stretch.first) % stretch.count);
-        for (int64_t rung = 0, away = 0;
-             rung < (input == RB_B ? MOST_RUNGS : 1) && row + away < rb_end(stretch);
-             rung++, away = rb_max(4 * away + rung, FIRST_RUNG))
+static void add_strata(side *self, rb_input input, rb_span window, int strata) {
+    for (int at = 0; at < strata; at++) {
+        rb_span stratum = rb_tiling_part((rb_tiling){window, 1, strata}, at);
+        if (stratum.count == 0) return;
+        int64_t row = stratum.first + (int64_t)(rb_random(input, stratum.first) % stratum.count);
+        for (int64_t probe = 0, away = 0;
+             probe < (input == RB_B ? MOST_PROBES : 1) && row + away < rb_end(stratum);
+             probe++, away = rb_max(4 * away + probe, FIRST_PROBE))
             self->rows[self->count++] = row + away;
     }
 }
 
-/* Where only a few bands can be afforded, the places crowd into those. B's lie between A's, since
+/* If only a few bands may be read, all rows are drawn from those. B's bands lie between A's, since
  * neighbours in sorted data share keys far more often than other rows do. */
 static void choose_rows(side *self, rb_input input, rb_operand operand, rb_span rows,
                         int64_t key_width) {
-    int places = (int)rb_clamp(MOST_CELLS / MOST_RUNGS / key_width, 1, MOST_PLACES);
+    int strata = (int)rb_clamp(MOST_CELLS / MOST_PROBES / key_width, 1, MOST_STRATA);
     rb_shape chunk = rb_operand_chunk(operand);
     int64_t across =
         rb_clamp(rb_ceil_div(rb_operand_shape(operand).cols, chunk.cols), 1, key_width);
@@ -74,16 +76,16 @@ static void choose_rows(side *self, rb_input input, rb_operand operand, rb_span 
     int64_t bands = rb_ceil_div(rows.count, chunk.rows);
     int64_t afforded =
         rb_max(rb_max(bands / BANDS_FOR_ONE_READ, CHEAP_BYTES / band_bytes), LEAST_BANDS);
-    self->is_crowded = afforded < rb_min(bands, places);
-    if (!self->is_crowded) {
-        add_places(self, input, rows, places);
+    self->is_clustered = afforded < rb_min(bands, strata);
+    if (!self->is_clustered) {
+        add_strata(self, input, rows, strata);
         return;
     }
     for (int64_t at = 0; at < afforded; at++) {
         int64_t band =
             rows.first / chunk.rows + (2 * at + (input == RB_B)) * bands / (2 * afforded);
-        add_places(self, input, rb_overlap((rb_span){band * chunk.rows, chunk.rows}, rows),
-                   (int)(places / afforded));
+        add_strata(self, input, rb_overlap((rb_span){band * chunk.rows, chunk.rows}, rows),
+                   (int)(strata / afforded));
     }
 }
 
@@ -105,17 +107,19 @@ static rb_status sample_side(sample *self, rb_input input, rb_span rows) {
     return RB_OK;
 }
 
-/* Within one side, rows that may be of one ladder are not compared. */
+/* The share of sampled pairs with equal keys. Within one side, it skips rows that may be probes of
+ * the same stratum. */
 static double equal_share(const side *a, const side *b) {
     int64_t equal = 0, compared = 0;
     for (int64_t i = 0; i < a->count; i++)
-        for (int64_t j = a == b ? i + MOST_RUNGS : 0; j < b->count; j++, compared++)
+        for (int64_t j = a == b ? i + MOST_PROBES : 0; j < b->count; j++, compared++)
             equal += a->keys[i] == b->keys[j];
     return (double)equal / (double)rb_max(compared, 1);
 }
 
-/* Two keys in a row may be equal by chance, but hardly three. Their group may reach as far as the
- * next other key, within reason. */
+/* Estimates the longest run of equal keys in B. Two successive samples may be equal by chance, so a
+ * run needs three. It is taken to reach the next sample with another key, up to a fixed multiple of
+ * the length that was seen. */
 static int64_t longest_group(const side *b, int64_t end) {
     int64_t longest = 0;
     for (int64_t first = 0, next = 1; next <= b->count; next++) {
@@ -134,7 +138,7 @@ static rb_status take(sample *self, rb_key_sample *found) {
     RB_TRY(sample_side(self, RB_B, self->job->cols));
     const side *a = &self->sides[RB_A], *b = &self->sides[RB_B];
     /* Keys that belong to one part of a file may be missing from the bands that A was given. */
-    double share = fmax(equal_share(a, b), a->is_crowded ? equal_share(b, b) : 0);
+    double share = fmax(equal_share(a, b), a->is_clustered ? equal_share(b, b) : 0);
     *found = (rb_key_sample){share, longest_group(b, rb_end(self->job->cols))};
     return RB_OK;
 }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* In place of a round. It sorts before all of them. */
+/* The group of the records that all stripes need. It sorts before every round. */
 enum { EVERY_ROUND = -1 };
 
 static int64_t batch_bytes(const rb_plan *plan) {
@@ -25,7 +25,7 @@ static int64_t incoming_bytes(const rb_plan *plan) {
 
 typedef struct {
     char *unsorted, *merging, *incoming; /* a batch each */
-    int64_t *rounds;                     /* that have the key in hand */
+    int64_t *rounds;                     /* those whose stripes have the current key */
     rb_number *values;                   /* one for each node of the rule */
 } partition_buffers;
 
@@ -34,9 +34,9 @@ typedef struct {
     rb_partner *on_device; /* a batch */
     int64_t most_copies;
     bool is_open;
-    char path[PATH_MAX]; /* that messages name, in the folder of the scratch files */
+    char path[PATH_MAX]; /* a name for messages, in the folder of the scratch files */
     rb_runs partners;
-    rb_span common, unread; /* of those: the ones for all stripes, and the others */
+    rb_span common, unread; /* in `partners`: the records for all stripes, and for rounds to come */
 } partition;
 
 void *rb_partition_lay_out(const rb_plan *plan, rb_arenas *from) {
@@ -81,7 +81,7 @@ static rb_status flush(sorter *self) {
     return rb_notice_cancelling(self->pipeline);
 }
 
-/* Gives the place for the record's row, which is all zeros. */
+/* Adds a record, and points `row` at the zeroed space for its row of B. */
 static rb_status add(sorter *self, rb_partner head, void **row) {
     int64_t size = self->runs->file.item_bytes;
     if (self->waiting == self->pipeline->plan->tile.cols) RB_TRY(flush(self));
@@ -96,7 +96,7 @@ static rb_status finish(sorter *self, rb_span *sorted) {
     return rb_runs_finish(self->runs, sorted);
 }
 
-/* Undoes the reading as doubles, which lost nothing. */
+/* Converts a row that was read as doubles back to its own type, exactly. */
 static void store_row(void *to, rb_type type, const double *entries, int64_t count) {
     for (int64_t at = 0; at < count; at++) {
         if (rb_type_size(type) == sizeof *entries)
@@ -110,7 +110,8 @@ static void store_row(void *to, rb_type type, const double *entries, int64_t cou
     }
 }
 
-/* A row of A leaves only its round, as a negative number, so that it sorts before the rows of B. */
+/* The record for a row of A holds only its key and its round. The round is stored as a negative
+ * number, so that it sorts before the rows of B with that key. */
 static rb_status add_by_key(sorter *self, rb_input input, rb_rule_row row, int64_t round) {
     const rb_job *job = self->pipeline->job;
     rb_rule_evaluate(rb_rule_of(job), input == RB_A ? RB_KEY_OF_A : RB_KEY_OF_B,
@@ -155,11 +156,11 @@ static rb_status sort_by_key(sorter *self, rb_span *sorted) {
     return finish(self, sorted);
 }
 
-/* The rounds that have one key. */
+/* The rounds whose stripes have the current key, during the scan in key order. */
 typedef struct {
     int64_t key, *rounds, count;
     int64_t most_copies;
-    int64_t common_rows; /* of all keys so far */
+    int64_t common_rows; /* rows of B kept for all stripes, over all keys so far */
 } key_group;
 
 static bool is_common(const key_group *group) {
@@ -213,9 +214,9 @@ static rb_status find_partners(partition *self, rb_pipeline *pipeline, rb_runs *
     return RB_OK;
 }
 
-/* Beside the output, which has room for large files. A count may have none. */
+/* Scratch files go beside the output, where there is room for large files. --count may have no
+ * output, and then they go in `folder`. */
 static void name_scratch(partition *self, const rb_output *output, const char *folder) {
-
     if (output)
         snprintf(self->path, sizeof self->path, "%s", output->path);
     else
@@ -232,7 +233,7 @@ static rb_status open_runs(const partition *self, rb_pipeline *pipeline, rb_runs
     RB_TRY(rb_scratch_file(pipeline->ctx, self->path, &descriptor));
     *runs = rb_runs_in(plan->job->ctx, descriptor, self->path, rb_partner_bytes(plan->job),
                        self->buffers.merging, batch_bytes(plan));
-    runs->may_go_on = notice_cancelling; /* the last merge takes all of B */
+    runs->may_go_on = notice_cancelling; /* the last merge covers all of B, and may be long */
     runs->context = pipeline;
     return RB_OK;
 }
@@ -292,7 +293,7 @@ static rb_status next_batch(partition *self, const rb_step *step, rb_span *commo
     return RB_OK;
 }
 
-/* A batch goes to the device as it is, and the kernel steps over the heads of its records. */
+/* A batch goes to the device as it is, and the views' strides skip the records' headers. */
 static rb_status join_batch(const partition *self, rb_pipeline *pipeline, rb_tile tile,
                             rb_view batch) {
     const rb_job *job = pipeline->job;

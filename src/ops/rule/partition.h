@@ -5,7 +5,7 @@
  *
  *   1. The keys of the rank's stripes and the rows of B are sorted together, by key.
  *   2. Each row of B is copied for every stripe that has its key, and the copies are sorted by
- * stripe.
+ *      stripe.
  *
  * A key that most stripes have would make too many copies. Its rows are kept once, for all stripes.
  * Both sorts run in nameless scratch files, and a resumed run does them again. */
@@ -16,8 +16,8 @@
 
 /* A record in the scratch files. A row of B follows it, in B's own type. */
 typedef struct {
-    int64_t group; /* a key in the first sort, and a round in the second */
-    int64_t number;
+    int64_t group;  /* a key in the first sort, and a round in the second */
+    int64_t number; /* of the row in B; or, for a key of A, the complement of its round */
 } rb_partner;
 
 static inline int64_t rb_partner_bytes(const rb_job *job) {
@@ -25,8 +25,8 @@ static inline int64_t rb_partner_bytes(const rb_job *job) {
            rb_round_up(rb_job_width(job, RB_B) * rb_job_item_bytes(job, RB_B), 8);
 }
 
-/* A partitioned plan fetches B for itself. Its tile has a column for each record of a batch, which
- * is as many as are sorted, or joined, at once. */
+/* In a partitioned plan the operation reads B, and the engine does not. `tile.cols` is then the
+ * size of a batch: the number of records that are sorted, or joined, at once. */
 static inline bool rb_plan_is_partitioned(const rb_plan *plan) {
     return plan->holds[RB_B] == RB_HOLD_NONE;
 }

@@ -8,11 +8,12 @@
 #define SORT_SECONDS_PER_RECORD 350e-9
 #define SORT_SECONDS_PER_BYTE 4e-9
 
-/* Larger batches save no time. Five of them lie on the host, and one on the device. */
+/* Larger batches save no time. A plan has five batches on the host, and one on the device. */
 #define MOST_BATCH_BYTES (32 * RB_MIB)
 enum { BATCHES_IN_BUDGET = 12 };
 
-/* Streaming needs no disk, and saves its work from the start. */
+/* Partitioning must be this many times as fast as streaming, which needs no scratch files and can
+ * write checkpoints from the start. */
 #define LEAST_GAIN 1.5
 
 /* Where partitioning does not fit, streaming is refused if it would take both this many seconds and
@@ -29,17 +30,17 @@ static double record_seconds(const rb_job *job) {
     return SORT_SECONDS_PER_RECORD + SORT_SECONDS_PER_BYTE * (double)rb_partner_bytes(job);
 }
 
-/* For a stripe to meet one batch, apart from the pairs that are tested. */
+/* The time to join a stripe with one batch, without the tests of pairs. */
 static double batch_seconds(const rb_plan *plan) {
     const rb_rates *rates = &plan->resources.rates;
     return rb_rule_lookup_seconds(rates, plan->tile) +
            (double)(plan->tile.cols * rb_partner_bytes(plan->job)) / rates->link;
 }
 
-/* Beyond this many, copying a row costs more than showing it to every stripe. */
+/* Beyond this many copies, sorting them costs more than joining the row with every stripe. */
 int64_t rb_partition_most_copies(const rb_plan *plan) {
-    double showing = (double)plan->rounds * batch_seconds(plan) / (double)plan->tile.cols;
-    return rb_clamp((int64_t)(showing / record_seconds(plan->job)), 1, plan->tile.cols);
+    double joining = (double)plan->rounds * batch_seconds(plan) / (double)plan->tile.cols;
+    return rb_clamp((int64_t)(joining / record_seconds(plan->job)), 1, plan->tile.cols);
 }
 
 /* Where the sample saw no equal keys, a row is taken to have one partner. */

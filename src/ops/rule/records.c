@@ -13,7 +13,7 @@ static rb_status fail_value(const rb_job *job, const int64_t *pair, int64_t at, 
                    pair[0], pair[1], value.text, at, rb_type_name(job->params.result_type), remedy);
 }
 
-/* A u64 from 2^63 up is negative in a rule. Only a u64 turns it back into what it was. */
+/* A u64 from 2^63 up is negative in a rule. Only u64 records restore its value. */
 RB_INLINE bool is_lost_in_sign(const rb_job *job, rb_type type, int64_t at, rb_number value) {
     if (value.whole >= 0 || type == RB_U64) return false;
     const rb_node *node = &rb_rule_of(job)->nodes[rb_rule_of(job)->emitted[at]];

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "ops/common/scan.h"
 
-/* Whether `user` gives another value if its operand `used` is taken as signed. A shift that is then
- * masked, or compared with another, does not. */
+/* Whether `user` gives another value if its operand `used` is taken as signed. A right shift that
+ * is then masked, or compared with another right shift, does not. */
 static bool heeds_sign(const rb_rule *rule, const rb_node *user, const rb_node *used) {
     switch (user->operation) {
     case RB_LESS:
