@@ -113,7 +113,7 @@ rb_status rb_run_sub_jobs(rb_pipeline *model, const rb_placement *placement, rb_
         model->share = terms > 0 ? rb_job_terms(&job) / terms : 1;
         status = run_sub_job(model, &job, placement, split);
         if (status == RB_OK && work->journal.tasks.count > 0)
-            status = rb_world_agree(work->world, rb_stop_check(model->ctx));
+            status = rb_world_agree(work->world, rb_stop_check(work->world->ctx));
     }
     rb_end_progress(work->world->ctx);
     return status;
