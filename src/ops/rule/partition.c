@@ -8,21 +8,24 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* In place of a round. It sorts before all of them. */
+/* The group of the records that all stripes need. It sorts before every round. */
 enum { EVERY_ROUND = -1 };
 
 static int64_t batch_bytes(const rb_plan *plan) {
     return plan->tile.cols * rb_partner_bytes(plan->job);
 }
 
-/* A batch of incoming rows has room for one of them as doubles, however narrow their type. */
+/* The input buffer takes a batch of records, or rows of A or B as doubles. */
 static int64_t incoming_bytes(const rb_plan *plan) {
-    return rb_max(batch_bytes(plan), plan->job->k * (int64_t)sizeof(double));
+    const rb_job *job = plan->job;
+    int64_t cells = rb_max(rb_partition_least_rows(job, RB_A) * rb_job_width(job, RB_A),
+                           rb_partition_least_rows(job, RB_B) * rb_job_width(job, RB_B));
+    return rb_max(batch_bytes(plan), cells * (int64_t)sizeof(double));
 }
 
 typedef struct {
     char *unsorted, *merging, *incoming; /* a batch each */
-    int64_t *rounds;                     /* that have the key in hand */
+    int64_t *rounds;                     /* those whose stripes have the current key */
     rb_number *values;                   /* one for each node of the rule */
 } partition_buffers;
 
@@ -31,9 +34,9 @@ typedef struct {
     rb_partner *on_device; /* a batch */
     int64_t most_copies;
     bool is_open;
-    char path[PATH_MAX]; /* that messages name, in the folder of the scratch files */
+    char path[PATH_MAX]; /* a name for messages, in the folder of the scratch files */
     rb_runs partners;
-    rb_span common, unread; /* of those: the ones for all stripes, and the others */
+    rb_span common, unread; /* in `partners`: the records for all stripes, and for rounds to come */
 } partition;
 
 void *rb_partition_lay_out(const rb_plan *plan, rb_arenas *from) {
@@ -78,7 +81,7 @@ static rb_status flush(sorter *self) {
     return rb_notice_cancelling(self->pipeline);
 }
 
-/* Gives the place for the record's row, which is all zeros. */
+/* Adds a record, and points `row` at the zeroed space for its row of B. */
 static rb_status add(sorter *self, rb_partner head, void **row) {
     int64_t size = self->runs->file.item_bytes;
     if (self->waiting == self->pipeline->plan->tile.cols) RB_TRY(flush(self));
@@ -93,7 +96,7 @@ static rb_status finish(sorter *self, rb_span *sorted) {
     return rb_runs_finish(self->runs, sorted);
 }
 
-/* Undoes the reading as doubles, which lost nothing. */
+/* Converts a row that was read as doubles back to its own type, exactly. */
 static void store_row(void *to, rb_type type, const double *entries, int64_t count) {
     for (int64_t at = 0; at < count; at++) {
         if (rb_type_size(type) == sizeof *entries)
@@ -107,7 +110,8 @@ static void store_row(void *to, rb_type type, const double *entries, int64_t cou
     }
 }
 
-/* A row of A leaves only its round, as a negative number, so that it sorts before the rows of B. */
+/* The record for a row of A holds only its key and its round. The round is stored as a negative
+ * number, so that it sorts before the rows of B with that key. */
 static rb_status add_by_key(sorter *self, rb_input input, rb_rule_row row, int64_t round) {
     const rb_job *job = self->pipeline->job;
     rb_rule_evaluate(rb_rule_of(job), input == RB_A ? RB_KEY_OF_A : RB_KEY_OF_B,
@@ -152,11 +156,11 @@ static rb_status sort_by_key(sorter *self, rb_span *sorted) {
     return finish(self, sorted);
 }
 
-/* The rounds that have one key. */
+/* The rounds whose stripes have the current key, during the scan in key order. */
 typedef struct {
     int64_t key, *rounds, count;
     int64_t most_copies;
-    int64_t common_rows; /* of all keys so far */
+    int64_t common_rows; /* rows of B kept for all stripes, over all keys so far */
 } key_group;
 
 static bool is_common(const key_group *group) {
@@ -210,9 +214,9 @@ static rb_status find_partners(partition *self, rb_pipeline *pipeline, rb_runs *
     return RB_OK;
 }
 
-/* Beside the output, which has room for large files. A count may have none. */
+/* Scratch files go beside the output, where there is room for large files. --count may have no
+ * output, and then they go in `folder`. */
 static void name_scratch(partition *self, const rb_output *output, const char *folder) {
-
     if (output)
         snprintf(self->path, sizeof self->path, "%s", output->path);
     else
@@ -229,7 +233,7 @@ static rb_status open_runs(const partition *self, rb_pipeline *pipeline, rb_runs
     RB_TRY(rb_scratch_file(pipeline->ctx, self->path, &descriptor));
     *runs = rb_runs_in(plan->job->ctx, descriptor, self->path, rb_partner_bytes(plan->job),
                        self->buffers.merging, batch_bytes(plan));
-    runs->may_go_on = notice_cancelling; /* the last merge takes all of B */
+    runs->may_go_on = notice_cancelling; /* the last merge covers all of B, and may be long */
     runs->context = pipeline;
     return RB_OK;
 }
@@ -266,21 +270,30 @@ void rb_partition_release(void *state) {
     if (self && self->is_open) close(self->partners.file.descriptor);
 }
 
-/* Gives a round's partners a batch at a time, and at the end an empty batch. Rounds come in order,
- * and `common` starts as the partition's for each. */
-static rb_status next_batch(partition *self, int64_t round, rb_span *common, rb_view *batch) {
+/* Gives the next batch of a round's partners, or an empty batch when there are no more. Rounds must
+ * come in order. `common` is what this round has yet to see of the records for all stripes.
+ *
+ * Where the round's records end is not known, so the reads start at a stripe's height and double.
+ * That keeps the bytes read in proportion to the rows and their partners. */
+static rb_status next_batch(partition *self, const rb_step *step, rb_span *common, rb_view *batch) {
     rb_span *from = common->count > 0 ? common : &self->unread;
-    int64_t group = common->count > 0 ? EVERY_ROUND : round, size = self->partners.file.item_bytes;
-    int64_t read = rb_min(self->partners.buffer_records, from->count), count = 0;
-    char *records = self->partners.buffer; /* the merging is over */
-    RB_TRY(rb_runs_read(&self->partners, (rb_span){from->first, read}, records));
-    while (count < read && ((rb_partner *)(records + count * size))->group == group) count++;
+    int64_t group = common->count > 0 ? EVERY_ROUND : step->round;
+    int64_t size = self->partners.file.item_bytes;
+    int64_t most = rb_min(self->partners.buffer_records, from->count), count = 0;
+    char *records = self->partners.buffer; /* free, since the merge has finished */
+    for (int64_t read = 0; count == read && read < most;) {
+        int64_t more = rb_min(rb_max(read, step->tile.rows.count), most - read);
+        RB_TRY(rb_runs_read(&self->partners, (rb_span){from->first + read, more},
+                            records + read * size));
+        read += more;
+        while (count < read && ((rb_partner *)(records + count * size))->group == group) count++;
+    }
     *from = (rb_span){from->first + count, from->count - count};
     *batch = rb_view_dense(records, RB_U8, count, size);
     return RB_OK;
 }
 
-/* A batch goes to the device as it is, and the kernel steps over the heads of its records. */
+/* A batch goes to the device as it is, and the views' strides skip the records' headers. */
 static rb_status join_batch(const partition *self, rb_pipeline *pipeline, rb_tile tile,
                             rb_view batch) {
     const rb_job *job = pipeline->job;
@@ -308,7 +321,7 @@ rb_status rb_partition_step(rb_pipeline *pipeline, const rb_step *step, rb_tile 
     RB_TRY(rb_start_work(pipeline));
     for (rb_span common = self->common;; tile.is_first_call = false) {
         rb_view batch;
-        RB_TRY(next_batch(self, step->round, &common, &batch));
+        RB_TRY(next_batch(self, step, &common, &batch));
         if (batch.rows == 0) return rb_finish_work(pipeline);
         RB_TRY(join_batch(self, pipeline, tile, batch));
     }

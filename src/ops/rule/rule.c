@@ -22,7 +22,8 @@ static rb_status check_size(rb_context *ctx, const char *path, int64_t bytes) {
                          rb_bytes_text(bytes).text, rb_bytes_text(RB_MOST_RULE_BYTES).text);
 }
 
-/* A stopped job knows its rule by the file's bytes, whatever their encoding. */
+/* --resume checks that the rule is unchanged by this digest of the file's bytes, before decoding.
+ */
 static rb_status digest_rule(rb_context *ctx, const char *path, rb_text *digest) {
     int descriptor;
     int64_t size;
@@ -114,7 +115,7 @@ static const rb_operation operation = {
     .kernel = &rb_kernel_rule,
     .inspect = rb_inspect_signs,
     .close = close_rule,
-    .replan = rb_partition_if_it_pays,
+    .replan = rb_partition_replan,
     .lay_out = rb_partition_lay_out,
     .release = rb_partition_release,
     .step = rb_partition_step,
