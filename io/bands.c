@@ -28,9 +28,9 @@ static void transpose(char *to, const char *from, rb_shape stored, int64_t size)
     }
 }
 
-/* The bands, in the orientation of rb_source_seen(). */
+/* The bands, in the orientation of rb_source_logical_shape(). */
 static rb_pieces bands_of(const rb_source *source, rb_band_order order) {
-    rb_shape seen = rb_source_seen(source), chunk = source->chunk;
+    rb_shape seen = rb_source_logical_shape(source), chunk = source->chunk;
     if (source->is_transposed) chunk = (rb_shape){chunk.cols, chunk.rows};
     int64_t size = rb_type_size(source->type);
     if (order == RB_IN_ORDER) {

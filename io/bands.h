@@ -1,5 +1,5 @@
 /* Reads a whole source in bands through a small buffer, and shows the progress. Bands have the
- * orientation of rb_source_seen(). */
+ * orientation of rb_source_logical_shape(). */
 #pragma once
 
 #include "io/source.h"

@@ -39,7 +39,7 @@ struct rb_source {
 };
 
 /* The shape as users see it. */
-static inline rb_shape rb_source_seen(const rb_source *source) {
+static inline rb_shape rb_source_logical_shape(const rb_source *source) {
     return source->is_transposed ? (rb_shape){source->shape.cols, source->shape.rows}
                                  : source->shape;
 }
@@ -50,7 +50,7 @@ static inline int64_t rb_source_scratch_room(const rb_source *source) {
 }
 
 /* What to look for when an operand is FILE without a dataset. */
-typedef enum { RB_FIND_MATRIX, RB_FIND_VECTOR } rb_find;
+typedef enum { RB_FIND_MATRIX, RB_FIND_VECTOR, RB_FIND_MATRIX_OR_VECTOR } rb_find;
 
 /* An argument of the form FILE or FILE:DATASET. */
 typedef struct {

@@ -185,7 +185,7 @@ struct rb_backend {
 
     /* Around the products of slices; see slices.h. */
     rb_status (*find_ranges)(rb_device *device, const rb_factor *factor, rb_row_range *ranges);
-    rb_status (*cut)(rb_device *device, const rb_cutting *call);
+    rb_status (*make_slices)(rb_device *device, const rb_slice_call *call);
     rb_status (*rebuild)(rb_device *device, const rb_rebuilding *call);
 
     /* Fills a row-major table, for teaching: who would compute each entry of a matrix. */

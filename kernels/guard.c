@@ -94,16 +94,16 @@ static rb_verdict by_residues(const rb_panel_range *a, const rb_panel_range *b, 
 }
 
 /* No slices if the digits are too many. */
-static rb_side_cut by_digits(const rb_panel_range *panel, double reach) {
-    if (panel->is_bytes) return (rb_side_cut){1, false, INFINITY};
+static rb_side_slicing by_digits(const rb_panel_range *panel, double reach) {
+    if (panel->is_bytes) return (rb_side_slicing){1, false, INFINITY};
     for (int digits = 1; digits <= RB_LIMB_DIGITS; digits++) {
         double most = rb_digits_reach(digits);
-        if (panel->exact_entry <= most) return (rb_side_cut){digits, false, INFINITY};
+        if (panel->exact_entry <= most) return (rb_side_slicing){digits, false, INFINITY};
         double within = most / SLACK / panel->largest_over_norm;
         if (reach <= within)
-            return (rb_side_cut){digits, false, exp2(floor(log2(within / reach))) * reach};
+            return (rb_side_slicing){digits, false, exp2(floor(log2(within / reach))) * reach};
     }
-    return (rb_side_cut){0};
+    return (rb_side_slicing){0};
 }
 
 rb_verdict rb_guard(rb_panel_range a, rb_panel_range b, rb_promise promise) {

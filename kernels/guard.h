@@ -19,16 +19,16 @@ typedef struct {
 
 rb_panel_range rb_panel_range_of(const rb_row_range *rows, int64_t count, int64_t depth);
 
-/* How one operand is cut. */
+/* How one operand is sliced. */
 typedef struct {
     int slices;
     bool are_residues;
     double reach; /* that no row may pass */
-} rb_side_cut;
+} rb_side_slicing;
 
 typedef struct {
     int products; /* 0: these panels need BLAS */
-    rb_side_cut a, b;
+    rb_side_slicing a, b;
 } rb_verdict;
 
 typedef struct {

@@ -21,8 +21,8 @@ typedef enum {
     RB_INVALID_KINDS = 8 /* none */
 } rb_invalid_kind;
 
-/* For each flaw, how many rows have it, and the complement of the first one's number. That way a
- * tally starts out as zeros. */
+/* For each kind of invalid row, how many there are, and the complement of the first one's number.
+ * That way a tally starts out as zeros. */
 typedef struct {
     unsigned long long rows[RB_INVALID_KINDS], first_complement[RB_INVALID_KINDS];
 } rb_invalid_tally;

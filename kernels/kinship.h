@@ -22,7 +22,7 @@ RB_INLINE bool rb_divide_entry(const rb_division *division, int64_t row, int64_t
 
 enum { RB_SAMPLE_BITS = 32 }; /* a pair's number holds its two samples side by side */
 
-/* The flaw of a pair with no calls, and its number. */
+/* Tallies a pair that shares no call as an invalid entry. */
 RB_INLINE rb_invalid_kind rb_uncalled_pair(const rb_division *division, int64_t row, int64_t col,
                                            int64_t *number) {
     int64_t i = division->place.rows.first + row, j = division->place.cols.first + col;

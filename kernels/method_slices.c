@@ -29,7 +29,7 @@ typedef struct {
 /* What is still there of B, for a tile that has the same one. */
 typedef struct {
     rb_panel_range range;
-    rb_side_cut cut; /* no slices if they are gone */
+    rb_side_slicing slicing; /* no slices if they are gone */
 } last_b;
 
 typedef struct {
@@ -74,23 +74,23 @@ static double pass_seconds(const rb_rates *rates, double bytes, double operation
     return fmax(bytes / rates->memory, 2 * operations / rates->direct_f64);
 }
 
-static double cutting_seconds(const rb_rates *rates, rb_type type, rb_shape shape, int slices) {
+static double slicing_seconds(const rb_rates *rates, rb_type type, rb_shape shape, int slices) {
     return (double)rb_cells(rb_block_of(shape)) *
            pass_seconds(rates, (double)(rb_type_size(type) + slices), 16 + 4 * slices);
 }
 
 /* What one operand takes before the guard's verdict, and after it. */
 typedef struct {
-    double looking, cutting;
+    double looking, slicing;
 } side_seconds;
 
 static side_seconds seconds_of_side(const rb_rates *rates, rb_type type, rb_shape shape, int slices,
                                     bool is_known) {
     double size = (double)rb_type_size(type), cells = (double)rb_cells(rb_block_of(shape));
-    double cutting = cutting_seconds(rates, type, shape, slices);
-    if (is_known) return (side_seconds){0, cutting};
+    double slicing = slicing_seconds(rates, type, shape, slices);
+    if (is_known) return (side_seconds){0, slicing};
     double on_host = (double)shape.rows * ROW_SECONDS;
-    return (side_seconds){on_host + cells * pass_seconds(rates, size, 24), on_host + cutting};
+    return (side_seconds){on_host + cells * pass_seconds(rates, size, 24), on_host + slicing};
 }
 
 static double product_seconds(const rb_backend *backend, const rb_rates *rates, rb_extent extent,
@@ -121,7 +121,7 @@ rb_tile_cost rb_slices_cost(const rb_kernel_params *params, const rb_backend *ba
     side_seconds b =
         seconds_of_side(rates, b_type, (rb_shape){extent.cols, extent.depth}, products, are_known);
     double looking = rates->call_seconds + a.looking + b.looking;
-    double seconds = looking + rates->call_seconds + a.cutting + b.cutting +
+    double seconds = looking + rates->call_seconds + a.slicing + b.slicing +
                      product_seconds(backend, rates, extent, products);
     double to_beat = rb_blas_least_seconds(params, backend, rates, extent);
     bool pays =
@@ -133,7 +133,7 @@ rb_tile_cost rb_slices_cost(const rb_kernel_params *params, const rb_backend *ba
     rb_tile_cost cost = {.seconds = seconds,
                          .method = RB_INT8,
                          .slices = (int)rb_min(products + spare, RB_MOST_SLICES)};
-    cost.b_seconds = b.looking + b.cutting;
+    cost.b_seconds = b.looking + b.slicing;
     rb_arena arena = {0}, host = {0};
     take_buffers(extent, cost.slices, &arena, &host);
     cost.workspace_bytes = rb_max(arena.used, blas.workspace_bytes);
@@ -167,20 +167,21 @@ static rb_view slices_of(const side *own, int64_t depth, int count) {
     return rb_view_dense(own->slices, RB_I8, count * own->rows, depth);
 }
 
-static rb_status cut(rb_device *device, const rb_factor *factor, const side *own, int64_t depth,
-                     rb_side_cut how, const rb_moduli *moduli) {
+static rb_status make_slices(rb_device *device, const rb_factor *factor, const side *own,
+                             int64_t depth, rb_side_slicing how, const rb_moduli *moduli) {
     double *scales = own->host_scales.data, *units = scales + factor->view.rows;
     for (int64_t row = 0; row < factor->view.rows; row++) {
         scales[row] = rb_row_scale(&own->host_ranges[row], how.reach);
         units[row] = 1 / scales[row];
     }
     RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE, own->scales, own->host_scales));
-    return device->backend->cut(device, &(rb_cutting){slices_of(own, depth, how.slices), how.slices,
-                                                      *factor, own->scales.data, *moduli});
+    return device->backend->make_slices(device, &(rb_slice_call){slices_of(own, depth, how.slices),
+                                                                 how.slices, *factor,
+                                                                 own->scales.data, *moduli});
 }
 
 /* An operand that has just one slice uses it in every product. */
-static rb_view part_of_slice(const side *own, int64_t depth, rb_side_cut how, int product,
+static rb_view part_of_slice(const side *own, int64_t depth, rb_side_slicing how, int product,
                              rb_span rows) {
     rows.first += product % how.slices * own->rows;
     return rb_view_rows(slices_of(own, depth, how.slices), rows);
@@ -238,14 +239,14 @@ static bool is_worth_running(const rb_kernel_params *params, const rb_backend *b
     if (params->method == RB_INT8) return true;
     rb_extent extent = rb_tile_extent(tile);
     double seconds = product_seconds(backend, tile->rates, extent, verdict->products) +
-                     cutting_seconds(tile->rates, tile->a.type,
+                     slicing_seconds(tile->rates, tile->a.type,
                                      (rb_shape){extent.rows, extent.depth}, verdict->a.slices) +
-                     cutting_seconds(tile->rates, tile->b.type,
+                     slicing_seconds(tile->rates, tile->b.type,
                                      (rb_shape){extent.cols, extent.depth}, verdict->b.slices);
     return seconds * LEAST_GAIN < rb_blas_least_seconds(params, backend, tile->rates, extent);
 }
 
-static bool is_same_cut(rb_side_cut a, rb_side_cut b) {
+static bool is_same_slicing(rb_side_slicing a, rb_side_slicing b) {
     return a.slices == b.slices && a.are_residues == b.are_residues && a.reach == b.reach;
 }
 
@@ -265,22 +266,22 @@ rb_status rb_slices_run(const rb_kernel_params *params, rb_device *device, rb_ti
     last_b *last = buffers.last;
     bool are_known = is_int8(&a) && is_int8(&b);
     if (!tile.has_last_b) {
-        last->cut.slices = 0;
+        last->slicing.slices = 0;
         RB_TRY(find_range(device, &b, &buffers.b, are_known, &last->range));
     }
     rb_panel_range range = {0};
     if (!last->range.is_unfit) RB_TRY(find_range(device, &a, &buffers.a, are_known, &range));
     rb_verdict verdict = rb_guard(range, last->range, promise_of(params, device->backend, extent));
     if (!is_worth_running(params, device->backend, &tile, &verdict)) {
-        last->cut.slices = 0; /* BLAS takes the workspace over */
+        last->slicing.slices = 0; /* BLAS takes the workspace over */
         return RB_OK;
     }
 
     *products = verdict.products;
     rb_moduli moduli = rb_moduli_of(verdict.a.are_residues ? verdict.products : 0);
-    RB_TRY(cut(device, &a, &buffers.a, buffers.depth, verdict.a, &moduli));
-    if (!is_same_cut(last->cut, verdict.b))
-        RB_TRY(cut(device, &b, &buffers.b, buffers.depth, verdict.b, &moduli));
-    last->cut = verdict.b;
+    RB_TRY(make_slices(device, &a, &buffers.a, buffers.depth, verdict.a, &moduli));
+    if (!is_same_slicing(last->slicing, verdict.b))
+        RB_TRY(make_slices(device, &b, &buffers.b, buffers.depth, verdict.b, &moduli));
+    last->slicing = verdict.b;
     return multiply(device, &tile, &buffers, &verdict, &moduli);
 }

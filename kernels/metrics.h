@@ -4,7 +4,7 @@
 
 #include "base/common.h"
 
-/* What is done to a row before it is compared; row_facts.h does it. */
+/* What is done to a row before it is compared; row_stats.h does it. */
 typedef enum {
     RB_AS_STORED,
     RB_AS_UNIT,   /* divided by its norm */

@@ -85,7 +85,7 @@ typedef struct {
     int64_t first_row;       /* as the tally should number it */
 } rb_stats_pass;
 
-/* Returns the flaw to enter in the tally. */
+/* Returns the kind of invalid row, for the tally. */
 RB_INLINE rb_invalid_kind rb_stats_add_row(const rb_stats_pass *pass, int64_t row) {
     rb_preparation preparation = rb_metric_preparation(pass->metric);
     rb_view panel = pass->panel;

@@ -160,7 +160,7 @@ typedef struct {
     rb_factor from;
     const double *scales; /* for each row */
     rb_moduli moduli;
-} rb_cutting;
+} rb_slice_call;
 
 typedef struct {
     rb_view c, sums;

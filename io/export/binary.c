@@ -11,9 +11,10 @@ static rb_status write_after(const char *header, int64_t bytes, const rb_source 
     RB_TRY(rb_output_open(output));
     RB_TRY(rb_output_write(output, &(rb_dataset){.shape = {1, bytes}, .type = RB_U8},
                            rb_block_of((rb_shape){1, bytes}), header));
-    return rb_copy_matrix(
-        source, output,
-        (rb_dataset){.shape = rb_source_seen(source), .type = source->type, .offset = bytes});
+    return rb_copy_matrix(source, output,
+                          (rb_dataset){.shape = rb_source_logical_shape(source),
+                                       .type = source->type,
+                                       .offset = bytes});
 }
 
 static rb_status write_npy(const rb_source *source, rb_output *output) {

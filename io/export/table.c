@@ -20,7 +20,7 @@ static rb_status write_file(const rb_export_format *format, const rb_source *sou
     rb_export_file to = {output->ctx, stdout, "standard output", format->separator};
     if (strcmp(output->path, "-") == 0)
         return list ? format->print_list(list, to) : format->print(source, to);
-    RB_TRY(rb_check_spares_input(output, source));
+    RB_TRY(rb_check_output_is_not_input(output, source));
     if (format->write) {
         RB_TRY(format->write(source, output));
     } else {
@@ -38,8 +38,8 @@ static rb_status write_file(const rb_export_format *format, const rb_source *sou
 
 static rb_status export_matrix(const rb_export_options *options, rb_output *output) {
     rb_source *source;
-    RB_TRY(
-        rb_source_open(output->ctx, options->operand, RB_FIND_MATRIX, options->encoding, &source));
+    RB_TRY(rb_source_open(output->ctx, options->operand, RB_FIND_MATRIX_OR_VECTOR,
+                          options->encoding, &source));
     rb_status status = options->has_one_operand ? rb_name_both_axes(source) : RB_OK;
     if (status == RB_OK) status = write_file(options->format, source, NULL, output);
     rb_source_close(source);

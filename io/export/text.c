@@ -86,7 +86,7 @@ static rb_status write_band(void *context, rb_block place, rb_view values) {
     const table_writer *self = context;
     rb_names *names = self->source->names[RB_ROW_NAMES];
     bool is_first = place.cols.first == 0;
-    bool is_last = rb_end(place.cols) == rb_source_seen(self->source).cols;
+    bool is_last = rb_end(place.cols) == rb_source_logical_shape(self->source).cols;
     for (int64_t row = 0; row < values.rows; row++) {
         if (names && is_first) RB_TRY(write_name_at(self->to, names, place.rows.first + row));
         RB_TRY(write_values(self->to, rb_view_rows(values, (rb_span){row, 1}), is_first && !names,

@@ -20,7 +20,7 @@ static char kind_of(rb_type type) {
 void rb_npy_header(const rb_source *source, char header[RB_NPY_HEADER_BYTES]) {
     static const char start[10] = {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, RB_NPY_HEADER_BYTES - 10,
                                    0};
-    rb_shape shape = rb_source_seen(source);
+    rb_shape shape = rb_source_logical_shape(source);
     char text[RB_NPY_HEADER_BYTES];
     int length =
         snprintf(text, sizeof text,
@@ -159,7 +159,7 @@ static bool recognises(const rb_file_start *start) {
 }
 
 static void describe(const rb_source *source) {
-    rb_shape shape = rb_source_seen(source);
+    rb_shape shape = rb_source_logical_shape(source);
     printf("NumPy array: %" PRId64 "%s %s, in %s order\n", shape.rows,
            source->is_vector ? "" : rb_text_of("x%" PRId64, shape.cols).text,
            rb_type_name(source->type), source->is_transposed ? "Fortran" : "C");

@@ -5,5 +5,5 @@
 
 enum { RB_NPY_HEADER_BYTES = 128 };
 
-/* The header for the source in row-major order, with the shape of rb_source_seen(). */
+/* The header for the source in row-major order, with the shape of rb_source_logical_shape(). */
 void rb_npy_header(const rb_source *source, char header[RB_NPY_HEADER_BYTES]);

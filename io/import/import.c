@@ -30,7 +30,8 @@ static rb_status open_import(const rb_import_options *options, rb_output *output
     if (format != &rb_format_text)
         return rb_source_open(output->ctx, options->operand, RB_FIND_MATRIX, dialect->encoding,
                               source);
-    RB_TRY(rb_check_spares_input(output, &(rb_source){.ctx = output->ctx, .path = address.path}));
+    RB_TRY(rb_check_output_is_not_input(output,
+                                        &(rb_source){.ctx = output->ctx, .path = address.path}));
     RB_TRY(rb_output_claim(output)); /* fail before the slow parsing */
     return rb_table_read(output->ctx, options->operand, *dialect,
                          options->type == RB_TYPES ? RB_F64 : options->type, output->path, source);
@@ -39,11 +40,11 @@ static rb_status open_import(const rb_import_options *options, rb_output *output
 static rb_status write_import(const rb_import_options *options, const rb_source *source,
                               rb_output *output) {
     rb_type own = source->read_packed ? RB_F32 : source->type; /* few programs read halves */
-    rb_dataset dataset = {options->name, rb_source_seen(source),
+    rb_dataset dataset = {options->name, rb_source_logical_shape(source),
                           options->type == RB_TYPES ? own : options->type, source->is_vector};
     rb_skeleton skeleton = {&dataset, 1, options->command_line};
     memcpy(skeleton.names, source->names, sizeof skeleton.names);
-    RB_TRY(rb_check_spares_input(output, source));
+    RB_TRY(rb_check_output_is_not_input(output, source));
     RB_TRY(rb_output_create(output, &skeleton));
     RB_TRY(rb_output_open(output));
     RB_TRY(rb_copy_matrix(source, output, dataset));

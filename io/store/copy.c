@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-rb_status rb_check_spares_input(const rb_output *output, const rb_source *source) {
+rb_status rb_check_output_is_not_input(const rb_output *output, const rb_source *source) {
     if (!rb_source_uses(source, output->path) && !rb_source_uses(source, output->partial_path))
         return RB_OK;
     return rb_fail(output->ctx, "writing %s would replace the input %s; choose another name",
@@ -56,6 +56,7 @@ rb_status rb_commit_copy(rb_output *output, const char *dataset, const rb_source
             !*dataset         ? ""
             : *dataset == '/' ? ":"
                               : ":/",
-            dataset, rb_source_seen(source).rows, rb_source_seen(source).cols, rb_type_name(type));
+            dataset, rb_source_logical_shape(source).rows, rb_source_logical_shape(source).cols,
+            rb_type_name(type));
     return RB_OK;
 }

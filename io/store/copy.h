@@ -6,7 +6,7 @@
 #include "io/store/output.h"
 
 /* Fails if the output would replace one of the source's files. */
-rb_status rb_check_spares_input(const rb_output *output, const rb_source *source);
+rb_status rb_check_output_is_not_input(const rb_output *output, const rb_source *source);
 
 /* Fills a dataset of an open output, and finishes the output. Fails on a value that the dataset's
  * type cannot hold. */

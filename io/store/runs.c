@@ -116,7 +116,7 @@ static rb_status merge_newest(rb_runs *self, int count) {
     return RB_OK;
 }
 
-rb_status rb_runs_tidy(rb_runs *self) {
+rb_status rb_runs_compact(rb_runs *self) {
     while (self->count >= RB_FAN_IN &&
            self->runs[self->count - RB_FAN_IN].level == self->runs[self->count - 1].level)
         RB_TRY(merge_newest(self, RB_FAN_IN));

@@ -31,10 +31,10 @@ typedef struct {
 rb_runs rb_runs_in(rb_context *ctx, int descriptor, const char *path, int64_t record_bytes,
                    void *buffer, int64_t buffer_bytes);
 
-/* Adds a sorted batch. Call rb_runs_tidy() after each. */
+/* Adds a sorted batch. Call rb_runs_compact() after each. */
 rb_status rb_runs_add(rb_runs *self, const void *records, int64_t count);
 /* Merges any level that is full. It is a separate call only so that it can be timed. */
-rb_status rb_runs_tidy(rb_runs *self);
+rb_status rb_runs_compact(rb_runs *self);
 
 /* Merges all that was added since the last call, and gives its range in the file. */
 rb_status rb_runs_finish(rb_runs *self, rb_span *sorted);

@@ -88,7 +88,7 @@ class Bench:
         return Timing(statistics.median(walls), seconds)
 
     def count(self, arguments: str, want: int, backend: str = "cuda") -> float:
-        """The compute time of a rule under --count. Its compile time is shown apart."""
+        """The compute time under --count. A rule's compile time is shown apart."""
         command = [str(self.binary), *arguments.split(), "--count", "--backend", backend]
         command += ["--quiet", "--report", "report.json"]
         times = []
@@ -96,7 +96,8 @@ class Bench:
             demand(int(subprocess.check_output(command, cwd=self.folder)) == want)
             report = self.report()
             seconds = report["seconds"]
-            times.append((seconds["compute"], report["rule"]["compile_seconds"], seconds["total"]))
+            rule = report.get("rule") or {"compile_seconds": 0}
+            times.append((seconds["compute"], rule["compile_seconds"], seconds["total"]))
         compute, compiling, total = map(statistics.median, zip(*times, strict=True))
         print(f"    {report['kernel']}, {want} pairs: compile {compiling:.3f}, total {total:.3f}")
         return float(compute)

@@ -185,7 +185,7 @@ const rb_backend rb_backend_cpu = {
     .gemm_int8 = rb_cpu_gemm_int8,
     .combine = rb_cpu_combine,
     .find_ranges = rb_cpu_find_ranges,
-    .cut = rb_cpu_cut,
+    .make_slices = rb_cpu_make_slices,
     .rebuild = rb_cpu_rebuild,
     .owners = owners,
 };

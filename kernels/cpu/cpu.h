@@ -51,7 +51,7 @@ rb_status rb_cpu_combine(rb_device *device, rb_view c, rb_view sums, int digits,
                          bool accumulate);
 
 rb_status rb_cpu_find_ranges(rb_device *device, const rb_factor *factor, rb_row_range *ranges);
-rb_status rb_cpu_cut(rb_device *device, const rb_cutting *call);
+rb_status rb_cpu_make_slices(rb_device *device, const rb_slice_call *call);
 rb_status rb_cpu_rebuild(rb_device *device, const rb_rebuilding *call);
 
 rb_status rb_cpu_clear_top(rb_device *device, const rb_top *top);

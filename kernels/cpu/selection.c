@@ -1,4 +1,4 @@
-/* Keeps the nearest of the offered values, or those within a limit. A full list of neighbours is a
+/* Keeps the nearest of the candidates, or those within a limit. A full list of neighbours is a
  * heap with the farthest at its root. */
 #include "kernels/cpu/cpu.h"
 

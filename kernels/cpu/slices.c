@@ -12,7 +12,7 @@ rb_status rb_cpu_find_ranges(rb_device *device, const rb_factor *factor, rb_row_
     return RB_OK;
 }
 
-RB_VECTORISED static void cut_row(const rb_cutting *call, int64_t row) {
+RB_VECTORISED static void slice_row(const rb_slice_call *call, int64_t row) {
     int64_t stride = call->slices.rows / call->count * call->slices.row_stride;
     for (int64_t col = 0; col < call->slices.cols; col++) {
         bool is_padding = row >= call->from.view.rows || col >= call->from.view.cols;
@@ -26,9 +26,9 @@ RB_VECTORISED static void cut_row(const rb_cutting *call, int64_t row) {
     }
 }
 
-rb_status rb_cpu_cut(rb_device *device, const rb_cutting *call) {
+rb_status rb_cpu_make_slices(rb_device *device, const rb_slice_call *call) {
 #pragma omp parallel for num_threads(rb_cpu_threads_on(device, call->slices))
-    for (int64_t row = 0; row < call->slices.rows / call->count; row++) cut_row(call, row);
+    for (int64_t row = 0; row < call->slices.rows / call->count; row++) slice_row(call, row);
     return RB_OK;
 }
 

@@ -228,7 +228,7 @@ const rb_backend *rb_backend_cuda(void) {
         .gemm_int8 = rb_cuda_gemm_int8,
         .combine = rb_cuda_combine,
         .find_ranges = rb_cuda_find_ranges,
-        .cut = rb_cuda_cut,
+        .make_slices = rb_cuda_make_slices,
         .rebuild = rb_cuda_rebuild,
         .owners = rb_cuda_owners,
     };

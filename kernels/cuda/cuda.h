@@ -108,7 +108,7 @@ rb_status rb_cuda_combine(rb_device *device, rb_view c, rb_view sums, int digits
                           bool accumulate);
 
 rb_status rb_cuda_find_ranges(rb_device *device, const rb_factor *factor, rb_row_range *ranges);
-rb_status rb_cuda_cut(rb_device *device, const rb_cutting *call);
+rb_status rb_cuda_make_slices(rb_device *device, const rb_slice_call *call);
 rb_status rb_cuda_rebuild(rb_device *device, const rb_rebuilding *call);
 
 rb_status rb_cuda_naive(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate,

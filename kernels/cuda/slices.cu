@@ -67,8 +67,8 @@ static __device__ unsigned lowest_bytes(const unsigned (&words)[OWN_COLS]) {
 }
 
 template <bool RESIDUES>
-static __device__ void cut_entries(const rb_cutting &call, const double (&whole)[OWN_COLS],
-                                   int64_t row, int64_t col, int64_t padded_rows) {
+static __device__ void slice_entries(const rb_slice_call &call, const double (&whole)[OWN_COLS],
+                                     int64_t row, int64_t col, int64_t padded_rows) {
     auto out = (unsigned *)((int8_t *)call.slices.data + rb_view_at(call.slices, row, col));
     int64_t stride = padded_rows * call.slices.row_stride / sizeof *out;
     rb_halves halves[OWN_COLS];
@@ -91,7 +91,7 @@ static __device__ void cut_entries(const rb_cutting &call, const double (&whole)
 
 template <bool RESIDUES>
 static __global__ void __launch_bounds__(32 * CUT_WARPS, 3)
-    cut(cover patches, int64_t padded_rows, const __grid_constant__ rb_cutting call) {
+    make_slices(cover patches, int64_t padded_rows, const __grid_constant__ rb_slice_call call) {
     __shared__ double patch[CUT_ROWS][CUT_COLS + 1];
     int64_t top = patches.top(), left = patches.left();
     bool is_transposed = call.from.view.col_stride != 1;
@@ -112,7 +112,7 @@ static __global__ void __launch_bounds__(32 * CUT_WARPS, 3)
                whole[OWN_COLS];
 #pragma unroll
         for (int at = 0; at < OWN_COLS; at++) whole[at] = rint(patch[row][col + at] * scale);
-        cut_entries<RESIDUES>(call, whole, top + row, left + col, padded_rows);
+        slice_entries<RESIDUES>(call, whole, top + row, left + col, padded_rows);
     }
 }
 
@@ -146,7 +146,8 @@ static __global__ void rebuild(cover patches, int64_t stride,
 }
 
 rb_status rb_cuda_load_slices(rb_context *ctx) {
-    return load(ctx, find_ranges, cut<false>, cut<true>, rebuild<false>, rebuild<true>);
+    return load(ctx, find_ranges, make_slices<false>, make_slices<true>, rebuild<false>,
+                rebuild<true>);
 }
 
 rb_status rb_cuda_find_ranges(rb_device *device, const rb_factor *factor, rb_row_range *ranges) {
@@ -156,14 +157,14 @@ rb_status rb_cuda_find_ranges(rb_device *device, const rb_factor *factor, rb_row
     return RB_CUDA_LAUNCHED(device->ctx, "find_ranges");
 }
 
-rb_status rb_cuda_cut(rb_device *device, const rb_cutting *call) {
+rb_status rb_cuda_make_slices(rb_device *device, const rb_slice_call *call) {
     static_assert(RB_INT8_ALIGNMENT % OWN_COLS == 0);
     int64_t rows = call->slices.rows / call->count;
     cover patches(rows, call->slices.cols, CUT_ROWS, CUT_COLS);
-    auto kernel = call->moduli.count ? cut<true> : cut<false>;
+    auto kernel = call->moduli.count ? make_slices<true> : make_slices<false>;
     kernel<<<patches.blocks, dim3(32, CUT_WARPS), 0, rb_cuda_compute_stream(device)>>>(patches,
                                                                                        rows, *call);
-    return RB_CUDA_LAUNCHED(device->ctx, "cut");
+    return RB_CUDA_LAUNCHED(device->ctx, "make_slices");
 }
 
 rb_status rb_cuda_rebuild(rb_device *device, const rb_rebuilding *call) {

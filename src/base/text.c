@@ -120,7 +120,7 @@ static int edit_distance(const char *a, const char *b) {
     return row[length];
 }
 
-void rb_nearest_offer(rb_nearest *nearest, const char *name) {
+void rb_nearest_consider(rb_nearest *nearest, const char *name) {
     int distance = edit_distance(nearest->typed, name);
     if (distance > (int)strlen(nearest->typed) / 3 + 1) return;
     if (nearest->best && distance >= nearest->distance) return;

@@ -49,7 +49,7 @@ void rb_make_printable(char *text);
 size_t rb_utf8_span(const char *text, size_t length);
 bool rb_is_utf8(const char *text);
 
-/* Finds the known name nearest to a mistyped one. Set `typed`, then call rb_nearest_offer() for
+/* Finds the known name nearest to a mistyped one. Set `typed`, then call rb_nearest_consider() for
  * each known name. */
 typedef struct {
     const char *typed;
@@ -57,4 +57,4 @@ typedef struct {
     int distance;
 } rb_nearest;
 
-void rb_nearest_offer(rb_nearest *nearest, const char *name);
+void rb_nearest_consider(rb_nearest *nearest, const char *name);

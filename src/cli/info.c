@@ -23,7 +23,7 @@ static void print_value(const void *values, rb_type type, int64_t at) {
 }
 
 static rb_status print_corner(const rb_source *source) {
-    rb_shape shape = rb_source_seen(source);
+    rb_shape shape = rb_source_logical_shape(source);
     rb_shape corner = {rb_min(shape.rows, CORNER_ROWS), rb_min(shape.cols, CORNER_COLS)};
     rb_operand seen = {(rb_source *)source, source->is_transposed};
     if (corner.rows == 0 || corner.cols == 0) return RB_OK;
@@ -49,7 +49,7 @@ static rb_status print_corner(const rb_source *source) {
 
 static rb_status describe(const char *argument, const rb_format *format, rb_source **source) {
     RB_TRY(rb_source_open(rb_process, argument, RB_FIND_MATRIX, encoding, source));
-    rb_shape shape = rb_source_seen(*source);
+    rb_shape shape = rb_source_logical_shape(*source);
     if (format->describe)
         format->describe(*source);
     else

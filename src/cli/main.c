@@ -33,7 +33,7 @@ static rb_status find_command(const char *name, const rb_command **command) {
     for (int i = 0; commands[i]; i++) {
         *command = commands[i];
         if (strcmp(commands[i]->name, name) == 0) return RB_OK;
-        rb_nearest_offer(&nearest, commands[i]->name);
+        rb_nearest_consider(&nearest, commands[i]->name);
     }
     if (nearest.best)
         return rb_fail_usage(rb_process, "unknown command %s; did you mean %s?", name,

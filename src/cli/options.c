@@ -16,7 +16,7 @@ static rb_status find_option(const rb_option *const *tables, const char *name,
         for (const rb_option *option = *tables; option->name; option++) {
             *found = option;
             if (strcmp(option->name, table_name(name)) == 0) return RB_OK;
-            rb_nearest_offer(&nearest, option->name);
+            rb_nearest_consider(&nearest, option->name);
         }
     if (nearest.best)
         return rb_fail_usage(rb_process, "unknown option %s; did you mean %s?", name, nearest.best);

@@ -100,6 +100,8 @@ static rb_status check_sink(const char *selector) {
     if (traits & RB_NEEDS_ONE_OPERAND && asked.operands.b)
         return rb_fail_usage(rb_process, "%s is for one operand; leave it out, or leave out B",
                              option);
+    if (rb_run_asked.verify && asked.kept.sink->take && !asked.kept.sink->verify)
+        return rb_fail_usage(rb_process, "%s has no check yet; leave out --verify", option);
     if (traits & RB_NEEDS_ALL_ROWS && rb_result_asked.rows.count >= 0)
         return rb_fail_usage(rb_process, "%s takes all rows together; leave out --rows", option);
     return RB_OK;

@@ -81,7 +81,7 @@ rb_status rb_parse_choice(const rb_option *option, const char *text) {
             *(int *)option->target = place;
             return RB_OK;
         }
-        rb_nearest_offer(&nearest, words[place].text);
+        rb_nearest_consider(&nearest, words[place].text);
         rest += strlen(words[place].text);
         rest += *rest == '|';
     }

@@ -18,7 +18,7 @@ static rb_status write_view(rb_pipeline *pipeline, const rb_file_matrix *file, r
         rb_view host = in_transit(pipeline, view.type, piece);
         RB_TRY(rb_copy_now(pipeline, host, rb_view_block(view, piece)));
         RB_TRY(rb_file_write(pipeline->ctx, file, piece, host.data));
-        RB_TRY(rb_notice_cancelling(pipeline));
+        RB_TRY(rb_check_cancelled(pipeline));
     }
     return RB_OK;
 }
@@ -33,7 +33,7 @@ static rb_status read_view(rb_pipeline *pipeline, const rb_file_matrix *file, rb
         stored.cols.first += from.cols.first;
         RB_TRY(rb_file_read(pipeline->ctx, file, stored, host.data));
         RB_TRY(rb_copy_now(pipeline, rb_view_block(to, piece), host));
-        RB_TRY(rb_notice_cancelling(pipeline));
+        RB_TRY(rb_check_cancelled(pipeline));
     }
     return RB_OK;
 }

@@ -13,7 +13,7 @@ rb_status rb_clear_now(rb_pipeline *pipeline, rb_view view);
 rb_status rb_copy_now(rb_pipeline *pipeline, rb_view to, rb_view from);
 
 /* Returns RB_CANCELLED if the pipeline has been cancelled. Call it during long work. */
-static inline rb_status rb_notice_cancelling(rb_pipeline *pipeline) {
+static inline rb_status rb_check_cancelled(rb_pipeline *pipeline) {
     return rb_counter_wait(&pipeline->steps_computed, 0);
 }
 

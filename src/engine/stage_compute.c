@@ -32,7 +32,7 @@ static rb_status pace(rb_consumer *consumer, double pairs) {
     pipeline->terms_done = pipeline->terms_done + done * (double)plan->tile.depth;
     pipeline->step_pairs -= done;
     pipeline->unpaced_pairs = 0;
-    RB_TRY(rb_notice_cancelling(pipeline));
+    RB_TRY(rb_check_cancelled(pipeline));
     return rb_start_work(pipeline);
 }
 

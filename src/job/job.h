@@ -23,7 +23,7 @@ typedef enum {
 } rb_domain;
 
 /* Whether a tile's panels are swept twice, the first time for the statistics of whole rows. */
-typedef enum { RB_NO_FIRST_PASS, RB_FIRST_PASS_IF_CUT, RB_FIRST_PASS } rb_first_pass;
+typedef enum { RB_NO_FIRST_PASS, RB_FIRST_PASS_IF_PANELS, RB_FIRST_PASS } rb_first_pass;
 
 typedef enum { RB_ANY_PANELS, RB_PREFERS_WHOLE_ROWS, RB_NEEDS_WHOLE_ROWS } rb_row_use;
 

@@ -65,7 +65,8 @@ struct rb_sink {
     rb_status (*write)(rb_pipeline *pipeline, rb_contents contents, void *memory);
     /* Optional, on each rank at the job's end. Merges the saved states of all ranks and runs. */
     rb_status (*finish)(rb_merge *merge);
-    /* Optional. A check by the operation's `recompute`. Without one, the operation checks. */
+    /* Optional. A check by the operation's `recompute`. A sink that has `take` and no
+     * check refuses --verify. The values of any other are checked by the operation. */
     rb_status (*verify)(rb_check *check);
 };
 

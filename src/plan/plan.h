@@ -95,7 +95,7 @@ rb_span rb_plan_tiles_in_round(const rb_plan *plan, int64_t round);
 static inline int rb_plan_sweeps(const rb_plan *plan) {
     rb_first_pass pass = plan->job->first_pass;
     if (plan->job->depth.first > 0) return 1; /* a resumed tile has saved row statistics */
-    return pass == RB_FIRST_PASS || (pass == RB_FIRST_PASS_IF_CUT && plan->panels > 1) ? 2 : 1;
+    return pass == RB_FIRST_PASS || (pass == RB_FIRST_PASS_IF_PANELS && plan->panels > 1) ? 2 : 1;
 }
 
 /* Whether each stripe has a tile with its own rows as columns. */

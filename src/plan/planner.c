@@ -85,7 +85,7 @@ static rb_shape chunk_to_respect(const rb_plan *plan, rb_input input) {
     return chunk;
 }
 
-void rb_plan_cut(rb_plan *plan, int64_t column_parts) {
+void rb_plan_set_tiles(rb_plan *plan, int64_t column_parts) {
     const rb_job *job = plan->job;
     rb_shape a = chunk_to_respect(plan, RB_A), b = chunk_to_respect(plan, RB_B);
     int64_t at_once = rb_plan_stripes_at_once(plan), depth_parts = plan->ranks / at_once;
@@ -166,7 +166,7 @@ void rb_plan_consider(rb_plan plan, rb_best_plan *best) {
 }
 
 static void consider(rb_plan plan, int64_t column_parts, rb_best_plan *best) {
-    rb_plan_cut(&plan, column_parts);
+    rb_plan_set_tiles(&plan, column_parts);
     if (kernels_take(&plan) && fits(&plan)) rb_plan_consider(plan, best);
 }
 

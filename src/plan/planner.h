@@ -14,7 +14,7 @@ rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ran
 int64_t rb_next_part_count(int64_t count, int64_t whole, int64_t least_part);
 
 /* Sets the tilings and the tile size of a plan whose `rounds`, `panels` and `holds` are set. */
-void rb_plan_cut(rb_plan *plan, int64_t column_parts);
+void rb_plan_set_tiles(rb_plan *plan, int64_t column_parts);
 
 /* Sets the plan's tile cost and memory needs. True if they fit the resources and the kernels. */
 bool rb_plan_fits(rb_plan *plan, rb_tile_cost cost);

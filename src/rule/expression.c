@@ -203,9 +203,9 @@ static rb_status fail_unknown(const rb_compiler *self) {
         return rb_fail_expecting(&self->lexer, "a value");
     rb_nearest nearest = {.typed = name.text};
     for (int at = 0; at < self->definition_count; at++)
-        rb_nearest_offer(&nearest, self->definitions[at].name.text);
+        rb_nearest_consider(&nearest, self->definitions[at].name.text);
     for (const meaning *function = functions; function->symbol; function++)
-        rb_nearest_offer(&nearest, function->symbol);
+        rb_nearest_consider(&nearest, function->symbol);
     if (nearest.best)
         return rb_fail_at(&self->lexer, self->lexer.token.place.first,
                           "unknown name '%s'; did you mean %s?", name.text, nearest.best);

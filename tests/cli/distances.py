@@ -64,6 +64,7 @@ def assert_pairs(result, *job, **options):
     assert_same_bits(result.indices, pairs)
     assert_same_bits(result.values, values)
 
+
 def components(is_linked):
     """For each row, the lowest row of its connected component."""
     labels = connected_components(np.triu(is_linked, 1), directed=False)[1]

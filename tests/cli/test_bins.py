@@ -66,7 +66,7 @@ def test_no_pairs_give_zeros(cpu, rows):
 def test_a_dry_run_predicts(rb, rng):
     job = ["pairwise", rng.random((500, 9)), "--bins", "0:1:9", "--backend", rb.backend]
     done = rb.run(*job, "-o", "out.h5", "--dry-run")
-    assert "predict" in done.stdout
+    assert "by a model" in done.stdout
     assert "warning" not in done.stderr
 
 

@@ -89,10 +89,10 @@ def test_groups_in_another_order_are_refused(cpu):
     assert cpu.compute(*job, "--by-position").indices.tolist() == [[1], [2], [1]]
 
 
-def test_the_groups_are_never_replaced_by_the_result(cpu):
+def test_the_groups_count_as_an_input(cpu):
     groups = cpu.save(np.arange(3))
-    job = ["pairwise", np.eye(3), "--top", 1, "--exclude-same", groups, "--force"]
-    assert "input" in cpu.refuse(*job, "-o", groups.split(":")[0])
+    job = ["pairwise", np.eye(3), "--top", 1, "--exclude-same", groups]
+    assert "is an input" in cpu.refuse(*job, "--rows", "0:1", "--force", "-o", groups.split(":")[0])
 
 
 THREE = np.arange(3)

@@ -26,6 +26,11 @@ JOBS = [
     "pairwise f4.npy --top 5 --kernel filter",
     "pairwise f8.npy f4.npy --within 11 --kernel filter",
     "pairwise i1.npy --top 3 --metric cosine --kernel filter",
+    "pairwise f4.npy --top 5 --within 11 --exclude-same g.npy --kernel filter",
+    "pairwise f4.npy --bins 10:14:50 --exclude-same g.npy",
+    "pairwise f8.npy f4.npy --bins 10:14:9000",
+    "pairwise f4.npy --within 10.5 --clusters --kernel direct",
+    "pairwise f4.npy --within 10 --clusters --kernel filter",
     "pairwise i1.npy --where a[0]==b[1]&&a[2]<b[2]",
 ]
 
@@ -38,6 +43,7 @@ def test_kernels_are_clean(gpu, rng, job, tool):
         scale = 20 if dtype == "i1" else 1
         np.save(gpu.folder / f"{dtype}.npy", rng.normal(0, scale, (333, 77)).astype(dtype))
     np.save(gpu.folder / "w.npy", rng.random(77))
+    np.save(gpu.folder / "g.npy", rng.integers(0, 5, 333))
     write_bed(gpu.folder, "g", cohort(rng, 133, 301))
     wrapper = ["compute-sanitizer", "--tool", tool, "--error-exitcode", 99, "--print-limit", 3]
     wrapper += ["--show-backtrace", "device"]

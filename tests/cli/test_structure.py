@@ -2,6 +2,7 @@
 
 import graphlib
 import re
+import subprocess
 from collections import defaultdict
 from pathlib import Path
 
@@ -109,3 +110,14 @@ def test_the_engine_and_the_planner_name_no_operation_metric_format_or_mode():
     names = rf"(?i)(\b|_)({'|'.join(words)})(\b|_)|rb_sink_(?!cost)|\"(ops|sinks|io/formats)/"
     assert files_with(names, "src/cli")
     assert not files_with(names, "src/engine", "src/plan")
+
+
+def test_the_files_on_the_page_about_extending_compile():
+    page = (ROOT / "docs/extending.md").read_text()
+    files = re.findall(r"```c\n(/\* \S+\.c \*/\n.*?)```", page, re.DOTALL)
+    assert len(files) == 3
+    flags = ["-std=c17", "-D_GNU_SOURCE", "-Wall", "-Werror", f"-I{ROOT}", f"-I{ROOT}/src"]
+    for text in files:
+        subprocess.run(
+            ["cc", *flags, "-fsyntax-only", "-xc", "-"], input=text, text=True, check=True
+        )

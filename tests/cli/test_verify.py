@@ -78,3 +78,24 @@ def test_a_missed_neighbour_is_noticed(cpu, rng, mode, words):
     launch = {"shim": "faults", "env": {"FAULT": "misread"}}
     options = [*mode.split(), "--backend", "cpu", "--verify", "--threads", 1, "-o", "near.h5"]
     assert words in cpu.refuse("pairwise", a, b, *options, status=3, **launch)
+
+
+@pytest.mark.parametrize(
+    ("mode", "words"), [("--bins -1:1:3", "counted"), ("--within 1 --clusters", "two clusters")]
+)
+def test_a_missed_pair_is_noticed_in_bins_and_clusters(cpu, mode, words):
+    """Every row is recomputed. Row 0 is misread, and so loses its pair with row 3."""
+    x = np.zeros((4, 8))
+    x[1], x[2] = 5, 9
+    launch = {"shim": "faults", "env": {"FAULT": "misread"}}
+    options = [*mode.split(), "--backend", "cpu", "--verify", "--threads", 1, "-o", "near.h5"]
+    assert words in cpu.refuse("pairwise", x, *options, status=3, **launch)
+
+
+@pytest.mark.parametrize("mode", ["--bins 5:15:100", "--within 1 --clusters"])
+@pytest.mark.parametrize("fault", ["zeros", "shifted"])
+def test_spoilt_bins_and_clusters_never_take_their_name(cpu, rng, mode, fault):
+    job = ["pairwise", np.repeat(rng.normal(size=(100, 50)), 2, axis=0), *mode.split()]
+    launch = {"shim": "faults", "env": {"FAULT": fault}}
+    options = ["--backend", "cpu", "--verify", "-o", "out.h5"]
+    assert "--verify failed" in cpu.refuse(*job, *options, status=3, **launch)

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static void reread_bim(const rb_plink_list *bim, const rb_stretches *stretches) {
+static void reread_bim(const rb_plink_list *bim, const rb_variant_runs *stretches) {
     rb_names *names = NULL;
     demand(rb_plink_names(test_context(), bim, RB_ID_FIELD, &names) == RB_OK && names);
     int64_t line = 0;
@@ -32,9 +32,9 @@ static void reread_fam(const rb_plink_list *fam, rb_plink_field field) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     rb_text path = as_file(data, size);
     rb_plink_list bim = {path.text}, fam = {path.text};
-    rb_stretches stretches = {0};
+    rb_variant_runs stretches = {0};
     if (rb_read_bim(test_context(), &bim, &stretches) == RB_OK) reread_bim(&bim, &stretches);
-    rb_stretches_free(&stretches);
+    rb_variant_runs_free(&stretches);
     if (rb_read_fam(test_context(), &fam) != RB_OK) return 0;
     reread_fam(&fam, RB_FAMILY_FIELD);
     reread_fam(&fam, RB_ID_FIELD);

@@ -23,7 +23,7 @@ static void add_in_batches(rb_runs *runs, int64_t batches, int64_t stretch) {
             if (batch_of[at] == number)
                 batch[count++] = (record){at / ROW_LENGTH, at % ROW_LENGTH, -at};
         if (count > 0)
-            CHECK(rb_runs_add(runs, batch, count) == RB_OK && rb_runs_tidy(runs) == RB_OK);
+            CHECK(rb_runs_add(runs, batch, count) == RB_OK && rb_runs_compact(runs) == RB_OK);
         CHECK(runs->count <= 3 * RB_FAN_IN);
     }
 }

@@ -208,7 +208,7 @@ static void random_jobs_do_each_term_once(void) {
             made.job.domain = RB_RECTANGLE;
         }
         if (kind == 2 && draw(0, 1)) select_from(&made.job, draw(0, 1) ? draw(1, 300) : 0);
-        if (kind == 2 && draw(0, 1)) made.job.first_pass = RB_FIRST_PASS_IF_CUT;
+        if (kind == 2 && draw(0, 1)) made.job.first_pass = RB_FIRST_PASS_IF_PANELS;
         rb_resources resources = resources_of(INT64_C(150000) << draw(0, 6));
         rb_plan plan;
         if (rb_plan_make(&made.job, &resources, (int)draw(1, 7),

@@ -195,7 +195,7 @@ static rb_status draw(rb_context *ctx, const heat_map *self, FILE *file) {
 }
 
 static rb_status print_heat_map(const rb_source *source, rb_export_file to) {
-    heat_map self = {rb_source_seen(source)};
+    heat_map self = {rb_source_logical_shape(source)};
     if (self.shape.rows == 0 || self.shape.cols == 0)
         return rb_fail(to.ctx, "%s has no entries to draw; name another dataset", source->name);
     self.patch_shape = (rb_shape){rb_ceil_div(self.shape.rows, MOST_SIDE),

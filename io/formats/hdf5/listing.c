@@ -213,8 +213,13 @@ static rb_status check_only(rb_context *ctx, const rb_catalog *catalog, const ch
 
 static rb_status pick_only(rb_context *ctx, rb_catalog *catalog, const char *path, rb_find find,
                            char **name) {
-    const char *kind = find == RB_FIND_MATRIX ? "2-D dataset" : "vector";
     rb_entry *found = NULL;
+    if (find == RB_FIND_MATRIX_OR_VECTOR)
+        find = only_refused(catalog) || find_candidates(catalog, RB_FIND_MATRIX, &found) ||
+                       !find_candidates(catalog, RB_FIND_VECTOR, &found)
+                   ? RB_FIND_MATRIX
+                   : RB_FIND_VECTOR;
+    const char *kind = find == RB_FIND_MATRIX ? "2-D dataset" : "vector";
     int64_t candidates = find_candidates(catalog, find, &found);
     if (found && found->is_part_of_frame) {
         (void)refuse_mixed_frame(ctx, path, found->name);
@@ -251,7 +256,7 @@ static rb_status explain_missing(rb_context *ctx, const rb_catalog *catalog, con
          entry++) {
         if (strcmp(entry->name + 1, nearest.typed) == 0 && entry->refusal[0])
             return rb_fail(ctx, "cannot use %s:%s: %s", path, entry->name, entry->refusal);
-        rb_nearest_offer(&nearest, entry->name + 1);
+        rb_nearest_consider(&nearest, entry->name + 1);
     }
     for (int64_t i = 0; i < catalog->count && !nearest.best;
          i++) /* the user may have left out its group */

@@ -193,7 +193,7 @@ static rb_status open_scales(const rb_hdf5_dataset *matrix, int stored_axis,
 
 rb_status rb_hdf5_open_names(rb_hdf5_dataset *matrix) {
     rb_source *source = &matrix->source;
-    rb_shape shape = rb_source_seen(source);
+    rb_shape shape = rb_source_logical_shape(source);
     for (rb_name_list list = 0; list < RB_NAME_LISTS; list++) {
         int axis = list == RB_COL_NAMES;
         rb_names_wanted wanted = {matrix->name, axis ? shape.cols : shape.rows,

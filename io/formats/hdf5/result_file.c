@@ -71,8 +71,9 @@ typedef struct {
 /* Which axes of a dataset of pairwise or kinship run over an operand's rows. */
 static named_axes axes_of(const rb_source *source) {
     const char *name = basename(source->name);
-    bool has_row_per_pair = strcmp(name, "pairs") == 0 || strcmp(name, "records") == 0 ||
-                            (source->is_vector && strcmp(name, "diagonal") != 0);
+    bool holds_values = !strcmp(name, "D") || !strcmp(name, "distance") || !strcmp(name, "value");
+    bool has_row_per_pair =
+        !strcmp(name, "pairs") || !strcmp(name, "records") || (source->is_vector && holds_values);
     bool is_matrix = !has_row_per_pair && !source->is_vector && strcmp(name, "index") != 0 &&
                      strcmp(name, "distance") != 0;
     return (named_axes){.rows = !has_row_per_pair, .cols = is_matrix};

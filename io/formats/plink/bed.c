@@ -83,7 +83,7 @@ static void prefetch(const rb_source *source, int64_t bytes) {
 static void close_bed(rb_source *source) {
     bed_source *self = (bed_source *)source;
     if (self->bytes.path) close(self->bytes.descriptor);
-    rb_stretches_free(&self->lists.stretches);
+    rb_variant_runs_free(&self->lists.stretches);
     free(self->swapped);
     free(self);
 }
@@ -145,9 +145,9 @@ const rb_bed_lists *rb_bed_lists_of(const rb_source *source) {
     return source->read_packed == read_packed ? &((const bed_source *)source)->lists : NULL;
 }
 
-rb_stretches rb_bed_stretches(const rb_source *source) {
+rb_variant_runs rb_bed_stretches(const rb_source *source) {
     const rb_bed_lists *lists = rb_bed_lists_of(source);
-    return lists ? lists->stretches : (rb_stretches){0};
+    return lists ? lists->stretches : (rb_variant_runs){0};
 }
 
 rb_status rb_bed_swap_alleles(rb_source *source, int64_t variant) {

@@ -9,14 +9,14 @@ rb_status rb_bed_source_open(rb_context *ctx, const char *path, const char *enco
 
 typedef struct {
     rb_plink_list bim, fam;
-    rb_stretches stretches;
+    rb_variant_runs stretches;
 } rb_bed_lists;
 
 /* NULL for a source that is no .bed. */
 const rb_bed_lists *rb_bed_lists_of(const rb_source *source);
 
 /* Borrowed. A source that is no .bed has none. */
-rb_stretches rb_bed_stretches(const rb_source *source);
+rb_variant_runs rb_bed_stretches(const rb_source *source);
 
 /* Makes a .bed's reads count A2 at this variant, in place of A1. */
 rb_status rb_bed_swap_alleles(rb_source *source, int64_t variant);

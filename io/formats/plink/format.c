@@ -13,7 +13,7 @@ static rb_status open_bed(const rb_open_request *request, rb_source **source) {
 }
 
 static void describe(const rb_source *source) {
-    rb_shape shape = rb_source_seen(source);
+    rb_shape shape = rb_source_logical_shape(source);
     printf("PLINK genotypes: %s x %s, counting allele A1, with nan for a missing call\n",
            rb_count_text(shape.rows, "sample").text, rb_count_text(shape.cols, "variant").text);
 }

@@ -18,11 +18,11 @@ typedef struct {
     rb_context *ctx;
     rb_plink_list *list;
     rb_plink_fields line;
-    int64_t width;           /* the fields of the first line, which all must have */
-    bool has_headed_ids;     /* the header says where the IDs are */
-    bool is_numbered;        /* the first fields count the lines, from 0 or 1 */
-    int64_t first_number;    /* of those */
-    rb_stretches *stretches; /* of a .bim */
+    int64_t width;              /* the fields of the first line, which all must have */
+    bool has_headed_ids;        /* the header says where the IDs are */
+    bool is_numbered;           /* the first fields count the lines, from 0 or 1 */
+    int64_t first_number;       /* of those */
+    rb_variant_runs *stretches; /* of a .bim */
 
     /* Counts that tell whether a .fam has an FID column. */
     int64_t zero_ids, repeated_ids, fatherless, founders;
@@ -195,7 +195,7 @@ static rb_status add_variant(first_pass *self) {
                                "the position '%.100s' is no number; a line holds the chromosome, "
                                "the ID, centimorgans, the position, A1 and A2",
                                place);
-    rb_stretches *all = self->stretches;
+    rb_variant_runs *all = self->stretches;
     int64_t last = all->list.count - 1;
     if (last < 0 || all->list.items[last].is_excluded != (position < 0) ||
         strcmp(all->chromosomes.items[last], chromosome) != 0) {
@@ -276,12 +276,12 @@ rb_status rb_read_fam(rb_context *ctx, rb_plink_list *fam) {
     return read_list((first_pass){ctx, fam});
 }
 
-rb_status rb_read_bim(rb_context *ctx, rb_plink_list *bim, rb_stretches *stretches) {
+rb_status rb_read_bim(rb_context *ctx, rb_plink_list *bim, rb_variant_runs *stretches) {
     bim->is_bim = true;
     return read_list((first_pass){ctx, bim, .stretches = stretches});
 }
 
-void rb_stretches_free(rb_stretches *stretches) {
+void rb_variant_runs_free(rb_variant_runs *stretches) {
     rb_strings_free(&stretches->chromosomes);
     rb_list_free(&stretches->list);
 }

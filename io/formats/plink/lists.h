@@ -30,19 +30,19 @@ typedef struct {
 typedef struct {
     int64_t end;
     bool is_excluded; /* by negative positions, which is how PLINK marks variants to leave out */
-} rb_stretch;
+} rb_variant_run;
 
 typedef struct {
     rb_strings chromosomes; /* one for each stretch */
-    RB_LIST_OF(rb_stretch) list;
-} rb_stretches;
+    RB_LIST_OF(rb_variant_run) list;
+} rb_variant_runs;
 
 /* Scans a .fam. The caller sets `path` and `encoding`, and zeroes the rest. */
 rb_status rb_read_fam(rb_context *ctx, rb_plink_list *fam);
 
 /* Scans a .bim likewise. `stretches` starts zeroed; free it after a failure too. */
-rb_status rb_read_bim(rb_context *ctx, rb_plink_list *bim, rb_stretches *stretches);
-void rb_stretches_free(rb_stretches *stretches);
+rb_status rb_read_bim(rb_context *ctx, rb_plink_list *bim, rb_variant_runs *stretches);
+void rb_variant_runs_free(rb_variant_runs *stretches);
 
 /* One field of every line. The list is borrowed. Leaves `names` alone if there is no such field. */
 rb_status rb_plink_names(rb_context *ctx, const rb_plink_list *list, rb_plink_field field,

@@ -136,8 +136,7 @@ static const char *find_misfit(rb_strings names, int autosomes) {
     return NULL;
 }
 
-static rb_chromosome_fate fate_of(const rb_chromosome_choice *choice, const char *name,
-                                  int autosomes) {
+static rb_skip_reason fate_of(const rb_chromosome_choice *choice, const char *name, int autosomes) {
     if (choice->without && is_listed(choice->without, name, autosomes)) return RB_NOT_CHOSEN;
     if (choice->only) return is_listed(choice->only, name, autosomes) ? RB_TAKEN : RB_NOT_CHOSEN;
     if (is_either(name, "PAR1", "PAR2") || is_either(name, "Z", "W")) return RB_PAR_Z_OR_W;
@@ -166,7 +165,7 @@ static rb_status check_spelling(rb_context *ctx, const rb_chromosome_choice *cho
 }
 
 rb_status rb_choose_chromosomes(rb_context *ctx, const rb_chromosome_choice *choice,
-                                rb_strings names, rb_chromosome_fate *fates) {
+                                rb_strings names, rb_skip_reason *fates) {
     const char *misfit = find_misfit(names, choice->autosomes);
     if (misfit && !choice->only)
         return rb_fail(ctx,

@@ -19,9 +19,9 @@ uint64_t rb_chromosome_digest(const char *name, int autosomes);
 /* Whether it is written as in 0X or 7.0. */
 bool rb_is_chromosome_respelled(const char *name);
 
-typedef enum { RB_TAKEN, RB_NOT_AN_AUTOSOME, RB_PAR_Z_OR_W, RB_NOT_CHOSEN } rb_chromosome_fate;
+typedef enum { RB_TAKEN, RB_NOT_AN_AUTOSOME, RB_PAR_Z_OR_W, RB_NOT_CHOSEN } rb_skip_reason;
 
 /* Gives a fate for each of a cohort's names, which may repeat. Fails for a number that does not
  * suit the number of autosomes. */
 rb_status rb_choose_chromosomes(rb_context *ctx, const rb_chromosome_choice *choice,
-                                rb_strings names, rb_chromosome_fate *fates);
+                                rb_strings names, rb_skip_reason *fates);

@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-/* Why variants are left out. The first three follow rb_chromosome_fate. */
+/* Why variants are left out. The first three follow rb_skip_reason. */
 enum { USED, EXCLUDED = RB_NOT_CHOSEN + 1, NO_CALLS, MONOMORPHIC, RARE, FATES };
 
 #define METHOD(name) {#name, &rb_kinship_##name},
@@ -77,12 +77,12 @@ static rb_status list_chromosomes(const rb_cohort *cohort, rb_strings *names) {
 
 /* Marks the variants that are skipped for their chromosome or position. `of_chromosome` has an
  * entry for each run of variants, through all the operands. */
-static void leave_out(const rb_cohort *cohort, const rb_chromosome_fate *of_chromosome,
+static void leave_out(const rb_cohort *cohort, const rb_skip_reason *of_chromosome,
                       rb_variant_count *counts, int64_t *fates) {
     for (int part = 0; part < cohort->part_count; part++) {
-        rb_stretches stretches = rb_bed_stretches(cohort->parts[part].source);
+        rb_variant_runs stretches = rb_bed_stretches(cohort->parts[part].source);
         for (int64_t at = 0, variant = 0; at < stretches.list.count; at++) {
-            rb_stretch stretch = stretches.list.items[at];
+            rb_variant_run stretch = stretches.list.items[at];
             int fate = (int)*of_chromosome++;
             if (fate == USED && stretch.is_excluded) fate = EXCLUDED;
             if (fate != USED) fates[fate] += stretch.end - variant;
@@ -96,7 +96,7 @@ static rb_status choose_chromosomes(const rb_kinship_options *options, const rb_
                                     rb_variant_count *counts, int64_t *fates) {
     rb_strings names = {0};
     rb_status status = list_chromosomes(cohort, &names);
-    rb_chromosome_fate *of_names = calloc(names.count + 1, sizeof *of_names);
+    rb_skip_reason *of_names = calloc(names.count + 1, sizeof *of_names);
     if (status == RB_OK)
         status = of_names ? rb_choose_chromosomes(cohort->source.ctx, &options->chromosomes, names,
                                                   of_names)

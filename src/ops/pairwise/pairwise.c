@@ -128,7 +128,7 @@ static void settle_kernel(const rb_pairwise_options *options, rb_job *job) {
     params->selection.top = rb_min(params->selection.places, job->n);
     double within = params->result_type == RB_F32 ? (float)options->within : options->within;
     if (options->has_within) params->selection.limit = params->selection.sign * within;
-    if (rb_metric_needs_stats(params->metric)) job->first_pass = RB_FIRST_PASS_IF_CUT;
+    if (rb_metric_needs_stats(params->metric)) job->first_pass = RB_FIRST_PASS_IF_PANELS;
     if (params->selects && job->k <= RB_MOST_FILTER_DEPTH) job->row_use = RB_PREFERS_WHOLE_ROWS;
     /* Also under the filter, so that the plan suits the direct kernel if that steps in. */
     job->halves_diagonal = rb_patches_mirror(params);

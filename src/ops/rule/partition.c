@@ -77,8 +77,8 @@ static rb_status flush(sorter *self) {
     qsort(self->buffers.unsorted, self->waiting, self->runs->file.item_bytes, by_group_and_number);
     RB_TRY(rb_runs_add(self->runs, self->buffers.unsorted, self->waiting));
     self->waiting = 0;
-    RB_TRY(rb_runs_tidy(self->runs));
-    return rb_notice_cancelling(self->pipeline);
+    RB_TRY(rb_runs_compact(self->runs));
+    return rb_check_cancelled(self->pipeline);
 }
 
 /* Adds a record, and points `row` at the zeroed space for its row of B. */
@@ -202,7 +202,7 @@ static rb_status find_partners(partition *self, rb_pipeline *pipeline, rb_runs *
     int64_t batch = pipeline->plan->tile.cols, size = by_key->file.item_bytes;
     for (int64_t first = keyed.first; first < rb_end(keyed); first += batch) {
         rb_span part = rb_overlap((rb_span){first, batch}, keyed);
-        RB_TRY(rb_notice_cancelling(pipeline));
+        RB_TRY(rb_check_cancelled(pipeline));
         RB_TRY(rb_runs_read(by_key, part, sorting.buffers.incoming));
         for (int64_t at = 0; at < part.count; at++)
             RB_TRY(route(&sorting, &group, (rb_partner *)(sorting.buffers.incoming + at * size)));
@@ -224,7 +224,7 @@ static void name_scratch(partition *self, const rb_output *output, const char *f
 }
 
 static rb_status notice_cancelling(void *pipeline) {
-    return rb_notice_cancelling(pipeline);
+    return rb_check_cancelled(pipeline);
 }
 
 static rb_status open_runs(const partition *self, rb_pipeline *pipeline, rb_runs *runs) {
@@ -309,7 +309,7 @@ static rb_status join_batch(const partition *self, rb_pipeline *pipeline, rb_til
     tile.has_last_b = false;
     tile.place.cols.count = batch.rows;
     RB_TRY(rb_rule_search_rows(&job->params, device, &tile, numbers));
-    return rb_notice_cancelling(pipeline);
+    return rb_check_cancelled(pipeline);
 }
 
 rb_status rb_partition_step(rb_pipeline *pipeline, const rb_step *step, rb_tile tile) {

@@ -106,7 +106,7 @@ static void consider_batch(rb_plan plan, int64_t batch, rb_best_plan *best) {
     plan.own_passes[RB_A] = 1; /* for its keys */
     plan.own_passes[RB_B] = plan.ranks;
     for (plan.rounds = 1; plan.rounds; plan.rounds = rb_next_part_count(plan.rounds, rows, 1)) {
-        rb_plan_cut(&plan, 1);
+        rb_plan_set_tiles(&plan, 1);
         if (plan.tile.rows < least_rows) return;
         plan.tile.cols = batch;
         plan.own_seconds = sorting_seconds(&plan);

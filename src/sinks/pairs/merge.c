@@ -57,7 +57,7 @@ static rb_status copy(copier *self, const rb_file_matrix *file, rb_span all) {
         RB_TRY(rb_file_read(self->job->ctx, file, (rb_block){part, {0, 1}}, records));
         RB_TRY(self->runs ? rb_runs_add(self->runs, records, part.count)
                           : write_records(self, records, part.count));
-        if (self->runs) RB_TRY(rb_runs_tidy(self->runs));
+        if (self->runs) RB_TRY(rb_runs_compact(self->runs));
     }
     return RB_OK;
 }

@@ -202,7 +202,7 @@ static rb_status write_records(rb_pipeline *pipeline, rb_contents contents, void
     rb_timeline_enter(timeline, RB_PHASE_COMBINE);
     return rb_timeline_leave(timeline, RB_PHASE_COMBINE,
                              contents.is_marker ? finish_list(pipeline, &self->runs, contents.block)
-                                                : rb_runs_tidy(&self->runs));
+                                                : rb_runs_compact(&self->runs));
 }
 
 const rb_sink rb_sink_pairs = {
