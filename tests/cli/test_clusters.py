@@ -64,7 +64,7 @@ def test_the_labels_are_exported_with_the_names(cpu):
     clusters(cpu, "t.h5", "--within", 1)
     with h5py.File(cpu.folder / "out.h5") as file:
         assert set(file) == {"cluster", "row_names"}
-    assert cpu.run("export", "out.h5", "-o", "-").stdout.split()[-3:] == ["ann,0", "bob,1", "cy,0"]
+    assert cpu.run("export", "out.h5", "-o", "-").stdout == '"ann",0\n"bob",1\n"cy",0\n'
 
 
 @pytest.mark.parametrize(
