@@ -103,7 +103,9 @@ static rb_status check_sink(const char *selector) {
     if (rb_run_asked.verify && asked.kept.sink->take && !asked.kept.sink->verify)
         return rb_fail_usage(rb_process, "%s has no check yet; leave out --verify", option);
     if (traits & RB_NEEDS_ALL_ROWS && rb_result_asked.rows.count >= 0)
-        return rb_fail_usage(rb_process, "%s takes all rows together; leave out --rows", option);
+        return rb_fail_usage(
+            rb_process,
+            "%s takes all rows together; run it as one job, with no --rows or job array", option);
     return RB_OK;
 }
 

@@ -16,9 +16,9 @@ def histogram(rb, *arguments, **launch):
 
 
 def assert_histogram(got, values, low, high, bins):
-    edges = np.linspace(low, high, bins + 1)
+    edges = np.linspace(low, high, bins + 1, dtype=values.dtype)
     assert np.array_equal(got[1], edges)
-    assert np.array_equal(got[0], np.histogram(values.astype("f8"), edges)[0])
+    assert np.array_equal(got[0], np.histogram(values, edges)[0])
     assert got[0].any()
 
 
@@ -55,6 +55,17 @@ def test_values_on_the_edges(rb, rng, low, high, bins, dtype):
     a, b = np.zeros((5, 1), dtype), rng.permutation(np.tile(tenths, 3)).astype(dtype)[:, None]
     got = histogram(rb, a, b, "--metric", "cityblock", "--bins", f"{low}:{high}:{bins}")
     assert_histogram(got, np.tile(b[np.isfinite(b)], 5), low, high, bins)
+
+
+@pytest.mark.parametrize(("high", "bins"), [(1, 10), (0.3, 3)])
+def test_an_edge_admits_what_the_same_radius_does(rb, rng, high, bins):
+    job = [rb.save(rng.integers(0, 2, (200, 10)).astype("f4")), "--metric", "hamming"]
+    values = rb.compute("pairwise", *job, "--condensed").values
+    counts, edges = histogram(rb, *job, "--bins", f"0:{high}:{bins}")
+    want = np.histogram(values, bins, (0, high))
+    assert np.array_equal(counts, want[0])
+    assert np.array_equal(edges, want[1])
+    assert counts.sum() == rb.count(*job, "--within", high)
 
 
 @pytest.mark.parametrize("rows", [0, 1])

@@ -66,7 +66,7 @@ def test_every_mode_leaves_a_group_s_own_pairs_out(rb, rng, kernel, has_b):
     job += ["-o", "more.h5", "--force", "--verify", "--backend", rb.backend]
     rb.run("pairwise", *job, "--bins", "0:2:10")
     values = matrix if has_b else matrix[np.triu_indices(len(a), 1)]
-    want = np.histogram(values[~np.isnan(values)].astype("f8"), 10, (0, 2))[0]
+    want = np.histogram(values[~np.isnan(values)], 10, (0, 2))[0]
     assert np.array_equal(rb.load("more.h5", "counts"), want)
     if not has_b:
         rb.run("pairwise", *job, "--within", radius, "--clusters")

@@ -33,7 +33,7 @@ static const char *read_bins(const char *text, rb_bins *bins) {
     if (!isfinite(bins->high - bins->low)) return "LO, HI and their difference must be finite";
     if (bins->low >= bins->high) return "LO must be less than HI";
     for (int edge = 0; edge < bins->count; edge++)
-        if (rb_bin_edge(bins, edge) >= rb_bin_edge(bins, edge + 1))
+        if (rb_bin_edge(bins, RB_F64, edge) >= rb_bin_edge(bins, RB_F64, edge + 1))
             return "the bins are so narrow that f64 cannot tell their edges apart; take fewer";
     return NULL;
 }
@@ -48,7 +48,8 @@ static rb_status parse(rb_job *job, const char *text, rb_text *spelling) {
     job->host_bytes += bytes;
 
     rb_selection *selection = &job->params.selection;
-    selection->limit = selection->sign > 0 ? bins.high : -bins.low; /* for the filter */
+    double farthest = selection->sign > 0 ? bins.high : -bins.low;
+    selection->limit = fmax(farthest, (float)farthest); /* for the filter, in either type */
     selection->may_be_dense = true;
     *spelling = rb_text_of("%s:%s:%d", rb_exact_text(bins.low).text, rb_exact_text(bins.high).text,
                            bins.count);
@@ -85,7 +86,8 @@ static rb_status open_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile *
     const counter *self = pipeline->sink_state;
     if (self->running.is_started) return RB_OK;
     if (!pipeline->device->backend->is_host) RB_TRY(RB_ON_GPU(rb_cuda_load_bins(pipeline->ctx)));
-    rb_bin_edges(pipeline->job->sink_params, self->edges_on_host);
+    rb_bin_edges(pipeline->job->sink_params, pipeline->job->params.result_type,
+                 self->edges_on_host);
     RB_TRY(rb_copy_now(pipeline, self->edges, self->edges_on_host));
     return rb_running_open_tile(pipeline, step, tile);
 }
@@ -106,7 +108,8 @@ static rb_status write_edges(rb_merge *merge, const rb_bins *bins) {
     double edges[EDGES_AT_ONCE];
     for (int first = 0; first <= bins->count; first += EDGES_AT_ONCE) {
         int count = (int)rb_min(EDGES_AT_ONCE, bins->count + 1 - first);
-        for (int at = 0; at < count; at++) edges[at] = rb_bin_edge(bins, first + at);
+        for (int at = 0; at < count; at++)
+            edges[at] = rb_bin_edge(bins, merge->work->job->params.result_type, first + at);
         RB_TRY(rb_merge_write(merge, RB_EDGES_DATASET, (rb_block){{first, count}, {0, 1}}, edges));
     }
     return RB_OK;

@@ -26,7 +26,7 @@ static int place_of(const bin_check *self, rb_wide value) {
     if (value >= self->edges[count]) return count;
     return rb_bin_of(self->edges, count, self->edges[0],
                      count / (self->edges[count] - self->edges[0]),
-                     fmin((double)value, self->bins->high));
+                     fmin((double)value, nextafter(self->edges[count], -INFINITY)));
 }
 
 static rb_status tally_entry(rb_recomputing *rows, int line, int64_t col, rb_plain_value want) {
@@ -73,7 +73,8 @@ static rb_status check_dataset(const rb_check *check, const rb_bins *bins, int d
     for (int at = 0; at < count; at++) {
         bool is_edge = dataset == RB_EDGES_DATASET;
         if (!is_edge) pairs_left -= read[at];
-        if (read[at] != (is_edge ? rb_bin_edge(bins, at) : (double)bins->merged[at]) ||
+        if (read[at] != (is_edge ? rb_bin_edge(bins, job->params.result_type, at)
+                                 : (double)bins->merged[at]) ||
             pairs_left < 0)
             return rb_fail_with(job->ctx, RB_ERROR_VERIFY, "entry %d of %s cannot be %.17g", at,
                                 check->result->datasets[dataset].name, read[at]);
@@ -86,7 +87,8 @@ static rb_status check_all(rb_check *check, bin_check *self) {
     RB_TRY(check_dataset(check, self->bins, RB_COUNTS_DATASET, self->edges));
     RB_TRY(check_dataset(check, self->bins, RB_EDGES_DATASET, self->edges));
     if (job->m == 0) return RB_OK;
-    rb_bin_edges(self->bins, rb_view_dense(self->edges, RB_F64, 1, self->bins->count + 1));
+    rb_bin_edges(self->bins, job->params.result_type,
+                 rb_view_dense(self->edges, RB_F64, 1, self->bins->count + 1));
     rb_choose_rows_apart(job, self->recomputing.rows);
     RB_TRY(job->operation->recompute(check, &self->recomputing));
     for (int line = 0; line < RB_LINES; line++) RB_TRY(judge_line(job->ctx, self, line));

@@ -13,12 +13,19 @@ typedef struct {
     int64_t merged[]; /* on the first rank, once the job has finished: as in rb_histograms */
 } rb_bins;
 
-/* With the very arithmetic of numpy.linspace. */
-static inline double rb_bin_edge(const rb_bins *bins, int number) {
-    if (number == bins->count) return bins->high;
-    return number * ((bins->high - bins->low) / bins->count) + bins->low;
+/* As in numpy.histogram: by numpy.linspace, and then rounded to the type of the values. So an edge
+ * admits the very pairs that --within does. */
+static inline double rb_bin_edge(const rb_bins *bins, rb_type type, int number) {
+    double step = (bins->high - bins->low) / bins->count;
+    double edge = number == bins->count ? bins->high : number * step + bins->low;
+    return type == RB_F32 ? (float)edge : edge;
 }
 
-/* Fills in the edges for rb_histograms. A value of the view's type lies in the same bin by these as
- * by the exact ones. */
-void rb_bin_edges(const rb_bins *bins, rb_view edges);
+/* Fills in the edges for rb_histograms. The last is just past HI, since the last bin is closed. */
+static inline void rb_bin_edges(const rb_bins *bins, rb_type type, rb_view edges) {
+    for (int number = 0; number < bins->count; number++)
+        rb_view_set(edges, 0, number, rb_bin_edge(bins, type, number));
+    double last = rb_bin_edge(bins, type, bins->count);
+    rb_view_set(edges, 0, bins->count,
+                type == RB_F32 ? nextafterf((float)last, INFINITY) : nextafter(last, INFINITY));
+}
