@@ -5,7 +5,6 @@
 
 struct rb_communicator {
     MPI_Comm all, node;
-    MPI_Op merge_sums;
 };
 
 struct rb_world;

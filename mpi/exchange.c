@@ -1,17 +1,17 @@
 #include "mpi/exchange.h"
 
-#include "base/context.h"
+#include "base/clock.h"
 #include "mpi/communicator.h"
 
-/* MPI counts are int. Messages are large, since each may wait for a core that the kernel is
- * using. */
-#define BROADCAST_BYTES RB_GIB
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
 
-/* Sums of this size stay in a core's cache. Eight ranks take three times as long with 8 MiB. */
-#define REDUCE_BYTES (512 * RB_KIB)
+enum { SEND, RECEIVE };
 
-/* Slices take a message for each pair of ranks, which pays only for a few ranks on one host. */
-enum { MOST_SLICING_RANKS = 16 };
+struct rb_requests {
+    MPI_Request transfers[RB_CHANNELS][RB_MOST_TRANSFERS][2], vote;
+};
 
 const char *rb_transport_name(rb_transport transport) {
     static const char *const names[] = {"auto", "nccl", "mpi"};
@@ -19,92 +19,144 @@ const char *rb_transport_name(rb_transport transport) {
 }
 
 rb_status rb_exchange_open(rb_exchange *exchange, rb_transport transport) {
-    exchange->nccl = NULL;
-    if (transport == RB_TRANSPORT_MPI || exchange->world->size == 1) return RB_OK;
-    rb_status status = rb_nccl()->open(exchange);
+    const rb_world *world = exchange->world;
+    if (world->size == 1) return RB_OK;
+    struct rb_requests *requests = malloc(sizeof *requests);
+    rb_status status =
+        rb_world_agree(world, requests ? RB_OK : rb_fail(world->ctx, "out of host memory"));
+    if (status != RB_OK) {
+        free(requests);
+        return status;
+    }
+    exchange->requests = requests;
+    if (transport == RB_TRANSPORT_MPI) return RB_OK;
+    status = rb_nccl()->open(exchange);
+    exchange->is_nccl = status == RB_OK;
     if (status == RB_OK || transport == RB_TRANSPORT_NCCL) return status;
-    rb_note(exchange->world->ctx, "using MPI, since NCCL cannot start: %s",
-            rb_message(exchange->world->ctx).text);
-    rb_set_message(exchange->world->ctx, "%s", "");
+    rb_note(world->ctx, "using MPI, since NCCL cannot start: %s", rb_message(world->ctx).text);
+    rb_set_message(world->ctx, "%s", "");
     return RB_OK;
 }
 
-void rb_exchange_close(rb_exchange *exchange) {
-    if (exchange->nccl) rb_nccl()->close(exchange);
-    exchange->nccl = NULL;
+static MPI_Request *requests_of(const rb_exchange *exchange, rb_channel channel, int64_t number) {
+    return exchange->requests->transfers[channel][number % RB_MOST_TRANSFERS];
 }
 
-rb_status rb_exchange_broadcast(rb_exchange *exchange, rb_view to, void *from_root, int root) {
-    if (exchange->nccl) return rb_nccl()->broadcast(exchange, to, from_root, root);
-    char *host = exchange->world->rank == root ? from_root : exchange->host_buffer;
-    int64_t bytes = rb_view_bytes(to);
-    for (int64_t done = 0; done < bytes; done += BROADCAST_BYTES)
-        rb_world_broadcast(exchange->world, host + done, (int)rb_min(BROADCAST_BYTES, bytes - done),
-                           root);
-    return rb_device_copy(exchange->device, RB_STREAM_EXCHANGE, to,
-                          rb_view_dense(host, to.type, to.rows, to.cols));
-}
-
-static MPI_Datatype mpi_type(rb_type type) {
-    return type == RB_F32 ? MPI_FLOAT : MPI_DOUBLE;
-}
-
-static void reduce_on_host(const rb_world *world, rb_view line, int root) {
-    bool is_root = world->rank == root;
-    int64_t most = REDUCE_BYTES / rb_type_size(line.type);
-    for (int64_t done = 0; done < line.cols; done += most) {
-        rb_view part = rb_view_cols(line, (rb_span){done, rb_min(most, line.cols - done)});
-        RB_MPI(world,
-               MPI_Reduce(is_root ? MPI_IN_PLACE : part.data, is_root ? part.data : NULL,
-                          (int)part.cols, mpi_type(line.type), MPI_SUM, root, world->mpi->all));
-    }
-}
-
-static bool suits_slices(const rb_exchange *exchange) {
-    return !exchange->world->spans_hosts && exchange->world->size <= MOST_SLICING_RANKS &&
-           exchange->buffer_bytes >= REDUCE_BYTES;
-}
-
-/* A reduce-scatter and a gather: in MPI_Reduce most cores wait while a few add, but here every rank
- * adds one slice. Returns the tail of `line` that is too short to slice. */
-static rb_view reduce_in_slices(const rb_exchange *exchange, rb_view line, int root) {
+/* A synchronous send ends only once it is received, so closing can tell when none is left. */
+rb_status rb_exchange_post(rb_exchange *exchange, rb_channel channel, rb_transfer transfer) {
     const rb_world *world = exchange->world;
-    int ranks = world->size;
-    int64_t item_bytes = rb_type_size(line.type);
-    int slice = (int)(REDUCE_BYTES / item_bytes / ranks);
-    int64_t part = (int64_t)slice * ranks;
-    MPI_Datatype type = mpi_type(line.type);
-    char *slices = exchange->host_buffer;
-    for (; line.cols >= part; line = rb_view_cols(line, (rb_span){part, line.cols - part})) {
-        RB_MPI(world, MPI_Alltoall(line.data, slice, type, slices, slice, type, world->mpi->all));
-        for (int rank = 1; rank < ranks; rank++)
-            RB_MPI(world, MPI_Reduce_local(slices + item_bytes * slice * rank, slices, slice, type,
-                                           MPI_SUM));
+    if (rb_max(transfer.send.bytes, transfer.receive.bytes) > INT_MAX)
+        return rb_fail(world->ctx, "a chunk of 2 GiB or more cannot pass between ranks; store the "
+                                   "input in smaller chunks");
+    MPI_Request *requests = requests_of(exchange, channel, exchange->posted[channel]++);
+    if (exchange->is_nccl) return rb_nccl()->post(exchange, channel, transfer);
+    requests[SEND] = requests[RECEIVE] = MPI_REQUEST_NULL;
+    if (transfer.receive.bytes > 0)
         RB_MPI(world,
-               MPI_Gather(slices, slice, type, line.data, slice, type, root, world->mpi->all));
-    }
-    return line;
+               MPI_Irecv(transfer.receive.data, (int)transfer.receive.bytes, MPI_BYTE,
+                         transfer.receive.peer, channel, world->mpi->all, &requests[RECEIVE]));
+    if (transfer.send.bytes > 0)
+        RB_MPI(world, MPI_Issend(transfer.send.data, (int)transfer.send.bytes, MPI_BYTE,
+                                 transfer.send.peer, channel, world->mpi->all, &requests[SEND]));
+    return RB_OK;
 }
 
-rb_status rb_exchange_reduce(rb_exchange *exchange, rb_view tile, int root) {
-    if (exchange->nccl) return rb_nccl()->reduce(exchange, tile, root);
-    bool is_root = exchange->world->rank == root;
-    rb_view line = rb_view_dense(tile.data, tile.type, 1, tile.rows * tile.cols);
-    if (exchange->device->backend->is_host) {
-        if (suits_slices(exchange)) line = reduce_in_slices(exchange, line, root);
-        reduce_on_host(exchange->world, line, root);
-        return RB_OK;
+static bool has_ended(const rb_world *world, MPI_Request *request) {
+    int flag;
+    RB_MPI(world, MPI_Test(request, &flag, MPI_STATUS_IGNORE));
+    return flag;
+}
+
+rb_status rb_exchange_poll(rb_exchange *exchange, rb_channel channel) {
+    for (int64_t *ended = &exchange->ended[channel]; *ended < exchange->posted[channel]; ++*ended) {
+        MPI_Request *requests = requests_of(exchange, channel, *ended);
+        bool is_over = !exchange->is_nccl && has_ended(exchange->world, &requests[RECEIVE]) &&
+                       has_ended(exchange->world, &requests[SEND]);
+        if (exchange->is_nccl) RB_TRY(rb_nccl()->test(exchange, channel, &is_over));
+        if (!is_over) break;
     }
-    int64_t most = exchange->buffer_bytes / rb_type_size(tile.type);
-    rb_status status = RB_OK; /* after a failed copy, still join the other ranks' reductions */
-    for (int64_t done = 0; done < line.cols; done += most) {
-        rb_view part = rb_view_cols(line, (rb_span){done, rb_min(most, line.cols - done)});
-        rb_view host = rb_view_dense(exchange->host_buffer, tile.type, 1, part.cols);
-        if (status == RB_OK)
-            status = rb_device_copy(exchange->device, RB_STREAM_EXCHANGE, host, part);
-        reduce_on_host(exchange->world, host, root);
-        if (status == RB_OK && is_root)
-            status = rb_device_copy(exchange->device, RB_STREAM_EXCHANGE, part, host);
+    return RB_OK;
+}
+
+void rb_exchange_vote(rb_exchange *exchange, int64_t *votes, int count) {
+    const rb_world *world = exchange->world;
+    if (world->size > 1)
+        RB_MPI(world, MPI_Iallreduce(MPI_IN_PLACE, votes, count, MPI_INT64_T, MPI_SUM,
+                                     world->mpi->all, &exchange->requests->vote));
+}
+
+bool rb_exchange_has_votes(rb_exchange *exchange) {
+    return exchange->world->size == 1 || has_ended(exchange->world, &exchange->requests->vote);
+}
+
+static void discard_arrivals(const rb_world *world) {
+    for (;;) {
+        int has_one, bytes;
+        MPI_Status found;
+        RB_MPI(world, MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, world->mpi->all, &has_one, &found));
+        if (!has_one) return;
+        RB_MPI(world, MPI_Get_count(&found, MPI_BYTE, &bytes));
+        void *unwanted = malloc(bytes);
+        rb_mpi_check(world, unwanted ? MPI_SUCCESS : MPI_ERR_NO_MEM, "ending the transfers");
+        RB_MPI(world, MPI_Recv(unwanted, bytes, MPI_BYTE, found.MPI_SOURCE, found.MPI_TAG,
+                               world->mpi->all, MPI_STATUS_IGNORE));
+        free(unwanted);
     }
-    return status;
+}
+
+static void wait_discarding(const rb_world *world, MPI_Request *request) {
+    for (double since = rb_now(); !has_ended(world, request); rb_pause_after(rb_now() - since))
+        discard_arrivals(world);
+}
+
+/* A receive can be cancelled, but a send cannot. So each rank takes in whatever comes, until all
+ * ranks' sends have ended. */
+static void drain(rb_exchange *exchange) {
+    const rb_world *world = exchange->world;
+    for (int half = RECEIVE; half >= SEND; half--)
+        for (rb_channel channel = 0; channel < RB_CHANNELS; channel++)
+            for (int64_t at = exchange->ended[channel]; at < exchange->posted[channel]; at++) {
+                MPI_Request *request = &requests_of(exchange, channel, at)[half];
+                if (half == RECEIVE && *request != MPI_REQUEST_NULL)
+                    RB_MPI(world, MPI_Cancel(request));
+                wait_discarding(world, request);
+            }
+    MPI_Request barrier;
+    RB_MPI(world, MPI_Ibarrier(world->mpi->all, &barrier));
+    wait_discarding(world, &barrier);
+}
+
+void rb_exchange_close(rb_exchange *exchange) {
+    if (exchange->is_nccl)
+        rb_nccl()->close(exchange);
+    else if (exchange->requests)
+        drain(exchange);
+    free(exchange->requests);
+    *exchange = (rb_exchange){0};
+}
+
+#define MOST_PROBE_BYTES (16 * RB_MIB)
+#define ENOUGH_PROBE_SECONDS 0.01
+
+/* The first message only opens the connection. */
+double rb_measure_link(const rb_world *world) {
+    char *memory = calloc(2, MOST_PROBE_BYTES);
+    int64_t least[] = {memory != NULL, world->node_size};
+    rb_world_reduce(world, least, RB_COUNT(least), RB_MIN_INT64);
+    int to = (int)((world->rank + least[1]) % world->size),
+        from = (int)((world->rank + world->size - least[1]) % world->size);
+    double rate = 0;
+    for (int bytes = 1; least[0] && bytes <= MOST_PROBE_BYTES;
+         bytes = (int)rb_max(256 * RB_KIB, 4 * (int64_t)bytes)) {
+        rb_world_barrier(world);
+        double started = rb_now();
+        RB_MPI(world, MPI_Sendrecv(memory, bytes, MPI_BYTE, to, 0, memory + MOST_PROBE_BYTES, bytes,
+                                   MPI_BYTE, from, 0, world->mpi->all, MPI_STATUS_IGNORE));
+        double seconds = rb_now() - started;
+        rb_world_reduce(world, &seconds, 1, RB_MAX_DOUBLE);
+        rate = fmax(rate, bytes / seconds);
+        if (bytes > 1 && seconds >= ENOUGH_PROBE_SECONDS) break;
+    }
+    free(memory);
+    return rate > 0 ? ldexp(1, ilogb(rate)) : 0;
 }

@@ -164,7 +164,7 @@ rb_status rb_placement_resources(rb_context *ctx, rb_resources *resources) {
     RB_TRY(rb_world_agree(world, device->backend->free_bytes(device, &device_free)));
     int64_t host = fair_share(host_free, placement->node_ranks);
     int64_t least[] = {host, fair_share(device_free, (int)rb_max(1, placement->gpu_sharers)),
-                       device->threads};
+                       device->threads, placement->node_ranks, rb_nccl_suits(placement)};
     rb_world_reduce(world, least, RB_COUNT(least), RB_MIN_INT64);
 
     *resources = (rb_resources){
@@ -173,6 +173,8 @@ rb_status rb_placement_resources(rb_context *ctx, rb_resources *resources) {
         .host_bytes = cap ? rb_min(cap, least[0]) : least[0],
         .device_bytes = cap ? rb_min(cap, least[1]) : least[1],
         .threads = (int)least[2],
+        .ranks_per_host = (int)least[3],
+        .suits_nccl = least[4],
     };
     rb_world_broadcast(world, &resources->rates, sizeof resources->rates, 0);
     return RB_OK;

@@ -42,6 +42,17 @@ void rb_placement_simulate(rb_placement *placement, const rb_placement_options *
 /* Whether NCCL is built in, and each rank has a GPU of its own. */
 bool rb_nccl_suits(const rb_placement *placement);
 
+/* Bytes a second, and one rank's FLOP/s; 0 where unknown. */
+typedef struct {
+    double link;        /* into one rank */
+    double read, write; /* of the whole file system */
+    double compute;
+} rb_cluster;
+
+static inline bool rb_cluster_is_stated(rb_cluster cluster) {
+    return cluster.link + cluster.read + cluster.write + cluster.compute > 0;
+}
+
 /* The resources that every rank has. They are the same on all ranks, so all make the same plan. */
 typedef struct {
     const rb_backend *backend;
@@ -49,6 +60,9 @@ typedef struct {
     int threads;
     int64_t host_bytes, device_bytes;
     double checkpoint_seconds; /* --checkpoint, or 0 for no limit; the caller sets it */
+    rb_cluster cluster;        /* the caller sets this too */
+    int ranks_per_host;
+    bool suits_nccl;
 } rb_resources;
 
 /* Collective. The memory is the context's cap, or a fair share of what is free if that is less. */

@@ -2,11 +2,9 @@
 
 #include "base/clock.h"
 #include "base/context.h"
-#include "base/sum.h"
 #include "base/text.h"
 #include "mpi/communicator.h"
 
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,13 +34,6 @@ rb_text rb_mpi_library(void) {
     name[strcspn(name, ",\n")] = '\0';
     for (char *tab; (tab = strchr(name, '\t'));) *tab = ' ';
     return rb_text_of("%s", name);
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes this signature. */
-static void merge_sums_of(void *theirs, void *mine, int *count, MPI_Datatype *type) {
-    (void)type;
-    rb_sum *sums = mine;
-    for (int i = 0; i < *count; i++) sums[i] = rb_sum_merge(((const rb_sum *)theirs)[i], sums[i]);
 }
 
 enum { OLD_VERSION_TAG = 2 }; /* version 0.1.0 uses tag 1 */
@@ -113,13 +104,11 @@ rb_status rb_world_start(rb_context *ctx, bool uses_mpi, rb_world *world) {
                                       MPI_INFO_NULL, &world->mpi->node));
     RB_MPI(world, MPI_Comm_rank(world->mpi->node, &world->node_rank));
     RB_MPI(world, MPI_Comm_size(world->mpi->node, &world->node_size));
-    RB_MPI(world, MPI_Op_create(merge_sums_of, true, &world->mpi->merge_sums));
     return check_versions_and_hosts(world);
 }
 
 void rb_world_end(rb_world *world) {
     if (!world->mpi) return;
-    RB_MPI(world, MPI_Op_free(&world->mpi->merge_sums));
     RB_MPI(world, MPI_Comm_free(&world->mpi->node));
     RB_MPI(world, MPI_Finalize());
     free(world->mpi);
@@ -127,15 +116,10 @@ void rb_world_end(rb_world *world) {
 
 /* Polls and sleeps, because MPI_Wait spins on a core that the readers and kernels may need. */
 static void wait_sleeping(const rb_world *world, MPI_Request *request) {
-    double since = rb_now();
-    for (int done = 0;;) {
+    for (double since = rb_now();; rb_pause_after(rb_now() - since)) {
+        int done;
         RB_MPI(world, MPI_Test(request, &done, MPI_STATUS_IGNORE));
         if (done) return;
-        double waited = rb_now() - since;
-        if (waited < 300e-6)
-            sched_yield();
-        else
-            rb_sleep(fmin(waited / 16, 1e-3));
     }
 }
 
@@ -145,13 +129,9 @@ void rb_world_reduce(const rb_world *world, void *values, int count, rb_reductio
         MPI_Datatype type;
         MPI_Op operation;
     } kinds[] = {
-        [RB_SUM_INT64] = {MPI_INT64_T, MPI_SUM},
-        [RB_MIN_INT64] = {MPI_INT64_T, MPI_MIN},
-        [RB_MAX_INT64] = {MPI_INT64_T, MPI_MAX},
-        [RB_MAX_DOUBLE] = {MPI_DOUBLE, MPI_MAX},
+        [RB_SUM_INT64] = {MPI_INT64_T, MPI_SUM},           [RB_MIN_INT64] = {MPI_INT64_T, MPI_MIN},
+        [RB_MAX_INT64] = {MPI_INT64_T, MPI_MAX},           [RB_MAX_DOUBLE] = {MPI_DOUBLE, MPI_MAX},
         [RB_SUM_LONG_DOUBLE] = {MPI_LONG_DOUBLE, MPI_SUM},
-        [RB_SUM_TWO_DOUBLES] = {MPI_C_DOUBLE_COMPLEX,
-                                world->mpi->merge_sums}, /* an rb_sum is two doubles */
     };
     MPI_Request request;
     RB_MPI(world, MPI_Iallreduce(MPI_IN_PLACE, values, count, kinds[reduction].type,

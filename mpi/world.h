@@ -45,8 +45,7 @@ typedef enum {
     RB_MIN_INT64,
     RB_MAX_INT64,
     RB_MAX_DOUBLE,
-    RB_SUM_LONG_DOUBLE,
-    RB_SUM_TWO_DOUBLES /* of rb_sum */
+    RB_SUM_LONG_DOUBLE
 } rb_reduction;
 
 /* An allreduce in place. A rank that has to wait sleeps, which frees its core. */

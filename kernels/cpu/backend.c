@@ -170,6 +170,7 @@ const rb_backend rb_backend_cpu = {
     .copy = copy,
     .convert = rb_cpu_convert,
     .mirror = rb_cpu_mirror,
+    .add = rb_cpu_add,
     .add_row_sums = rb_cpu_add_row_sums,
     .int8_range = rb_cpu_int8_range,
     .unpack = rb_cpu_unpack,

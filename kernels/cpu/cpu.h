@@ -22,6 +22,7 @@ bool rb_cpu_any_key_reaches(rb_view values, int64_t line, rb_span stretch, doubl
 
 rb_status rb_cpu_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
 rb_status rb_cpu_mirror(rb_device *device, rb_view square);
+rb_status rb_cpu_add(rb_device *device, rb_view to, rb_view from, bool as_sums);
 rb_status rb_cpu_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first);
 
 rb_status rb_cpu_unpack(rb_device *device, rb_view to, const uint8_t *packed);

@@ -1,6 +1,8 @@
 /* Passes over a matrix, a patch at a time so that a transposed one stays in the cache. */
 #include "kernels/cpu/cpu.h"
 
+#include "kernels/adding.h"
+
 enum { PATCH_ROWS = 32, PATCH_COLS = 128, PATCH_CELLS = PATCH_ROWS * PATCH_COLS };
 
 static rb_pieces patches_of(rb_view view) {
@@ -96,5 +98,11 @@ rb_status rb_cpu_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, boo
                     sum = rb_sum_add(sum, rb_view_get(from, row, col));
                 sums[row] = rb_sum_merge(sums[row], sum);
             }
+    return RB_OK;
+}
+
+RB_VECTORISED rb_status rb_cpu_add(rb_device *device, rb_view to, rb_view from, bool as_sums) {
+    (void)device;
+    for (int64_t at = 0; at < to.cols / (1 + as_sums); at++) rb_add_entry(to, from, as_sums, at);
     return RB_OK;
 }

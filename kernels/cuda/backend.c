@@ -213,6 +213,7 @@ const rb_backend *rb_backend_cuda(void) {
         .pop_range = pop_range,
         .convert = rb_cuda_convert,
         .mirror = rb_cuda_mirror,
+        .add = rb_cuda_add,
         .add_row_sums = rb_cuda_add_row_sums,
         .int8_range = rb_cuda_int8_range,
         .unpack = rb_cuda_unpack,

@@ -62,6 +62,7 @@ rb_status rb_cuda_load_survivors(rb_context *ctx);
 
 rb_status rb_cuda_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
 rb_status rb_cuda_mirror(rb_device *device, rb_view square);
+rb_status rb_cuda_add(rb_device *device, rb_view to, rb_view from, bool as_sums);
 rb_status rb_cuda_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first);
 
 rb_status rb_cuda_unpack(rb_device *device, rb_view to, const uint8_t *packed);

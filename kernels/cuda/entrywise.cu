@@ -1,6 +1,8 @@
 /* Passes over a matrix: conversion, transposition and row sums. */
 #include "kernels/cuda/launch.cuh"
 
+#include "kernels/adding.h"
+
 /* Reads the patch at (top, left) along whichever side is contiguous, and leaves each thread with
  * the entries of rows threadIdx.y, threadIdx.y + 8, ... in column threadIdx.x. */
 template <bool ONLY_ABOVE_DIAGONAL = false>
@@ -81,8 +83,12 @@ static __global__ void add_row_sums(rb_view from, rb_sum *sums, bool first) {
         sums[blockIdx.x] = first ? partial[0] : rb_sum_merge(sums[blockIdx.x], partial[0]);
 }
 
+static __global__ void add_line(rb_view to, rb_view from, bool as_sums) {
+    if (thread_number() < to.cols / (1 + as_sums)) rb_add_entry(to, from, as_sums, thread_number());
+}
+
 rb_status rb_cuda_load_entrywise(rb_context *ctx) {
-    return load(ctx, convert, mirror, add_row_sums);
+    return load(ctx, add_line, convert, mirror, add_row_sums);
 }
 
 rb_status rb_cuda_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment) {
@@ -103,4 +109,10 @@ rb_status rb_cuda_mirror(rb_device *device, rb_view square) {
 rb_status rb_cuda_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first) {
     add_row_sums<<<from.rows, SUM_THREADS, 0, rb_cuda_compute_stream(device)>>>(from, sums, first);
     return RB_CUDA_LAUNCHED(device->ctx, "add_row_sums");
+}
+
+rb_status rb_cuda_add(rb_device *device, rb_view to, rb_view from, bool as_sums) {
+    add_line<<<blocks_for(to.cols), LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(to, from,
+                                                                                       as_sums);
+    return RB_CUDA_LAUNCHED(device->ctx, "add_line");
 }

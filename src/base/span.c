@@ -32,11 +32,9 @@ rb_span rb_tiling_part(rb_tiling tiling, int64_t part) {
     return (rb_span){tiling.whole.first + first, end - first};
 }
 
-int64_t rb_tiling_every(rb_tiling tiling, int64_t first, int64_t step) {
-    int64_t grains = rb_ceil_div(tiling.whole.count, tiling.grain), spare = grains % tiling.parts;
-    int64_t own = grains / tiling.parts * (tiling.parts / step) + (spare + step - 1 - first) / step;
-    bool has_short_grain = grains > 0 && (rb_min(grains, tiling.parts) - 1) % step == first;
-    return own * tiling.grain - (has_short_grain ? grains * tiling.grain - tiling.whole.count : 0);
+rb_span rb_tiling_parts(rb_tiling tiling, rb_span parts) {
+    int64_t first = rb_tiling_part(tiling, parts.first).first;
+    return (rb_span){first, rb_tiling_part(tiling, rb_end(parts)).first - first};
 }
 
 rb_span rb_share(int64_t rows, int ranks, int rank) {

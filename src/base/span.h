@@ -48,8 +48,8 @@ typedef struct {
 
 rb_span rb_tiling_part(rb_tiling tiling, int64_t part);
 
-/* The total size of parts `first`, first + step, and so on. `step` divides the number of parts. */
-int64_t rb_tiling_every(rb_tiling tiling, int64_t first, int64_t step);
+/* Some parts that follow one another, as one span. Parts past the last are empty. */
+rb_span rb_tiling_parts(rb_tiling tiling, rb_span parts);
 
 /* The rows that fall to one rank when they are shared out evenly. Owning none is normal. */
 rb_span rb_share(int64_t rows, int ranks, int rank);

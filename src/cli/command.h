@@ -60,3 +60,6 @@ rb_status rb_prepare_to_compute(const rb_call *call);
 
 /* Collective. Runs a job and closes it. `opened` is this rank's status from opening the job. */
 rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened);
+
+/* For a job that cannot share out its summed dimension. */
+rb_status rb_refuse_layers(const char *reason);

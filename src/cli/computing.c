@@ -6,6 +6,10 @@
 #include "io/export/table.h"
 #include "job/same_inputs.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
 static int64_t memory_asked;
 rb_placement_options rb_placement_asked;
 rb_result_options rb_result_asked = {.dtype = RB_TYPES, .rows.count = -1};
@@ -67,23 +71,77 @@ static rb_status parse_time_limit(const rb_option *option, const char *text) {
     return RB_OK;
 }
 
+/* FLOP/s go by powers of a thousand. */
+static bool is_flop_rate(const char *text, double *rate) {
+    static const char prefixes[] = "KMGTP";
+    char *unit;
+    *rate = strtod(text, &unit);
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (prefix) *rate *= pow(1000, (double)(prefix - prefixes + 1));
+    return *rate >= 1 && isfinite(*rate) && !unit[prefix != NULL];
+}
+
+static bool is_byte_rate(const char *text, double *rate) {
+    int64_t bytes;
+    bool is_bits = rb_ends_with(text, "b"); /* as network links are rated */
+    if (is_bits || rb_parse_size(&(rb_option){"--rates", .target = &bytes}, text) != RB_OK)
+        return false;
+    *rate = (double)bytes;
+    return true;
+}
+
 static rb_status parse_rates(const rb_option *option, const char *text) {
     rb_cluster *cluster = option->target;
     for (const char *rest = text;; rest++) {
-        double *rate = rb_scan_word(&rest, "link=")    ? &cluster->link
-                       : rb_scan_word(&rest, "read=")  ? &cluster->read
-                       : rb_scan_word(&rest, "write=") ? &cluster->write
-                                                       : NULL;
-        int64_t bytes;
+        double *rate = rb_scan_word(&rest, "link=")      ? &cluster->link
+                       : rb_scan_word(&rest, "read=")    ? &cluster->read
+                       : rb_scan_word(&rest, "write=")   ? &cluster->write
+                       : rb_scan_word(&rest, "compute=") ? &cluster->compute
+                                                         : NULL;
         int length = (int)strcspn(rest, ",");
-        rb_text size = rb_text_of("%.*s", length, rest);
-        bool is_bits = rb_ends_with(size.text, "b"); /* as network links are rated */
-        if (!rate || is_bits ||
-            rb_parse_size(&(rb_option){option->name, .target = &bytes}, size.text) != RB_OK)
-            return rb_fail_value(option, text, "bytes a second, as in link=25G,read=80G,write=40G");
-        *rate = (double)bytes;
+        rb_text value = rb_text_of("%.*s", length, rest);
+        if (!rate || !(rate == &cluster->compute ? is_flop_rate : is_byte_rate)(value.text, rate))
+            return rb_fail_value(option, text,
+                                 "bytes a second and a rank's FLOP/s, as in "
+                                 "link=25G,read=80G,write=40G,compute=85T");
         if (!*(rest += length)) return RB_OK;
     }
+}
+
+static rb_status parse_split(const rb_option *option, const char *text) {
+    int choice;
+    RB_TRY(rb_parse_choice(&(rb_option){option->name, option->value, .target = &choice}, text));
+    *(rb_grid *)option->target = (rb_grid[]){RB_ANY_GRID, RB_ROWS_GRID, RB_INNER_GRID}[choice];
+    return RB_OK;
+}
+
+static rb_status parse_grid(const rb_option *option, const char *text) {
+    enum { MOST_RANKS = 1 << 24 };
+    int64_t sides[3] = {0, 0, 0}, size = 1;
+    const char *rest = text;
+    for (int at = 0; at < RB_COUNT(sides) && strcasecmp(text, "auto") != 0; size *= sides[at++]) {
+        sides[at] = 1;
+        if (at == 2 && !*rest) continue;
+        bool has_sign = at == 0 || rb_scan_word(&rest, "x") || rb_scan_word(&rest, "X");
+        if (!has_sign || !rb_scan_whole(&rest, 1, MOST_RANKS / size, &sides[at]) ||
+            (at == 2 && *rest))
+            return rb_fail_value(option, text,
+                                 "auto, or numbers of ranks as RxC or RxCxD, such as 4x2");
+    }
+    *(rb_grid *)option->target = (rb_grid){(int)sides[0], (int)sides[1], (int)sides[2]};
+    return RB_OK;
+}
+
+rb_status rb_refuse_layers(const char *reason) {
+    rb_grid grid = rb_run_asked.grid;
+    if (grid.layers == RB_EVERY_RANK)
+        return rb_fail_usage(rb_process, "--split inner is for products, since %s; leave it out",
+                             reason);
+    if (grid.layers <= 1) return RB_OK;
+    return rb_fail_usage(
+        rb_process,
+        "--grid %s splits the summed dimension, which is for products, since %s; give RxC",
+        rb_grid_text(grid).text, reason);
 }
 
 const rb_option rb_placement_table[] = {
@@ -118,8 +176,10 @@ const rb_option rb_computing_table[] = {
      "stop in time, ready for --resume, with status 75"},
     {"--memory", "SIZE", rb_parse_size, &memory_asked,
      "cap on a rank's buffers, on host and GPU alike (512M, 8G)"},
-    {"--split", "auto|rows|inner", rb_parse_choice, &rb_run_asked.split,
-     "ranks share the result's rows, or a product's summed dimension"},
+    {"--grid", "auto|RxC|RxCxD", parse_grid, &rb_run_asked.grid,
+     "ranks share the result's rows R ways, its columns C, and a product's sums D"},
+    {"--split", "auto|rows|inner", parse_split, &rb_run_asked.grid,
+     "on P ranks, short for --grid Px1 and --grid 1x1xP"},
     {"--transport", "auto|nccl|mpi", rb_parse_choice, &rb_run_asked.transport,
      "how blocks move between ranks"},
     {"--no-sync", NULL, rb_parse_flag, &rb_run_asked.no_sync, "do not wait for the disk"},
@@ -128,7 +188,7 @@ const rb_option rb_computing_table[] = {
     {"--ranks", "N", rb_parse_count, &rb_run_asked.dry_run_ranks,
      "with --dry-run: plan for N ranks"},
     {"--rates", "LIST", parse_rates, &rb_run_asked.cluster,
-     "with --dry-run: bytes a second, as in link=25G,read=80G,write=40G"},
+     "speeds to plan for, as in link=25G,read=80G,write=40G,compute=85T"},
     {"--report", "FILE", rb_parse_path, &rb_run_asked.report,
      "write times and byte counts as JSON"},
     {"--timeline", "FILE", rb_parse_path, &rb_run_asked.timeline,
@@ -198,9 +258,6 @@ rb_status rb_check_computing_options(int exceptions) {
     if (rb_run_asked.dry_run_ranks && !rb_run_asked.dry_run)
         return rb_fail_usage(rb_process,
                              "--ranks goes with --dry-run; to run on N ranks, use mpirun -n N");
-    if (rb_cluster_is_stated(rb_run_asked.cluster) && !rb_run_asked.dry_run)
-        return rb_fail_usage(rb_process,
-                             "--rates goes with --dry-run; a run takes the speeds as they come");
     if (!(exceptions & RB_ONLY_COUNTS) && !rb_run_asked.dry_run) RB_TRY(rb_check_output_named());
     if (rb_run_asked.output && strstr(rb_run_asked.output, ".h5:"))
         return rb_fail_usage(rb_process,

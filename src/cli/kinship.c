@@ -43,9 +43,7 @@ static const rb_option options[] = {
 
 static rb_status run(const rb_call *call) {
     RB_TRY(rb_check_computing_options(0));
-    if (asked.has_threshold && rb_run_asked.split == RB_SPLIT_INNER)
-        return rb_fail_usage(
-            rb_process, "--above needs each pair on one rank, so not --split inner; leave it out");
+    if (asked.has_threshold) RB_TRY(rb_refuse_layers("--above needs each pair on one rank"));
     if (!rb_run_asked.dry_run &&
         !rb_run_asked.resume) { /* refuse a bad output before the slow allele count */
         rb_output output =

@@ -159,10 +159,7 @@ static rb_status run(const rb_call *call) {
     if (asked.operands.transpose_b && !asked.operands.b)
         return rb_fail_usage(rb_process,
                              "--transpose-b needs a second operand; with one, use --transpose-a");
-    if (rb_run_asked.split == RB_SPLIT_INNER)
-        return rb_fail_usage(rb_process,
-                             "--split inner is for products, since a distance is summed in one "
-                             "fixed order; leave it out");
+    RB_TRY(rb_refuse_layers("a distance is summed in one fixed order"));
     if (counts && rb_run_asked.output && !rb_run_asked.resume)
         rb_warn(rb_process, "--count only prints a number, so %s is not written",
                 rb_run_asked.output);

@@ -55,7 +55,7 @@ rb_status rb_time_job(const rb_job *job, rb_device *device, const rb_resources *
     rb_result result = rb_result_of(job, 0);
     void *memory;
     *seconds = 0;
-    RB_TRY(rb_plan_make(job, resources, 1, RB_SPLIT_ROWS, &plan));
+    RB_TRY(rb_plan_make(job, resources, 1, RB_ROWS_GRID, &plan));
     if (device->backend->is_host && plan.estimate.compute > MOST_CPU_SECONDS) return RB_OK;
     RB_TRY(device->backend->allocate(device, rb_memory_store_lay_out(&result), &memory));
     rb_memory_store store = rb_memory_store_at(rb_process, memory, device);

@@ -45,7 +45,9 @@ static rb_status try_corner(const rb_plan *whole, rb_job job, rb_device *device,
     rb_plan plan;
     rb_tally tally = {0};
     rb_seconds took;
-    RB_TRY(rb_plan_make(&job, &whole->resources, 1, RB_SPLIT_ROWS, &plan));
+    rb_resources resources = whole->resources;
+    resources.cluster = (rb_cluster){0}; /* it is this host that is measured */
+    RB_TRY(rb_plan_make(&job, &resources, 1, RB_ROWS_GRID, &plan));
     rb_result result = rb_result_of(&job, 0);
     RB_TRY(rb_run_alone(&plan, device, &scratch->store, &result, &tally, &took));
     found->load_seconds = fmax(found->load_seconds, tally.load_seconds);

@@ -1,16 +1,22 @@
 #include "engine/coordinator.h"
 
+#include "base/clock.h"
 #include "base/context.h"
 #include "engine/checkpoint.h"
 #include "engine/grid.h"
 #include "engine/stages.h"
 
+#include <sched.h>
 #include <time.h>
 
 enum { NANOSECONDS = 1000000000, OTHER_STAGES = 5 };
 
 #define TICK_SECONDS 0.1
 #define SHORTEST_TICK_SECONDS 0.002
+
+/* MPI moves a message only while both ends poll. So for this long after a transfer has moved, a
+ * rank whose device is waiting polls without rest. */
+#define EAGER_SECONDS 0.02
 
 /* Votes are integers, so progress is sent as a fraction times this. */
 #define PROGRESS_PARTS 1e12
@@ -28,6 +34,7 @@ struct coordinator {
     rb_pipeline *pipeline;
     worker workers[RB_MOST_READERS + OTHER_STAGES];
     int started;
+    double last_move; /* of a transfer */
 
     /* Under the pipeline's lock. */
     int finished;
@@ -42,8 +49,8 @@ static void note_outcome(coordinator *self, rb_status status, int finished) {
         self->status = status;
         self->message = rb_message(self->pipeline->ctx);
     }
-    pthread_cond_signal(&self->pipeline->wake_up);
     pthread_mutex_unlock(&self->pipeline->lock);
+    rb_pipeline_wake(self->pipeline);
 }
 
 static void *work(void *argument) {
@@ -79,7 +86,7 @@ static rb_status start_stages(coordinator *self) {
 }
 
 typedef struct {
-    int64_t failed, finished, transfer, progress;
+    int64_t failed, finished, progress;
     rb_checkpoint_votes checkpoint;
 } vote_counts;
 
@@ -92,28 +99,58 @@ static double share_done(const rb_pipeline *pipeline) {
            writing * (double)pipeline->bytes_written / fmax(bytes, 1);
 }
 
-/* Waits for an event from a stage, or for one tick, and returns this rank's votes. */
-static vote_counts prepare_vote(coordinator *self) {
-    rb_pipeline *pipeline = self->pipeline;
-    double tick =
-        fmin(TICK_SECONDS, fmax(rb_work_interval(pipeline->work) / 4, SHORTEST_TICK_SECONDS));
+/* Sleeps, unless a stage has had news since the last call. */
+static void rest(rb_pipeline *pipeline, double seconds) {
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_nsec += (long)(tick * NANOSECONDS);
+    deadline.tv_nsec += (long)(seconds * NANOSECONDS);
     deadline.tv_sec += deadline.tv_nsec / NANOSECONDS;
     deadline.tv_nsec %= NANOSECONDS;
-
-    vote_counts vote;
     pthread_mutex_lock(&pipeline->lock);
-    do {
-        vote = (vote_counts){self->status != RB_OK, self->finished == self->started,
-                             pipeline->transfer != NULL};
-    } while (!vote.failed && !vote.finished && !vote.transfer && !pipeline->checkpoints.is_saved &&
-             pthread_cond_timedwait(&pipeline->wake_up, &pipeline->lock, &deadline) == 0);
+    if (!pipeline->is_woken && seconds > 0)
+        pthread_cond_timedwait(&pipeline->wake_up, &pipeline->lock, &deadline);
+    pipeline->is_woken = false;
     pthread_mutex_unlock(&pipeline->lock);
-    vote.progress = (int64_t)(share_done(pipeline) * PROGRESS_PARTS);
-    vote.checkpoint = rb_checkpoint_vote(pipeline);
+    if (seconds <= 0) sched_yield();
+}
+
+static vote_counts own_outcome(coordinator *self) {
+    pthread_mutex_lock(&self->pipeline->lock);
+    vote_counts vote = {self->status != RB_OK, self->finished == self->started};
+    pthread_mutex_unlock(&self->pipeline->lock);
     return vote;
+}
+
+/* Moves the transfers on, and rests for at most `seconds` if they did not move. */
+static void poll_once(coordinator *self, double seconds) {
+    rb_pipeline *pipeline = self->pipeline;
+    bool has_moved = false;
+    rb_status status = own_outcome(self).failed ? RB_OK : rb_grid_progress(pipeline, &has_moved);
+    if (status != RB_OK) note_outcome(self, status, 0);
+    if (has_moved) self->last_move = rb_now();
+    double waited = rb_now() - self->last_move;
+    if (rb_grid_is_busy(pipeline)) seconds = fmin(seconds, rb_polling_interval(waited));
+    if (waited < EAGER_SECONDS && rb_grid_is_awaited(pipeline)) seconds = 0;
+    if (!has_moved) rest(pipeline, seconds);
+}
+
+/* Polls until a stage has news or a tick has passed, and then until all ranks have voted. */
+static vote_counts hold_vote(coordinator *self) {
+    rb_pipeline *pipeline = self->pipeline;
+    double tick = rb_now() + fmin(TICK_SECONDS, fmax(rb_work_interval(pipeline->work) / 4,
+                                                     SHORTEST_TICK_SECONDS));
+    vote_counts votes = own_outcome(self);
+    while (!votes.failed && !votes.finished && !pipeline->checkpoints.is_saved && rb_now() < tick) {
+        poll_once(self, tick - rb_now());
+        votes = own_outcome(self);
+    }
+    votes.progress = (int64_t)(share_done(pipeline) * PROGRESS_PARTS);
+    votes.checkpoint = rb_checkpoint_vote(pipeline);
+    rb_exchange_vote(&pipeline->exchange, (int64_t *)&votes, sizeof votes / sizeof(int64_t));
+    double since = rb_now();
+    do poll_once(self, rb_polling_interval(rb_now() - since));
+    while (!rb_exchange_has_votes(&pipeline->exchange));
+    return votes;
 }
 
 /* The voting loop. It returns RB_OK once all ranks have finished or a stage has failed on any; the
@@ -121,11 +158,8 @@ static vote_counts prepare_vote(coordinator *self) {
 static rb_status coordinate(coordinator *self) {
     rb_pipeline *pipeline = self->pipeline;
     for (;;) {
-        vote_counts votes = prepare_vote(self);
-        rb_world_reduce(pipeline->world, &votes, sizeof votes / sizeof(int64_t), RB_SUM_INT64);
+        vote_counts votes = hold_vote(self);
         if (votes.failed > 0 || votes.finished == pipeline->world->size) return RB_OK;
-        if (votes.transfer == pipeline->world->size)
-            note_outcome(self, rb_grid_run_transfer(pipeline), 0);
         RB_TRY(rb_checkpoint_advance(pipeline, votes.checkpoint));
         double done =
             pipeline->share_before + pipeline->share * (double)votes.progress / PROGRESS_PARTS;
@@ -141,7 +175,7 @@ static void connect_stages(rb_pipeline *pipeline) {
         pipeline->read_rings[reader] =
             rb_ring_of((rb_slots){rb_slot(buffers->read_pieces, reader * RB_READ_SLOTS),
                                   buffers->read_pieces.stride, RB_READ_SLOTS});
-    pipeline->steps_loaded = pipeline->steps_computed = pipeline->transfers_done = RB_COUNTER_ZERO;
+    pipeline->steps_loaded = pipeline->steps_computed = RB_COUNTER_ZERO;
     pipeline->outgoing = rb_ring_of(buffers->outgoing);
     pipeline->write_ring = rb_ring_of(buffers->write_pieces);
     rb_checkpoints_start(&pipeline->checkpoints);
@@ -153,7 +187,8 @@ static void stop_stages(coordinator *self) {
         rb_ring_cancel(&pipeline->read_rings[reader]);
     rb_counter_cancel(&pipeline->steps_loaded);
     rb_counter_cancel(&pipeline->steps_computed);
-    rb_counter_cancel(&pipeline->transfers_done);
+    for (rb_channel channel = 0; channel < RB_CHANNELS; channel++)
+        rb_counter_cancel(&pipeline->transfers.ended[channel]);
     rb_ring_cancel(&pipeline->outgoing);
     rb_ring_cancel(&pipeline->write_ring);
     rb_counter_cancel(&pipeline->checkpoints.saved);
@@ -170,10 +205,8 @@ static rb_status run_stages(coordinator *self) {
     RB_TRY(rb_world_agree(pipeline->world,
                           rb_buffers_allocate(pipeline->plan, pipeline->device, buffers)));
     if (pipeline->is_timed) rb_buffers_touch(pipeline->plan, buffers);
-    pipeline->exchange = (rb_exchange){pipeline->world, pipeline->device, buffers->exchange_host,
-                                       buffers->exchange_device, pipeline->plan->read_piece_bytes};
-    RB_TRY(rb_exchange_open(&pipeline->exchange, pipeline->transport));
-    if (pipeline->transport == RB_TRANSPORT_AUTO && !pipeline->exchange.nccl)
+    RB_TRY(rb_grid_open(pipeline));
+    if (pipeline->transport == RB_TRANSPORT_AUTO && !pipeline->exchange.is_nccl)
         pipeline->tally.fell_back_to_mpi = true;
     connect_stages(pipeline);
     note_outcome(self, start_stages(self), 0);
@@ -198,7 +231,6 @@ rb_status rb_pipeline_run(rb_pipeline *pipeline) {
 
     rb_add_invalid_entry(pipeline, tally->invalid);
     tally->bytes.read += pipeline->bytes_read;
-    tally->bytes.sent += pipeline->bytes_sent;
     tally->bytes.written += pipeline->bytes_written;
     if (self.status != RB_OK) rb_set_message(pipeline->ctx, "%s", self.message.text);
     return rb_world_agree(pipeline->world, self.status);

@@ -1,8 +1,8 @@
 /* Starts the stages of a pipeline, and coordinates the ranks from the main thread.
  *
- * The ranks vote, by an allreduce, whenever a stage has an event, and several times a second
- * otherwise. A transfer starts only when all have voted for it, and failures are reported by vote
- * too. So no rank is left inside a collective call that another will never make. */
+ * The main thread polls the transfers, and beside them the ranks vote, by an allreduce that does
+ * not block: whenever a stage has news, and several times a second otherwise. Failures and
+ * checkpoints go by those votes, and no piece waits for one. */
 #pragma once
 
 #include "engine/pipeline.h"

@@ -13,7 +13,7 @@ static void print_input(FILE *out, const rb_plan *plan, rb_input input) {
     if (rb_estimate_passes(plan, input) == 0) return;
     fprintf(out, "input       %s: %s; passes: %.3g%s\n", plan->job->inputs[input].source->name,
             holds[plan->holds[input]], rb_estimate_passes(plan, input),
-            rb_plan_shares(plan, input) ? "; each piece read by one rank and passed on" : "");
+            rb_plan_sharers(plan, input) > 1 ? "; each piece read by one rank and passed on" : "");
 }
 
 static void print_bytes(FILE *out, const char *what, int64_t bytes, int ranks) {
@@ -65,19 +65,18 @@ static void print_result(FILE *out, const rb_plan *plan) {
     print_bytes(out, "written", rb_result_bytes(&result), plan->ranks);
 }
 
-static void print_ranks(FILE *out, const rb_plan *plan) {
-    double all = rb_job_terms(plan->job);
-    fprintf(out, "\n%5s %12s %25s %25s %8s\n", "rank", "rows", "first stripe", "summed range",
-            "work");
-    for (int rank = 0; rank < plan->ranks; rank++) {
-        rb_rank_share share = rb_plan_share(plan, rank);
-        rb_span first = rb_tiling_part(plan->stripes, rank % rb_plan_stripes_at_once(plan));
-        rb_text depth = rb_text_of("%" PRId64 ":%" PRId64, share.depth.first, rb_end(share.depth));
-        fprintf(out, "%5d %12" PRId64 " %25s %25s %7.3f%%\n", rank, share.rows,
-                rb_text_of("%" PRId64 ":%" PRId64, first.first, rb_end(first)).text,
-                rb_plan_deals_panels(plan) ? "panels in turn" : depth.text,
-                100 * share.entries * (double)share.depth.count / fmax(all, 1e-9));
+static void print_shares(FILE *out, const rb_plan *plan) {
+    int64_t least = INT64_MAX, most = 0;
+    for (int row = 0; row < plan->grid.rows; row++) {
+        int64_t rows = rb_plan_rows_of(plan, row * plan->grid.cols);
+        least = rb_min(least, rows);
+        most = rb_max(most, rows);
     }
+    fprintf(out,
+            "shares      %" PRId64 " to %" PRId64 " rows a rank, up to %" PRId64
+            " columns, and up to %" PRId64 " of the summed dimension\n",
+            least, most, rb_min(rb_plan_passes(plan) * plan->tile.cols, plan->job->cols.count),
+            rb_tiling_part(plan->depths, 0).count);
 }
 
 void rb_print_plan(FILE *out, const rb_plan *plan, rb_transport transport,
@@ -98,8 +97,11 @@ void rb_print_plan(FILE *out, const rb_plan *plan, rb_transport transport,
     fprintf(out, "ranks       %d, %d to a host like this one, each with %s and a device like %s\n",
             plan->ranks, placement->node_ranks,
             rb_count_text(plan->resources.threads, "thread").text, device);
-    fprintf(out, "split       %s, over %s\n", rb_split_name(plan->split),
+    int idle = plan->ranks - rb_grid_size(plan->grid);
+    fprintf(out, "grid        %s%s, over %s\n", rb_grid_text(plan->grid).text,
+            idle ? rb_text_of(", with %s idle", rb_count_text(idle, "rank").text).text : "",
             rb_transport_name(transport));
+    print_shares(out, plan);
     fprintf(out, "kernel      %s\n", rb_method_name(plan->tile_cost.method));
     if (job->operation->print_plan) job->operation->print_plan(job, out);
     fprintf(out,
@@ -118,7 +120,6 @@ void rb_print_plan(FILE *out, const rb_plan *plan, rb_transport transport,
     if (prediction) print_prediction(out, prediction, plan->ranks);
     rb_seconds seconds = likely_seconds(plan, prediction);
     fprintf(out, "bottleneck  likely %s\n", rb_longest_phase(&seconds).name);
-    print_ranks(out, plan);
 }
 
 rb_status rb_report_predict(const rb_plan *plan, rb_transport transport, rb_rank_report model,
@@ -130,11 +131,15 @@ rb_status rb_report_predict(const rb_plan *plan, rb_transport transport, rb_rank
     model.tally = (rb_tally){.load_seconds = prediction ? prediction->calibration.load_seconds : 0,
                              .host_bytes = plan->host_bytes,
                              .device_bytes = plan->device_bytes};
+    rb_traffic traffic = rb_plan_traffic(plan);
     for (int rank = 0; rank < plan->ranks; rank++) {
         ranks[rank] = model;
-        ranks[rank].tally.rows = rb_plan_share(plan, rank).rows;
+        ranks[rank].tally.rows = rb_plan_rows_of(plan, rank);
+        ranks[rank].tally.bytes.received =
+            rank < rb_grid_size(plan->grid) ? traffic.sent / rb_grid_size(plan->grid) : 0;
     }
-    ranks[0].tally.bytes = rb_plan_traffic(plan); /* the report has only their sum */
+    traffic.received = ranks[0].tally.bytes.received;
+    ranks[0].tally.bytes = traffic; /* the report has only their sum */
     rb_report report = {plan, transport, ranks, {.flops = rb_job_flops(job)}, .is_predicted = true};
     rb_status status = rb_report_write(&report, path);
     free(ranks);

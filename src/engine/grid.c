@@ -1,40 +1,112 @@
 #include "engine/grid.h"
 
-void rb_grid_begin(rb_pipeline *pipeline, const rb_transfer *transfer) {
-    pipeline->transfers_begun++;
-    pthread_mutex_lock(&pipeline->lock);
-    pipeline->transfer = transfer;
-    pthread_cond_signal(&pipeline->wake_up);
-    pthread_mutex_unlock(&pipeline->lock);
+static void find_next_shift(rb_transfers *self) {
+    do self->has_next = rb_deliveries_next(&self->deliveries, &self->next);
+    while (self->has_next && self->next.kind != RB_SHIFT);
 }
 
-rb_status rb_grid_wait(rb_pipeline *pipeline) {
-    return rb_counter_wait(&pipeline->transfers_done, pipeline->transfers_begun);
+rb_status rb_grid_open(rb_pipeline *pipeline) {
+    const rb_plan *plan = pipeline->plan;
+    rb_transfers *self = &pipeline->transfers;
+    bool shares_inputs = plan->grid.rows * plan->grid.cols > 1;
+    *self = (rb_transfers){{RB_COUNTER_ZERO, RB_COUNTER_ZERO},
+                           .deliveries = rb_deliveries_of(plan, pipeline->world->rank),
+                           .staged = -1};
+    if (shares_inputs) find_next_shift(self);
+    pipeline->exchange = (rb_exchange){pipeline->world,
+                                       pipeline->device,
+                                       {shares_inputs, plan->grid.layers > 1},
+                                       pipeline->buffers.probe};
+    return rb_exchange_open(&pipeline->exchange, pipeline->transport);
 }
 
-static rb_status run_transfer(rb_pipeline *pipeline, const rb_transfer *transfer) {
-    rb_view block = transfer->block;
-    bool is_root = transfer->root == pipeline->world->rank;
-    if (transfer->kind == RB_BROADCAST) {
-        if (is_root) pipeline->bytes_sent += rb_view_bytes(block) * (pipeline->world->size - 1);
-        return rb_exchange_broadcast(&pipeline->exchange, block, transfer->from, transfer->root);
+static void *receive_slot(const rb_pipeline *pipeline, int64_t shift) {
+    rb_slots slots = rb_staging_of(pipeline)->pieces;
+    return rb_slot(slots, shift % slots.count);
+}
+
+/* The memory from which this rank's piece leaves, or NULL while it is not yet read. NCCL has one
+ * transfer under way, so one buffer on the GPU will do. */
+static rb_status find_own_piece(rb_pipeline *pipeline, const rb_source *source, void **memory) {
+    rb_transfers *self = &pipeline->transfers;
+    int64_t number = self->next.own_number, readers = pipeline->plan->readers;
+    *memory = rb_ring_peek(&pipeline->read_rings[number % readers], number / readers);
+    if (!*memory || !pipeline->exchange.is_nccl) return RB_OK;
+    rb_view on_host = rb_piece_in_transit(source, self->next.own, *memory), on_device = on_host;
+    *memory = on_device.data = pipeline->buffers.device_staging.leaving.memory;
+    if (self->staged == number) return RB_OK;
+    self->staged = number;
+    return rb_device_copy(pipeline->device, RB_STREAM_EXCHANGE, on_device, on_host);
+}
+
+static rb_status post(rb_pipeline *pipeline, rb_channel channel, rb_transfer transfer) {
+    pipeline->tally.bytes.sent += transfer.send.bytes;
+    pipeline->tally.bytes.received += transfer.receive.bytes;
+    return rb_exchange_post(&pipeline->exchange, channel, transfer);
+}
+
+static rb_status post_shifts(rb_pipeline *pipeline) {
+    rb_transfers *self = &pipeline->transfers;
+    const rb_delivery *next = &self->next;
+    for (; self->has_next && rb_exchange_has_room(&pipeline->exchange, RB_INPUT_CHANNEL);
+         find_next_shift(self)) {
+        int64_t shift = pipeline->exchange.posted[RB_INPUT_CHANNEL];
+        if (shift >= self->shifts_released + pipeline->plan->receive_slots) break;
+        const rb_source *source = pipeline->job->inputs[next->place->holder].source;
+        rb_transfer transfer = {
+            {NULL, rb_view_bytes(rb_piece_in_transit(source, next->own, NULL)), next->to},
+            {receive_slot(pipeline, shift),
+             rb_view_bytes(rb_piece_in_transit(source, next->received, NULL)), next->from}};
+        if (transfer.send.bytes > 0) RB_TRY(find_own_piece(pipeline, source, &transfer.send.data));
+        if (transfer.send.bytes > 0 && !transfer.send.data) break;
+        RB_TRY(post(pipeline, RB_INPUT_CHANNEL, transfer));
     }
-    if (transfer->kind == RB_REDUCE) {
-        if (!is_root) pipeline->bytes_sent += rb_view_bytes(block);
-        return rb_exchange_reduce(&pipeline->exchange, block, transfer->root);
-    }
-    rb_world_reduce(pipeline->world, block.data, (int)block.rows, RB_SUM_TWO_DOUBLES);
     return RB_OK;
 }
 
-rb_status rb_grid_run_transfer(rb_pipeline *pipeline) {
-    pthread_mutex_lock(&pipeline->lock);
-    const rb_transfer *transfer = pipeline->transfer;
-    pipeline->transfer = NULL;
-    pthread_mutex_unlock(&pipeline->lock);
-    rb_timeline_enter(pipeline->timeline, RB_PHASE_EXCHANGE);
-    RB_TRY(
-        rb_timeline_leave(pipeline->timeline, RB_PHASE_EXCHANGE, run_transfer(pipeline, transfer)));
-    rb_counter_step(&pipeline->transfers_done);
+static rb_status post_sums(rb_pipeline *pipeline) {
+    const rb_transfers *self = &pipeline->transfers;
+    const int64_t *posted = &pipeline->exchange.posted[RB_SUM_CHANNEL];
+    while (*posted < self->sums_asked && rb_exchange_has_room(&pipeline->exchange, RB_SUM_CHANNEL))
+        RB_TRY(post(pipeline, RB_SUM_CHANNEL, self->sums[*posted % RB_COUNT(self->sums)]));
     return RB_OK;
+}
+
+rb_status rb_grid_progress(rb_pipeline *pipeline, bool *has_moved) {
+    rb_exchange *exchange = &pipeline->exchange;
+    for (rb_channel channel = 0; channel < RB_CHANNELS; channel++) {
+        int64_t posted = exchange->posted[channel], ended = exchange->ended[channel];
+        RB_TRY(rb_exchange_poll(exchange, channel));
+        for (int64_t at = ended; at < exchange->ended[channel]; at++)
+            rb_counter_step(&pipeline->transfers.ended[channel]);
+        RB_TRY(channel == RB_INPUT_CHANNEL ? post_shifts(pipeline) : post_sums(pipeline));
+        *has_moved |= exchange->posted[channel] > posted || exchange->ended[channel] > ended;
+    }
+    return RB_OK;
+}
+
+static bool is_under_way(const rb_pipeline *pipeline, rb_channel channel) {
+    return pipeline->exchange.posted[channel] > pipeline->exchange.ended[channel];
+}
+
+bool rb_grid_is_busy(const rb_pipeline *pipeline) {
+    return is_under_way(pipeline, RB_INPUT_CHANNEL) || is_under_way(pipeline, RB_SUM_CHANNEL);
+}
+
+bool rb_grid_is_awaited(rb_pipeline *pipeline) {
+    return is_under_way(pipeline, RB_SUM_CHANNEL) ||
+           (is_under_way(pipeline, RB_INPUT_CHANNEL) &&
+            rb_counter_value(&pipeline->steps_loaded) ==
+                rb_counter_value(&pipeline->steps_computed));
+}
+
+rb_status rb_grid_await_shift(rb_pipeline *pipeline, void **received) {
+    int64_t shift = pipeline->transfers.shifts_released;
+    *received = receive_slot(pipeline, shift);
+    return rb_await_transfers(pipeline, RB_INPUT_CHANNEL, shift + 1);
+}
+
+void rb_grid_release_shift(rb_pipeline *pipeline) {
+    pipeline->transfers.shifts_released++;
+    rb_pipeline_wake(pipeline);
 }

@@ -1,28 +1,26 @@
-/* All that the stages know of other ranks: who owns a piece, and transfers between devices. */
+/* All that the stages know of other ranks. The main thread posts the transfers ahead of need, and
+ * polls them; a stage only waits for their ends. */
 #pragma once
 
 #include "engine/pipeline.h"
 
-/* The rank that reads piece `number` of the inputs that are shared, and passes it on. */
-static inline int rb_grid_owner(const rb_plan *plan, int64_t number) {
-    return (int)(number % plan->ranks);
-}
+/* For the main thread. Opening is collective; close `pipeline->exchange` after a failure too. */
+rb_status rb_grid_open(rb_pipeline *pipeline);
 
-typedef struct rb_transfer {
-    enum {
-        RB_BROADCAST,   /* from the root's `from`, on its host, to each rank's block */
-        RB_REDUCE,      /* adds up the ranks' blocks in the root's */
-        RB_MERGE_TOTALS /* adds up blocks of rb_sum on the hosts, in place on every rank */
-    } kind;
-    rb_view block;
-    int root;
-    void *from;
-} rb_transfer;
+/* Posts what it can, and polls. Sets `has_moved` if a transfer began or ended. */
+rb_status rb_grid_progress(rb_pipeline *pipeline, bool *has_moved);
 
-/* Every rank must begin the same transfers in the same order, so only one stage of a run does. It
- * has one under way at a time, and keeps `transfer` and its memory until the wait has returned. */
-void rb_grid_begin(rb_pipeline *pipeline, const rb_transfer *transfer);
-rb_status rb_grid_wait(rb_pipeline *pipeline);
+/* Whether any transfer is under way; and whether the device is idle until one ends. */
+bool rb_grid_is_busy(const rb_pipeline *pipeline);
+bool rb_grid_is_awaited(rb_pipeline *pipeline);
 
-/* For the main thread, once every rank has begun the transfer. */
-rb_status rb_grid_run_transfer(rb_pipeline *pipeline);
+/* For the loader. Waits for the end of the next shift, and gives the memory with the piece that it
+ * brought, which is the loader's until it releases the shift. */
+rb_status rb_grid_await_shift(rb_pipeline *pipeline, void **received);
+void rb_grid_release_shift(rb_pipeline *pipeline);
+
+/* For the compute stage, in every layer of the grid. Each view is on the device and has no gaps.
+ * The first adds up the layers' sums at the rank `root`, and spoils the others'. The second merges
+ * their rb_sum, and gives all of them the result. */
+rb_status rb_grid_add_up(rb_pipeline *pipeline, rb_view sums, int root);
+rb_status rb_grid_merge_sums(rb_pipeline *pipeline, rb_view sums);

@@ -15,6 +15,6 @@ typedef struct {
     int dry_run_ranks;             /* 0 for as many as there are */
     rb_cluster cluster;
     rb_placement_options placement;
-    rb_split split;
+    rb_grid grid;
     rb_transport transport;
 } rb_run_options;

@@ -11,7 +11,7 @@
 #include "engine/timeline.h"
 #include "mpi/exchange.h"
 #include "plan/buffers.h"
-#include "plan/schedule.h"
+#include "plan/deliveries.h"
 
 #include <stdatomic.h>
 
@@ -58,6 +58,20 @@ typedef struct {
     bool is_stopping, is_last;
 } rb_checkpoints;
 
+/* What the stages and the main thread share of the transfers; see grid.h. */
+typedef struct {
+    rb_counter ended[RB_CHANNELS];
+    _Atomic int64_t shifts_released; /* by the loader */
+    _Atomic int64_t sums_asked;      /* by the compute stage */
+    rb_transfer sums[4];             /* the last of those */
+
+    /* Used only by the main thread. */
+    rb_deliveries deliveries;
+    rb_delivery next; /* shift to post */
+    bool has_next;
+    int64_t staged; /* the number of the piece that is on the GPU, to leave by NCCL */
+} rb_transfers;
+
 struct rb_pipeline {
     rb_consumer consumer; /* through which the kernel reaches the sink */
 
@@ -81,6 +95,7 @@ struct rb_pipeline {
     void *operation_state, *sink_state;
     rb_buffers buffers;
     rb_exchange exchange;
+    rb_transfers transfers;
     rb_checkpoints checkpoints;
 
     rb_ring read_rings[RB_MOST_READERS];     /* each reader -> loader */
@@ -91,11 +106,9 @@ struct rb_pipeline {
     /* How the stages wake the main thread. */
     pthread_mutex_t lock;
     pthread_cond_t wake_up;
-    const struct rb_transfer *transfer; /* that a stage has begun, or NULL */
-    rb_counter transfers_done;
-    int64_t transfers_begun;
+    bool is_woken;
 
-    _Atomic int64_t bytes_read, bytes_sent, bytes_written;
+    _Atomic int64_t bytes_read, bytes_written;
     _Atomic uint64_t invalid_entry; /* the host epilogue's first, as a tally's `first_complement` */
     _Atomic double terms_done;
 
@@ -105,11 +118,26 @@ struct rb_pipeline {
     int64_t states_kept;              /* in `spill`, or on their way there */
 };
 
-/* Wakes the main thread, which then votes at once. */
+/* Tells the main thread that it may have something to post, or to vote on. */
 static inline void rb_pipeline_wake(rb_pipeline *pipeline) {
     pthread_mutex_lock(&pipeline->lock);
+    pipeline->is_woken = true;
     pthread_cond_signal(&pipeline->wake_up);
     pthread_mutex_unlock(&pipeline->lock);
+}
+
+/* The buffers that the transport can reach. */
+static inline const rb_staging *rb_staging_of(const rb_pipeline *pipeline) {
+    return pipeline->exchange.is_nccl ? &pipeline->buffers.device_staging
+                                      : &pipeline->buffers.host_staging;
+}
+
+/* Transfers overlap all else, so only the waiting for them counts as the exchange's time. */
+static inline rb_status rb_await_transfers(rb_pipeline *pipeline, rb_channel channel,
+                                           int64_t count) {
+    rb_timeline_enter(pipeline->timeline, RB_PHASE_EXCHANGE);
+    return rb_timeline_leave(pipeline->timeline, RB_PHASE_EXCHANGE,
+                             rb_counter_wait(&pipeline->transfers.ended[channel], count));
 }
 
 /* Adds the invalid entry that the unload stage has found, if any, to `tally`. */

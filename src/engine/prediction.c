@@ -13,12 +13,12 @@ static double oversubscription(const rb_placement *placement) {
 }
 
 /* A file takes writes no faster from several ranks of a host than from one. */
-static rb_speeds speeds_of(const rb_plan *plan, const rb_placement *placement,
-                           rb_calibration calibration, rb_cluster cluster) {
+static rb_speeds calibrated_speeds(const rb_plan *plan, const rb_placement *placement,
+                                   rb_calibration calibration, rb_cluster cluster) {
     double ranks = plan->ranks, write = calibration.write / placement->node_ranks;
     return (rb_speeds){
         .read = calibration.read,
-        .compute = calibration.compute * oversubscription(placement),
+        .compute = cluster.compute > 0 ? 1 : calibration.compute * oversubscription(placement),
         .most_read_rate = cluster.read > 0 ? cluster.read / ranks : INFINITY,
         .write_rate = cluster.write > 0 ? fmin(write, cluster.write / ranks) : write,
         .link_rate = cluster.link,
@@ -41,8 +41,8 @@ rb_prediction rb_predict(const rb_plan *plan, const rb_placement *placement,
                          int world_size) {
     const rb_job *job = plan->job;
     rb_prediction prediction = {.cluster = stated, .calibration = calibration};
-    if (stated.link == 0) prediction.cluster.link = RB_USUAL_SPEEDS.link_rate;
-    rb_speeds speeds = speeds_of(plan, placement, calibration, prediction.cluster);
+    prediction.cluster.link = rb_speeds_of(plan).link_rate;
+    rb_speeds speeds = calibrated_speeds(plan, placement, calibration, prediction.cluster);
     rb_estimate *seconds = &prediction.seconds;
     *seconds = rb_estimate_at(plan, speeds);
 

@@ -4,16 +4,6 @@
 
 #include "engine/calibration.h"
 
-/* Bytes a second; 0 where not stated. */
-typedef struct {
-    double link;        /* into one rank */
-    double read, write; /* of the whole file system */
-} rb_cluster;
-
-static inline bool rb_cluster_is_stated(rb_cluster cluster) {
-    return cluster.link + cluster.read + cluster.write > 0;
-}
-
 typedef struct {
     rb_estimate seconds; /* the total includes start-up */
     double startup;

@@ -89,9 +89,10 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
     rb_named_phase longest = rb_longest_phase(seconds);
     bool has_flops = job->operation->kernel->flops_per_term > 0;
     double work = has_flops ? report->workload.flops : report->workload.entries;
-    rb_note(job->ctx, "kernel %s on %s (%s), %s; the bottleneck was %s (%s)",
+    rb_note(job->ctx, "kernel %s on %s (%s%s), %s; the bottleneck was %s (%s)",
             kernel_text(plan, &all.tally).text, rb_count_text(plan->ranks, "rank").text,
             plan->resources.backend->name,
+            plan->ranks > 1 ? rb_text_of(", grid %s", rb_grid_text(plan->grid).text).text : "",
             rb_rate_text(work / fmax(seconds->compute, 1e-9), has_flops ? "FLOP" : "pairs").text,
             longest.name, rb_seconds_text(longest.seconds).text);
 }
@@ -114,10 +115,11 @@ static json_t *rank_as_json(const rb_plan *plan, const rb_rank_report *rank) {
     for (int core = 0; core < CPU_SETSIZE; core++)
         if (CPU_ISSET(core, &processors->cores)) json_array_append_new(cores, json_integer(core));
     json_t *quota = processors->quota < INT64_MAX ? json_integer(processors->quota) : NULL;
-    return json_pack("{ss ss sI so ss so so* sI sI}", "host", rank->host, "device", rank->device,
+    return json_pack("{ss ss sI so ss so so* sI sI sI}", "host", rank->host, "device", rank->device,
                      "rows", (json_int_t)rank->tally.rows, "seconds",
                      seconds_as_json(&rank->seconds), "processor", processors->model, "cores",
-                     cores, "core_quota", quota, "peak_host_bytes",
+                     cores, "core_quota", quota, "bytes_received",
+                     (json_int_t)rank->tally.bytes.received, "peak_host_bytes",
                      (json_int_t)rank->tally.host_bytes, "peak_device_bytes",
                      (json_int_t)(plan->resources.backend->is_host ? 0 : rank->tally.device_bytes));
 }
@@ -133,14 +135,15 @@ static json_t *report_as_json(const rb_report *report) {
     for (int rank = 0; rank < plan->ranks; rank++)
         json_array_append_new(ranks, rank_as_json(plan, &report->ranks[rank]));
     json_t *whole = json_pack(
-        "{ss ss ss so* ss ss ss ss si si s{sI sI sI} so s{sI sI sI} so sI so}", "version",
+        "{ss ss ss so* ss ss ss s[iii] ss si si s{sI sI sI} so s{sI sI sI} so sI so}", "version",
         RB_VERSION, "command", job->operation->command, "backend", plan->resources.backend->name,
         "predicted", report->is_predicted ? json_true() : NULL, "kernel",
         kernel_text(plan, &all.tally).text, "transport", rb_transport_name(report->transport),
-        "split", rb_split_name(plan->split), "dtype", rb_type_name(job->params.result_type),
-        "ranks", plan->ranks, "threads", plan->resources.threads, "shape", "m",
-        job->transposed ? cols : rows, "n", job->transposed ? rows : cols, "k", (json_int_t)job->k,
-        "flops", flops < 0x1p63 ? json_integer(llround(flops)) : json_real(flops), "bytes", "read",
+        "split", rb_plan_split_name(plan), "grid", plan->grid.rows, plan->grid.cols,
+        plan->grid.layers, "dtype", rb_type_name(job->params.result_type), "ranks", plan->ranks,
+        "threads", plan->resources.threads, "shape", "m", job->transposed ? cols : rows, "n",
+        job->transposed ? rows : cols, "k", (json_int_t)job->k, "flops",
+        flops < 0x1p63 ? json_integer(llround(flops)) : json_real(flops), "bytes", "read",
         (json_int_t)bytes.read, "sent", (json_int_t)bytes.sent, "written",
         (json_int_t)bytes.written, "seconds", seconds_as_json(&all.seconds), "resumed_rows",
         (json_int_t)report->workload.untouched_rows, "per_rank", ranks);

@@ -66,6 +66,12 @@ void rb_ring_release(rb_ring *ring) {
     rb_counter_step(&ring->emptied);
 }
 
+void *rb_ring_peek(rb_ring *ring, int64_t number) {
+    return rb_counter_value(&ring->filled) > number
+               ? rb_slot(ring->slots, number % ring->slots.count)
+               : NULL;
+}
+
 void rb_ring_cancel(rb_ring *ring) {
     rb_counter_cancel(&ring->filled);
     rb_counter_cancel(&ring->emptied);

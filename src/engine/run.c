@@ -44,7 +44,10 @@ static rb_status place_and_plan(run *self) {
                               rb_cluster_is_stated(options->cluster));
     RB_TRY(rb_placement_resources(self->ctx, &resources));
     resources.checkpoint_seconds = self->work.checkpoint;
-    RB_TRY(rb_plan_make(self->job, &resources, ranks, options->split, &self->plan));
+    resources.cluster = options->cluster;
+    if (options->cluster.link == 0 && self->world->spans_hosts)
+        resources.cluster.link = rb_measure_link(self->world);
+    RB_TRY(rb_plan_make(self->job, &resources, ranks, options->grid, &self->plan));
     self->timeline = rb_timeline_of(&self->placement->device, options->timeline);
     if (options->timeline) rb_timeline_align(&self->timeline, self->world);
     return rb_choose_transport(&self->plan, self->placement, options->transport, &self->transport);
@@ -126,7 +129,7 @@ static rb_status compute_tasks(run *self) {
                          in_place ? &self->output.store : NULL,
                          &self->result,
                          self->options->transport};
-    rb_status status = rb_run_sub_jobs(&model, self->placement, self->options->split);
+    rb_status status = rb_run_sub_jobs(&model, self->placement);
 
     self->tally = model.tally;
     return status;

@@ -60,11 +60,8 @@ rb_status rb_run_kernel(rb_pipeline *pipeline, rb_tile tile) {
 
 /* Mirroring comes after the reduction, whose order of adding may differ from entry to entry. */
 rb_status rb_complete_sums(rb_pipeline *pipeline, const rb_step *step, rb_view sums) {
-    if (rb_plan_sums_across_ranks(pipeline->plan)) {
-        rb_transfer reduction = {RB_REDUCE, sums, step->writer};
-        rb_grid_begin(pipeline, &reduction);
-        RB_TRY(rb_grid_wait(pipeline));
-    }
+    if (rb_plan_sums_across_ranks(pipeline->plan))
+        RB_TRY(rb_grid_add_up(pipeline, sums, step->writer));
     if (!step->diagonal || step->writer != pipeline->world->rank) return RB_OK;
     RB_TRY(rb_start_work(pipeline));
     RB_TRY(pipeline->device->backend->mirror(pipeline->device, sums));

@@ -63,7 +63,8 @@ static rb_status run_and_record(rb_pipeline *pipeline) {
     rb_context *ctx = work->world->ctx;
     const rb_saved_list *sums = &work->journal.provisional;
     rb_status status = rb_list_extend(ctx, &pipeline->sums, sums->items, sums->count);
-    if (rb_sink_cost_of(pipeline->plan->job).spills) {
+    rb_sink_cost sink = rb_sink_cost_of(pipeline->plan->job);
+    if (sink.spills || (sink.spills_parts_of_rows && !rb_plan_has_whole_rows(pipeline->plan))) {
         rb_side_id id = rb_work_new_id(work);
         if (status == RB_OK)
             status = rb_spill_create(ctx, pipeline->spill, work->output->partial_path, id);
@@ -81,15 +82,14 @@ static rb_status run_and_record(rb_pipeline *pipeline) {
     return rb_world_agree(work->world, rb_spill_close(ctx, pipeline->spill));
 }
 
-static rb_status run_sub_job(rb_pipeline *model, const rb_job *job, const rb_placement *placement,
-                             rb_split split) {
+static rb_status run_sub_job(rb_pipeline *model, const rb_job *job, const rb_placement *placement) {
     rb_plan plan = *model->plan;
     rb_tally *tally = &model->tally;
     rb_transport best;
     if (model->work->start == RB_CONTINUED)
-        RB_TRY(rb_plan_make(job, &model->plan->resources, plan.ranks, split, &plan));
+        RB_TRY(rb_plan_make(job, &model->plan->resources, plan.ranks, plan.asked, &plan));
     RB_TRY(rb_choose_transport(&plan, placement, model->transport, &best));
-    tally->rows += rb_plan_share(&plan, model->world->rank).rows;
+    tally->rows += rb_plan_rows_of(&plan, model->world->rank);
     tally->host_bytes = rb_max(tally->host_bytes, plan.host_bytes);
     tally->device_bytes = rb_max(tally->device_bytes, plan.device_bytes);
 
@@ -104,7 +104,7 @@ static rb_status run_sub_job(rb_pipeline *model, const rb_job *job, const rb_pla
     return status;
 }
 
-rb_status rb_run_sub_jobs(rb_pipeline *model, const rb_placement *placement, rb_split split) {
+rb_status rb_run_sub_jobs(rb_pipeline *model, const rb_placement *placement) {
     rb_work_list *work = model->work;
     double terms = rb_workload_of(work).terms;
     rb_status status = RB_OK;
@@ -112,7 +112,7 @@ rb_status rb_run_sub_jobs(rb_pipeline *model, const rb_placement *placement, rb_
         rb_job job = rb_job_for_task(work->job, task);
         model->share_before += model->share;
         model->share = terms > 0 ? rb_job_terms(&job) / terms : 1;
-        status = run_sub_job(model, &job, placement, split);
+        status = run_sub_job(model, &job, placement);
         if (status == RB_OK && work->journal.tasks.count > 0)
             status = rb_world_agree(work->world, rb_stop_check(work->world->ctx));
     }

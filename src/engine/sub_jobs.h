@@ -17,4 +17,4 @@ rb_status rb_choose_transport(const rb_plan *plan, const rb_placement *placement
 
 /* Collective. `model` has the fields of a pipeline that a caller sets, with the plan of the whole
  * job, the requested transport and no spill file. Adds to its tally, and leaves the output open. */
-rb_status rb_run_sub_jobs(rb_pipeline *model, const rb_placement *placement, rb_split split);
+rb_status rb_run_sub_jobs(rb_pipeline *model, const rb_placement *placement);

@@ -24,4 +24,5 @@ enum { RB_SAMPLED_ROWS = 4 };
 typedef struct {
     int64_t rows_seen;
     int64_t rows[RB_SAMPLED_ROWS], totals[RB_SAMPLED_ROWS];
+    int64_t parts[RB_SAMPLED_ROWS]; /* the ranks that each have a part of that row's total */
 } rb_row_sample;

@@ -8,12 +8,13 @@
 
 /* What the planner must know of a sink. */
 typedef struct {
-    int64_t bytes;           /* that the job writes, as far as that is known before the run */
-    int64_t record_bytes;    /* for each pair, in a list whose length only the run can tell */
-    int64_t row_bytes;       /* that each row is likely to give, once its stripe has ended */
-    int64_t state_row_bytes; /* that a checkpoint saves for each row of an unfinished stripe */
-    int64_t warm_up_cols;    /* after which a row's pace is steady */
-    bool spills;             /* finished work waits in spill files until `finish` */
+    int64_t bytes;             /* that the job writes, as far as that is known before the run */
+    int64_t record_bytes;      /* for each pair, in a list whose length only the run can tell */
+    int64_t row_bytes;         /* that each row is likely to give, once its stripe has ended */
+    int64_t state_row_bytes;   /* that a checkpoint saves for each row of an unfinished stripe */
+    int64_t warm_up_cols;      /* after which a row's pace is steady */
+    bool spills;               /* finished work waits in spill files until `finish` */
+    bool spills_parts_of_rows; /* only where a rank does not meet all the columns of its rows */
 } rb_sink_cost;
 
 /* Wraps a call into a sink's own .cu file, which only a build with CUDA has. */

@@ -4,6 +4,21 @@
 
 #include <stdlib.h>
 
+static void lay_out_staging(const rb_plan *plan, rb_arenas *from, rb_buffers *buffers) {
+    int64_t piece = plan->grid.rows * plan->grid.cols > 1 ? plan->read_piece_bytes : 0;
+    int64_t sums = plan->grid.layers > 1 ? plan->write_piece_bytes : 0;
+    rb_staging *host = &buffers->host_staging, *device = &buffers->device_staging;
+    host->pieces = rb_arena_slots(&from->pinned, plan->receive_slots, piece);
+    host->sums = rb_arena_slots(&from->pinned, 2, sums);
+    *device = *host;
+    if (plan->resources.backend->is_host) return;
+    if (plan->ranks > 1) RB_TAKE(&from->device, buffers->probe, 2);
+    host->leaving = rb_arena_slots(&from->pinned, 2, sums);
+    device->pieces = rb_arena_slots(&from->device, plan->receive_slots, piece);
+    device->sums = rb_arena_slots(&from->device, 2, sums);
+    device->leaving = rb_arena_slots(&from->device, 1, piece);
+}
+
 static void lay_out(const rb_plan *plan, rb_arenas *from, rb_buffers *buffers) {
     const rb_job *job = plan->job;
     int64_t scratch_bytes = 0, item_bytes = rb_type_size(job->params.result_type);
@@ -30,10 +45,7 @@ static void lay_out(const rb_plan *plan, rb_arenas *from, rb_buffers *buffers) {
     buffers->read_scratch = rb_arena_slots(&from->host, plan->readers, scratch_bytes);
     buffers->write_pieces = rb_arena_slots(&from->pinned, RB_WRITE_SLOTS, plan->write_piece_bytes);
 
-    if (plan->ranks > 1)
-        buffers->exchange_host = rb_arena_take(&from->pinned, plan->read_piece_bytes);
-    if (plan->ranks > 1 && !plan->resources.backend->is_host)
-        buffers->exchange_device = rb_arena_take(&from->device, plan->read_piece_bytes);
+    lay_out_staging(plan, from, buffers);
     buffers->transit = rb_arena_take(&from->host, plan->write_piece_bytes);
     if (job->init.source)
         buffers->init_piece = rb_arena_take(&from->host, plan->write_piece_bytes / item_bytes * 8);

@@ -5,16 +5,25 @@
 
 enum { RB_MOST_READERS = 32, RB_READ_SLOTS = 2, RB_WRITE_SLOTS = 4 };
 
+/* For transfers. MPI reaches only the host's memory, and NCCL only a GPU's. */
 typedef struct {
+    rb_slots pieces, sums; /* that arrive */
+    rb_slots leaving;      /* on the host for sums, and on a GPU for the piece that is being sent */
+} rb_staging;
+
+typedef struct {
+    rb_staging device_staging, host_staging;
+
     /* On the device. */
     rb_slots windows[RB_INPUTS], outgoing;
-    void *workspace, *exchange_device;
+    void *workspace;
     uint8_t *packed_piece;
+    int64_t *probe;            /* see rb_exchange */
     rb_invalid_tally *invalid; /* of A and of B */
 
     /* Pinned, on the host. */
     rb_slots read_pieces, write_pieces; /* RB_READ_SLOTS for each reader, and RB_WRITE_SLOTS */
-    void *host_workspace, *exchange_host;
+    void *host_workspace;
 
     /* On the host. */
     rb_slots read_scratch;

@@ -1,5 +1,40 @@
 #include "plan/cost_model.h"
 
+rb_speeds rb_speeds_of(const rb_plan *plan) {
+    rb_cluster known = plan->resources.cluster;
+    double ranks = plan->ranks;
+    return (rb_speeds){1, 1, known.read > 0 ? known.read / ranks : INFINITY,
+                       fmin(RB_USUAL_WRITE_RATE, known.write > 0 ? known.write / ranks : INFINITY),
+                       known.link > 0 ? known.link : RB_USUAL_LINK_RATE};
+}
+
+double rb_link_rate(const rb_plan *plan, rb_speeds speeds, int reach) {
+    const rb_resources *resources = &plan->resources;
+    int on_host = resources->ranks_per_host;
+    if (on_host < 2 || on_host >= plan->ranks || on_host % reach != 0) return speeds.link_rate;
+    return fmax(speeds.link_rate, resources->suits_nccl ? RB_NVLINK_RATE : RB_USUAL_LINK_RATE);
+}
+
+/* A step's time by the kernel's own model, or at the rate that the user has stated. */
+static double step_seconds(const rb_plan *plan, rb_extent tile, rb_tile_cost cost) {
+    double rate = plan->resources.cluster.compute;
+    double flops = (double)tile.rows * (double)tile.cols * (double)tile.depth *
+                   plan->job->operation->kernel->flops_per_term;
+    return rate > 0 && flops > 0 ? flops / rate + plan->resources.rates.call_seconds : cost.seconds;
+}
+
+double rb_seconds_per_term(const rb_plan *plan) {
+    const rb_job *job = plan->job;
+    const rb_resources *resources = &plan->resources;
+    const rb_kernel *kernel = job->operation->kernel;
+    rb_extent tile = {RB_TYPICAL_TILE_SIDE, RB_TYPICAL_TILE_SIDE,
+                      rb_clamp(job->k, 1, kernel->most_depth)};
+    double seconds = step_seconds(
+        plan, tile, kernel->cost(&job->params, resources->backend, &resources->rates, tile));
+    return seconds / RB_TYPICAL_TILE_SIDE / RB_TYPICAL_TILE_SIDE / (double)tile.depth /
+           (job->domain == RB_RECTANGLE || job->domain == RB_MIRRORED ? 1 : 2);
+}
+
 /* The read amplification along one axis: a chunk on the edge of two parts is decoded for both. */
 static double read_amplification(int64_t chunk, int64_t grain, int64_t part, int64_t whole) {
     if (part >= whole || grain % chunk == 0) return 1;
@@ -9,11 +44,11 @@ static double read_amplification(int64_t chunk, int64_t grain, int64_t part, int
 static double times_loaded(const rb_plan *plan, rb_input input) {
     if (plan->holds[input] != RB_HOLD_PANEL)
         return (plan->holds[input] != RB_HOLD_NONE) + plan->own_passes[input];
-    double rounds = (double)plan->rounds, tiles = (double)plan->columns.parts;
+    double rounds = (double)plan->rounds, tiles = (double)rb_plan_passes(plan);
     if (rb_job_is_symmetric(plan->job))
-        tiles = (double)rb_plan_stripes_at_once(plan) * (rounds + 1) / 2;
+        tiles = (tiles + (double)rb_ceil_div(plan->grid.rows, plan->grid.cols)) / 2;
     double times = rounds * tiles; /* the weights, for every tile */
-    if (input == RB_A) times = tiles - rb_job_is_symmetric(plan->job);
+    if (input == RB_A) times = tiles - rb_plan_reuses_b_on_diagonal(plan);
     if (input == RB_B) times = rb_job_is_symmetric(plan->job) ? (rounds + 1) / 2 : rounds;
     return times * rb_plan_loads_per_tile(plan);
 }
@@ -44,41 +79,73 @@ static double read_seconds_per_byte(const rb_plan *plan, rb_input input) {
            per_line / ((double)width * item_bytes * plan->readers);
 }
 
-/* Fills in the read and the exchange, and returns the part of them that the first tile waits for.
+/* The share of an input's rows that a rank loads. */
+static double share_loaded(const rb_plan *plan, rb_input input) {
+    if (input == RB_A && plan->holds[RB_A] != RB_HOLD_ALL) return 1.0 / plan->grid.rows;
+    if (plan->holds[input] == RB_HOLD_NONE) return 1.0 / plan->grid.rows;
+    return input == RB_B ? 1.0 / plan->grid.cols : 1;
+}
+
+/* What a rank waits for at the start: all of its first tile, and the transfers for the first step.
  */
-static double estimate_loading(const rb_plan *plan, rb_speeds speeds, rb_estimate *estimate) {
-    double upload = 0, first_tile = 0, ranks = plan->ranks;
+typedef struct {
+    double first_tile, first_transfers;
+} start_up;
+
+/* Fills in the read and the exchange. */
+static start_up estimate_loading(const rb_plan *plan, rb_speeds speeds, rb_estimate *estimate) {
+    start_up start = {0};
+    double upload = 0, ranks = rb_grid_size(plan->grid);
     for (rb_input input = 0; input < RB_INPUTS; input++) {
-        if (times_loaded(plan, input) == 0) continue;
-        bool shared = rb_plan_shares(plan, input);
-        double rows = (double)rb_plan_input_rows(plan, input).count;
+        double times = times_loaded(plan, input), share = share_loaded(plan, input);
+        if (times == 0) continue;
+        rb_team team = rb_plan_team(plan, input, 0);
+        double rows = (double)rb_plan_input_rows(plan, input).count,
+               sharers = rb_plan_sharers(plan, input);
         double bytes =
             rows * (double)plan->job->depth.count * rb_job_stored_bytes(plan->job, input);
-        double arriving = bytes * times_loaded(plan, input) / (shared ? 1 : ranks);
+        double arriving = bytes * times * share / plan->grid.layers;
         double read =
             bytes * rb_estimate_passes(plan, input) / ranks *
             fmax(speeds.read * read_seconds_per_byte(plan, input), 1 / speeds.most_read_rate);
         double copy = arriving / plan->resources.rates.link;
-        double exchange = shared ? arriving / speeds.link_rate : 0;
+        double exchange =
+            arriving * (1 - 1 / sharers) / rb_link_rate(plan, speeds, team.stride * team.size);
+        double tile_loads =
+            fmax(1, rows * share * times / (double)rb_max(1, rb_plan_tile_rows(plan, input)));
+        double loads =
+            tile_loads * (plan->holds[input] == RB_HOLD_PANEL ? (double)plan->panels : 1);
+        exchange += loads * (sharers - 1) * RB_TRANSFER_SECONDS / plan->receive_slots;
         estimate->read += read;
         estimate->exchange += exchange;
         upload += copy;
-        double own_rows = shared ? rows : rows / (double)rb_plan_stripes_at_once(plan);
-        first_tile +=
-            fmax(read, copy + exchange) * fmin(1, (double)rb_plan_tile_rows(plan, input) /
-                                                      (own_rows * times_loaded(plan, input)));
+        start.first_tile += fmax(fmax(read, copy), exchange) / tile_loads;
+        start.first_transfers += exchange / loads;
     }
     estimate->read = fmax(estimate->read, upload);
-    return first_tile;
+    return start;
+}
+
+/* The layers add up a tile along a chain, a piece at a time, and compute nothing meanwhile. */
+static double summing_seconds(const rb_plan *plan, rb_speeds speeds) {
+    const rb_job *job = plan->job;
+    if (!rb_plan_sums_across_ranks(plan)) return 0;
+    double bytes = (double)plan->tile.rows * (double)plan->tile.cols *
+                   (double)(rb_type_size(job->params.result_type) + job->more_sum_bytes);
+    double piece = (double)rb_plan_sum_piece_bytes(plan, (int64_t)fmin(bytes, 0x1p62));
+    double crowding = plan->grid.rows * plan->grid.cols > 1 ? RB_CROWDED_LINK_FACTOR : 1;
+    return crowding * (ceil(bytes / piece) + plan->grid.layers - 2) *
+           (fmin(piece, bytes) / speeds.link_rate + RB_TRANSFER_SECONDS);
 }
 
 static double tile_write_seconds(const rb_plan *plan, rb_speeds speeds) {
     const rb_job *job = plan->job;
     double rows = (double)plan->tile.rows,
            item_bytes = (double)rb_type_size(job->params.result_type);
-    if (job->params.selects) /* a stripe's output, averaged over its tiles */
-        return rows * (double)rb_sink_cost_of(job).row_bytes / speeds.write_rate /
-               (double)plan->columns.parts;
+    /* A stripe's output, averaged over its tiles. Parts of rows are spilled, and merged later. */
+    if (job->params.selects)
+        return (plan->grid.cols > 1 ? 3 : 1) * rows * (double)rb_sink_cost_of(job).row_bytes /
+               speeds.write_rate / (double)rb_plan_passes(plan);
     double calls = plan->tile.cols < job->n ? rows : 1;
     return rows * (double)plan->tile.cols * item_bytes / speeds.write_rate +
            calls * RB_WRITE_CALL_SECONDS;
@@ -87,11 +154,14 @@ static double tile_write_seconds(const rb_plan *plan, rb_speeds speeds) {
 /* How many whole tiles the busiest rank's work comes to. */
 static double tiles_computed(const rb_plan *plan) {
     const rb_job *job = plan->job;
-    double rounds = (double)plan->rounds, tiles = rounds * (double)plan->columns.parts;
+    double rounds = (double)plan->rounds, tiles = rounds * (double)rb_plan_passes(plan);
 
-    if (rb_job_is_symmetric(job)) return tiles / 2 + rounds * (RB_DIAGONAL_TILE_SHARE - 0.5);
+    double ragged = plan->grid.rows % plan->grid.cols ? 0.5 : 0; /* a last pass that is not full */
+    if (rb_job_is_symmetric(job))
+        return tiles / 2 + rounds * (RB_DIAGONAL_TILE_SHARE - 0.5 + ragged);
 
-    if (job->halves_diagonal && rb_plan_has_diagonal(plan) && plan->panels == 1)
+    if (job->halves_diagonal && rb_plan_has_diagonal(plan) && plan->panels == 1 &&
+        plan->grid.cols == 1)
         return tiles - rounds * (1 - RB_DIAGONAL_TILE_SHARE);
     if (!rb_job_is_upper(job)) return tiles;
     double skipped = (double)job->rows.first + (double)job->rows.count * (1 - 1 / rounds) / 2;
@@ -106,7 +176,8 @@ static double penalty_of(const rb_plan *plan, double first_load, double tile_wri
     double checkpoint_seconds =
         plan->resources.checkpoint_seconds > 0 ? plan->resources.checkpoint_seconds : INFINITY;
     bool is_streamed = plan->holds[RB_B] == RB_HOLD_PANEL && plan->holds[RB_A] == RB_HOLD_PANEL;
-    double computing = plan->tile_cost.seconds * (rb_plan_can_stop_in_tile(plan) ? 1 : panels);
+    double computing = step_seconds(plan, plan->tile, plan->tile_cost) *
+                       (rb_plan_can_stop_in_tile(plan) ? 1 : panels);
     double call = plan->tile_cost.burst_seconds > 0 ? plan->tile_cost.burst_seconds : computing;
     double step = fmax(fmax(computing, tile_write), first_load / (is_streamed ? panels : 1));
     double soft_excess =
@@ -122,41 +193,52 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_speeds speeds) {
     rb_estimate estimate = {0};
     if (plan->rounds == 0) return estimate;
     const rb_rates *rates = &plan->resources.rates;
-    double first_load = estimate_loading(plan, speeds, &estimate);
+    start_up start = estimate_loading(plan, speeds, &estimate);
+    double first_load = start.first_tile;
 
     double rounds = (double)plan->rounds, panels = (double)plan->panels;
-    double tiles = rounds * (double)plan->columns.parts;
-    double tile_compute =
-        speeds.compute * panels *
-        (plan->tile_cost.seconds + (rb_plan_sweeps(plan) - 1) * rates->call_seconds);
+    double tiles = rounds * (double)rb_plan_passes(plan);
+    double tile_compute = speeds.compute * panels *
+                          (step_seconds(plan, plan->tile, plan->tile_cost) +
+                           (rb_plan_sweeps(plan) - 1) * rates->call_seconds);
     double computed = tiles_computed(plan);
     estimate.compute = computed * tile_compute;
-    if (plan->columns.parts == 1 && plan->panels == 1 && !rb_job_is_upper(plan->job))
+    if (rb_plan_passes(plan) == 1 && plan->panels == 1 && !rb_job_is_upper(plan->job) &&
+        plan->resources.cluster.compute == 0)
         estimate.compute -= speeds.compute * (rounds - 1) * plan->tile_cost.b_seconds;
     estimate.compute += plan->own_seconds;
     double tile_write = tile_write_seconds(plan, speeds);
     estimate.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;
     if (plan->job->domain == RB_MIRRORED) estimate.write *= 2;
-    if (plan->job->params.selects) tile_write *= (double)plan->columns.parts;
-    if (rb_plan_sums_across_ranks(plan)) {
-        estimate.exchange += computed * tile_write * speeds.write_rate / speeds.link_rate;
-        estimate.write /= fmin(plan->ranks, computed + 1);
-    }
+    if (plan->job->params.selects) tile_write *= (double)rb_plan_passes(plan);
+    double summing = computed * summing_seconds(plan, speeds);
+    estimate.write /= fmin(plan->grid.layers, computed + 1);
 
     /* The first tile fills the pipeline, the last drains it, and the slowest stage sets the pace.
      */
-    double load = estimate.read + estimate.exchange, all = load + estimate.compute + estimate.write;
+    double load = fmax(estimate.read, estimate.exchange);
     tile_compute = fmin(tile_compute, estimate.compute);
+    if (rb_job_is_symmetric(plan->job) && plan->rounds == 1)
+        tile_compute = fmin(tile_compute, estimate.compute / (double)rb_plan_passes(plan));
     double overlap_in_tile = plan->holds[RB_B] == RB_HOLD_PANEL ? 1 - 1 / panels : 0;
     double fill = first_load + tile_compute - overlap_in_tile * fmin(first_load, tile_compute);
-    double rest =
-        fmax(fmax(load - first_load, estimate.compute - tile_compute), estimate.write - tile_write);
+    fill = fmax(fill, start.first_transfers + tile_compute);
+    double rest = fmax(fmax(load - first_load, estimate.compute - tile_compute) + summing,
+                       estimate.write - tile_write);
+    /* A triangle's rounds all bring as much, but the early ones have little work to hide it. */
+    if (rb_job_is_symmetric(plan->job) && plan->rounds > 1 && estimate.exchange < 2 * estimate.compute)
+        rest += estimate.exchange * estimate.exchange / (4 * estimate.compute);
+    /* A slow link keeps no core busy. */
+    double copying = estimate.exchange * fmin(1, speeds.link_rate / RB_USUAL_LINK_RATE);
+    double all = estimate.read + copying + estimate.compute + summing + estimate.write;
+    estimate.exchange += summing;
     /* Stages also slow each other: a little with a GPU, and a lot when they share the cores. */
     bool on_host = plan->resources.backend->is_host;
     double contention = on_host ? RB_CONTENTION_ON_HOST : RB_CONTENTION_BESIDE_GPU;
     double fault_rate = fmin(RB_FAULT_RATE_PER_THREAD * plan->resources.threads, rates->memory);
     double allocation = (double)plan->device_bytes / (on_host ? fault_rate : rates->memory);
-    estimate.total = (1 - contention) * (fill + rest + tile_write) + contention * all + allocation;
+    double overlapped = fill + rest + tile_write;
+    estimate.total = overlapped + contention * fmax(0, all - overlapped) + allocation;
     estimate.penalty = penalty_of(plan, first_load, tile_write);
     return estimate;
 }

@@ -9,9 +9,15 @@ typedef struct {
     double most_read_rate, write_rate, link_rate; /* bytes a second, for each rank */
 } rb_speeds;
 
-/* With files in the page cache, and MPI between the ranks of one host. Plans are ranked at these
- * speeds, so that all ranks and all runs choose alike. */
-#define RB_USUAL_SPEEDS ((rb_speeds){1, 1, INFINITY, RB_USUAL_WRITE_RATE, RB_USUAL_LINK_RATE})
+/* Those that plans are ranked at: the cluster's rates where they are known, and otherwise files in
+ * the page cache and MPI between the ranks of one host. */
+rb_speeds rb_speeds_of(const rb_plan *plan);
+
+/* Between ranks that lie within runs of `reach` consecutive ones, and so perhaps on one host. */
+double rb_link_rate(const rb_plan *plan, rb_speeds speeds, int reach);
+
+/* Roughly, for the whole rectangle of the job's rows and columns. */
+double rb_seconds_per_term(const rb_plan *plan);
 
 rb_estimate rb_estimate_at(const rb_plan *plan, rb_speeds speeds);
 

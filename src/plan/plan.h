@@ -1,24 +1,23 @@
 /* How a job is partitioned. A plan is plain data and the same on every rank, so a laptop can print
  * and test the one for 512 ranks.
  *
- * The result is divided into stripes of rows, a stripe into tiles, and the summed dimension into
- * panels. Under the rows split the ranks take one stripe each in every round. Under the inner split
- * they all work on the same tile, each on its own part of the summed dimension. */
+ * The result is divided into stripes of rows and into columns, which meet in tiles, and the summed
+ * dimension into panels. Both are dealt out block-cyclically: in each round every row of the
+ * process grid takes a stripe, and in each pass of a round every column of the grid takes a column.
+ * The layers work on the same tiles, each on its own part of the summed dimension. */
 #pragma once
 
 #include "job/operation.h"
 #include "job/sink.h"
 #include "mpi/placement.h"
-
-typedef enum { RB_SPLIT_AUTO, RB_SPLIT_ROWS, RB_SPLIT_INNER } rb_split;
-
-const char *rb_split_name(rb_split split);
+#include "plan/process_grid.h"
+#include "plan/tuning.h"
 
 /* How much of an input stays on the device. */
 typedef enum {
     RB_HOLD_PANEL,  /* what one step needs */
     RB_HOLD_STRIPE, /* the rows of the current stripe */
-    RB_HOLD_ALL,    /* everything, loaded as it is first needed */
+    RB_HOLD_ALL,    /* all that the rank needs, loaded as it is first needed */
     RB_HOLD_NONE,   /* it is absent, the operation fetches it, or A is part of a B that is held */
 } rb_hold;
 
@@ -32,11 +31,11 @@ struct rb_plan {
     const rb_job *job;
     rb_resources resources;
     int ranks;
-    rb_split split;
+    rb_grid asked, grid;
 
     int64_t rounds, panels;
     rb_tiling stripes, columns; /* the same in a symmetric job */
-    rb_tiling depths;           /* a part for each rank of an inner split; otherwise one part */
+    rb_tiling depths;           /* a part for each layer */
     rb_extent tile;             /* the largest */
     rb_hold holds[RB_INPUTS];
 
@@ -44,7 +43,8 @@ struct rb_plan {
     int own_passes[RB_INPUTS]; /* passes over each input, by all ranks together */
     double own_seconds;        /* on each rank, before its first step */
 
-    int readers; /* threads */
+    int readers;       /* threads */
+    int receive_slots; /* for the pieces on their way from other ranks */
     int64_t read_piece_bytes, write_piece_bytes;
 
     rb_tile_cost tile_cost;
@@ -57,24 +57,29 @@ static inline int64_t rb_plan_budget(const rb_plan *plan) {
     return rb_min(plan->resources.host_bytes, plan->resources.device_bytes);
 }
 
-/* Stripes in one round. */
-static inline int64_t rb_plan_stripes_at_once(const rb_plan *plan) {
-    return plan->split == RB_SPLIT_ROWS ? plan->ranks : 1;
+/* The stripe that a row of the grid takes in a round. The stripes of an upper triangle get shorter,
+ * so odd rounds deal them in reverse, to balance the load. */
+static inline int64_t rb_plan_stripe(const rb_plan *plan, int64_t round, int grid_row) {
+    int rows = plan->grid.rows;
+    return round * rows +
+           (rb_job_is_upper(plan->job) && round % 2 ? rows - 1 - grid_row : grid_row);
 }
 
-/* The stripe that a rank takes in a round. The stripes of an upper triangle get shorter, so odd
- * rounds deal them in reverse, to balance the load. */
-static inline int64_t rb_plan_stripe(const rb_plan *plan, int64_t round, int rank) {
-    int64_t at_once = rb_plan_stripes_at_once(plan), place = rank % at_once;
-    return round * at_once +
-           (rb_job_is_upper(plan->job) && round % 2 ? at_once - 1 - place : place);
+/* The most passes in a round. */
+static inline int64_t rb_plan_passes(const rb_plan *plan) {
+    return rb_ceil_div(plan->columns.parts, plan->grid.cols);
 }
 
 static inline bool rb_plan_sums_across_ranks(const rb_plan *plan) {
-    return plan->split == RB_SPLIT_INNER && plan->ranks > 1;
+    return plan->grid.layers > 1;
 }
 
-/* Whether an inner split deals the panels round-robin, and not as one range for each rank. */
+/* Whether a rank meets every column that its stripes need. */
+static inline bool rb_plan_has_whole_rows(const rb_plan *plan) {
+    return plan->grid.cols == 1 && rb_job_has_whole_rows(plan->job);
+}
+
+/* Whether the layers take the panels round-robin, and not one range each. */
 static inline bool rb_plan_deals_panels(const rb_plan *plan) {
     return rb_plan_sums_across_ranks(plan) && plan->holds[RB_A] == RB_HOLD_PANEL &&
            plan->holds[RB_B] == RB_HOLD_PANEL;
@@ -86,12 +91,15 @@ static inline bool rb_plan_can_stop_in_tile(const rb_plan *plan) {
     return !rb_plan_sums_across_ranks(plan) || rb_plan_deals_panels(plan);
 }
 
-rb_span rb_plan_panel(const rb_plan *plan, int rank, int64_t panel);
+rb_span rb_plan_panel(const rb_plan *plan, int layer, int64_t panel);
 
-/* The columns of tiles that a round visits. A triangle starts or stops at the round's diagonal. */
-rb_span rb_plan_tiles_in_round(const rb_plan *plan, int64_t round);
+/* The passes that a round makes. A triangle starts or stops at the round's diagonal. */
+rb_span rb_plan_passes_in_round(const rb_plan *plan, int64_t round);
 
-/* The passes over each tile's panels: 2 if a first pass finds row statistics. */
+/* The numbers of the columns that some passes of a round deal out. */
+rb_span rb_plan_columns_in(const rb_plan *plan, int64_t round, rb_span passes);
+
+/* The sweeps over each tile's panels: 2 if a first pass finds row statistics. */
 static inline int rb_plan_sweeps(const rb_plan *plan) {
     rb_first_pass pass = plan->job->first_pass;
     if (plan->job->depth.first > 0) return 1; /* a resumed tile has saved row statistics */
@@ -108,15 +116,43 @@ static inline int64_t rb_plan_merging_bytes(const rb_plan *plan) {
     return 4 * plan->write_piece_bytes;
 }
 
+/* The pieces in which the layers pass sums on. Small ones fill the chain sooner. */
+static inline int64_t rb_plan_sum_piece_bytes(const rb_plan *plan, int64_t all_bytes) {
+    int64_t piece = rb_max(all_bytes / 4 / plan->grid.layers, RB_LEAST_SHARED_PIECE_BYTES);
+    return rb_round_down(rb_min(piece, plan->write_piece_bytes), sizeof(rb_sum));
+}
+
 /* How often a tile loads a panel that is not held. */
 static inline int rb_plan_loads_per_tile(const rb_plan *plan) {
     return plan->panels > 1 ? rb_plan_sweeps(plan) : 1;
 }
 
-/* Whether one rank reads each piece of the input and passes it to the others. */
-static inline bool rb_plan_shares(const rb_plan *plan, rb_input input) {
-    return rb_plan_stripes_at_once(plan) > 1 && plan->holds[input] != RB_HOLD_NONE &&
-           (input != RB_A || plan->holds[input] == RB_HOLD_ALL);
+/* The ranks that load the same pieces of an input. One of them reads each, and sends it to the
+ * others. The weights go with B. */
+static inline rb_team rb_plan_team(const rb_plan *plan, rb_input input, int rank) {
+    rb_grid grid = plan->grid;
+    if (input != RB_A) return rb_team_around(rank, grid.cols, grid.rows);
+    return rb_team_around(rank, 1, grid.cols * (plan->holds[RB_A] == RB_HOLD_ALL ? grid.rows : 1));
+}
+
+/* The ranks that add up the same tiles. */
+static inline rb_team rb_plan_summing_team(const rb_plan *plan, int rank) {
+    return rb_team_around(rank, plan->grid.rows * plan->grid.cols, plan->grid.layers);
+}
+
+static inline int rb_plan_sharers(const rb_plan *plan, rb_input input) {
+    return plan->holds[input] == RB_HOLD_NONE ? 1 : rb_plan_team(plan, input, 0).size;
+}
+
+/* A grid column's parts of B are not side by side, so each is held in a window of its own. */
+static inline bool rb_plan_holds_columns_apart(const rb_plan *plan, rb_input input) {
+    return input == RB_B && plan->holds[RB_B] == RB_HOLD_ALL && plan->grid.cols > 1;
+}
+
+/* On the diagonal, a streamed panel of B serves as A's too, unless other ranks wait for A's. */
+static inline bool rb_plan_reuses_b_on_diagonal(const rb_plan *plan) {
+    return rb_job_is_symmetric(plan->job) && plan->holds[RB_A] == RB_HOLD_PANEL &&
+           plan->grid.cols == 1;
 }
 
 /* The rows of an input that the largest tile needs. */
@@ -133,17 +169,15 @@ rb_shape rb_plan_window(const rb_plan *plan, rb_input input);
 int rb_plan_window_slots(const rb_plan *plan, rb_input input);
 
 typedef struct {
-    int64_t read, sent, written;
+    int64_t read, sent, written, received;
 } rb_traffic;
 
 /* Exact byte counts, summed over the ranks. They leave out a list whose length only the run can
  * tell, and the bits that pad a packed input. */
 rb_traffic rb_plan_traffic(const rb_plan *plan);
 
-typedef struct {
-    int64_t rows; /* result rows that the rank works on */
-    rb_span depth;
-    double entries; /* result entries that it computes, each over `depth` */
-} rb_rank_share;
+/* The rows of the result that a rank works on. */
+int64_t rb_plan_rows_of(const rb_plan *plan, int rank);
 
-rb_rank_share rb_plan_share(const rb_plan *plan, int rank);
+/* "rows" or "inner" for the grids that --split names, and otherwise "grid". */
+const char *rb_plan_split_name(const rb_plan *plan);

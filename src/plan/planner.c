@@ -1,28 +1,20 @@
 #include "plan/planner.h"
 
+#include "mpi/exchange.h"
 #include "plan/buffers.h"
 #include "plan/cost_model.h"
+#include "plan/grid_choice.h"
 
-/* As `column_parts`: the columns are divided in the same way as the rows. */
+/* As `passes`: the columns are divided in the same way as the rows. */
 enum { LIKE_STRIPES = 0 };
-
-/* The rows split sends B to every rank; the inner split sends the result instead. */
-static rb_split choose_split(const rb_job *job, int ranks) {
-    if (!job->is_sum || ranks == 1) return RB_SPLIT_ROWS;
-    double row_of_b = (double)job->depth.count * rb_job_stored_bytes(job, RB_B);
-    double column_of_result = (double)(job->rows.count * rb_type_size(job->params.result_type));
-    if (rb_job_is_symmetric(job)) column_of_result /= 2;
-    bool too_few_rows = job->rows.count < ranks && job->depth.count >= ranks;
-    return row_of_b > 2 * column_of_result || too_few_rows ? RB_SPLIT_INNER : RB_SPLIT_ROWS;
-}
 
 static void choose_pieces(rb_plan *plan) {
     const rb_job *job = plan->job;
     int64_t budget = rb_plan_budget(plan);
 
-    int64_t piece =
-        rb_clamp(rb_round_down(budget / RB_PIECES_IN_BUDGET, RB_LEAST_PIECE_BYTES),
-                 RB_LEAST_PIECE_BYTES, plan->ranks > 1 ? RB_SHARED_PIECE_BYTES : RB_PIECE_BYTES);
+    int64_t piece = rb_clamp(rb_round_down(budget / RB_PIECES_IN_BUDGET, RB_LEAST_PIECE_BYTES),
+                             RB_LEAST_PIECE_BYTES,
+                             rb_grid_size(plan->grid) > 1 ? RB_SHARED_PIECE_BYTES : RB_PIECE_BYTES);
     int64_t result_item = rb_type_size(job->params.result_type);
     rb_sink_cost sink = rb_sink_cost_of(job);
     int64_t result_bytes = sink.bytes;
@@ -48,6 +40,7 @@ static void choose_pieces(rb_plan *plan) {
         rb_shape chunk = job->init.source->chunk;
         plan->write_piece_bytes = rb_max(piece, chunk.rows * chunk.cols * result_item);
     }
+    plan->receive_slots = (int)rb_clamp(budget / 16 / plan->read_piece_bytes, 1, RB_MOST_TRANSFERS);
     int64_t affordable = budget / 4 / (RB_READ_SLOTS * plan->read_piece_bytes + scratch_bytes);
     int64_t useful = rb_ceil_div(input_bytes, plan->read_piece_bytes);
     plan->readers =
@@ -76,26 +69,32 @@ static bool is_uneven(rb_tiling tiling) {
            RB_MOST_UNEVENNESS * (double)tiling.whole.count;
 }
 
+/* Parts for `ranks` ranks at a time. Decoding the edge chunks twice is cheaper than waiting for one
+ * busy rank. */
+static rb_tiling dealt_tiling(const rb_plan *plan, rb_span whole, int64_t turns, int ranks,
+                              int64_t chunk) {
+    rb_tiling tiling = tiling_of(plan, whole, turns * ranks, chunk, ranks > 1);
+    return ranks > 1 && is_uneven(tiling) ? tiling_of(plan, whole, turns * ranks, 1, true) : tiling;
+}
+
 /* The chunk shape to align tiles with: 1 along an axis on which the input is never divided. */
 static rb_shape chunk_to_respect(const rb_plan *plan, rb_input input) {
     if (plan->holds[input] == RB_HOLD_NONE) return (rb_shape){1, 1};
     rb_shape chunk = rb_operand_chunk(plan->job->inputs[input]);
-    if (plan->holds[input] == RB_HOLD_ALL) chunk.rows = 1;
-    if (plan->holds[input] != RB_HOLD_PANEL && plan->split == RB_SPLIT_ROWS) chunk.cols = 1;
+    if (plan->holds[input] == RB_HOLD_ALL && !rb_plan_holds_columns_apart(plan, input))
+        chunk.rows = 1;
+    if (plan->holds[input] != RB_HOLD_PANEL && plan->grid.layers == 1) chunk.cols = 1;
     return chunk;
 }
 
-void rb_plan_set_tiles(rb_plan *plan, int64_t column_parts) {
+void rb_plan_set_tiles(rb_plan *plan, int64_t passes) {
     const rb_job *job = plan->job;
     rb_shape a = chunk_to_respect(plan, RB_A), b = chunk_to_respect(plan, RB_B);
-    int64_t at_once = rb_plan_stripes_at_once(plan), depth_parts = plan->ranks / at_once;
-    plan->stripes = tiling_of(plan, job->rows, plan->rounds * at_once, a.rows, at_once > 1);
-    /* Decoding the edge chunks twice is cheaper than waiting for one busy rank. */
-    if (at_once > 1 && is_uneven(plan->stripes))
-        plan->stripes = tiling_of(plan, job->rows, plan->rounds * at_once, 1, true);
-    plan->columns = column_parts == LIKE_STRIPES
+    int64_t depth_parts = plan->grid.layers;
+    plan->stripes = dealt_tiling(plan, job->rows, plan->rounds, plan->grid.rows, a.rows);
+    plan->columns = passes == LIKE_STRIPES
                         ? plan->stripes
-                        : tiling_of(plan, job->cols, column_parts, b.rows, false);
+                        : dealt_tiling(plan, job->cols, passes, plan->grid.cols, b.rows);
     plan->depths = tiling_of(plan, job->depth, depth_parts * plan->panels, rb_max(a.cols, b.cols),
                              depth_parts > 1);
     plan->depths.parts = depth_parts;
@@ -142,9 +141,13 @@ static bool fits(rb_plan *plan) {
     return fits_by(plan, &smaller);
 }
 
+static bool may_keep_a_in_b(const rb_plan *plan) {
+    return rb_job_has_a_in_b(plan->job) && plan->grid.cols == 1;
+}
+
 static bool rereads(const rb_plan *plan) {
     double a = rb_estimate_passes(plan, RB_A), b = rb_estimate_passes(plan, RB_B);
-    return (rb_job_has_a_in_b(plan->job) ? a + b : fmax(a, b)) > 1 ||
+    return (may_keep_a_in_b(plan) ? a + b : fmax(a, b)) > 1 ||
            rb_estimate_passes(plan, RB_WEIGHTS) > 1;
 }
 
@@ -160,27 +163,27 @@ static double score(const rb_plan *plan) {
 }
 
 void rb_plan_consider(rb_plan plan, rb_best_plan *best) {
-    plan.estimate = rb_estimate_at(&plan, RB_USUAL_SPEEDS);
+    plan.estimate = rb_estimate_at(&plan, rb_speeds_of(&plan));
     double own = score(&plan);
     if (!best->found || own < best->score) *best = (rb_best_plan){plan, true, own};
 }
 
-static void consider(rb_plan plan, int64_t column_parts, rb_best_plan *best) {
-    rb_plan_set_tiles(&plan, column_parts);
+static void consider(rb_plan plan, int64_t passes, rb_best_plan *best) {
+    rb_plan_set_tiles(&plan, passes);
     if (kernels_take(&plan) && fits(&plan)) rb_plan_consider(plan, best);
 }
 
-static void consider_holds(rb_plan *plan, int64_t column_parts, rb_best_plan *best) {
+static void consider_holds(rb_plan *plan, int64_t passes, rb_best_plan *best) {
     static const rb_hold for_b[] = {RB_HOLD_ALL, RB_HOLD_PANEL};
     for (int i = 0; i < RB_COUNT(for_b); i++)
         for (rb_hold a = RB_HOLD_PANEL; a <= RB_HOLD_NONE; a++) {
-            bool a_lies_in_b = for_b[i] == RB_HOLD_ALL && rb_job_has_a_in_b(plan->job);
+            bool a_lies_in_b = for_b[i] == RB_HOLD_ALL && may_keep_a_in_b(plan);
             if (a_lies_in_b != (a == RB_HOLD_NONE)) continue;
             plan->holds[RB_A] = a;
             plan->holds[RB_B] = for_b[i];
             plan->holds[RB_WEIGHTS] =
                 plan->job->inputs[RB_WEIGHTS].source ? for_b[i] : RB_HOLD_NONE;
-            consider(*plan, column_parts, best);
+            consider(*plan, passes, best);
         }
 }
 
@@ -189,18 +192,17 @@ int64_t rb_next_part_count(int64_t count, int64_t whole, int64_t least_part) {
     return count & (count - 1) ? count / 3 * 4 : rb_max(2, count / 2 * 3);
 }
 
-static void consider_panels(rb_plan *plan, int64_t column_parts, rb_best_plan *best) {
-    int64_t depth =
-        rb_ceil_div(plan->job->depth.count, plan->split == RB_SPLIT_INNER ? plan->ranks : 1);
+static void consider_panels(rb_plan *plan, int64_t passes, rb_best_plan *best) {
+    int64_t depth = rb_ceil_div(plan->job->depth.count, plan->grid.layers);
     for (plan->panels = 1; plan->panels;
          plan->panels = rb_next_part_count(plan->panels, depth, RB_LEAST_DEPTH))
-        consider_holds(plan, column_parts, best);
+        consider_holds(plan, passes, best);
 }
 
-static bool search(rb_plan *plan) {
+static bool search_tiles(rb_plan *plan) {
     const rb_job *job = plan->job;
     choose_pieces(plan);
-    int64_t rows = rb_ceil_div(job->rows.count, rb_plan_stripes_at_once(plan));
+    int64_t rows = rb_ceil_div(job->rows.count, plan->grid.rows);
     int64_t least_rows =
         rb_sink_cost_of(job).state_row_bytes > RB_LARGE_ROW_STATE_BYTES ? 1 : RB_LEAST_TILE_SIDE;
     bool mirrors = job->halves_diagonal && rb_same_span(job->rows, job->cols);
@@ -210,13 +212,28 @@ static bool search(rb_plan *plan) {
          candidate.rounds = rb_next_part_count(candidate.rounds, rows, least_rows)) {
         if (rb_job_is_symmetric(job) || mirrors) consider_panels(&candidate, LIKE_STRIPES, &best);
         for (int64_t parts = 1; parts && !rb_job_is_symmetric(job);
-             parts = rb_next_part_count(parts, job->cols.count, RB_LEAST_TILE_SIDE))
+             parts = rb_next_part_count(parts, rb_ceil_div(job->cols.count, plan->grid.cols),
+                                        RB_LEAST_TILE_SIDE))
             consider_panels(&candidate, parts, &best);
     }
     if (!best.found || (job->operation->replan && !job->operation->replan(&best.plan)))
         return false;
     *plan = best.plan;
     return true;
+}
+
+static bool search(rb_plan *plan) {
+    rb_grid grids[RB_MOST_GRIDS];
+    rb_best_plan best = {0};
+    for (int at = 0, count = rb_grids_to_try(plan, grids); at < count; at++) {
+        rb_plan candidate = *plan;
+        candidate.grid = grids[at];
+        if (!search_tiles(&candidate)) continue;
+        double own = score(&candidate) + at * RB_NEGLIGIBLE_SECONDS;
+        if (!best.found || own < best.score) best = (rb_best_plan){candidate, true, own};
+    }
+    if (best.found) *plan = best.plan;
+    return best.found;
 }
 
 static bool works_with(rb_plan plan, int64_t bytes) {
@@ -244,12 +261,14 @@ static rb_status refuse(const rb_plan *plan) {
                    rb_bytes_text(budget).text, enough);
 }
 
-rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ranks, rb_split split,
+rb_status rb_plan_make(const rb_job *job, const rb_resources *resources, int ranks, rb_grid asked,
                        rb_plan *plan) {
-    *plan = (rb_plan){.job = job,
-                      .resources = *resources,
-                      .ranks = ranks,
-                      .split = split == RB_SPLIT_AUTO ? choose_split(job, ranks) : split};
+    *plan = (rb_plan){job, *resources, ranks, asked};
+    if (rb_grid_size(asked) > ranks)
+        return rb_fail_usage(
+            job->ctx,
+            "--grid %s takes %d ranks, but there %s %d; start more, or give a smaller grid",
+            rb_grid_text(asked).text, rb_grid_size(asked), ranks == 1 ? "is" : "are", ranks);
     if (!search(plan)) return refuse(plan);
     if (job->rows.count == 0 || (job->n == 0 && rb_sink_cost_of(job).bytes == 0)) plan->rounds = 0;
     return RB_OK;

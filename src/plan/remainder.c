@@ -6,11 +6,6 @@ static rb_span between(int64_t first, int64_t end) {
     return (rb_span){first, rb_max(0, end - first)};
 }
 
-/* The first index of a part, or the end of the whole for a part past the last. */
-static int64_t start_of(rb_tiling grid, int64_t part) {
-    return part < grid.parts ? rb_tiling_part(grid, part).first : rb_end(grid.whole);
-}
-
 static rb_status add(const rb_job *job, rb_block block, int64_t summed, rb_tasks *tasks) {
     if (rb_job_is_upper(job))
         block.cols = rb_overlap(block.cols, (rb_span){block.rows.first, job->n});
@@ -31,7 +26,7 @@ static rb_status add_rows_from(const rb_job *job, int64_t first, rb_tasks *tasks
 static rb_status add_rest_of_round(const rb_plan *plan, rb_span stripes, rb_span rows, int64_t next,
                                    rb_tasks *tasks) {
     const rb_job *job = plan->job;
-    int64_t left = start_of(plan->columns, next), summed = job->depth.first;
+    int64_t left = rb_tiling_part(plan->columns, next).first, summed = job->depth.first;
     if (!rb_job_is_symmetric(job))
         return add(job, (rb_block){rows, between(left, rb_end(job->cols))}, summed, tasks);
 
@@ -46,26 +41,32 @@ static rb_status add_rest_of_round(const rb_plan *plan, rb_span stripes, rb_span
     return RB_OK;
 }
 
-static rb_status add_open_tiles(const rb_plan *plan, rb_span stripes, rb_span rows, rb_position at,
-                                rb_tasks *tasks) {
-    int64_t summed = rb_plan_panel(plan, 0, at.panel).first;
-    if (!rb_job_is_symmetric(plan->job) || at.column < stripes.first)
-        return add(plan->job, (rb_block){rows, rb_tiling_part(plan->columns, at.column)}, summed,
-                   tasks);
-    for (int64_t stripe = stripes.first; stripe < rb_end(stripes); stripe++)
-        RB_TRY(add(plan->job, rb_tile_at(plan, stripe, at.column), summed, tasks));
+static rb_status add_open_tiles(const rb_plan *plan, rb_span stripes, rb_span columns,
+                                int64_t panel, rb_tasks *tasks) {
+    int64_t summed = rb_plan_panel(plan, 0, panel).first;
+    /* Where the round's own stripes meet, each tile is a part of a square. */
+    rb_span meeting = rb_overlap(columns, stripes);
+    if (!rb_job_is_symmetric(plan->job)) meeting.count = 0;
+    columns.count -= meeting.count;
+    RB_TRY(add(plan->job,
+               (rb_block){rb_tiling_parts(plan->stripes, stripes),
+                          rb_tiling_parts(plan->columns, columns)},
+               summed, tasks));
+    for (int64_t column = meeting.first; column < rb_end(meeting); column++)
+        for (int64_t stripe = stripes.first; stripe < rb_end(stripes); stripe++)
+            RB_TRY(add(plan->job, rb_tile_at(plan, stripe, column), summed, tasks));
     return RB_OK;
 }
 
 rb_status rb_remainder(const rb_plan *plan, rb_position position, rb_tasks *tasks) {
-    int64_t at_once = rb_plan_stripes_at_once(plan);
-    rb_span stripes = {position.round * at_once, at_once};
-    rb_span rows =
-        between(start_of(plan->stripes, stripes.first), start_of(plan->stripes, rb_end(stripes)));
+    rb_span stripes = {position.round * plan->grid.rows, plan->grid.rows};
+    rb_span rows = rb_tiling_parts(plan->stripes, stripes);
     if (position.step == position.round_start) return add_rows_from(plan->job, rows.first, tasks);
+    rb_span open = rb_plan_columns_in(plan, position.round, (rb_span){position.pass, 1});
     RB_TRY(add_rows_from(plan->job, rb_end(rows), tasks));
-    RB_TRY(add_rest_of_round(plan, stripes, rows, position.column + (position.panel > 0), tasks));
-    return position.panel > 0 ? add_open_tiles(plan, stripes, rows, position, tasks) : RB_OK;
+    RB_TRY(add_rest_of_round(plan, stripes, rows, position.panel > 0 ? rb_end(open) : open.first,
+                             tasks));
+    return position.panel > 0 ? add_open_tiles(plan, stripes, open, position.panel, tasks) : RB_OK;
 }
 
 rb_job rb_job_for_task(const rb_job *whole, rb_task task) {

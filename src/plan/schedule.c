@@ -2,12 +2,12 @@
 
 static void start_round(rb_schedule *schedule) {
     if (schedule->round == schedule->plan->rounds) return;
-    schedule->columns = rb_plan_tiles_in_round(schedule->plan, schedule->round);
-    schedule->column = schedule->columns.first;
+    schedule->passes = rb_plan_passes_in_round(schedule->plan, schedule->round);
+    schedule->pass = schedule->passes.first;
 }
 
 rb_schedule rb_schedule_of(const rb_plan *plan, int rank) {
-    rb_schedule schedule = {.plan = plan, .rank = rank};
+    rb_schedule schedule = {.plan = plan, .rank = rank, .own = rb_coordinates_of(plan->grid, rank)};
     for (rb_input input = 0; input < RB_INPUTS; input++)
         schedule.windows[input] = (struct rb_window_state){.key = -1, .slot = -1};
     start_round(&schedule);
@@ -24,7 +24,7 @@ rb_span rb_stripe_half(const rb_plan *plan, int64_t stripe, int half) {
  * A job that needs only the upper triangle leaves out the columns that hold none of it. */
 rb_block rb_tile_at(const rb_plan *plan, int64_t stripe, int64_t column) {
     rb_block tile = {rb_tiling_part(plan->stripes, stripe), rb_tiling_part(plan->columns, column)};
-    int64_t at_once = rb_plan_stripes_at_once(plan);
+    int64_t at_once = plan->grid.rows;
     if (rb_job_is_upper(plan->job))
         tile.cols = rb_overlap(
             tile.cols,
@@ -36,7 +36,7 @@ rb_block rb_tile_at(const rb_plan *plan, int64_t stripe, int64_t column) {
 }
 
 static rb_span own_depth(const rb_schedule *schedule) {
-    return rb_tiling_part(schedule->plan->depths, schedule->rank % schedule->plan->depths.parts);
+    return rb_tiling_part(schedule->plan->depths, schedule->own.layer);
 }
 
 /* `need` is what the step uses. An input that is held whole is loaded up to row `horizon`, which
@@ -73,17 +73,31 @@ static rb_panel_place place_panel(rb_schedule *schedule, rb_input input, rb_bloc
     return place;
 }
 
+/* A column is loaded whole, in the first round that reaches it. */
+static rb_panel_place place_column(rb_schedule *schedule, rb_span column) {
+    int64_t *loaded_to = &schedule->windows[RB_B].loaded_to;
+    rb_span depth =
+        rb_overlap(own_depth(schedule), (rb_span){0, rb_job_width(schedule->plan->job, RB_B)});
+    rb_panel_place place = {RB_B, (int)schedule->pass, {column, depth}};
+    if (column.count == 0 || column.first < *loaded_to) return place;
+    place.fresh = place.window;
+    *loaded_to = rb_end(column);
+    return place;
+}
+
 static void find_places(rb_schedule *schedule, rb_step *step) {
     const rb_plan *plan = schedule->plan;
-    int64_t last_stripe = (schedule->round + 1) * rb_plan_stripes_at_once(plan) - 1;
+    int64_t last_stripe = (schedule->round + 1) * plan->grid.rows - 1;
     int64_t round_end = rb_end(rb_tiling_part(plan->stripes, last_stripe));
     rb_block a = {step->stripe, step->depth}, b = {step->column, step->depth};
 
     bool b_holds_a = plan->holds[RB_A] == RB_HOLD_NONE;
-    if (plan->holds[RB_B] != RB_HOLD_NONE)
+    if (rb_plan_holds_columns_apart(plan, RB_B))
+        step->places[RB_B] = place_column(schedule, step->column);
+    else if (plan->holds[RB_B] != RB_HOLD_NONE)
         step->places[RB_B] =
             place_panel(schedule, RB_B, b, rb_max(rb_end(b.rows), b_holds_a ? round_end : 0));
-    if (b_holds_a || (step->diagonal && plan->holds[RB_A] == RB_HOLD_PANEL)) {
+    if (b_holds_a || (step->diagonal && rb_plan_reuses_b_on_diagonal(plan))) {
         step->places[RB_A] = step->places[RB_B];
         step->places[RB_A].fresh = (rb_block){0};
     } else {
@@ -102,33 +116,44 @@ static void advance(rb_schedule *schedule) {
     if (++schedule->sweep < rb_plan_sweeps(plan)) return;
     schedule->sweep = 0;
     schedule->tile_number++;
-    if (++schedule->column < rb_end(schedule->columns)) return;
+    if (++schedule->pass < rb_end(schedule->passes)) return;
     schedule->round++;
     start_round(schedule);
+}
+
+/* The last pass of a round may have no column left for a rank. */
+static void find_work(rb_schedule *schedule, rb_step *step) {
+    const rb_plan *plan = schedule->plan;
+    rb_coordinates own = schedule->own;
+    rb_span columns = rb_plan_columns_in(plan, schedule->round, (rb_span){schedule->pass, 1});
+    int64_t stripe = rb_plan_stripe(plan, schedule->round, own.row),
+            column = columns.first + own.col;
+    step->stripe = rb_tiling_part(plan->stripes, stripe);
+    step->column = rb_tiling_parts(plan->columns, (rb_span){column, own.col < columns.count});
+    step->tile = step->column.count ? rb_tile_at(plan, stripe, column)
+                                    : (rb_block){step->stripe, step->column};
+    step->leads_stripe = step->in_first_tile && own.col == 0;
+    step->depth = rb_plan_panel(plan, own.layer, schedule->panel);
+    step->diagonal = rb_job_is_symmetric(plan->job) && stripe == column;
+    step->writer = rb_team_rank(rb_plan_summing_team(plan, schedule->rank), schedule->tile_number);
+    find_places(schedule, step);
 }
 
 bool rb_schedule_next(rb_schedule *schedule, rb_step *step) {
     const rb_plan *plan = schedule->plan;
     if (schedule->round == plan->rounds) return false;
-    int64_t stripe = rb_plan_stripe(plan, schedule->round, schedule->rank);
     *step = (rb_step){
         .index = schedule->index,
         .round = schedule->round,
-        .tile = rb_tile_at(plan, stripe, schedule->column),
-        .stripe = rb_tiling_part(plan->stripes, stripe),
-        .column = rb_tiling_part(plan->columns, schedule->column),
-        .in_first_tile = schedule->column == schedule->columns.first,
-        .in_last_tile = schedule->column + 1 == rb_end(schedule->columns),
-        .depth = rb_plan_panel(plan, schedule->rank, schedule->panel),
+        .in_first_tile = schedule->pass == schedule->passes.first,
+        .in_last_tile = schedule->pass + 1 == rb_end(schedule->passes),
         .is_first_pass = schedule->sweep + 1 < rb_plan_sweeps(plan),
         .opens = schedule->panel == 0,
         .first = schedule->panel == 0 && plan->job->depth.first == 0,
         .last = schedule->panel + 1 == plan->panels,
-        .diagonal = rb_job_is_symmetric(plan->job) && stripe == schedule->column,
-        .writer = plan->split == RB_SPLIT_ROWS ? schedule->rank
-                                               : (int)(schedule->tile_number % plan->ranks),
+        .writer = schedule->rank,
     };
-    find_places(schedule, step);
+    if (!schedule->own.is_idle) find_work(schedule, step);
     advance(schedule);
     return true;
 }
@@ -137,16 +162,16 @@ rb_position rb_position_at(const rb_plan *plan, int64_t step) {
     rb_position at = {.step = step};
     int64_t per_tile = plan->panels * rb_plan_sweeps(plan);
     for (; at.round < plan->rounds; at.round++) {
-        rb_span columns = rb_plan_tiles_in_round(plan, at.round);
+        rb_span passes = rb_plan_passes_in_round(plan, at.round);
         int64_t tiles = (step - at.round_start) / per_tile;
-        if (tiles < columns.count) {
-            at.column = columns.first + tiles;
+        if (tiles < passes.count) {
+            at.pass = passes.first + tiles;
             at.tile_start = at.round_start + tiles * per_tile;
             at.panel = (step - at.tile_start) % plan->panels;
             at.is_first_pass = step - at.tile_start < per_tile - plan->panels;
             break;
         }
-        at.round_start += columns.count * per_tile;
+        at.round_start += passes.count * per_tile;
     }
     return at;
 }

@@ -18,7 +18,8 @@ struct rb_step {
     int64_t index, round;
     rb_block tile;          /* of the result; empty when the rank only helps with reading */
     rb_span stripe, column; /* the rows and columns that the tile lies in */
-    bool in_first_tile, in_last_tile; /* of the stripe */
+    bool in_first_tile, in_last_tile; /* of those that this rank has of the stripe */
+    bool leads_stripe;                /* the first tile, in the first column of the grid */
     rb_span depth;
     bool is_first_pass; /* the step only computes row statistics */
     bool opens, last;   /* it is the first, or the last, panel of its sweep */
@@ -31,8 +32,9 @@ struct rb_step {
 typedef struct {
     const rb_plan *plan;
     int rank;
-    int64_t index, round, column, tile_number, panel;
-    rb_span columns; /* of this round */
+    rb_coordinates own;
+    int64_t index, round, pass, tile_number, panel;
+    rb_span passes; /* of this round */
     int sweep;
     struct rb_window_state {
         int64_t key; /* changes when the window does */
@@ -49,7 +51,7 @@ bool rb_schedule_next(rb_schedule *schedule, rb_step *step);
 
 /* Where every rank is after `step` steps. Past the last step, `round` is the plan's `rounds`. */
 typedef struct {
-    int64_t step, round, column, panel;
+    int64_t step, round, pass, panel;
     bool is_first_pass;
     int64_t round_start, tile_start; /* as steps */
 } rb_position;

@@ -22,10 +22,20 @@
 /* Hosts and ranks. */
 #define RB_FAULT_RATE_PER_THREAD      1.5e9         /* measured: touching new memory */
 #define RB_USUAL_LINK_RATE            5e9           /* measured: MPI within a host */
+#define RB_NVLINK_RATE                396e9         /* published, between H100s on one host */
+#define RB_TRANSFER_SECONDS           100e-6        /* a guess: two threads wake for each transfer */
+#define RB_CROWDED_LINK_FACTOR        2.0           /* on the mock cluster: sums beside inputs */
 #define RB_MPI_START_SECONDS          0.3           /* measured: Open MPI on one host */
 #define RB_NCCL_WORTHWHILE_BYTES      (2 * RB_GIB)  /* what MPI moves while NCCL starts */
 #define RB_CONTENTION_ON_HOST         0.8           /* fitted: stages that share the cores */
 #define RB_CONTENTION_BESIDE_GPU      0.05          /* fitted */
+
+/* The choice of a grid. */
+#define RB_MOST_IDLE_SHARE            (1.0 / 7)     /* a choice: seven ranks may work as 3 x 2 */
+#define RB_MOST_EXTRA_TRAFFIC         1.205         /* a choice: others want the network too */
+#define RB_NEGLIGIBLE_SECONDS         200e-6        /* a choice: for less, take the simpler grid */
+#define RB_TYPICAL_TILE_SIDE          8192          /* at which a kernel's rate is taken */
+#define RB_GRIDS_TO_PLAN              3             /* a choice: each takes a search for tiles */
 
 /* Tiles and pieces. */
 #define RB_LEAST_TILE_SIDE            32            /* with less, a job would never end */
@@ -33,6 +43,7 @@
 #define RB_LEAST_PIECE_BYTES          4096          /* a page */
 #define RB_PIECE_BYTES                (2 * RB_MIB)  /* measured: it stays in the cache */
 #define RB_SHARED_PIECE_BYTES         (8 * RB_MIB)  /* measured: each exchange has a fixed cost */
+#define RB_LEAST_SHARED_PIECE_BYTES   (32 * RB_KIB) /* likewise */
 #define RB_PIECES_IN_BUDGET           64            /* a choice, which leaves the memory to tiles */
 #define RB_LARGE_ROW_STATE_BYTES      1024          /* beyond it, a stripe may be one row */
 #define RB_MOST_UNEVENNESS            1.07          /* a choice: the largest stripe over the mean */

@@ -58,12 +58,15 @@ static rb_status close_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile_
     if (!step->in_last_tile || step->stripe.count == 0) return RB_OK;
     RB_TRY(add_stripe(pipeline, &pipeline->tally.total));
     if (!rb_job_has_whole_rows(pipeline->job)) return RB_OK;
+    int parts = pipeline->plan->grid.cols; /* whose ranks must all draw the same rows */
+    uint64_t key = parts > 1 ? (uint64_t)step->stripe.first : (uint64_t)(rb_now() * 1e9);
     sample->rows_seen += step->stripe.count;
     for (int at = 0; at < RB_SAMPLED_ROWS; at++) {
-        int64_t row = (int64_t)(rb_random((uint64_t)(rb_now() * 1e9), at) % sample->rows_seen);
+        int64_t row = (int64_t)(rb_random(key, at) % sample->rows_seen);
         if (row >= step->stripe.count) continue;
         sample->rows[at] = step->stripe.first + row;
         sample->totals[at] = self->counts.on_host[row];
+        sample->parts[at] = parts;
     }
     return RB_OK;
 }

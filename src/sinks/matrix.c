@@ -22,7 +22,7 @@ rb_sink_cost rb_matrix_cost(const rb_job *job) {
 /* One tile is written while the next is computed, and a mirror block needs a third. */
 void *rb_matrix_lay_out(const rb_plan *plan, rb_arenas *from, rb_slots *outgoing) {
     const rb_job *job = plan->job;
-    int slots = plan->rounds * plan->columns.parts > 1 ? 2 : 1;
+    int slots = plan->rounds * rb_plan_passes(plan) > 1 ? 2 : 1;
     if (job->domain == RB_MIRRORED || (rb_job_is_symmetric(job) && slots > 1)) slots = 3;
     *outgoing =
         rb_arena_slots(&from->device, slots,

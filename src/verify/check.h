@@ -19,7 +19,7 @@ struct rb_check {
     const rb_job *job;
     const rb_store *store;
     const rb_result *result;
-    const rb_row_sample *sample; /* this rank's, of a total */
+    rb_row_sample *sample; /* this rank's, of a total */
     const rb_resources *resources;
     uint64_t key; /* of this run's random numbers */
     rb_verdict verdict;

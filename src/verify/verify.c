@@ -4,6 +4,7 @@
 #include "base/context.h"
 #include "base/random.h"
 
+#include <stdlib.h>
 #include <time.h>
 
 rb_status rb_check_result(rb_check *check) {
@@ -16,9 +17,29 @@ rb_status rb_check_result(rb_check *check) {
                           (is_sink_s ? job->sink->verify : job->operation->verify)(check));
 }
 
+/* Adds up the parts that the ranks have of each sampled row. The sample is dropped if some are
+ * missing, as after a resumed run on several grids. */
+static rb_status complete_sample(const rb_world *world, rb_row_sample *sample) {
+    rb_row_sample *all;
+    rb_status status = rb_world_gather(world, RB_ALL_RANKS, sample, sizeof *sample, (void **)&all);
+    for (int at = 0; at < RB_SAMPLED_ROWS && status == RB_OK; at++) {
+        int64_t missing = sample->parts[at];
+        sample->totals[at] = 0;
+        for (const rb_row_sample *each = all; each < all + world->size; each++) {
+            if (each->parts[at] == 0 || each->rows[at] != sample->rows[at]) continue;
+            sample->totals[at] += each->totals[at];
+            missing--;
+        }
+        if (missing != 0) sample->rows_seen = 0;
+    }
+    free(all);
+    return status;
+}
+
 rb_status rb_verify(rb_check *check) {
     const rb_job *job = check->job;
     double started = rb_now();
+    if (check->result->count == 0) RB_TRY(complete_sample(check->world, check->sample));
     rb_status status = rb_check_result(check);
     if (status == RB_ERROR_VERIFY)
         rb_set_message(check->job->ctx,

@@ -38,7 +38,7 @@ static rb_method planned(rb_rates rates, const rb_kernel *kernel, rb_type a_type
     gpu.is_host = false;
     rb_resources resources = {&gpu, rates, 16, 64 * RB_GIB, 64 * RB_GIB};
     rb_plan plan;
-    CHECK(rb_plan_make(&job, &resources, 1, RB_SPLIT_AUTO, &plan) == RB_OK);
+    CHECK(rb_plan_make(&job, &resources, 1, RB_ANY_GRID, &plan) == RB_OK);
     return plan.tile_cost.method;
 }
 

@@ -40,7 +40,7 @@ static void compute(rb_context *ctx, request asked, const rb_named_matrix *opera
     rb_plan plan;
     CHECK(rb_backend_cpu.open(&device) == RB_OK);
     CHECK(open_job(ctx, asked.multiplies, "X", operands, &job) == RB_OK);
-    CHECK(rb_plan_make(&job, &resources, 1, RB_SPLIT_ROWS, &plan) == RB_OK);
+    CHECK(rb_plan_make(&job, &resources, 1, RB_ROWS_GRID, &plan) == RB_OK);
     rb_result result = rb_result_of(&job, 0);
     double *got = calloc(1, rb_memory_store_lay_out(&result));
     rb_memory_store store = rb_memory_store_at(ctx, got, NULL);

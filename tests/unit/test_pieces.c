@@ -15,11 +15,11 @@ static void parts_tile_their_span(void) {
     }
     CHECK(next == rb_end(grid.whole));
 
-    int64_t step = draw(1, 6), first = draw(0, step - 1), total = 0;
-    grid.parts *= step;
-    for (int64_t index = first; index < grid.parts; index += step)
+    rb_span parts = {draw(0, 35), draw(0, 35)};
+    int64_t total = 0;
+    for (int64_t index = parts.first; index < rb_min(rb_end(parts), grid.parts); index++)
         total += rb_tiling_part(grid, index).count;
-    CHECK(rb_tiling_every(grid, first, step) == total);
+    CHECK(rb_tiling_parts(grid, parts).count == total);
 }
 
 static void pieces_cover_a_block_and_split_no_chunk(void) {

@@ -3,6 +3,7 @@
 
 #include "ops/outer/kernel.h"
 #include "ops/pairwise/kernel.h"
+#include "plan/deliveries.h"
 #include "plan/planner.h"
 #include "plan/remainder.h"
 #include "sinks/table.h"
@@ -77,7 +78,14 @@ static bool contains(rb_block outer, rb_block inner) {
     return rb_cells(rb_block_overlap(outer, inner)) == rb_cells(inner);
 }
 
-enum { MOST_SIDE = 200 };
+static rb_grid random_grid(const rb_job *job, int ranks) {
+    int layers = job->is_sum ? (int)draw(1, draw(0, 1) ? ranks : 1) : 1;
+    int cols = (int)draw(1, ranks / layers), rows = ranks / layers / cols;
+    return draw(0, 3) ? (rb_grid){draw(0, 3) ? rows : (int)draw(1, rows), cols, layers}
+                      : RB_ANY_GRID;
+}
+
+enum { MOST_SIDE = 200, MOST_RANKS = 12 };
 
 typedef struct {
     int64_t terms[MOST_SIDE][MOST_SIDE];
@@ -92,7 +100,7 @@ typedef struct {
 
 /* What a step reads has been loaded, and nothing is loaded over what a step still needs. */
 static void check_place(const rb_plan *plan, const rb_step *step, rb_input input,
-                        slot_state (*slots)[2]) {
+                        slot_state (*slots)[MOST_SIDE]) {
     const rb_panel_place *place = &step->places[input];
     slot_state *slot = &slots[place->holder][place->slot];
     rb_shape room = rb_plan_window(plan, place->holder);
@@ -126,10 +134,11 @@ static void enter_tile(const rb_plan *plan, int rank, const rb_step *step, accou
     if (step->last && !writes) book->bytes.sent += rb_cells(step->tile) * 8;
 }
 
-/* Returns a hash of the shared loads, which all ranks must agree on. */
-static uint64_t walk_rank(const rb_plan *plan, int rank, int64_t steps, account *book) {
-    slot_state slots[RB_INPUTS][2] = {0};
-    uint64_t shared_loads = 0;
+/* `loads` gets a hash of what the rank loads of each input. */
+static void walk_rank(const rb_plan *plan, int rank, int64_t steps, account *book,
+                      uint64_t *loads) {
+
+    slot_state slots[RB_INPUTS][MOST_SIDE] = {0};
     rb_schedule schedule = rb_schedule_of(plan, rank);
     for (rb_step step; rb_schedule_next(&schedule, &step) && step.index < steps;) {
         const rb_input order[] = {RB_B, RB_A, RB_WEIGHTS};
@@ -137,14 +146,13 @@ static uint64_t walk_rank(const rb_plan *plan, int rank, int64_t steps, account 
             check_place(plan, &step, order[i], slots);
             rb_block fresh = step.places[order[i]].fresh;
             int64_t bytes = rb_cells(fresh) * rb_job_item_bytes(plan->job, order[i]);
-            bool shared = rb_plan_shares(plan, order[i]);
-            *(shared && rank > 0 ? &book->bytes.sent : &book->bytes.read) += bytes;
-            if (shared && bytes)
-                shared_loads = rb_random(shared_loads + fresh.rows.first, bytes + step.index);
+            *(rb_plan_team(plan, order[i], rank).own ? &book->bytes.sent : &book->bytes.read) +=
+                bytes;
+            if (bytes)
+                loads[order[i]] = rb_random(loads[order[i]] + fresh.rows.first, bytes + step.index);
         }
         if (!step.is_first_pass) enter_tile(plan, rank, &step, book);
     }
-    return shared_loads;
 }
 
 /* Walks the plan to its end, or at times to a random place, which leaves tasks. */
@@ -155,14 +163,76 @@ static void walk_plan(const rb_plan *plan, bool may_stop, account *book, rb_task
         (at.is_first_pass || at.panel == 0 || !rb_plan_can_stop_in_tile(plan)))
         at = rb_position_at(plan, at.tile_start);
     book->bytes = (rb_traffic){0};
-    uint64_t shared_loads = walk_rank(plan, 0, at.step, book);
-    for (int rank = 1; rank < plan->ranks; rank++)
-        CHECK(walk_rank(plan, rank, at.step, book) == shared_loads);
+    uint64_t loads[MOST_RANKS][RB_INPUTS] = {0};
+    for (int rank = 0; rank < rb_grid_size(plan->grid); rank++) {
+        walk_rank(plan, rank, at.step, book, loads[rank]);
+        for (rb_input input = 0; input < RB_INPUTS; input++)
+            CHECK(loads[rank][input] == loads[rb_plan_team(plan, input, rank).first][input]);
+    }
     rb_traffic foreseen = rb_plan_traffic(plan);
     if (at.round < plan->rounds)
         CHECK(rb_remainder(plan, at, tasks) == RB_OK);
     else
         CHECK(foreseen.read == book->bytes.read && foreseen.sent == book->bytes.sent);
+}
+
+typedef struct {
+    rb_deliveries all;
+    rb_delivery shift;
+    bool is_done, has_sent, has_received;
+} walker;
+
+static void next_shift(walker *self, rb_traffic *bytes) {
+    do {
+        self->is_done = !rb_deliveries_next(&self->all, &self->shift);
+        if (self->is_done || self->shift.kind == RB_END_OF_STEP) continue;
+        const rb_plan *plan = self->all.schedule.plan;
+        int64_t item_bytes = rb_job_item_bytes(plan->job, self->shift.place->holder);
+        CHECK(rb_cells(self->shift.own) * item_bytes <= plan->read_piece_bytes);
+        *(self->shift.kind == RB_SHIFT ? &bytes->sent : &bytes->read) +=
+            rb_cells(self->shift.own) * item_bytes;
+    } while (!self->is_done && self->shift.kind != RB_SHIFT);
+    self->has_sent = rb_cells(self->shift.own) == 0;
+    self->has_received = rb_cells(self->shift.received) == 0;
+}
+
+/* Plays all ranks' transfers under the strictest transport: one at a time, with no buffering. A
+ * send and its receive pair up in one way only, so if one order of arrival ends, all do. Returns
+ * the most bytes that reach a rank. */
+static int64_t check_deliveries(const rb_plan *plan) {
+    walker *ranks = calloc(plan->ranks, sizeof *ranks);
+    int64_t *received = calloc(plan->ranks, sizeof *received), most = 0;
+    rb_traffic bytes = {0};
+    for (int rank = 0; rank < plan->ranks; rank++) {
+        ranks[rank].all = rb_deliveries_of(plan, rank);
+        next_shift(&ranks[rank], &bytes);
+    }
+    for (bool has_moved = true; has_moved;) {
+        has_moved = false;
+        for (int rank = 0; rank < plan->ranks; rank++) {
+            walker *own = &ranks[rank], *peer = &ranks[own->shift.to];
+            if (own->is_done) continue;
+            if (!own->has_sent && !peer->is_done && !peer->has_received &&
+                peer->shift.from == rank) {
+                CHECK(memcmp(&own->shift.own, &peer->shift.received, sizeof(rb_block)) == 0);
+                CHECK(own->all.step.index == peer->all.step.index &&
+                      own->all.input == peer->all.input);
+                received[own->shift.to] +=
+                    rb_cells(own->shift.own) * rb_job_item_bytes(plan->job, own->all.input);
+                most = rb_max(most, received[own->shift.to]);
+                own->has_sent = peer->has_received = has_moved = true;
+            }
+            if (!own->has_sent || !own->has_received) continue;
+            next_shift(own, &bytes);
+            has_moved = true;
+        }
+    }
+    for (int rank = 0; rank < plan->ranks; rank++) CHECK(ranks[rank].is_done);
+    rb_traffic foreseen = rb_plan_traffic(plan);
+    CHECK(bytes.read == foreseen.read && (plan->grid.layers > 1 || bytes.sent == foreseen.sent));
+    free(ranks);
+    free(received);
+    return most;
 }
 
 static int tasks_with_sums;
@@ -178,8 +248,8 @@ static void check_plan(const rb_plan *plan) {
         rb_job part = rb_job_for_task(job, tasks.items[--tasks.count]);
         rb_resources resources = resources_of(INT64_C(1200000) << draw(0, 1));
         rb_plan next;
-        CHECK(rb_plan_make(&part, &resources, (int)draw(1, 5),
-                           (rb_split)draw(0, job->is_sum ? 2 : 1), &next) == RB_OK);
+        int ranks = (int)draw(1, 8);
+        CHECK(rb_plan_make(&part, &resources, ranks, random_grid(job, ranks), &next) == RB_OK);
         tasks_with_sums += part.depth.first > 0;
         walk_plan(&next, sub_jobs < 6 && draw(0, 1), &book, &tasks);
     }
@@ -211,13 +281,14 @@ static void random_jobs_do_each_term_once(void) {
         if (kind == 2 && draw(0, 1)) made.job.first_pass = RB_FIRST_PASS_IF_PANELS;
         rb_resources resources = resources_of(INT64_C(150000) << draw(0, 6));
         rb_plan plan;
-        if (rb_plan_make(&made.job, &resources, (int)draw(1, 7),
-                         (rb_split)draw(0, made.job.is_sum ? 2 : 1), &plan)) {
+        int ranks = (int)draw(1, MOST_RANKS);
+        if (rb_plan_make(&made.job, &resources, ranks, random_grid(&made.job, ranks), &plan)) {
             CHECK(strstr(rb_message(test_context()).text, "the least that will do") != NULL);
             continue;
         }
         CHECK(plan.host_bytes <= resources.host_bytes);
         check_plan(&plan);
+        check_deliveries(&plan);
         holds_seen[plan.holds[RB_A]]++;
         with_panels += plan.panels > 1;
     }
@@ -243,12 +314,12 @@ static void symmetric_work_is_shared_evenly(void) {
             if (draw(0, 1)) made.sources[RB_A].chunk = (rb_shape){391, 782}; /* as h5py chooses */
             rb_resources resources = resources_of(draw(1, 64) * RB_GIB);
             rb_plan plan;
-            CHECK(rb_plan_make(&made.job, &resources, ranks, RB_SPLIT_AUTO, &plan) == RB_OK);
-            double mean = (double)sizes[i] * (double)sizes[i] / 2 / ranks;
+            CHECK(rb_plan_make(&made.job, &resources, ranks, RB_ANY_GRID, &plan) == RB_OK);
+            double mean = (double)sizes[i] * (double)sizes[i] / 2 / plan.grid.rows / plan.grid.cols;
+            CHECK(7 * rb_grid_size(plan.grid) >= 6 * ranks);
             for (int rank = 0; rank < ranks; rank++) {
                 double entries = entries_of_rank(&plan, rank);
-                CHECK(entries <= 1.1 * mean);
-                CHECK(fabs(rb_plan_share(&plan, rank).entries - entries) <= 0.1 * mean);
+                CHECK(entries <= (plan.grid.cols > 1 ? 1.15 : 1.1) * mean);
             }
         }
 }
@@ -260,7 +331,7 @@ static void an_upper_triangle_is_shared_evenly(void) {
         select_from(&made.job, 0);
         rb_resources resources = resources_of(32 * RB_GIB);
         rb_plan plan;
-        CHECK(rb_plan_make(&made.job, &resources, ranks, RB_SPLIT_AUTO, &plan) == RB_OK);
+        CHECK(rb_plan_make(&made.job, &resources, ranks, RB_ANY_GRID, &plan) == RB_OK);
         CHECK(entries_of_rank(&plan, 0) <= 1.1 * rb_job_entries(&made.job, made.job.rows) / ranks);
     }
 }
@@ -271,7 +342,7 @@ static void large_shares_are_nearly_equal(void) {
         make_up(&made, &rb_kernel_matmul, (rb_extent){side, side, side}, false, true);
         rb_resources resources = resources_of(8 * RB_GIB);
         rb_plan plan;
-        CHECK(rb_plan_make(&made.job, &resources, 8, RB_SPLIT_ROWS, &plan) == RB_OK);
+        CHECK(rb_plan_make(&made.job, &resources, 8, RB_ROWS_GRID, &plan) == RB_OK);
         CHECK(entries_of_rank(&plan, 0) <= 1.02 * (double)(side * side) / 8);
     }
 }
@@ -283,7 +354,7 @@ static void awkward_sizes_get_stout_tiles(void) {
         make_up(&made, &rb_kernel_matmul, (rb_extent){side, side, side}, false, true);
         rb_resources resources = {&rb_backend_cpu, rb_cpu_rates(1), 1, 8 * RB_GIB, 8 * RB_GIB};
         rb_plan plan;
-        CHECK(rb_plan_make(&made.job, &resources, 8, RB_SPLIT_ROWS, &plan) == RB_OK);
+        CHECK(rb_plan_make(&made.job, &resources, 8, RB_ROWS_GRID, &plan) == RB_OK);
         CHECK(rb_min(plan.tile.rows, plan.tile.cols) >= 1000 && plan.holds[RB_B] == RB_HOLD_PANEL);
     }
 }
@@ -296,14 +367,79 @@ static void memory_to_spare_means_reading_once(void) {
                 (rb_extent){draw(1, 20000), draw(1, 20000), draw(1, 20000)}, one_operand, true);
         rb_resources resources = resources_of(64 * RB_GIB);
         rb_plan plan;
-        CHECK(rb_plan_make(&made.job, &resources, (int)draw(1, 9), RB_SPLIT_AUTO, &plan) == RB_OK);
+        CHECK(rb_plan_make(&made.job, &resources, (int)draw(1, 9), RB_ANY_GRID, &plan) == RB_OK);
         const rb_job *job = &made.job;
+        int64_t roles = plan.grid.cols > 1 ? 2 : 1; /* of one operand, as rows and as columns */
         CHECK(rb_plan_traffic(&plan).read ==
-              (one_operand ? job->m : 8 * (job->m + job->n)) * job->k);
+              (one_operand ? roles * job->m : 8 * (job->m + job->n)) * job->k);
     }
 }
 
+static double sums_received(const rb_plan *plan, int rank) {
+    rb_team team = rb_plan_summing_team(plan, rank);
+    rb_schedule schedule = rb_schedule_of(plan, rank);
+    double bytes = 0;
+    for (rb_step step; rb_schedule_next(&schedule, &step);) /* a chain starts after its writer */
+        if (step.last && rb_team_rank(team, team.own - 1) != step.writer)
+            bytes += 8 * (double)rb_cells(step.tile);
+    return bytes;
+}
+
+/* The least bytes into a rank, over all full grids, for f64 with memory to spare. */
+static double least_received(rb_extent size, bool is_triangle, int ranks) {
+    double least = INFINITY, m = (double)size.rows, n = (double)size.cols, k = (double)size.depth;
+    for (int rows = 1; rows <= ranks; rows++)
+        for (int cols = 1; cols <= ranks / rows; cols++) {
+            if (ranks % (rows * cols) != 0) continue;
+            double r = rows, c = cols, d = ranks / r / c;
+            double inputs = (m / r * (1 - 1 / c) + n / c * (1 - 1 / r)) * k / d;
+            least = fmin(least, inputs + m / r * n / c * (1 - 1 / d) / (1 + is_triangle));
+        }
+    return 8 * least;
+}
+
+static void large_grids_move_little(void) {
+    const rb_extent sizes[] = {
+        {32768, 32768, 32768}, {1 << 20, 4096, 4096}, {4096, 1 << 20, 4096}, {4096, 4096, 1 << 20}};
+    const int counts[] = {4, 12, 16, 64, 512, 4096};
+    for (int shape = 0; shape < 2 * RB_COUNT(sizes); shape++)
+        for (int at = 0; at < RB_COUNT(counts); at++) {
+            rb_extent size = sizes[shape / 2];
+            bool is_triangle = shape % 2;
+            if (is_triangle && size.rows != size.cols) continue;
+            made_up made;
+            make_up(&made, is_triangle ? &rb_kernel_outer : &rb_kernel_matmul, size, is_triangle,
+                    true);
+            made.sources[RB_A].type = made.job.params.a_type = made.job.params.b_type = RB_F64;
+            rb_resources resources = resources_of(64 * RB_GIB);
+            rb_plan plan;
+            CHECK(rb_plan_make(&made.job, &resources, counts[at], RB_ANY_GRID, &plan) == RB_OK);
+            double most = 0, entries = 0;
+            for (int rank = 0; rank < rb_grid_size(plan.grid); rank++) {
+                most = fmax(most, plan.grid.layers > 1 ? sums_received(&plan, rank) : 0);
+                entries += entries_of_rank(&plan, rank) / plan.grid.layers;
+            }
+            CHECK(fabs(entries / rb_job_entries(&made.job, made.job.rows) - 1) < 1e-9);
+            most += (double)check_deliveries(&plan);
+            /* A small result may be one tile, which all layers but one receive whole. */
+            double one_tile = size.depth > size.rows ? 8.0 * (double)(size.rows * size.cols) : 0;
+            CHECK(most <= fmax(1.25 * least_received(size, is_triangle, counts[at]), one_tile));
+        }
+}
+
+static void few_queries_travel_to_the_database(void) {
+    made_up made;
+    make_up(&made, &rb_kernel_pairwise, (rb_extent){10000, 1000000000, 128}, false, true);
+    select_from(&made.job, 10);
+    rb_resources resources = resources_of(64 * RB_GIB);
+    rb_plan plan;
+    CHECK(rb_plan_make(&made.job, &resources, 512, RB_ANY_GRID, &plan) == RB_OK);
+    CHECK(plan.grid.cols == 512 && rb_plan_traffic(&plan).sent < 8 * RB_GIB);
+}
+
 int main(void) {
+    large_grids_move_little();
+    few_queries_travel_to_the_database();
     random_jobs_do_each_term_once();
     symmetric_work_is_shared_evenly();
     an_upper_triangle_is_shared_evenly();

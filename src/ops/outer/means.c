@@ -5,15 +5,12 @@
 #include "engine/services.h"
 
 static rb_status finish_means(rb_pipeline *pipeline, rb_view on_device, rb_sum *means) {
-    rb_transfer merging = {RB_MERGE_TOTALS, rb_view_dense(means, RB_F64, on_device.rows, 2)};
-    RB_TRY(rb_copy_now(pipeline, merging.block, on_device));
-    if (rb_plan_sums_across_ranks(pipeline->plan)) {
-        rb_grid_begin(pipeline, &merging);
-        RB_TRY(rb_grid_wait(pipeline));
-    }
+    rb_view on_host = rb_view_dense(means, RB_F64, on_device.rows, 2);
+    if (rb_plan_sums_across_ranks(pipeline->plan)) RB_TRY(rb_grid_merge_sums(pipeline, on_device));
+    RB_TRY(rb_copy_now(pipeline, on_host, on_device));
     for (int64_t row = 0; row < on_device.rows; row++)
         means[row] = rb_sum_mean(means[row], (double)pipeline->job->k);
-    return rb_copy_now(pipeline, on_device, merging.block);
+    return rb_copy_now(pipeline, on_device, on_host);
 }
 
 rb_status rb_outer_step(rb_pipeline *pipeline, const rb_step *step, rb_tile tile) {

@@ -99,12 +99,12 @@ static bool is_too_slow(const rb_plan *streamed) {
 
 /* Stripes are at most as tall as a batch, since each batch looks all of a stripe's rows up. */
 static void consider_batch(rb_plan plan, int64_t batch, rb_best_plan *best) {
-    int64_t rows = rb_ceil_div(plan.job->rows.count, rb_plan_stripes_at_once(&plan));
+    int64_t rows = rb_ceil_div(plan.job->rows.count, plan.grid.rows);
     int64_t least_rows = rb_min(rows, rb_partition_least_rows(plan.job, RB_A));
     plan.holds[RB_A] = RB_HOLD_STRIPE;
     plan.holds[RB_B] = RB_HOLD_NONE;
     plan.own_passes[RB_A] = 1; /* for its keys */
-    plan.own_passes[RB_B] = plan.ranks;
+    plan.own_passes[RB_B] = plan.grid.rows;
     for (plan.rounds = 1; plan.rounds; plan.rounds = rb_next_part_count(plan.rounds, rows, 1)) {
         rb_plan_set_tiles(&plan, 1);
         if (plan.tile.rows < least_rows) return;
@@ -116,7 +116,9 @@ static void consider_batch(rb_plan plan, int64_t batch, rb_best_plan *best) {
 }
 
 bool rb_partition_replan(rb_plan *plan) {
-    if (!rb_rule_has_key(rb_rule_of(plan->job)) || plan->holds[RB_B] != RB_HOLD_PANEL) return true;
+    if (!rb_rule_has_key(rb_rule_of(plan->job)) || plan->holds[RB_B] != RB_HOLD_PANEL ||
+        plan->grid.cols > 1)
+        return true;
     /* The largest batch that fits may leave room for only very short stripes, so all are compared.
      */
     rb_best_plan best = {0};

@@ -31,7 +31,7 @@ static rb_sink_cost cost(const rb_job *job) {
                           .row_bytes = row_bytes,
                           .state_row_bytes = selection->top * 16,
                           .warm_up_cols = WARM_UP_COLS,
-                          .spills = !rb_job_has_whole_rows(job)};
+                          .spills_parts_of_rows = true};
 }
 
 static void shrink(rb_job *corner) {
@@ -119,7 +119,7 @@ static rb_status save_lists(rb_pipeline *pipeline, rb_checkpoint *checkpoint, in
 static rb_status close_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile_values tile) {
     (void)tile;
     if (!step->in_last_tile || step->stripe.count == 0) return RB_OK;
-    if (rb_job_has_whole_rows(pipeline->job)) return send_lists(pipeline);
+    if (rb_plan_has_whole_rows(pipeline->plan)) return send_lists(pipeline);
     return save_lists(pipeline, NULL, rb_end(pipeline->job->cols));
 }
 
