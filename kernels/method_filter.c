@@ -17,7 +17,7 @@ static rb_type rough_type(const rb_kernel_params *params, const rb_search_table 
 static int64_t line_length(const rb_kernel_params *params, const rb_search_table *table,
                            int64_t cols) {
     int64_t top = params->selection.top > 0 ? params->selection.top + 1 : 0;
-    int64_t most = top ? 512 : params->selection.may_be_dense ? 1024 : 8192;
+    int64_t most = top ? 512 : params->selection.may_be_dense ? 2048 : 8192;
     int64_t spare = rb_clamp(cols / table->survivor_cost / (top ? 4 : 1), 128, most);
     return rb_round_up(rb_min(4 * top + spare, cols), 32);
 }

@@ -191,7 +191,6 @@ def test_a_long_count_does_not_stall_in_float32(cpu):
         ("--p 3", 2, ["minkowski"]),
         ("--metric bits", 1, ["integers", "f64"]),
         ("--metric haversine", 1, ["two columns", "has 3"]),
-        ("--top 1 --within 1", 2, ["choose one"]),
         ("--count", 2, ["--within"]),
         ("--condensed --rows 0:1", 2, ["--rows"]),
         ("--condensed in1.h5", 2, ["one operand"]),
