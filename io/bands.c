@@ -52,7 +52,7 @@ rb_status rb_visit_bands(const rb_source *source, rb_band_order order, rb_band_v
     int64_t scratch_bytes = rb_source_scratch_room(source);
     int64_t band_bytes =
         rb_round_up(bands.piece.rows * bands.piece.cols * size, RB_ARENA_ALIGNMENT);
-    void *scratch;
+    RB_SCOPED_MEMORY void *scratch = NULL;
     RB_TRY(rb_host_allocate(source->ctx, scratch_bytes + (1 + source->is_transposed) * band_bytes,
                             &scratch));
     char *stored = (char *)scratch + scratch_bytes,
@@ -71,6 +71,5 @@ rb_status rb_visit_bands(const rb_source *source, rb_band_order order, rb_band_v
         rb_show_progress(source->ctx, (double)(index + 1) / (double)bands.count);
     }
     rb_end_progress(source->ctx);
-    free(scratch);
     return status;
 }

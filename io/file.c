@@ -16,6 +16,10 @@
  * call. */
 enum { SMALL_GAP_BYTES = 2048, ROWS_PER_CALL = 256 };
 
+void rb_close_at(const int *descriptor) {
+    if (*descriptor >= 0) close(*descriptor);
+}
+
 rb_status rb_file_open(rb_context *ctx, const char *path, int *descriptor, int64_t *bytes) {
     *descriptor =
         open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe would wait for a writer */
@@ -27,6 +31,7 @@ rb_status rb_file_open(rb_context *ctx, const char *path, int *descriptor, int64
         return RB_OK;
     }
     close(*descriptor);
+    *descriptor = -1;
     return rb_fail(ctx, "%s is not a regular file; save it to one first", path);
 }
 
@@ -40,9 +45,7 @@ static rb_status read_parts(rb_context *ctx, const rb_file_matrix *matrix, struc
     while (count > 0) {
         ssize_t got = preadv(matrix->descriptor, parts, count, offset);
         if (got < 0 && errno == EINTR) continue;
-        if (got < 0)
-            return rb_fail(ctx, "cannot read %s: %s; check the disk and the file", matrix->path,
-                           strerror(errno));
+        if (got < 0) return rb_fail_reading(ctx, matrix->path);
         if (got == 0)
             return rb_fail(ctx,
                            "%s ends before its data does: it is truncated, or it changed during "
@@ -170,12 +173,9 @@ rb_status rb_file_close(rb_context *ctx, FILE *file, const char *path) {
 rb_status rb_sync_folder(rb_context *ctx, const char *path) {
     char folder[PATH_MAX];
     rb_folder_of(path, folder);
-    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    RB_DESCRIPTOR descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0) return RB_OK; /* a folder that we may write to but not list */
-    rb_status status =
-        fsync(descriptor) == 0 || errno == EINVAL ? RB_OK : rb_fail_writing(ctx, folder);
-    close(descriptor);
-    return status;
+    return fsync(descriptor) == 0 || errno == EINVAL ? RB_OK : rb_fail_writing(ctx, folder);
 }
 
 rb_status rb_check_writable(rb_context *ctx, const char *path) {
@@ -198,4 +198,8 @@ rb_status rb_fail_writing(rb_context *ctx, const char *path) {
     if (errno == ENAMETOOLONG) remedy = "choose a shorter name";
     if (errno == EIO) remedy = "check the disk";
     return rb_fail(ctx, "cannot write %s: %s; %s", path, strerror(errno), remedy);
+}
+
+rb_status rb_fail_reading(rb_context *ctx, const char *path) {
+    return rb_fail(ctx, "cannot read %s: %s; check the disk and the file", path, strerror(errno));
 }

@@ -13,7 +13,11 @@ typedef struct {
     int64_t cols, item_bytes;
 } rb_file_matrix;
 
-/* Opens a regular file for reading. */
+/* Declares a descriptor that is closed when it goes out of scope, unless it is negative. */
+#define RB_DESCRIPTOR RB_SCOPED(rb_close_at) int
+void rb_close_at(const int *descriptor);
+
+/* Opens a regular file for reading. After a failure the descriptor is negative. */
 rb_status rb_file_open(rb_context *ctx, const char *path, int *descriptor, int64_t *bytes);
 
 /* In memory the block is row-major with no gaps. Any number of threads may call these at once. */
@@ -48,8 +52,9 @@ rb_status rb_sync_folder(rb_context *ctx, const char *path);
 /* Fails unless a file can be written at `path`. Changes nothing. */
 rb_status rb_check_writable(rb_context *ctx, const char *path);
 
-/* Fails with the cause that errno gives, and a remedy to suit it. */
+/* Each fails with the cause that errno gives, and a remedy to suit it. */
 rb_status rb_fail_writing(rb_context *ctx, const char *path);
+rb_status rb_fail_reading(rb_context *ctx, const char *path);
 
 /* The folder that holds `path`, in a buffer of PATH_MAX bytes. */
 void rb_folder_of(const char *path, char *folder);

@@ -51,21 +51,17 @@ static rb_status read_batch(const gathering *self, rb_block batch) {
     return rb_stop_check(source->ctx);
 }
 
-static rb_status read_batches(const gathering *self) {
-    rb_shape grain = grain_of(self->operand);
-    for (rb_span rows = batch_from(self->rows, 0, grain.rows); rows.count > 0;
-         rows = batch_from(self->rows, rb_end(rows), grain.rows))
-        for (rb_span cols = batch_from(self->cols, 0, grain.cols); cols.count > 0;
-             cols = batch_from(self->cols, rb_end(cols), grain.cols))
-            RB_TRY(read_batch(self, (rb_block){rows, cols}));
-    return RB_OK;
-}
-
 rb_status rb_gather(rb_operand operand, rb_picks rows, rb_picks cols, double *into) {
-    gathering self = {operand, rows, cols, rb_view_dense(into, RB_F64, rows.count, cols.count)};
-    RB_TRY(rb_host_allocate(operand.source->ctx, rb_gather_bytes(operand), &self.scratch));
-    self.raw = (char *)self.scratch + rb_source_scratch_room(operand.source);
-    rb_status status = read_batches(&self);
-    free(self.scratch);
-    return status;
+    RB_SCOPED_MEMORY void *scratch = NULL;
+    RB_TRY(rb_host_allocate(operand.source->ctx, rb_gather_bytes(operand), &scratch));
+    gathering self = {operand, rows,
+                      cols,    rb_view_dense(into, RB_F64, rows.count, cols.count),
+                      scratch, (char *)scratch + rb_source_scratch_room(operand.source)};
+    rb_shape grain = grain_of(operand);
+    for (rb_span down = batch_from(rows, 0, grain.rows); down.count > 0;
+         down = batch_from(rows, rb_end(down), grain.rows))
+        for (rb_span across = batch_from(cols, 0, grain.cols); across.count > 0;
+             across = batch_from(cols, rb_end(across), grain.cols))
+            RB_TRY(read_batch(&self, (rb_block){down, across}));
+    return RB_OK;
 }

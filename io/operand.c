@@ -45,20 +45,17 @@ int64_t rb_operand_reader_bytes(rb_operand operand, int64_t cells) {
 
 static rb_status read_share(rb_operand operand, rb_block block, rb_view into,
                             const rb_pieces *pieces, rb_span share) {
-    void *scratch;
+    RB_SCOPED_MEMORY void *scratch = NULL;
     RB_TRY(rb_host_allocate(operand.source->ctx, rb_operand_reader_bytes(operand, rb_cells(block)),
                             &scratch));
     void *raw = (char *)scratch + rb_source_scratch_room(operand.source);
-    rb_status status = RB_OK;
-    for (int64_t index = share.first; index < rb_end(share) && status == RB_OK; index++) {
+    for (int64_t index = share.first; index < rb_end(share); index++) {
         rb_block stored = rb_piece(pieces, index), piece = rb_operand_stored(operand, stored);
-        status = operand.source->read(operand.source, stored, raw, scratch);
-        if (status == RB_OK)
-            rb_view_widen(rb_view_block(into, rb_block_within(piece, block)),
-                          rb_operand_view(operand, raw, piece));
+        RB_TRY(operand.source->read(operand.source, stored, raw, scratch));
+        rb_view_widen(rb_view_block(into, rb_block_within(piece, block)),
+                      rb_operand_view(operand, raw, piece));
     }
-    free(scratch);
-    return status;
+    return RB_OK;
 }
 
 rb_status rb_operand_read_doubles(rb_operand operand, rb_block block, rb_view into, int threads) {

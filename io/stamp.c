@@ -15,34 +15,23 @@ static int64_t time_of_change(const struct stat *found) {
     return (int64_t)((uint64_t)found->st_mtim.tv_sec * 1000000000 + found->st_mtim.tv_nsec);
 }
 
-static rb_status fail_reading(rb_context *ctx, const char *path) {
-    return rb_fail(ctx, "cannot read %s: %s; check the disk and the file", path, strerror(errno));
-}
-
-static rb_status fill_stamp(rb_context *ctx, int descriptor, const char *path, int64_t most_bytes,
-                            rb_stamp *stamp) {
+rb_status rb_stamp_of(rb_context *ctx, const char *path, int64_t most_bytes, rb_stamp *stamp) {
+    *stamp = (rb_stamp){0};
+    RB_DESCRIPTOR descriptor = -1;
+    RB_TRY(rb_file_open(ctx, path, &descriptor, &stamp->bytes));
     struct stat found;
-    if (fstat(descriptor, &found) != 0) return fail_reading(ctx, path);
+    if (fstat(descriptor, &found) != 0) return rb_fail_reading(ctx, path);
     stamp->changed = time_of_change(&found);
     unsigned char piece[64 * RB_KIB];
     for (int64_t done = 0; done < most_bytes;) {
         if (done > 0) RB_TRY(rb_stop_check(ctx));
         ssize_t got = read(descriptor, piece, rb_min(sizeof piece, most_bytes - done));
-        if (got < 0) return fail_reading(ctx, path);
+        if (got < 0) return rb_fail_reading(ctx, path);
         if (got == 0) break;
         stamp->checksum = (int64_t)crc32(stamp->checksum, piece, got);
         done += got;
     }
     return RB_OK;
-}
-
-rb_status rb_stamp_of(rb_context *ctx, const char *path, int64_t most_bytes, rb_stamp *stamp) {
-    int descriptor;
-    *stamp = (rb_stamp){0};
-    RB_TRY(rb_file_open(ctx, path, &descriptor, &stamp->bytes));
-    rb_status status = fill_stamp(ctx, descriptor, path, most_bytes, stamp);
-    close(descriptor);
-    return status;
 }
 
 rb_watch rb_watch_operands(rb_context *ctx, char *const *operands, int count) {

@@ -149,7 +149,7 @@ rb_status rb_visit_pairs(rb_context *ctx, const rb_pair_list *list, rb_pair_visi
     rb_pieces pieces = rb_pieces_of(rb_block_of(indices->shape),
                                     (rb_shape){1, list->is_neighbours ? 1 : 2}, cells);
     int64_t room = rb_max(rb_source_scratch_room(indices), rb_source_scratch_room(values));
-    void *scratch;
+    RB_SCOPED_MEMORY void *scratch = NULL;
     RB_TRY(rb_host_allocate(ctx, room + cells * (1 + width) * (int64_t)sizeof(int64_t), &scratch));
     piece self = {.indices = (int64_t *)((char *)scratch + room)};
     self.values = rb_view_dense(self.indices + cells, values->type, 0, width);
@@ -162,6 +162,5 @@ rb_status rb_visit_pairs(rb_context *ctx, const rb_pair_list *list, rb_pair_visi
         rb_show_progress(ctx, (double)(index + 1) / (double)pieces.count);
     }
     rb_end_progress(ctx);
-    free(scratch);
     return status;
 }

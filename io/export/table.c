@@ -51,12 +51,8 @@ rb_status rb_export(const rb_export_options *options, const rb_address *address,
     const rb_export_format *format = options->format;
     if (format->write_result) return format->write_result(address, output);
     if (!options->may_be_list || !format->print_list) return export_matrix(options, output);
-    rb_pair_list list;
-    rb_status status =
-        rb_pair_list_open(output->ctx, address->path, options->has_one_operand, &list);
-    if (status == RB_OK)
-        status = list.indices ? write_file(format, list.indices, &list, output)
-                              : export_matrix(options, output);
-    rb_pair_list_close(&list);
-    return status;
+    RB_SCOPED(rb_pair_list_close) rb_pair_list list = {0};
+    RB_TRY(rb_pair_list_open(output->ctx, address->path, options->has_one_operand, &list));
+    return list.indices ? write_file(format, list.indices, &list, output)
+                        : export_matrix(options, output);
 }

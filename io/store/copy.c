@@ -1,6 +1,7 @@
 #include "io/store/copy.h"
 
 #include "base/context.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "io/bands.h"
 
@@ -19,29 +20,23 @@ typedef struct {
     rb_dataset dataset;
 } copying;
 
-static rb_status convert(const copying *self, rb_block place, rb_view values, void *into) {
+static rb_status copy_band(void *context, rb_block place, rb_view values) {
+    const copying *self = context;
+    rb_type type = self->dataset.type;
+    if (values.type == type)
+        return rb_output_write(self->output, &self->dataset, place, values.data);
+    RB_SCOPED_MEMORY char *converted = NULL;
+    RB_TRY(rb_allocate(self->output->ctx, &converted, rb_cells(place) * rb_type_size(type)));
     for (int64_t at = 0; at < rb_cells(place); at++) {
         long double value = rb_load_exactly(values.data, values.type, at);
-        if (!rb_store_checked(into, self->dataset.type, at, value, !rb_type_is_float(values.type)))
+        if (!rb_store_checked(converted, type, at, value, !rb_type_is_float(values.type)))
             return rb_fail(self->output->ctx,
                            "%s holds %.20Lg in row %" PRId64 ", column %" PRId64
                            ", which %s cannot hold; choose another --dtype",
                            self->source->name, value, place.rows.first + at / values.cols,
-                           place.cols.first + at % values.cols, rb_type_name(self->dataset.type));
+                           place.cols.first + at % values.cols, rb_type_name(type));
     }
-    return RB_OK;
-}
-
-static rb_status copy_band(void *context, rb_block place, rb_view values) {
-    const copying *self = context;
-    if (values.type == self->dataset.type)
-        return rb_output_write(self->output, &self->dataset, place, values.data);
-    void *converted = malloc(rb_cells(place) * rb_type_size(self->dataset.type));
-    rb_status status = converted ? convert(self, place, values, converted)
-                                 : rb_fail(self->output->ctx, "out of host memory");
-    if (status == RB_OK) status = rb_output_write(self->output, &self->dataset, place, converted);
-    free(converted);
-    return status;
+    return rb_output_write(self->output, &self->dataset, place, converted);
 }
 
 rb_status rb_copy_matrix(const rb_source *source, rb_output *output, rb_dataset dataset) {

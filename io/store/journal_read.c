@@ -1,8 +1,10 @@
 #include "io/store/journal.h"
 
 #include "base/digest.h"
+#include "base/memory.h"
 #include "io/file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,15 +26,11 @@ typedef struct {
 
 /* True if the line is `word` and just `count` numbers. */
 static bool scan_line(const char *line, const char *word, int count, int64_t *numbers) {
-    if (strncmp(line, word, strlen(word)) != 0) return false;
-    line += strlen(word);
-    for (int at = 0; at < count; at++) {
-        char *end;
-        if (line[0] != ' ' || line[1] < '0' || line[1] > '9') return false;
-        numbers[at] = strtoll(line, &end, 10);
-        if (numbers[at] > MOST_NUMBER) return false;
-        line = end;
-    }
+    if (!rb_scan_word(&line, word)) return false;
+    for (int at = 0; at < count; at++)
+        if (!rb_scan_word(&line, " ") || !isdigit((unsigned char)*line) ||
+            !rb_scan_whole(&line, 0, MOST_NUMBER, &numbers[at]))
+            return false;
     return !*line;
 }
 
@@ -146,17 +144,13 @@ rb_status rb_journal_read(rb_context *ctx, const char *partial_path, rb_journal 
     *journal = (rb_journal){0};
     *is_found = false;
     if (access(path.text, F_OK) != 0 && errno == ENOENT) return RB_OK;
-    int descriptor;
+    RB_DESCRIPTOR descriptor = -1;
     int64_t bytes;
     RB_TRY(rb_file_open(ctx, path.text, &descriptor, &bytes));
     bytes = rb_min(bytes, MOST_JOURNAL_BYTES);
-    char *text = calloc(bytes + 1, 1);
-    rb_status status =
-        text ? rb_file_read(ctx, &(rb_file_matrix){descriptor, path.text, 0, bytes, 1},
-                            rb_block_of((rb_shape){1, bytes}), text)
-             : rb_fail(ctx, "out of host memory for %s", path.text);
-    close(descriptor);
-    if (status == RB_OK && text) status = read_text(ctx, partial_path, text, journal, is_found);
-    free(text);
-    return status;
+    RB_SCOPED_MEMORY char *text = rb_zeros(ctx, bytes + 1, 1);
+    if (!text) return rb_fail(ctx, "out of host memory for %s", path.text);
+    rb_file_matrix file = {descriptor, path.text, 0, bytes, 1};
+    RB_TRY(rb_file_read(ctx, &file, rb_block_of((rb_shape){1, bytes}), text));
+    return read_text(ctx, partial_path, text, journal, is_found);
 }

@@ -1,6 +1,7 @@
 #include "io/store/journal.h"
 
 #include "base/digest.h"
+#include "base/memory.h"
 #include "io/file.h"
 #include "io/store/permissions.h"
 
@@ -72,16 +73,14 @@ static rb_status put_text(rb_context *ctx, const char *path, const char *mode, c
 /* A negative `old_kept` starts the journal, in a file that is empty. */
 static rb_status put_entry(rb_context *ctx, const char *path, const rb_journal *journal,
                            int64_t old_kept, bool sync) {
-    char *text = NULL;
+    RB_SCOPED_MEMORY char *text = NULL;
     size_t length;
     FILE *entry = open_memstream(&text, &length);
     if (!entry) return rb_fail(ctx, "out of host memory");
     if (old_kept < 0) print_head(entry, journal);
     print_state(entry, journal, rb_max(old_kept, 0));
-    rb_status status = rb_file_close(ctx, entry, path);
-    if (status == RB_OK) status = put_text(ctx, path, old_kept < 0 ? "r+e" : "ae", text, sync);
-    free(text);
-    return status;
+    RB_TRY(rb_file_close(ctx, entry, path));
+    return put_text(ctx, path, old_kept < 0 ? "r+e" : "ae", text, sync);
 }
 
 rb_status rb_journal_write(rb_context *ctx, const char *partial_path, const rb_journal *journal,
@@ -99,7 +98,6 @@ rb_status rb_journal_write(rb_context *ctx, const char *partial_path, const rb_j
 
 rb_status rb_journal_append(rb_context *ctx, const char *partial_path, const rb_journal *journal,
                             int64_t old_kept) {
-    RB_TRY(
-        rb_sync_folder(ctx, partial_path)); /* for the names of the files that the entry mentions */
+    RB_TRY(rb_sync_folder(ctx, partial_path)); /* for the names of the entry's files */
     return put_entry(ctx, rb_side_path_for(partial_path, RB_JOURNAL).text, journal, old_kept, true);
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 static rb_status read_part(rb_context *ctx, const char *path, bool is_alone, rb_part *part) {
+    RB_HDF5_LOCK;
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
     RB_TRY(rb_hdf5_open_file(ctx, path, &file));
     *part = (rb_part){path};
@@ -170,12 +171,7 @@ rb_status rb_part_list_open(rb_context *ctx, char *const *paths, int count, rb_p
     *list = (rb_part_list){0};
     RB_TRY(rb_list_extend(ctx, &list->parts, NULL, count));
     rb_part *parts = list->parts.items;
-    rb_status status = RB_OK;
-    rb_hdf5_enter();
-    for (int at = 0; at < count && status == RB_OK; at++)
-        status = read_part(ctx, paths[at], count == 1, &parts[at]);
-    rb_hdf5_leave();
-    RB_TRY(status);
+    for (int at = 0; at < count; at++) RB_TRY(read_part(ctx, paths[at], count == 1, &parts[at]));
     qsort(parts, count, sizeof *parts, by_rows);
     RB_TRY(check_cover(ctx, parts, count));
     RB_TRY(list_datasets(ctx, list));

@@ -1,6 +1,7 @@
 #include "io/store/stitch.h"
 
 #include "base/context.h"
+#include "base/memory.h"
 #include "io/bands.h"
 #include "io/file.h"
 #include "io/formats/hdf5/attributes.h"
@@ -111,6 +112,7 @@ static rb_status add_virtual_dataset(rb_context *ctx, const rb_part_list *list, 
 }
 
 static rb_status add_virtual_datasets(rb_context *ctx, const rb_part_list *list, const char *path) {
+    RB_HDF5_LOCK;
     RB_HDF5_HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
     RB_CREATE_TRY(ctx,
                   H5Pset_file_locking(access, false, true)); /* the caller holds its own lock */
@@ -133,10 +135,8 @@ static rb_status write_virtual(const rb_part_list *list, rb_skeleton *skeleton, 
         return rb_fail(output->ctx, "%s is stitched already; give --virtual its parts",
                        first->path);
     RB_TRY(rb_output_create(output, skeleton));
-    rb_hdf5_enter();
-    rb_status status = add_virtual_datasets(output->ctx, list, output->partial_path);
-    rb_hdf5_leave();
-    return status == RB_OK ? rb_output_open(output) : status;
+    RB_TRY(add_virtual_datasets(output->ctx, list, output->partial_path));
+    return rb_output_open(output);
 }
 
 static rb_status write_copy(const rb_part_list *list, rb_skeleton *skeleton, rb_output *output) {
@@ -216,6 +216,7 @@ static herr_t note_member(hid_t file, const char *name, const H5L_info_t *link, 
 }
 
 static rb_status inspect(rb_context *ctx, const char *path, earlier_file *self) {
+    RB_HDF5_LOCK;
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
     RB_TRY(rb_hdf5_open_file(ctx, path, &file));
     RB_HDF5_TRY(ctx, path, H5Literate(file, H5_INDEX_NAME, H5_ITER_INC, NULL, note_member, self));
@@ -231,10 +232,7 @@ static rb_status settle_earlier(const rb_part_list *list, rb_output *output, boo
         !rb_skeleton_is_stitched_from(output->path, list->parts.items[0].whole_job.text))
         return RB_OK;
     earlier_file earlier = {list};
-    rb_hdf5_enter();
-    rb_status status = inspect(output->ctx, output->path, &earlier);
-    rb_hdf5_leave();
-    RB_TRY(status);
+    RB_TRY(inspect(output->ctx, output->path, &earlier));
     *is_done = earlier.stored == list->datasets.count;
     if (*is_done)
         rb_note(output->ctx,
@@ -250,36 +248,27 @@ static rb_status settle_earlier(const rb_part_list *list, rb_output *output, boo
     return RB_OK;
 }
 
-static rb_status write_whole(const rb_stitch_options *options, const rb_part_list *list,
-                             const char *computing_line, rb_output *output) {
-    const char *job = list->parts.items[0].whole_job.text;
+rb_status rb_stitch(const rb_stitch_options *options, rb_output *output) {
+    RB_SCOPED(rb_part_list_close) rb_part_list list = {0};
+    RB_TRY(rb_part_list_open(output->ctx, options->paths, options->count, &list));
+    RB_SCOPED_MEMORY char *computing_line = NULL;
+    RB_TRY(rb_result_file_command(output->ctx, list.parts.items[0].path, &computing_line));
+    const char *job = list.parts.items[0].whole_job.text;
     rb_skeleton skeleton = {
         .command = options->command_line, .stitched_job = job, .stitched_command = computing_line};
-    memcpy(skeleton.names, list->names, sizeof skeleton.names);
-    RB_TRY(check_output(list, output));
+    memcpy(skeleton.names, list.names, sizeof skeleton.names);
+    RB_TRY(check_output(&list, output));
     bool is_done = false;
-    RB_TRY(settle_earlier(list, output, &is_done));
+    RB_TRY(settle_earlier(&list, output, &is_done));
     if (is_done) return RB_OK;
-    RB_TRY((options->is_virtual ? write_virtual : write_copy)(list, &skeleton, output));
+    RB_TRY((options->is_virtual ? write_virtual : write_copy)(&list, &skeleton, output));
     RB_TRY(rb_output_finish(output));
     RB_TRY(rb_output_commit(output));
     if (options->is_virtual)
         rb_note(output->ctx, "wrote %s, which reads from %s; keep those", output->path,
-                rb_count_text(list->parts.count, "part").text);
+                rb_count_text(list.parts.count, "part").text);
     else
         rb_note(output->ctx, "wrote %s, which stands alone and no longer needs the parts",
                 output->path);
     return RB_OK;
-}
-
-rb_status rb_stitch(const rb_stitch_options *options, rb_output *output) {
-    rb_part_list list;
-    char *computing_line = NULL;
-    rb_status status = rb_part_list_open(output->ctx, options->paths, options->count, &list);
-    if (status == RB_OK)
-        status = rb_result_file_command(output->ctx, list.parts.items[0].path, &computing_line);
-    if (status == RB_OK) status = write_whole(options, &list, computing_line, output);
-    free(computing_line);
-    rb_part_list_close(&list);
-    return status;
 }

@@ -1,5 +1,7 @@
 #include "io/text/guess.h"
 
+#include "base/memory.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -36,8 +38,8 @@ static rb_status choose_separator(rb_context *ctx, const char *path, rb_dialect 
     for (int at = 0; !tried.separator && by_priority[at]; at++) {
         rb_dialect each = tried;
         each.separator = by_priority[at];
-        (void)rb_sample_read(ctx, path, &each,
-                             sample); /* a wrong separator may leave a quote open */
+        /* A wrong separator may leave a quote open. */
+        (void)rb_sample_read(ctx, path, &each, sample);
         if (sample->stated_separator) {
             dialect->separator = sample->stated_separator;
             break;
@@ -171,14 +173,10 @@ static rb_status settle(rb_guess *self, bool is_separator_sure) {
 }
 
 rb_status rb_dialect_guess(rb_context *ctx, const char *path, rb_dialect *dialect) {
-    rb_sample *sample = malloc(sizeof *sample);
-    if (!sample) return rb_fail(ctx, "out of host memory");
+    RB_SCOPED_MEMORY rb_sample *sample = NULL;
+    RB_TRY(rb_allocate(ctx, &sample, 1));
     bool is_separator_sure = dialect->separator || dialect->mark == '.';
-    rb_status status = choose_separator(ctx, path, dialect, sample);
-    if (status == RB_OK)
-        status = settle(
-            &(rb_guess){ctx, path, dialect, sample, sample->rows, sample->rows + sample->count},
-            is_separator_sure);
-    free(sample);
-    return status;
+    RB_TRY(choose_separator(ctx, path, dialect, sample));
+    rb_guess guess = {ctx, path, dialect, sample, sample->rows, sample->rows + sample->count};
+    return settle(&guess, is_separator_sure);
 }

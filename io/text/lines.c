@@ -29,9 +29,7 @@ static rb_status read_raw(rb_lines *self) {
     unsigned wanted = RAW_BYTES - from->raw_length;
     int got = gzread(from->file, from->raw + from->raw_length, wanted), error;
     gzerror(from->file, &error);
-    if (error == Z_ERRNO)
-        return rb_fail(self->ctx, "cannot read %s: %s; check the disk and the file", self->path,
-                       strerror(errno));
+    if (error == Z_ERRNO) return rb_fail_reading(self->ctx, self->path);
     if (error != Z_OK || got < 0)
         return rb_fail(self->ctx, "%s is a %s gzip file; copy or write it again", self->path,
                        error == Z_BUF_ERROR ? "truncated" : "damaged");
@@ -154,7 +152,7 @@ rb_status rb_lines_open(rb_context *ctx, const char *path, const char *encoding,
 }
 
 /* Takes the bytes up to the next line's end, if any are left. */
-static rb_status take_line(rb_lines *self, bool *taken) {
+rb_status rb_lines_extend(rb_lines *self, bool *extended) {
     int64_t length = self->next - self->start;
     for (;;) {
         length += (int64_t)strcspn(self->buffer + self->start + length, "\r\n");
@@ -163,10 +161,10 @@ static rb_status take_line(rb_lines *self, bool *taken) {
         RB_TRY(refill(self));
     }
     const char *end = self->buffer + self->start + length;
-    *taken = self->next < self->filled;
+    *extended = self->next < self->filled;
     self->text = self->buffer + self->start;
     if (!*end && self->decoder->fault) return fail_at_fault(self);
-    if (!*taken) return RB_OK;
+    if (!*extended) return RB_OK;
     self->count++;
     self->length = length;
     self->next = self->start + length + (!*end ? 0 : end[0] == '\r' && end[1] == '\n' ? 2 : 1);
@@ -174,16 +172,12 @@ static rb_status take_line(rb_lines *self, bool *taken) {
 }
 
 rb_status rb_lines_next(rb_lines *self) {
-    bool taken;
+    bool extended;
     self->start = self->next;
     self->number = self->count + 1;
-    RB_TRY(take_line(self, &taken));
-    if (!taken) self->text = NULL;
+    RB_TRY(rb_lines_extend(self, &extended));
+    if (!extended) self->text = NULL;
     return RB_OK;
-}
-
-rb_status rb_lines_extend(rb_lines *self, bool *extended) {
-    return take_line(self, extended);
 }
 
 rb_text rb_lines_excerpt(const rb_lines *self) {

@@ -153,48 +153,40 @@ static bool holds_values(const rb_sampled_row *row) {
     return row->rest.texts == 0 && (row->used > 1 || row->cells[0].kind != RB_CELL_TEXT);
 }
 
-static rb_status read_rows(rb_lines *lines, rb_row *row, const rb_dialect *dialect,
-                           rb_sample *sample) {
-    proposal header = {0};
-    bool is_below_values = false;
-    for (int64_t bytes = 0; sample->count < (bytes < ENOUGH_BYTES ? RB_SAMPLE_ROWS : LEAST_ROWS);) {
-        RB_TRY(rb_lines_next(lines));
-        if (!lines->text) break;
-        if (lines->number <= dialect->skip) continue;
-        if (lines->number == 1) sample->stated_separator = stated_separator(lines);
-        if (lines->number == 1 && sample->stated_separator) continue;
-        RB_TRY(rb_row_split(row, lines));
-        if (row->is_comment && (is_below_values || header.labels.count)) continue;
-        if (row->is_comment) RB_TRY(rb_row_split_comment(row, lines));
-        if (row->used == 0) continue;
-        if (row->is_comment) {
-            sample->comment_is_prose = is_prose(row);
-        } else {
-            bytes += lines->length;
-            if (confirms(row, dialect, &header) && !rb_labels_of(row).count)
-                sample->labels = header.labels, *header.place = header.summary;
-        }
-        rb_sampled_row *place = row->is_comment ? &sample->comment : &sample->rows[sample->count++];
-        *place = summarise(row, lines, sample->labels, dialect);
-        is_below_values |= !row->is_comment && (sample->labels.count || holds_values(place));
-        header.labels.count = 0;
-        if (!sample->labels.count && place->rest.texts > 0)
-            propose(row, lines, dialect, place, &header);
-    }
-    return RB_OK;
-}
-
 rb_status rb_sample_read(rb_context *ctx, const char *path, const rb_dialect *dialect,
                          rb_sample *sample) {
-    rb_lines lines;
-    rb_row row = {dialect->separator};
     sample->count = 0;
     sample->stated_separator = 0;
     sample->comment.line = 0;
     sample->labels = (rb_labels){0};
-    rb_status status = rb_lines_open(ctx, path, dialect->encoding, &lines);
-    if (status == RB_OK) status = read_rows(&lines, &row, dialect, sample);
-    rb_lines_close(&lines);
-    rb_row_free(&row);
-    return status;
+    RB_SCOPED(rb_row_free) rb_row row = {dialect->separator};
+    RB_SCOPED(rb_lines_close) rb_lines lines = {0};
+    RB_TRY(rb_lines_open(ctx, path, dialect->encoding, &lines));
+    proposal header = {0};
+    bool is_below_values = false;
+    for (int64_t bytes = 0; sample->count < (bytes < ENOUGH_BYTES ? RB_SAMPLE_ROWS : LEAST_ROWS);) {
+        RB_TRY(rb_lines_next(&lines));
+        if (!lines.text) break;
+        if (lines.number <= dialect->skip) continue;
+        if (lines.number == 1) sample->stated_separator = stated_separator(&lines);
+        if (lines.number == 1 && sample->stated_separator) continue;
+        RB_TRY(rb_row_split(&row, &lines));
+        if (row.is_comment && (is_below_values || header.labels.count)) continue;
+        if (row.is_comment) RB_TRY(rb_row_split_comment(&row, &lines));
+        if (row.used == 0) continue;
+        if (row.is_comment) {
+            sample->comment_is_prose = is_prose(&row);
+        } else {
+            bytes += lines.length;
+            if (confirms(&row, dialect, &header) && !rb_labels_of(&row).count)
+                sample->labels = header.labels, *header.place = header.summary;
+        }
+        rb_sampled_row *place = row.is_comment ? &sample->comment : &sample->rows[sample->count++];
+        *place = summarise(&row, &lines, sample->labels, dialect);
+        is_below_values |= !row.is_comment && (sample->labels.count || holds_values(place));
+        header.labels.count = 0;
+        if (!sample->labels.count && place->rest.texts > 0)
+            propose(&row, &lines, dialect, place, &header);
+    }
+    return RB_OK;
 }

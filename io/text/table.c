@@ -1,6 +1,7 @@
 #include "io/text/table.h"
 
 #include "base/context.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "io/file.h"
 #include "io/raw_source.h"
@@ -258,7 +259,6 @@ static rb_status take_line(table *self) {
 }
 
 static rb_status take_lines(table *self) {
-
     rb_status status;
     int64_t bytes = 0;
     while ((status = rb_lines_next(&self->lines)) == RB_OK && self->lines.text &&
@@ -282,9 +282,11 @@ typedef struct {
 } margins;
 
 /* The last row holds sums if it does in any column, and the last column if it does in most rows,
- * each to within what a spreadsheet rounds off. `down` is a zero for each column. */
-static rb_status find_sums(table *self, double *down, margins *sums) {
+ * each to within what a spreadsheet rounds off. */
+static rb_status find_sums(table *self, margins *sums) {
     int64_t cols = self->dialect.cols, votes = 0;
+    RB_SCOPED_MEMORY double *down = NULL;
+    RB_TRY(rb_allocate(self->lines.ctx, &down, cols));
     for (int64_t row = 0; row < self->rows; row++) {
         RB_TRY(read_back(self, self->scratch, row, cols));
         double across = 0;
@@ -333,11 +335,7 @@ static rb_status settle_totals(table *self) {
                      self->dialect.cols > 1 && rb_names_totals(heading)};
     if (self->dialect.totals == RB_KEEP_ROWS || !(named.row || named.col)) return RB_OK;
     margins sums = {0};
-    double *down = calloc(self->dialect.cols, sizeof *down);
-    rb_status status =
-        down ? find_sums(self, down, &sums) : rb_fail(self->lines.ctx, "out of host memory");
-    free(down);
-    RB_TRY(status);
+    RB_TRY(find_sums(self, &sums));
     /* The margins of pandas' pivot tables may be means. Another Total may be a price times a count.
      */
     bool is_pivot = strcmp(name, "All") == 0 && strcmp(heading, "All") == 0;

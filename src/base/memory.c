@@ -2,8 +2,13 @@
 
 #include "base/text.h"
 
-#include <stdlib.h>
 #include <sys/mman.h>
+
+void *rb_zeros(rb_context *ctx, int64_t count, size_t item_bytes) {
+    void *memory = calloc(count, item_bytes);
+    if (!memory) rb_set_message(ctx, "out of host memory");
+    return memory;
+}
 
 rb_status rb_host_allocate(rb_context *ctx, int64_t bytes, void **memory) {
     const int64_t huge_page = 2 * RB_MIB;

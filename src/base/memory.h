@@ -1,8 +1,23 @@
-/* Large host buffers. */
+/* Host memory. */
 #pragma once
 
 #include "base/common.h"
 #include "base/status.h"
 
-/* Page-aligned, and in huge pages where the kernel offers them. Release with free(). */
+#include <stdlib.h>
+
+/* Sets `*pointer` to `count` zeroed items, or fails. Release with free(). */
+#define rb_allocate(ctx, pointer, count)                                                           \
+    ((*(pointer) = rb_zeros(ctx, count, sizeof **(pointer))) ? RB_OK : RB_ERROR)
+
+void *rb_zeros(rb_context *ctx, int64_t count, size_t item_bytes);
+
+/* Before a local pointer, which must start as NULL: frees it when it goes out of scope. */
+#define RB_SCOPED_MEMORY RB_SCOPED(rb_free_at)
+
+static inline void rb_free_at(void *pointer) {
+    free(*(void **)pointer);
+}
+
+/* For large buffers: page-aligned, and in huge pages where the kernel offers them. Free it. */
 rb_status rb_host_allocate(rb_context *ctx, int64_t bytes, void **memory);

@@ -55,8 +55,6 @@ typedef struct {
     int64_t count;
 } rb_catalog;
 
-/* Lists every dataset, or only `dataset` if that is not NULL. Free the catalog after a failure too.
- */
-rb_status rb_catalog_read(rb_context *ctx, const char *path, const char *dataset,
-                          rb_catalog *catalog);
+/* Lists every dataset, or only `name` if that is not NULL. Free the catalog after a failure too. */
+rb_status rb_catalog_read(rb_context *ctx, const char *path, const char *name, rb_catalog *catalog);
 void rb_catalog_free(rb_catalog *catalog);

@@ -37,14 +37,11 @@ static herr_t read_as_stored(hid_t dataset, const hsize_t *corner, chunk_buffer 
 static bool fetch(const rb_hdf5_dataset *self, rb_block place, chunk_buffer *chunk) {
     const hsize_t corner[2] = {place.rows.first, place.cols.first};
     hsize_t bytes = 0;
-    rb_hdf5_enter();
+    RB_HDF5_LOCK;
     bool is_stored = H5Dget_chunk_storage_size(self->dataset, corner, &bytes) >= 0;
     chunk->bytes = (int64_t)bytes;
-    bool fetched = is_stored && chunk->bytes > 0 &&
-                   chunk->bytes <= self->source.scratch_bytes / 2 &&
-                   read_as_stored(self->dataset, corner, chunk) >= 0;
-    rb_hdf5_leave();
-    return fetched;
+    return is_stored && chunk->bytes > 0 && chunk->bytes <= self->source.scratch_bytes / 2 &&
+           read_as_stored(self->dataset, corner, chunk) >= 0;
 }
 
 RB_INLINE void interleave(char *restrict to, const char *restrict from, int64_t cells,

@@ -1,5 +1,5 @@
 /* The conventions by which MATLAB, netCDF, pandas and others give a dataset a meaning other than
- * its stored values. Private to io/; call inside rb_hdf5_enter(). */
+ * its stored values. Private to io/; call under RB_HDF5_LOCK. */
 #pragma once
 
 #include "io/formats/hdf5/catalog.h"

@@ -1,4 +1,4 @@
-/* An open dataset, and the three ways to read it. Private to io/. * HDF5 serves one thread at a
+/* An open dataset, and the three ways to read it. Private to io/. HDF5 serves one thread at a
  * time, so we bypass it where we safely can: contiguous data is read straight from the file, and
  * compressed chunks are fetched by HDF5 but decoded by the caller. */
 #pragma once
@@ -28,7 +28,7 @@ typedef struct {
 #define RB_DATASET_TRY(dataset, call) RB_HDF5_TRY((dataset)->source.ctx, (dataset)->name, call)
 
 /* Reads any layout, filter and byte order, through the library, into a row-major view. */
-rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *dataset, rb_block block, rb_view into);
+rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *self, rb_block block, rb_view into);
 
 /* Makes the dataset decode its own chunks, if it has only filters that we know. */
 rb_status rb_hdf5_take_over_chunks(rb_hdf5_dataset *dataset, hid_t creation);

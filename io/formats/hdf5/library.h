@@ -8,9 +8,12 @@
 
 enum { RB_LZF_FILTER = 32000 }; /* which h5py builds in and HDF5 lacks */
 
-/* Make every HDF5 call between these two, because most builds are not thread-safe. They nest. */
-void rb_hdf5_enter(void);
-void rb_hdf5_leave(void);
+/* Holds the library's lock until the end of the scope. Make every HDF5 call under it, because most
+ * builds are not thread-safe, and declare handles after it. It nests. */
+#define RB_HDF5_LOCK RB_SCOPED(rb_hdf5_leave) __attribute__((unused)) int rb_held = rb_hdf5_enter()
+
+int rb_hdf5_enter(void);
+void rb_hdf5_leave(const int *held);
 
 /* The innermost cause of the HDF5 call that failed last. */
 const char *rb_hdf5_cause(void);
@@ -27,7 +30,7 @@ rb_status rb_hdf5_damaged(rb_context *ctx, const char *name);
 void rb_hdf5_release(hid_t handle);
 
 /* Declares a handle that is released when it goes out of scope. */
-#define RB_HDF5_HANDLE __attribute__((cleanup(rb_hdf5_release_at))) hid_t
+#define RB_HDF5_HANDLE RB_SCOPED(rb_hdf5_release_at) hid_t
 
 static inline void rb_hdf5_release_at(const hid_t *handle) {
     rb_hdf5_release(*handle);

@@ -296,8 +296,10 @@ rb_status rb_hdf5_open_entry(rb_context *ctx, hid_t file, const char *path, cons
     return member && entry->is_part_of_frame ? refuse_mixed_frame(ctx, path, entry->name) : RB_OK;
 }
 
-static rb_status read_catalog(rb_context *ctx, const char *path, const char *name,
-                              rb_catalog *catalog) {
+rb_status rb_catalog_read(rb_context *ctx, const char *path, const char *name,
+                          rb_catalog *catalog) {
+    *catalog = (rb_catalog){0};
+    RB_HDF5_LOCK;
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
     RB_TRY(rb_hdf5_open_file(ctx, path, &file));
     if (!name) return list_all(ctx, file, path, catalog);
@@ -306,13 +308,4 @@ static rb_status read_catalog(rb_context *ctx, const char *path, const char *nam
     catalog->count = 1;
     RB_HDF5_HANDLE dataset = H5I_INVALID_HID;
     return rb_hdf5_open_entry(ctx, file, path, name, &dataset, catalog->entries);
-}
-
-rb_status rb_catalog_read(rb_context *ctx, const char *path, const char *dataset,
-                          rb_catalog *catalog) {
-    *catalog = (rb_catalog){0};
-    rb_hdf5_enter();
-    rb_status status = read_catalog(ctx, path, dataset, catalog);
-    rb_hdf5_leave();
-    return status;
 }

@@ -1,5 +1,4 @@
-/* Finding and describing datasets in an open file. Private to io/; call inside rb_hdf5_enter().
- */
+/* Finding and describing datasets in an open file. Private to io/; call under RB_HDF5_LOCK. */
 #pragma once
 
 #include "io/formats/hdf5/catalog.h"

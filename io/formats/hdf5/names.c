@@ -1,6 +1,7 @@
 /* Names in a dataset of strings, or of whole numbers. */
 #include "io/formats/hdf5/names.h"
 
+#include "base/memory.h"
 #include "io/formats/hdf5/dataset.h"
 #include "io/formats/hdf5/objects.h"
 #include "io/string_list.h"
@@ -54,7 +55,14 @@ static void end_pass(hdf5_names *self) {
     self->dataset = H5I_INVALID_HID;
 }
 
-static rb_status read_batch(hdf5_names *self, int64_t count, char *items, int64_t size) {
+static rb_status read_batch(hdf5_names *self, int64_t first) {
+    rb_strings_free(&self->batch);
+    self->first = first;
+    RB_HDF5_LOCK;
+    int64_t size = (int64_t)H5Tget_size(self->type) * self->width;
+    int64_t count = rb_min(BATCH, self->names.count - first);
+    RB_SCOPED_MEMORY char *items = NULL;
+    RB_TRY(rb_allocate(self->names.ctx, &items, count * size));
     if (self->dataset < 0) RB_TRY(start_pass(self));
     const hsize_t extents[2] = {count, self->width};
     RB_HDF5_HANDLE in_file = H5Dget_space(self->dataset);
@@ -71,30 +79,18 @@ static rb_status read_batch(hdf5_names *self, int64_t count, char *items, int64_
 
 static rb_status get(rb_names *names, int64_t index, const char **name) {
     hdf5_names *self = (hdf5_names *)names;
-    if (index < self->first || index >= self->first + self->batch.count) {
-        rb_strings_free(&self->batch);
-        self->first = index;
-        rb_hdf5_enter();
-        int64_t size = (int64_t)H5Tget_size(self->type) * self->width;
-        int64_t count = rb_min(BATCH, names->count - index);
-        char *items = calloc(count, size);
-        rb_status status = items ? read_batch(self, count, items, size)
-                                 : rb_fail(names->ctx, "out of host memory");
-        rb_hdf5_leave();
-        free(items);
-        RB_TRY(status);
-    }
+    if (index < self->first || index >= self->first + self->batch.count)
+        RB_TRY(read_batch(self, index));
     *name = self->batch.items[index - self->first];
     return RB_OK;
 }
 
 static void close_names(rb_names *names) {
     hdf5_names *self = (hdf5_names *)names;
-    rb_hdf5_enter();
+    RB_HDF5_LOCK;
     end_pass(self);
     rb_hdf5_release(self->type);
     rb_hdf5_release(self->file);
-    rb_hdf5_leave();
     rb_strings_free(&self->batch);
     free(self->label);
     free(self);
@@ -163,16 +159,15 @@ static rb_status open_beside(const rb_hdf5_dataset *matrix, rb_name_list list,
                              rb_names_wanted wanted) {
     const char *inside = matrix->name + strlen(matrix->path) + 1;
     int folder = (int)(strrchr(inside, '/') - matrix->name);
-    char *label;
-    if (asprintf(&label, "%.*s/%s", folder, matrix->name, rb_name_dataset(list)) < 0)
+    RB_SCOPED_MEMORY char *label = NULL;
+    if (asprintf(&label, "%.*s/%s", folder, matrix->name, rb_name_dataset(list)) < 0) {
+        label = NULL;
         return rb_fail(matrix->source.ctx, "out of host memory");
+    }
+    if (strcmp(label, matrix->name) == 0) return RB_OK;
     wanted.label = label;
-    rb_status status = strcmp(label, matrix->name) == 0
-                           ? RB_OK
-                           : rb_hdf5_names_at(matrix->source.ctx, matrix->file,
-                                              label + (inside - matrix->name), wanted);
-    free(label);
-    return status;
+    return rb_hdf5_names_at(matrix->source.ctx, matrix->file, label + (inside - matrix->name),
+                            wanted);
 }
 
 /* R's HDF5Array attaches its dimnames in R's order of axes, which is the reverse of HDF5's. */

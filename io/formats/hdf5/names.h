@@ -1,5 +1,5 @@
 /* Finding and reading the names of a dataset's rows and columns. Private to io/; call
- * inside rb_hdf5_enter(). Each function leaves `names` alone if it is set already, or if there are
+ * under RB_HDF5_LOCK. Each function leaves `names` alone if it is set already, or if there are
  * not just `count` of them. */
 #pragma once
 

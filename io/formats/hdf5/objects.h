@@ -1,5 +1,5 @@
 /* Reads an HDF5 object's attributes, members and dimension scales. Whatever is absent or unreadable
- * gives an empty value, or a negative handle. Private to io/; call inside rb_hdf5_enter(). */
+ * gives an empty value, or a negative handle. Private to io/; call under RB_HDF5_LOCK. */
 #pragma once
 
 #include "base/text.h"

@@ -6,21 +6,15 @@
 
 #include <stdlib.h>
 
-static rb_status read_command(rb_context *ctx, const char *path, char **command_line) {
+rb_status rb_result_file_command(rb_context *ctx, const char *path, char **command_line) {
+    *command_line = NULL;
+    RB_HDF5_LOCK;
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
     RB_TRY(rb_hdf5_open_file(ctx, path, &file));
     if (!rb_attribute_exists(file, "rowblock_format")) return RB_OK;
     *command_line = rb_hdf5_read_text(file, "stitched_command");
     if (!*command_line) *command_line = rb_hdf5_read_text(file, "command");
     return RB_OK;
-}
-
-rb_status rb_result_file_command(rb_context *ctx, const char *path, char **command_line) {
-    *command_line = NULL;
-    rb_hdf5_enter();
-    rb_status status = read_command(ctx, path, command_line);
-    rb_hdf5_leave();
-    return status;
 }
 
 bool rb_line_runs(const char *command_line, const char *command) {
@@ -33,35 +27,23 @@ bool rb_line_may_list(const char *command_line) {
            rb_line_runs(command_line, "stitch");
 }
 
-static rb_status read_first_row(rb_context *ctx, const char *path, int64_t *row) {
+rb_status rb_result_file_first_row(rb_context *ctx, const char *path, int64_t *row) {
+    RB_HDF5_LOCK;
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
     RB_TRY(rb_hdf5_open_file(ctx, path, &file));
     if (!rb_hdf5_read_whole(file, "row_offset", row)) *row = 0;
     return RB_OK;
 }
 
-rb_status rb_result_file_first_row(rb_context *ctx, const char *path, int64_t *row) {
-    rb_hdf5_enter();
-    rb_status status = read_first_row(ctx, path, row);
-    rb_hdf5_leave();
-    return status;
-}
-
-static rb_status open_names(rb_context *ctx, const char *path, const char *dataset,
-                            rb_names **names) {
+rb_status rb_result_file_names(rb_context *ctx, const char *path, rb_name_list list,
+                               rb_names **names) {
+    const char *dataset = rb_name_dataset(list);
+    *names = NULL;
+    RB_HDF5_LOCK;
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
     RB_TRY(rb_hdf5_open_file(ctx, path, &file));
     return rb_hdf5_names_at(ctx, file, dataset,
                             (rb_names_wanted){path, rb_member_length(file, dataset), names});
-}
-
-rb_status rb_result_file_names(rb_context *ctx, const char *path, rb_name_list list,
-                               rb_names **names) {
-    *names = NULL;
-    rb_hdf5_enter();
-    rb_status status = open_names(ctx, path, rb_name_dataset(list), names);
-    rb_hdf5_leave();
-    return status;
 }
 
 typedef struct {

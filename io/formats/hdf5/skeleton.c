@@ -115,7 +115,8 @@ static rb_status add_dataset(rb_context *ctx, hid_t file, const char *path, rb_d
     return RB_OK;
 }
 
-static rb_status create(rb_context *ctx, const char *path, rb_skeleton *skeleton) {
+rb_status rb_skeleton_create(rb_context *ctx, const char *path, rb_skeleton *skeleton) {
+    RB_HDF5_LOCK;
     RB_HDF5_HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
     RB_CREATE_TRY(ctx, access);
     RB_CREATE_TRY(ctx, H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
@@ -136,13 +137,6 @@ static rb_status create(rb_context *ctx, const char *path, rb_skeleton *skeleton
     RB_CREATE_TRY(
         ctx, H5Fclose(file)); /* this is when HDF5 writes, so this is where a full disk shows */
     return RB_OK;
-}
-
-rb_status rb_skeleton_create(rb_context *ctx, const char *path, rb_skeleton *skeleton) {
-    rb_hdf5_enter();
-    rb_status status = create(ctx, path, skeleton);
-    rb_hdf5_leave();
-    return status;
 }
 
 static bool read_scalar(hid_t attribute, hid_t type, void *value) {
@@ -182,12 +176,10 @@ bool rb_hdf5_read_part(hid_t file, rb_span *rows, rb_text *whole_job) {
 
 static bool has_digest(const char *path, const char *attribute, const char *digest) {
     rb_text found;
-    rb_hdf5_enter();
-    hid_t file = rb_hdf5_try_file(path);
-    bool is_read = file >= 0 && rb_hdf5_read_digest(file, attribute, &found);
-    rb_hdf5_release(file);
-    rb_hdf5_leave();
-    return is_read && strcmp(found.text, digest) == 0;
+    RB_HDF5_LOCK;
+    RB_HDF5_HANDLE file = rb_hdf5_try_file(path);
+    return file >= 0 && rb_hdf5_read_digest(file, attribute, &found) &&
+           strcmp(found.text, digest) == 0;
 }
 
 bool rb_skeleton_has_job(const char *path, const char *job) {

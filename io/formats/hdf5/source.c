@@ -12,7 +12,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static rb_status read_selection(const rb_hdf5_dataset *self, rb_block block, rb_view into) {
+rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *self, rb_block block, rb_view into) {
+    if (rb_cells(block) == 0) return RB_OK;
+    RB_HDF5_LOCK;
     const hsize_t corner[2] = {block.rows.first, block.cols.first}, origin[2] = {0, 0};
     const hsize_t extents[2] = {block.rows.count, block.cols.count};
     const hsize_t memory_extents[2] = {into.rows, into.row_stride};
@@ -30,14 +32,6 @@ static rb_status read_selection(const rb_hdf5_dataset *self, rb_block block, rb_
     RB_DATASET_TRY(self, H5Dread(self->dataset, self->native_type, in_memory, in_file, H5P_DEFAULT,
                                  into.data));
     return RB_OK;
-}
-
-rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *dataset, rb_block block, rb_view into) {
-    if (rb_cells(block) == 0) return RB_OK;
-    rb_hdf5_enter();
-    rb_status status = read_selection(dataset, block, into);
-    rb_hdf5_leave();
-    return status;
 }
 
 /* H5Dread holds several kilobytes for each chunk that one call touches. */
@@ -72,20 +66,17 @@ static void prefetch(const rb_source *source, int64_t bytes) {
     /* Other layouts have no single offset, but a large dataset is most of its file. */
     int64_t offset = self->contiguous.descriptor >= 0 ? self->contiguous.offset : 0;
     bytes = rb_min(bytes, source->shape.rows * source->shape.cols * rb_type_size(self->file_type));
-    int descriptor = open(self->path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return;
-    rb_file_prefetch(descriptor, offset, bytes);
-    close(descriptor);
+    RB_DESCRIPTOR descriptor = open(self->path, O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0) rb_file_prefetch(descriptor, offset, bytes);
 }
 
 static void close_dataset(rb_source *source) {
     rb_hdf5_dataset *self = (rb_hdf5_dataset *)source;
-    rb_hdf5_enter();
+    RB_HDF5_LOCK;
     rb_virtual_close(self->parts);
     rb_hdf5_release(self->native_type);
     rb_hdf5_release(self->dataset);
     rb_hdf5_release(self->file);
-    rb_hdf5_leave();
     if (self->contiguous.descriptor >= 0) close(self->contiguous.descriptor);
     free(self->path);
     free(self->name);
@@ -225,10 +216,9 @@ rb_status rb_hdf5_source_open(rb_context *ctx, const char *path, const char *dat
                                .read = rb_hdf5_read_values,
                                .prefetch = prefetch,
                                .close = close_dataset};
-    rb_hdf5_enter();
+    RB_HDF5_LOCK;
     rb_status status = self->path ? open_dataset(self, dataset, find)
                                   : rb_fail(ctx, "out of memory while opening %s", path);
-    rb_hdf5_leave();
     if (status == RB_OK)
         *source = &self->source;
     else
@@ -237,12 +227,9 @@ rb_status rb_hdf5_source_open(rb_context *ctx, const char *path, const char *dat
 }
 
 bool rb_hdf5_has_attribute(rb_context *ctx, const char *path, const char *name) {
-    hid_t file = H5I_INVALID_HID;
-    rb_hdf5_enter();
-    bool has = rb_hdf5_open_file(ctx, path, &file) == RB_OK && H5Aexists(file, name) > 0;
-    rb_hdf5_release(file);
-    rb_hdf5_leave();
-    return has;
+    RB_HDF5_LOCK;
+    RB_HDF5_HANDLE file = H5I_INVALID_HID;
+    return rb_hdf5_open_file(ctx, path, &file) == RB_OK && H5Aexists(file, name) > 0;
 }
 
 const char *rb_hdf5_version(void) {

@@ -14,20 +14,16 @@ static rb_status search_for_missing(const rb_hdf5_dataset *self, bool *found) {
     int64_t cells = rb_max(PIECE_CELLS, source->chunk.rows * source->chunk.cols);
     rb_pieces pieces = rb_pieces_of(rb_block_of(self->entry.written), source->chunk, cells);
     int64_t room = rb_source_scratch_room(source);
-    void *scratch;
-    RB_TRY(
-        rb_host_allocate(self->source.ctx, room + cells * rb_type_size(self->file_type), &scratch));
+    RB_SCOPED_MEMORY void *scratch = NULL;
+    RB_TRY(rb_host_allocate(source->ctx, room + cells * rb_type_size(self->file_type), &scratch));
     void *values = (char *)scratch + room;
-    rb_status status = RB_OK;
     *found = false;
-    for (int64_t index = 0; index < pieces.count && status == RB_OK && !*found; index++) {
+    for (int64_t index = 0; index < pieces.count && !*found; index++) {
         rb_block piece = rb_piece(&pieces, index);
-        status = self->read_stored(source, piece, values, scratch);
-        *found = status == RB_OK &&
-                 rb_has_implied_missing(&self->entry.packing, values, rb_cells(piece));
+        RB_TRY(self->read_stored(source, piece, values, scratch));
+        *found = rb_has_implied_missing(&self->entry.packing, values, rb_cells(piece));
     }
-    free(scratch);
-    return status;
+    return RB_OK;
 }
 
 /* Most datasets contain none of their implied missing values, and keep their type. One that is too

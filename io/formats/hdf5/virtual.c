@@ -1,5 +1,6 @@
 #include "io/formats/hdf5/virtual.h"
 
+#include "base/memory.h"
 #include "io/formats/hdf5/attributes.h"
 #include "io/stamp.h"
 
@@ -140,16 +141,14 @@ static bool make_literal(char *name) {
 
 /* A pattern's mapping is left with no path. */
 static rb_status locate(rb_virtual *self, size_t index, mapping *into) {
-    const char *name = self->top->name;
     char file_name[PATH_MAX], dataset_name[PATH_MAX], path[PATH_MAX];
     RB_HDF5_HANDLE in_whole = H5Pget_virtual_vspace(self->creation, index);
-    RB_HDF5_TRY(self->ctx, name, in_whole);
+    RB_DATASET_TRY(self->top, in_whole);
     self->is_unlimited |= (hsize_t)H5Sget_select_npoints(in_whole) == H5S_UNLIMITED;
     if (!self->is_unlimited && fits_extent(in_whole, self->space)) into->rows = rows_of(in_whole);
-    RB_HDF5_TRY(self->ctx, name,
-                H5Pget_virtual_filename(self->creation, index, file_name, PATH_MAX));
-    RB_HDF5_TRY(self->ctx, name,
-                H5Pget_virtual_dsetname(self->creation, index, dataset_name, PATH_MAX));
+    RB_DATASET_TRY(self->top, H5Pget_virtual_filename(self->creation, index, file_name, PATH_MAX));
+    RB_DATASET_TRY(self->top,
+                   H5Pget_virtual_dsetname(self->creation, index, dataset_name, PATH_MAX));
     if (!make_literal(file_name) || !make_literal(dataset_name)) return RB_OK;
     if (!rb_find_part_file(self->ctx, self->dataset, file_name, path))
         return fail_part(self, file_name, dataset_name, "is missing");
@@ -183,7 +182,7 @@ static rb_status list_mappings(rb_virtual *self) {
 /* Close `*self` after a failure too. */
 static rb_status open_virtual(const rb_hdf5_dataset *top, int depth, hid_t dataset, hid_t creation,
                               rb_virtual **self) {
-    if (!(*self = calloc(1, sizeof **self))) return rb_fail(top->source.ctx, "out of host memory");
+    RB_TRY(rb_allocate(top->source.ctx, self, 1));
     **self = (rb_virtual){top->source.ctx, top, dataset, .depth = depth};
     RB_DATASET_TRY(top, H5Iinc_ref(creation));
     (*self)->creation = creation;
@@ -224,12 +223,10 @@ rb_status rb_virtual_open(rb_hdf5_dataset *dataset, hid_t creation) {
     int64_t end = 0;
     for (int64_t at = 0; at < self->mappings.count; at++) {
         if (!self->mappings.items[at].path) continue;
-        open_part part = {0};
-        rb_status status = open_mapped(self, &self->mappings.items[at], &part);
-        if (status == RB_OK) status = check_stitched(self, &part, &end);
-        if (status == RB_OK) status = note_part(dataset, part.dataset);
-        close_part(&part);
-        RB_TRY(status);
+        RB_SCOPED(close_part) open_part part = {0};
+        RB_TRY(open_mapped(self, &self->mappings.items[at], &part));
+        RB_TRY(check_stitched(self, &part, &end));
+        RB_TRY(note_part(dataset, part.dataset));
     }
     return RB_OK;
 }
@@ -241,10 +238,8 @@ static rb_status read_part(rb_virtual *self, int64_t index, hid_t in_memory, hid
     if (part->of != wanted) {
         close_part(part);
         rb_status status = open_mapped(self, wanted, part);
-        if (status != RB_OK) {
-            close_part(part);
-            return status;
-        }
+        if (status != RB_OK) close_part(part);
+        RB_TRY(status);
     }
     RB_HDF5_HANDLE from = H5Sselect_project_intersection(part->in_whole, part->in_part, in_whole);
     RB_DATASET_TRY(self->top, from);
@@ -270,16 +265,15 @@ static int64_t first_past(const rb_virtual *self, int64_t row) {
 }
 
 rb_status rb_virtual_read(rb_virtual *parts, hid_t in_memory, hid_t in_whole, void *into) {
-    const char *name = parts->top->name;
     hid_t type = parts->top->native_type;
     if (parts->is_unlimited) {
         herr_t outcome = H5Dread(parts->dataset, type, in_memory, in_whole, H5P_DEFAULT, into);
         RB_TRY(check_descriptors(parts));
-        RB_HDF5_TRY(parts->ctx, name, outcome);
+        RB_DATASET_TRY(parts->top, outcome);
         return RB_OK;
     }
-    RB_HDF5_TRY(parts->ctx, name,
-                H5Dfill(parts->fill, type, into, type, in_memory)); /* for what none maps */
+    RB_DATASET_TRY(parts->top,
+                   H5Dfill(parts->fill, type, into, type, in_memory)); /* for what none maps */
     rb_span rows = rows_of(in_whole);
     const mapping *all = parts->mappings.items;
     for (int64_t at = first_past(parts, rows.first);

@@ -1,6 +1,6 @@
 /* Reads a virtual dataset from its parts, with only a few of them open at a time. HDF5 itself keeps
  * them all open, and silently reads the fill value for any that it cannot open. Private to io/;
- * call inside rb_hdf5_enter(). */
+ * call under RB_HDF5_LOCK. */
 #pragma once
 
 #include "io/formats/hdf5/dataset.h"
