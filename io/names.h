@@ -1,8 +1,8 @@
 /* The names of a matrix's rows or columns. They stay in their file, since they may be millions. */
 #pragma once
 
-#include "base/common.h"
-#include "base/status.h"
+#include "base/span.h"
+#include "io/string_list.h"
 
 enum { RB_MOST_NAME_BYTES = 16000 };
 
@@ -21,6 +21,16 @@ typedef enum { RB_ROW_NAMES, RB_FAMILY_IDS, RB_COL_NAMES, RB_NAME_LISTS } rb_nam
 /* The dataset that holds such a list, beside its matrix. */
 static inline const char *rb_name_dataset(rb_name_list list) {
     return list == RB_ROW_NAMES ? "row_names" : list == RB_COL_NAMES ? "col_names" : "family_ids";
+}
+
+/* Adds copies of a range of the names to `into`. */
+static inline rb_status rb_names_copy(rb_names *names, rb_span span, rb_strings *into) {
+    for (int64_t at = span.first; at < rb_end(span); at++) {
+        const char *name;
+        RB_TRY(names->get(names, at, &name));
+        RB_TRY(rb_strings_add(names->ctx, into, name, INT64_MAX));
+    }
+    return RB_OK;
 }
 
 /* Accepts NULL. */

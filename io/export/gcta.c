@@ -30,25 +30,18 @@ typedef struct {
 
 static rb_status open_result(rb_context *ctx, exporter *self) {
     static const char *const names[DATASETS] = {"/V", "/N", "/pairs", "/value", "/diagonal"};
-    rb_catalog catalog;
-    rb_status status = rb_catalog_read(ctx, self->path, NULL, &catalog);
-    for (int64_t entry = 0; entry < catalog.count; entry++)
-        for (int at = 0; at < DATASETS && status == RB_OK; at++)
-            if (strcmp(catalog.entries[entry].name, names[at]) == 0)
-                status = rb_hdf5_source_open(ctx, self->path, names[at], RB_FIND_MATRIX,
-                                             &self->datasets[at].source);
-    rb_catalog_free(&catalog);
-    return status;
+    RB_SCOPED(rb_catalog_free) rb_catalog catalog = {0};
+    RB_TRY(rb_catalog_read(ctx, self->path, NULL, &catalog));
+    for (int at = 0; at < DATASETS; at++)
+        if (rb_catalog_find(&catalog, names[at]))
+            RB_TRY(rb_hdf5_source_open(ctx, self->path, names[at], RB_FIND_MATRIX,
+                                       &self->datasets[at].source));
+    return RB_OK;
 }
 
 static bool has_shape(const exporter *self, int dataset, int64_t rows, int64_t cols) {
     const rb_source *source = self->datasets[dataset].source;
     return source && source->shape.rows == rows && source->shape.cols == cols;
-}
-
-static rb_status fail_partial(rb_context *ctx, const exporter *self) {
-    return rb_fail(ctx, "%s was made with --rows, and GCTA needs all rows; run kinship without it",
-                   self->path);
 }
 
 static rb_status check_result(rb_context *ctx, exporter *self) {
@@ -63,7 +56,9 @@ static rb_status check_result(rb_context *ctx, exporter *self) {
                        self->path);
     int64_t n = self->samples = (dense ? dense : diagonal)->shape.rows;
     if (dense ? !has_shape(self, V, n, n) : rb_hdf5_has_attribute(ctx, self->path, "row_offset"))
-        return fail_partial(ctx, self);
+        return rb_fail(ctx,
+                       "%s was made with --rows, and GCTA needs all rows; run kinship without it",
+                       self->path);
     self->names = (dense ? dense : diagonal)->names;
     if (!self->datasets[N].source || has_shape(self, N, n, n)) return RB_OK;
     return rb_fail(ctx, "the datasets of %s disagree in size; run kinship again", self->path);
@@ -149,8 +144,7 @@ static rb_status write_ids(rb_context *ctx, const exporter *self, int dataset, F
         if (!*name || !*family || strpbrk(name, " \t\r\n") || strpbrk(family, " \t\r\n"))
             return rb_fail(ctx,
                            "the name of sample %" PRId64
-                           " is empty or holds white space, which GCTA "
-                           "would misread; rename it",
+                           " is empty or holds white space, which GCTA would misread; rename it",
                            at);
         fprintf(file, "%s\t%s\n", family, name);
     }

@@ -15,22 +15,18 @@ enum { PIECE_CELLS = 1 << 16 };
 static rb_status open_any(rb_context *ctx, const char *path, const rb_catalog *catalog,
                           const char *const *names, rb_source **source) {
     for (; *names; names++)
-        for (int64_t at = 0; at < catalog->count; at++)
-            if (strcmp(catalog->entries[at].name, *names) == 0)
-                return rb_hdf5_source_open(ctx, path, *names, RB_FIND_MATRIX, source);
+        if (rb_catalog_find(catalog, *names))
+            return rb_hdf5_source_open(ctx, path, *names, RB_FIND_MATRIX, source);
     return RB_OK;
 }
 
 static rb_status open_datasets(rb_context *ctx, const char *path, rb_pair_list *list) {
     static const char *const indices[] = {"/pairs", "/index", NULL};
     static const char *const values[] = {"/distance", "/value", "/records", NULL};
-    rb_catalog catalog;
-    rb_status status = rb_catalog_read(ctx, path, NULL, &catalog);
-    if (status == RB_OK) status = open_any(ctx, path, &catalog, indices, &list->indices);
-    if (status == RB_OK && list->indices)
-        status = open_any(ctx, path, &catalog, values, &list->values);
-    rb_catalog_free(&catalog);
-    return status;
+    RB_SCOPED(rb_catalog_free) rb_catalog catalog = {0};
+    RB_TRY(rb_catalog_read(ctx, path, NULL, &catalog));
+    RB_TRY(open_any(ctx, path, &catalog, indices, &list->indices));
+    return list->indices ? open_any(ctx, path, &catalog, values, &list->values) : RB_OK;
 }
 
 static bool datasets_agree(const rb_pair_list *list) {
@@ -45,7 +41,8 @@ static rb_status load_names(rb_context *ctx, const char *path, rb_pair_list *lis
     for (rb_name_list which = 0; which < RB_NAME_LISTS; which++) {
         rb_names *names;
         RB_TRY(rb_result_file_names(ctx, path, which, &names));
-        rb_status status = names ? rb_name_table_load(names, &list->tables[which]) : RB_OK;
+        rb_status status =
+            names ? rb_names_copy(names, (rb_span){0, names->count}, &list->tables[which]) : RB_OK;
         rb_names_close(names);
         RB_TRY(status);
     }
@@ -53,16 +50,16 @@ static rb_status load_names(rb_context *ctx, const char *path, rb_pair_list *lis
 }
 
 static void add_label(rb_pair_list *list, const char *heading, int side, rb_name_list which) {
-    const rb_name_table *table = &list->tables[which];
+    const rb_strings *table = &list->tables[which];
     int64_t first = which == RB_COL_NAMES ? 0 : list->first_row;
-    if (table->starts.count > 0)
+    if (table->count > 0)
         list->labels[list->label_count++] = (rb_pair_label){heading, side, first, table};
 }
 
 /* A part has all the names as /col_names, and only its own rows' in the other two lists. */
 static void choose_labels(rb_pair_list *list, bool has_one_operand) {
-    int64_t rows = list->tables[RB_ROW_NAMES].starts.count;
-    int64_t cols = list->tables[RB_COL_NAMES].starts.count;
+    int64_t rows = list->tables[RB_ROW_NAMES].count;
+    int64_t cols = list->tables[RB_COL_NAMES].count;
     bool rows_name_j = has_one_operand && list->first_row == 0 && (cols == 0 || cols == rows);
     add_label(list, "name_i", 0, RB_ROW_NAMES);
     add_label(list, "name_j", 1, rows_name_j ? RB_ROW_NAMES : RB_COL_NAMES);
@@ -91,14 +88,14 @@ void rb_pair_list_close(rb_pair_list *list) {
     rb_source_close(list->indices);
     rb_source_close(list->values);
     for (rb_name_list which = 0; which < RB_NAME_LISTS; which++)
-        rb_name_table_free(&list->tables[which]);
+        rb_strings_free(&list->tables[which]);
 }
 
 static rb_status check_named(rb_context *ctx, const rb_pair_list *list, const int64_t pair[2]) {
     for (const rb_pair_label *label = list->labels; label < list->labels + list->label_count;
          label++) {
         int64_t row = pair[label->side];
-        if (row < label->first || row - label->first >= label->table->starts.count)
+        if (row < label->first || row - label->first >= label->table->count)
             return rb_fail(ctx,
                            "%s lists row %" PRId64 ", for which the file has no name; export that "
                            "dataset alone, or compute the result again",

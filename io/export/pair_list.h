@@ -1,7 +1,6 @@
 /* A result that lists pairs of rows, or each row's neighbours, read back as pairs. */
 #pragma once
 
-#include "io/export/name_table.h"
 #include "io/source.h"
 
 /* What the file calls one of the two rows of each pair. */
@@ -9,7 +8,7 @@ typedef struct {
     const char *heading;
     int side;      /* 0 for i, and 1 for j */
     int64_t first; /* the row that the table starts with */
-    const rb_name_table *table;
+    const rb_strings *table;
 } rb_pair_label;
 
 typedef struct {
@@ -17,7 +16,7 @@ typedef struct {
     rb_source *values;  /* /distance, /value or /records; NULL after a rule that emits nothing */
     bool is_neighbours, has_records;
     int64_t first_row; /* of the file, after --rows */
-    rb_name_table tables[RB_NAME_LISTS];
+    rb_strings tables[RB_NAME_LISTS];
     rb_pair_label labels[4];
     int label_count;
 } rb_pair_list;

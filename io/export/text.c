@@ -122,7 +122,7 @@ static rb_status write_pair(void *context, const int64_t pair[2], rb_view values
     for (int at = 0; at < self->list->label_count; at++) {
         rb_pair_label label = self->list->labels[at];
         putc_unlocked(self->to.separator, self->to.file);
-        write_name(self->to.file, rb_name_in(label.table, pair[label.side] - label.first));
+        write_name(self->to.file, label.table->items[pair[label.side] - label.first]);
     }
     return write_values(self->to, values, false, true);
 }

@@ -270,16 +270,14 @@ void rb_output_close(rb_output *output) {
 /* Updating one matrix in place is a normal thing to ask. Expecting -o to add a dataset to the input
  * file is a normal mistake, and --force would then wipe all the others. */
 rb_status rb_check_replacing_input(rb_context *ctx, const char *path) {
-    rb_catalog catalog;
+    RB_SCOPED(rb_catalog_free) rb_catalog catalog = {0};
     rb_status status = rb_catalog_read(ctx, path, NULL, &catalog);
     int64_t matrices = catalog.count;
     for (int64_t at = 0; at < catalog.count; at++)
-        matrices -= rb_entry_is_names(&catalog.entries[at]);
-    if (status != RB_OK || matrices > 1)
-        status = rb_fail(ctx,
-                         "%s is an input, and -o replaces a whole file, so its data would be "
-                         "lost; choose another name",
-                         path);
-    rb_catalog_free(&catalog);
-    return status;
+        matrices -= rb_entry_is_names(&catalog.items[at]);
+    if (status == RB_OK && matrices <= 1) return RB_OK;
+    return rb_fail(ctx,
+                   "%s is an input, and -o replaces a whole file, so its data would be "
+                   "lost; choose another name",
+                   path);
 }

@@ -57,17 +57,11 @@ rb_status rb_fail_unlike_parts(rb_context *ctx, const rb_part *part, const char 
                    part->path, dataset);
 }
 
-static const rb_entry *find_entry(const rb_catalog *catalog, const char *name) {
-    for (int64_t at = 0; at < catalog->count; at++)
-        if (strcmp(catalog->entries[at].name, name) == 0) return &catalog->entries[at];
-    return NULL;
-}
-
 /* The datasets start with no rows. */
 static rb_status list_datasets(rb_context *ctx, rb_part_list *list) {
     RB_TRY(rb_catalog_read(ctx, list->parts.items[0].path, NULL, &list->catalog));
     for (int64_t at = 0; at < list->catalog.count; at++) {
-        const rb_entry *entry = &list->catalog.entries[at];
+        const rb_entry *entry = &list->catalog.items[at];
         if (rb_entry_is_names(entry)) continue;
         if (!entry->is_numeric)
             return rb_fail(
@@ -121,7 +115,7 @@ static void close_chained(rb_names *names) {
 }
 
 static const rb_entry *find_names(const rb_catalog *catalog, rb_name_list which) {
-    return find_entry(catalog, rb_text_of("/%s", rb_name_dataset(which)).text);
+    return rb_catalog_find(catalog, rb_text_of("/%s", rb_name_dataset(which)).text);
 }
 
 /* Every part names all the columns, but only its own rows. Those lists start with no names. */
@@ -138,11 +132,12 @@ static rb_status open_names(rb_context *ctx, rb_part_list *list) {
                                 &list->names[RB_COL_NAMES]);
 }
 
-static rb_status add_heights(rb_context *ctx, rb_part_list *list, const rb_part *part,
-                             const rb_catalog *catalog) {
+static rb_status measure(rb_context *ctx, rb_part_list *list, const rb_part *part) {
+    RB_SCOPED(rb_catalog_free) rb_catalog catalog = {0};
+    RB_TRY(rb_catalog_read(ctx, part->path, NULL, &catalog));
     for (int64_t at = 0; at < list->datasets.count; at++) {
         rb_dataset *whole = &list->datasets.items[at];
-        const rb_entry *entry = find_entry(catalog, whole->name);
+        const rb_entry *entry = rb_catalog_find(&catalog, whole->name);
         if (!entry || !entry->is_numeric || entry->file_type != whole->type ||
             entry->shape.cols != whole->shape.cols)
             return rb_fail_unlike_parts(ctx, part, whole->name);
@@ -151,20 +146,12 @@ static rb_status add_heights(rb_context *ctx, rb_part_list *list, const rb_part 
     }
     for (rb_name_list which = 0; which < RB_COL_NAMES; which++) {
         if (!list->names[which]) continue;
-        const rb_entry *entry = find_names(catalog, which);
+        const rb_entry *entry = find_names(&catalog, which);
         if (!entry || (!part->is_stitched && entry->shape.rows != part->rows.count))
             return rb_fail_unlike_parts(ctx, part, rb_name_dataset(which));
         list->names[which]->count += entry->shape.rows;
     }
     return RB_OK;
-}
-
-static rb_status measure(rb_context *ctx, rb_part_list *list, const rb_part *part) {
-    rb_catalog catalog;
-    rb_status status = rb_catalog_read(ctx, part->path, NULL, &catalog);
-    if (status == RB_OK) status = add_heights(ctx, list, part, &catalog);
-    rb_catalog_free(&catalog);
-    return status;
 }
 
 rb_status rb_part_list_open(rb_context *ctx, char *const *paths, int count, rb_part_list *list) {

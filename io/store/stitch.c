@@ -180,10 +180,11 @@ static herr_t note_attribute(hid_t object, const char *name, const H5A_info_t *i
 
 static bool has_same_names(hid_t file, const char *dataset, rb_names *wanted) {
     rb_names *found = NULL;
-    bool is_same = wanted &&
-                   rb_hdf5_names_at(wanted->ctx, file, dataset,
-                                    (rb_names_wanted){dataset, wanted->count, &found}) == RB_OK &&
-                   found;
+    bool is_same =
+        wanted &&
+        rb_hdf5_names_at(file, dataset,
+                         (rb_names_wanted){wanted->ctx, dataset, wanted->count, &found}) == RB_OK &&
+        found;
     for (int64_t at = 0; is_same && at < wanted->count; at++) {
         const char *old, *new;
         is_same = found->get(found, at, &old) == RB_OK && wanted->get(wanted, at, &new) == RB_OK &&

@@ -53,6 +53,15 @@ rb_text rb_count_text(int64_t count, const char *noun) {
     return rb_text_of("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
+char *rb_string_of(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return length < 0 ? NULL : text;
+}
+
 void rb_append(char *buffer, size_t capacity, const char *format, ...) {
     size_t used = strlen(buffer);
     va_list arguments;

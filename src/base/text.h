@@ -27,6 +27,9 @@ bool rb_scan_word(const char **text, const char *word);
 /* True if all of `text` is a number. */
 bool rb_is_real(const char *text, double *value);
 
+/* A string of any length, which the caller frees; NULL if memory runs out. */
+char *rb_string_of(const char *format, ...) RB_PRINTF(1);
+
 /* Adds to the string in `buffer`, and cuts it short when the buffer is full. */
 void rb_append(char *buffer, size_t capacity, const char *format, ...) RB_PRINTF(3);
 

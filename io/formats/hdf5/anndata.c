@@ -37,27 +37,25 @@ void rb_anndata_apply(hid_t dataset, hid_t parent, rb_entry *entry) {
 }
 
 /* The index of a data frame, which may be a nullable array. */
-static rb_status open_index(rb_context *ctx, hid_t group, const char *frame_name,
-                            rb_names_wanted wanted) {
+static rb_status open_index(hid_t group, const char *frame_name, rb_names_wanted wanted) {
     RB_HDF5_HANDLE frame = H5Gopen2(group, frame_name, H5P_DEFAULT);
     rb_text name = rb_attribute_text(frame, "_index");
     if (!name.text[0]) return RB_OK;
     RB_HDF5_HANDLE index = H5Oopen(frame, name.text, H5P_DEFAULT);
-    return H5Iget_type(index) == H5I_GROUP ? rb_hdf5_names_at(ctx, index, "values", wanted)
-                                           : rb_hdf5_names_in(ctx, index, wanted);
+    return H5Iget_type(index) == H5I_GROUP ? rb_hdf5_names_at(index, "values", wanted)
+                                           : rb_hdf5_names_in(index, wanted);
 }
 
 /* `raw` has a `var` of its own, but shares `obs` with the group above it. */
-static rb_status open_annotation(rb_context *ctx, hid_t root, const char *frame_name,
-                                 rb_names_wanted wanted) {
+static rb_status open_annotation(hid_t root, const char *frame_name, rb_names_wanted wanted) {
     if (!frame_name) return RB_OK;
     if (strcmp(frame_name, "obs") != 0 || !is_called(root, "raw"))
-        return open_index(ctx, root, frame_name, wanted);
+        return open_index(root, frame_name, wanted);
     RB_HDF5_HANDLE above = rb_object_parent(root);
-    return open_index(ctx, above, frame_name, wanted);
+    return open_index(above, frame_name, wanted);
 }
 
-rb_status rb_anndata_names(rb_context *ctx, hid_t dataset, int axis, rb_names_wanted wanted) {
+rb_status rb_anndata_names(hid_t dataset, int axis, rb_names_wanted wanted) {
     static const struct {
         const char *group, *frames[2];
     } mappings[] = {{"layers", {"obs", "var"}},
@@ -69,15 +67,15 @@ rb_status rb_anndata_names(rb_context *ctx, hid_t dataset, int axis, rb_names_wa
     RB_HDF5_HANDLE above = rb_object_parent(parent);
     for (int at = 0; at < RB_COUNT(mappings); at++)
         if (is_called(parent, mappings[at].group))
-            return open_annotation(ctx, above, mappings[at].frames[axis], wanted);
-    if (is_called(dataset, "X")) RB_TRY(open_annotation(ctx, parent, axis ? "var" : "obs", wanted));
+            return open_annotation(above, mappings[at].frames[axis], wanted);
+    if (is_called(dataset, "X")) RB_TRY(open_annotation(parent, axis ? "var" : "obs", wanted));
     /* A column of a frame, or a part of one that is categorical or nullable. */
     bool is_part = is_called(dataset, "codes") || is_called(dataset, "values");
-    if (axis == 0) RB_TRY(open_index(ctx, parent, ".", wanted));
-    return axis == 0 && is_part ? open_index(ctx, above, ".", wanted) : RB_OK;
+    if (axis == 0) RB_TRY(open_index(parent, ".", wanted));
+    return axis == 0 && is_part ? open_index(above, ".", wanted) : RB_OK;
 }
 
-rb_status rb_loom_names(rb_context *ctx, hid_t dataset, int axis, rb_names_wanted wanted) {
+rb_status rb_loom_names(hid_t dataset, int axis, rb_names_wanted wanted) {
     /* As loompy's conventions call them, and as AnnData does. */
     static const char *const lists[2][3] = {
         {"/row_attrs/Gene", "/row_attrs/var_names", "/row_attrs/Accession"},
@@ -89,6 +87,6 @@ rb_status rb_loom_names(rb_context *ctx, hid_t dataset, int axis, rb_names_wante
         return RB_OK;
     const char *const *paths = lists[is_of_cells || axis];
     for (int at = 0; at < RB_COUNT(lists[0]) && paths[at]; at++)
-        RB_TRY(rb_hdf5_names_at(ctx, dataset, paths[at], wanted));
+        RB_TRY(rb_hdf5_names_at(dataset, paths[at], wanted));
     return RB_OK;
 }

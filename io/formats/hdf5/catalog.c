@@ -80,7 +80,12 @@ bool rb_entry_is_names(const rb_entry *entry) {
 }
 
 void rb_catalog_free(rb_catalog *catalog) {
-    for (int64_t i = 0; i < catalog->count; i++) free(catalog->entries[i].name);
-    free(catalog->entries);
-    *catalog = (rb_catalog){0};
+    for (int64_t i = 0; i < catalog->count; i++) free(catalog->items[i].name);
+    rb_list_free(catalog);
+}
+
+const rb_entry *rb_catalog_find(const rb_catalog *catalog, const char *name) {
+    for (int64_t at = 0; at < catalog->count; at++)
+        if (strcmp(catalog->items[at].name, name) == 0) return &catalog->items[at];
+    return NULL;
 }

@@ -1,6 +1,7 @@
 /* What an HDF5 file holds. */
 #pragma once
 
+#include "base/list.h"
 #include "base/span.h"
 #include "base/status.h"
 #include "io/formats/hdf5/packing.h"
@@ -50,11 +51,11 @@ void rb_entry_imply_range(rb_entry *entry, long double least, long double most);
 /* Whether it is a vector named like a list of names, such as row_names. */
 bool rb_entry_is_names(const rb_entry *entry);
 
-typedef struct {
-    rb_entry *entries;
-    int64_t count;
-} rb_catalog;
+typedef RB_LIST_OF(rb_entry) rb_catalog;
 
 /* Lists every dataset, or only `name` if that is not NULL. Free the catalog after a failure too. */
 rb_status rb_catalog_read(rb_context *ctx, const char *path, const char *name, rb_catalog *catalog);
 void rb_catalog_free(rb_catalog *catalog);
+
+/* NULL if there is no entry of that name. */
+const rb_entry *rb_catalog_find(const rb_catalog *catalog, const char *name);

@@ -63,7 +63,7 @@ static void unshuffle(chunk_buffer *chunk, int64_t cells, int64_t item_bytes) {
 }
 
 static bool decode(const rb_hdf5_dataset *self, int64_t cells, chunk_buffer *chunk) {
-    int64_t item_bytes = rb_type_size(self->file_type), bytes = cells * item_bytes;
+    int64_t item_bytes = rb_type_size(self->entry.file_type), bytes = cells * item_bytes;
     if (was_applied(self->deflate_at, chunk)) {
         if (!rb_inflate(chunk->spare, bytes, chunk->data, chunk->bytes)) return false;
         swap_halves(chunk);
@@ -98,7 +98,7 @@ static rb_status read_part(const rb_hdf5_dataset *self, rb_block part, rb_view i
 
 static rb_status read_chunks(const rb_source *source, rb_block block, void *into, void *scratch) {
     const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
-    rb_view all = rb_view_dense(into, self->file_type, block.rows.count, block.cols.count);
+    rb_view all = rb_view_dense(into, self->entry.file_type, block.rows.count, block.cols.count);
     rb_pieces parts = rb_pieces_of(block, source->chunk, 1);
     for (int64_t index = 0; index < parts.count; index++) {
         rb_block part = rb_piece(&parts, index);

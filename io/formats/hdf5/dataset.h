@@ -8,15 +8,15 @@
 #include "io/formats/hdf5/library.h"
 #include "io/source.h"
 
+#include <limits.h>
+
 typedef struct rb_virtual rb_virtual;
 
 typedef struct {
     rb_source source; /* first, so that the pointers convert */
-    char *path, *name;
-    hid_t file, dataset, native_type;
-    int dimensions;
-    rb_type file_type;    /* of `native_type`, which read_stored() gives */
-    rb_entry entry;       /* how to interpret the stored values */
+    char path[PATH_MAX], *name;
+    hid_t file, dataset, native_type; /* the entry's `file_type`, which read_stored() gives */
+    rb_entry entry;                   /* how to interpret the stored values */
     bool refuses_missing; /* it stays integer, so an implied missing value is an error */
     rb_status (*read_stored)(const rb_source *source, rb_block block, void *into, void *scratch);
     rb_virtual *parts;                  /* of a virtual dataset; else NULL */

@@ -43,11 +43,11 @@ static void print_reading(const rb_entry *entry) {
 static void print_catalog(const rb_catalog *catalog) {
     int width = (int)strlen("dataset");
     for (int64_t i = 0; i < catalog->count; i++)
-        width = (int)rb_clamp((int64_t)strlen(catalog->entries[i].name), width, 60);
+        width = (int)rb_clamp((int64_t)strlen(catalog->items[i].name), width, 60);
     printf("%-*s  %-15s  %-9s  %-22s  %s\n", width, "dataset", "shape", "type", "layout",
            "filters");
     for (int64_t i = 0; i < catalog->count; i++) {
-        rb_entry *entry = &catalog->entries[i];
+        rb_entry *entry = &catalog->items[i];
         rb_make_printable(entry->name);
         rb_make_printable(entry->filters_text);
         rb_make_printable(entry->refusal);
@@ -67,7 +67,7 @@ static void print_catalog(const rb_catalog *catalog) {
 static const rb_entry *only_entry(const rb_catalog *catalog) {
     const rb_entry *only = NULL;
     for (int64_t at = 0; at < catalog->count; at++) {
-        const rb_entry *entry = &catalog->entries[at];
+        const rb_entry *entry = &catalog->items[at];
         if (rb_entry_is_names(entry) || (entry->is_auxiliary && catalog->count > 1)) continue;
         if (only) return NULL;
         only = entry;
@@ -76,15 +76,12 @@ static const rb_entry *only_entry(const rb_catalog *catalog) {
 }
 
 static rb_status list_datasets(rb_context *ctx, const rb_address *address, rb_source **source) {
-    rb_catalog catalog;
-    rb_status status = rb_catalog_read(ctx, address->path, address->dataset, &catalog);
-    if (status == RB_OK) print_catalog(&catalog);
-    const rb_entry *only = status == RB_OK ? only_entry(&catalog) : NULL;
-
-    if (only && !only->refusal[0])
-        status = rb_hdf5_source_open(ctx, address->path, only->name, RB_FIND_MATRIX, source);
-    rb_catalog_free(&catalog);
-    return status;
+    RB_SCOPED(rb_catalog_free) rb_catalog catalog = {0};
+    RB_TRY(rb_catalog_read(ctx, address->path, address->dataset, &catalog));
+    print_catalog(&catalog);
+    const rb_entry *only = only_entry(&catalog);
+    if (!only || only->refusal[0]) return RB_OK;
+    return rb_hdf5_source_open(ctx, address->path, only->name, RB_FIND_MATRIX, source);
 }
 
 const rb_format rb_format_hdf5 = {"an HDF5 file", recognises, open_hdf5,

@@ -14,16 +14,13 @@ enum { MOST_LISTED = 12 }; /* datasets named in one message */
 
 static rb_status new_entry(rb_context *ctx, rb_catalog *catalog, const char *path, const char *name,
                            rb_entry **entry) {
-    if (catalog->count % 64 == 0) {
-        rb_entry *grown = realloc(catalog->entries, (catalog->count + 64) * sizeof *grown);
-        if (!grown) return rb_fail(ctx, "out of memory while listing %s", path);
-        catalog->entries = grown;
-    }
-    *entry = &catalog->entries[catalog->count];
-    **entry = (rb_entry){.shape_text = "-", .type_text = "-", .layout_text = "-"};
-    if (asprintf(&(*entry)->name, "%s%s", name[0] == '/' ? "" : "/", name) < 0)
+    char *full_name = rb_string_of("%s%s", name[0] == '/' ? "" : "/", name);
+    rb_entry blank = {full_name, .shape_text = "-", .type_text = "-", .layout_text = "-"};
+    if (!full_name || rb_list_add(ctx, catalog, blank) != RB_OK) {
+        free(full_name);
         return rb_fail(ctx, "out of memory while listing %s", path);
-    catalog->count++;
+    }
+    *entry = &catalog->items[catalog->count - 1];
     return RB_OK;
 }
 
@@ -102,7 +99,7 @@ static rb_status list_all(rb_context *ctx, hid_t file, const char *path, rb_cata
     if (H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &list) < 0)
         list.status = rb_hdf5_damaged(ctx, path);
     for (int64_t at = 0; at < list.bounds.count; at++)
-        for (rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++)
+        for (rb_entry *entry = catalog->items; entry < catalog->items + catalog->count; entry++)
             entry->is_auxiliary |= strcmp(basename(entry->name), list.bounds.items[at]) == 0;
     rb_strings_free(&list.bounds);
     return list.status;
@@ -115,7 +112,7 @@ static rb_status fail_with_contents(rb_context *ctx, const rb_catalog *catalog) 
     int listed = 0;
     for (int likeliest = true; likeliest >= false; likeliest--)
         for (int64_t i = 0; i < catalog->count && listed < MOST_LISTED; i++) {
-            const rb_entry *entry = &catalog->entries[i];
+            const rb_entry *entry = &catalog->items[i];
             bool is_array = entry->dimensions >= 2 || entry->shape_text[0] == '-';
             if ((is_array && !entry->is_auxiliary) != likeliest) continue;
             rb_append(contents, sizeof contents, "%s%s (%s%s%s)", listed++ ? ", " : "", entry->name,
@@ -148,8 +145,7 @@ static bool is_candidate(const rb_entry *entry, rb_find find) {
  * NULL. */
 static const rb_entry *only_refused(const rb_catalog *catalog) {
     const rb_entry *found = NULL;
-    for (const rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count;
-         entry++) {
+    for (const rb_entry *entry = catalog->items; entry < catalog->items + catalog->count; entry++) {
         if (!entry->refusal[0] || is_internal(entry) || rb_entry_is_names(entry)) continue;
         if (found) return NULL;
         found = entry;
@@ -162,7 +158,7 @@ static const rb_entry *only_refused(const rb_catalog *catalog) {
 static int64_t find_candidates(rb_catalog *catalog, rb_find find, rb_entry **found) {
     int64_t count = 0;
     for (int takes_scales = false; takes_scales <= true && count == 0; takes_scales++)
-        for (rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count; entry++)
+        for (rb_entry *entry = catalog->items; entry < catalog->items + catalog->count; entry++)
             if (is_candidate(entry, find) && entry->is_scale == takes_scales) {
                 *found = entry;
                 count++;
@@ -173,8 +169,7 @@ static int64_t find_candidates(rb_catalog *catalog, rb_find find, rb_entry **fou
 /* An array that cannot be an operand, but is more likely to be the file's data than `found` is. */
 static const rb_entry *larger_rival(const rb_catalog *catalog, const rb_entry *found) {
     const rb_entry *largest = found;
-    for (const rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count;
-         entry++) {
+    for (const rb_entry *entry = catalog->items; entry < catalog->items + catalog->count; entry++) {
         if (entry->is_numeric || is_internal(entry) || entry->numbers == 0) continue;
         /* An h5ad's layers are as large as its X. */
         if (entry->numbers > largest->numbers ||
@@ -203,94 +198,75 @@ static rb_status check_only(rb_context *ctx, const rb_catalog *catalog, const ch
         return fail_with_contents(ctx, catalog);
     }
     bool has_others = false;
-    for (const rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count;
-         entry++)
+    for (const rb_entry *entry = catalog->items; entry < catalog->items + catalog->count; entry++)
         has_others |= entry->refusal[0] && entry->dimensions != 1 && !is_internal(entry);
     if (has_others)
         rb_note(ctx, "taking %s:%s, the file's only numeric %s", path, found->name, kind);
     return RB_OK;
 }
 
-static rb_status pick_only(rb_context *ctx, rb_catalog *catalog, const char *path, rb_find find,
-                           char **name) {
+rb_status rb_hdf5_find(rb_context *ctx, hid_t file, const char *path, rb_find find, char **name) {
+    RB_SCOPED(rb_catalog_free) rb_catalog catalog = {0};
+    RB_TRY(list_all(ctx, file, path, &catalog));
     rb_entry *found = NULL;
     if (find == RB_FIND_MATRIX_OR_VECTOR)
-        find = only_refused(catalog) || find_candidates(catalog, RB_FIND_MATRIX, &found) ||
-                       !find_candidates(catalog, RB_FIND_VECTOR, &found)
+        find = only_refused(&catalog) || find_candidates(&catalog, RB_FIND_MATRIX, &found) ||
+                       !find_candidates(&catalog, RB_FIND_VECTOR, &found)
                    ? RB_FIND_MATRIX
                    : RB_FIND_VECTOR;
     const char *kind = find == RB_FIND_MATRIX ? "2-D dataset" : "vector";
-    int64_t candidates = find_candidates(catalog, find, &found);
+    int64_t candidates = find_candidates(&catalog, find, &found);
     if (found && found->is_part_of_frame) {
         (void)refuse_mixed_frame(ctx, path, found->name);
-        return fail_with_contents(ctx, catalog);
+        return fail_with_contents(ctx, &catalog);
     }
     if (found && candidates == 1) {
-        RB_TRY(check_only(ctx, catalog, path, kind, found));
+        RB_TRY(check_only(ctx, &catalog, path, kind, found));
         *name = found->name;
         found->name = NULL;
         return RB_OK;
     }
-    const rb_entry *meant = candidates ? NULL : only_refused(catalog);
+    const rb_entry *meant = candidates ? NULL : only_refused(&catalog);
     if (meant)
         rb_set_message(ctx, "%s has no numeric %s, and cannot use %s: %s", path, kind, meant->name,
                        meant->refusal);
     else
         rb_set_message(ctx, "%s has %s numeric %s; name a dataset, as in %s:/NAME", path,
                        candidates ? "more than one" : "no", kind, path);
-    return fail_with_contents(ctx, catalog);
+    return fail_with_contents(ctx, &catalog);
 }
 
-rb_status rb_hdf5_find(rb_context *ctx, hid_t file, const char *path, rb_find find, char **name) {
-    rb_catalog catalog = {0};
-    rb_status status = list_all(ctx, file, path, &catalog);
-    if (status == RB_OK) status = pick_only(ctx, &catalog, path, find, name);
-    rb_catalog_free(&catalog);
-    return status;
-}
-
-static rb_status explain_missing(rb_context *ctx, const rb_catalog *catalog, const char *path,
-                                 const char *name) {
+static rb_status explain_missing(rb_context *ctx, hid_t file, const char *path, const char *name) {
+    RB_SCOPED(rb_catalog_free) rb_catalog catalog = {0};
+    RB_TRY(list_all(ctx, file, path, &catalog));
     rb_nearest nearest = {.typed = name + (name[0] == '/')};
-    for (const rb_entry *entry = catalog->entries; entry < catalog->entries + catalog->count;
-         entry++) {
+    for (const rb_entry *entry = catalog.items; entry < catalog.items + catalog.count; entry++) {
         if (strcmp(entry->name + 1, nearest.typed) == 0 && entry->refusal[0])
             return rb_fail(ctx, "cannot use %s:%s: %s", path, entry->name, entry->refusal);
         rb_nearest_consider(&nearest, entry->name + 1);
     }
-    for (int64_t i = 0; i < catalog->count && !nearest.best;
-         i++) /* the user may have left out its group */
-        if (strcasecmp(basename(catalog->entries[i].name), basename(name)) == 0)
-            nearest.best = catalog->entries[i].name + 1;
+    /* The user may have left out its group. */
+    for (int64_t i = 0; i < catalog.count && !nearest.best; i++)
+        if (strcasecmp(basename(catalog.items[i].name), basename(name)) == 0)
+            nearest.best = catalog.items[i].name + 1;
     if (nearest.best)
         rb_set_message(ctx, "%s has no dataset %s; the nearest name is /%s", path, name,
                        nearest.best);
     else
         rb_set_message(ctx, "%s has no dataset %s; name one that it has", path, name);
-    return fail_with_contents(ctx, catalog);
-}
-
-static rb_status open_dataset(rb_context *ctx, hid_t file, const char *path, const char *name,
-                              hid_t *dataset) {
-    *dataset = H5Dopen2(file, name, H5P_DEFAULT);
-    if (*dataset >= 0) return RB_OK;
-    rb_catalog catalog = {0};
-    rb_status status = list_all(ctx, file, path, &catalog);
-    if (status == RB_OK) status = explain_missing(ctx, &catalog, path, name);
-    rb_catalog_free(&catalog);
-    return status;
+    return fail_with_contents(ctx, &catalog);
 }
 
 rb_status rb_hdf5_open_entry(rb_context *ctx, hid_t file, const char *path, const char *name,
                              hid_t *dataset, rb_entry *entry) {
     RB_HDF5_HANDLE group = H5Gopen2(file, name, H5P_DEFAULT);
     const char *member = rb_hdf5_values_member(group);
-    if (asprintf(&entry->name, "%s%s%s%s", name[0] == '/' ? "" : "/", name,
-                 member && !rb_ends_with(name, "/") ? "/" : "", member ? member : "") < 0) {
-        entry->name = NULL;
-        return rb_fail(ctx, "out of memory while opening %s", path);
-    }
-    RB_TRY(open_dataset(ctx, file, path, member ? entry->name : name, dataset));
+    entry->name = rb_string_of("%s%s%s%s", name[0] == '/' ? "" : "/", name,
+                               member && !rb_ends_with(name, "/") ? "/" : "", member ? member : "");
+    if (!entry->name) return rb_fail(ctx, "out of memory while opening %s", path);
+    if (member) name = entry->name;
+    *dataset = H5Dopen2(file, name, H5P_DEFAULT);
+    if (*dataset < 0) return explain_missing(ctx, file, path, name);
     RB_TRY(rb_hdf5_describe(ctx, *dataset, path, entry));
     rb_netcdf_pad(*dataset, &(rb_netcdf_lengths){0}, entry);
     return member && entry->is_part_of_frame ? refuse_mixed_frame(ctx, path, entry->name) : RB_OK;
@@ -303,9 +279,8 @@ rb_status rb_catalog_read(rb_context *ctx, const char *path, const char *name,
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
     RB_TRY(rb_hdf5_open_file(ctx, path, &file));
     if (!name) return list_all(ctx, file, path, catalog);
-    catalog->entries = calloc(1, sizeof *catalog->entries);
-    if (!catalog->entries) return rb_fail(ctx, "out of memory while listing %s", path);
-    catalog->count = 1;
+    if (rb_list_add(ctx, catalog, {0}) != RB_OK)
+        return rb_fail(ctx, "out of memory while listing %s", path);
     RB_HDF5_HANDLE dataset = H5I_INVALID_HID;
-    return rb_hdf5_open_entry(ctx, file, path, name, &dataset, catalog->entries);
+    return rb_hdf5_open_entry(ctx, file, path, name, &dataset, catalog->items);
 }

@@ -12,13 +12,13 @@ enum { BATCH = 256 };
 
 typedef struct {
     rb_names names;
-    char *label;
     hid_t file, type; /* the type that it is read as */
     hobj_ref_t place;
     hid_t dataset; /* open only during a pass, since it keeps a chunk in memory */
     int64_t width; /* more than 1 where each name is a row of letters, as in classic netCDF */
     int64_t first;
     rb_strings batch;
+    char label[];
 } hdf5_names;
 
 #define NAMES_TRY(self, call) RB_HDF5_TRY((self)->names.ctx, (self)->label, call)
@@ -92,7 +92,6 @@ static void close_names(rb_names *names) {
     rb_hdf5_release(self->type);
     rb_hdf5_release(self->file);
     rb_strings_free(&self->batch);
-    free(self->label);
     free(self);
 }
 
@@ -128,20 +127,17 @@ static rb_status locate(hdf5_names *self, hid_t dataset, hid_t stored) {
     return RB_OK;
 }
 
-rb_status rb_hdf5_names_in(rb_context *ctx, hid_t dataset, rb_names_wanted wanted) {
+rb_status rb_hdf5_names_in(hid_t dataset, rb_names_wanted wanted) {
     if (dataset < 0 || *wanted.names) return RB_OK;
     RB_HDF5_HANDLE stored = H5Dget_type(dataset);
     int64_t width = width_of(dataset, stored, wanted.count);
     if (width <= 0) return RB_OK;
-    hdf5_names *self = malloc(sizeof *self);
-    if (!self) return rb_fail(ctx, "out of host memory");
-    *self =
-        (hdf5_names){.names = {.ctx = ctx, .count = wanted.count, .get = get, .close = close_names},
-                     .label = strdup(wanted.label),
-                     .dataset = H5I_INVALID_HID,
-                     .width = width};
-    rb_status status =
-        self->label ? locate(self, dataset, stored) : rb_fail(ctx, "out of host memory");
+    hdf5_names *self = malloc(sizeof *self + strlen(wanted.label) + 1);
+    if (!self) return rb_fail(wanted.ctx, "out of host memory");
+    *self = (hdf5_names){
+        {wanted.ctx, wanted.count, get, close_names}, .dataset = H5I_INVALID_HID, .width = width};
+    memcpy(self->label, wanted.label, strlen(wanted.label) + 1);
+    rb_status status = locate(self, dataset, stored);
     if (status == RB_OK)
         *wanted.names = &self->names;
     else
@@ -149,9 +145,9 @@ rb_status rb_hdf5_names_in(rb_context *ctx, hid_t dataset, rb_names_wanted wante
     return status;
 }
 
-rb_status rb_hdf5_names_at(rb_context *ctx, hid_t group, const char *path, rb_names_wanted wanted) {
+rb_status rb_hdf5_names_at(hid_t group, const char *path, rb_names_wanted wanted) {
     RB_HDF5_HANDLE dataset = H5Dopen2(group, path, H5P_DEFAULT);
-    return rb_hdf5_names_in(ctx, dataset, wanted);
+    return rb_hdf5_names_in(dataset, wanted);
 }
 
 /* Our own convention: a dataset of a fixed name, in the matrix's group. */
@@ -159,29 +155,26 @@ static rb_status open_beside(const rb_hdf5_dataset *matrix, rb_name_list list,
                              rb_names_wanted wanted) {
     const char *inside = matrix->name + strlen(matrix->path) + 1;
     int folder = (int)(strrchr(inside, '/') - matrix->name);
-    RB_SCOPED_MEMORY char *label = NULL;
-    if (asprintf(&label, "%.*s/%s", folder, matrix->name, rb_name_dataset(list)) < 0) {
-        label = NULL;
-        return rb_fail(matrix->source.ctx, "out of host memory");
-    }
+    RB_SCOPED_MEMORY char *label =
+        rb_string_of("%.*s/%s", folder, matrix->name, rb_name_dataset(list));
+    if (!label) return rb_fail(wanted.ctx, "out of host memory");
     if (strcmp(label, matrix->name) == 0) return RB_OK;
     wanted.label = label;
-    return rb_hdf5_names_at(matrix->source.ctx, matrix->file, label + (inside - matrix->name),
-                            wanted);
+    return rb_hdf5_names_at(matrix->file, label + (inside - matrix->name), wanted);
 }
 
 /* R's HDF5Array attaches its dimnames in R's order of axes, which is the reverse of HDF5's. */
 static rb_status open_scales(const rb_hdf5_dataset *matrix, int stored_axis,
                              rb_names_wanted wanted) {
-    for (int axis = 0; axis < matrix->dimensions; axis++)
+    for (int axis = 0; axis < matrix->entry.dimensions; axis++)
         for (int index = 0; !*wanted.names; index++) {
             RB_HDF5_HANDLE scale = rb_dimension_scale(matrix->dataset, axis, index);
             if (scale < 0) break;
             bool is_reversed = strcmp(rb_attribute_text(scale, "NAME").text, "dimnames") == 0;
-            int named = is_reversed ? matrix->dimensions - 1 - axis : axis;
+            int named = is_reversed ? matrix->entry.dimensions - 1 - axis : axis;
             bool is_square = matrix->source.shape.rows == matrix->source.shape.cols;
             if (named == stored_axis || (is_reversed && !is_square)) /* the length settles it */
-                RB_TRY(rb_hdf5_names_in(matrix->source.ctx, scale, wanted));
+                RB_TRY(rb_hdf5_names_in(scale, wanted));
         }
     return RB_OK;
 }
@@ -191,14 +184,14 @@ rb_status rb_hdf5_open_names(rb_hdf5_dataset *matrix) {
     rb_shape shape = rb_source_logical_shape(source);
     for (rb_name_list list = 0; list < RB_NAME_LISTS; list++) {
         int axis = list == RB_COL_NAMES;
-        rb_names_wanted wanted = {matrix->name, axis ? shape.cols : shape.rows,
+        rb_names_wanted wanted = {source->ctx, matrix->name, axis ? shape.cols : shape.rows,
                                   &source->names[list]};
         RB_TRY(open_beside(matrix, list, wanted));
-        if (list == RB_FAMILY_IDS || axis >= matrix->dimensions) continue;
+        if (list == RB_FAMILY_IDS || axis >= matrix->entry.dimensions) continue;
         RB_TRY(open_scales(matrix, axis != source->is_transposed, wanted));
-        RB_TRY(rb_pandas_names(matrix->source.ctx, matrix->dataset, axis, wanted));
-        RB_TRY(rb_anndata_names(matrix->source.ctx, matrix->dataset, axis, wanted));
-        RB_TRY(rb_loom_names(matrix->source.ctx, matrix->dataset, axis, wanted));
+        RB_TRY(rb_pandas_names(matrix->dataset, axis, wanted));
+        RB_TRY(rb_anndata_names(matrix->dataset, axis, wanted));
+        RB_TRY(rb_loom_names(matrix->dataset, axis, wanted));
     }
     return RB_OK;
 }

@@ -7,16 +7,17 @@
 #include "io/names.h"
 
 typedef struct {
+    rb_context *ctx;
     const char *label; /* names their owner in messages */
     int64_t count;
     rb_names **names;
 } rb_names_wanted;
 
 /* From a dataset of strings or integers, whose handle may be negative, and stays the caller's. */
-rb_status rb_hdf5_names_in(rb_context *ctx, hid_t dataset, rb_names_wanted wanted);
-rb_status rb_hdf5_names_at(rb_context *ctx, hid_t group, const char *path, rb_names_wanted wanted);
+rb_status rb_hdf5_names_in(hid_t dataset, rb_names_wanted wanted);
+rb_status rb_hdf5_names_at(hid_t group, const char *path, rb_names_wanted wanted);
 
 /* For a dataset's rows (axis 0) or columns, as the program that wrote it shows them. */
-rb_status rb_pandas_names(rb_context *ctx, hid_t dataset, int axis, rb_names_wanted wanted);
-rb_status rb_anndata_names(rb_context *ctx, hid_t dataset, int axis, rb_names_wanted wanted);
-rb_status rb_loom_names(rb_context *ctx, hid_t dataset, int axis, rb_names_wanted wanted);
+rb_status rb_pandas_names(hid_t dataset, int axis, rb_names_wanted wanted);
+rb_status rb_anndata_names(hid_t dataset, int axis, rb_names_wanted wanted);
+rb_status rb_loom_names(hid_t dataset, int axis, rb_names_wanted wanted);

@@ -1,5 +1,6 @@
 /* pandas' fixed format. A frame is a group with a block of columns for each of its types, and a
  * series is a group with one vector. Their indexes lie beside the values. */
+#include "base/memory.h"
 #include "io/formats/hdf5/conventions.h"
 #include "io/formats/hdf5/names.h"
 #include "io/string_list.h"
@@ -98,24 +99,22 @@ static void close_composed(rb_names *names) {
     free(self);
 }
 
-static rb_status new_composed(rb_context *ctx, int64_t count, composed_names **self) {
-    *self = calloc(1, sizeof **self);
-    if (!*self) return rb_fail(ctx, "out of host memory");
-    (*self)->names = (rb_names){.ctx = ctx, .count = count, .close = close_composed};
+static rb_status new_composed(rb_names_wanted wanted, composed_names **self) {
+    RB_TRY(rb_allocate(wanted.ctx, self, 1));
+    (*self)->names = (rb_names){.ctx = wanted.ctx, .count = wanted.count, .close = close_composed};
     return RB_OK;
 }
 
-static rb_status open_times(rb_context *ctx, hid_t index, const char *kind,
-                            rb_names_wanted wanted) {
+static rb_status open_times(hid_t index, const char *kind, rb_names_wanted wanted) {
     composed_names *self;
-    RB_TRY(new_composed(ctx, wanted.count, &self));
+    RB_TRY(new_composed(wanted, &self));
     self->names.get = get_time;
     self->ticks_per_second = strstr(kind, "[s")    ? 1
                              : strstr(kind, "[ms") ? 1000
                              : strstr(kind, "[us") ? 1000000
                                                    : 1000000000;
-    rb_status status =
-        rb_hdf5_names_in(ctx, index, (rb_names_wanted){wanted.label, wanted.count, self->numbers});
+    rb_status status = rb_hdf5_names_in(
+        index, (rb_names_wanted){wanted.ctx, wanted.label, wanted.count, self->numbers});
     if (self->numbers[0])
         *wanted.names = &self->names;
     else
@@ -124,15 +123,14 @@ static rb_status open_times(rb_context *ctx, hid_t index, const char *kind,
 }
 
 /* Periods, dates and durations are stored as integers too, but those make useless names. */
-static rb_status open_plain_index(rb_context *ctx, hid_t group, const char *key,
-                                  rb_names_wanted wanted) {
+static rb_status open_plain_index(hid_t group, const char *key, rb_names_wanted wanted) {
     RB_HDF5_HANDLE index = H5Dopen2(group, key, H5P_DEFAULT);
     rb_text kind = rb_attribute_text(index, "kind");
-    if (strncmp(kind.text, "datetime64", 10) == 0) return open_times(ctx, index, kind.text, wanted);
+    if (strncmp(kind.text, "datetime64", 10) == 0) return open_times(index, kind.text, wanted);
     bool is_plain = strcmp(kind.text, "string") == 0 ||
                     (strcmp(kind.text, "integer") == 0 &&
                      strcmp(rb_attribute_text(index, "index_class").text, "period") != 0);
-    return is_plain ? rb_hdf5_names_in(ctx, index, wanted) : RB_OK;
+    return is_plain ? rb_hdf5_names_in(index, wanted) : RB_OK;
 }
 
 /* Leaves the level without codes if its values are not names. */
@@ -141,27 +139,22 @@ static rb_status open_level(composed_names *self, hid_t group, const char *key, 
     rb_text values_key = rb_text_of("%s_level%d", key, level);
     int64_t count = rb_member_length(group, values_key.text);
     rb_names *values = NULL;
-    RB_TRY(open_plain_index(self->names.ctx, group, values_key.text,
-                            (rb_names_wanted){label, count, &values}));
+    RB_TRY(open_plain_index(group, values_key.text,
+                            (rb_names_wanted){self->names.ctx, label, count, &values}));
     if (!values) return RB_OK;
-    rb_status status = RB_OK;
-    for (int64_t at = 0; at < count && status == RB_OK; at++) {
-        const char *value;
-        status = values->get(values, at, &value);
-        if (status == RB_OK)
-            status = rb_strings_add(self->names.ctx, &self->levels[level], value, INT64_MAX);
-    }
+    rb_status status = rb_names_copy(values, (rb_span){0, count}, &self->levels[level]);
     rb_names_close(values);
     RB_TRY(status);
-    return rb_hdf5_names_at(self->names.ctx, group, rb_text_of("%s_label%d", key, level).text,
-                            (rb_names_wanted){label, self->names.count, &self->numbers[level]});
+    return rb_hdf5_names_at(
+        group, rb_text_of("%s_label%d", key, level).text,
+        (rb_names_wanted){self->names.ctx, label, self->names.count, &self->numbers[level]});
 }
 
-static rb_status open_index(rb_context *ctx, hid_t group, const char *key, rb_names_wanted wanted) {
+static rb_status open_index(hid_t group, const char *key, rb_names_wanted wanted) {
     double levels = rb_attribute_number(group, rb_text_of("%s_nlevels", key).text, 0);
-    if (!(levels >= 1 && levels <= MOST_LEVELS)) return open_plain_index(ctx, group, key, wanted);
+    if (!(levels >= 1 && levels <= MOST_LEVELS)) return open_plain_index(group, key, wanted);
     composed_names *self;
-    RB_TRY(new_composed(ctx, wanted.count, &self));
+    RB_TRY(new_composed(wanted, &self));
     self->names.get = get_levels;
     self->level_count = (int)levels;
     for (int level = 0; level < self->level_count; level++) {
@@ -174,12 +167,12 @@ static rb_status open_index(rb_context *ctx, hid_t group, const char *key, rb_na
     return RB_OK;
 }
 
-rb_status rb_pandas_names(rb_context *ctx, hid_t dataset, int axis, rb_names_wanted wanted) {
+rb_status rb_pandas_names(hid_t dataset, int axis, rb_names_wanted wanted) {
     if (*wanted.names || !holds_values(dataset)) return RB_OK;
     RB_HDF5_HANDLE group = rb_object_parent(dataset);
     rb_text kind = rb_attribute_text(group, "pandas_type"), name = rb_object_name(dataset);
-    if (strcmp(kind.text, "series") == 0) return open_index(ctx, group, "index", wanted);
+    if (strcmp(kind.text, "series") == 0) return open_index(group, "index", wanted);
     if (strcmp(kind.text, "frame") != 0) return RB_OK;
     rb_text items = rb_text_of("%.*s_items", (int)strcspn(name.text, "_"), name.text);
-    return open_index(ctx, group, axis ? items.text : "axis1", wanted);
+    return open_index(group, axis ? items.text : "axis1", wanted);
 }

@@ -42,8 +42,8 @@ rb_status rb_result_file_names(rb_context *ctx, const char *path, rb_name_list l
     RB_HDF5_LOCK;
     RB_HDF5_HANDLE file = H5I_INVALID_HID;
     RB_TRY(rb_hdf5_open_file(ctx, path, &file));
-    return rb_hdf5_names_at(ctx, file, dataset,
-                            (rb_names_wanted){path, rb_member_length(file, dataset), names});
+    return rb_hdf5_names_at(file, dataset,
+                            (rb_names_wanted){ctx, path, rb_member_length(file, dataset), names});
 }
 
 typedef struct {

@@ -19,16 +19,6 @@ static rb_status add_attribute(rb_context *ctx, hid_t file, const char *path, co
     return RB_OK;
 }
 
-static rb_status fetch_names(rb_names *names, rb_span span, rb_strings *batch, bool *is_utf8) {
-    for (int64_t at = span.first; at < rb_end(span); at++) {
-        const char *name;
-        RB_TRY(names->get(names, at, &name));
-        RB_TRY(rb_strings_add(names->ctx, batch, name, INT64_MAX));
-        *is_utf8 &= rb_is_utf8(name);
-    }
-    return RB_OK;
-}
-
 static rb_status write_names(rb_context *ctx, hid_t dataset, const char *path, hid_t text,
                              int64_t first, rb_strings batch) {
     RB_HDF5_HANDLE in_memory = H5Screate_simple(1, &(hsize_t){batch.count}, NULL);
@@ -53,12 +43,11 @@ static rb_status add_names(rb_context *ctx, hid_t file, const char *path, hid_t 
     RB_CREATE_TRY(ctx, dataset);
     bool is_utf8 = true;
     for (int64_t done = 0; done < all.count; done += NAMES_AT_ONCE) {
-        rb_strings batch = {0};
+        RB_SCOPED(rb_strings_free) rb_strings batch = {0};
         rb_span span = rb_overlap((rb_span){all.first + done, NAMES_AT_ONCE}, all);
-        rb_status status = fetch_names(names, span, &batch, &is_utf8);
-        if (status == RB_OK) status = write_names(ctx, dataset, path, text, done, batch);
-        rb_strings_free(&batch);
-        RB_TRY(status);
+        RB_TRY(rb_names_copy(names, span, &batch));
+        for (int64_t at = 0; at < batch.count; at++) is_utf8 &= rb_is_utf8(batch.items[at]);
+        RB_TRY(write_names(ctx, dataset, path, text, done, batch));
     }
     if (!is_utf8)
         rb_warn(ctx,

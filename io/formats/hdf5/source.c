@@ -1,6 +1,8 @@
 #include "io/formats/hdf5/source.h"
 
 #include "base/context.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "io/formats/hdf5/dataset.h"
 #include "io/formats/hdf5/listing.h"
 #include "io/formats/hdf5/virtual.h"
@@ -20,7 +22,7 @@ rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *self, rb_block block, r
     const hsize_t memory_extents[2] = {into.rows, into.row_stride};
     RB_HDF5_HANDLE in_file = H5Dget_space(self->dataset);
     RB_DATASET_TRY(self, in_file);
-    RB_HDF5_HANDLE in_memory = H5Screate_simple(self->dimensions, memory_extents, NULL);
+    RB_HDF5_HANDLE in_memory = H5Screate_simple(self->entry.dimensions, memory_extents, NULL);
     RB_DATASET_TRY(self, in_memory);
     RB_DATASET_TRY(self, H5Sselect_hyperslab(in_file, H5S_SELECT_SET, corner, NULL, extents, NULL));
     RB_DATASET_TRY(self,
@@ -40,7 +42,7 @@ enum { CHUNKS_PER_CALL = 32 };
 static rb_status read_any(const rb_source *source, rb_block block, void *into, void *scratch) {
     (void)scratch;
     const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
-    rb_view all = rb_view_dense(into, self->file_type, block.rows.count, block.cols.count);
+    rb_view all = rb_view_dense(into, self->entry.file_type, block.rows.count, block.cols.count);
     rb_shape chunk = source->chunk, grain = {rb_end(block.rows), rb_end(block.cols)};
     if (source->scratch_bytes > 0) { /* it has chunks */
         int64_t across = rb_clamp(rb_ceil_div(block.cols.count, chunk.cols), 1, CHUNKS_PER_CALL);
@@ -65,7 +67,8 @@ static void prefetch(const rb_source *source, int64_t bytes) {
     const rb_hdf5_dataset *self = (const rb_hdf5_dataset *)source;
     /* Other layouts have no single offset, but a large dataset is most of its file. */
     int64_t offset = self->contiguous.descriptor >= 0 ? self->contiguous.offset : 0;
-    bytes = rb_min(bytes, source->shape.rows * source->shape.cols * rb_type_size(self->file_type));
+    bytes = rb_min(bytes,
+                   source->shape.rows * source->shape.cols * rb_type_size(self->entry.file_type));
     RB_DESCRIPTOR descriptor = open(self->path, O_RDONLY | O_CLOEXEC);
     if (descriptor >= 0) rb_file_prefetch(descriptor, offset, bytes);
 }
@@ -78,7 +81,6 @@ static void close_dataset(rb_source *source) {
     rb_hdf5_release(self->dataset);
     rb_hdf5_release(self->file);
     if (self->contiguous.descriptor >= 0) close(self->contiguous.descriptor);
-    free(self->path);
     free(self->name);
     free(self->entry.name);
     free(self);
@@ -86,7 +88,7 @@ static void close_dataset(rb_source *source) {
 
 static rb_status take_over_contiguous(rb_hdf5_dataset *self, hid_t creation) {
     const rb_source *source = &self->source;
-    int64_t item_bytes = rb_type_size(self->file_type);
+    int64_t item_bytes = rb_type_size(self->entry.file_type);
     int64_t bytes = source->shape.rows * source->shape.cols * item_bytes;
     int external_files = H5Pget_external_count(creation);
     RB_DATASET_TRY(self, external_files);
@@ -122,7 +124,7 @@ rb_status rb_hdf5_note_chunks(rb_hdf5_dataset *self, hid_t creation) {
                                rb_clamp(self->full_chunk.cols, 1, source->shape.cols)};
     /* Room for a chunk before and after decoding, whether we decode it or HDF5 does. */
     int64_t chunk_bytes =
-        self->full_chunk.rows * self->full_chunk.cols * rb_type_size(self->file_type);
+        self->full_chunk.rows * self->full_chunk.cols * rb_type_size(self->entry.file_type);
     source->scratch_bytes = 2 * (chunk_bytes + chunk_bytes / 256 + 64);
     return RB_OK;
 }
@@ -135,7 +137,7 @@ static rb_status choose_reader(rb_hdf5_dataset *self) {
     H5T_class_t class = H5Tget_class(stored_type);
     self->native_type = class == H5T_ENUM || class == H5T_BITFIELD /* a boolean, of one byte */
                             ? H5Tcopy(stored_type)
-                            : rb_hdf5_native_type(self->file_type);
+                            : rb_hdf5_native_type(self->entry.file_type);
     RB_DATASET_TRY(self, self->native_type);
     htri_t is_native = H5Tequal(stored_type, self->native_type);
     RB_DATASET_TRY(self, is_native);
@@ -165,24 +167,25 @@ static void announce_reading(const rb_hdf5_dataset *self) {
         rb_note(self->source.ctx, "reading %s by its attributes: %s", self->name, entry->reading);
 }
 
-static rb_status open_named(rb_hdf5_dataset *self, const char *dataset) {
+static rb_status open_dataset(rb_hdf5_dataset *self, const char *dataset, rb_find find) {
+    rb_context *ctx = self->source.ctx;
+    RB_HDF5_LOCK;
+    RB_TRY(rb_hdf5_open_file(ctx, self->path, &self->file));
+    RB_SCOPED_MEMORY char *found = NULL;
+    if (!dataset) RB_TRY(rb_hdf5_find(ctx, self->file, self->path, find, &found));
     rb_entry *entry = &self->entry;
-    RB_TRY(rb_hdf5_open_entry(self->source.ctx, self->file, self->path, dataset, &self->dataset,
-                              entry));
-    if (asprintf(&self->name, "%s:%s", self->path, entry->name) < 0) {
-        self->name = NULL;
-        return rb_fail(self->source.ctx, "out of memory while opening %s", self->path);
-    }
+    RB_TRY(rb_hdf5_open_entry(ctx, self->file, self->path, dataset ? dataset : found,
+                              &self->dataset, entry));
+    self->name = rb_string_of("%s:%s", self->path, entry->name);
+    if (!self->name) return rb_fail(ctx, "out of memory while opening %s", self->path);
     if (entry->refusal[0])
-        return rb_fail(self->source.ctx, "cannot use %s (%s %s%s%s): %s", self->name,
-                       entry->shape_text, entry->type_text, entry->filters_text[0] ? ", " : "",
-                       entry->filters_text, entry->refusal);
+        return rb_fail(ctx, "cannot use %s (%s %s%s%s): %s", self->name, entry->shape_text,
+                       entry->type_text, entry->filters_text[0] ? ", " : "", entry->filters_text,
+                       entry->refusal);
     self->source.name = self->name;
     self->source.shape = entry->shape;
-    self->dimensions = entry->dimensions;
     self->source.is_transposed = entry->transposed_by;
     self->source.is_vector = entry->dimensions == 1;
-    self->file_type = entry->file_type;
     RB_TRY(rb_hdf5_note_holder(self, self->dataset)); /* it may lie behind an external link */
     RB_TRY(rb_hdf5_open_names(self));
     RB_TRY(choose_reader(self));
@@ -193,21 +196,11 @@ static rb_status open_named(rb_hdf5_dataset *self, const char *dataset) {
     return RB_OK;
 }
 
-static rb_status open_dataset(rb_hdf5_dataset *self, const char *dataset, rb_find find) {
-    RB_TRY(rb_hdf5_open_file(self->source.ctx, self->path, &self->file));
-    if (dataset) return open_named(self, dataset);
-    char *found = NULL;
-    RB_TRY(rb_hdf5_find(self->source.ctx, self->file, self->path, find, &found));
-    rb_status status = open_named(self, found);
-    free(found);
-    return status;
-}
-
 rb_status rb_hdf5_source_open(rb_context *ctx, const char *path, const char *dataset, rb_find find,
                               rb_source **source) {
     rb_hdf5_dataset *self = calloc(1, sizeof *self);
     if (!self) return rb_fail(ctx, "out of memory while opening %s", path);
-    self->path = strdup(path);
+    snprintf(self->path, sizeof self->path, "%s", path);
     self->contiguous.descriptor = -1;
     self->read_stored = read_any;
     self->source = (rb_source){.ctx = ctx,
@@ -216,9 +209,7 @@ rb_status rb_hdf5_source_open(rb_context *ctx, const char *path, const char *dat
                                .read = rb_hdf5_read_values,
                                .prefetch = prefetch,
                                .close = close_dataset};
-    RB_HDF5_LOCK;
-    rb_status status = self->path ? open_dataset(self, dataset, find)
-                                  : rb_fail(ctx, "out of memory while opening %s", path);
+    rb_status status = open_dataset(self, dataset, find);
     if (status == RB_OK)
         *source = &self->source;
     else

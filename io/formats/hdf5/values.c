@@ -15,7 +15,8 @@ static rb_status search_for_missing(const rb_hdf5_dataset *self, bool *found) {
     rb_pieces pieces = rb_pieces_of(rb_block_of(self->entry.written), source->chunk, cells);
     int64_t room = rb_source_scratch_room(source);
     RB_SCOPED_MEMORY void *scratch = NULL;
-    RB_TRY(rb_host_allocate(source->ctx, room + cells * rb_type_size(self->file_type), &scratch));
+    RB_TRY(rb_host_allocate(source->ctx, room + cells * rb_type_size(self->entry.file_type),
+                            &scratch));
     void *values = (char *)scratch + room;
     *found = false;
     for (int64_t index = 0; index < pieces.count && !*found; index++) {

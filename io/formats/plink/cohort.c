@@ -166,9 +166,7 @@ rb_status rb_cohort_new(rb_context *ctx, int most_parts, rb_cohort **cohort) {
     self->parts = calloc(most_parts, sizeof *self->parts);
     self->signs = calloc(most_parts, sizeof *self->signs);
     if (self->parts && self->signs) return RB_OK;
-    free(self->parts);
-    free(self->signs);
-    free(self);
+    close_cohort(&self->source);
     return rb_fail(ctx, "out of host memory");
 }
 
