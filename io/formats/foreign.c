@@ -1,4 +1,5 @@
-#include "io/formats/foreign.h"
+/* Kinds of file that we know but do not read. */
+#include "io/formats/table.h"
 
 #include "base/text.h"
 

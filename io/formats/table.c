@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "io/file.h"
-#include "io/formats/foreign.h"
 #include "io/text/lines.h"
 
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "io/store/part_list.h"
 
-#include "io/formats/hdf5/attributes.h"
+#include "io/formats/hdf5/objects.h"
 #include "io/formats/hdf5/result_file.h"
 
 #include <stdlib.h>

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "io/bands.h"
 #include "io/file.h"
-#include "io/formats/hdf5/attributes.h"
 #include "io/formats/hdf5/names.h"
 #include "io/formats/hdf5/objects.h"
 #include "io/formats/hdf5/result_file.h"

@@ -1,6 +1,5 @@
 /* Which line of a table, if any, names its columns. */
 #include "io/text/guess.h"
-#include "io/text/numbering.h"
 
 #include <math.h>
 

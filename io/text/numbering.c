@@ -1,4 +1,5 @@
-#include "io/text/numbering.h"
+/* Tells a header of numbers from a first row of values. */
+#include "io/text/guess.h"
 
 #include <math.h>
 

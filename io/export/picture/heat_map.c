@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "io/bands.h"
-#include "io/export/picture/palette.h"
+#include "io/export/picture/canvas.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,6 +13,7 @@ enum { MOST_SIDE = 1000, USUAL_SIDE = 600, LEAST_SIDE = 120, LEAST_BAR = 240 };
 enum { GAP = 8, MARGIN = 20, BAR_WIDTH = 24, TICK = 6, LINE = RB_LETTER_HEIGHT + GAP };
 
 #define INK ((rb_colour){40, 40, 40})
+#define NAN_COLOUR ((rb_colour){255, 0, 255}) /* far from both scales */
 
 /* A patch is the entries that share a colour. */
 typedef struct {
@@ -80,8 +81,38 @@ static void choose_scale(heat_map *self) {
     self->low = -self->high;
 }
 
+static uint8_t to_srgb(double linear) {
+    linear = fmin(fmax(linear, 0), 1);
+    return (uint8_t)lround(
+        255 * (linear <= 0.0031308 ? 12.92 * linear : 1.055 * pow(linear, 1 / 2.4) - 0.055));
+}
+
+/* The matrices are those of Björn Ottosson's definition of Oklab. */
+static rb_colour from_oklab(double lightness, double chroma, double hue_degrees) {
+    double a = chroma * cos(hue_degrees * M_PI / 180), b = chroma * sin(hue_degrees * M_PI / 180);
+    double l = pow(lightness + 0.3963377774 * a + 0.2158037573 * b, 3);
+    double m = pow(lightness - 0.1055613458 * a - 0.0638541728 * b, 3);
+    double s = pow(lightness - 0.0894841775 * a - 1.2914855480 * b, 3);
+    return (rb_colour){to_srgb(4.0767416621 * l - 3.3077115913 * m + 0.2309699292 * s),
+                       to_srgb(-1.2684380046 * l + 2.6097574011 * m - 0.3413193965 * s),
+                       to_srgb(-0.0041960863 * l - 0.7034186147 * m + 1.7076147010 * s)};
+}
+
+/* Both scales move at a steady pace through the Oklab space, so that their steps look equal.
+ * `place` runs from 0 to 1. This one is a helix, as wide as a screen can show all along it: dark
+ * violet, by blue and green, to pale yellow. */
+static rb_colour sequential_colour(double place) {
+    return from_oklab(0.25 + 0.7 * place, 0.105, 320 - 215 * place);
+}
+
+/* Two straight lines: blue, by near white, to red. */
+static rb_colour diverging_colour(double place) {
+    double away = fabs(2 * place - 1);
+    return from_oklab(0.97 - 0.55 * away, 0.16 * away, place < 0.5 ? 262 : 27);
+}
+
 static rb_colour colour_at(const heat_map *self, double place) {
-    return (diverges(self) ? rb_diverging_colour : rb_sequential_colour)(fmin(fmax(place, 0), 1));
+    return (diverges(self) ? diverging_colour : sequential_colour)(fmin(fmax(place, 0), 1));
 }
 
 static int64_t text_width(rb_text text) {
@@ -104,7 +135,7 @@ static void draw_patches(const heat_map *self, const rb_canvas *canvas, rb_block
             rb_canvas_fill(canvas,
                            (rb_block){{area.rows.first + row * tall, tall},
                                       {area.cols.first + col * wide, wide}},
-                           isnan(mean) ? RB_NAN_COLOUR
+                           isnan(mean) ? NAN_COLOUR
                                        : colour_at(self, (double)((mean - self->low) /
                                                                   (self->high - self->low))));
         }
@@ -163,7 +194,7 @@ static void draw_bar(const heat_map *self, const rb_canvas *canvas, rb_block bar
     if (self->nans == 0) return;
     rb_block swatch = {{rb_end(bar.rows) + LINE, RB_LETTER_HEIGHT}, bar.cols};
     draw_frame(canvas, swatch);
-    rb_canvas_fill(canvas, swatch, RB_NAN_COLOUR);
+    rb_canvas_fill(canvas, swatch, NAN_COLOUR);
     rb_canvas_letter(canvas, swatch.rows.first, rb_end(bar.cols) + TICK + GAP / 2, nans.text);
 }
 

@@ -26,6 +26,16 @@ const char *rb_hdf5_cause(void);
 
 rb_status rb_hdf5_damaged(rb_context *ctx, const char *name);
 
+/* For calls that write a file. Needs a `path` in scope. */
+#define RB_CREATE_TRY(ctx, call)                                                                   \
+    do {                                                                                           \
+        if ((call) < 0)                                                                            \
+            return rb_fail(ctx,                                                                    \
+                           "cannot create %s: %s; check the space on its disk and the names of "   \
+                           "its datasets",                                                         \
+                           path, rb_hdf5_cause());                                                 \
+    } while (0)
+
 /* Closes a handle of any kind that was only read from. Accepts one that never opened. */
 void rb_hdf5_release(hid_t handle);
 

@@ -2,6 +2,7 @@
  * gives an empty value, or a negative handle. Private to io/; call under RB_HDF5_LOCK. */
 #pragma once
 
+#include "base/span.h"
 #include "base/text.h"
 #include "io/formats/hdf5/library.h"
 
@@ -33,3 +34,11 @@ hid_t rb_object_parent(hid_t object);
 
 /* The dimension scale number `index` of those that are attached to an axis. */
 hid_t rb_dimension_scale(hid_t dataset, int axis, int index);
+
+/* Each reads an attribute that we wrote on the root group, or gives false if there is none. */
+bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest);
+bool rb_hdf5_read_whole(hid_t file, const char *name, int64_t *value);
+bool rb_hdf5_read_part(hid_t file, rb_span *rows, rb_text *whole_job); /* as --rows leaves them */
+
+/* A text attribute, or NULL. The caller frees it. */
+char *rb_hdf5_read_text(hid_t file, const char *name);

@@ -2,7 +2,6 @@
 #include "io/formats/hdf5/dataset.h"
 
 #include "base/context.h"
-#include "io/formats/hdf5/virtual.h"
 
 #include <limits.h>
 #include <stdio.h>

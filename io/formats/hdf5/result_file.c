@@ -1,6 +1,5 @@
 #include "io/formats/hdf5/result_file.h"
 
-#include "io/formats/hdf5/attributes.h"
 #include "io/formats/hdf5/names.h"
 #include "io/formats/hdf5/objects.h"
 

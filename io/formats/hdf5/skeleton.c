@@ -2,7 +2,7 @@
 
 #include "base/context.h"
 #include "base/text.h"
-#include "io/formats/hdf5/attributes.h"
+#include "io/formats/hdf5/objects.h"
 #include "io/string_list.h"
 
 #include <stdlib.h>
@@ -126,41 +126,6 @@ rb_status rb_skeleton_create(rb_context *ctx, const char *path, rb_skeleton *ske
     RB_CREATE_TRY(
         ctx, H5Fclose(file)); /* this is when HDF5 writes, so this is where a full disk shows */
     return RB_OK;
-}
-
-static bool read_scalar(hid_t attribute, hid_t type, void *value) {
-    RB_HDF5_HANDLE space = H5Aget_space(attribute);
-    return H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;
-}
-
-bool rb_hdf5_read_whole(hid_t file, const char *name, int64_t *value) {
-    RB_HDF5_HANDLE attribute = H5Aopen(file, name, H5P_DEFAULT);
-    return attribute >= 0 && read_scalar(attribute, H5T_NATIVE_INT64, value);
-}
-
-char *rb_hdf5_read_text(hid_t file, const char *name) {
-    char *found = NULL;
-    RB_HDF5_HANDLE attribute = H5Aopen(file, name, H5P_DEFAULT);
-    if (attribute < 0) return NULL;
-    RB_HDF5_HANDLE type = H5Aget_type(attribute);
-    bool is_read = H5Tis_variable_str(type) > 0 && read_scalar(attribute, type, &found) && found;
-    char *text = is_read ? strdup(found) : NULL;
-    H5free_memory(found);
-    return text;
-}
-
-bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest) {
-    char *text = rb_hdf5_read_text(file, name);
-    if (!text) return false;
-    *digest = rb_text_of("%s", text);
-    free(text);
-    return true;
-}
-
-bool rb_hdf5_read_part(hid_t file, rb_span *rows, rb_text *whole_job) {
-    return rb_hdf5_read_whole(file, "row_offset", &rows->first) &&
-           rb_hdf5_read_whole(file, "row_count", &rows->count) &&
-           rb_hdf5_read_digest(file, "whole_job", whole_job);
 }
 
 static bool has_digest(const char *path, const char *attribute, const char *digest) {

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "io/formats/hdf5/dataset.h"
 #include "io/formats/hdf5/listing.h"
-#include "io/formats/hdf5/virtual.h"
 
 #include <errno.h>
 #include <fcntl.h>

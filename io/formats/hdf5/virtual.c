@@ -1,7 +1,10 @@
-#include "io/formats/hdf5/virtual.h"
+/* Reads a virtual dataset from its parts, with only a few of them open at a time. HDF5 itself keeps
+ * them all open, and silently reads the fill value for any that it cannot open. Call under
+ * RB_HDF5_LOCK. */
+#include "io/formats/hdf5/dataset.h"
 
 #include "base/memory.h"
-#include "io/formats/hdf5/attributes.h"
+#include "io/formats/hdf5/objects.h"
 #include "io/stamp.h"
 
 #include <limits.h>

@@ -2,6 +2,7 @@
 
 #include "base/packed.h"
 #include "base/text.h"
+#include "io/format.h"
 #include "io/formats/plink/padding.h"
 
 #include <limits.h>
@@ -114,16 +115,16 @@ static rb_status open_files(bed_source *self) {
                    MAGIC_BYTES + source->shape.rows * width);
 }
 
-rb_status rb_bed_source_open(rb_context *ctx, const char *path, const char *encoding,
-                             rb_source **source) {
+static rb_status open_bed(const rb_open_request *request, rb_source **source) {
+    const char *path = request->path, *encoding = request->encoding;
     bed_source *self = calloc(1, sizeof *self);
-    if (!self) return rb_fail(ctx, "out of memory while opening %s", path);
+    if (!self) return rb_fail(request->ctx, "out of memory while opening %s", path);
     int stem = (int)strlen(path) - 4 * rb_ends_with(path, ".bed");
     snprintf(self->paths[0], sizeof self->paths[0], "%s", path);
     snprintf(self->paths[1], sizeof self->paths[1], "%.*s.bim", stem, path);
     snprintf(self->paths[2], sizeof self->paths[2], "%.*s.fam", stem, path);
     self->lists = (rb_bed_lists){{self->paths[1], encoding}, {self->paths[2], encoding}};
-    self->source = (rb_source){.ctx = ctx,
+    self->source = (rb_source){.ctx = request->ctx,
                                .path = self->paths[0],
                                .name = self->paths[0],
                                .type = RB_F16,
@@ -157,3 +158,15 @@ rb_status rb_bed_swap_alleles(rb_source *source, int64_t variant) {
     self->swapped[variant / 8] |= (uint8_t)(1 << variant % 8);
     return RB_OK;
 }
+
+static bool recognises(const rb_file_start *start) {
+    return rb_file_begins(start, "\x6c\x1b\x01");
+}
+
+static void describe(const rb_source *source) {
+    rb_shape shape = rb_source_logical_shape(source);
+    printf("PLINK genotypes: %s x %s, counting allele A1, with nan for a missing call\n",
+           rb_count_text(shape.rows, "sample").text, rb_count_text(shape.cols, "variant").text);
+}
+
+const rb_format rb_format_bed = {"a .bed", recognises, open_bed, describe};

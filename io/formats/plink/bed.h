@@ -4,9 +4,6 @@
 #include "io/formats/plink/lists.h"
 #include "io/source.h"
 
-rb_status rb_bed_source_open(rb_context *ctx, const char *path, const char *encoding,
-                             rb_source **source);
-
 typedef struct {
     rb_plink_list bim, fam;
     rb_variant_runs stretches;
