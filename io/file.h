@@ -1,6 +1,7 @@
 /* Moving blocks of a row-major matrix to and from a file, with no library in between. */
 #pragma once
 
+#include "base/memory.h"
 #include "base/span.h"
 #include "base/status.h"
 

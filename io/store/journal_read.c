@@ -127,15 +127,14 @@ static rb_status read_text(rb_context *ctx, const char *partial_path, char *text
                        "%s has a journal of format %ld, from a later rowblock; continue with that "
                        "one, or start afresh with --force and no --resume",
                        partial_path, format);
-    rb_saved_list kept = {0}; /* since the last entry that was of use */
-    rb_status status = RB_OK;
+    RB_SCOPED_LIST rb_saved_list kept = {0}; /* since the last entry that was of use */
     entry_reader reader = {ctx, partial_path, .is_sound = true};
-    for (char *entry; status == RB_OK && reader.is_sound && (entry = next_entry(&text));) {
-        status = read_entry(&reader, entry, journal, &kept, is_found);
+    for (char *entry; reader.is_sound && (entry = next_entry(&text));) {
+        rb_status status = read_entry(&reader, entry, journal, &kept, is_found);
         rb_journal_free(&reader.entry);
+        RB_TRY(status);
     }
-    rb_list_free(&kept);
-    return status;
+    return RB_OK;
 }
 
 rb_status rb_journal_read(rb_context *ctx, const char *partial_path, rb_journal *journal,

@@ -1,6 +1,7 @@
 #include "io/store/output.h"
 
 #include "base/context.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "io/file.h"
 #include "io/formats/hdf5/catalog.h"

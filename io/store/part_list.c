@@ -1,5 +1,6 @@
 #include "io/store/part_list.h"
 
+#include "base/memory.h"
 #include "io/formats/hdf5/objects.h"
 #include "io/formats/hdf5/result_file.h"
 

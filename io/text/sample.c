@@ -1,5 +1,7 @@
 #include "io/text/sample.h"
 
+#include "base/memory.h"
+
 #include <ctype.h>
 #include <math.h>
 

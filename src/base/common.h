@@ -24,9 +24,6 @@
 
 #define RB_COUNT(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))
 
-/* Before a local variable: calls `release` with its address when it goes out of scope. */
-#define RB_SCOPED(release) __attribute__((cleanup(release)))
-
 #define RB_KIB INT64_C(1024)
 #define RB_MIB (1024 * RB_KIB)
 #define RB_GIB (1024 * RB_MIB)

@@ -2,6 +2,7 @@
 #include "io/format.h"
 
 #include "base/context.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "io/formats/hdf5/catalog.h"
 #include "io/formats/hdf5/result_file.h"

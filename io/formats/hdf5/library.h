@@ -1,6 +1,7 @@
 /* Access to the HDF5 library: a lock around it, and its errors as our messages. Private to io/. */
 #pragma once
 
+#include "base/memory.h"
 #include "base/status.h"
 #include "base/type.h"
 

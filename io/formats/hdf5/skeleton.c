@@ -1,6 +1,7 @@
 #include "io/formats/hdf5/skeleton.h"
 
 #include "base/context.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "io/formats/hdf5/objects.h"
 #include "io/string_list.h"
@@ -110,8 +111,7 @@ rb_status rb_skeleton_create(rb_context *ctx, const char *path, rb_skeleton *ske
     RB_CREATE_TRY(ctx, access);
     RB_CREATE_TRY(ctx, H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
     RB_CREATE_TRY(ctx, H5Pset_alignment(access, PAGE_BYTES, PAGE_BYTES));
-    RB_CREATE_TRY(
-        ctx, H5Pset_file_locking(access, false, true)); /* the caller holds a lock of its own */
+    RB_CREATE_TRY(ctx, H5Pset_file_locking(access, false, true)); /* the caller holds a lock */
     hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     RB_CREATE_TRY(ctx, file);
 

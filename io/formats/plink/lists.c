@@ -54,9 +54,8 @@ static bool parse_position(const char *text, int64_t *position) {
     for (*position = 0; *digit >= '0' && *digit <= '9' && digit - text < 18; digit++)
         *position = 10 * *position + (*digit - '0');
     if (!*digit || is_one_of(text, "NA .")) return true;
-    char *end;
-    double value = strtod(text, &end);
-    if (*end || !(fabs(value) < 1e18)) return false;
+    double value;
+    if (!rb_is_real(text, &value) || !(fabs(value) < 1e18)) return false;
     *position = (int64_t)value;
     return true;
 }
