@@ -4,8 +4,6 @@
 #include "base/context.h"
 #include "base/memory.h"
 
-#include <stdlib.h>
-
 #define BAND_BYTES (8 * RB_MIB)
 #define WIDE_BAND_BYTES (64 * RB_MIB) /* where each band costs a walk across the whole file */
 

@@ -3,8 +3,6 @@
 #include "base/context.h"
 #include "base/memory.h"
 
-#include <stdlib.h>
-
 enum { NEAR_CELLS = 512 }; /* reading this many adjacent entries costs as little as one */
 
 typedef struct {

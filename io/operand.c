@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 
-#include <stdlib.h>
-
 static rb_shape oriented(rb_operand operand, rb_shape stored) {
     return operand.transposed ? (rb_shape){stored.cols, stored.rows} : stored;
 }

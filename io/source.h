@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/memory.h"
 #include "base/status.h"
 #include "base/view.h"
 #include "io/names.h"
@@ -71,3 +72,10 @@ rb_status rb_source_check_name(const rb_source *source);
 rb_status rb_source_add_file(rb_source *source, const char *path);
 bool rb_source_uses(const rb_source *source, const char *path); /* accepts NULL */
 void rb_source_close(rb_source *source);                        /* accepts NULL */
+
+/* Before a local pointer, which must start as NULL: closes its source at the end of the scope. */
+#define RB_SCOPED_SOURCE RB_SCOPED(rb_source_close_at)
+
+static inline void rb_source_close_at(rb_source **source) {
+    rb_source_close(*source);
+}

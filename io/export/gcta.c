@@ -11,7 +11,6 @@
 #include "io/operand.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { V, N, PAIRS, VALUE, DIAGONAL, DATASETS };

@@ -7,7 +7,6 @@
 #include "io/formats/hdf5/source.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum { PIECE_CELLS = 1 << 16 };
 

@@ -38,13 +38,11 @@ static rb_status write_file(const rb_export_format *format, const rb_source *sou
 }
 
 static rb_status export_matrix(const rb_export_options *options, rb_output *output) {
-    rb_source *source;
+    RB_SCOPED_SOURCE rb_source *source = NULL;
     RB_TRY(rb_source_open(output->ctx, options->operand, RB_FIND_MATRIX_OR_VECTOR,
                           options->encoding, &source));
-    rb_status status = options->has_one_operand ? rb_name_both_axes(source) : RB_OK;
-    if (status == RB_OK) status = write_file(options->format, source, NULL, output);
-    rb_source_close(source);
-    return status;
+    if (options->has_one_operand) RB_TRY(rb_name_both_axes(source));
+    return write_file(options->format, source, NULL, output);
 }
 
 rb_status rb_export(const rb_export_options *options, const rb_address *address,

@@ -37,8 +37,9 @@ static rb_status open_import(const rb_import_options *options, rb_output *output
                          options->type == RB_TYPES ? RB_F64 : options->type, output->path, source);
 }
 
-static rb_status write_import(const rb_import_options *options, const rb_source *source,
-                              rb_output *output) {
+rb_status rb_import(const rb_import_options *options, rb_output *output) {
+    RB_SCOPED_SOURCE rb_source *source = NULL;
+    RB_TRY(open_import(options, output, &source));
     rb_type own = source->read_packed ? RB_F32 : source->type; /* few programs read halves */
     rb_dataset dataset = {options->name, rb_source_logical_shape(source),
                           options->type == RB_TYPES ? own : options->type, source->is_vector};
@@ -49,12 +50,4 @@ static rb_status write_import(const rb_import_options *options, const rb_source 
     RB_TRY(rb_output_open(output));
     RB_TRY(rb_copy_matrix(source, output, dataset));
     return rb_commit_copy(output, options->name, source, dataset.type);
-}
-
-rb_status rb_import(const rb_import_options *options, rb_output *output) {
-    rb_source *source = NULL;
-    rb_status status = open_import(options, output, &source);
-    if (status == RB_OK) status = write_import(options, source, output);
-    rb_source_close(source);
-    return status;
 }

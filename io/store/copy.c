@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "io/bands.h"
 
-#include <stdlib.h>
-
 rb_status rb_check_output_is_not_input(const rb_output *output, const rb_source *source) {
     if (!rb_source_uses(source, output->path) && !rb_source_uses(source, output->partial_path))
         return RB_OK;

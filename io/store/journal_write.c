@@ -6,7 +6,6 @@
 #include "io/store/permissions.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -30,8 +30,10 @@ static rb_status copy_band(void *context, rb_block place, rb_view values) {
     return rb_output_write(self->output, self->whole, place, values.data);
 }
 
-static rb_status copy_source(copying *self, const rb_part *part, const rb_source *source,
-                             int64_t height) {
+static rb_status copy_part(copying *self, const rb_part *part, int64_t height) {
+    RB_SCOPED_SOURCE rb_source *source = NULL;
+    RB_TRY(rb_hdf5_source_open(self->output->ctx, part->path, self->whole->name, RB_FIND_MATRIX,
+                               &source));
     if (source->type != self->whole->type || source->shape.rows != height ||
         source->shape.cols != self->whole->shape.cols)
         return rb_fail_unlike_parts(source->ctx, part, self->whole->name);
@@ -44,15 +46,9 @@ static rb_status copy_source(copying *self, const rb_part *part, const rb_source
 static rb_status copy_dataset(const rb_part_list *list, int64_t dataset, const rb_output *output) {
     copying self = {output, &list->datasets.items[dataset]};
     for (int64_t at = 0; at < list->parts.count; at++) {
-        const rb_part *part = &list->parts.items[at];
         int64_t height = rb_part_height(list, at, dataset);
         if (height == 0) continue;
-        rb_source *source;
-        RB_TRY(rb_hdf5_source_open(output->ctx, part->path, self.whole->name, RB_FIND_MATRIX,
-                                   &source));
-        rb_status status = copy_source(&self, part, source, height);
-        rb_source_close(source);
-        RB_TRY(status);
+        RB_TRY(copy_part(&self, &list->parts.items[at], height));
         self.top += height;
     }
     return RB_OK;

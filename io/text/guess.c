@@ -3,7 +3,6 @@
 #include "base/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 const char *rb_separator_name(char separator) {
     return separator == ','    ? "comma"

@@ -2,7 +2,6 @@
 
 #include "io/file.h"
 
-#include <errno.h>
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
@@ -152,7 +151,7 @@ rb_status rb_lines_open(rb_context *ctx, const char *path, const char *encoding,
 }
 
 /* Takes the bytes up to the next line's end, if any are left. */
-rb_status rb_lines_extend(rb_lines *self, bool *extended) {
+static rb_status take_line(rb_lines *self, bool *taken) {
     int64_t length = self->next - self->start;
     for (;;) {
         length += (int64_t)strcspn(self->buffer + self->start + length, "\r\n");
@@ -161,10 +160,10 @@ rb_status rb_lines_extend(rb_lines *self, bool *extended) {
         RB_TRY(refill(self));
     }
     const char *end = self->buffer + self->start + length;
-    *extended = self->next < self->filled;
+    *taken = self->next < self->filled;
     self->text = self->buffer + self->start;
     if (!*end && self->decoder->fault) return fail_at_fault(self);
-    if (!*extended) return RB_OK;
+    if (!*taken) return RB_OK;
     self->count++;
     self->length = length;
     self->next = self->start + length + (!*end ? 0 : end[0] == '\r' && end[1] == '\n' ? 2 : 1);
@@ -172,12 +171,16 @@ rb_status rb_lines_extend(rb_lines *self, bool *extended) {
 }
 
 rb_status rb_lines_next(rb_lines *self) {
-    bool extended;
+    bool taken;
     self->start = self->next;
     self->number = self->count + 1;
-    RB_TRY(rb_lines_extend(self, &extended));
-    if (!extended) self->text = NULL;
+    RB_TRY(take_line(self, &taken));
+    if (!taken) self->text = NULL;
     return RB_OK;
+}
+
+rb_status rb_lines_extend(rb_lines *self, bool *extended) {
+    return take_line(self, extended);
 }
 
 rb_text rb_lines_excerpt(const rb_lines *self) {

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <iconv.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>

@@ -15,8 +15,9 @@ typedef struct rb_virtual rb_virtual;
 typedef struct {
     rb_source source; /* first, so that the pointers convert */
     char path[PATH_MAX], *name;
-    hid_t file, dataset, native_type; /* the entry's `file_type`, which read_stored() gives */
-    rb_entry entry;                   /* how to interpret the stored values */
+    hid_t file, dataset;
+    hid_t native_type;    /* of the entry's `file_type`, which read_stored() gives */
+    rb_entry entry;       /* how to interpret the stored values */
     bool refuses_missing; /* it stays integer, so an implied missing value is an error */
     rb_status (*read_stored)(const rb_source *source, rb_block block, void *into, void *scratch);
     rb_virtual *parts;                  /* of a virtual dataset; else NULL */

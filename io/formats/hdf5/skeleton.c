@@ -6,8 +6,6 @@
 #include "io/formats/hdf5/objects.h"
 #include "io/string_list.h"
 
-#include <stdlib.h>
-
 enum { PAGE_BYTES = 4096, NAMES_AT_ONCE = 1024 };
 
 static rb_status add_attribute(rb_context *ctx, hid_t file, const char *path, const char *name,

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Every rank searches a dataset for itself before the job starts, so that must be brief. */
 enum { MOST_SEARCHED_CELLS = 1 << 24, PIECE_CELLS = 1 << 14 };
@@ -54,8 +53,7 @@ static rb_status read_written(const rb_hdf5_dataset *self, rb_block block, void 
     if (self->refuses_missing && rb_has_implied_missing(&entry->packing, into, rb_cells(block)))
         return rb_fail(self->source.ctx,
                        "%s holds %s, which is no number, among too many integers to look for it "
-                       "first; store it as float64, "
-                       "with NaN for what is missing",
+                       "first; store it as float64, with NaN for what is missing",
                        self->name, entry->implied_text);
     if (entry->packing.is_used && !rb_unpack(&entry->packing, into, entry->type, rb_cells(block)))
         return rb_fail(self->source.ctx,

@@ -7,7 +7,6 @@
 #include "io/formats/hdf5/objects.h"
 #include "io/stamp.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -94,19 +94,19 @@ static rb_status open_files(bed_source *self) {
     RB_TRY(rb_source_add_file(source, self->paths[1]));
     RB_TRY(rb_source_add_file(source, self->paths[2]));
     rb_plink_list *bim = &self->lists.bim, *fam = &self->lists.fam;
-    RB_TRY(rb_read_bim(self->source.ctx, bim, &self->lists.stretches));
-    RB_TRY(rb_read_fam(self->source.ctx, fam));
+    RB_TRY(rb_read_bim(source->ctx, bim, &self->lists.stretches));
+    RB_TRY(rb_read_fam(source->ctx, fam));
     source->shape = (rb_shape){bim->count, fam->count};
-    RB_TRY(rb_plink_names(self->source.ctx, fam, RB_ID_FIELD, &source->names[RB_ROW_NAMES]));
-    RB_TRY(rb_plink_names(self->source.ctx, fam, RB_FAMILY_FIELD, &source->names[RB_FAMILY_IDS]));
-    RB_TRY(rb_plink_names(self->source.ctx, bim, RB_ID_FIELD, &source->names[RB_COL_NAMES]));
+    RB_TRY(rb_plink_names(source->ctx, fam, RB_ID_FIELD, &source->names[RB_ROW_NAMES]));
+    RB_TRY(rb_plink_names(source->ctx, fam, RB_FAMILY_FIELD, &source->names[RB_FAMILY_IDS]));
+    RB_TRY(rb_plink_names(source->ctx, bim, RB_ID_FIELD, &source->names[RB_COL_NAMES]));
     int descriptor;
     int64_t size, width = rb_packed_bytes(source->shape.cols);
-    RB_TRY(rb_file_open(self->source.ctx, source->path, &descriptor, &size));
+    RB_TRY(rb_file_open(source->ctx, source->path, &descriptor, &size));
     self->bytes = (rb_file_matrix){descriptor, source->path, MAGIC_BYTES, width, 1};
     if (size == MAGIC_BYTES + source->shape.rows * width)
-        return rb_check_padding(self->source.ctx, &self->bytes, source->shape, fam->path);
-    return rb_fail(self->source.ctx,
+        return rb_check_padding(source->ctx, &self->bytes, source->shape, fam->path);
+    return rb_fail(source->ctx,
                    "%s has %s, but the %s of its .bim and the %s of its .fam need %" PRId64
                    "; one of the three is truncated, or belongs to other data",
                    source->path, rb_count_text(size, "byte").text,

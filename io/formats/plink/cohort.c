@@ -178,19 +178,6 @@ static void adopt_names(rb_cohort *self, rb_operand part, rb_name_list list) {
         if (part.source->names[place] == own) part.source->names[place] = NULL;
 }
 
-static rb_status match_samples(rb_cohort *self, rb_operand part) {
-    const rb_source *all = &self->source;
-    if (rb_operand_shape(part).rows != all->shape.cols)
-        return rb_fail(self->source.ctx,
-                       "%s has %s, but %s has %" PRId64
-                       "; the operands' samples must match, in order",
-                       part.source->name, rb_count_text(rb_operand_shape(part).rows, "sample").text,
-                       all->name, all->shape.cols);
-    adopt_names(self, part, RB_ROW_NAMES);
-    adopt_names(self, part, RB_FAMILY_IDS);
-    return RB_OK;
-}
-
 rb_status rb_cohort_add(rb_cohort *self, rb_operand part) {
     rb_source *all = &self->source;
     const rb_source *own = part.source;
@@ -203,7 +190,14 @@ rb_status rb_cohort_add(rb_cohort *self, rb_operand part) {
     RB_TRY(rb_source_add_file(all, own->path));
     for (int64_t at = 0; at < own->other_files.count; at++)
         RB_TRY(rb_source_add_file(all, own->other_files.items[at]));
-    RB_TRY(match_samples(self, part));
+    int64_t samples = rb_operand_shape(part).rows;
+    if (samples != all->shape.cols)
+        return rb_fail(
+            all->ctx,
+            "%s has %s, but %s has %" PRId64 "; the operands' samples must match, in order",
+            own->name, rb_count_text(samples, "sample").text, all->name, all->shape.cols);
+    adopt_names(self, part, RB_ROW_NAMES);
+    adopt_names(self, part, RB_FAMILY_IDS);
     if (own->read_packed) return RB_OK;
 
     /* Pieces follow the largest chunks, and never take just a few entries from each stored row. */
