@@ -166,7 +166,9 @@ rb_status rb_cohort_new(rb_context *ctx, int most_parts, rb_cohort **cohort) {
     self->parts = calloc(most_parts, sizeof *self->parts);
     self->signs = calloc(most_parts, sizeof *self->signs);
     if (self->parts && self->signs) return RB_OK;
-    close_cohort(&self->source);
+    free(self->parts);
+    free(self->signs);
+    free(self);
     return rb_fail(ctx, "out of host memory");
 }
 
