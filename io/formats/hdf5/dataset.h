@@ -1,4 +1,4 @@
-/* An open dataset, and the three ways to read it. Private to io/. * HDF5 serves one thread at a
+/* An open dataset, and the three ways to read it. Private to io/. HDF5 serves one thread at a
  * time, so we bypass it where we safely can: contiguous data is read straight from the file, and
  * compressed chunks are fetched by HDF5 but decoded by the caller. */
 #pragma once
@@ -8,14 +8,15 @@
 #include "io/formats/hdf5/library.h"
 #include "io/source.h"
 
+#include <limits.h>
+
 typedef struct rb_virtual rb_virtual;
 
 typedef struct {
     rb_source source; /* first, so that the pointers convert */
-    char *path, *name;
-    hid_t file, dataset, native_type;
-    int dimensions;
-    rb_type file_type;    /* of `native_type`, which read_stored() gives */
+    char path[PATH_MAX], *name;
+    hid_t file, dataset;
+    hid_t native_type;    /* of the entry's `file_type`, which read_stored() gives */
     rb_entry entry;       /* how to interpret the stored values */
     bool refuses_missing; /* it stays integer, so an implied missing value is an error */
     rb_status (*read_stored)(const rb_source *source, rb_block block, void *into, void *scratch);
@@ -28,7 +29,7 @@ typedef struct {
 #define RB_DATASET_TRY(dataset, call) RB_HDF5_TRY((dataset)->source.ctx, (dataset)->name, call)
 
 /* Reads any layout, filter and byte order, through the library, into a row-major view. */
-rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *dataset, rb_block block, rb_view into);
+rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *self, rb_block block, rb_view into);
 
 /* Makes the dataset decode its own chunks, if it has only filters that we know. */
 rb_status rb_hdf5_take_over_chunks(rb_hdf5_dataset *dataset, hid_t creation);
@@ -42,6 +43,18 @@ rb_status rb_hdf5_note_holder(rb_hdf5_dataset *dataset, hid_t object);
 /* For data that lies in other files. Where one is missing or short, HDF5 itself would silently
  * read fill values. */
 rb_status rb_hdf5_check_external(rb_hdf5_dataset *dataset, hid_t creation, int64_t bytes);
+
+/* Fails if a part is missing or does not fit. The dataset takes on its parts' files and chunks. */
+rb_status rb_virtual_open(rb_hdf5_dataset *dataset, hid_t creation);
+
+/* As H5Dread(), in the dataset's native type. Fails if a part has changed since the opening. */
+rb_status rb_virtual_read(rb_virtual *parts, hid_t in_memory, hid_t in_whole, void *into);
+
+void rb_virtual_close(rb_virtual *parts); /* accepts NULL */
+
+/* The path of the file that a mapping of the dataset `whole` names, in a buffer of PATH_MAX bytes.
+ * False if there is none. */
+bool rb_find_part_file(rb_context *ctx, hid_t whole, const char *file_name, char *path);
 
 /* Decides whether implied missing values make the type a float. Call it once read_stored() is
  * set. */
