@@ -18,3 +18,20 @@ rb_status rb_host_allocate(rb_context *ctx, int64_t bytes, void **memory) {
     if (bytes >= huge_page) (void)madvise(*memory, rb_round_down(bytes, huge_page), MADV_HUGEPAGE);
     return RB_OK;
 }
+
+rb_status rb_arena_allocate(rb_context *ctx, rb_arena *arena) {
+    void *memory;
+    RB_TRY(rb_host_allocate(ctx, arena->used, &memory));
+    *arena = (rb_arena){memory};
+    return RB_OK;
+}
+
+void rb_arena_free(rb_arena *arena) {
+    free(arena->memory);
+}
+
+void rb_free_at(const void *address_of_pointer) {
+    void *pointer;
+    memcpy(&pointer, address_of_pointer, sizeof pointer);
+    free(pointer);
+}

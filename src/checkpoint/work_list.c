@@ -1,17 +1,16 @@
 #include "checkpoint/work_list.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "checkpoint/shared_output.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 static rb_status share_list(const rb_world *world, rb_list *list, int item_bytes) {
-    rb_list own = *list;
+    RB_AUTO_LIST rb_list own = *list;
     *list = (rb_list){0};
-    rb_status status = rb_world_gather_lists(world, own, item_bytes, list);
-    rb_list_release(&own);
-    return status;
+    return rb_world_gather_lists(world, own, item_bytes, list);
 }
 
 static rb_status share_journal(const rb_world *world, rb_journal *journal) {
@@ -119,13 +118,9 @@ rb_side_id rb_work_new_id(rb_work_list *self) {
 
 static rb_status gather_spills(const rb_world *world, rb_spill *spill, int64_t count,
                                rb_saved_list *into) {
-    rb_saved_list mine = {0};
-    rb_status status =
-        rb_world_agree(world, spill ? rb_spill_take(world->ctx, spill, count, &mine) : RB_OK);
-    if (status == RB_OK)
-        status = rb_world_gather_lists(world, mine.any, sizeof(rb_saved), &into->any);
-    rb_list_free(&mine);
-    return status;
+    RB_AUTO_LIST rb_saved_list mine = {0};
+    RB_TRY(rb_world_agree(world, spill ? rb_spill_take(world->ctx, spill, count, &mine) : RB_OK));
+    return rb_world_gather_lists(world, mine.any, sizeof(rb_saved), &into->any);
 }
 
 static bool is_still_needed(const rb_tasks *tasks, rb_saved state) {
@@ -182,11 +177,13 @@ static void gather_invalid(const rb_world *world, const rb_job *job,
     }
 }
 
-static rb_status record(rb_work_list *self, const rb_tasks *rest, const rb_task_progress *progress,
-                        const rb_saved_list *last, bool is_synced) {
+rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_task_progress *progress,
+                         bool is_synced) {
     const rb_world *world = self->world;
     rb_journal *journal = &self->journal;
-    RB_TRY(rb_world_agree(world, renew_tasks(self, rest, last)));
+    RB_AUTO_LIST rb_saved_list last = journal->provisional;
+    journal->provisional = (rb_saved_list){0};
+    RB_TRY(rb_world_agree(world, renew_tasks(self, rest, &last)));
     RB_TRY(gather_spills(world, progress->kept, progress->kept_count, &journal->kept));
     RB_TRY(gather_spills(world, progress->provisional, INT64_MAX, &journal->provisional));
     journal->found.total = progress->total;
@@ -194,28 +191,15 @@ static rb_status record(rb_work_list *self, const rb_tasks *rest, const rb_task_
     journal->found.total += self->total_before;
     gather_invalid(world, self->job, progress->invalid, &journal->found);
     if (!is_synced || !self->output) return RB_OK;
-    RB_TRY(rb_world_agree(world, world->rank == 0 ? add_entry(self, last) : RB_OK));
+    RB_TRY(rb_world_agree(world, world->rank == 0 ? add_entry(self, &last) : RB_OK));
     self->journaled_kept = journal->kept.count;
     self->has_progress = true;
     return RB_OK;
 }
 
-rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_task_progress *progress,
-                         bool is_synced) {
-    rb_saved_list last = self->journal.provisional;
-    self->journal.provisional = (rb_saved_list){0};
-    rb_status status = record(self, rest, progress, &last, is_synced);
-    rb_list_free(&last);
-    return status;
-}
-
 rb_status rb_work_read(const rb_work_list *self, const rb_saved *saved, rb_span bytes, void *into) {
-    rb_spill spill;
-    rb_status status =
-        rb_spill_reopen(self->job->ctx, &spill, self->output->partial_path, saved->file);
+    RB_CLEANUP(rb_spill_drop) rb_spill spill;
+    RB_TRY(rb_spill_reopen(self->job->ctx, &spill, self->output->partial_path, saved->file));
     rb_file_matrix file = rb_spill_matrix(&spill, saved->bytes.first, 1, 1);
-    if (status == RB_OK)
-        status = rb_file_read(self->job->ctx, &file, (rb_block){bytes, {0, 1}}, into);
-    rb_spill_drop(&spill);
-    return status;
+    return rb_file_read(self->job->ctx, &file, (rb_block){bytes, {0, 1}}, into);
 }

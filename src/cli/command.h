@@ -1,6 +1,7 @@
 /* A subcommand. Each has a file of its own, which parses and calls. */
 #pragma once
 
+#include "base/memory.h"
 #include "cli/options.h"
 #include "engine/run.h"
 #include "io/store/output.h"

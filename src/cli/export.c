@@ -71,10 +71,8 @@ static rb_status run(const rb_call *call) {
     RB_TRY(rb_check_output_named());
     RB_TRY(choose_format(rb_run_asked.output));
     asked.operand = call->operands[0];
-    rb_output output = rb_converted_output(call);
-    rb_status status = RB_ON_FIRST_RANK(call->world, export_operand(&output));
-    rb_output_close(&output);
-    return status;
+    RB_CLEANUP(rb_output_close) rb_output output = rb_converted_output(call);
+    return RB_ON_FIRST_RANK(call->world, export_operand(&output));
 }
 
 const rb_command rb_command_export = {

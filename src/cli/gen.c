@@ -114,18 +114,14 @@ static rb_status run(const rb_call *call) {
                                      datasets[i].name);
     }
 
+    RB_CLEANUP(rb_output_close)
     rb_output output = rb_output_named(rb_process, call->operands[0], force, !no_sync);
     rb_placement_asked.backend = RB_BACKEND_CPU;
-    rb_status status = rb_placement_open(rb_process, &rb_placement_asked);
-    if (status == RB_OK)
-        status =
-            rb_gen(call->world, &output, &skeleton, fills, rb_process->placement->device.threads);
-    if (status == RB_OK)
-        rb_note(rb_process, "wrote %s to %s", rb_count_text(skeleton.dataset_count, "dataset").text,
-                output.path);
-    rb_output_close(&output);
-
-    return status;
+    RB_TRY(rb_placement_open(rb_process, &rb_placement_asked));
+    RB_TRY(rb_gen(call->world, &output, &skeleton, fills, rb_process->placement->device.threads));
+    rb_note(rb_process, "wrote %s to %s", rb_count_text(skeleton.dataset_count, "dataset").text,
+            output.path);
+    return RB_OK;
 }
 
 const rb_command rb_command_gen = {

@@ -55,10 +55,8 @@ static rb_status run(const rb_call *call) {
     asked.dialect.mark = "\0.,"[mark];
     asked.operand = call->operands[0];
     asked.command_line = call->command_line;
-    rb_output output = rb_converted_output(call);
-    rb_status status = RB_ON_FIRST_RANK(call->world, rb_import(&asked, &output));
-    rb_output_close(&output);
-    return status;
+    RB_CLEANUP(rb_output_close) rb_output output = rb_converted_output(call);
+    return RB_ON_FIRST_RANK(call->world, rb_import(&asked, &output));
 }
 
 const rb_command rb_command_import = {

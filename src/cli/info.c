@@ -27,24 +27,20 @@ static rb_status print_corner(const rb_source *source) {
     rb_shape corner = {rb_min(shape.rows, CORNER_ROWS), rb_min(shape.cols, CORNER_COLS)};
     rb_operand seen = {(rb_source *)source, source->is_transposed};
     if (corner.rows == 0 || corner.cols == 0) return RB_OK;
-    void *values, *scratch = NULL;
-    rb_status status = rb_host_allocate(
-        rb_process, corner.rows * corner.cols * rb_type_size(source->type), &values);
-    if (status == RB_OK) status = rb_host_allocate(rb_process, source->scratch_bytes, &scratch);
-    if (status == RB_OK)
-        status =
-            source->read(source, rb_operand_stored(seen, rb_block_of(corner)), values, scratch);
-    if (status == RB_OK) putchar('\n');
-    for (int64_t row = 0; row < corner.rows && status == RB_OK; row++) {
+    RB_AUTO_FREE void *values = NULL, *scratch = NULL;
+    RB_TRY(rb_host_allocate(rb_process, corner.rows * corner.cols * rb_type_size(source->type),
+                            &values));
+    RB_TRY(rb_host_allocate(rb_process, source->scratch_bytes, &scratch));
+    RB_TRY(source->read(source, rb_operand_stored(seen, rb_block_of(corner)), values, scratch));
+    putchar('\n');
+    for (int64_t row = 0; row < corner.rows; row++) {
         for (int64_t col = 0; col < corner.cols; col++)
             print_value(values, source->type,
                         rb_view_at(rb_operand_view(seen, values, rb_block_of(corner)), row, col));
         puts(corner.cols < shape.cols ? " ..." : "");
     }
-    if (status == RB_OK && corner.rows < shape.rows) printf(" %12s\n", "...");
-    free(values);
-    free(scratch);
-    return status;
+    if (corner.rows < shape.rows) printf(" %12s\n", "...");
+    return RB_OK;
 }
 
 static rb_status describe(const char *argument, const rb_format *format, rb_source **source) {

@@ -87,30 +87,23 @@ static rb_status parse(rb_call *call, int count, char **arguments, const rb_comm
 }
 
 /* Collective. No command starts until all ranks have parsed the same call. */
-static rb_status dispatch(rb_call *call, int count, char **arguments) {
+static rb_status dispatch(const rb_world *world, int count, char **arguments) {
+    RB_AUTO_FREE char *command_line = rb_command_line(count, arguments, NULL);
+    RB_AUTO_FREE char *resuming_line = rb_command_line(count, arguments, "--resume");
+    RB_AUTO_FREE char **operands = calloc(count, sizeof *operands);
+    rb_call call = {world, command_line ? command_line : "rowblock",
+                    resuming_line ? resuming_line : "rowblock", operands};
     const rb_command *command = NULL;
     question asked = find_question(count, arguments, &command);
-    rb_status status = call->operands ? RB_OK : rb_fail(rb_process, "out of host memory");
-    if (status == RB_OK && !asked) status = parse(call, count, arguments, &command);
-    RB_TRY(rb_world_agree(call->world, status));
-    RB_TRY(rb_check_same_call(call->world, arguments + 1, count - 1,
+    rb_status status = operands ? RB_OK : rb_fail(rb_process, "out of host memory");
+    if (status == RB_OK && !asked) status = parse(&call, count, arguments, &command);
+    RB_TRY(rb_world_agree(world, status));
+    RB_TRY(rb_check_same_call(world, arguments + 1, count - 1,
                               rb_placement_asked.backend != RB_BACKEND_CPU));
     if (asked || !command) return RB_OK;
-    rb_process_join(call->world, &rb_placement_asked);
-    if (rb_command_computes(command)) RB_TRY(rb_prepare_to_compute(call));
-    return command->run(call);
-}
-
-static rb_status run_on_all_ranks(const rb_world *world, int count, char **arguments) {
-    char *command_line = rb_command_line(count, arguments, NULL);
-    char *resuming_line = rb_command_line(count, arguments, "--resume");
-    rb_call call = {world, command_line ? command_line : "rowblock",
-                    resuming_line ? resuming_line : "rowblock", calloc(count, sizeof *arguments)};
-    rb_status status = dispatch(&call, count, arguments);
-    free(call.operands);
-    free(command_line);
-    free(resuming_line);
-    return status;
+    rb_process_join(world, &rb_placement_asked);
+    if (rb_command_computes(command)) RB_TRY(rb_prepare_to_compute(&call));
+    return command->run(&call);
 }
 
 int main(int count, char **arguments) {
@@ -131,7 +124,7 @@ int main(int count, char **arguments) {
     if (status == RB_OK && !asked) status = rb_launcher_check(rb_process, world.size);
     if (world.size > 1 ? world.rank > 0 : status != RB_OK && rb_launcher_rank() > 0)
         rb_log_at_most(RB_LOG_NOTHING);
-    if (status == RB_OK) status = run_on_all_ranks(&world, count, arguments);
+    if (status == RB_OK) status = dispatch(&world, count, arguments);
     if (status == RB_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = rb_fail_writing(rb_process, "standard output");
     if (status != RB_OK && status != RB_STOPPED) {

@@ -1,5 +1,6 @@
 #include "cli/same_call.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "cli/process.h"
 
@@ -56,14 +57,8 @@ static rb_status compare(const words *mine, const words *first) {
 
 rb_status rb_check_same_call(const rb_world *world, char *const *arguments, int count,
                              bool may_have_gpus) {
-    words mine = {0}, first = {0};
-    rb_status status =
-        rb_world_agree(world, list_shared_words(arguments, count, may_have_gpus, &mine));
-    if (status == RB_OK)
-        status =
-            rb_world_gather_lists(world, world->rank == 0 ? mine.any : (rb_list){0}, 1, &first.any);
-    if (status == RB_OK) status = rb_world_agree(world, compare(&mine, &first));
-    rb_list_free(&mine);
-    rb_list_free(&first);
-    return status;
+    RB_AUTO_LIST words mine = {0}, first = {0};
+    RB_TRY(rb_world_agree(world, list_shared_words(arguments, count, may_have_gpus, &mine)));
+    RB_TRY(rb_world_gather_lists(world, world->rank == 0 ? mine.any : (rb_list){0}, 1, &first.any));
+    return rb_world_agree(world, compare(&mine, &first));
 }

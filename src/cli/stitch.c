@@ -16,10 +16,8 @@ static rb_status run(const rb_call *call) {
     asked.paths = call->operands;
     asked.count = call->operand_count;
     asked.command_line = call->command_line;
-    rb_output output = rb_converted_output(call);
-    rb_status status = RB_ON_FIRST_RANK(call->world, rb_stitch(&asked, &output));
-    rb_output_close(&output);
-    return status;
+    RB_CLEANUP(rb_output_close) rb_output output = rb_converted_output(call);
+    return RB_ON_FIRST_RANK(call->world, rb_stitch(&asked, &output));
 }
 
 const rb_command rb_command_stitch = {

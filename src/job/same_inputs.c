@@ -1,6 +1,7 @@
 #include "job/same_inputs.h"
 
 #include "base/context.h"
+#include "base/memory.h"
 #include "io/stamp.h"
 #include "job/signature.h"
 
@@ -57,12 +58,9 @@ static rb_status check_file(const rb_world *world, const char *path) {
     RB_TRY(rb_world_agree(world, rb_stamp_of(world->ctx, path, HEAD_BYTES, &stamp)));
     RB_TRY(require_same(world, path, stamp.bytes));
     RB_TRY(require_same(world, path, stamp.checksum));
-    void *times = NULL;
-    rb_status status =
-        rb_world_gather(world, RB_ALL_RANKS, &stamp.changed, sizeof stamp.changed, &times);
-    if (status == RB_OK) status = compare_copies(world, path, times);
-    free(times);
-    return status;
+    RB_AUTO_FREE void *times = NULL;
+    RB_TRY(rb_world_gather(world, RB_ALL_RANKS, &stamp.changed, sizeof stamp.changed, &times));
+    return compare_copies(world, path, times);
 }
 
 rb_status rb_check_same_inputs(const rb_world *world, const rb_job *job) {

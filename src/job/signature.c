@@ -1,6 +1,7 @@
 #include "job/signature.h"
 
 #include "base/digest.h"
+#include "base/memory.h"
 #include "io/file.h"
 
 #include <ctype.h>
@@ -17,32 +18,21 @@ static void write_escaped(FILE *item, const char *text) {
         fprintf(item, iscntrl(*at) || *at == '\\' ? "\\%03o" : "%c", *at);
 }
 
-static rb_status add_item(rb_context *ctx, rb_strings *signature, const char *name,
-                          const char *value) {
-    char *text = NULL;
+rb_status rb_signature_add(rb_context *ctx, rb_strings *signature, const char *name,
+                           const char *format, ...) {
+    RB_AUTO_FREE char *value = NULL, *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&value, format, arguments) < 0) value = NULL;
+    va_end(arguments);
     size_t length;
-    FILE *item = open_memstream(&text, &length);
+    FILE *item = value ? open_memstream(&text, &length) : NULL;
     if (!item) return rb_fail(ctx, "out of host memory");
     write_escaped(item, name);
     fputc('\t', item);
     write_escaped(item, value);
-    rb_status status = fclose(item) == 0 ? rb_strings_add(ctx, signature, text, INT64_MAX)
-                                         : rb_fail(ctx, "out of host memory");
-    free(text);
-    return status;
-}
-
-rb_status rb_signature_add(rb_context *ctx, rb_strings *signature, const char *name,
-                           const char *format, ...) {
-    char *value;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&value, format, arguments);
-    va_end(arguments);
-    if (length < 0) return rb_fail(ctx, "out of host memory");
-    rb_status status = add_item(ctx, signature, name, value);
-    free(value);
-    return status;
+    if (fclose(item) != 0) return rb_fail(ctx, "out of host memory");
+    return rb_strings_add(ctx, signature, text, INT64_MAX);
 }
 
 static rb_status fail_finding(rb_context *ctx, const char *path) {
@@ -191,25 +181,18 @@ rb_status rb_signature_compare(rb_context *ctx, const rb_strings *then, const rb
 }
 
 /* A file that has lost its name meanwhile was still read as it was. */
-static rb_status compare_files(const rb_job *job, const rb_strings *then, rb_strings *now) {
+rb_status rb_check_inputs_unchanged(const rb_job *job, const rb_strings *then) {
     rb_job_sources sources = rb_sources_of(job);
     for (int i = 0; i < sources.count; i++) {
         const rb_source *source = sources.items[i];
         if (rb_source_check_name(source) != RB_OK) continue;
         for (int64_t at = 0; at < rb_source_file_count(source); at++) {
-            rb_strings_free(now);
-            if (add_file(job->ctx, now, rb_source_file(source, at)) == RB_OK)
-                RB_TRY(compare_on(job->ctx, now->items[0], then, now));
+            RB_CLEANUP(rb_strings_free) rb_strings now = {0};
+            if (add_file(job->ctx, &now, rb_source_file(source, at)) == RB_OK &&
+                compare_on(job->ctx, now.items[0], then, &now) != RB_OK)
+                return rb_fail(job->ctx, "an input changed during the run: %s",
+                               rb_message(job->ctx).text);
         }
     }
     return RB_OK;
-}
-
-rb_status rb_check_inputs_unchanged(const rb_job *job, const rb_strings *then) {
-    rb_strings now = {0};
-    rb_status status = compare_files(job, then, &now);
-    rb_strings_free(&now);
-    return status == RB_OK ? RB_OK
-                           : rb_fail(job->ctx, "an input changed during the run: %s",
-                                     rb_message(job->ctx).text);
 }

@@ -5,6 +5,8 @@
  * number is a join key. Union-find gives the components. */
 #include "rule/compiler.h"
 
+#include "base/memory.h"
+
 #include <stdlib.h>
 
 /* Copies those keys of an entry that one side supplies, and returns their count. */
@@ -58,10 +60,11 @@ static rb_status join_entries(rb_compiler *self, const rb_node *lookup, int of_b
     return RB_OK;
 }
 
-static rb_status add_lookups(rb_compiler *self, const rb_node *lookup, int64_t *components,
-                             int *nodes) {
+rb_status rb_add_components(rb_compiler *self, const rb_node *lookup, int *nodes) {
     rb_rule *rule = self->rule;
     int64_t entries = rule->tables[lookup->constant.whole].entry_count;
+    RB_AUTO_FREE int64_t *components = calloc(entries, sizeof *components);
+    if (!components) return rb_fail(self->lexer.ctx, "out of host memory");
     for (int64_t entry = 0; entry < entries; entry++) components[entry] = entry;
     for (int of_b = 0; of_b < 2; of_b++) RB_TRY(join_entries(self, lookup, of_b, components));
     for (int64_t entry = 0; entry < entries; entry++)
@@ -75,13 +78,4 @@ static rb_status add_lookups(rb_compiler *self, const rb_node *lookup, int64_t *
         nodes[of_b] = rb_add_node(self, component);
     }
     return RB_OK;
-}
-
-rb_status rb_add_components(rb_compiler *self, const rb_node *lookup, int *nodes) {
-    int64_t *components =
-        calloc(self->rule->tables[lookup->constant.whole].entry_count, sizeof *components);
-    rb_status status = components ? add_lookups(self, lookup, components, nodes)
-                                  : rb_fail(self->lexer.ctx, "out of host memory");
-    free(components);
-    return status;
 }

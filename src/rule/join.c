@@ -6,6 +6,8 @@
  * gets a key of its own. Otherwise a common "missing" value would make the join quadratic. */
 #include "rule/compiler.h"
 
+#include "base/memory.h"
+
 #include <stdlib.h>
 
 /* What is known of a node's value in every pair that is kept. */
@@ -16,9 +18,9 @@ typedef struct {
     int key_count;
 
     /* One entry for each node that the parser made. */
-    truth *truths;
-    bool *is_known; /* scratch for needs_an_entry(), as are the values */
-    rb_number *values;
+    truth truths[RB_MOST_NODES];
+    bool is_known[RB_MOST_NODES]; /* scratch for needs_an_entry(), as are the values */
+    rb_number values[RB_MOST_NODES];
 } key_finder;
 
 /* Gives the rows of one side for which `condition` is not as `wanted` a hash of their row number as
@@ -99,7 +101,7 @@ static void find_equalities(key_finder *self) {
 }
 
 /* Whether `keep` fails wherever a lookup finds no entry, whatever the rows hold. */
-static bool needs_an_entry(const key_finder *self, int lookup) {
+static bool needs_an_entry(key_finder *self, int lookup) {
     const rb_rule *rule = self->compiler->rule;
     bool *is_known = self->is_known;
     rb_number *values = self->values;
@@ -150,26 +152,16 @@ static rb_status find_lookups(key_finder *self) {
     return RB_OK;
 }
 
-static rb_status find_keys(key_finder *self) {
-    if (!self->truths || !self->is_known || !self->values)
-        return rb_fail(self->compiler->lexer.ctx, "out of host memory");
-    find_truths(self);
-    find_equalities(self);
-    RB_TRY(find_lookups(self));
-    if (self->key_count > 0) find_filters(self);
-    return RB_OK;
-}
-
 rb_status rb_find_keys(rb_compiler *self) {
     rb_rule *rule = self->rule;
     rule->keys[0] = rule->keys[1] = rb_add_whole(self, 0);
     if (!self->lexer.source->may_join) return RB_OK;
-    key_finder finder = {self, .truths = calloc(rule->node_count, sizeof(truth)),
-                         .is_known = calloc(rule->node_count, sizeof(bool)),
-                         .values = calloc(rule->node_count, sizeof(rb_number))};
-    rb_status status = find_keys(&finder);
-    free(finder.truths);
-    free(finder.is_known);
-    free(finder.values);
-    return status;
+    RB_AUTO_FREE key_finder *finder = calloc(1, sizeof *finder);
+    if (!finder) return rb_fail(self->lexer.ctx, "out of host memory");
+    finder->compiler = self;
+    find_truths(finder);
+    find_equalities(finder);
+    RB_TRY(find_lookups(finder));
+    if (finder->key_count > 0) find_filters(finder);
+    return RB_OK;
 }

@@ -1,6 +1,7 @@
 /* Parses a rule's statements, and lists the nodes that each of its programs evaluates. */
 #include "rule/rule.h"
 
+#include "base/memory.h"
 #include "rule/compiler.h"
 
 #include <stdlib.h>
@@ -137,20 +138,6 @@ static rb_status add_program(rb_context *ctx, rb_rule *rule, rb_program program,
     return RB_OK;
 }
 
-static rb_status compile(rb_context *ctx, rb_compiler *self, const rb_rule_source *source) {
-    rb_rule *rule = self->rule;
-    if (!rule->nodes || !rule->tables || !rule->emitted || !rule->b_column_numbers ||
-        !self->places || !self->definitions)
-        return rb_fail(ctx, "out of host memory for the rule");
-    RB_TRY(rb_lexer_start(ctx, &self->lexer, source));
-    RB_TRY(parse_lines(self));
-    RB_TRY(rb_find_keys(self));
-    RB_TRY(add_program(ctx, rule, RB_KEY_OF_A, &rule->keys[0], 1));
-    RB_TRY(add_program(ctx, rule, RB_KEY_OF_B, &rule->keys[1], 1));
-    RB_TRY(add_program(ctx, rule, RB_KEEP, &rule->keep, 1));
-    return add_program(ctx, rule, RB_EMIT, rule->emitted, rule->emitted_count);
-}
-
 rb_status rb_rule_compile(rb_context *ctx, const rb_rule_source *source, rb_rule *rule) {
     int64_t terms = rb_min(source->length + 1, RB_MOST_RULE_TERMS);
     int64_t columns = rb_min(source->shapes[0].cols + source->shapes[1].cols, RB_MOST_EMITTED);
@@ -163,15 +150,19 @@ rb_status rb_rule_compile(rb_context *ctx, const rb_rule_source *source, rb_rule
         .emitted = malloc(RB_MOST_EMITTED * sizeof *rule->emitted),
         .b_column_numbers = malloc(nodes * sizeof *rule->b_column_numbers),
     };
-    rb_compiler self = {
-        .rule = rule,
-        .places = malloc(nodes * sizeof *self.places),
-        .definitions = malloc(terms * sizeof *self.definitions),
-    };
-    rb_status status = compile(ctx, &self, source);
-    free(self.places);
-    free(self.definitions);
-    return status;
+    RB_AUTO_FREE rb_span *places = malloc(nodes * sizeof *places);
+    RB_AUTO_FREE rb_definition *definitions = malloc(terms * sizeof *definitions);
+    rb_compiler self = {.rule = rule, .places = places, .definitions = definitions};
+    if (!rule->nodes || !rule->tables || !rule->emitted || !rule->b_column_numbers || !places ||
+        !definitions)
+        return rb_fail(ctx, "out of host memory for the rule");
+    RB_TRY(rb_lexer_start(ctx, &self.lexer, source));
+    RB_TRY(parse_lines(&self));
+    RB_TRY(rb_find_keys(&self));
+    RB_TRY(add_program(ctx, rule, RB_KEY_OF_A, &rule->keys[0], 1));
+    RB_TRY(add_program(ctx, rule, RB_KEY_OF_B, &rule->keys[1], 1));
+    RB_TRY(add_program(ctx, rule, RB_KEEP, &rule->keep, 1));
+    return add_program(ctx, rule, RB_EMIT, rule->emitted, rule->emitted_count);
 }
 
 void rb_rule_free(rb_rule *rule) {

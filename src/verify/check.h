@@ -1,6 +1,7 @@
 /* What the checks of operations and of sinks share. */
 #pragma once
 
+#include "base/memory.h"
 #include "job/operation.h"
 #include "job/sink.h"
 #include "verify/reading.h"

@@ -76,31 +76,23 @@ static uint64_t stem_digest(const rb_variant *variant) {
 
 typedef uint64_t digest_function(const rb_variant *variant);
 
-/* Fills the table from `a`, and looks for the entries of `b` in it. */
-static rb_status look_up_all(rb_names *a, rb_span of_a, rb_names *b, digest_function *digest_of,
-                             rb_digest_table *table, bool *is_found) {
-    rb_variant variant;
-    RB_TRY(rb_digest_table_new(a->ctx, of_a.count, table));
-    for (int64_t at = of_a.first; at < rb_end(of_a); at++) {
-        RB_TRY(rb_names_get_variant(a, at, &variant));
-        uint64_t digest = digest_of(&variant);
-        if (digest) rb_digest_claim(table, digest, 0);
-    }
-    for (int64_t at = 0; at < b->count && !*is_found; at++) {
-        RB_TRY(rb_names_get_variant(b, at, &variant));
-        *is_found = rb_digest_owner(table, digest_of(&variant)) != RB_NO_OWNER;
-    }
-    return RB_OK;
-}
-
 /* Sets `is_found` if some entry in a span of `a` is anywhere in `b`. Leaves it alone otherwise. */
 static rb_status find_shared(rb_names *a, rb_span of_a, rb_names *b, digest_function *digest_of,
                              bool *is_found) {
     if (*is_found) return RB_OK;
-    rb_digest_table table = {0};
-    rb_status status = look_up_all(a, of_a, b, digest_of, &table, is_found);
-    rb_digest_table_free(&table);
-    return status;
+    RB_CLEANUP(rb_digest_table_free) rb_digest_table table = {0};
+    RB_TRY(rb_digest_table_new(a->ctx, of_a.count, &table));
+    rb_variant variant;
+    for (int64_t at = of_a.first; at < rb_end(of_a); at++) {
+        RB_TRY(rb_names_get_variant(a, at, &variant));
+        uint64_t digest = digest_of(&variant);
+        if (digest) rb_digest_claim(&table, digest, 0);
+    }
+    for (int64_t at = 0; at < b->count && !*is_found; at++) {
+        RB_TRY(rb_names_get_variant(b, at, &variant));
+        *is_found = rb_digest_owner(&table, digest_of(&variant)) != RB_NO_OWNER;
+    }
+    return RB_OK;
 }
 
 /* What one pass along two lists finds. */

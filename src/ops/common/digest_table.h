@@ -1,8 +1,7 @@
 /* Remembers who had each of many 64-bit digests, in 16 bytes for each. */
 #pragma once
 
-#include "base/common.h"
-#include "base/status.h"
+#include "base/memory.h"
 
 typedef struct {
     uint64_t *digests;

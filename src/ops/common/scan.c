@@ -33,20 +33,17 @@ typedef struct {
 
 static rb_status scan_share(rb_context *ctx, const scan *self, rb_span share, int64_t *place,
                             int64_t *cells_read) {
-    void *memory;
+    RB_AUTO_FREE void *memory = NULL;
     RB_TRY(rb_host_allocate(ctx, self->piece_cells * (int64_t)sizeof(double), &memory));
-    rb_status status = RB_OK;
-    for (int64_t at = share.first; at < rb_end(share) && !status && *place == NOWHERE; at++) {
+    for (int64_t at = share.first; at < rb_end(share) && *place == NOWHERE; at++) {
         rb_block block = rb_operand_stored(self->operand, rb_piece(&self->pieces, at));
         rb_view values = rb_view_dense(memory, RB_F64, block.rows.count, block.cols.count);
-        status = rb_operand_read_doubles(self->operand, block, values, 1);
-        if (status != RB_OK) break;
+        RB_TRY(rb_operand_read_doubles(self->operand, block, values, 1));
         *place = find_in_block(values, block, rb_operand_shape(self->operand).cols, self->bounds);
         *cells_read += rb_cells(block);
-        status = rb_stop_check(ctx);
+        RB_TRY(rb_stop_check(ctx));
     }
-    free(memory);
-    return status;
+    return RB_OK;
 }
 
 static rb_status scan_own_part(rb_context *ctx, rb_operand operand, rb_bounds bounds,

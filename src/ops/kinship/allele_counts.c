@@ -39,7 +39,7 @@ typedef struct {
 } counting_plan;
 
 static rb_status count_variants(const counting_plan *plan, rb_span variants, void *memory,
-                                rb_allele_counting *own) {
+                                rb_early_work *own) {
     while (variants.count > 0 && plan->counts[variants.first].calls < 0)
         variants.first++, variants.count--;
     while (variants.count > 0 && plan->counts[rb_end(variants) - 1].calls < 0) variants.count--;
@@ -62,19 +62,15 @@ static rb_status count_variants(const counting_plan *plan, rb_span variants, voi
     return RB_OK;
 }
 
-static rb_status count_share(const counting_plan *plan, rb_span share, rb_allele_counting *own) {
+static rb_status count_share(const counting_plan *plan, rb_span share, rb_early_work *own) {
     rb_context *ctx = plan->cohort->source.ctx;
-    void *memory;
+    RB_AUTO_FREE void *memory = NULL;
     RB_TRY(rb_host_allocate(
         ctx, plan->scratch_bytes + plan->piece.rows * rb_packed_bytes(plan->piece.cols), &memory));
-    rb_status status = RB_OK;
-    for (int64_t first = share.first;
-         first < rb_end(share) && status == RB_OK && rb_stop_check(ctx) == RB_OK;
-         first += plan->piece.rows)
-        status = count_variants(plan, rb_overlap((rb_span){first, plan->piece.rows}, share), memory,
-                                own);
-    free(memory);
-    return status;
+    rb_span piece = {share.first, plan->piece.rows};
+    for (; piece.first < rb_end(share) && rb_stop_check(ctx) == RB_OK; piece.first += piece.count)
+        RB_TRY(count_variants(plan, rb_overlap(piece, share), memory, own));
+    return RB_OK;
 }
 
 /* Whole chunks, and whole variants where they fit. */
@@ -86,32 +82,32 @@ static rb_shape piece_shape(const rb_source *source, int64_t bytes) {
                       cols};
 }
 
-rb_status rb_count_alleles(const rb_world *world, const rb_cohort *cohort,
-                           rb_allele_counting *counting, rb_variant_count *counts) {
+rb_status rb_count_alleles(const rb_world *world, const rb_cohort *cohort, rb_variant_count *counts,
+                           rb_early_work *work) {
     int64_t variants = rb_cohort_variants(cohort),
-            room = counting->memory ? counting->memory / 2 : INT64_MAX;
+            room = world->ctx->memory ? world->ctx->memory / 2 : INT64_MAX;
     counting_plan plan = {cohort, counts,
                           piece_shape(&cohort->source, rb_min(PIECE_BYTES, room / 2)),
                           rb_source_scratch_room(&cohort->source)};
     int64_t thread_bytes = plan.scratch_bytes + plan.piece.rows * rb_packed_bytes(plan.piece.cols);
-    int threads = (int)rb_clamp(room / thread_bytes, 1, counting->threads), failed = threads;
+    int threads = (int)rb_clamp(room / thread_bytes, 1, world->ctx->threads), failed = threads;
     rb_span own =
         rb_tiling_part((rb_tiling){{0, variants}, plan.piece.rows, world->size}, world->rank);
     rb_tiling shares = {own, plan.piece.rows, threads};
 #pragma omp parallel for num_threads(threads)
     for (int thread = 0; thread < threads; thread++) {
-        rb_allele_counting did = {0};
+        rb_early_work did = {0};
         rb_status status = count_share(&plan, rb_tiling_part(shares, thread), &did);
 #pragma omp critical
         {
             if (status != RB_OK && thread < failed) failed = thread;
-            counting->bytes_read += did.bytes_read;
-            counting->read_seconds = fmax(counting->read_seconds, did.read_seconds);
-            counting->compute_seconds = fmax(counting->compute_seconds, did.compute_seconds);
+            work->bytes_read += did.bytes_read;
+            work->read_seconds = fmax(work->read_seconds, did.read_seconds);
+            work->compute_seconds = fmax(work->compute_seconds, did.compute_seconds);
         }
     }
     /* The first share that failed is read again, so that the message names the first bad call. */
-    if (failed < threads) (void)count_share(&plan, rb_tiling_part(shares, failed), counting);
+    if (failed < threads) (void)count_share(&plan, rb_tiling_part(shares, failed), work);
     RB_TRY(rb_world_agree(world, failed < threads ? RB_ERROR : rb_stop_check(world->ctx)));
     for (int64_t first = 0; first < variants; first += RB_MIB)
         rb_world_reduce(world, counts + first, (int)(2 * rb_min(RB_MIB, variants - first)),

@@ -2,22 +2,14 @@
 #pragma once
 
 #include "io/formats/plink/cohort.h"
+#include "job/job.h"
 #include "mpi/world.h"
 
 typedef struct {
     int64_t calls, alleles;
 } rb_variant_count;
 
-typedef struct {
-    int threads;
-    int64_t memory; /* 0 for no cap */
-
-    /* What this rank did. */
-    int64_t bytes_read;
-    double read_seconds, compute_seconds;
-} rb_allele_counting;
-
 /* Collective. `counts` has an entry for each variant of the operands. The caller zeroes them, or
- * sets `calls` below 0 for a variant to skip. */
-rb_status rb_count_alleles(const rb_world *world, const rb_cohort *cohort,
-                           rb_allele_counting *counting, rb_variant_count *counts);
+ * sets `calls` below 0 for a variant to skip. What this rank did is added to `work`. */
+rb_status rb_count_alleles(const rb_world *world, const rb_cohort *cohort, rb_variant_count *counts,
+                           rb_early_work *work);

@@ -22,16 +22,15 @@ static rb_status find_shared_chromosome(const rb_cohort *cohort, int autosomes, 
     int64_t stretches = 0;
     for (int part = 0; part < cohort->part_count; part++)
         stretches += rb_bed_stretches(cohort->parts[part].source).list.count;
-    rb_digest_table table = {0};
-    rb_status status = rb_digest_table_new(cohort->source.ctx, stretches, &table);
-    for (int part = 0; part < cohort->part_count && status == RB_OK; part++) {
+    RB_CLEANUP(rb_digest_table_free) rb_digest_table table = {0};
+    RB_TRY(rb_digest_table_new(cohort->source.ctx, stretches, &table));
+    for (int part = 0; part < cohort->part_count; part++) {
         rb_strings names = rb_bed_stretches(cohort->parts[part].source).chromosomes;
         for (int64_t at = 0; at < names.count; at++)
             *is_shared |= rb_digest_claim(&table, rb_chromosome_digest(names.items[at], autosomes),
                                           part) != part;
     }
-    rb_digest_table_free(&table);
-    return status;
+    return RB_OK;
 }
 
 /* Names such as 0, V1 or X1, which pandas and R give to the columns of every table. */
@@ -52,9 +51,10 @@ static uint64_t identify(const rb_variant *variant, int64_t column, bool by_site
 
 /* Fails on a variant that is in two operands. Two .bed files are compared by site, and a dataset by
  * ID. */
-static rb_status claim_variants(const rb_cohort *cohort, const rb_variant_count *counts,
-                                bool by_site, int autosomes, rb_digest_table *table) {
-    RB_TRY(rb_digest_table_new(cohort->source.ctx, rb_cohort_variants(cohort), table));
+static rb_status look_for_repeats(const rb_cohort *cohort, const rb_variant_count *counts,
+                                  bool by_site, int autosomes) {
+    RB_CLEANUP(rb_digest_table_free) rb_digest_table table = {0};
+    RB_TRY(rb_digest_table_new(cohort->source.ctx, rb_cohort_variants(cohort), &table));
     bool has_families = cohort->source.names[RB_FAMILY_IDS]; /* a sign of PLINK */
     for (int part = 0; part < cohort->part_count; part++) {
         rb_names *names = rb_operand_names(cohort->parts[part], RB_COL_NAMES);
@@ -64,7 +64,7 @@ static rb_status claim_variants(const rb_cohort *cohort, const rb_variant_count 
             RB_TRY(rb_names_get_variant(names, at, &variant));
             uint64_t digest =
                 counts[at].calls < 0 ? 0 : identify(&variant, at, by_site, autosomes, may_be_raw);
-            int owner = digest ? rb_digest_claim(table, digest, part) : part;
+            int owner = digest ? rb_digest_claim(&table, digest, part) : part;
             if (owner != part && (by_site || !is_bed(cohort, owner) || !is_bed(cohort, part)))
                 return rb_fail(cohort->source.ctx,
                                "variant %s is in both %s and %s, and would count twice; " REMEDY
@@ -75,14 +75,6 @@ static rb_status claim_variants(const rb_cohort *cohort, const rb_variant_count 
         counts += rb_operand_shape(cohort->parts[part]).cols;
     }
     return RB_OK;
-}
-
-static rb_status look_for_repeats(const rb_cohort *cohort, const rb_variant_count *counts,
-                                  bool by_site, int autosomes) {
-    rb_digest_table table = {0};
-    rb_status status = claim_variants(cohort, counts, by_site, autosomes, &table);
-    rb_digest_table_free(&table);
-    return status;
 }
 
 rb_status rb_check_variants_differ(const rb_cohort *cohort, const rb_variant_count *counts,
@@ -115,11 +107,16 @@ static rb_span variants_of(const rb_cohort *cohort, int part) {
     return variants;
 }
 
-static rb_status read_digest(const rb_cohort *cohort, rb_span variants, uint8_t *memory,
-                             int64_t batch, uint64_t *digest) {
-    rb_span samples = {0, cohort->source.shape.cols};
-    int64_t width = rb_packed_bytes(samples.count);
-    uint8_t *codes = memory + rb_source_scratch_room(&cohort->source);
+/* A digest of the calls at an operand's first variants. */
+static rb_status digest_calls(const rb_cohort *cohort, int part, uint64_t *digest) {
+    enum { COMPARED_VARIANTS = 1024, BATCH_BYTES = 65536 };
+    rb_span samples = {0, cohort->source.shape.cols}, variants = variants_of(cohort, part);
+    variants.count = rb_min(variants.count, COMPARED_VARIANTS);
+    int64_t width = rb_packed_bytes(samples.count), batch = rb_max(1, BATCH_BYTES / width);
+    int64_t scratch_bytes = rb_source_scratch_room(&cohort->source);
+    RB_AUTO_FREE void *memory = NULL;
+    RB_TRY(rb_host_allocate(cohort->source.ctx, scratch_bytes + batch * width, &memory));
+    uint8_t *codes = (uint8_t *)memory + scratch_bytes;
     *digest = RB_DIGEST_START;
     for (int64_t first = variants.first; first < rb_end(variants); first += batch) {
         rb_span some = rb_overlap((rb_span){first, batch}, variants);
@@ -131,21 +128,10 @@ static rb_status read_digest(const rb_cohort *cohort, rb_span variants, uint8_t 
 
 /* For two operands with equal allele counts: fails if their first variants have equal calls too. */
 static rb_status compare_calls(const rb_cohort *cohort, int earlier, int later) {
-    enum { COMPARED_VARIANTS = 1024, BATCH_BYTES = 65536 };
-    int64_t width = rb_packed_bytes(cohort->source.shape.cols);
-    int64_t batch = rb_max(1, BATCH_BYTES / width);
-    void *memory;
-    RB_TRY(rb_host_allocate(cohort->source.ctx,
-                            rb_source_scratch_room(&cohort->source) + batch * width, &memory));
-    uint64_t digests[2];
-    rb_status status = RB_OK;
-    for (int side = 0; side < 2 && status == RB_OK; side++) {
-        rb_span variants = variants_of(cohort, side ? later : earlier);
-        variants.count = rb_min(variants.count, COMPARED_VARIANTS);
-        status = read_digest(cohort, variants, memory, batch, &digests[side]);
-    }
-    free(memory);
-    if (status != RB_OK || digests[0] != digests[1]) return status;
+    uint64_t of_earlier, of_later;
+    RB_TRY(digest_calls(cohort, earlier, &of_earlier));
+    RB_TRY(digest_calls(cohort, later, &of_later));
+    if (of_earlier != of_later) return RB_OK;
     return rb_fail(cohort->source.ctx,
                    "%s and %s hold the same calls, so each variant would count twice; " REMEDY,
                    cohort->parts[earlier].source->name, cohort->parts[later].source->name);
@@ -153,15 +139,14 @@ static rb_status compare_calls(const rb_cohort *cohort, int earlier, int later) 
 
 rb_status rb_check_calls_differ(const rb_cohort *cohort, const rb_variant_count *counts) {
     if (cohort->part_count == 1) return RB_OK;
-    rb_digest_table table = {0};
-    rb_status status = rb_digest_table_new(cohort->source.ctx, cohort->part_count, &table);
-    for (int part = 0; part < cohort->part_count && status == RB_OK; part++) {
+    RB_CLEANUP(rb_digest_table_free) rb_digest_table table = {0};
+    RB_TRY(rb_digest_table_new(cohort->source.ctx, cohort->part_count, &table));
+    for (int part = 0; part < cohort->part_count; part++) {
         int64_t variants = rb_operand_shape(cohort->parts[part]).cols;
         uint64_t digest = digest_of_counts(counts, variants);
         int owner = digest ? rb_digest_claim(&table, digest, part) : part;
-        if (owner != part) status = compare_calls(cohort, owner, part);
+        if (owner != part) RB_TRY(compare_calls(cohort, owner, part));
         counts += variants;
     }
-    rb_digest_table_free(&table);
-    return status;
+    return RB_OK;
 }

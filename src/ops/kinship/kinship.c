@@ -1,6 +1,7 @@
 #include "ops/kinship/kinship.h"
 
 #include "base/context.h"
+#include "base/memory.h"
 #include "io/formats/plink/bed.h"
 #include "ops/common/alignment.h"
 #include "ops/common/job_setup.h"
@@ -66,15 +67,6 @@ static rb_status open_parts(const rb_job *job, const rb_kinship_options *options
                          "a .bed has codes of its own, so --coding does not apply; leave it out");
 }
 
-static rb_status list_chromosomes(const rb_cohort *cohort, rb_strings *names) {
-    for (int part = 0; part < cohort->part_count; part++) {
-        rb_strings own = rb_bed_stretches(cohort->parts[part].source).chromosomes;
-        for (int64_t at = 0; at < own.count; at++)
-            RB_TRY(rb_strings_add(cohort->source.ctx, names, own.items[at], INT64_MAX));
-    }
-    return RB_OK;
-}
-
 /* Marks the variants that are skipped for their chromosome or position. `of_chromosome` has an
  * entry for each run of variants, through all the operands. */
 static void leave_out(const rb_cohort *cohort, const rb_skip_reason *of_chromosome,
@@ -94,17 +86,17 @@ static void leave_out(const rb_cohort *cohort, const rb_skip_reason *of_chromoso
 
 static rb_status choose_chromosomes(const rb_kinship_options *options, const rb_cohort *cohort,
                                     rb_variant_count *counts, int64_t *fates) {
-    rb_strings names = {0};
-    rb_status status = list_chromosomes(cohort, &names);
-    rb_skip_reason *of_names = calloc(names.count + 1, sizeof *of_names);
-    if (status == RB_OK)
-        status = of_names ? rb_choose_chromosomes(cohort->source.ctx, &options->chromosomes, names,
-                                                  of_names)
-                          : rb_fail(cohort->source.ctx, "out of host memory");
-    if (status == RB_OK && of_names) leave_out(cohort, of_names, counts, fates);
-    free(of_names);
-    rb_strings_free(&names);
-    return status;
+    rb_context *ctx = cohort->source.ctx;
+    RB_AUTO_LIST rb_strings names = {0}; /* the operands own the strings */
+    for (int part = 0; part < cohort->part_count; part++) {
+        rb_strings own = rb_bed_stretches(cohort->parts[part].source).chromosomes;
+        RB_TRY(rb_list_extend(ctx, &names, own.items, own.count));
+    }
+    RB_AUTO_LIST RB_LIST_OF(rb_skip_reason) of_names = {0};
+    RB_TRY(rb_list_extend(ctx, &of_names, NULL, names.count));
+    RB_TRY(rb_choose_chromosomes(ctx, &options->chromosomes, names, of_names.items));
+    leave_out(cohort, of_names.items, counts, fates);
+    return RB_OK;
 }
 
 /* Chooses the variants to use. Each counts its minor allele, since a mean near 2 would lose
@@ -224,14 +216,9 @@ static rb_status count_variants(const rb_world *world, const rb_kinship_options 
     if (options->only_plans) {
         assume_all_variants(cohort, counts, fates, kinship);
         cohort->source.shape.rows = fates[USED];
-        return cohort->source.shape.rows && cohort->source.shape.cols
-                   ? RB_OK
-                   : report_skipped(cohort, fates);
+        return fates[USED] && cohort->source.shape.cols ? RB_OK : report_skipped(cohort, fates);
     }
-    rb_allele_counting counting = {job->ctx->threads, job->ctx->memory};
-    RB_TRY(rb_count_alleles(world, cohort, &counting, counts));
-    job->beforehand =
-        (rb_early_work){counting.bytes_read, counting.read_seconds, counting.compute_seconds};
+    RB_TRY(rb_count_alleles(world, cohort, counts, &job->beforehand));
     if (!options->has_coding) RB_TRY(check_coding(world, cohort));
     RB_TRY(RB_ON_FIRST_RANK(world, rb_check_calls_differ(cohort, counts)));
     choose_variants(options, cohort, counts, fates, kinship);
@@ -300,14 +287,11 @@ rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *optio
     }
     RB_TRY(rb_world_agree(world, rb_job_set_own(job, &(rb_kinship){method}, sizeof(rb_kinship))));
 
-    rb_variant_count *counts = NULL;
+    RB_AUTO_FREE rb_variant_count *counts = NULL;
     int64_t fates[FATES] = {0};
-    rb_status status = rb_world_agree(world, open_cohort(options, job, &counts, fates));
-    if (status == RB_OK)
-        status = rb_job_settle(job, result, RB_F64, false); /* fail before the slow allele count */
-    if (status == RB_OK && counts) status = count_variants(world, options, job, counts, fates);
-    free(counts);
-    RB_TRY(status);
+    RB_TRY(rb_world_agree(world, open_cohort(options, job, &counts, fates)));
+    RB_TRY(rb_job_settle(job, result, RB_F64, false)); /* fail before the slow allele count */
+    if (counts) RB_TRY(count_variants(world, options, job, counts, fates));
     RB_TRY(rb_job_settle(job, result, RB_F64, !options->has_threshold));
     params->selection.limit =
         -(params->result_type == RB_F32 ? (float)options->threshold : options->threshold);

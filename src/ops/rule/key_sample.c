@@ -1,6 +1,7 @@
 /* Estimates how many of a join's pairs have equal keys, and how long its sorted groups are. */
 #include "ops/rule/key_sample.h"
 
+#include "base/memory.h"
 #include "base/random.h"
 #include "io/gather.h"
 #include "ops/rule/kernel.h"
@@ -29,11 +30,11 @@ typedef struct {
 
 typedef struct {
     const rb_job *job;
-    rb_number *values; /* one for each node */
-    double *row;       /* a whole row, with only the key's columns filled */
+    rb_number values[RB_MOST_NODES];
     int64_t cols[RB_MOST_RULE_TERMS];
     double entries[MOST_CELLS];
     side sides[2];
+    double row[]; /* a whole row, with only the key's columns filled */
 } sample;
 
 static int by_number(const void *one, const void *other) {
@@ -132,17 +133,6 @@ static int64_t longest_group(const side *b, int64_t end) {
     return longest;
 }
 
-static rb_status take(sample *self, rb_key_sample *found) {
-    if (!self->values || !self->row) return rb_fail(self->job->ctx, "out of host memory");
-    RB_TRY(sample_side(self, RB_A, self->job->rows));
-    RB_TRY(sample_side(self, RB_B, self->job->cols));
-    const side *a = &self->sides[RB_A], *b = &self->sides[RB_B];
-    /* Keys that belong to one part of a file may be missing from the bands that A was given. */
-    double share = fmax(equal_share(a, b), a->is_clustered ? equal_share(b, b) : 0);
-    *found = (rb_key_sample){share, longest_group(b, rb_end(self->job->cols))};
-    return RB_OK;
-}
-
 rb_status rb_sample_keys(const rb_job *job, int64_t memory, rb_key_sample *found) {
     *found = (rb_key_sample){0};
     if (!rb_rule_has_key(rb_rule_of(job)) ||
@@ -151,14 +141,14 @@ rb_status rb_sample_keys(const rb_job *job, int64_t memory, rb_key_sample *found
     for (rb_input input = RB_A; input <= RB_B; input++)
         if (memory && rb_gather_bytes(job->inputs[input]) > memory)
             return RB_OK; /* no plan will fit either, and the planner says what would */
-    sample *self = calloc(1, sizeof *self);
+    RB_AUTO_FREE sample *self = calloc(1, sizeof *self + job->k * sizeof *self->row);
     if (!self) return rb_fail(job->ctx, "out of host memory");
     self->job = job;
-    self->values = calloc(rb_rule_of(job)->node_count, sizeof *self->values);
-    self->row = calloc(job->k + 1, sizeof *self->row);
-    rb_status status = take(self, found);
-    free(self->values);
-    free(self->row);
-    free(self);
-    return status;
+    RB_TRY(sample_side(self, RB_A, job->rows));
+    RB_TRY(sample_side(self, RB_B, job->cols));
+    const side *a = &self->sides[RB_A], *b = &self->sides[RB_B];
+    /* Keys that belong to one part of a file may be missing from the bands that A was given. */
+    double share = fmax(equal_share(a, b), a->is_clustered ? equal_share(b, b) : 0);
+    *found = (rb_key_sample){share, longest_group(b, rb_end(job->cols))};
+    return RB_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "base/context.h"
 #include "base/digest.h"
+#include "base/memory.h"
 #include "engine/pipeline.h"
 #include "io/file.h"
 #include "io/text/lines.h"
@@ -41,30 +42,21 @@ static rb_status digest_rule(rb_context *ctx, const char *path, rb_text *digest)
     return status;
 }
 
-/* `text` has room for the longest rule, and is all zeros. */
-static rb_status join_lines(rb_lines *lines, char *text, int64_t *length) {
-    for (;;) {
-        RB_TRY(rb_lines_next(lines));
-        if (!lines->text) return RB_OK;
-        if (lines->number > 1) text[(*length)++] = '\n';
-        RB_TRY(check_size(lines->ctx, lines->path, *length + lines->length));
-        memcpy(text + *length, lines->text, lines->length);
-        *length += lines->length;
-    }
-}
-
 static rb_status compile_file(rb_context *ctx, rb_rule_source source, const char *encoding,
                               rb_rule *rule) {
-    char *text = calloc(RB_MOST_RULE_BYTES + 1, 1);
+    RB_AUTO_FREE char *text = calloc(RB_MOST_RULE_BYTES + 1, 1);
     if (!text) return rb_fail(ctx, "out of host memory for %s", source.name);
     source.text = text;
-    rb_lines lines;
-    rb_status status = rb_lines_open(ctx, source.name, encoding, &lines);
-    if (status == RB_OK) status = join_lines(&lines, text, &source.length);
-    if (status == RB_OK) status = rb_rule_compile(ctx, &source, rule);
-    rb_lines_close(&lines);
-    free(text);
-    return status;
+    RB_CLEANUP(rb_lines_close) rb_lines lines;
+    RB_TRY(rb_lines_open(ctx, source.name, encoding, &lines));
+    for (;;) {
+        RB_TRY(rb_lines_next(&lines));
+        if (!lines.text) return rb_rule_compile(ctx, &source, rule);
+        if (lines.number > 1) text[source.length++] = '\n';
+        RB_TRY(check_size(ctx, source.name, source.length + lines.length));
+        memcpy(text + source.length, lines.text, lines.length);
+        source.length += lines.length;
+    }
 }
 
 static rb_status compile(const rb_rule_options *options, rb_job *job, rb_rule *rule,

@@ -1,5 +1,6 @@
 #include "sinks/bins/check.h"
 
+#include "base/memory.h"
 #include "sinks/bins/edges.h"
 
 #include <stdlib.h>
@@ -82,34 +83,22 @@ static rb_status check_dataset(const rb_check *check, const rb_bins *bins, int d
     return RB_OK;
 }
 
-static rb_status check_all(rb_check *check, bin_check *self) {
-    const rb_job *job = check->job;
-    RB_TRY(check_dataset(check, self->bins, RB_COUNTS_DATASET, self->edges));
-    RB_TRY(check_dataset(check, self->bins, RB_EDGES_DATASET, self->edges));
-    if (job->m == 0) return RB_OK;
-    rb_bin_edges(self->bins, job->params.result_type,
-                 rb_view_dense(self->edges, RB_F64, 1, self->bins->count + 1));
-    rb_choose_rows_apart(job, self->recomputing.rows);
-    RB_TRY(job->operation->recompute(check, &self->recomputing));
-    for (int line = 0; line < RB_LINES; line++) RB_TRY(judge_line(job->ctx, self, line));
-    return RB_OK;
-}
-
 rb_status rb_check_bins(rb_check *check) {
     check->has_no_values = true;
     if (check->world->rank != 0) return RB_OK;
-    const rb_bins *bins = check->job->sink_params;
+    const rb_job *job = check->job;
+    const rb_bins *bins = job->sink_params;
     int64_t width = bins->count + 1;
-    bin_check self = {{.visit = tally_entry},
-                      bins,
-                      calloc(width, sizeof(double)),
-                      calloc(RB_LINES * width, 8),
-                      calloc(RB_LINES * width, 8)};
-    rb_status status = self.edges && self.surely_in && self.more_perhaps_in
-                           ? check_all(check, &self)
-                           : rb_fail(check->job->ctx, "out of host memory");
-    free(self.edges);
-    free(self.surely_in);
-    free(self.more_perhaps_in);
-    return status;
+    RB_AUTO_FREE double *edges = calloc(width, sizeof *edges);
+    RB_AUTO_FREE int64_t *tallies = calloc(width * 2 * RB_LINES, sizeof *tallies);
+    if (!edges || !tallies) return rb_fail(job->ctx, "out of host memory");
+    RB_TRY(check_dataset(check, bins, RB_COUNTS_DATASET, edges));
+    RB_TRY(check_dataset(check, bins, RB_EDGES_DATASET, edges));
+    if (job->m == 0) return RB_OK;
+    rb_bin_edges(bins, job->params.result_type, rb_view_dense(edges, RB_F64, 1, width));
+    bin_check self = {{.visit = tally_entry}, bins, edges, tallies, tallies + RB_LINES * width};
+    rb_choose_rows_apart(job, self.recomputing.rows);
+    RB_TRY(job->operation->recompute(check, &self.recomputing));
+    for (int line = 0; line < RB_LINES; line++) RB_TRY(judge_line(job->ctx, &self, line));
+    return RB_OK;
 }

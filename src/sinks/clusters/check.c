@@ -37,33 +37,29 @@ static void choose_lines(const rb_check *check, const double *labels, int64_t *l
             lines[line]++;
 }
 
-static rb_status check_labels(rb_check check, double *labels) {
-    rb_job job = *check.job;
-    RB_TRY(rb_check_read(&check, 0, labels));
+rb_status rb_check_clusters(rb_check *check) {
+    rb_job job = *check->job;
+    check->has_no_values = true;
+    if (job.m == 0) return RB_OK;
+    RB_AUTO_FREE void *memory = NULL;
+    RB_TRY(rb_host_allocate(job.ctx, 8 * job.m, &memory));
+    double *labels = memory;
+    RB_TRY(rb_check_read(check, 0, labels));
     for (int64_t row = 0; row < job.m; row++)
         if (!(labels[row] >= 0 && labels[row] <= (double)row) ||
             labels[(int64_t)labels[row]] != labels[row])
             return rb_fail_entry(job.ctx, row, 0, labels[row], "the lowest row of its cluster");
 
     job.params.selection.is_upper = false; /* a row's link may be to an earlier one */
-    check.job = &job;
+    rb_check of_all_pairs = *check;
+    of_all_pairs.job = &job;
     cluster_check self = {{.visit = judge_pair}, &job, labels};
-    choose_lines(&check, labels, self.recomputing.rows);
-    RB_TRY(job.operation->recompute(&check, &self.recomputing));
+    choose_lines(check, labels, self.recomputing.rows);
+    RB_TRY(job.operation->recompute(&of_all_pairs, &self.recomputing));
     for (int line = 0; line < RB_LINES; line++)
         if (self.has_company[line] && !self.has_link[line])
             return rb_fail_with(job.ctx, RB_ERROR_VERIFY,
                                 "row %" PRId64 " pairs with no other row of its cluster",
                                 self.recomputing.rows[line]);
     return RB_OK;
-}
-
-rb_status rb_check_clusters(rb_check *check) {
-    void *labels;
-    check->has_no_values = true;
-    if (check->job->m == 0) return RB_OK;
-    RB_TRY(rb_host_allocate(check->job->ctx, 8 * check->job->m, &labels));
-    rb_status status = check_labels(*check, labels);
-    free(labels);
-    return status;
 }

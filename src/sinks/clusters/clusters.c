@@ -96,9 +96,12 @@ static void add_link(int64_t *merged, int64_t row, int64_t up) {
     if (up > 0 && up <= row) rb_link(merged, row, row - up);
 }
 
-static rb_status merge_and_write(rb_merge *merge, int64_t *forest) {
+static rb_status finish(rb_merge *merge) {
     const rb_job *job = merge->work->job;
-    int64_t clusters = 0;
+    if (merge->work->world->rank != 0 || job->m == 0) return RB_OK;
+    RB_AUTO_FREE void *memory = NULL;
+    RB_TRY(rb_host_allocate(job->ctx, 8 * job->m, &memory));
+    int64_t *forest = memory, clusters = 0;
     memset(forest, 0, job->m * sizeof *forest);
     RB_TRY(rb_running_merge(merge, add_link, forest));
     for (int64_t row = 0; row < job->m; row++) { /* a parent has its label by now */
@@ -108,16 +111,6 @@ static rb_status merge_and_write(rb_merge *merge, int64_t *forest) {
     rb_note(job->ctx, "%s in %s", rb_count_text(job->m, "row").text,
             rb_count_text(clusters, "cluster").text);
     return rb_merge_write(merge, 0, (rb_block){{0, job->m}, {0, 1}}, forest);
-}
-
-static rb_status finish(rb_merge *merge) {
-    const rb_job *job = merge->work->job;
-    void *forest;
-    if (merge->work->world->rank != 0 || job->m == 0) return RB_OK;
-    RB_TRY(rb_host_allocate(job->ctx, 8 * job->m, &forest));
-    rb_status status = merge_and_write(merge, forest);
-    free(forest);
-    return status;
 }
 
 const rb_sink rb_sink_clusters = {

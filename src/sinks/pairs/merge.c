@@ -79,24 +79,18 @@ static rb_status count_before(const copier *self, const rb_file_matrix *file, co
     return RB_OK;
 }
 
-static rb_status copy_rows(copier *self, const rb_spill *spill, const rb_saved *saved,
-                           rb_span rows) {
-    rb_file_matrix file = rb_spill_matrix(spill, saved->bytes.first, 1, rb_record_bytes(self->job));
-    int64_t first, end;
-    RB_TRY(count_before(self, &file, saved, rows.first, &first));
-    RB_TRY(count_before(self, &file, saved, rb_end(rows), &end));
-    self->position += first;
-    return copy(self, &file, (rb_span){first, end - first});
-}
-
 static rb_status copy_group(copier *self, const rb_saved_group *group) {
     for (const rb_saved *saved = group->items; saved < group->items + group->count; saved++) {
-        rb_spill spill;
-        rb_status status = rb_spill_reopen(self->job->ctx, &spill,
-                                           self->merge->work->output->partial_path, saved->file);
-        if (status == RB_OK) status = copy_rows(self, &spill, saved, group->rows);
-        rb_spill_drop(&spill);
-        RB_TRY(status);
+        RB_CLEANUP(rb_spill_drop) rb_spill spill;
+        RB_TRY(rb_spill_reopen(self->job->ctx, &spill, self->merge->work->output->partial_path,
+                               saved->file));
+        rb_file_matrix file =
+            rb_spill_matrix(&spill, saved->bytes.first, 1, rb_record_bytes(self->job));
+        int64_t first, end;
+        RB_TRY(count_before(self, &file, saved, group->rows.first, &first));
+        RB_TRY(count_before(self, &file, saved, rb_end(group->rows), &end));
+        self->position += first;
+        RB_TRY(copy(self, &file, (rb_span){first, end - first}));
     }
     return RB_OK;
 }
@@ -126,9 +120,7 @@ static rb_status merge_group(rb_merge *merge, const rb_saved_group *group, void 
 }
 
 rb_status rb_merge_pairs(rb_merge *merge) {
-    void *buffers;
+    RB_AUTO_FREE void *buffers = NULL;
     RB_TRY(rb_host_allocate(merge->work->job->ctx, 2 * merge->buffer_bytes, &buffers));
-    rb_status status = rb_merge_by_rows(merge, merge_group, buffers);
-    free(buffers);
-    return status;
+    return rb_merge_by_rows(merge, merge_group, buffers);
 }

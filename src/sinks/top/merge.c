@@ -71,32 +71,24 @@ static rb_status write_lists(const merger *self, int which) {
     return RB_OK;
 }
 
-static rb_status merge_band(rb_context *ctx, const merger *self, const rb_saved_group *group) {
-    RB_TRY(rb_stop_check(ctx));
-    memset(self->top.counts, 0, self->top.rows.count * sizeof *self->top.counts);
-    for (int64_t at = 0; at < group->count; at++) RB_TRY(merge_saved(self, &group->items[at]));
-    RB_TRY(write_lists(self, RB_INDICES));
-    return write_lists(self, RB_DISTANCES);
-}
-
 static rb_status merge_group(rb_merge *merge, const rb_saved_group *group, void *unused) {
     (void)unused;
     rb_selection selection = merge->work->job->params.selection;
     merger self = {merge, {selection, .capacity = selection.top}};
     int64_t height = rb_clamp(merge->buffer_bytes / (32 * selection.top), 1, group->rows.count);
-    rb_arena size = {0};
-    void *memory;
-    take_buffers(&self, height, &size);
-    RB_TRY(rb_host_allocate(merge->work->job->ctx, size.used, &memory));
-    take_buffers(&self, height, &(rb_arena){.memory = memory});
-    rb_status status = RB_OK;
-    for (int64_t first = group->rows.first; first < rb_end(group->rows) && status == RB_OK;
-         first += height) {
+    RB_CLEANUP(rb_arena_free) rb_arena arena = {0};
+    take_buffers(&self, height, &arena);
+    RB_TRY(rb_arena_allocate(merge->work->job->ctx, &arena));
+    take_buffers(&self, height, &arena);
+    for (int64_t first = group->rows.first; first < rb_end(group->rows); first += height) {
+        RB_TRY(rb_stop_check(merge->work->job->ctx));
         self.top.rows = rb_overlap((rb_span){first, height}, group->rows);
-        status = merge_band(merge->work->job->ctx, &self, group);
+        memset(self.top.counts, 0, self.top.rows.count * sizeof *self.top.counts);
+        for (int64_t at = 0; at < group->count; at++) RB_TRY(merge_saved(&self, &group->items[at]));
+        RB_TRY(write_lists(&self, RB_INDICES));
+        RB_TRY(write_lists(&self, RB_DISTANCES));
     }
-    free(memory);
-    return status;
+    return RB_OK;
 }
 
 rb_status rb_merge_top(rb_merge *merge) {
