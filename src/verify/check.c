@@ -4,13 +4,11 @@
 
 rb_status rb_check_read(const rb_check *check, int dataset, double *into) {
     rb_shape shape = check->result->datasets[dataset].shape;
-    rb_operand written;
+    RB_CLEANUP(rb_check_close) rb_operand written = {0};
     if (shape.rows * shape.cols == 0) return RB_OK;
     RB_TRY(rb_check_open(check, dataset, &written));
-    rb_status status = rb_operand_read_doubles(
-        written, rb_block_of(shape), rb_view_dense(into, RB_F64, shape.rows, shape.cols), 1);
-    rb_source_close(written.source);
-    return status;
+    return rb_operand_read_doubles(written, rb_block_of(shape),
+                                   rb_view_dense(into, RB_F64, shape.rows, shape.cols), 1);
 }
 
 rb_status rb_fail_entry(rb_context *ctx, int64_t row, int64_t col, double got,

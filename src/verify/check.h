@@ -27,12 +27,16 @@ struct rb_check {
     bool has_no_values; /* the check sets it if the result holds none to be off */
 };
 
-/* Close the operand's source. It is absent if the result has no such dataset. */
+/* Close it with rb_check_close(). It is absent if the result has no such dataset. */
 static inline rb_status rb_check_open(const rb_check *check, int dataset, rb_operand *operand) {
     *operand = (rb_operand){0};
     if (dataset >= check->result->count) return RB_OK;
     return check->store->read_back(check->store, &check->result->datasets[dataset],
                                    &operand->source);
+}
+
+static inline void rb_check_close(rb_operand *operand) {
+    rb_source_close(operand->source);
 }
 
 /* Reads the whole of a small dataset. */

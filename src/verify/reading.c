@@ -33,22 +33,28 @@ rb_reading rb_reading_of(const rb_job *job, rb_operand result, const rb_resource
     return self;
 }
 
-rb_pieces rb_reading_depths(const rb_reading *self, rb_span depth) {
-    return rb_pieces_of((rb_block){{0, 1}, depth}, (rb_shape){1, self->depth_grain},
-                        self->most_depth);
+bool rb_walk_next(rb_walk *walk) {
+    if (walk->next == walk->pieces.count) return false;
+    walk->block = rb_piece(&walk->pieces, walk->next++);
+    return true;
 }
 
-rb_pieces rb_reading_bands(const rb_reading *self, rb_operand operand, rb_span rows, rb_span cols) {
+rb_walk rb_reading_depths(const rb_reading *self, rb_span depth) {
+    return (rb_walk){rb_pieces_of((rb_block){{0, 1}, depth}, (rb_shape){1, self->depth_grain},
+                                  self->most_depth)};
+}
+
+rb_walk rb_reading_bands(const rb_reading *self, rb_operand operand, rb_span rows, rb_span cols) {
     int64_t chunk_rows = rb_operand_chunk(operand).rows;
     rb_shape grain = {chunk_rows * cols.count <= self->most_cells ? chunk_rows : 1, 1};
-    return rb_pieces_of((rb_block){rows, cols}, grain, self->most_cells);
+    return (rb_walk){rb_pieces_of((rb_block){rows, cols}, grain, self->most_cells)};
 }
 
 rb_status rb_reading_read(const rb_reading *self, rb_operand operand, rb_block block,
-                          double *buffer, rb_view *values) {
+                          double *buffer) {
     RB_TRY(rb_stop_check(self->ctx));
-    *values = rb_view_dense(buffer, RB_F64, block.rows.count, block.cols.count);
-    return rb_operand_read_doubles(operand, block, *values, self->readers);
+    rb_view values = rb_view_dense(buffer, RB_F64, block.rows.count, block.cols.count);
+    return rb_operand_read_doubles(operand, block, values, self->readers);
 }
 
 void rb_choose_lines(rb_span span, uint64_t key, int64_t *lines) {

@@ -17,15 +17,24 @@ typedef struct {
 
 rb_reading rb_reading_of(const rb_job *job, rb_operand result, const rb_resources *resources);
 
-/* A part of the depth, as the columns of pieces that the buffers hold. */
-rb_pieces rb_reading_depths(const rb_reading *self, rb_span depth);
+/* Visits the pieces of a block: for (rb_walk piece = ...; rb_walk_next(&piece);) */
+typedef struct {
+    rb_pieces pieces;
+    int64_t next;
+    rb_block block; /* the current piece */
+} rb_walk;
 
-/* A block of an operand in bands of whole lines, which the buffers hold. */
-rb_pieces rb_reading_bands(const rb_reading *self, rb_operand operand, rb_span rows, rb_span cols);
+bool rb_walk_next(rb_walk *walk);
 
-/* Reads a block into `buffer`, and points `values` at it. */
+/* A range of the summed dimension, in ranges of columns that fit the buffers. */
+rb_walk rb_reading_depths(const rb_reading *self, rb_span depth);
+
+/* A block of an operand, in bands of whole rows that fit the buffers. */
+rb_walk rb_reading_bands(const rb_reading *self, rb_operand operand, rb_span rows, rb_span cols);
+
+/* Reads a block into `buffer`, row-major with no gaps. */
 rb_status rb_reading_read(const rb_reading *self, rb_operand operand, rb_block block,
-                          double *buffer, rb_view *values);
+                          double *buffer);
 
 /* Lines of a result whose every entry is recomputed. One falls at random in each part of `span`. */
 enum { RB_LINES = RB_SAMPLED_ROWS };

@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "ops/kinship/check_alleles.h"
 #include "verify/list_file.h"
 
 #include <stdlib.h>
@@ -31,7 +30,15 @@ typedef struct {
     pair_sums *sums;      /* others x RB_LINES */
     line_factor *factors; /* RB_LINES x the current part of the depth */
     double *values;
+    rb_arena arena;
 } kinship_check;
+
+static void close_check(kinship_check *self) {
+    rb_list_file_close(&self->list);
+    rb_check_close(&self->stored[0]);
+    rb_check_close(&self->stored[1]);
+    rb_arena_free(&self->arena);
+}
 
 static void take_buffers(kinship_check *self, rb_arena *arena) {
     RB_TAKE(arena, self->sums, RB_LINES * self->reading.most_side);
@@ -40,8 +47,7 @@ static void take_buffers(kinship_check *self, rb_arena *arena) {
 }
 
 static rb_status read_block(const kinship_check *self, rb_operand operand, rb_block block) {
-    rb_view unused;
-    return rb_reading_read(&self->reading, operand, block, self->values, &unused);
+    return rb_reading_read(&self->reading, operand, block, self->values);
 }
 
 static rb_status read_lines(kinship_check *self, rb_span depth) {
@@ -75,13 +81,13 @@ RB_VECTORISED static void add_pair(pair_sums *sums, const line_factor *factors, 
 static rb_status sum_pairs(kinship_check *self) {
     const rb_job *job = self->job;
     memset(self->sums, 0, self->others.count * RB_LINES * sizeof *self->sums);
-    rb_pieces depths = rb_reading_depths(&self->reading, (rb_span){0, job->k});
-    for (int64_t part = 0; part < depths.count; part++) {
-        rb_span depth = rb_piece(&depths, part).cols;
+    for (rb_walk part = rb_reading_depths(&self->reading, (rb_span){0, job->k});
+         rb_walk_next(&part);) {
+        rb_span depth = part.block.cols;
         RB_TRY(read_lines(self, depth));
-        rb_pieces bands = rb_reading_bands(&self->reading, job->inputs[RB_A], self->others, depth);
-        for (int64_t index = 0; index < bands.count; index++) {
-            rb_block band = rb_piece(&bands, index);
+        rb_walk bands = rb_reading_bands(&self->reading, job->inputs[RB_A], self->others, depth);
+        while (rb_walk_next(&bands)) {
+            rb_block band = bands.block;
             RB_TRY(read_block(self, job->inputs[RB_A], band));
 #pragma omp parallel for num_threads(self->threads)
             for (int64_t row = 0; row < band.rows.count; row++)
@@ -164,38 +170,27 @@ static rb_status judge_list(const kinship_check *self, int line) {
     return RB_OK;
 }
 
-static rb_status check_lines(kinship_check *self, const rb_check *check) {
+rb_status rb_check_kinship(rb_check *check) {
     const rb_job *job = check->job;
+    RB_CLEANUP(close_check)
+    kinship_check self = {job, check->resources->threads,
+                          rb_reading_of(job, (rb_operand){0}, check->resources), &check->verdict};
+    take_buffers(&self, &self.arena);
+    RB_TRY(rb_arena_allocate(job->ctx, &self.arena));
+    take_buffers(&self, &self.arena);
+    RB_TRY(rb_check_alleles(check, &self.reading, self.values));
     bool has_list = job->params.selects, has_lines = job->rows.count > 0;
-    rb_choose_lines(job->rows, rb_random(check->key, check->world->rank), self->lines);
-    if (has_list) RB_TRY(rb_list_file_start(&self->list, check, self->lines, &has_lines));
+    rb_choose_lines(job->rows, rb_random(check->key, check->world->rank), self.lines);
+    if (has_list) RB_TRY(rb_list_file_start(&self.list, check, self.lines, &has_lines));
     for (int at = 0; at < 2; at++)
-        RB_TRY(rb_check_open(check, (has_list ? 2 : 0) + at, &self->stored[at]));
-    for (int64_t first = 0; first < job->n && has_lines; first += self->reading.most_side) {
-        self->others = (rb_span){first, rb_min(self->reading.most_side, job->n - first)};
-        RB_TRY(sum_pairs(self));
+        RB_TRY(rb_check_open(check, (has_list ? 2 : 0) + at, &self.stored[at]));
+    for (int64_t first = 0; first < job->n && has_lines; first += self.reading.most_side) {
+        self.others = (rb_span){first, rb_min(self.reading.most_side, job->n - first)};
+        RB_TRY(sum_pairs(&self));
         for (int line = 0; line < RB_LINES; line++) {
-            RB_TRY(has_list ? judge_list(self, line) : judge_matrices(self, line, true));
-            if (!has_list) RB_TRY(judge_matrices(self, line, false));
+            RB_TRY(has_list ? judge_list(&self, line) : judge_matrices(&self, line, true));
+            if (!has_list) RB_TRY(judge_matrices(&self, line, false));
         }
     }
     return RB_OK;
-}
-
-rb_status rb_check_kinship(rb_check *check) {
-    kinship_check self = {check->job, check->resources->threads,
-                          rb_reading_of(check->job, (rb_operand){0}, check->resources),
-                          &check->verdict};
-    rb_arena size = {0};
-    void *memory;
-    take_buffers(&self, &size);
-    RB_TRY(rb_host_allocate(check->job->ctx, size.used, &memory));
-    take_buffers(&self, &(rb_arena){.memory = memory});
-    rb_status status = rb_check_alleles(check, &self.reading, self.values);
-    if (status == RB_OK) status = check_lines(&self, check);
-    rb_list_file_close(&self.list);
-    rb_source_close(self.stored[0].source);
-    rb_source_close(self.stored[1].source);
-    free(memory);
-    return status;
 }

@@ -1,6 +1,6 @@
 /* Checks the allele counts behind a relationship matrix. A few runs of variants are read again from
  * the operands and counted one call at a time, with none of the job's decoding. */
-#include "ops/kinship/check_alleles.h"
+#include "ops/kinship/kernel.h"
 
 #include "base/random.h"
 #include "io/file.h"
@@ -45,13 +45,12 @@ static rb_status count_in_bed(rb_operand part, rb_span variants, tally *sums) {
 static rb_status count_in_dataset(const rb_reading *reading, double *buffer, rb_operand part,
                                   double lowest, rb_span variants, tally *sums) {
     rb_span samples = {0, rb_operand_shape(part).rows};
-    rb_pieces bands = rb_reading_bands(reading, part, samples, variants);
-    for (int64_t index = 0; index < bands.count; index++) {
-        rb_block band = rb_piece(&bands, index);
-        rb_view calls;
-        RB_TRY(rb_reading_read(reading, part, band, buffer, &calls));
+    rb_walk bands = rb_reading_bands(reading, part, samples, variants);
+    while (rb_walk_next(&bands)) {
+        rb_block band = bands.block;
+        RB_TRY(rb_reading_read(reading, part, band, buffer));
         for (int64_t at = 0; at < rb_cells(band); at++)
-            add_call(&sums[band.cols.first - variants.first + at % calls.cols],
+            add_call(&sums[band.cols.first - variants.first + at % band.cols.count],
                      buffer[at] - lowest);
     }
     return RB_OK;

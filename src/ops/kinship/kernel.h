@@ -1,8 +1,8 @@
 /* What the parts of kinship share. */
 #pragma once
 
-#include "job/operation.h"
 #include "ops/kinship/methods.h"
+#include "verify/check.h"
 
 /* The operation's own parameters. */
 typedef struct {
@@ -26,3 +26,7 @@ extern const rb_kernel rb_kernel_kinship;
 rb_status rb_kinship_epilogue(rb_pipeline *pipeline, const rb_step *step, rb_tile tile,
                               rb_tile_values *values);
 rb_status rb_check_kinship(rb_check *check);
+
+/* The part of that check that does not trust the job's allele counts. Each rank samples variants of
+ * its own. `buffer` holds reading->most_cells values. */
+rb_status rb_check_alleles(const rb_check *check, const rb_reading *reading, double *buffer);

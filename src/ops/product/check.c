@@ -1,9 +1,139 @@
 /* --verify for a product: streams the inputs and the result through the checks, within the job's
  * memory. */
-#include "ops/product/checker.h"
+#include "ops/product/check_region.h"
 
 #include "base/random.h"
 #include "ops/product/product.h"
+
+/* Sums over a row after subtracting its first entry, so that a large offset causes no
+ * cancellation. */
+typedef struct {
+    rb_wide sum, squares, not_finite;
+} row_sums;
+
+typedef struct {
+    const rb_world *world;
+    rb_region region;
+    rb_operand result;
+    rb_verdict *verdict;
+
+    rb_reading reading;
+    rb_arena arena;
+    double *values, *init_values; /* most_cells each */
+    row_sums *row_sums;
+    rb_row_total *totals;
+} checker;
+
+static void take_buffers(checker *self, rb_arena *arena) {
+    rb_region *region = &self->region;
+    int64_t side = self->reading.most_side, depth = region->most_depth;
+    for (rb_input input = RB_A; input <= RB_B; input++) {
+        RB_TAKE(arena, region->sides[input].stats, side);
+        RB_TAKE(arena, region->sides[input].line_values, RB_LINES * depth);
+        RB_TAKE(arena, region->sides[input].against_lines, RB_LINES * side);
+    }
+    for (int factor = 0; factor < RB_FACTORS; factor++) {
+        RB_TAKE(arena, region->wide_factors[factor], depth);
+        RB_TAKE(arena, region->double_factors[factor], depth);
+    }
+    RB_TAKE(arena, region->probe, side);
+    RB_TAKE(arena, region->probe_columns, depth);
+    RB_TAKE(arena, region->probe_rows, side);
+    RB_TAKE(arena, self->row_sums, side);
+    RB_TAKE(arena, self->totals, side);
+    RB_TAKE(arena, self->values, self->reading.most_cells);
+    RB_TAKE(arena, self->init_values, self->reading.most_cells);
+}
+
+static rb_status open_checker(checker *self, const rb_check *check) {
+    RB_TRY(rb_check_open(check, 0, &self->result));
+    self->reading = rb_reading_of(check->job, self->result, check->resources);
+    self->region.most_depth = self->reading.most_depth;
+    take_buffers(self, &self->arena);
+    RB_TRY(rb_arena_allocate(check->job->ctx, &self->arena));
+    take_buffers(self, &self->arena);
+    return RB_OK;
+}
+
+static void close_checker(checker *self) {
+    rb_arena_free(&self->arena);
+    rb_check_close(&self->result);
+}
+
+/* This rank's share of the depth, divided into ranges of columns that fit the buffers. */
+static rb_walk own_depths(const checker *self) {
+    rb_tiling shares = {{0, self->region.job->k}, self->reading.depth_grain, self->world->size};
+    return rb_reading_depths(&self->reading, rb_tiling_part(shares, self->world->rank));
+}
+
+/* Collective. Adds up an array, or structs, of rb_wide values over the ranks. */
+static void sum_over_ranks(const checker *self, void *sums, int64_t bytes) {
+    rb_world_reduce(self->world, sums, (int)(bytes / (int64_t)sizeof(rb_wide)), RB_SUM_LONG_DOUBLE);
+}
+
+static void sum_band(checker *self, const rb_side *side, rb_block band) {
+    bool centred = self->region.job->params.centred;
+#pragma omp parallel for num_threads(self->region.threads)
+    for (int64_t row = 0; row < band.rows.count; row++) {
+        int64_t place = band.rows.first + row - side->span.first;
+        row_sums sums = self->row_sums[place];
+        for (int64_t at = 0; at < band.cols.count; at++) {
+            double value = self->values[row * band.cols.count + at];
+            if (!isfinite(value)) {
+                sums.not_finite = 1;
+            } else if (centred) {
+                rb_wide offset = (rb_wide)value - side->stats[place].mean.high;
+                sums.sum += offset;
+                sums.squares += offset * offset;
+            }
+        }
+        self->row_sums[place] = sums;
+    }
+}
+
+static rb_status sum_own_part(checker *self, rb_input input) {
+    const rb_job *job = self->region.job;
+    const rb_side *side = &self->region.sides[input];
+    rb_operand operand = job->inputs[input];
+    if (!job->params.centred && !rb_type_is_float(operand.source->type)) return RB_OK;
+    if (job->params.centred && job->k > 0) {
+        RB_TRY(
+            rb_reading_read(&self->reading, operand, (rb_block){side->span, {0, 1}}, self->values));
+        for (int64_t row = 0; row < side->span.count; row++)
+            side->stats[row].mean.high = isfinite(self->values[row]) ? self->values[row] : 0;
+    }
+    for (rb_walk part = own_depths(self); rb_walk_next(&part);) {
+        rb_walk bands = rb_reading_bands(&self->reading, operand, side->span, part.block.cols);
+        while (rb_walk_next(&bands)) {
+            RB_TRY(rb_reading_read(&self->reading, operand, bands.block, self->values));
+            sum_band(self, side, bands.block);
+        }
+    }
+    return RB_OK;
+}
+
+/* Collective. A first pass over one side: which rows are finite and, under --center, their means.
+ */
+static rb_status summarise_rows(checker *self, rb_input input) {
+    const rb_side *side = &self->region.sides[input];
+    int64_t rows = side->span.count, k = rb_max(self->region.job->k, 1);
+    memset(side->stats, 0, rows * sizeof *side->stats);
+    memset(self->row_sums, 0, rows * sizeof *self->row_sums);
+    RB_TRY(rb_world_agree(self->world, sum_own_part(self, input)));
+    sum_over_ranks(self, self->row_sums, rows * (int64_t)sizeof *self->row_sums);
+    for (int64_t row = 0; row < rows; row++) {
+        rb_wide pivot = side->stats[row].mean.high, offset = self->row_sums[row].sum / k;
+        double high = (double)(pivot + offset);
+        side->stats[row] = (rb_row_summary){.finite = false};
+        if (self->row_sums[row].not_finite != 0) continue;
+        side->stats[row] = (rb_row_summary){
+            .finite = true,
+            .mean = {high, (double)((pivot - high) + offset)},
+            .spread = (double)sqrtl(fmaxl(0, self->row_sums[row].squares / k - offset * offset)),
+        };
+    }
+    return RB_OK;
+}
 
 /* Whether a sum of products of three such values could overflow or underflow a double. */
 RB_INLINE bool is_extreme(double value) {
@@ -22,28 +152,28 @@ RB_VECTORISED static bool centre_row(double *line, int64_t count, rb_row_summary
     return extreme;
 }
 
-static rb_status read_centred(rb_checker *self, rb_input input, rb_span rows, rb_view *values) {
+static rb_status read_centred(checker *self, rb_input input, rb_span rows) {
     rb_region *region = &self->region;
     const rb_row_summary *stats =
         region->sides[input].stats + (rows.first - region->sides[input].span.first);
     RB_TRY(rb_reading_read(&self->reading, region->job->inputs[input],
-                           (rb_block){rows, region->depth}, self->values, values));
+                           (rb_block){rows, region->depth}, self->values));
     bool extreme = false;
 #pragma omp parallel for num_threads(region->threads) reduction(| : extreme) if (rows.count > 1)
     for (int64_t row = 0; row < rows.count; row++)
-        extreme |= centre_row(self->values + row * values->cols, values->cols, stats[row]);
+        extreme |=
+            centre_row(self->values + row * region->depth.count, region->depth.count, stats[row]);
     region->needs_wide |= extreme;
     return RB_OK;
 }
 
-static rb_status read_weights(rb_checker *self) {
+static rb_status read_weights(checker *self) {
     rb_region *region = &self->region;
     const rb_job *job = region->job;
     rb_weighting weighting = rb_weighting_of(&job->params);
-    rb_view stored;
     if (job->params.weights_per_column)
         RB_TRY(rb_reading_read(&self->reading, job->inputs[RB_WEIGHTS],
-                               (rb_block){{0, 1}, region->depth}, self->values, &stored));
+                               (rb_block){{0, 1}, region->depth}, self->values));
     for (int64_t at = 0; at < region->depth.count; at++) {
         double weight = job->params.weights_per_column ? self->values[at] : weighting.weight;
         region->weights_finite &= isfinite(weight) != 0;
@@ -55,7 +185,7 @@ static rb_status read_weights(rb_checker *self) {
 }
 
 /* Reads the sampled rows of an operand. Those that lie in the same chunks are read together. */
-static rb_status read_lines(rb_checker *self, rb_input input) {
+static rb_status read_lines(checker *self, rb_input input) {
     const rb_side *side = &self->region.sides[input];
     int64_t depth = self->region.depth.count;
     int64_t chunk_rows = rb_operand_chunk(self->region.job->inputs[input]).rows;
@@ -65,8 +195,7 @@ static rb_status read_lines(rb_checker *self, rb_input input) {
         if (row >= rb_end(loaded)) {
             int64_t end = rb_min(rb_round_up(row + 1, chunk_rows), side->lines[RB_LINES - 1] + 1);
             loaded = (rb_span){row, rb_min(end - row, self->reading.most_cells / depth)};
-            rb_view unused;
-            RB_TRY(read_centred(self, input, loaded, &unused));
+            RB_TRY(read_centred(self, input, loaded));
         }
         memcpy(side->line_values + line * depth, self->values + (row - loaded.first) * depth,
                depth * sizeof(double));
@@ -74,24 +203,23 @@ static rb_status read_lines(rb_checker *self, rb_input input) {
     return RB_OK;
 }
 
-static rb_status add_side(rb_checker *self, rb_input input) {
+static rb_status add_side(checker *self, rb_input input) {
     const rb_region *region = &self->region;
-    rb_pieces bands = rb_reading_bands(&self->reading, region->job->inputs[input],
-                                       region->sides[input].span, region->depth);
-    for (int64_t band = 0; band < bands.count; band++) {
-        rb_span rows = rb_piece(&bands, band).rows;
-        rb_view values;
-        RB_TRY(read_centred(self, input, rows, &values));
+    rb_walk bands = rb_reading_bands(&self->reading, region->job->inputs[input],
+                                     region->sides[input].span, region->depth);
+    while (rb_walk_next(&bands)) {
+        rb_span rows = bands.block.rows;
+        RB_TRY(read_centred(self, input, rows));
+        rb_view values = rb_view_dense(self->values, RB_F64, rows.count, region->depth.count);
         rb_expect_add(region, input, values, rows.first);
     }
     return RB_OK;
 }
 
-static rb_status expect_own_part(rb_checker *self) {
+static rb_status expect_own_part(checker *self) {
     rb_region *region = &self->region;
-    rb_pieces depths = rb_checker_depths(self);
-    for (int64_t part = 0; part < depths.count; part++) {
-        region->depth = rb_piece(&depths, part).cols;
+    for (rb_walk part = own_depths(self); rb_walk_next(&part);) {
+        region->depth = part.block.cols;
         region->needs_wide = false;
         RB_TRY(read_weights(self));
         RB_TRY(read_lines(self, RB_A));
@@ -104,13 +232,13 @@ static rb_status expect_own_part(rb_checker *self) {
     return RB_OK;
 }
 
-static rb_status expect(rb_checker *self) {
+static rb_status expect(checker *self) {
     rb_region *region = &self->region;
     rb_side *sides = region->sides;
     int64_t probe_bytes = sides[RB_A].span.count * (int64_t)sizeof *region->probe_rows,
             line_bytes[2];
     for (rb_input input = RB_A; input <= RB_B; input++) {
-        RB_TRY(rb_checker_summarise_rows(self, input));
+        RB_TRY(summarise_rows(self, input));
         rb_choose_lines(sides[input].span, rb_random(~region->key, input), sides[input].lines);
         line_bytes[input] = sides[input].span.count * RB_LINES * (int64_t)sizeof(rb_reference);
         memset(sides[input].against_lines, 0, line_bytes[input]);
@@ -126,35 +254,34 @@ static rb_status expect(rb_checker *self) {
     int64_t all_finite = region->weights_finite;
     rb_world_reduce(self->world, &all_finite, 1, RB_MIN_INT64);
     region->weights_finite = all_finite;
-    rb_checker_sum_over_ranks(self, region->probe_rows, probe_bytes);
+    sum_over_ranks(self, region->probe_rows, probe_bytes);
     for (rb_input input = RB_A; input <= RB_B; input++)
-        rb_checker_sum_over_ranks(self, sides[input].against_lines, line_bytes[input]);
+        sum_over_ranks(self, sides[input].against_lines, line_bytes[input]);
     return RB_OK;
 }
 
-static rb_status judge_own_rows(rb_checker *self) {
+static rb_status judge_own_rows(checker *self) {
     const rb_region *region = &self->region;
     const rb_job *job = region->job;
     rb_span rows = rb_tiling_part((rb_tiling){region->sides[RB_A].span, 1, self->world->size},
                                   self->world->rank);
-    rb_pieces bands = rb_reading_bands(&self->reading, job->init.source ? job->init : self->result,
-                                       rows, region->sides[RB_B].span);
-    for (int64_t band = 0; band < bands.count; band++) {
-        rb_block block = rb_piece(&bands, band), in_file = block;
+    rb_walk bands = rb_reading_bands(&self->reading, job->init.source ? job->init : self->result,
+                                     rows, region->sides[RB_B].span);
+    while (rb_walk_next(&bands)) {
+        rb_block block = bands.block, in_file = block;
         in_file.rows.first -= job->rows.first;
-        rb_view result, init = {0};
-        RB_TRY(rb_reading_read(&self->reading, self->result, in_file, self->values, &result));
-        if (job->init.source)
-            RB_TRY(rb_reading_read(&self->reading, job->init, block, self->init_values, &init));
+        double *init = job->init.source ? self->init_values : NULL;
+        RB_TRY(rb_reading_read(&self->reading, self->result, in_file, self->values));
+        if (init) RB_TRY(rb_reading_read(&self->reading, job->init, block, init));
         memset(self->totals, 0, block.rows.count * sizeof *self->totals);
-        RB_TRY(rb_judge_block(region, block, result, init, self->totals, &self->verdict));
+        RB_TRY(rb_judge_block(region, block, self->values, init, self->totals, self->verdict));
         for (int64_t row = 0; row < block.rows.count; row++)
             RB_TRY(rb_judge_row(region, block.rows.first + row, &self->totals[row]));
     }
     return RB_OK;
 }
 
-static rb_status check_regions(rb_checker *self) {
+static rb_status check_regions(checker *self) {
     rb_region *region = &self->region;
     rb_block all = {region->job->rows, {0, region->job->n}};
     rb_shape side = {self->reading.most_side, self->reading.most_side};
@@ -171,12 +298,10 @@ static rb_status check_regions(rb_checker *self) {
 }
 
 rb_status rb_check_product(rb_check *check) {
-    rb_checker self = {
-        .world = check->world,
-        .region = {.job = check->job, .threads = check->resources->threads, .key = check->key}};
-    rb_status status = rb_world_agree(check->world, rb_checker_open(&self, check));
-    if (status == RB_OK) status = check_regions(&self);
-    rb_checker_close(&self);
-    check->verdict = self.verdict;
-    return status;
+    RB_CLEANUP(close_checker)
+    checker self = {check->world,
+                    {check->job, check->resources->threads, check->key},
+                    .verdict = &check->verdict};
+    RB_TRY(rb_world_agree(check->world, open_checker(&self, check)));
+    return check_regions(&self);
 }

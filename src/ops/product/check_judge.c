@@ -79,22 +79,19 @@ static rb_status judge_line(const rb_region *region, int64_t row, rb_span cols,
     return RB_OK;
 }
 
-rb_status rb_judge_block(const rb_region *region, rb_block block, rb_view result, rb_view init,
-                         rb_row_total *totals, rb_verdict *verdict) {
+rb_status rb_judge_block(const rb_region *region, rb_block block, const double *result,
+                         const double *init, rb_row_total *totals, rb_verdict *verdict) {
     bool is_wrong = false;
     double worst_error = verdict->worst_error, worst_share = verdict->worst_share;
 #pragma omp parallel for num_threads(region->threads) reduction(max                                \
                                                                 : worst_error, worst_share)        \
     reduction(|                                                                                    \
               : is_wrong)
-    for (int64_t row = 0; row < result.rows; row++) {
+    for (int64_t row = 0; row < block.rows.count; row++) {
         rb_verdict own = {worst_error, worst_share};
-        const double *start = init.data ? (const double *)init.data + row * init.row_stride : NULL;
-        if (judge_line(region, block.rows.first + row, block.cols,
-                       (const double *)result.data + row * result.row_stride, start, &totals[row],
-                       &own) != RB_OK) {
-            is_wrong = true;
-        }
+        int64_t start = row * block.cols.count;
+        is_wrong |= judge_line(region, block.rows.first + row, block.cols, result + start,
+                               init ? init + start : NULL, &totals[row], &own) != RB_OK;
         worst_error = own.worst_error;
         worst_share = own.worst_share;
     }

@@ -77,9 +77,9 @@ void rb_expect_add(const rb_region *region, rb_input side, rb_view values, int64
 void rb_expect_weigh(const rb_region *region);
 
 /* Judges a block of the result, and adds it to `totals`, which has an entry for each of its rows.
- * `init` has no data if the job has none. */
-rb_status rb_judge_block(const rb_region *region, rb_block block, rb_view result, rb_view init,
-                         rb_row_total *totals, rb_verdict *verdict);
+ * `init` is NULL if the job has none. */
+rb_status rb_judge_block(const rb_region *region, rb_block block, const double *result,
+                         const double *init, rb_row_total *totals, rb_verdict *verdict);
 
 /* Judges a row by its probe, once all its entries are in `total`. */
 rb_status rb_judge_row(const rb_region *region, int64_t row, const rb_row_total *total);

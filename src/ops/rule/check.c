@@ -94,9 +94,9 @@ static rb_status judge_line(rule_check *self, int line) {
             self->is_kept[place] = values[rule->keep].whole != 0;
         }
     }
-    if (!!self->file.indices.source) RB_TRY(judge_listed(self, line));
+    if (self->file.indices.source) RB_TRY(judge_listed(self, line));
     for (int64_t place = 0; place < self->band.count; place++) {
-        if (self->is_kept[place] && !!self->file.indices.source)
+        if (self->is_kept[place] && self->file.indices.source)
             return fail_pair(self->job->ctx, self->lines[line], self->band.first + place,
                              "is missing");
         self->counts[line] += self->is_kept[place];
@@ -105,9 +105,8 @@ static rb_status judge_line(rule_check *self, int line) {
 }
 
 static rb_status read_rows(const rule_check *self, rb_input input, rb_span rows, double *into) {
-    rb_view unused;
     return rb_reading_read(&self->reading, self->operands[input],
-                           (rb_block){rows, {0, rb_job_width(self->job, input)}}, into, &unused);
+                           (rb_block){rows, {0, rb_job_width(self->job, input)}}, into);
 }
 
 static rb_status check_lines(rule_check *self, const rb_check *check) {
@@ -118,10 +117,10 @@ static rb_status check_lines(rule_check *self, const rb_check *check) {
     for (int line = 0; line < RB_LINES; line++)
         RB_TRY(read_rows(self, RB_A, (rb_span){self->lines[line], 1},
                          self->line_rows + line * rb_job_width(job, RB_A)));
-    rb_pieces bands = rb_reading_bands(&self->reading, self->operands[RB_B], (rb_span){0, job->n},
-                                       (rb_span){0, rb_max(1, rb_job_width(job, RB_B))});
-    for (int64_t band = 0; band < bands.count; band++) {
-        self->band = rb_piece(&bands, band).rows;
+    rb_walk bands = rb_reading_bands(&self->reading, self->operands[RB_B], (rb_span){0, job->n},
+                                     (rb_span){0, rb_max(1, rb_job_width(job, RB_B))});
+    while (rb_walk_next(&bands)) {
+        self->band = bands.block.rows;
         RB_TRY(read_rows(self, RB_B, self->band, self->rows));
         for (int line = 0; line < RB_LINES; line++) RB_TRY(judge_line(self, line));
     }
@@ -138,13 +137,11 @@ rb_status rb_check_rule(rb_check *check) {
     self.reading.most_cells = rb_max(self.reading.most_cells, job->k);
     for (rb_input input = RB_A; input <= RB_B; input++)
         self.operands[input] = rb_operand_exact(job->inputs[input]);
-    rb_arena size = {0};
-    void *memory;
-    take_buffers(&self, &size);
-    RB_TRY(rb_host_allocate(check->job->ctx, size.used, &memory));
-    take_buffers(&self, &(rb_arena){.memory = memory});
+    RB_CLEANUP(rb_arena_free) rb_arena arena = {0};
+    take_buffers(&self, &arena);
+    RB_TRY(rb_arena_allocate(job->ctx, &arena));
+    take_buffers(&self, &arena);
     rb_status status = check_lines(&self, check);
     rb_list_file_close(&self.file);
-    free(memory);
     return status;
 }
