@@ -1,21 +1,40 @@
-/* Host buffers, and their release at the end of a scope. */
+/* Host memory. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/status.h"
 
-/* Page-aligned, and in huge pages where the kernel offers them. Release with free(). */
+#include <stdlib.h>
+
+/* Sets `*pointer` to `count` zeroed items, or fails. Release with free(). */
+#define rb_allocate(ctx, pointer, count)                                                           \
+    ((*(pointer) = rb_zeros(ctx, count, sizeof **(pointer))) ? RB_OK : RB_ERROR)
+
+void *rb_zeros(rb_context *ctx, int64_t count, size_t item_bytes);
+
+/* Before a local variable: calls `release` with its address when it goes out of scope. */
+#define RB_SCOPED(release) __attribute__((cleanup(release)))
+
+/* Before a local pointer, which must start as NULL: frees it when it goes out of scope. */
+#define RB_SCOPED_MEMORY RB_SCOPED(rb_free_at)
+#define RB_SCOPED_LIST RB_SCOPED_MEMORY /* an rb_list begins with its pointer */
+
+static inline void rb_free_at(void *pointer) {
+    free(*(void **)pointer);
+}
+
+/* For large buffers: page-aligned, and in huge pages where the kernel offers them. Free it. */
 rb_status rb_host_allocate(rb_context *ctx, int64_t bytes, void **memory);
 
 /* Allocates what an arena has counted, and rewinds it, so that the same layout can be taken again.
- * Release it with rb_arena_free(). */
-rb_status rb_arena_allocate(rb_context *ctx, rb_arena *arena);
-void rb_arena_free(rb_arena *arena);
+ */
+static inline rb_status rb_arena_allocate(rb_context *ctx, rb_arena *arena) {
+    void *memory;
+    RB_TRY(rb_host_allocate(ctx, arena->used, &memory));
+    *arena = (rb_arena){memory};
+    return RB_OK;
+}
 
-/* Calls `release` with the address of the variable when that goes out of scope. */
-#define RB_CLEANUP(release) __attribute__((cleanup(release)))
-
-/* The same for a pointer to free(). Initialise it, to NULL if need be. */
-#define RB_AUTO_FREE RB_CLEANUP(rb_free_at)
-#define RB_AUTO_LIST RB_AUTO_FREE /* for an rb_list, which begins with its pointer */
-void rb_free_at(const void *address_of_pointer);
+static inline void rb_arena_free(rb_arena *arena) {
+    free(arena->memory);
+}

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 static rb_status share_list(const rb_world *world, rb_list *list, int item_bytes) {
-    RB_AUTO_LIST rb_list own = *list;
+    RB_SCOPED_LIST rb_list own = *list;
     *list = (rb_list){0};
     return rb_world_gather_lists(world, own, item_bytes, list);
 }
@@ -118,7 +118,7 @@ rb_side_id rb_work_new_id(rb_work_list *self) {
 
 static rb_status gather_spills(const rb_world *world, rb_spill *spill, int64_t count,
                                rb_saved_list *into) {
-    RB_AUTO_LIST rb_saved_list mine = {0};
+    RB_SCOPED_LIST rb_saved_list mine = {0};
     RB_TRY(rb_world_agree(world, spill ? rb_spill_take(world->ctx, spill, count, &mine) : RB_OK));
     return rb_world_gather_lists(world, mine.any, sizeof(rb_saved), &into->any);
 }
@@ -181,7 +181,7 @@ rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_task
                          bool is_synced) {
     const rb_world *world = self->world;
     rb_journal *journal = &self->journal;
-    RB_AUTO_LIST rb_saved_list last = journal->provisional;
+    RB_SCOPED_LIST rb_saved_list last = journal->provisional;
     journal->provisional = (rb_saved_list){0};
     RB_TRY(rb_world_agree(world, renew_tasks(self, rest, &last)));
     RB_TRY(gather_spills(world, progress->kept, progress->kept_count, &journal->kept));
@@ -198,7 +198,7 @@ rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_task
 }
 
 rb_status rb_work_read(const rb_work_list *self, const rb_saved *saved, rb_span bytes, void *into) {
-    RB_CLEANUP(rb_spill_drop) rb_spill spill;
+    RB_SCOPED(rb_spill_drop) rb_spill spill;
     RB_TRY(rb_spill_reopen(self->job->ctx, &spill, self->output->partial_path, saved->file));
     rb_file_matrix file = rb_spill_matrix(&spill, saved->bytes.first, 1, 1);
     return rb_file_read(self->job->ctx, &file, (rb_block){bytes, {0, 1}}, into);

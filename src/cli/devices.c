@@ -30,7 +30,7 @@ static void print_ranks(const rank_details *ranks, int count, const rb_placement
 static rb_status run(const rb_call *call) {
     RB_TRY(rb_placement_open(rb_process, &rb_placement_asked));
     rank_details mine = {*call->world, *rb_process->placement};
-    RB_AUTO_FREE void *all = NULL;
+    RB_SCOPED_MEMORY void *all = NULL;
     RB_TRY(rb_world_gather(call->world, RB_ALL_RANKS, &mine, sizeof mine, &all));
     if (call->world->rank == 0) print_ranks(all, call->world->size, &mine.placement);
     return RB_OK;

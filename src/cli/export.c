@@ -71,7 +71,7 @@ static rb_status run(const rb_call *call) {
     RB_TRY(rb_check_output_named());
     RB_TRY(choose_format(rb_run_asked.output));
     asked.operand = call->operands[0];
-    RB_CLEANUP(rb_output_close) rb_output output = rb_converted_output(call);
+    RB_SCOPED(rb_output_close) rb_output output = rb_converted_output(call);
     return RB_ON_FIRST_RANK(call->world, export_operand(&output));
 }
 

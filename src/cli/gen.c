@@ -114,7 +114,7 @@ static rb_status run(const rb_call *call) {
                                      datasets[i].name);
     }
 
-    RB_CLEANUP(rb_output_close)
+    RB_SCOPED(rb_output_close)
     rb_output output = rb_output_named(rb_process, call->operands[0], force, !no_sync);
     rb_placement_asked.backend = RB_BACKEND_CPU;
     RB_TRY(rb_placement_open(rb_process, &rb_placement_asked));

@@ -27,7 +27,7 @@ static rb_status print_corner(const rb_source *source) {
     rb_shape corner = {rb_min(shape.rows, CORNER_ROWS), rb_min(shape.cols, CORNER_COLS)};
     rb_operand seen = {(rb_source *)source, source->is_transposed};
     if (corner.rows == 0 || corner.cols == 0) return RB_OK;
-    RB_AUTO_FREE void *values = NULL, *scratch = NULL;
+    RB_SCOPED_MEMORY void *values = NULL, *scratch = NULL;
     RB_TRY(rb_host_allocate(rb_process, corner.rows * corner.cols * rb_type_size(source->type),
                             &values));
     RB_TRY(rb_host_allocate(rb_process, source->scratch_bytes, &scratch));

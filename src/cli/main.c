@@ -88,9 +88,9 @@ static rb_status parse(rb_call *call, int count, char **arguments, const rb_comm
 
 /* Collective. No command starts until all ranks have parsed the same call. */
 static rb_status dispatch(const rb_world *world, int count, char **arguments) {
-    RB_AUTO_FREE char *command_line = rb_command_line(count, arguments, NULL);
-    RB_AUTO_FREE char *resuming_line = rb_command_line(count, arguments, "--resume");
-    RB_AUTO_FREE char **operands = calloc(count, sizeof *operands);
+    RB_SCOPED_MEMORY char *command_line = rb_command_line(count, arguments, NULL);
+    RB_SCOPED_MEMORY char *resuming_line = rb_command_line(count, arguments, "--resume");
+    RB_SCOPED_MEMORY char **operands = calloc(count, sizeof *operands);
     rb_call call = {world, command_line ? command_line : "rowblock",
                     resuming_line ? resuming_line : "rowblock", operands};
     const rb_command *command = NULL;

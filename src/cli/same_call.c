@@ -57,7 +57,7 @@ static rb_status compare(const words *mine, const words *first) {
 
 rb_status rb_check_same_call(const rb_world *world, char *const *arguments, int count,
                              bool may_have_gpus) {
-    RB_AUTO_LIST words mine = {0}, first = {0};
+    RB_SCOPED_LIST words mine = {0}, first = {0};
     RB_TRY(rb_world_agree(world, list_shared_words(arguments, count, may_have_gpus, &mine)));
     RB_TRY(rb_world_gather_lists(world, world->rank == 0 ? mine.any : (rb_list){0}, 1, &first.any));
     return rb_world_agree(world, compare(&mine, &first));

@@ -16,7 +16,7 @@ static rb_status run(const rb_call *call) {
     asked.paths = call->operands;
     asked.count = call->operand_count;
     asked.command_line = call->command_line;
-    RB_CLEANUP(rb_output_close) rb_output output = rb_converted_output(call);
+    RB_SCOPED(rb_output_close) rb_output output = rb_converted_output(call);
     return RB_ON_FIRST_RANK(call->world, rb_stitch(&asked, &output));
 }
 

@@ -58,7 +58,7 @@ static rb_status check_file(const rb_world *world, const char *path) {
     RB_TRY(rb_world_agree(world, rb_stamp_of(world->ctx, path, HEAD_BYTES, &stamp)));
     RB_TRY(require_same(world, path, stamp.bytes));
     RB_TRY(require_same(world, path, stamp.checksum));
-    RB_AUTO_FREE void *times = NULL;
+    RB_SCOPED_MEMORY void *times = NULL;
     RB_TRY(rb_world_gather(world, RB_ALL_RANKS, &stamp.changed, sizeof stamp.changed, &times));
     return compare_copies(world, path, times);
 }

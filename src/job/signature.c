@@ -20,7 +20,7 @@ static void write_escaped(FILE *item, const char *text) {
 
 rb_status rb_signature_add(rb_context *ctx, rb_strings *signature, const char *name,
                            const char *format, ...) {
-    RB_AUTO_FREE char *value = NULL, *text = NULL;
+    RB_SCOPED_MEMORY char *value = NULL, *text = NULL;
     va_list arguments;
     va_start(arguments, format);
     if (vasprintf(&value, format, arguments) < 0) value = NULL;
@@ -187,7 +187,7 @@ rb_status rb_check_inputs_unchanged(const rb_job *job, const rb_strings *then) {
         const rb_source *source = sources.items[i];
         if (rb_source_check_name(source) != RB_OK) continue;
         for (int64_t at = 0; at < rb_source_file_count(source); at++) {
-            RB_CLEANUP(rb_strings_free) rb_strings now = {0};
+            RB_SCOPED(rb_strings_free) rb_strings now = {0};
             if (add_file(job->ctx, &now, rb_source_file(source, at)) == RB_OK &&
                 compare_on(job->ctx, now.items[0], then, &now) != RB_OK)
                 return rb_fail(job->ctx, "an input changed during the run: %s",

@@ -63,8 +63,8 @@ static rb_status join_entries(rb_compiler *self, const rb_node *lookup, int of_b
 rb_status rb_add_components(rb_compiler *self, const rb_node *lookup, int *nodes) {
     rb_rule *rule = self->rule;
     int64_t entries = rule->tables[lookup->constant.whole].entry_count;
-    RB_AUTO_FREE int64_t *components = calloc(entries, sizeof *components);
-    if (!components) return rb_fail(self->lexer.ctx, "out of host memory");
+    RB_SCOPED_MEMORY int64_t *components = NULL;
+    RB_TRY(rb_allocate(self->lexer.ctx, &components, entries));
     for (int64_t entry = 0; entry < entries; entry++) components[entry] = entry;
     for (int of_b = 0; of_b < 2; of_b++) RB_TRY(join_entries(self, lookup, of_b, components));
     for (int64_t entry = 0; entry < entries; entry++)

@@ -156,8 +156,8 @@ rb_status rb_find_keys(rb_compiler *self) {
     rb_rule *rule = self->rule;
     rule->keys[0] = rule->keys[1] = rb_add_whole(self, 0);
     if (!self->lexer.source->may_join) return RB_OK;
-    RB_AUTO_FREE key_finder *finder = calloc(1, sizeof *finder);
-    if (!finder) return rb_fail(self->lexer.ctx, "out of host memory");
+    RB_SCOPED_MEMORY key_finder *finder = NULL;
+    RB_TRY(rb_allocate(self->lexer.ctx, &finder, 1));
     finder->compiler = self;
     find_truths(finder);
     find_equalities(finder);

@@ -4,7 +4,7 @@
 
 rb_status rb_check_read(const rb_check *check, int dataset, double *into) {
     rb_shape shape = check->result->datasets[dataset].shape;
-    RB_CLEANUP(rb_check_close) rb_operand written = {0};
+    RB_SCOPED(rb_check_close) rb_operand written = {0};
     if (shape.rows * shape.cols == 0) return RB_OK;
     RB_TRY(rb_check_open(check, dataset, &written));
     return rb_operand_read_doubles(written, rb_block_of(shape),

@@ -41,7 +41,7 @@ static rb_status judge_entry(rb_recomputing *rows, int line, int64_t col, rb_pla
 }
 
 rb_status rb_check_lists(rb_check *check) {
-    RB_CLEANUP(rb_list_file_close) rb_list_file file = {0};
+    RB_SCOPED(rb_list_file_close) rb_list_file file = {0};
     list_check self = {{.visit = judge_entry}, check, &file};
     bool has_lines;
     check->has_no_values = check->result->count == 0;

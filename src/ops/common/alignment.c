@@ -80,7 +80,7 @@ typedef uint64_t digest_function(const rb_variant *variant);
 static rb_status find_shared(rb_names *a, rb_span of_a, rb_names *b, digest_function *digest_of,
                              bool *is_found) {
     if (*is_found) return RB_OK;
-    RB_CLEANUP(rb_digest_table_free) rb_digest_table table = {0};
+    RB_SCOPED(rb_digest_table_free) rb_digest_table table = {0};
     RB_TRY(rb_digest_table_new(a->ctx, of_a.count, &table));
     rb_variant variant;
     for (int64_t at = of_a.first; at < rb_end(of_a); at++) {

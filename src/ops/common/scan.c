@@ -33,7 +33,7 @@ typedef struct {
 
 static rb_status scan_share(rb_context *ctx, const scan *self, rb_span share, int64_t *place,
                             int64_t *cells_read) {
-    RB_AUTO_FREE void *memory = NULL;
+    RB_SCOPED_MEMORY void *memory = NULL;
     RB_TRY(rb_host_allocate(ctx, self->piece_cells * (int64_t)sizeof(double), &memory));
     for (int64_t at = share.first; at < rb_end(share) && *place == NOWHERE; at++) {
         rb_block block = rb_operand_stored(self->operand, rb_piece(&self->pieces, at));

@@ -64,7 +64,7 @@ static rb_status count_variants(const counting_plan *plan, rb_span variants, voi
 
 static rb_status count_share(const counting_plan *plan, rb_span share, rb_early_work *own) {
     rb_context *ctx = plan->cohort->source.ctx;
-    RB_AUTO_FREE void *memory = NULL;
+    RB_SCOPED_MEMORY void *memory = NULL;
     RB_TRY(rb_host_allocate(
         ctx, plan->scratch_bytes + plan->piece.rows * rb_packed_bytes(plan->piece.cols), &memory));
     rb_span piece = {share.first, plan->piece.rows};

@@ -172,7 +172,7 @@ static rb_status judge_list(const kinship_check *self, int line) {
 
 rb_status rb_check_kinship(rb_check *check) {
     const rb_job *job = check->job;
-    RB_CLEANUP(close_check)
+    RB_SCOPED(close_check)
     kinship_check self = {job, check->resources->threads,
                           rb_reading_of(job, (rb_operand){0}, check->resources), &check->verdict};
     take_buffers(&self, &self.arena);

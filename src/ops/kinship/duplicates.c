@@ -22,7 +22,7 @@ static rb_status find_shared_chromosome(const rb_cohort *cohort, int autosomes, 
     int64_t stretches = 0;
     for (int part = 0; part < cohort->part_count; part++)
         stretches += rb_bed_stretches(cohort->parts[part].source).list.count;
-    RB_CLEANUP(rb_digest_table_free) rb_digest_table table = {0};
+    RB_SCOPED(rb_digest_table_free) rb_digest_table table = {0};
     RB_TRY(rb_digest_table_new(cohort->source.ctx, stretches, &table));
     for (int part = 0; part < cohort->part_count; part++) {
         rb_strings names = rb_bed_stretches(cohort->parts[part].source).chromosomes;
@@ -53,7 +53,7 @@ static uint64_t identify(const rb_variant *variant, int64_t column, bool by_site
  * ID. */
 static rb_status look_for_repeats(const rb_cohort *cohort, const rb_variant_count *counts,
                                   bool by_site, int autosomes) {
-    RB_CLEANUP(rb_digest_table_free) rb_digest_table table = {0};
+    RB_SCOPED(rb_digest_table_free) rb_digest_table table = {0};
     RB_TRY(rb_digest_table_new(cohort->source.ctx, rb_cohort_variants(cohort), &table));
     bool has_families = cohort->source.names[RB_FAMILY_IDS]; /* a sign of PLINK */
     for (int part = 0; part < cohort->part_count; part++) {
@@ -114,7 +114,7 @@ static rb_status digest_calls(const rb_cohort *cohort, int part, uint64_t *diges
     variants.count = rb_min(variants.count, COMPARED_VARIANTS);
     int64_t width = rb_packed_bytes(samples.count), batch = rb_max(1, BATCH_BYTES / width);
     int64_t scratch_bytes = rb_source_scratch_room(&cohort->source);
-    RB_AUTO_FREE void *memory = NULL;
+    RB_SCOPED_MEMORY void *memory = NULL;
     RB_TRY(rb_host_allocate(cohort->source.ctx, scratch_bytes + batch * width, &memory));
     uint8_t *codes = (uint8_t *)memory + scratch_bytes;
     *digest = RB_DIGEST_START;
@@ -139,7 +139,7 @@ static rb_status compare_calls(const rb_cohort *cohort, int earlier, int later) 
 
 rb_status rb_check_calls_differ(const rb_cohort *cohort, const rb_variant_count *counts) {
     if (cohort->part_count == 1) return RB_OK;
-    RB_CLEANUP(rb_digest_table_free) rb_digest_table table = {0};
+    RB_SCOPED(rb_digest_table_free) rb_digest_table table = {0};
     RB_TRY(rb_digest_table_new(cohort->source.ctx, cohort->part_count, &table));
     for (int part = 0; part < cohort->part_count; part++) {
         int64_t variants = rb_operand_shape(cohort->parts[part]).cols;

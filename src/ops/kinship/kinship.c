@@ -87,15 +87,15 @@ static void leave_out(const rb_cohort *cohort, const rb_skip_reason *of_chromoso
 static rb_status choose_chromosomes(const rb_kinship_options *options, const rb_cohort *cohort,
                                     rb_variant_count *counts, int64_t *fates) {
     rb_context *ctx = cohort->source.ctx;
-    RB_AUTO_LIST rb_strings names = {0}; /* the operands own the strings */
+    RB_SCOPED_LIST rb_strings names = {0}; /* the operands own the strings */
     for (int part = 0; part < cohort->part_count; part++) {
         rb_strings own = rb_bed_stretches(cohort->parts[part].source).chromosomes;
         RB_TRY(rb_list_extend(ctx, &names, own.items, own.count));
     }
-    RB_AUTO_LIST RB_LIST_OF(rb_skip_reason) of_names = {0};
-    RB_TRY(rb_list_extend(ctx, &of_names, NULL, names.count));
-    RB_TRY(rb_choose_chromosomes(ctx, &options->chromosomes, names, of_names.items));
-    leave_out(cohort, of_names.items, counts, fates);
+    RB_SCOPED_MEMORY rb_skip_reason *of_names = NULL;
+    RB_TRY(rb_allocate(ctx, &of_names, names.count + 1));
+    RB_TRY(rb_choose_chromosomes(ctx, &options->chromosomes, names, of_names));
+    leave_out(cohort, of_names, counts, fates);
     return RB_OK;
 }
 
@@ -287,7 +287,7 @@ rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *optio
     }
     RB_TRY(rb_world_agree(world, rb_job_set_own(job, &(rb_kinship){method}, sizeof(rb_kinship))));
 
-    RB_AUTO_FREE rb_variant_count *counts = NULL;
+    RB_SCOPED_MEMORY rb_variant_count *counts = NULL;
     int64_t fates[FATES] = {0};
     RB_TRY(rb_world_agree(world, open_cohort(options, job, &counts, fates)));
     RB_TRY(rb_job_settle(job, result, RB_F64, false)); /* fail before the slow allele count */

@@ -241,9 +241,9 @@ static rb_status check_region(measurer *self, rb_operand result, rb_block region
 
 rb_status rb_check_distances(rb_check *check) {
     const rb_job *job = check->job;
-    RB_CLEANUP(close_measurer) measurer self;
+    RB_SCOPED(close_measurer) measurer self;
     RB_TRY(open_measurer(&self, check));
-    RB_CLEANUP(rb_check_close) rb_operand result;
+    RB_SCOPED(rb_check_close) rb_operand result;
     RB_TRY(rb_check_open(check, 0, &result));
     rb_span rows =
         rb_tiling_part((rb_tiling){job->rows, 1, check->world->size}, check->world->rank);
@@ -279,7 +279,7 @@ static rb_status recompute_band(measurer *self, rb_recomputing *rows) {
 }
 
 rb_status rb_recompute_distances(rb_check *check, rb_recomputing *rows) {
-    RB_CLEANUP(close_measurer) measurer self;
+    RB_SCOPED(close_measurer) measurer self;
     RB_TRY(open_measurer(&self, check));
     RB_TRY(take_lines(&self, RB_A, rows->rows));
     rows->spare = self.spare;

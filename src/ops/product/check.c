@@ -298,7 +298,7 @@ static rb_status check_regions(checker *self) {
 }
 
 rb_status rb_check_product(rb_check *check) {
-    RB_CLEANUP(close_checker)
+    RB_SCOPED(close_checker)
     checker self = {check->world,
                     {check->job, check->resources->threads, check->key},
                     .verdict = &check->verdict};

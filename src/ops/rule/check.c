@@ -137,7 +137,7 @@ rb_status rb_check_rule(rb_check *check) {
     self.reading.most_cells = rb_max(self.reading.most_cells, job->k);
     for (rb_input input = RB_A; input <= RB_B; input++)
         self.operands[input] = rb_operand_exact(job->inputs[input]);
-    RB_CLEANUP(rb_arena_free) rb_arena arena = {0};
+    RB_SCOPED(rb_arena_free) rb_arena arena = {0};
     take_buffers(&self, &arena);
     RB_TRY(rb_arena_allocate(job->ctx, &arena));
     take_buffers(&self, &arena);

@@ -141,8 +141,9 @@ rb_status rb_sample_keys(const rb_job *job, int64_t memory, rb_key_sample *found
     for (rb_input input = RB_A; input <= RB_B; input++)
         if (memory && rb_gather_bytes(job->inputs[input]) > memory)
             return RB_OK; /* no plan will fit either, and the planner says what would */
-    RB_AUTO_FREE sample *self = calloc(1, sizeof *self + job->k * sizeof *self->row);
-    if (!self) return rb_fail(job->ctx, "out of host memory");
+    RB_SCOPED_MEMORY sample *self =
+        rb_zeros(job->ctx, 1, sizeof *self + job->k * sizeof *self->row);
+    if (!self) return RB_ERROR;
     self->job = job;
     RB_TRY(sample_side(self, RB_A, job->rows));
     RB_TRY(sample_side(self, RB_B, job->cols));

@@ -89,9 +89,10 @@ rb_status rb_check_bins(rb_check *check) {
     const rb_job *job = check->job;
     const rb_bins *bins = job->sink_params;
     int64_t width = bins->count + 1;
-    RB_AUTO_FREE double *edges = calloc(width, sizeof *edges);
-    RB_AUTO_FREE int64_t *tallies = calloc(width * 2 * RB_LINES, sizeof *tallies);
-    if (!edges || !tallies) return rb_fail(job->ctx, "out of host memory");
+    RB_SCOPED_MEMORY double *edges = NULL;
+    RB_SCOPED_MEMORY int64_t *tallies = NULL;
+    RB_TRY(rb_allocate(job->ctx, &edges, width));
+    RB_TRY(rb_allocate(job->ctx, &tallies, width * 2 * RB_LINES));
     RB_TRY(check_dataset(check, bins, RB_COUNTS_DATASET, edges));
     RB_TRY(check_dataset(check, bins, RB_EDGES_DATASET, edges));
     if (job->m == 0) return RB_OK;

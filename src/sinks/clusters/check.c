@@ -41,7 +41,7 @@ rb_status rb_check_clusters(rb_check *check) {
     rb_job job = *check->job;
     check->has_no_values = true;
     if (job.m == 0) return RB_OK;
-    RB_AUTO_FREE void *memory = NULL;
+    RB_SCOPED_MEMORY void *memory = NULL;
     RB_TRY(rb_host_allocate(job.ctx, 8 * job.m, &memory));
     double *labels = memory;
     RB_TRY(rb_check_read(check, 0, labels));

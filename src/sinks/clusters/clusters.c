@@ -99,7 +99,7 @@ static void add_link(int64_t *merged, int64_t row, int64_t up) {
 static rb_status finish(rb_merge *merge) {
     const rb_job *job = merge->work->job;
     if (merge->work->world->rank != 0 || job->m == 0) return RB_OK;
-    RB_AUTO_FREE void *memory = NULL;
+    RB_SCOPED_MEMORY void *memory = NULL;
     RB_TRY(rb_host_allocate(job->ctx, 8 * job->m, &memory));
     int64_t *forest = memory, clusters = 0;
     memset(forest, 0, job->m * sizeof *forest);

@@ -81,7 +81,7 @@ static rb_status count_before(const copier *self, const rb_file_matrix *file, co
 
 static rb_status copy_group(copier *self, const rb_saved_group *group) {
     for (const rb_saved *saved = group->items; saved < group->items + group->count; saved++) {
-        RB_CLEANUP(rb_spill_drop) rb_spill spill;
+        RB_SCOPED(rb_spill_drop) rb_spill spill;
         RB_TRY(rb_spill_reopen(self->job->ctx, &spill, self->merge->work->output->partial_path,
                                saved->file));
         rb_file_matrix file =
@@ -120,7 +120,7 @@ static rb_status merge_group(rb_merge *merge, const rb_saved_group *group, void 
 }
 
 rb_status rb_merge_pairs(rb_merge *merge) {
-    RB_AUTO_FREE void *buffers = NULL;
+    RB_SCOPED_MEMORY void *buffers = NULL;
     RB_TRY(rb_host_allocate(merge->work->job->ctx, 2 * merge->buffer_bytes, &buffers));
     return rb_merge_by_rows(merge, merge_group, buffers);
 }

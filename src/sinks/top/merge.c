@@ -76,7 +76,7 @@ static rb_status merge_group(rb_merge *merge, const rb_saved_group *group, void 
     rb_selection selection = merge->work->job->params.selection;
     merger self = {merge, {selection, .capacity = selection.top}};
     int64_t height = rb_clamp(merge->buffer_bytes / (32 * selection.top), 1, group->rows.count);
-    RB_CLEANUP(rb_arena_free) rb_arena arena = {0};
+    RB_SCOPED(rb_arena_free) rb_arena arena = {0};
     take_buffers(&self, height, &arena);
     RB_TRY(rb_arena_allocate(merge->work->job->ctx, &arena));
     take_buffers(&self, height, &arena);
