@@ -49,6 +49,10 @@ rb_status rb_check_output_named(void);
 /* The output that those options name. Its commit fails if an operand has changed meanwhile. */
 rb_output rb_converted_output(const rb_call *call);
 
+/* Whether the rows and the columns of a stored command line's result are both the rows of one
+ * operand. False where that is not certain, as for a NULL line. */
+bool rb_had_one_operand(const char *command_line);
+
 /* For a command that writes HDF5: fails if the ending of `path` promises another format. */
 rb_status rb_check_output_ending(const char *path);
 

@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include "base/text.h"
-#include "cli/past_command.h"
 #include "io/export/table.h"
 #include "io/formats/hdf5/result_file.h"
 #include "io/formats/table.h"
@@ -52,11 +51,10 @@ static rb_status learn_origin(const rb_address *address) {
     const rb_format *format;
     RB_TRY(rb_recognise(rb_process, address->path, NULL, &format));
     if (format != &rb_format_hdf5) return RB_OK;
-    char *command_line;
+    RB_SCOPED_MEMORY char *command_line = NULL;
     RB_TRY(rb_result_file_command(rb_process, address->path, &command_line));
     asked.may_be_list = !address->dataset && rb_line_may_list(command_line);
     asked.has_one_operand = rb_had_one_operand(command_line);
-    free(command_line);
     return RB_OK;
 }
 

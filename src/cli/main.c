@@ -3,7 +3,6 @@
 #include "base/context.h"
 #include "base/text.h"
 #include "base/ulimit.h"
-#include "cli/command_line.h"
 #include "cli/launcher.h"
 #include "cli/manual.h"
 #include "cli/same_call.h"
@@ -86,10 +85,32 @@ static rb_status parse(rb_call *call, int count, char **arguments, const rb_comm
                          command->name, command->usage);
 }
 
+/* The arguments as one line of UTF-8 that bash reads back as the same arguments, with `option`
+ * added unless it is NULL. The caller frees it. NULL if memory runs out. */
+static char *quote_arguments(int count, char *const *arguments, const char *option) {
+    char *text = NULL;
+    size_t length;
+    FILE *line = open_memstream(&text, &length);
+    if (!line) return NULL;
+    fputs("rowblock", line);
+    for (int at = 1; at < count; at++) {
+        if (option && strcmp(arguments[at], "--") == 0) {
+            fprintf(line, " %s", option);
+            option = NULL;
+        }
+        fputc(' ', line);
+        rb_write_shell_word(line, arguments[at]);
+    }
+    if (option) fprintf(line, " %s", option);
+    if (fclose(line) == 0) return text;
+    free(text);
+    return NULL;
+}
+
 /* Collective. No command starts until all ranks have parsed the same call. */
 static rb_status dispatch(const rb_world *world, int count, char **arguments) {
-    RB_SCOPED_MEMORY char *command_line = rb_command_line(count, arguments, NULL);
-    RB_SCOPED_MEMORY char *resuming_line = rb_command_line(count, arguments, "--resume");
+    RB_SCOPED_MEMORY char *command_line = quote_arguments(count, arguments, NULL);
+    RB_SCOPED_MEMORY char *resuming_line = quote_arguments(count, arguments, "--resume");
     RB_SCOPED_MEMORY char **operands = calloc(count, sizeof *operands);
     rb_call call = {world, command_line ? command_line : "rowblock",
                     resuming_line ? resuming_line : "rowblock", operands};

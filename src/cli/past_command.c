@@ -1,5 +1,4 @@
-#include "cli/past_command.h"
-
+/* Parses the command line that is stored in an output file. */
 #include "cli/command.h"
 #include "io/formats/hdf5/result_file.h"
 

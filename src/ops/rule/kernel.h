@@ -28,6 +28,10 @@ rb_status rb_rule_search_rows(const rb_kernel_params *params, rb_device *device,
 double rb_rule_lookup_seconds(const rb_rates *rates, rb_extent extent);
 double rb_rule_pairs_per_second(const rb_kernel_params *params, const rb_rates *rates);
 
+/* Samples the join keys, so that the planner knows how many rows share one. Every rank reads the
+ * same rows, and so gets the same estimate. */
+rb_status rb_sample_keys(const rb_job *job, rb_key_sample *found);
+
 /* Refuses a rule that depends on the sign of a u64 column with values from 2^63 up. */
 rb_status rb_inspect_signs(rb_job *job);
 

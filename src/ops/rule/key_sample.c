@@ -1,10 +1,10 @@
 /* Estimates how many of a join's pairs have equal keys, and how long its sorted groups are. */
-#include "ops/rule/key_sample.h"
+#include "ops/rule/kernel.h"
 
+#include "base/context.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "io/gather.h"
-#include "ops/rule/kernel.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -133,13 +133,13 @@ static int64_t longest_group(const side *b, int64_t end) {
     return longest;
 }
 
-rb_status rb_sample_keys(const rb_job *job, int64_t memory, rb_key_sample *found) {
+rb_status rb_sample_keys(const rb_job *job, rb_key_sample *found) {
     *found = (rb_key_sample){0};
     if (!rb_rule_has_key(rb_rule_of(job)) ||
         (double)job->rows.count * (double)job->cols.count < LEAST_PAIRS)
         return RB_OK;
     for (rb_input input = RB_A; input <= RB_B; input++)
-        if (memory && rb_gather_bytes(job->inputs[input]) > memory)
+        if (job->ctx->memory && rb_gather_bytes(job->inputs[input]) > job->ctx->memory)
             return RB_OK; /* no plan will fit either, and the planner says what would */
     RB_SCOPED_MEMORY sample *self =
         rb_zeros(job->ctx, 1, sizeof *self + job->k * sizeof *self->row);

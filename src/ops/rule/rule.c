@@ -8,7 +8,6 @@
 #include "io/text/lines.h"
 #include "ops/common/alignment.h"
 #include "ops/common/job_setup.h"
-#include "ops/rule/key_sample.h"
 #include "ops/rule/partition.h"
 #include "rule/rule.h"
 #include "sinks/table.h"
@@ -140,7 +139,7 @@ rb_status rb_rule_open(rb_context *ctx, const rb_rule_options *options,
                        "a rule takes rows of at most %" PRId64 " columns, but these have %" PRId64
                        "; check --transpose-a and --transpose-b",
                        rb_kernel_rule.most_depth, job->k);
-    RB_TRY(rb_sample_keys(job, job->ctx->memory, &own->keys));
+    RB_TRY(rb_sample_keys(job, &own->keys));
     const rb_signature_item items[] = {
         RB_ROW_OPERAND_ITEMS(job, options->operands),
         {options->where ? "--where" : "the digest of --rule",

@@ -3,7 +3,7 @@
 #include "ops/rule/kernel.h"
 
 #include "base/text.h"
-#include "ops/common/scan.h"
+#include "ops/common/inspection.h"
 
 /* Whether `user` gives another value if its operand `used` is taken as signed. A right shift that
  * is then masked, or compared with another right shift, does not. */

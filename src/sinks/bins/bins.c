@@ -2,7 +2,6 @@
 #include "sinks/bins/edges.h"
 
 #include "engine/services.h"
-#include "sinks/bins/check.h"
 #include "sinks/running.h"
 
 #include <stdlib.h>

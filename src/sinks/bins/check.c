@@ -1,7 +1,9 @@
-#include "sinks/bins/check.h"
+/* --verify for a histogram. The rows that have their own histograms are recomputed, and each of
+ * their counts must be one that rounding can explain. */
+#include "sinks/bins/edges.h"
 
 #include "base/memory.h"
-#include "sinks/bins/edges.h"
+#include "verify/check.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-/* The bins that were asked for. */
+/* The bins that were asked for, as the sink and its check share them. */
 #pragma once
 
 #include "job/sink.h"
@@ -29,3 +29,9 @@ static inline void rb_bin_edges(const rb_bins *bins, rb_type type, rb_view edges
     rb_view_set(edges, 0, bins->count,
                 type == RB_F32 ? nextafterf((float)last, INFINITY) : nextafter(last, INFINITY));
 }
+
+/* Chooses the rows that get their own histograms. Every run of a job chooses the same, since its
+ * histograms are merged with those of earlier runs. */
+void rb_choose_rows_apart(const rb_job *job, int64_t *rows);
+
+rb_status rb_check_bins(rb_check *check);
