@@ -4,6 +4,13 @@
 #include "kernels/digits.h"
 #include "kernels/tile.h"
 
+/* Copies `count` entries between the host and the device, on the compute stream. */
+static inline rb_status rb_copy_array(rb_device *device, void *to, const void *from, rb_type type,
+                                      int64_t count) {
+    return device->backend->copy(device, RB_STREAM_COMPUTE, rb_view_dense(to, type, 1, count),
+                                 rb_view_dense((void *)from, type, 1, count));
+}
+
 /* What multiplies each column of `a`: one number, or a vector. */
 typedef struct {
     double scalar;

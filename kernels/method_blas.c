@@ -74,9 +74,7 @@ static rb_status multiply(const rb_kernel_params *params, rb_device *device, con
 
 rb_status rb_weights_send(rb_device *device, const rb_weights *weights, int64_t depth) {
     if (!weights->vector) return RB_OK;
-    return device->backend->copy(device, RB_STREAM_COMPUTE,
-                                 rb_view_dense(weights->on_device, RB_F64, 1, depth),
-                                 rb_view_dense((void *)weights->vector, RB_F64, 1, depth));
+    return rb_copy_array(device, weights->on_device, weights->vector, RB_F64, depth);
 }
 
 rb_status rb_blas_run(const rb_kernel_params *params, rb_device *device, rb_tile tile,

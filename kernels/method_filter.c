@@ -170,9 +170,7 @@ static rb_status sift_all(rb_device *device, const rb_filter *filter, const rb_t
 static rb_status find_overflowed(rb_device *device, const filter_buffers *buffers, int64_t *found) {
     const rb_filter *filter = &buffers->filter;
     int64_t rows = filter->block.rows.count;
-    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE,
-                                 rb_view_dense(buffers->counts, RB_I32, 1, rows),
-                                 rb_view_dense(filter->counts, RB_I32, 1, rows)));
+    RB_TRY(rb_copy_array(device, buffers->counts, filter->counts, RB_I32, rows));
     *found = 0;
     for (int32_t row = 0; row < rows; row++)
         if (buffers->counts[row] > filter->values.cols) buffers->counts[(*found)++] = row;
@@ -187,9 +185,7 @@ static rb_status search_overflowed(const rb_kernel_params *params, rb_device *de
         int32_t *rows = buffers->counts + first;
         rb_span span = {rows[0], rows[count - 1] - rows[0] + 1};
         for (int64_t at = 0; at < count; at++) rows[at] -= (int32_t)span.first;
-        RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE,
-                                     rb_view_dense(buffers->gathered_rows, RB_I32, 1, count),
-                                     rb_view_dense(rows, RB_I32, 1, count)));
+        RB_TRY(rb_copy_array(device, buffers->gathered_rows, rows, RB_I32, count));
         rb_band band = {rb_view_rows(buffers->gathered, (rb_span){0, count}),
                         {tile->place.rows.first + span.first, span.count},
                         buffers->gathered_rows};

@@ -134,8 +134,7 @@ rb_status rb_patches_search(const rb_kernel_params *params, rb_device *device,
                             const rb_tile *tile) {
     patch_walk walk = walk_of(params, device, tile);
     rb_span rows = tile->place.rows, cols = tile->place.cols;
-    bool is_square = rows.first == cols.first && rows.count == cols.count;
-    if (rb_patches_mirror(params) && is_square) return search_triangle(&walk);
+    if (rb_patches_mirror(params) && rb_same_span(rows, cols)) return search_triangle(&walk);
     int64_t height = walk.buffers.patch.rows;
     for (int64_t first = rows.first; first < rb_end(rows); first += height)
         RB_TRY(rb_patches_search_band(params, device, tile, band_of(tile, first, height)));

@@ -156,9 +156,7 @@ static rb_status find_range(rb_device *device, const rb_factor *factor, const si
         return RB_OK;
     }
     RB_TRY(device->backend->find_ranges(device, factor, buffers->ranges));
-    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE,
-                                 rb_view_dense(buffers->host_ranges, RB_U8, 1, bytes),
-                                 rb_view_dense(buffers->ranges, RB_U8, 1, bytes)));
+    RB_TRY(rb_copy_array(device, buffers->host_ranges, buffers->ranges, RB_U8, bytes));
     *range = rb_panel_range_of(buffers->host_ranges, rows, factor->view.cols);
     return RB_OK;
 }

@@ -54,8 +54,8 @@ rb_status rb_cpu_clear_top(rb_device *device, const rb_top *top) {
 
 static void add_line(const rb_top *top, const rb_candidates *candidates, int64_t line) {
     int64_t row = candidates->block.rows.first + rb_candidate_row(candidates, line);
-    int64_t count = rb_candidate_count(candidates, line),
-            stretches = rb_ceil_div(count, RB_CPU_STRETCH);
+    int64_t count = rb_candidate_count(candidates, line);
+    int64_t stretches = rb_ceil_div(count, RB_CPU_STRETCH);
     const rb_neighbour *bound = &top->bounds[row - top->rows.first];
     for (int64_t turn = 0, step = rb_scattering_step(stretches); turn < stretches; turn++) {
         int64_t first = turn * step % stretches * RB_CPU_STRETCH;

@@ -1,5 +1,7 @@
 #include "job/in_memory.h"
 
+#include "base/memory.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -27,8 +29,8 @@ static void close_source(rb_source *source) {
 }
 
 rb_status rb_memory_source_open(rb_context *ctx, rb_named_matrix from, rb_source **source) {
-    memory_source *self = malloc(sizeof *self);
-    if (!self) return rb_fail(ctx, "out of host memory");
+    memory_source *self;
+    RB_TRY(rb_allocate(ctx, &self, 1));
     *self = (memory_source){{.ctx = ctx,
                              .name = from.name,
                              .type = from.matrix.type,

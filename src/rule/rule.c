@@ -28,8 +28,7 @@ static rb_status parse_table(rb_compiler *self, int64_t start) {
     return rb_parse_table(self, start);
 }
 
-static rb_status parse_let(rb_compiler *self, int64_t start) {
-    (void)start;
+static rb_status parse_let(rb_compiler *self) {
     rb_definition *definition;
     RB_TRY(parse_new_name(self, &definition));
     RB_TRY(rb_lexer_expect(&self->lexer, "="));
@@ -38,8 +37,7 @@ static rb_status parse_let(rb_compiler *self, int64_t start) {
     return RB_OK;
 }
 
-static rb_status parse_keep(rb_compiler *self, int64_t start) {
-    (void)start;
+static rb_status parse_keep(rb_compiler *self) {
     rb_rule *rule = self->rule;
     int condition = 0;
     RB_TRY(rb_parse_condition(self, &condition));
@@ -65,8 +63,7 @@ static rb_status parse_emitted(rb_compiler *self) {
                              "a comma or the end of the line after a range of columns");
 }
 
-static rb_status parse_emit(rb_compiler *self, int64_t start) {
-    (void)start;
+static rb_status parse_emit(rb_compiler *self) {
     for (;;) {
         RB_TRY(parse_emitted(self));
         if (!rb_lexer_at(&self->lexer, ",")) return RB_OK;
@@ -75,20 +72,17 @@ static rb_status parse_emit(rb_compiler *self, int64_t start) {
 }
 
 static rb_status parse_statement(rb_compiler *self) {
-    static const struct {
-        const char *word;
-        rb_status (*parse)(rb_compiler *self, int64_t start);
-    } statements[] = {
-        {"table", parse_table}, {"let", parse_let}, {"keep", parse_keep}, {"emit", parse_emit}};
     rb_lexer *lexer = &self->lexer;
     int64_t start = lexer->token.place.first;
-    for (int at = 0; at < RB_COUNT(statements); at++) {
-        if (!rb_lexer_at(lexer, statements[at].word)) continue;
-        RB_TRY(rb_count_term(self));
-        RB_TRY(rb_lexer_advance(lexer));
-        return statements[at].parse(self, start);
-    }
-    return rb_fail_expecting(lexer, "table, let, keep or emit");
+    bool is_table = rb_lexer_at(lexer, "table"), is_let = rb_lexer_at(lexer, "let");
+    bool is_keep = rb_lexer_at(lexer, "keep"), is_emit = rb_lexer_at(lexer, "emit");
+    if (!is_table && !is_let && !is_keep && !is_emit)
+        return rb_fail_expecting(lexer, "table, let, keep or emit");
+    RB_TRY(rb_count_term(self));
+    RB_TRY(rb_lexer_advance(lexer));
+    if (is_table) return parse_table(self, start);
+    if (is_let) return parse_let(self);
+    return is_keep ? parse_keep(self) : parse_emit(self);
 }
 
 static rb_status parse_lines(rb_compiler *self) {
@@ -100,7 +94,7 @@ static rb_status parse_lines(rb_compiler *self) {
             continue;
         }
         if (is_expression && !is_empty) return rb_fail_expecting(lexer, "no second line");
-        RB_TRY(is_expression ? parse_keep(self, 0) : parse_statement(self));
+        RB_TRY(is_expression ? parse_keep(self) : parse_statement(self));
         if (!rb_lexer_at_line_end(lexer))
             return rb_fail_expecting(lexer, "an operator, or the end of the line");
         is_empty = false;

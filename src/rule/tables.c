@@ -182,8 +182,8 @@ rb_status rb_parse_table(rb_compiler *self, int64_t start) {
     }
     RB_TRY(rb_finish_table(self, table));
     if (table->entry_count == entries) return rb_lexer_advance(lexer);
-    for (int64_t entry = 0; entry < table->entry_count;
-         entry++) /* the values now mark what is seen */
+    /* The values now mark which entries have been seen. */
+    for (int64_t entry = 0; entry < table->entry_count; entry++)
         entry_of(self, table, entry)[table->key_count].whole = 0;
     return blame_repeat(self, *table, first_entry);
 }

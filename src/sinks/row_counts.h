@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/pipeline.h"
+#include "kernels/method.h"
 
 /* Each has an entry for every row of a stripe, and one more. */
 typedef struct {
@@ -29,7 +30,5 @@ static inline rb_status rb_row_counts_add(rb_device *device, rb_row_counts count
 }
 
 static inline rb_status rb_row_counts_fetch(rb_device *device, rb_row_counts counts, int64_t rows) {
-    return device->backend->copy(device, RB_STREAM_COMPUTE,
-                                 rb_view_dense(counts.on_host, RB_I64, 1, rows),
-                                 rb_view_dense(counts.on_device, RB_I64, 1, rows));
+    return rb_copy_array(device, counts.on_host, counts.on_device, RB_I64, rows);
 }

@@ -1,4 +1,4 @@
-/* c = z * diag(w) * transpose(z), where z = g - mean for a call g and 0 for a missing one. * With m
+/* c = z * diag(w) * transpose(z), where z = g - mean for a call g and 0 for a missing one. With m
  * for "is called", z = g - mean * m. So c = (z w) * transpose(g) - (mean z w) * transpose(m), where
  * the second factors are small integers, and each first one has three values for a variant. The
  * first factors are split into int8 digits. docs/int8.md has the bound. */
@@ -52,27 +52,21 @@ static kinship_buffers take_buffers(const rb_kernel_params *params, bool int8, r
     return buffers;
 }
 
-static rb_kernel_params in_doubles(const rb_kernel_params *params) {
-    rb_kernel_params wide = *params;
-    wide.result_type = RB_F64;
-    return wide;
-}
-
 static rb_tile_cost cost(const rb_kernel_params *params, const rb_backend *backend,
                          const rb_rates *rates, rb_extent extent) {
     bool int8 = takes_int8(params, backend);
     rb_arena arena = {0}, host = {0};
     take_buffers(params, int8, extent, &arena, &host);
-    rb_kernel_params wide = in_doubles(params);
+    rb_kernel_params wide = *params;
+    wide.result_type = RB_F64;
     rb_tile_cost cost = int8 ? rb_int8_cost(params, rates, extent)
                              : rb_blas_cost(&wide, backend, rates, extent, true);
     cost.workspace_bytes += arena.used;
     cost.host_workspace_bytes += host.used;
     if (int8 ? rb_kinship_of(params)->has_missing_calls : rb_kinship_counts_calls(params))
         cost.seconds *= 2.1;
-    if (int8)
-        cost.seconds +=
-            4 * rates->call_seconds + 50e-9 * (double)extent.depth; /* the host's part */
+    /* The host's part. */
+    if (int8) cost.seconds += 4 * rates->call_seconds + 50e-9 * (double)extent.depth;
     return cost;
 }
 
@@ -87,10 +81,8 @@ static rb_status multiply_by_blas(const rb_kernel_params *params, rb_device *dev
                                   const kinship_buffers *buffers, valuation of_a, valuation of_b) {
     for (int side = 0; side < 2; side++) {
         fill_values(params, &tile, side ? of_b : of_a, buffers->host_values);
-        RB_TRY(
-            device->backend->copy(device, RB_STREAM_COMPUTE,
-                                  rb_view_dense(buffers->values[side], RB_F64, 1, 3 * tile.a.cols),
-                                  rb_view_dense(buffers->host_values, RB_F64, 1, 3 * tile.a.cols)));
+        RB_TRY(rb_copy_array(device, buffers->values[side], buffers->host_values, RB_F64,
+                             3 * tile.a.cols));
     }
     rb_kernel_params own = *params;
     own.result_type = tile.c.type;

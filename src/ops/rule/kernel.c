@@ -1,6 +1,8 @@
 /* The rule kernel: finds the pairs of a tile that a rule keeps, and models what that costs. */
 #include "ops/rule/kernel.h"
 
+#include "kernels/method.h"
+
 /* Rough figures for the planner. The key sample cannot measure a smaller share of pairs with equal
  * keys than the first. */
 #define LEAST_KEYED_SHARE 1e-3
@@ -68,9 +70,7 @@ static rb_status load(const rb_kernel_params *params, rb_device *device) {
 static rb_status send_tables(rb_device *device, const rb_join *join) {
     int64_t count = join->rule->table_number_count;
     if (count == 0) return RB_OK;
-    return device->backend->copy(device, RB_STREAM_COMPUTE,
-                                 rb_view_dense(join->table_numbers, RB_I64, 1, count),
-                                 rb_view_dense(join->rule->table_numbers, RB_I64, 1, count));
+    return rb_copy_array(device, join->table_numbers, join->rule->table_numbers, RB_I64, count);
 }
 
 /* How many rows of A one call takes: few enough to finish within RB_BURST_SECONDS even if all fall

@@ -27,11 +27,7 @@ typedef struct {
     char *unsorted, *merging, *incoming; /* a batch each */
     int64_t *rounds;                     /* those whose stripes have the current key */
     rb_number *values;                   /* one for each node of the rule */
-} partition_buffers;
-
-typedef struct {
-    partition_buffers buffers;
-    rb_partner *on_device; /* a batch */
+    rb_partner *on_device;               /* a batch */
     int64_t most_copies;
     bool is_open;
     char path[PATH_MAX]; /* a name for messages, in the folder of the scratch files */
@@ -43,11 +39,11 @@ void *rb_partition_lay_out(const rb_plan *plan, rb_arenas *from) {
     if (!rb_plan_is_partitioned(plan)) return NULL;
     partition self = {.on_device = rb_arena_take(&from->device, batch_bytes(plan)),
                       .most_copies = rb_partition_most_copies(plan)};
-    RB_TAKE(&from->host, self.buffers.unsorted, batch_bytes(plan));
-    RB_TAKE(&from->pinned, self.buffers.merging, batch_bytes(plan));
-    RB_TAKE(&from->host, self.buffers.incoming, incoming_bytes(plan));
-    RB_TAKE(&from->host, self.buffers.rounds, self.most_copies);
-    RB_TAKE(&from->host, self.buffers.values, rb_rule_of(plan->job)->node_count);
+    RB_TAKE(&from->host, self.unsorted, batch_bytes(plan));
+    RB_TAKE(&from->pinned, self.merging, batch_bytes(plan));
+    RB_TAKE(&from->host, self.incoming, incoming_bytes(plan));
+    RB_TAKE(&from->host, self.rounds, self.most_copies);
+    RB_TAKE(&from->host, self.values, rb_rule_of(plan->job)->node_count);
     return rb_arena_copy(&from->host, &self, sizeof self);
 }
 
@@ -61,7 +57,7 @@ int64_t rb_partition_library_bytes(const rb_plan *plan) {
 /* Takes records in any order, and passes them to `runs` in sorted batches. */
 typedef struct {
     rb_pipeline *pipeline;
-    partition_buffers buffers;
+    partition *buffers;
     rb_runs *runs;
     int64_t waiting;
 } sorter;
@@ -74,8 +70,8 @@ static int by_group_and_number(const void *one, const void *other) {
 
 static rb_status flush(sorter *self) {
     if (self->waiting == 0) return RB_OK;
-    qsort(self->buffers.unsorted, self->waiting, self->runs->file.item_bytes, by_group_and_number);
-    RB_TRY(rb_runs_add(self->runs, self->buffers.unsorted, self->waiting));
+    qsort(self->buffers->unsorted, self->waiting, self->runs->file.item_bytes, by_group_and_number);
+    RB_TRY(rb_runs_add(self->runs, self->buffers->unsorted, self->waiting));
     self->waiting = 0;
     RB_TRY(rb_runs_compact(self->runs));
     return rb_check_cancelled(self->pipeline);
@@ -85,7 +81,7 @@ static rb_status flush(sorter *self) {
 static rb_status add(sorter *self, rb_partner head, void **row) {
     int64_t size = self->runs->file.item_bytes;
     if (self->waiting == self->pipeline->plan->tile.cols) RB_TRY(flush(self));
-    rb_partner *record = memset(self->buffers.unsorted + self->waiting++ * size, 0, size);
+    rb_partner *record = memset(self->buffers->unsorted + self->waiting++ * size, 0, size);
     *record = head;
     *row = record + 1;
     return RB_OK;
@@ -115,8 +111,8 @@ static void store_row(void *to, rb_type type, const double *entries, int64_t cou
 static rb_status add_by_key(sorter *self, rb_input input, rb_rule_row row, int64_t round) {
     const rb_job *job = self->pipeline->job;
     rb_rule_evaluate(rb_rule_of(job), input == RB_A ? RB_KEY_OF_A : RB_KEY_OF_B,
-                     (rb_rule_row[]){row, row}, self->buffers.values);
-    int64_t key = self->buffers.values[rb_rule_of(job)->keys[input]].whole;
+                     (rb_rule_row[]){row, row}, self->buffers->values);
+    int64_t key = self->buffers->values[rb_rule_of(job)->keys[input]].whole;
     void *place;
     RB_TRY(add(self, (rb_partner){key, input == RB_A ? ~round : row.number}, &place));
     if (input == RB_B)
@@ -130,7 +126,7 @@ static rb_status add_rows(sorter *self, rb_input input, rb_span rows, int64_t ro
     int64_t width = rb_job_width(plan->job, input), chunk = rb_operand_chunk(operand).rows;
     int64_t height = incoming_bytes(plan) / (int64_t)sizeof(double) / rb_max(width, 1);
     if (height > chunk) height = rb_round_down(height, chunk);
-    double *entries = (double *)self->buffers.incoming;
+    double *entries = (double *)self->buffers->incoming;
     for (int64_t first = rb_round_down(rows.first, height); first < rb_end(rows); first += height) {
         rb_block band = {rb_overlap((rb_span){first, height}, rows), {0, width}};
         RB_TRY(rb_operand_read_doubles(operand, band,
@@ -193,34 +189,25 @@ static rb_status route(sorter *self, key_group *group, const rb_partner *record)
 }
 
 static rb_status find_partners(partition *self, rb_pipeline *pipeline, rb_runs *by_key) {
-    sorter sorting = {pipeline, self->buffers, by_key};
+    sorter sorting = {pipeline, self, by_key};
     rb_span keyed, all;
     RB_TRY(sort_by_key(&sorting, &keyed));
 
     sorting.runs = &self->partners;
-    key_group group = {.rounds = sorting.buffers.rounds, .most_copies = self->most_copies};
+    key_group group = {.rounds = self->rounds, .most_copies = self->most_copies};
     int64_t batch = pipeline->plan->tile.cols, size = by_key->file.item_bytes;
     for (int64_t first = keyed.first; first < rb_end(keyed); first += batch) {
         rb_span part = rb_overlap((rb_span){first, batch}, keyed);
         RB_TRY(rb_check_cancelled(pipeline));
-        RB_TRY(rb_runs_read(by_key, part, sorting.buffers.incoming));
+        RB_TRY(rb_runs_read(by_key, part, self->incoming));
         for (int64_t at = 0; at < part.count; at++)
-            RB_TRY(route(&sorting, &group, (rb_partner *)(sorting.buffers.incoming + at * size)));
+            RB_TRY(route(&sorting, &group, (rb_partner *)(self->incoming + at * size)));
     }
     rb_runs_discard(by_key, keyed);
     RB_TRY(finish(&sorting, &all));
     self->common = (rb_span){all.first, group.common_rows};
     self->unread = (rb_span){rb_end(self->common), all.count - group.common_rows};
     return RB_OK;
-}
-
-/* Scratch files go beside the output, where there is room for large files. --count may have no
- * output, and then they go in `folder`. */
-static void name_scratch(partition *self, const rb_output *output, const char *folder) {
-    if (output)
-        snprintf(self->path, sizeof self->path, "%s", output->path);
-    else
-        snprintf(self->path, sizeof self->path, "%s/rowblock-join", folder);
 }
 
 static rb_status notice_cancelling(void *pipeline) {
@@ -232,7 +219,7 @@ static rb_status open_runs(const partition *self, rb_pipeline *pipeline, rb_runs
     int descriptor;
     RB_TRY(rb_scratch_file(pipeline->ctx, self->path, &descriptor));
     *runs = rb_runs_in(plan->job->ctx, descriptor, self->path, rb_partner_bytes(plan->job),
-                       self->buffers.merging, batch_bytes(plan));
+                       self->merging, batch_bytes(plan));
     runs->may_go_on = notice_cancelling; /* the last merge covers all of B, and may be long */
     runs->context = pipeline;
     return RB_OK;
@@ -249,7 +236,11 @@ static rb_status build(partition *self, rb_pipeline *pipeline) {
 }
 
 static rb_status build_on_disk(partition *self, rb_pipeline *pipeline) {
-    name_scratch(self, pipeline->work->output, pipeline->ctx->scratch_folder);
+    /* Scratch files go beside the output, where there is room. --count may have no output. */
+    if (pipeline->work->output)
+        snprintf(self->path, sizeof self->path, "%s", pipeline->work->output->path);
+    else
+        snprintf(self->path, sizeof self->path, "%s/rowblock-join", pipeline->ctx->scratch_folder);
     if (!pipeline->is_timed)
         rb_note(
             pipeline->ctx,

@@ -82,9 +82,7 @@ static rb_status number_pairs(rb_device *device, rb_row_counts counts,
         pairs += count;
     }
     if (counts.on_host[rows.count] == 0) return RB_OK;
-    return device->backend->copy(device, RB_STREAM_COMPUTE,
-                                 rb_view_dense(counts.on_device, RB_I64, 1, rows.count + 1),
-                                 rb_view_dense(counts.on_host, RB_I64, 1, rows.count + 1));
+    return rb_copy_array(device, counts.on_device, counts.on_host, RB_I64, rows.count + 1);
 }
 
 static rb_status send_pairs(rb_pipeline *pipeline, const rb_candidates *candidates) {
