@@ -39,8 +39,8 @@ static bool fits(int digits, double largest_weight, int largest_x, int exponent)
     return ceil(ldexp(largest_weight, -exponent)) * largest_x <= rb_digits_reach(digits);
 }
 
-/* The fewest digits for a unit of 2^exponent. Their spare room goes to a finer unit, unless the
- * unit is exact already. */
+/* The fewest digits for a unit of 2^exponent. Bits that those digits have to spare make the unit
+ * finer, unless it already represents every weight exactly. */
 static rb_limb limb_for(double largest_weight, int largest_x, int exponent, int exact_exponent) {
     int digits = 1;
     while (digits <= RB_MOST_DIGITS && !fits(digits, largest_weight, largest_x, exponent)) digits++;
@@ -60,7 +60,8 @@ static int coarsest_exponent(weight_range range, int64_t total_depth, double uni
     return (int)rb_max(range.exact_exponent, ilogb(fmin(promised, typical)));
 }
 
-/* Not NaN, not infinity, and nothing whose units could leave the range of a double. */
+/* Whether the magnitudes are finite, and far enough inside a double's range for their units to fit.
+ */
 static bool is_ordinary(double smallest, double largest) {
     return smallest > 0x1p-500 && largest < 0x1p500;
 }

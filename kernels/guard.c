@@ -1,12 +1,13 @@
 #include "kernels/guard.h"
 
-/* Within this, squares and scales stay inside a double's range. */
+/* For entries up to this magnitude, squares and scales stay inside a double's range. */
 #define MOST_ENTRY 0x1p480
 
 /* Covers the rounding of a norm, and of the arithmetic here. */
 #define SLACK (1 + 0x1p-30)
 
-/* Of the moduli's product. The rest leaves room for rounding the rows, and for the reconstruction.
+/* The share of the moduli's product that a dot product may use. The rest is margin for rounding the
+ * rows, and for the Chinese remainder reconstruction.
  */
 #define USABLE_SHARE 0.48
 
@@ -46,14 +47,15 @@ double rb_row_scale(const rb_row_range *row, double reach) {
     return ldexp(1, (int)rb_min(ilogb(reach / norm_of(row)), -row->lowest_bit));
 }
 
-/* Roundings add up like a random walk. At this reach they stay below those of BLAS. */
+/* The reach (a row's norm after scaling to integers) at which rounding errors, which add up like a
+ * random walk, stay below those of BLAS. */
 static double typical_reach(rb_promise promise) {
     double blocks = promise.blas_sums_in_blocks ? fmax(1, (double)promise.total_depth / 1024) : 1;
     return 8 / rb_unit_roundoff(promise.result_type) * sqrt(blocks);
 }
 
-/* Any two rows overlap in enough entries that are not zero, and by the inequality of the means
- * those terms add up to at least their count times their geometric mean. */
+/* The reach that suffices for dense rows. Any two share at least `overlap` nonzero columns, and by
+ * the AM-GM inequality those terms add up to at least their count times their geometric mean. */
 static double reach_if_dense(const rb_panel_range *a, const rb_panel_range *b, double depth) {
     double overlap = depth - a->zeros - b->zeros;
     if (overlap < 1) return INFINITY;
@@ -61,7 +63,8 @@ static double reach_if_dense(const rb_panel_range *a, const rb_panel_range *b, d
            exp2((a->deficit + b->deficit) / overlap) / overlap;
 }
 
-/* A power of two where it can be, so that one panel's needs are often those of the next. */
+/* The reach that keeps the error bound. It is rounded up to a power of two, so that successive
+ * panels often need the same slices. */
 static double reach_needed(const rb_panel_range *own, const rb_panel_range *other,
                            rb_promise promise) {
     /* Adding up panels of a term or two may use nearly all of the bound. */
@@ -80,7 +83,8 @@ static int moduli_for(double reach_a, double reach_b) {
     return count;
 }
 
-/* The room that is left over goes to the operands that are rounded. */
+/* Slices both operands into residues. Range that the moduli have to spare gives more precision to
+ * the operands that are rounded. */
 static rb_verdict by_residues(const rb_panel_range *a, const rb_panel_range *b, double reach_a,
                               double reach_b) {
     int count = moduli_for(reach_a, reach_b);
@@ -93,7 +97,7 @@ static rb_verdict by_residues(const rb_panel_range *a, const rb_panel_range *b, 
     return (rb_verdict){count, {count, true, reach_a}, {count, true, reach_b}};
 }
 
-/* No slices if the digits are too many. */
+/* Slices an operand into base-256 digits. Gives no slices if it needs more than RB_LIMB_DIGITS. */
 static rb_side_slicing by_digits(const rb_panel_range *panel, double reach) {
     if (panel->is_bytes) return (rb_side_slicing){1, false, INFINITY};
     for (int digits = 1; digits <= RB_LIMB_DIGITS; digits++) {

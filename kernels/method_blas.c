@@ -13,7 +13,8 @@ static blas_buffers take_buffers(const rb_kernel_params *params, rb_extent exten
         .converts_a = params->a_type != params->result_type || params->centred || weighted,
         .converts_b = params->b_type != params->result_type || params->centred,
     };
-    /* An eighth of the depth in doubles takes no more room than all of it in bytes. */
+    /* Convert an eighth of the columns at a time: as doubles they take the room of the whole panel
+     * in bytes. */
     if (buffers.converts_a || buffers.converts_b)
         buffers.depth =
             rb_clamp(rb_round_up(extent.depth / 8, 64), rb_min(extent.depth, 1024), extent.depth);

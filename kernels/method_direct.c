@@ -12,15 +12,15 @@ static bool is_exact_in_f32(rb_type type) {
     return type == RB_F32 || rb_type_size(type) <= 2;
 }
 
-/* Rounding the operands would ruin their differences, so wide data gets wide sums. So do rows long
- * enough that a float32 sum would drift. */
+/* Sums are float64 if float32 cannot hold the operands exactly, since rounding them would ruin
+ * their differences. They are also float64 for rows so long that a float32 sum would drift. */
 rb_type rb_distance_sum_type(const rb_kernel_params *params) {
     bool narrow = is_exact_in_f32(params->a_type) && is_exact_in_f32(params->b_type) &&
                   params->depth <= 1 << 16 && rb_metric_preparation(params->metric) != RB_AS_WORDS;
     return narrow ? params->result_type : RB_F64;
 }
 
-/* Only data as wide as the sums can reach the ends of their range. */
+/* Squares can overflow or underflow only if an operand has the same type as the sums. */
 static bool needs_rescue(const rb_kernel_params *params, rb_type sum_type) {
     return params->metric == RB_EUCLIDEAN &&
            (params->a_type == sum_type || params->b_type == sum_type);
@@ -35,7 +35,8 @@ static int64_t packed_depth(const rb_kernel_params *params, int64_t depth) {
     return packs_words(params) ? rb_ceil_div(depth * rb_type_size(params->a_type), 8) : depth;
 }
 
-/* What must outlast a panel comes first, where the panel's depth cannot move it. */
+/* Accumulators come first in the workspace, so that their addresses do not depend on the panel's
+ * depth. */
 static direct_buffers take_buffers(const rb_kernel_params *params, rb_shape padding,
                                    rb_extent extent, bool has_more_panels, rb_type sum_type,
                                    rb_arena *arena) {
@@ -157,8 +158,8 @@ rb_status rb_direct_run(const rb_kernel_params *params, rb_device *device, rb_ti
         RB_TRY(rb_direct_row_stats(params, device, tile, sum_type));
     RB_TRY(pack(params, device, call.a, tile.a, buffers.a_stats, tile.first));
     RB_TRY(pack(params, device, call.b, tile.b, buffers.b_stats, tile.first));
-    if (narrows && tile.diagonal && tile.first)
-        RB_TRY(rb_fill_zero(device, call.c)); /* all is read */
+    /* The kernel writes only a triangle, but the conversion below reads the whole tile. */
+    if (narrows && tile.diagonal && tile.first) RB_TRY(rb_fill_zero(device, call.c));
     RB_TRY(backend->direct(device, &call));
     if (needs_rescue(params, sum_type)) RB_TRY(backend->rescue(device, &call, &buffers.rescue));
     return narrows && tile.last ? backend->convert(device, tile.c, call.c, RB_AS_IS) : RB_OK;

@@ -11,9 +11,9 @@ static rb_type rough_type(const rb_kernel_params *params, const rb_search_table 
                : table->rough_type;
 }
 
-/* A row may have as many survivors as cost less than the direct kernel would. Under --top so many
- * are rare, and the room is better spent on more rows. A sink that stores no pairs needs no room
- * for them either. */
+/* The capacity of a row's list of survivors: as many as are cheaper to recompute than the whole
+ * row. It is smaller under --top, where long lists are rare, and for a sink that stores no pairs.
+ */
 static int64_t line_length(const rb_kernel_params *params, const rb_search_table *table,
                            int64_t cols) {
     int64_t top = params->selection.top > 0 ? params->selection.top + 1 : 0;
@@ -47,7 +47,7 @@ typedef struct {
     int32_t *counts;
 } filter_buffers;
 
-/* B comes first, where it stays from one tile to the next. */
+/* B's buffers come first in the workspace, so that the next tile can reuse them. */
 static filter_buffers take_buffers(const rb_kernel_params *params, const rb_backend *backend,
                                    rb_extent extent, rb_extent largest, rb_arena *arena,
                                    rb_arena *host) {
@@ -81,8 +81,9 @@ bool rb_filter_suits(const rb_kernel_params *params, const rb_rates *rates, rb_e
            params->depth <= RB_MOST_FILTER_DEPTH;
 }
 
-/* Rows may overflow only at the end of B. Where that is likely, or the product is not far cheaper
- * than the direct kernel, it would waste too much, so a few rows go first. */
+/* How many rows to filter as a trial. A list may overflow only at the end of B, which wastes the
+ * whole product. A trial pays if that is likely, or if the product is not far cheaper than the
+ * direct kernel. */
 static int64_t rows_to_try(const rb_kernel_params *params, const rb_rates *rates, int64_t rows) {
     bool risks_little = rates->filter > 6 * rates->direct_f32 && !params->selection.may_be_dense;
     return risks_little ? 0 : rb_min(rows / 16, SAMPLED_ROWS);
@@ -99,7 +100,7 @@ rb_tile_cost rb_filter_cost(const rb_kernel_params *params, const rb_backend *ba
     double seconds = rb_product_seconds(rates, rates->filter, largest, 12 * operands + 2 * refined);
     rb_extent tried = {rows_to_try(params, rates, largest.rows), largest.cols, largest.depth};
     if (tried.rows > 0) seconds += rb_product_seconds(rates, rates->filter, tried, 0);
-    /* Lines that hold much of a tile save nothing. */
+    /* The filter saves nothing if a row's survivors can be most of the tile's columns. */
     double held = (double)filter.values.cols / (double)rb_max(largest.cols, 1);
     return (rb_tile_cost){
         .workspace_bytes = arena.used + direct.workspace_bytes,
@@ -121,8 +122,9 @@ static rb_status make_exact(const rb_kernel_params *params, rb_device *device, r
     return backend->add_squares(device, side->exact, side->stats, true);
 }
 
-/* Brings the geometric mean of B's norms near to 1, which a few odd rows do not disturb. Any gain
- * gives the right answer. 0 means that the data is too large or too small for the filter. */
+/* Chooses a scale factor that brings the geometric mean of B's norms near to 1. That mean is robust
+ * to a few outliers. Any gain gives the right answer. 0 means that the data is too large or too
+ * small for the filter. */
 static rb_status choose_gain(rb_device *device, const filter_buffers *buffers) {
     const rb_filter *filter = &buffers->filter;
     *buffers->gain = 1;
@@ -143,8 +145,8 @@ static rb_status choose_gain(rb_device *device, const filter_buffers *buffers) {
     return RB_OK;
 }
 
-/* Under --top the stretches of B double, and each raises the thresholds for the next. So a row
- * meets about `top` new survivors in each. */
+/* Under --top, B is filtered in ranges of doubling length, and pruning after each raises the rows'
+ * thresholds. So a row gains about `top` survivors in each range. */
 static rb_status sift_all(rb_device *device, const rb_filter *filter, const rb_tile *tile) {
     const rb_search_table *table = device->backend->search;
     int64_t cols = filter->block.cols.count, rows = filter->block.rows.count;
@@ -216,7 +218,7 @@ static rb_status try_some_rows(const rb_kernel_params *params, rb_device *device
     rows.row_stride *= rows.rows / count;
     rows.rows = filter->block.rows.count = filter->a.exact.rows = count;
     filter->a.rough.rows = rb_round_up(count, device->backend->search->rough_padding.a_rows);
-    /* These rows are not where the block says, so nothing that goes by their numbers applies. */
+    /* The sampled rows are not consecutive, so turn off every test that uses row numbers. */
     filter->selection.one_operand = filter->selection.is_upper = false;
     filter->selection.groups.of_rows = NULL;
     filter->bounds = NULL;

@@ -1,8 +1,8 @@
 /* Searches a tile with the direct kernel: computes a patch of it, passes that on, and goes on. */
 #include "kernels/method.h"
 
-/* Small beside its tile, so that a tile can be large, and little of a triangle is wasted. Sums that
- * wait for another panel need the whole tile. */
+/* A patch is much smaller than its tile, so tiles can be large and little is computed beyond a
+ * diagonal. With several panels the patch is the whole tile, since it holds the partial sums. */
 rb_shape rb_patch_shape(const rb_kernel_params *params, const rb_backend *backend,
                         rb_extent largest) {
     if (largest.depth < params->depth) return (rb_shape){largest.rows, largest.cols};
@@ -12,8 +12,8 @@ rb_shape rb_patch_shape(const rb_kernel_params *params, const rb_backend *backen
     return (rb_shape){rb_clamp(largest.rows, 1, rows), rb_clamp(largest.cols, 1, cols)};
 }
 
-/* With one operand, a transposed patch serves its columns' lists too. Transposing it
- * costs about as much as a few dozen cheap steps. */
+/* Under --top with one operand, a patch's transpose also updates the neighbours of its columns.
+ * That pays if a distance costs more than transposing it: a few dozen cheap steps. */
 bool rb_patches_mirror(const rb_kernel_params *params) {
     return params->selection.top > 0 && params->selection.one_operand &&
            (params->depth >= 64 || rb_metric_has(params->metric, RB_COSTLY));
@@ -70,7 +70,7 @@ static patch_walk walk_of(const rb_kernel_params *params, rb_device *device, con
                         take_buffers(params, device->backend, tile->largest, &arena)};
 }
 
-/* `cols` are the result's. */
+/* `cols` are numbered as in the whole result. */
 static rb_tile patch_of(const patch_walk *walk, rb_view a, rb_span cols) {
     rb_tile patch = *walk->tile;
     patch.a = a;

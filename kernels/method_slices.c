@@ -12,8 +12,8 @@ enum { SPARE_SLICES = 3 };
  * the two takes this long for a row. */
 #define ROW_SECONDS 20e-9
 
-/* An int8 product leaves part of a GPU idle as it ends, which is like having this many more
- * entries. cuBLAS splits the sum of a product with fewer. */
+/* The last wave of an int8 GEMM leaves part of a GPU idle, which costs as much as this many more
+ * entries. For a product with fewer entries, cuBLAS uses split-K. */
 #define FILLING_CELLS 2e6
 
 /* Starting on each entry, and storing its sum, takes as long as this many more terms. */
@@ -26,7 +26,7 @@ typedef struct {
     void *slices;
 } side;
 
-/* What is still there of B, for a tile that has the same one. */
+/* What the workspace still holds of B, for reuse by a tile with the same B. */
 typedef struct {
     rb_panel_range range;
     rb_side_slicing slicing; /* no slices if they are gone */
@@ -50,7 +50,7 @@ static side take_side(int64_t rows, int64_t depth, int slices, rb_arena *arena, 
     return taken;
 }
 
-/* B comes first, where it stays from one tile to the next. */
+/* B's buffers come first in the workspace, so that the next tile can reuse them. */
 static slice_buffers take_buffers(rb_extent extent, int slices, rb_arena *arena, rb_arena *host) {
     slice_buffers buffers = {.depth = rb_round_up(extent.depth, RB_INT8_ALIGNMENT)};
     buffers.last = rb_arena_take(host, sizeof *buffers.last);
@@ -69,7 +69,7 @@ static rb_promise promise_of(const rb_kernel_params *params, const rb_backend *b
                         backend->is_host || is_small};
 }
 
-/* For each entry, or each sum, that passes through the device's memory and its float64 units. */
+/* The time for one element of a pass, which memory bandwidth or the float64 rate limits. */
 static double pass_seconds(const rb_rates *rates, double bytes, double operations) {
     return fmax(bytes / rates->memory, 2 * operations / rates->direct_f64);
 }
@@ -79,7 +79,7 @@ static double slicing_seconds(const rb_rates *rates, rb_type type, rb_shape shap
            pass_seconds(rates, (double)(rb_type_size(type) + slices), 16 + 4 * slices);
 }
 
-/* What one operand takes before the guard's verdict, and after it. */
+/* The seconds to scan one operand for the guard, and then to slice it. */
 typedef struct {
     double looking, slicing;
 } side_seconds;
@@ -128,7 +128,8 @@ rb_tile_cost rb_slices_cost(const rb_kernel_params *params, const rb_backend *ba
         seconds * LEAST_GAIN <= to_beat && (are_known || looking <= RB_MOST_STAKE * to_beat);
     if (!is_asked && !pays) return blas;
 
-    /* Shallow panels round more often, so under a tight cap depth counts for more than slices. */
+    /* Shallow panels round more often, so under a tight --memory, deeper panels are worth more than
+     * spare slices. */
     int spare = is_asked && !params->saves_memory ? RB_MOST_SLICES : SPARE_SLICES;
     rb_tile_cost cost = {.seconds = seconds,
                          .method = RB_INT8,
@@ -142,7 +143,7 @@ rb_tile_cost rb_slices_cost(const rb_kernel_params *params, const rb_backend *ba
     return cost;
 }
 
-/* Plain int8 needs no looking at, beside other plain int8. */
+/* If both factors are unscaled int8, their ranges need no scan. */
 static bool is_int8(const rb_factor *factor) {
     return factor->view.type == RB_I8 && rb_factor_is_plain(factor);
 }

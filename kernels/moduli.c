@@ -18,7 +18,8 @@ static void multiply(double *limbs, int factor) {
     }
 }
 
-/* Its weight is the product of the others, times the inverse of that by this one. */
+/* A modulus's Chinese remainder weight is the product of the other moduli, times that product's
+ * inverse modulo this one. */
 static rb_modulus modulus_among(int count, int own) {
     int value = moduli[own], others = 1, inverse = 1;
     rb_modulus modulus = {value, value, 1.0 / value, remainder(RB_LIMB, value), {1}};

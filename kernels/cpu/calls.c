@@ -1,4 +1,4 @@
-/* The first and the last step of a job on genotypes. */
+/* Unpacks 2-bit genotypes, and divides kinship sums by their counts of calls. */
 #include "kernels/cpu/cpu.h"
 
 enum { BAND_ROWS = 64 }; /* at a time, so that either orientation stays in the cache */
@@ -16,7 +16,7 @@ rb_status rb_cpu_unpack(rb_device *device, rb_view to, const uint8_t *packed) {
 rb_status rb_cpu_divide(rb_device *device, const rb_division *division) {
 #pragma omp parallel for num_threads(rb_cpu_threads_on(device, division->sums))
     for (int64_t row = 0; row < division->sums.rows; row++) {
-        bool has_pair = false; /* a row's first is enough */
+        bool has_pair = false; /* report only a row's first pair without shared calls */
         for (int64_t col = 0; col < division->sums.cols; col++) {
             if (rb_divide_entry(division, row, col)) continue;
             int64_t number;

@@ -1,4 +1,4 @@
-/* The entries of the CPU's table, which backend.h describes. And what sinks may use. */
+/* The functions of the CPU back end, which backend.h describes, and helpers for sinks. */
 #pragma once
 
 #include "base/packed.h"
@@ -15,7 +15,7 @@ static inline int rb_cpu_threads_on(const rb_device *device, rb_view view) {
     return rb_cpu_threads_for(device, view.rows * view.cols);
 }
 
-/* Most candidates are far from being kept, so a stretch of them is dismissed at once. */
+/* Most candidates are far beyond the limit, so one vectorised test rejects this many at a time. */
 enum { RB_CPU_STRETCH = 64 };
 bool rb_cpu_any_key_reaches(rb_view values, int64_t line, rb_span stretch, double sign,
                             double limit);

@@ -13,7 +13,7 @@ enum {
     STRIP_COLS = 64 / sizeof(real),
 };
 
-/* With lines a power of two long, a column would crowd into a few of the cache's sets. */
+/* The lines of `a` and `b` are padded, since a power-of-two stride causes cache conflict misses. */
 typedef struct {
     _Alignas(64) real a[BLOCK_DEPTH][BLOCK_ROWS + STRIP_COLS];
     _Alignas(64) real b[BLOCK_DEPTH][BLOCK_COLS + STRIP_COLS];
@@ -32,7 +32,7 @@ RB_INLINE void copy_line(real *to, const real *from, int64_t count) {
     for (int64_t at = count; at % STRIP_COLS != 0; at++) to[at] = 0;
 }
 
-/* Of the operands, that a sum takes between its trips to memory. */
+/* How many steps are added to a sum while it stays in a register. */
 RB_INLINE int lines_at_once(rb_metric metric, bool is_split) {
     return rb_metric_has(metric, RB_COSTLY) ? 1 + is_split : RB_CPU_DEPTH_PADDING;
 }

@@ -1,4 +1,4 @@
-/* The functions that take a `lane_type` are compiled once for each. */
+/* The functions that take a `lane_type` are inlined, and so specialised for each type. */
 #include "kernels/cpu/evaluator.h"
 
 void rb_batch_start(rb_batch *batch, const rb_rule *rule, rb_program program) {
@@ -36,7 +36,8 @@ RB_INLINE rb_whole bits_at(rb_type type, const void *data, int64_t at) {
                                   : rb_load_whole(data, type, at);
 }
 
-/* Segments are short, so most are loaded in whole vectors. What runs over is soon overwritten. */
+/* Segments are short, so with `runs_over` they are loaded in whole vectors, with no remainder loop.
+ * The next segment overwrites the excess lanes. */
 RB_INLINE void load_entries(rb_type lane_type, rb_type type, void *restrict out, rb_span lanes,
                             const void *data, int64_t first, int64_t step, bool runs_over) {
     if (!runs_over) {

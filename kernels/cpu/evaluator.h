@@ -6,8 +6,8 @@
 
 enum { RB_MOST_LANES = 512 };
 
-/* Pairs that follow each other. The row of b moves on from one to the next, and under RB_KEEP it is
- * a position. Under RB_KEY_OF_A it is the row of a that moves. */
+/* A run of `count` pairs in which `b` increments, or `a` under RB_KEY_OF_A. Under RB_KEEP, `b` is a
+ * position in the hash index and not a row number. */
 typedef struct {
     int32_t a, b, count;
 } rb_segment;

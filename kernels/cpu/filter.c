@@ -85,7 +85,7 @@ rb_status rb_cpu_sift(rb_device *device, const rb_filter *filter, rb_span places
     return RB_OK;
 }
 
-/* The value that `rank` others precede when the largest comes first. Reorders the values. */
+/* Quickselect: the value at index `rank` in descending order. Reorders the values. */
 static float select_value(float *values, int64_t count, int64_t rank) {
     for (int64_t low = 0, high = count - 1; low < high;) {
         float pivot = values[low + (high - low) / 2];

@@ -17,7 +17,7 @@ void rb_cpu_end_idle_threads(void) {
 }
 
 void rb_cpu_use_blas_threads(int threads) {
-    /* The OpenMP build waits for good unless this thread's teams are just as large as it expects.
+    /* OpenBLAS's OpenMP build deadlocks if it gets fewer threads than it asks for.
      */
     threads = omp_get_max_active_levels() > 0 ? (int)rb_min(threads, omp_get_thread_limit()) : 1;
     omp_set_dynamic(false);

@@ -2,7 +2,7 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/evaluator.h"
 
-/* Each row's bucket, and then the size of the largest. */
+/* The sort space holds each row's bucket, and then the size of the largest bucket. */
 static int64_t sort_bytes(int64_t rows) {
     return (rows + 1) * (int64_t)sizeof(int32_t);
 }
@@ -16,7 +16,7 @@ static rb_status load(rb_device *device, const rb_rule *rule) {
     return RB_OK;
 }
 
-/* For no more rows than the batch has lanes. */
+/* Hashes the keys of `rows`, which must fit the batch's lanes. */
 static void find_buckets(rb_evaluator *evaluator, rb_batch *batch, rb_span rows, int32_t *buckets) {
     const rb_join *join = evaluator->join;
     int key = join->rule->keys[batch->program == RB_KEY_OF_B];
@@ -87,7 +87,7 @@ typedef struct {
     rb_number *places[RB_MOST_LANES]; /* of the records in the list */
     int32_t b_rows[RB_MOST_LANES];    /* of those records */
     int32_t buckets[RB_MOST_LANES];   /* of the rows in hand */
-    int64_t row, number; /* of the latest pair that was kept, and the next one's in the list */
+    int64_t row, number; /* the row of the last kept pair; the next pair's list index */
 } walker;
 
 RB_INLINE void fill_records_as(rb_type lane_type, const walker *self, rb_number *const *records) {
@@ -158,7 +158,7 @@ static bool is_wanted(const purpose *to, int64_t row) {
     return to->counts || to->starts[row] < to->starts[row + 1];
 }
 
-/* Buckets are visited in no order, and the batch is not evaluated until it is full. */
+/* Buckets are read in random order, and a prefetch has time to finish while the batch fills. */
 static void prefetch(rb_view b_columns, rb_span positions) {
     int64_t size = rb_type_size(b_columns.type);
     for (int64_t b_column = 0; b_column < b_columns.rows; b_column++)

@@ -2,7 +2,7 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/survivor.h"
 
-/* Survivors go side by side, so that one's additions need not wait for each other. */
+/* This many survivors are summed in one loop, to hide the latency of the additions. */
 enum { SIDE_BY_SIDE = 8 };
 
 RB_INLINE void refine_some(const rb_filter *filter, bool sums_differences, int64_t row,

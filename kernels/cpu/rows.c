@@ -20,7 +20,7 @@ rb_status rb_cpu_find_row_stats(rb_device *device, const rb_stats_pass *pass) {
     return RB_OK;
 }
 
-/* Rows go side by side, so that one's additions need not wait for each other. */
+/* This many rows are summed in one loop, to hide the latency of the additions. */
 enum { SIDE_BY_SIDE = 16 };
 
 RB_VECTORISED static void add_squares_of(rb_view rows, rb_row_stats *stats, bool first) {

@@ -15,7 +15,7 @@ RB_VECTORISED bool rb_cpu_any_key_reaches(rb_view values, int64_t line, rb_span 
     return reaches;
 }
 
-/* Puts `entry` into the hole at `at`, or below it. */
+/* Sift-down: puts `entry` into the heap at `at`, or below it. */
 static void sink(rb_neighbour *heap, int64_t count, int64_t at, rb_neighbour entry) {
     for (int64_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && rb_is_nearer(heap[child], heap[child + 1]);

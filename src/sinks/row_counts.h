@@ -1,5 +1,5 @@
-/* How many pairs each of some rows has selected, counted on the device. All calls but the first
- * come with the work started. */
+/* How many pairs each of some rows has selected, counted on the device. Call clear, add and fetch
+ * between rb_start_work() and rb_finish_work(). */
 #pragma once
 
 #include "engine/pipeline.h"

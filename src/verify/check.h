@@ -11,8 +11,8 @@
 typedef long double rb_wide;
 
 typedef struct {
-    double worst_error; /* over the size of what was summed */
-    double worst_share; /* of the error that is allowed */
+    double worst_error; /* relative to the sum of the terms' magnitudes */
+    double worst_share; /* the worst error, as a fraction of its bound */
 } rb_verdict;
 
 struct rb_check {
@@ -20,11 +20,11 @@ struct rb_check {
     const rb_job *job;
     const rb_store *store;
     const rb_result *result;
-    const rb_row_sample *sample; /* this rank's, of a total */
+    const rb_row_sample *sample; /* for --count: the counts of this rank's sampled rows */
     const rb_resources *resources;
     uint64_t key; /* of this run's random numbers */
     rb_verdict verdict;
-    bool has_no_values; /* the check sets it if the result holds none to be off */
+    bool has_no_values; /* set by the check if the result has no rounded values */
 };
 
 /* Close it with rb_check_close(). It is absent if the result has no such dataset. */

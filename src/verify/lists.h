@@ -1,5 +1,6 @@
-/* The check of a sink that lists or counts what is selected. A few rows are recomputed: what is
- * listed for them must be right, and what is not must be no nearer than rounding can explain. */
+/* The check of a sink that lists or counts what is selected. A few rows are recomputed: their
+ * listed values must be right, and a pair may be missing only if rounding could put it beyond the
+ * limit. */
 #pragma once
 
 #include "verify/check.h"

@@ -5,7 +5,8 @@
 #include "job/result.h"
 #include "mpi/placement.h"
 
-/* What a check may take for each row of a side, each column of the depth, and each cell. */
+/* The bytes that a check may use for each row of A or B that it holds, for each summed column, and
+ * for each entry of a block. */
 enum { RB_BYTES_PER_SIDE_ROW = 512, RB_BYTES_PER_DEPTH = 208, RB_BYTES_PER_CELL = 16 };
 
 typedef struct {
@@ -36,6 +37,7 @@ rb_walk rb_reading_bands(const rb_reading *self, rb_operand operand, rb_span row
 rb_status rb_reading_read(const rb_reading *self, rb_operand operand, rb_block block,
                           double *buffer);
 
-/* Lines of a result whose every entry is recomputed. One falls at random in each part of `span`. */
+/* Lines are the sampled rows or columns of a result, whose every entry is recomputed. One is drawn
+ * at random from each of RB_LINES equal parts of `span`. */
 enum { RB_LINES = RB_SAMPLED_ROWS };
 void rb_choose_lines(rb_span span, uint64_t key, int64_t *lines);

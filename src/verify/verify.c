@@ -11,9 +11,9 @@ rb_status rb_check_result(rb_check *check) {
     /* A new key for each run, so that no fault can hide from every run in the same place. */
     check->key = rb_random((uint64_t)time(NULL), (uint64_t)(rb_now() * 1e9));
     rb_world_broadcast(check->world, &check->key, sizeof check->key, 0);
-    bool is_sink_s = job->sink->verify && job->operation->recompute;
+    bool sink_checks = job->sink->verify && job->operation->recompute;
     return rb_world_agree(check->world,
-                          (is_sink_s ? job->sink->verify : job->operation->verify)(check));
+                          (sink_checks ? job->sink->verify : job->operation->verify)(check));
 }
 
 rb_status rb_verify(rb_check *check) {

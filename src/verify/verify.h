@@ -6,7 +6,7 @@
 
 #include "verify/check.h"
 
-/* Collective. The check comes with all that precedes its key. Gives RB_ERROR_VERIFY, and names a
+/* Collective. The caller sets the fields before `key`. Gives RB_ERROR_VERIFY, and names a
  * wrong entry or row. */
 rb_status rb_check_result(rb_check *check);
 

@@ -143,7 +143,7 @@ static rb_status compare_in_order(rb_context *ctx, axis a, axis b, bool recodes,
     return RB_OK;
 }
 
-/* Fails if the lists differ and yet have something in common. Only then does it take memory. */
+/* Fails if the lists differ but share a name or a locus. Equal lists need no hash table. */
 static rb_status judge(rb_context *ctx, axis a, axis b, comparison found) {
     if (found.other_id < 0 && found.other_site < 0) return RB_OK;
     rb_span all = {0, a.names->count};
@@ -160,7 +160,7 @@ static rb_status judge(rb_context *ctx, axis a, axis b, comparison found) {
             found.other_site < 0 || (found.other_id >= 0 && found.other_id < found.other_site);
         return fail_at(ctx, a, b, is_id_first ? found.other_id : found.other_site);
     }
-    /* Two arrays give the same sites IDs of their own. */
+    /* Two genotyping arrays may have different IDs for the same sites. */
     if (found.other_site < 0 && found.shares_locus) return RB_OK;
     rb_note(ctx,
             "%s and %s have no name in common where they meet, so they are matched by position",
@@ -255,7 +255,7 @@ rb_status rb_align_rows(const rb_job *job, rb_operand matrix, rb_operand vector)
     return job->by_position ? RB_OK : align(job->ctx, rows_of(matrix), columns_of(vector), NULL);
 }
 
-/* Unlike an axis elsewhere, samples with no name in common are other samples. */
+/* Sample names must be equal. Unlike in align(), lists with no name in common are refused too. */
 static rb_status demand_equal(rb_context *ctx, axis before, axis own, const char *kind) {
     for (int64_t at = 0; can_differ(before, own) && at < own.names->count; at++) {
         rb_variant earlier, later;

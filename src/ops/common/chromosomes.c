@@ -115,7 +115,7 @@ static bool is_listed(const char *list, const char *name, int autosomes) {
     }
 }
 
-/* A slip in --not-chr would otherwise keep a chromosome without a word. */
+/* Warns of items that match no chromosome, since a typo in --not-chr would silently keep one. */
 static void warn_of_strays(rb_context *ctx, const char *option, const char *list, rb_strings names,
                            int autosomes) {
     for (word item = item_at(list);; item = item_at(item.start + item.length + 1)) {

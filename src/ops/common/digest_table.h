@@ -1,4 +1,4 @@
-/* Remembers who had each of many 64-bit digests, in 16 bytes for each. */
+/* A hash table from 64-bit digests to the first owner that claimed each, at 16 bytes an entry. */
 #pragma once
 
 #include "base/memory.h"

@@ -26,6 +26,6 @@ rb_status rb_find_excess(rb_job *job, rb_input input, const rb_bounds *bounds, r
 /* Collective. From now on the input's values are changed as they are read. */
 rb_status rb_job_derive(rb_job *job, rb_input input, rb_derivation derivation);
 
-/* For an operation that subtracts. A double rounds integers from 2^53 on by little, but subtraction
- * can leave nothing else, so a job that has such integers is made exact. */
+/* For an operation that subtracts. A double rounds integers from 2^53 on, and cancellation can
+ * leave only that error, so a job that has such integers subtracts them exactly. */
 rb_status rb_inspect_integers(rb_job *job, bool subtracts_means);

@@ -1,4 +1,4 @@
-/* What every operation is asked. */
+/* The options that all operations share. */
 #pragma once
 
 #include "job/job.h"

@@ -1,4 +1,4 @@
-/* When two entries of lists of names are the same thing. A plain name is a variant that has only an
+/* Decides whether two names or variants are the same. A plain name is a variant that has only an
  * ID. Whatever one side does not know, such as the ID "." or the allele 0, fits anything. */
 #pragma once
 

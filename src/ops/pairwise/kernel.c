@@ -3,7 +3,8 @@
 
 #include "kernels/method.h"
 
-/* A sink that stores no pairs is chosen to save memory, and larger tiles would gain it little. */
+/* Users choose a sink that stores no pairs to save memory, and larger tiles gain it little. So the
+ * planner is charged for a workspace above this size. */
 #define DENSE_WORKSPACE_BYTES (768 * RB_MIB)
 
 static rb_tile_cost charged_for_memory(const rb_kernel_params *params, rb_tile_cost cost) {

@@ -11,7 +11,8 @@ typedef struct {
     rb_wide sum, second, third;
 } rb_plain_sums;
 
-/* One column of two rows. Under RB_CENTRED or RB_AS_SHARES they are centred or shares already. */
+/* One column of two rows. Under RB_CENTRED or RB_AS_SHARES the rows are already centred, or scaled
+ * to sum to 1. */
 typedef struct {
     rb_wide a, b;
     int64_t col; /* counts from 0, at least among the first two */

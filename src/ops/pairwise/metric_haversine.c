@@ -4,7 +4,7 @@
 #include "ops/common/inspection.h"
 #include "ops/pairwise/kernel.h"
 
-/* The latitudes wait in the sums for the longitudes. */
+/* Column 0 only stores the two latitudes in `sums`. Column 1 computes the haversine. */
 static void add(rb_plain_sums *sums, const rb_plain_term *term) {
     if (term->col == 0) {
         *sums = (rb_plain_sums){term->a, term->b};

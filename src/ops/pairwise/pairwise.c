@@ -122,7 +122,7 @@ static rb_status choose_sink(const rb_pairwise_options *options, rb_job *job, rb
                          "cosine, correlation and dot; leave it out");
 }
 
-/* What follows from the operands' shapes and types. */
+/* Sets the kernel's parameters that depend on the operands' shapes and types. */
 static void settle_kernel(const rb_pairwise_options *options, rb_job *job) {
     rb_kernel_params *params = &job->params;
     params->selection.top = rb_min(params->selection.places, job->n);

@@ -5,8 +5,7 @@
 
 /* All zeros before the first part of a row. */
 typedef struct {
-    rb_wide
-        offsets; /* the sum of each entry less the first, so that a large mean does not cancel */
+    rb_wide offsets; /* the sum of (entry - first), so that a large mean does not cancel */
     double first, largest;
     bool has_nan, has_infinity, has_negative, varies;
 } rb_plain_row;
@@ -22,7 +21,7 @@ typedef struct {
 void rb_plain_add(const rb_job *job, rb_plain_sums *sums, rb_plain_part x, rb_plain_part y,
                   int64_t count);
 
-/* What the rows alone tell. */
+/* Whether the distance is a number, NaN or unconstrained, judging by the rows' summaries. */
 rb_plain_kind rb_plain_kind_of(const rb_job *job, const rb_plain_row *x, const rb_plain_row *y);
 
 rb_plain_value rb_plain_finish(const rb_job *job, rb_plain_sums sums, const rb_plain_row *x,

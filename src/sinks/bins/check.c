@@ -13,8 +13,8 @@ typedef struct {
     rb_recomputing recomputing;
     const rb_bins *bins;
     double *edges;
-    /* For each line and bin: the values that surely lie in it, and by how many those that may lie
-     * in it exceed those of the bin before. */
+    /* For each sampled row and bin: the count of values that surely lie in the bin, and the count
+     * that may lie in it, stored as the difference from the previous bin. */
     int64_t *surely_in, *more_perhaps_in;
 } bin_check;
 
@@ -22,7 +22,7 @@ void rb_choose_rows_apart(const rb_job *job, int64_t *rows) {
     rb_choose_lines((rb_span){0, job->m}, (uint64_t)job->m, rows);
 }
 
-/* -1 below the first bin, and their count above the last. */
+/* A value's bin: -1 below the first, and the number of bins above the last. */
 static int place_of(const bin_check *self, rb_wide value) {
     int count = self->bins->count;
     if (value < self->edges[0]) return -1;

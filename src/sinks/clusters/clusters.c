@@ -80,7 +80,8 @@ static bool all_have_root(int64_t *forest, rb_span rows, int64_t root) {
     return true;
 }
 
-/* A block within one tree can link nothing new. So many equal rows cost less than distinct ones. */
+/* Skips a block whose rows and columns are all in one cluster already, which makes duplicates
+ * cheap. */
 static rb_status needs(rb_pipeline *pipeline, rb_block block, bool *is_needed) {
     const linker *self = pipeline->sink_state;
     int64_t *forest = self->forest.words;
@@ -137,7 +138,7 @@ static rb_status judge_pair(rb_recomputing *rows, int line, int64_t col, rb_plai
                         row, col, want.value);
 }
 
-/* Most rows may be alone, so every other line moves on to a row that is not. */
+/* Most clusters may be single rows, so every second sample moves on to a row in a larger one. */
 static void choose_lines(const rb_check *check, const double *labels, int64_t *lines) {
     const rb_job *job = check->job;
     rb_choose_lines(job->rows, rb_random(check->key, check->world->rank), lines);

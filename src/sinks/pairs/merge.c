@@ -1,5 +1,5 @@
-/* Each saved list is sorted. One that has its rows to itself is copied to its place, and others are
- * merged first. */
+/* Each saved list is sorted. A list that shares no rows with another is copied straight to the
+ * output. Lists that share rows are merged first. */
 #include "sinks/pairs/merge.h"
 
 #include "base/context.h"
@@ -23,7 +23,8 @@ static rb_status write_rows(const copier *self, int dataset, rb_span rows, const
     return rb_merge_write(self->merge, dataset, (rb_block){rows, cols}, from);
 }
 
-/* Takes the records apart into the buffer's first half. A diagonal goes where they were. */
+/* Splits records into pairs and values, in the buffer's first half. Diagonal values are compacted
+ * in place, at the start of `records`. */
 static rb_status write_records(copier *self, char *records, int64_t count) {
     int64_t size = rb_record_bytes(self->job), value_bytes = size - RB_PAIR_BYTES, pair[2];
     bool has_diagonal = self->job->domain == RB_FROM_DIAGONAL;

@@ -69,7 +69,7 @@ static rb_contents records_of(const rb_job *job, int64_t count) {
     return (rb_contents){{{0, count}, {0, rb_wide_record_bytes(job) / 8}}};
 }
 
-/* Turns the counts into the number of each row's first pair, and after the last row, of all. */
+/* Counts each row's pairs and takes the exclusive prefix sum, whose last entry is the total. */
 static rb_status number_pairs(rb_device *device, rb_row_counts counts,
                               const rb_candidates *candidates) {
     rb_span rows = candidates->block.rows;

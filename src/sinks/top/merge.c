@@ -20,7 +20,7 @@ static void take_buffers(merger *self, int64_t rows, rb_arena *arena) {
     self->distances = rb_arena_take(arena, places * 8);
 }
 
-/* From the far end, so that it can be done in place. */
+/* Merges a saved list into a row's list, farthest neighbour first so that it works in place. */
 static void merge_row(const merger *self, int64_t row, int64_t first) {
     const rb_top *top = &self->top;
     rb_type type = self->merge->result->datasets[RB_DISTANCES].type;
