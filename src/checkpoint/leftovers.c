@@ -1,7 +1,6 @@
 #include "checkpoint/leftovers.h"
 
 #include "base/context.h"
-#include "job/signature.h"
 #include "job/sink.h"
 
 #include <sys/stat.h>

@@ -5,8 +5,6 @@
 #include "io/formats/hdf5/result_file.h"
 #include "io/formats/table.h"
 
-#include <stdlib.h>
-
 static rb_export_options asked;
 static int choice;
 static bool has_format;

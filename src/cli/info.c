@@ -1,11 +1,9 @@
 #include "cli/command.h"
 
-#include "base/memory.h"
 #include "io/formats/table.h"
 #include "io/operand.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { CORNER_ROWS = 6, CORNER_COLS = 6 };
 

@@ -1,7 +1,5 @@
 #include "cli/options.h"
 
-#include "base/text.h"
-
 #include <stdio.h>
 #include <string.h>
 

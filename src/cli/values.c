@@ -1,7 +1,6 @@
 /* The kinds of value that options take. */
 #include "cli/options.h"
 
-#include "base/text.h"
 #include "io/text/lines.h"
 #include "kernels/tile.h"
 #include "mpi/binding.h"

@@ -5,8 +5,6 @@
 #include "io/stamp.h"
 #include "job/signature.h"
 
-#include <stdlib.h>
-
 /* Two small files can be written within one tick of the clock, so their times prove nothing. */
 #define HEAD_BYTES (64 * RB_KIB)
 

@@ -7,8 +7,6 @@
 
 #include "base/memory.h"
 
-#include <stdlib.h>
-
 /* Copies those keys of an entry that one side supplies, and returns their count. */
 static int own_keys(const rb_rule *rule, const rb_node *lookup, int64_t entry, int of_b,
                     int64_t *keys) {

@@ -8,8 +8,6 @@
 
 #include "base/memory.h"
 
-#include <stdlib.h>
-
 /* What is known of a node's value in every pair that is kept. */
 typedef enum { UNKNOWN, HOLDS, FAILS } truth;
 

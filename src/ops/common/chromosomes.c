@@ -2,7 +2,6 @@
 
 #include "base/context.h"
 #include "base/digest.h"
-#include "base/span.h"
 
 #include <ctype.h>
 #include <stdlib.h>

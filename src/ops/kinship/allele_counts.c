@@ -6,7 +6,6 @@
 #include "base/packed.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define PIECE_BYTES (512 * RB_KIB) /* fits a core's cache */
 

@@ -6,8 +6,6 @@
 #include "base/random.h"
 #include "verify/list_file.h"
 
-#include <stdlib.h>
-
 typedef struct {
     double value, size, calls;
 } pair_sums;

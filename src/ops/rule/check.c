@@ -8,8 +8,6 @@
 #include "sinks/pairs/merge.h"
 #include "verify/list_file.h"
 
-#include <stdlib.h>
-
 typedef struct {
     const rb_job *job;
     int threads;

@@ -5,8 +5,6 @@
 #include "base/memory.h"
 #include "verify/check.h"
 
-#include <stdlib.h>
-
 _Static_assert((int)RB_ROWS_APART == RB_LINES, "each row apart is a line of the check");
 
 typedef struct {

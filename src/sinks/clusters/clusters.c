@@ -8,8 +8,6 @@
 #include "sinks/running.h"
 #include "verify/check.h"
 
-#include <stdlib.h>
-
 typedef struct {
     rb_running forest;
     int64_t *flag; /* on the device */

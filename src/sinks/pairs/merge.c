@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "io/store/runs.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 typedef struct {

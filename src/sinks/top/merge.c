@@ -3,8 +3,6 @@
 #include "base/context.h"
 #include "base/memory.h"
 
-#include <stdlib.h>
-
 typedef struct {
     rb_merge *merge;
     rb_top top;       /* of a band of rows */
