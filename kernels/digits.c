@@ -60,8 +60,7 @@ static int coarsest_exponent(weight_range range, int64_t total_depth, double uni
     return (int)rb_max(range.exact_exponent, ilogb(fmin(promised, typical)));
 }
 
-/* Whether the magnitudes are finite, and far enough inside a double's range for their units to fit.
- */
+/* Whether the magnitudes are finite, and their units stay inside a double's range. */
 static bool is_ordinary(double smallest, double largest) {
     return smallest > 0x1p-500 && largest < 0x1p500;
 }

@@ -12,8 +12,7 @@ static rb_type rough_type(const rb_kernel_params *params, const rb_search_table 
 }
 
 /* The capacity of a row's list of survivors: as many as are cheaper to recompute than the whole
- * row. It is smaller under --top, where long lists are rare, and for a sink that stores no pairs.
- */
+ * row. It is smaller under --top, where long lists are rare, and for sinks that store no pairs. */
 static int64_t line_length(const rb_kernel_params *params, const rb_search_table *table,
                            int64_t cols) {
     int64_t top = params->selection.top > 0 ? params->selection.top + 1 : 0;

@@ -111,12 +111,12 @@ static char *quote_arguments(int count, char *const *arguments, const char *opti
 static rb_status dispatch(const rb_world *world, int count, char **arguments) {
     RB_SCOPED_MEMORY char *command_line = quote_arguments(count, arguments, NULL);
     RB_SCOPED_MEMORY char *resuming_line = quote_arguments(count, arguments, "--resume");
-    RB_SCOPED_MEMORY char **operands = calloc(count, sizeof *operands);
+    RB_SCOPED_MEMORY char **operands = rb_zeros(rb_process, count, sizeof *operands);
     rb_call call = {world, command_line ? command_line : "rowblock",
                     resuming_line ? resuming_line : "rowblock", operands};
     const rb_command *command = NULL;
     question asked = find_question(count, arguments, &command);
-    rb_status status = operands ? RB_OK : rb_fail(rb_process, "out of host memory");
+    rb_status status = operands ? RB_OK : RB_ERROR;
     if (status == RB_OK && !asked) status = parse(&call, count, arguments, &command);
     RB_TRY(rb_world_agree(world, status));
     RB_TRY(rb_check_same_call(world, arguments + 1, count - 1,

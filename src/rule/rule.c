@@ -144,8 +144,8 @@ rb_status rb_rule_compile(rb_context *ctx, const rb_rule_source *source, rb_rule
         .emitted = malloc(RB_MOST_EMITTED * sizeof *rule->emitted),
         .b_column_numbers = malloc(nodes * sizeof *rule->b_column_numbers),
     };
-    RB_SCOPED_MEMORY rb_span *places = malloc(nodes * sizeof *places);
-    RB_SCOPED_MEMORY rb_definition *definitions = malloc(terms * sizeof *definitions);
+    RB_SCOPED_MEMORY rb_span *places = rb_zeros(ctx, nodes, sizeof *places);
+    RB_SCOPED_MEMORY rb_definition *definitions = rb_zeros(ctx, terms, sizeof *definitions);
     rb_compiler self = {.rule = rule, .places = places, .definitions = definitions};
     if (!rule->nodes || !rule->tables || !rule->emitted || !rule->b_column_numbers || !places ||
         !definitions)

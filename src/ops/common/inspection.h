@@ -1,5 +1,4 @@
-/* Passes over an operand on the host, before the job has a plan. See `inspect` in job/operation.h.
- */
+/* Passes over an operand on the host, before the plan. See `inspect` in job/operation.h. */
 #pragma once
 
 #include "io/derived_source.h"

@@ -184,7 +184,7 @@ static rb_status open_cohort(const rb_kinship_options *options, rb_job *job,
                        "--dry-run for the rest",
                        rb_count_text(variants - 1, "variant").text,
                        rb_bytes_text(job->host_bytes).text);
-    *counts = calloc(variants, sizeof **counts);
+    *counts = rb_zeros(job->ctx, variants, sizeof **counts);
     cohort->used = calloc(variants, sizeof *cohort->used);
     cohort->means = calloc(variants, sizeof *cohort->means);
     if (!*counts || !cohort->used || !cohort->means)

@@ -112,8 +112,7 @@ static rb_status sum_own_part(checker *self, rb_input input) {
     return RB_OK;
 }
 
-/* Collective. A first pass over one side: which rows are finite and, under --center, their means.
- */
+/* Collective. Finds which rows of one side are finite and, under --center, their means. */
 static rb_status summarise_rows(checker *self, rb_input input) {
     const rb_side *side = &self->region.sides[input];
     int64_t rows = side->span.count, k = rb_max(self->region.job->k, 1);

@@ -57,7 +57,7 @@ int64_t rb_partition_library_bytes(const rb_plan *plan) {
 /* Takes records in any order, and passes them to `runs` in sorted batches. */
 typedef struct {
     rb_pipeline *pipeline;
-    partition *buffers;
+    const partition *owner;
     rb_runs *runs;
     int64_t waiting;
 } sorter;
@@ -70,8 +70,8 @@ static int by_group_and_number(const void *one, const void *other) {
 
 static rb_status flush(sorter *self) {
     if (self->waiting == 0) return RB_OK;
-    qsort(self->buffers->unsorted, self->waiting, self->runs->file.item_bytes, by_group_and_number);
-    RB_TRY(rb_runs_add(self->runs, self->buffers->unsorted, self->waiting));
+    qsort(self->owner->unsorted, self->waiting, self->runs->file.item_bytes, by_group_and_number);
+    RB_TRY(rb_runs_add(self->runs, self->owner->unsorted, self->waiting));
     self->waiting = 0;
     RB_TRY(rb_runs_compact(self->runs));
     return rb_check_cancelled(self->pipeline);
@@ -81,7 +81,7 @@ static rb_status flush(sorter *self) {
 static rb_status add(sorter *self, rb_partner head, void **row) {
     int64_t size = self->runs->file.item_bytes;
     if (self->waiting == self->pipeline->plan->tile.cols) RB_TRY(flush(self));
-    rb_partner *record = memset(self->buffers->unsorted + self->waiting++ * size, 0, size);
+    rb_partner *record = memset(self->owner->unsorted + self->waiting++ * size, 0, size);
     *record = head;
     *row = record + 1;
     return RB_OK;
@@ -111,8 +111,8 @@ static void store_row(void *to, rb_type type, const double *entries, int64_t cou
 static rb_status add_by_key(sorter *self, rb_input input, rb_rule_row row, int64_t round) {
     const rb_job *job = self->pipeline->job;
     rb_rule_evaluate(rb_rule_of(job), input == RB_A ? RB_KEY_OF_A : RB_KEY_OF_B,
-                     (rb_rule_row[]){row, row}, self->buffers->values);
-    int64_t key = self->buffers->values[rb_rule_of(job)->keys[input]].whole;
+                     (rb_rule_row[]){row, row}, self->owner->values);
+    int64_t key = self->owner->values[rb_rule_of(job)->keys[input]].whole;
     void *place;
     RB_TRY(add(self, (rb_partner){key, input == RB_A ? ~round : row.number}, &place));
     if (input == RB_B)
@@ -126,7 +126,7 @@ static rb_status add_rows(sorter *self, rb_input input, rb_span rows, int64_t ro
     int64_t width = rb_job_width(plan->job, input), chunk = rb_operand_chunk(operand).rows;
     int64_t height = incoming_bytes(plan) / (int64_t)sizeof(double) / rb_max(width, 1);
     if (height > chunk) height = rb_round_down(height, chunk);
-    double *entries = (double *)self->buffers->incoming;
+    double *entries = (double *)self->owner->incoming;
     for (int64_t first = rb_round_down(rows.first, height); first < rb_end(rows); first += height) {
         rb_block band = {rb_overlap((rb_span){first, height}, rows), {0, width}};
         RB_TRY(rb_operand_read_doubles(operand, band,

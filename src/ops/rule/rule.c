@@ -43,7 +43,7 @@ static rb_status digest_rule(rb_context *ctx, const char *path, rb_text *digest)
 
 static rb_status compile_file(rb_context *ctx, rb_rule_source source, const char *encoding,
                               rb_rule *rule) {
-    RB_SCOPED_MEMORY char *text = calloc(RB_MOST_RULE_BYTES + 1, 1);
+    RB_SCOPED_MEMORY char *text = rb_zeros(ctx, RB_MOST_RULE_BYTES + 1, 1);
     if (!text) return rb_fail(ctx, "out of host memory for %s", source.name);
     source.text = text;
     RB_SCOPED(rb_lines_close) rb_lines lines;
