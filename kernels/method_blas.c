@@ -13,7 +13,8 @@ static blas_buffers take_buffers(const rb_kernel_params *params, rb_extent exten
         .converts_a = params->a_type != params->result_type || params->centred || weighted,
         .converts_b = params->b_type != params->result_type || params->centred,
     };
-    /* An eighth of the depth in doubles takes no more room than all of it in bytes. */
+    /* Convert an eighth of the columns at a time: as doubles they take the room of the whole panel
+     * in bytes. */
     if (buffers.converts_a || buffers.converts_b)
         buffers.depth =
             rb_clamp(rb_round_up(extent.depth / 8, 64), rb_min(extent.depth, 1024), extent.depth);
@@ -74,9 +75,7 @@ static rb_status multiply(const rb_kernel_params *params, rb_device *device, con
 
 rb_status rb_weights_send(rb_device *device, const rb_weights *weights, int64_t depth) {
     if (!weights->vector) return RB_OK;
-    return device->backend->copy(device, RB_STREAM_COMPUTE,
-                                 rb_view_dense(weights->on_device, RB_F64, 1, depth),
-                                 rb_view_dense((void *)weights->vector, RB_F64, 1, depth));
+    return rb_copy_array(device, weights->on_device, weights->vector, RB_F64, depth);
 }
 
 rb_status rb_blas_run(const rb_kernel_params *params, rb_device *device, rb_tile tile,

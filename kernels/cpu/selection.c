@@ -15,7 +15,7 @@ RB_VECTORISED bool rb_cpu_any_key_reaches(rb_view values, int64_t line, rb_span 
     return reaches;
 }
 
-/* Puts `entry` into the hole at `at`, or below it. */
+/* Sift-down: puts `entry` into the heap at `at`, or below it. */
 static void sink(rb_neighbour *heap, int64_t count, int64_t at, rb_neighbour entry) {
     for (int64_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && rb_is_nearer(heap[child], heap[child + 1]);
@@ -54,8 +54,8 @@ rb_status rb_cpu_clear_top(rb_device *device, const rb_top *top) {
 
 static void add_line(const rb_top *top, const rb_candidates *candidates, int64_t line) {
     int64_t row = candidates->block.rows.first + rb_candidate_row(candidates, line);
-    int64_t count = rb_candidate_count(candidates, line),
-            stretches = rb_ceil_div(count, RB_CPU_STRETCH);
+    int64_t count = rb_candidate_count(candidates, line);
+    int64_t stretches = rb_ceil_div(count, RB_CPU_STRETCH);
     const rb_neighbour *bound = &top->bounds[row - top->rows.first];
     for (int64_t turn = 0, step = rb_scattering_step(stretches); turn < stretches; turn++) {
         int64_t first = turn * step % stretches * RB_CPU_STRETCH;

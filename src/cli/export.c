@@ -1,12 +1,9 @@
 #include "cli/command.h"
 
 #include "base/text.h"
-#include "cli/past_command.h"
 #include "io/export/table.h"
 #include "io/formats/hdf5/result_file.h"
 #include "io/formats/table.h"
-
-#include <stdlib.h>
 
 static rb_export_options asked;
 static int choice;
@@ -52,11 +49,10 @@ static rb_status learn_origin(const rb_address *address) {
     const rb_format *format;
     RB_TRY(rb_recognise(rb_process, address->path, NULL, &format));
     if (format != &rb_format_hdf5) return RB_OK;
-    char *command_line;
+    RB_SCOPED_MEMORY char *command_line = NULL;
     RB_TRY(rb_result_file_command(rb_process, address->path, &command_line));
     asked.may_be_list = !address->dataset && rb_line_may_list(command_line);
     asked.has_one_operand = rb_had_one_operand(command_line);
-    free(command_line);
     return RB_OK;
 }
 
@@ -71,10 +67,8 @@ static rb_status run(const rb_call *call) {
     RB_TRY(rb_check_output_named());
     RB_TRY(choose_format(rb_run_asked.output));
     asked.operand = call->operands[0];
-    rb_output output = rb_converted_output(call);
-    rb_status status = RB_ON_FIRST_RANK(call->world, export_operand(&output));
-    rb_output_close(&output);
-    return status;
+    RB_SCOPED(rb_output_close) rb_output output = rb_converted_output(call);
+    return RB_ON_FIRST_RANK(call->world, export_operand(&output));
 }
 
 const rb_command rb_command_export = {

@@ -1,6 +1,7 @@
 /* Parses a rule's statements, and lists the nodes that each of its programs evaluates. */
 #include "rule/rule.h"
 
+#include "base/memory.h"
 #include "rule/compiler.h"
 
 #include <stdlib.h>
@@ -27,8 +28,7 @@ static rb_status parse_table(rb_compiler *self, int64_t start) {
     return rb_parse_table(self, start);
 }
 
-static rb_status parse_let(rb_compiler *self, int64_t start) {
-    (void)start;
+static rb_status parse_let(rb_compiler *self) {
     rb_definition *definition;
     RB_TRY(parse_new_name(self, &definition));
     RB_TRY(rb_lexer_expect(&self->lexer, "="));
@@ -37,8 +37,7 @@ static rb_status parse_let(rb_compiler *self, int64_t start) {
     return RB_OK;
 }
 
-static rb_status parse_keep(rb_compiler *self, int64_t start) {
-    (void)start;
+static rb_status parse_keep(rb_compiler *self) {
     rb_rule *rule = self->rule;
     int condition = 0;
     RB_TRY(rb_parse_condition(self, &condition));
@@ -64,8 +63,7 @@ static rb_status parse_emitted(rb_compiler *self) {
                              "a comma or the end of the line after a range of columns");
 }
 
-static rb_status parse_emit(rb_compiler *self, int64_t start) {
-    (void)start;
+static rb_status parse_emit(rb_compiler *self) {
     for (;;) {
         RB_TRY(parse_emitted(self));
         if (!rb_lexer_at(&self->lexer, ",")) return RB_OK;
@@ -74,20 +72,17 @@ static rb_status parse_emit(rb_compiler *self, int64_t start) {
 }
 
 static rb_status parse_statement(rb_compiler *self) {
-    static const struct {
-        const char *word;
-        rb_status (*parse)(rb_compiler *self, int64_t start);
-    } statements[] = {
-        {"table", parse_table}, {"let", parse_let}, {"keep", parse_keep}, {"emit", parse_emit}};
     rb_lexer *lexer = &self->lexer;
     int64_t start = lexer->token.place.first;
-    for (int at = 0; at < RB_COUNT(statements); at++) {
-        if (!rb_lexer_at(lexer, statements[at].word)) continue;
-        RB_TRY(rb_count_term(self));
-        RB_TRY(rb_lexer_advance(lexer));
-        return statements[at].parse(self, start);
-    }
-    return rb_fail_expecting(lexer, "table, let, keep or emit");
+    bool is_table = rb_lexer_at(lexer, "table"), is_let = rb_lexer_at(lexer, "let");
+    bool is_keep = rb_lexer_at(lexer, "keep"), is_emit = rb_lexer_at(lexer, "emit");
+    if (!is_table && !is_let && !is_keep && !is_emit)
+        return rb_fail_expecting(lexer, "table, let, keep or emit");
+    RB_TRY(rb_count_term(self));
+    RB_TRY(rb_lexer_advance(lexer));
+    if (is_table) return parse_table(self, start);
+    if (is_let) return parse_let(self);
+    return is_keep ? parse_keep(self) : parse_emit(self);
 }
 
 static rb_status parse_lines(rb_compiler *self) {
@@ -99,7 +94,7 @@ static rb_status parse_lines(rb_compiler *self) {
             continue;
         }
         if (is_expression && !is_empty) return rb_fail_expecting(lexer, "no second line");
-        RB_TRY(is_expression ? parse_keep(self, 0) : parse_statement(self));
+        RB_TRY(is_expression ? parse_keep(self) : parse_statement(self));
         if (!rb_lexer_at_line_end(lexer))
             return rb_fail_expecting(lexer, "an operator, or the end of the line");
         is_empty = false;
@@ -137,20 +132,6 @@ static rb_status add_program(rb_context *ctx, rb_rule *rule, rb_program program,
     return RB_OK;
 }
 
-static rb_status compile(rb_context *ctx, rb_compiler *self, const rb_rule_source *source) {
-    rb_rule *rule = self->rule;
-    if (!rule->nodes || !rule->tables || !rule->emitted || !rule->b_column_numbers ||
-        !self->places || !self->definitions)
-        return rb_fail(ctx, "out of host memory for the rule");
-    RB_TRY(rb_lexer_start(ctx, &self->lexer, source));
-    RB_TRY(parse_lines(self));
-    RB_TRY(rb_find_keys(self));
-    RB_TRY(add_program(ctx, rule, RB_KEY_OF_A, &rule->keys[0], 1));
-    RB_TRY(add_program(ctx, rule, RB_KEY_OF_B, &rule->keys[1], 1));
-    RB_TRY(add_program(ctx, rule, RB_KEEP, &rule->keep, 1));
-    return add_program(ctx, rule, RB_EMIT, rule->emitted, rule->emitted_count);
-}
-
 rb_status rb_rule_compile(rb_context *ctx, const rb_rule_source *source, rb_rule *rule) {
     int64_t terms = rb_min(source->length + 1, RB_MOST_RULE_TERMS);
     int64_t columns = rb_min(source->shapes[0].cols + source->shapes[1].cols, RB_MOST_EMITTED);
@@ -163,15 +144,19 @@ rb_status rb_rule_compile(rb_context *ctx, const rb_rule_source *source, rb_rule
         .emitted = malloc(RB_MOST_EMITTED * sizeof *rule->emitted),
         .b_column_numbers = malloc(nodes * sizeof *rule->b_column_numbers),
     };
-    rb_compiler self = {
-        .rule = rule,
-        .places = malloc(nodes * sizeof *self.places),
-        .definitions = malloc(terms * sizeof *self.definitions),
-    };
-    rb_status status = compile(ctx, &self, source);
-    free(self.places);
-    free(self.definitions);
-    return status;
+    RB_SCOPED_MEMORY rb_span *places = rb_zeros(ctx, nodes, sizeof *places);
+    RB_SCOPED_MEMORY rb_definition *definitions = rb_zeros(ctx, terms, sizeof *definitions);
+    rb_compiler self = {.rule = rule, .places = places, .definitions = definitions};
+    if (!rule->nodes || !rule->tables || !rule->emitted || !rule->b_column_numbers || !places ||
+        !definitions)
+        return rb_fail(ctx, "out of host memory for the rule");
+    RB_TRY(rb_lexer_start(ctx, &self.lexer, source));
+    RB_TRY(parse_lines(&self));
+    RB_TRY(rb_find_keys(&self));
+    RB_TRY(add_program(ctx, rule, RB_KEY_OF_A, &rule->keys[0], 1));
+    RB_TRY(add_program(ctx, rule, RB_KEY_OF_B, &rule->keys[1], 1));
+    RB_TRY(add_program(ctx, rule, RB_KEEP, &rule->keep, 1));
+    return add_program(ctx, rule, RB_EMIT, rule->emitted, rule->emitted_count);
 }
 
 void rb_rule_free(rb_rule *rule) {

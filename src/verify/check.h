@@ -1,6 +1,7 @@
 /* What the checks of operations and of sinks share. */
 #pragma once
 
+#include "base/memory.h"
 #include "job/operation.h"
 #include "job/sink.h"
 #include "verify/reading.h"
@@ -10,8 +11,8 @@
 typedef long double rb_wide;
 
 typedef struct {
-    double worst_error; /* over the size of what was summed */
-    double worst_share; /* of the error that is allowed */
+    double worst_error; /* relative to the sum of the terms' magnitudes */
+    double worst_share; /* the worst error, as a fraction of its bound */
 } rb_verdict;
 
 struct rb_check {
@@ -19,19 +20,23 @@ struct rb_check {
     const rb_job *job;
     const rb_store *store;
     const rb_result *result;
-    const rb_row_sample *sample; /* this rank's, of a total */
+    const rb_row_sample *sample; /* for --count: the counts of this rank's sampled rows */
     const rb_resources *resources;
     uint64_t key; /* of this run's random numbers */
     rb_verdict verdict;
-    bool has_no_values; /* the check sets it if the result holds none to be off */
+    bool has_no_values; /* set by the check if the result has no rounded values */
 };
 
-/* Close the operand's source. It is absent if the result has no such dataset. */
+/* Close it with rb_check_close(). It is absent if the result has no such dataset. */
 static inline rb_status rb_check_open(const rb_check *check, int dataset, rb_operand *operand) {
     *operand = (rb_operand){0};
     if (dataset >= check->result->count) return RB_OK;
     return check->store->read_back(check->store, &check->result->datasets[dataset],
                                    &operand->source);
+}
+
+static inline void rb_check_close(rb_operand *operand) {
+    rb_source_close(operand->source);
 }
 
 /* Reads the whole of a small dataset. */

@@ -1,8 +1,7 @@
-/* Remembers who had each of many 64-bit digests, in 16 bytes for each. */
+/* A hash table from 64-bit digests to the first owner that claimed each, at 16 bytes an entry. */
 #pragma once
 
-#include "base/common.h"
-#include "base/status.h"
+#include "base/memory.h"
 
 typedef struct {
     uint64_t *digests;

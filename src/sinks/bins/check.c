@@ -1,8 +1,9 @@
-#include "sinks/bins/check.h"
-
+/* --verify for a histogram. The rows that have their own histograms are recomputed, and each of
+ * their counts must be one that rounding can explain. */
 #include "sinks/bins/edges.h"
 
-#include <stdlib.h>
+#include "base/memory.h"
+#include "verify/check.h"
 
 _Static_assert((int)RB_ROWS_APART == RB_LINES, "each row apart is a line of the check");
 
@@ -10,8 +11,8 @@ typedef struct {
     rb_recomputing recomputing;
     const rb_bins *bins;
     double *edges;
-    /* For each line and bin: the values that surely lie in it, and by how many those that may lie
-     * in it exceed those of the bin before. */
+    /* For each sampled row and bin: the count of values that surely lie in the bin, and the count
+     * that may lie in it, stored as the difference from the previous bin. */
     int64_t *surely_in, *more_perhaps_in;
 } bin_check;
 
@@ -19,7 +20,7 @@ void rb_choose_rows_apart(const rb_job *job, int64_t *rows) {
     rb_choose_lines((rb_span){0, job->m}, (uint64_t)job->m, rows);
 }
 
-/* -1 below the first bin, and their count above the last. */
+/* A value's bin: -1 below the first, and the number of bins above the last. */
 static int place_of(const bin_check *self, rb_wide value) {
     int count = self->bins->count;
     if (value < self->edges[0]) return -1;
@@ -82,34 +83,23 @@ static rb_status check_dataset(const rb_check *check, const rb_bins *bins, int d
     return RB_OK;
 }
 
-static rb_status check_all(rb_check *check, bin_check *self) {
-    const rb_job *job = check->job;
-    RB_TRY(check_dataset(check, self->bins, RB_COUNTS_DATASET, self->edges));
-    RB_TRY(check_dataset(check, self->bins, RB_EDGES_DATASET, self->edges));
-    if (job->m == 0) return RB_OK;
-    rb_bin_edges(self->bins, job->params.result_type,
-                 rb_view_dense(self->edges, RB_F64, 1, self->bins->count + 1));
-    rb_choose_rows_apart(job, self->recomputing.rows);
-    RB_TRY(job->operation->recompute(check, &self->recomputing));
-    for (int line = 0; line < RB_LINES; line++) RB_TRY(judge_line(job->ctx, self, line));
-    return RB_OK;
-}
-
 rb_status rb_check_bins(rb_check *check) {
     check->has_no_values = true;
     if (check->world->rank != 0) return RB_OK;
-    const rb_bins *bins = check->job->sink_params;
+    const rb_job *job = check->job;
+    const rb_bins *bins = job->sink_params;
     int64_t width = bins->count + 1;
-    bin_check self = {{.visit = tally_entry},
-                      bins,
-                      calloc(width, sizeof(double)),
-                      calloc(RB_LINES * width, 8),
-                      calloc(RB_LINES * width, 8)};
-    rb_status status = self.edges && self.surely_in && self.more_perhaps_in
-                           ? check_all(check, &self)
-                           : rb_fail(check->job->ctx, "out of host memory");
-    free(self.edges);
-    free(self.surely_in);
-    free(self.more_perhaps_in);
-    return status;
+    RB_SCOPED_MEMORY double *edges = NULL;
+    RB_SCOPED_MEMORY int64_t *tallies = NULL;
+    RB_TRY(rb_allocate(job->ctx, &edges, width));
+    RB_TRY(rb_allocate(job->ctx, &tallies, width * 2 * RB_LINES));
+    RB_TRY(check_dataset(check, bins, RB_COUNTS_DATASET, edges));
+    RB_TRY(check_dataset(check, bins, RB_EDGES_DATASET, edges));
+    if (job->m == 0) return RB_OK;
+    rb_bin_edges(bins, job->params.result_type, rb_view_dense(edges, RB_F64, 1, width));
+    bin_check self = {{.visit = tally_entry}, bins, edges, tallies, tallies + RB_LINES * width};
+    rb_choose_rows_apart(job, self.recomputing.rows);
+    RB_TRY(job->operation->recompute(check, &self.recomputing));
+    for (int line = 0; line < RB_LINES; line++) RB_TRY(judge_line(job->ctx, &self, line));
+    return RB_OK;
 }
