@@ -1,6 +1,7 @@
 #include "io/export/table.h"
 
 #include "base/context.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "io/formats/hdf5/result_file.h"
 #include "io/store/copy.h"
@@ -37,13 +38,11 @@ static rb_status write_file(const rb_export_format *format, const rb_source *sou
 }
 
 static rb_status export_matrix(const rb_export_options *options, rb_output *output) {
-    rb_source *source;
+    RB_SCOPED_SOURCE rb_source *source = NULL;
     RB_TRY(rb_source_open(output->ctx, options->operand, RB_FIND_MATRIX_OR_VECTOR,
                           options->encoding, &source));
-    rb_status status = options->has_one_operand ? rb_name_both_axes(source) : RB_OK;
-    if (status == RB_OK) status = write_file(options->format, source, NULL, output);
-    rb_source_close(source);
-    return status;
+    if (options->has_one_operand) RB_TRY(rb_name_both_axes(source));
+    return write_file(options->format, source, NULL, output);
 }
 
 rb_status rb_export(const rb_export_options *options, const rb_address *address,
@@ -51,12 +50,8 @@ rb_status rb_export(const rb_export_options *options, const rb_address *address,
     const rb_export_format *format = options->format;
     if (format->write_result) return format->write_result(address, output);
     if (!options->may_be_list || !format->print_list) return export_matrix(options, output);
-    rb_pair_list list;
-    rb_status status =
-        rb_pair_list_open(output->ctx, address->path, options->has_one_operand, &list);
-    if (status == RB_OK)
-        status = list.indices ? write_file(format, list.indices, &list, output)
-                              : export_matrix(options, output);
-    rb_pair_list_close(&list);
-    return status;
+    RB_SCOPED(rb_pair_list_close) rb_pair_list list = {0};
+    RB_TRY(rb_pair_list_open(output->ctx, address->path, options->has_one_operand, &list));
+    return list.indices ? write_file(format, list.indices, &list, output)
+                        : export_matrix(options, output);
 }

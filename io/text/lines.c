@@ -2,7 +2,6 @@
 
 #include "io/file.h"
 
-#include <errno.h>
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,9 +28,7 @@ static rb_status read_raw(rb_lines *self) {
     unsigned wanted = RAW_BYTES - from->raw_length;
     int got = gzread(from->file, from->raw + from->raw_length, wanted), error;
     gzerror(from->file, &error);
-    if (error == Z_ERRNO)
-        return rb_fail(self->ctx, "cannot read %s: %s; check the disk and the file", self->path,
-                       strerror(errno));
+    if (error == Z_ERRNO) return rb_fail_reading(self->ctx, self->path);
     if (error != Z_OK || got < 0)
         return rb_fail(self->ctx, "%s is a %s gzip file; copy or write it again", self->path,
                        error == Z_BUF_ERROR ? "truncated" : "damaged");

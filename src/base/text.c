@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <iconv.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -51,6 +50,15 @@ rb_text rb_rate_text(double per_second, const char *of) {
 
 rb_text rb_count_text(int64_t count, const char *noun) {
     return rb_text_of("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+char *rb_string_of(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return length < 0 ? NULL : text;
 }
 
 void rb_append(char *buffer, size_t capacity, const char *format, ...) {

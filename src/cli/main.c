@@ -3,7 +3,6 @@
 #include "base/context.h"
 #include "base/text.h"
 #include "base/ulimit.h"
-#include "cli/command_line.h"
 #include "cli/launcher.h"
 #include "cli/manual.h"
 #include "cli/same_call.h"
@@ -86,31 +85,46 @@ static rb_status parse(rb_call *call, int count, char **arguments, const rb_comm
                          command->name, command->usage);
 }
 
-/* Collective. No command starts until all ranks have parsed the same call. */
-static rb_status dispatch(rb_call *call, int count, char **arguments) {
-    const rb_command *command = NULL;
-    question asked = find_question(count, arguments, &command);
-    rb_status status = call->operands ? RB_OK : rb_fail(rb_process, "out of host memory");
-    if (status == RB_OK && !asked) status = parse(call, count, arguments, &command);
-    RB_TRY(rb_world_agree(call->world, status));
-    RB_TRY(rb_check_same_call(call->world, arguments + 1, count - 1,
-                              rb_placement_asked.backend != RB_BACKEND_CPU));
-    if (asked || !command) return RB_OK;
-    rb_process_join(call->world, &rb_placement_asked);
-    if (rb_command_computes(command)) RB_TRY(rb_prepare_to_compute(call));
-    return command->run(call);
+/* The arguments as one line of UTF-8 that bash reads back as the same arguments, with `option`
+ * added unless it is NULL. The caller frees it. NULL if memory runs out. */
+static char *quote_arguments(int count, char *const *arguments, const char *option) {
+    char *text = NULL;
+    size_t length;
+    FILE *line = open_memstream(&text, &length);
+    if (!line) return NULL;
+    fputs("rowblock", line);
+    for (int at = 1; at < count; at++) {
+        if (option && strcmp(arguments[at], "--") == 0) {
+            fprintf(line, " %s", option);
+            option = NULL;
+        }
+        fputc(' ', line);
+        rb_write_shell_word(line, arguments[at]);
+    }
+    if (option) fprintf(line, " %s", option);
+    if (fclose(line) == 0) return text;
+    free(text);
+    return NULL;
 }
 
-static rb_status run_on_all_ranks(const rb_world *world, int count, char **arguments) {
-    char *command_line = rb_command_line(count, arguments, NULL);
-    char *resuming_line = rb_command_line(count, arguments, "--resume");
+/* Collective. No command starts until all ranks have parsed the same call. */
+static rb_status dispatch(const rb_world *world, int count, char **arguments) {
+    RB_SCOPED_MEMORY char *command_line = quote_arguments(count, arguments, NULL);
+    RB_SCOPED_MEMORY char *resuming_line = quote_arguments(count, arguments, "--resume");
+    RB_SCOPED_MEMORY char **operands = rb_zeros(rb_process, count, sizeof *operands);
     rb_call call = {world, command_line ? command_line : "rowblock",
-                    resuming_line ? resuming_line : "rowblock", calloc(count, sizeof *arguments)};
-    rb_status status = dispatch(&call, count, arguments);
-    free(call.operands);
-    free(command_line);
-    free(resuming_line);
-    return status;
+                    resuming_line ? resuming_line : "rowblock", operands};
+    const rb_command *command = NULL;
+    question asked = find_question(count, arguments, &command);
+    rb_status status = operands ? RB_OK : RB_ERROR;
+    if (status == RB_OK && !asked) status = parse(&call, count, arguments, &command);
+    RB_TRY(rb_world_agree(world, status));
+    RB_TRY(rb_check_same_call(world, arguments + 1, count - 1,
+                              rb_placement_asked.backend != RB_BACKEND_CPU));
+    if (asked || !command) return RB_OK;
+    rb_process_join(world, &rb_placement_asked);
+    if (rb_command_computes(command)) RB_TRY(rb_prepare_to_compute(&call));
+    return command->run(&call);
 }
 
 int main(int count, char **arguments) {
@@ -131,7 +145,7 @@ int main(int count, char **arguments) {
     if (status == RB_OK && !asked) status = rb_launcher_check(rb_process, world.size);
     if (world.size > 1 ? world.rank > 0 : status != RB_OK && rb_launcher_rank() > 0)
         rb_log_at_most(RB_LOG_NOTHING);
-    if (status == RB_OK) status = run_on_all_ranks(&world, count, arguments);
+    if (status == RB_OK) status = dispatch(&world, count, arguments);
     if (status == RB_OK && (fflush(stdout) != 0 || ferror(stdout)))
         status = rb_fail_writing(rb_process, "standard output");
     if (status != RB_OK && status != RB_STOPPED) {

@@ -107,14 +107,14 @@ def test_a_disk_that_really_fills_and_then_grows(cpu):
         ("cudaHostRegister", 1, "memory"),
         ("cudaStreamSynchronize", 200, "ECC"),
         ("ncclCommInitRankConfig", 1, "NCCL error"),
-        ("ncclBroadcast", 1, "NCCL error"),
-        ("ncclBroadcast", 20, "NCCL error"),
-        ("ncclReduce", 5, "NCCL error"),
+        ("ncclSend", 1, "NCCL error"),
+        ("ncclSend", 20, "NCCL error"),
+        ("ncclRecv", 5, "NCCL error"),
     ],
 )
 def test_a_failure_on_the_gpu(gpu, rng, call, at, cause, rank):
     job = make(gpu, rng, "matmul-tall")
-    options = [*OFTEN, "--split", "inner" if call == "ncclReduce" else "rows"]
+    options = [*OFTEN, "--split", "inner" if call == "ncclRecv" else "rows"]
     launch = {"shim": "gpu_faults", "env": {"FAULT": call, "FAULT_AT": at, "FAULT_RANK": rank}}
     if call.startswith("nccl"):
         if "no NCCL" in gpu.run("--version").stdout:

@@ -67,13 +67,13 @@ def need_nccl(gpu):
         pytest.skip("this build has no NCCL")
 
 
-@pytest.mark.parametrize("case", ["matmul", "matmul-turned", "outer-inner", "pairwise"])
+@pytest.mark.parametrize("case", ["matmul", "matmul-transposed", "outer-inner", "pairwise"])
 def test_nccl_and_mpi_agree(gpu, rng, case):
     need_nccl(gpu)
     x = rng.integers(-50, 50, (500, 400)).astype("f4")
     arguments = {
         "matmul": ["matmul", x, x.T.copy(), "--memory", "4M"],
-        "matmul-turned": ["matmul", x, gpu.save(x, chunks=(500, 16)), "--transpose-b"],
+        "matmul-transposed": ["matmul", x, gpu.save(x, chunks=(500, 16)), "--transpose-b"],
         "outer-inner": ["outer", x, "--split", "inner", "--memory", "4M"],
         "pairwise": ["pairwise", x],
     }[case]
@@ -102,7 +102,7 @@ def test_auto_falls_back_to_mpi(gpu, rng, fault):
     launch = {"ranks": 3, "timeout": 60, "env": AS_THREE_HOSTS["env"] | {"LD_PRELOAD": shims}}
     if fault == "first-transfer":
         launch["wrapper"] = AS_THREE_HOSTS["wrapper"]
-        launch["env"] |= {"FAULT": "ncclBroadcast", "FAULT_AT": 1, "FAULT_RANK": 1}
+        launch["env"] |= {"FAULT": "ncclSend", "FAULT_AT": 1, "FAULT_RANK": 1}
     options = ["--split", "rows", "--memory", "1G"]
     result = gpu.compute("matmul", a, "b.h5:/B", *options, verify=False, **launch)
     (gpu.folder / "b.h5").unlink()

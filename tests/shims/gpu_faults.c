@@ -1,6 +1,5 @@
 /* Fails the CUDA or NCCL call that FAULT names on rank FAULT_RANK, from its call FAULT_AT on.
- * With FAULT=dead-gpu the GPU faults in that broadcast: NCCL takes the call, but nothing is sent.
- */
+ * With FAULT=dead-gpu the GPU faults in that receive: NCCL takes the call, but nothing is sent. */
 #include "next.h"
 
 #include <cuda_runtime_api.h>
@@ -44,16 +43,16 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *made, int ranks, ncclUniqueId id
     return FAILING(ncclSystemError, ncclCommInitRankConfig, made, ranks, id, rank, config);
 }
 
-ncclResult_t ncclBroadcast(const void *from, void *to, size_t count, ncclDataType_t type, int root,
-                           ncclComm_t ranks, cudaStream_t stream) {
-    if (is_due("dead-gpu")) is_dead = true;
+ncclResult_t ncclSend(const void *from, size_t count, ncclDataType_t type, int peer,
+                      ncclComm_t ranks, cudaStream_t stream) {
     if (is_dead) return ncclSuccess;
-    return FAILING(ncclSystemError, ncclBroadcast, from, to, count, type, root, ranks, stream);
+    return FAILING(ncclSystemError, ncclSend, from, count, type, peer, ranks, stream);
 }
 
-ncclResult_t ncclReduce(const void *from, void *to, size_t count, ncclDataType_t type,
-                        ncclRedOp_t operation, int root, ncclComm_t ranks, cudaStream_t stream) {
-    return FAILING(ncclSystemError, ncclReduce, from, to, count, type, operation, root, ranks,
-                   stream);
+ncclResult_t ncclRecv(void *to, size_t count, ncclDataType_t type, int peer, ncclComm_t ranks,
+                      cudaStream_t stream) {
+    if (is_due("dead-gpu")) is_dead = true;
+    if (is_dead) return ncclSuccess;
+    return FAILING(ncclSystemError, ncclRecv, to, count, type, peer, ranks, stream);
 }
 #endif

@@ -15,8 +15,8 @@ typedef enum {
     SILENCE /* no error, and no end */
 } fault_kind;
 
-/* The calls are numbered. The first three open the exchange. */
-enum { INIT, FIRST_BROADCAST, FIRST_REDUCE, JOB_BROADCAST, JOB_REDUCE, NEVER };
+/* The calls are numbered. The first two open the exchange. */
+enum { INIT, PROBE, JOB_TRANSFER, NEVER };
 
 static struct {
     fault_kind kind;
@@ -54,13 +54,21 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *made, int ranks, ncclUniqueId id
     return take_call();
 }
 
-ncclResult_t ncclBroadcast(const void *from, void *to, size_t count, ncclDataType_t type, int root,
-                           ncclComm_t ranks, cudaStream_t stream) {
-    return take_call();
+ncclResult_t ncclSend(const void *from, size_t count, ncclDataType_t type, int peer,
+                      ncclComm_t ranks, cudaStream_t stream) {
+    return ncclSuccess;
 }
 
-ncclResult_t ncclReduce(const void *from, void *to, size_t count, ncclDataType_t type,
-                        ncclRedOp_t operation, int root, ncclComm_t ranks, cudaStream_t stream) {
+ncclResult_t ncclRecv(void *to, size_t count, ncclDataType_t type, int peer, ncclComm_t ranks,
+                      cudaStream_t stream) {
+    return ncclSuccess;
+}
+
+ncclResult_t ncclGroupStart(void) {
+    return ncclSuccess;
+}
+
+ncclResult_t ncclGroupEnd(void) {
     return take_call();
 }
 
@@ -83,18 +91,35 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
     return has_struck() && world.rank != 1 ? cudaErrorNotReady : cudaSuccess;
 }
 
-static void *stream(rb_device *device, rb_stream which) {
+static void *stream(rb_device *own, rb_stream which) {
     return NULL;
 }
 
-static rb_status finish(rb_device *device, rb_stream which, double *seconds) {
-    return suffers(DEAD_GPU) ? rb_fail(device->ctx, "the GPU is dead") : RB_OK;
+static rb_status finish(rb_device *own, rb_stream which, double *seconds) {
+    return suffers(DEAD_GPU) ? rb_fail(own->ctx, "the GPU is dead") : RB_OK;
 }
 /* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */
 
+static rb_device device;
+
 static rb_status open_exchange(rb_transport transport) {
+    static int64_t probe[2];
     calls = aborts = 0;
+    exchange = (rb_exchange){&world, &device, {[RB_INPUT_CHANNEL] = true}, probe};
     return rb_exchange_open(&exchange, transport);
+}
+
+/* Passes the ranks' numbers round the ring, and votes meanwhile, as the engine does. */
+static rb_status pass_round(int *received) {
+    rb_transfer shift = {{&world.rank, sizeof(int), (world.rank + 1) % 3},
+                         {received, sizeof(int), (world.rank + 2) % 3}};
+    for (rb_status status = rb_exchange_post(&exchange, RB_INPUT_CHANNEL, shift);;) {
+        if (status == RB_OK) status = rb_exchange_poll(&exchange, RB_INPUT_CHANNEL);
+        int64_t votes[] = {status != RB_OK, exchange.ended[RB_INPUT_CHANNEL]};
+        rb_exchange_vote(&exchange, votes, RB_COUNT(votes));
+        while (!rb_exchange_has_votes(&exchange)) continue;
+        if (votes[0] > 0 || votes[1] == world.size) return status;
+    }
 }
 
 static void check_message(void) {
@@ -106,28 +131,43 @@ static void check_message(void) {
 static void a_failed_start_is_an_error_if_nccl_was_asked_for(void) {
     CHECK(open_exchange(RB_TRANSPORT_NCCL) == RB_ERROR && aborts == 1);
     check_message();
+    rb_exchange_close(&exchange);
 }
 
 static void a_failed_start_leads_to_mpi_under_auto(void) {
-    CHECK(open_exchange(RB_TRANSPORT_AUTO) == RB_OK && !exchange.nccl && aborts == 1);
-    double value = 0;
-    rb_view view = rb_view_dense(&value, RB_F64, 1, 1);
-    CHECK(rb_exchange_broadcast(&exchange, view, &(double){7}, 2) == RB_OK && value == 7);
-    CHECK(rb_exchange_reduce(&exchange, view, 0) == RB_OK && (world.rank != 0 || value == 21));
+    CHECK(open_exchange(RB_TRANSPORT_AUTO) == RB_OK && !exchange.is_nccl && aborts == 1);
+    int received = -1;
+    CHECK(pass_round(&received) == RB_OK && received == (world.rank + 2) % 3);
+    rb_exchange_close(&exchange);
 }
 
 static rb_status run_job(void) {
-    CHECK(open_exchange(RB_TRANSPORT_AUTO) == RB_OK && exchange.nccl);
-    rb_view view = rb_view_dense(&(double){0}, RB_F64, 1, 1);
-    RB_TRY(rb_exchange_broadcast(&exchange, view, &(double){7}, 0));
-    return rb_exchange_reduce(&exchange, view, 0);
+    CHECK(open_exchange(RB_TRANSPORT_AUTO) == RB_OK && exchange.is_nccl);
+    rb_status status = pass_round(&(int){0});
+    rb_exchange_close(&exchange);
+    return status;
 }
 
 static void a_failed_transfer_ends_the_job(void) {
     rb_status status = run_job();
-    CHECK(status == (world.rank == fault.rank ? RB_ERROR : RB_CANCELLED) && aborts == 1);
+    CHECK((status == RB_ERROR) == (world.rank == fault.rank) && aborts == 1);
     CHECK(rb_world_agree(&world, status) == RB_ERROR);
     check_message();
+}
+
+/* Rank 0 sends what nobody expects, and waits for what nobody sends. */
+static void closing_leaves_no_message_behind(void) {
+    static char bytes[2][1 << 20];
+    CHECK(open_exchange(RB_TRANSPORT_MPI) == RB_OK);
+    for (int at = 0; at < 2 && world.rank == 0; at++) {
+        rb_transfer stray = {{bytes[0], at ? 1 : sizeof bytes[0], 1}, {bytes[1] + at, 1, 2}};
+        CHECK(rb_exchange_post(&exchange, RB_INPUT_CHANNEL, stray) == RB_OK);
+    }
+    rb_exchange_close(&exchange);
+    int received = -1;
+    CHECK(open_exchange(RB_TRANSPORT_MPI) == RB_OK);
+    CHECK(pass_round(&received) == RB_OK && received == (world.rank + 2) % 3);
+    rb_exchange_close(&exchange);
 }
 
 int main(void) {
@@ -135,22 +175,20 @@ int main(void) {
     rb_backend backend = rb_backend_cpu;
     backend.native_stream = stream;
     backend.finish = finish;
-    rb_device device = {test_context(), &backend, .threads = 1};
+    device = (rb_device){test_context(), &backend, .threads = 1};
     CHECK(backend.open(&device) == RB_OK);
-    double on_host, on_device;
-    exchange = (rb_exchange){&world, &device, &on_host, &on_device, sizeof on_host};
 
     for (fault.rank = 0; fault.rank < world.size; fault.rank += 2)
         for (fault.call = INIT; fault.call < NEVER; fault.call++)
             for (fault.kind = REFUSED; fault.kind <= SILENCE; fault.kind++) {
-                bool is_at_start = fault.call < JOB_BROADCAST;
+                bool is_at_start = fault.call < JOB_TRANSFER;
                 if (is_at_start) a_failed_start_is_an_error_if_nccl_was_asked_for();
                 if (is_at_start && fault.kind != DEAD_GPU) a_failed_start_leads_to_mpi_under_auto();
                 if (!is_at_start && fault.kind != SILENCE) a_failed_transfer_ends_the_job();
             }
     fault.call = NEVER;
-    CHECK(run_job() == RB_OK && aborts == 0);
-    rb_exchange_close(&exchange);
+    CHECK(run_job() == RB_OK);
+    closing_leaves_no_message_behind();
     CHECK(backend.close(&device) == RB_OK);
     rb_world_end(&world);
     return 0;

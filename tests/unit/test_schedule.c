@@ -421,9 +421,10 @@ static void large_grids_move_little(void) {
             }
             CHECK(fabs(entries / rb_job_entries(&made.job, made.job.rows) - 1) < 1e-9);
             most += (double)check_deliveries(&plan);
+            double excess = is_triangle ? 1.35 : 1.25; /* diagonal tiles are added up whole */
             /* A small result may be one tile, which all layers but one receive whole. */
             double one_tile = size.depth > size.rows ? 8.0 * (double)(size.rows * size.cols) : 0;
-            CHECK(most <= fmax(1.25 * least_received(size, is_triangle, counts[at]), one_tile));
+            CHECK(most <= fmax(excess * least_received(size, is_triangle, counts[at]), one_tile));
         }
 }
 

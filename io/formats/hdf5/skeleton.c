@@ -1,11 +1,10 @@
 #include "io/formats/hdf5/skeleton.h"
 
 #include "base/context.h"
+#include "base/memory.h"
 #include "base/text.h"
-#include "io/formats/hdf5/attributes.h"
+#include "io/formats/hdf5/objects.h"
 #include "io/string_list.h"
-
-#include <stdlib.h>
 
 enum { PAGE_BYTES = 4096, NAMES_AT_ONCE = 1024 };
 
@@ -16,16 +15,6 @@ static rb_status add_attribute(rb_context *ctx, hid_t file, const char *path, co
     RB_HDF5_HANDLE attribute = H5Acreate2(file, name, type, scalar, H5P_DEFAULT, H5P_DEFAULT);
     RB_CREATE_TRY(ctx, attribute);
     RB_CREATE_TRY(ctx, H5Awrite(attribute, type, value));
-    return RB_OK;
-}
-
-static rb_status fetch_names(rb_names *names, rb_span span, rb_strings *batch, bool *is_utf8) {
-    for (int64_t at = span.first; at < rb_end(span); at++) {
-        const char *name;
-        RB_TRY(names->get(names, at, &name));
-        RB_TRY(rb_strings_add(names->ctx, batch, name, INT64_MAX));
-        *is_utf8 &= rb_is_utf8(name);
-    }
     return RB_OK;
 }
 
@@ -53,12 +42,11 @@ static rb_status add_names(rb_context *ctx, hid_t file, const char *path, hid_t 
     RB_CREATE_TRY(ctx, dataset);
     bool is_utf8 = true;
     for (int64_t done = 0; done < all.count; done += NAMES_AT_ONCE) {
-        rb_strings batch = {0};
+        RB_SCOPED(rb_strings_free) rb_strings batch = {0};
         rb_span span = rb_overlap((rb_span){all.first + done, NAMES_AT_ONCE}, all);
-        rb_status status = fetch_names(names, span, &batch, &is_utf8);
-        if (status == RB_OK) status = write_names(ctx, dataset, path, text, done, batch);
-        rb_strings_free(&batch);
-        RB_TRY(status);
+        RB_TRY(rb_names_copy(names, span, &batch));
+        for (int64_t at = 0; at < batch.count; at++) is_utf8 &= rb_is_utf8(batch.items[at]);
+        RB_TRY(write_names(ctx, dataset, path, text, done, batch));
     }
     if (!is_utf8)
         rb_warn(ctx,
@@ -115,13 +103,13 @@ static rb_status add_dataset(rb_context *ctx, hid_t file, const char *path, rb_d
     return RB_OK;
 }
 
-static rb_status create(rb_context *ctx, const char *path, rb_skeleton *skeleton) {
+rb_status rb_skeleton_create(rb_context *ctx, const char *path, rb_skeleton *skeleton) {
+    RB_HDF5_LOCK;
     RB_HDF5_HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
     RB_CREATE_TRY(ctx, access);
     RB_CREATE_TRY(ctx, H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
     RB_CREATE_TRY(ctx, H5Pset_alignment(access, PAGE_BYTES, PAGE_BYTES));
-    RB_CREATE_TRY(
-        ctx, H5Pset_file_locking(access, false, true)); /* the caller holds a lock of its own */
+    RB_CREATE_TRY(ctx, H5Pset_file_locking(access, false, true)); /* the caller holds a lock */
     hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     RB_CREATE_TRY(ctx, file);
 
@@ -138,56 +126,12 @@ static rb_status create(rb_context *ctx, const char *path, rb_skeleton *skeleton
     return RB_OK;
 }
 
-rb_status rb_skeleton_create(rb_context *ctx, const char *path, rb_skeleton *skeleton) {
-    rb_hdf5_enter();
-    rb_status status = create(ctx, path, skeleton);
-    rb_hdf5_leave();
-    return status;
-}
-
-static bool read_scalar(hid_t attribute, hid_t type, void *value) {
-    RB_HDF5_HANDLE space = H5Aget_space(attribute);
-    return H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;
-}
-
-bool rb_hdf5_read_whole(hid_t file, const char *name, int64_t *value) {
-    RB_HDF5_HANDLE attribute = H5Aopen(file, name, H5P_DEFAULT);
-    return attribute >= 0 && read_scalar(attribute, H5T_NATIVE_INT64, value);
-}
-
-char *rb_hdf5_read_text(hid_t file, const char *name) {
-    char *found = NULL;
-    RB_HDF5_HANDLE attribute = H5Aopen(file, name, H5P_DEFAULT);
-    if (attribute < 0) return NULL;
-    RB_HDF5_HANDLE type = H5Aget_type(attribute);
-    bool is_read = H5Tis_variable_str(type) > 0 && read_scalar(attribute, type, &found) && found;
-    char *text = is_read ? strdup(found) : NULL;
-    H5free_memory(found);
-    return text;
-}
-
-bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest) {
-    char *text = rb_hdf5_read_text(file, name);
-    if (!text) return false;
-    *digest = rb_text_of("%s", text);
-    free(text);
-    return true;
-}
-
-bool rb_hdf5_read_part(hid_t file, rb_span *rows, rb_text *whole_job) {
-    return rb_hdf5_read_whole(file, "row_offset", &rows->first) &&
-           rb_hdf5_read_whole(file, "row_count", &rows->count) &&
-           rb_hdf5_read_digest(file, "whole_job", whole_job);
-}
-
 static bool has_digest(const char *path, const char *attribute, const char *digest) {
     rb_text found;
-    rb_hdf5_enter();
-    hid_t file = rb_hdf5_try_file(path);
-    bool is_read = file >= 0 && rb_hdf5_read_digest(file, attribute, &found);
-    rb_hdf5_release(file);
-    rb_hdf5_leave();
-    return is_read && strcmp(found.text, digest) == 0;
+    RB_HDF5_LOCK;
+    RB_HDF5_HANDLE file = rb_hdf5_try_file(path);
+    return file >= 0 && rb_hdf5_read_digest(file, attribute, &found) &&
+           strcmp(found.text, digest) == 0;
 }
 
 bool rb_skeleton_has_job(const char *path, const char *job) {

@@ -76,31 +76,23 @@ static uint64_t stem_digest(const rb_variant *variant) {
 
 typedef uint64_t digest_function(const rb_variant *variant);
 
-/* Fills the table from `a`, and looks for the entries of `b` in it. */
-static rb_status look_up_all(rb_names *a, rb_span of_a, rb_names *b, digest_function *digest_of,
-                             rb_digest_table *table, bool *is_found) {
-    rb_variant variant;
-    RB_TRY(rb_digest_table_new(a->ctx, of_a.count, table));
-    for (int64_t at = of_a.first; at < rb_end(of_a); at++) {
-        RB_TRY(rb_names_get_variant(a, at, &variant));
-        uint64_t digest = digest_of(&variant);
-        if (digest) rb_digest_claim(table, digest, 0);
-    }
-    for (int64_t at = 0; at < b->count && !*is_found; at++) {
-        RB_TRY(rb_names_get_variant(b, at, &variant));
-        *is_found = rb_digest_owner(table, digest_of(&variant)) != RB_NO_OWNER;
-    }
-    return RB_OK;
-}
-
 /* Sets `is_found` if some entry in a span of `a` is anywhere in `b`. Leaves it alone otherwise. */
 static rb_status find_shared(rb_names *a, rb_span of_a, rb_names *b, digest_function *digest_of,
                              bool *is_found) {
     if (*is_found) return RB_OK;
-    rb_digest_table table = {0};
-    rb_status status = look_up_all(a, of_a, b, digest_of, &table, is_found);
-    rb_digest_table_free(&table);
-    return status;
+    RB_SCOPED(rb_digest_table_free) rb_digest_table table = {0};
+    RB_TRY(rb_digest_table_new(a->ctx, of_a.count, &table));
+    rb_variant variant;
+    for (int64_t at = of_a.first; at < rb_end(of_a); at++) {
+        RB_TRY(rb_names_get_variant(a, at, &variant));
+        uint64_t digest = digest_of(&variant);
+        if (digest) rb_digest_claim(&table, digest, 0);
+    }
+    for (int64_t at = 0; at < b->count && !*is_found; at++) {
+        RB_TRY(rb_names_get_variant(b, at, &variant));
+        *is_found = rb_digest_owner(&table, digest_of(&variant)) != RB_NO_OWNER;
+    }
+    return RB_OK;
 }
 
 /* What one pass along two lists finds. */
@@ -151,7 +143,7 @@ static rb_status compare_in_order(rb_context *ctx, axis a, axis b, bool recodes,
     return RB_OK;
 }
 
-/* Fails if the lists differ and yet have something in common. Only then does it take memory. */
+/* Fails if the lists differ but share a name or a locus. Equal lists need no hash table. */
 static rb_status judge(rb_context *ctx, axis a, axis b, comparison found) {
     if (found.other_id < 0 && found.other_site < 0) return RB_OK;
     rb_span all = {0, a.names->count};
@@ -168,7 +160,7 @@ static rb_status judge(rb_context *ctx, axis a, axis b, comparison found) {
             found.other_site < 0 || (found.other_id >= 0 && found.other_id < found.other_site);
         return fail_at(ctx, a, b, is_id_first ? found.other_id : found.other_site);
     }
-    /* Two arrays give the same sites IDs of their own. */
+    /* Two genotyping arrays may have different IDs for the same sites. */
     if (found.other_site < 0 && found.shares_locus) return RB_OK;
     rb_note(ctx,
             "%s and %s have no name in common where they meet, so they are matched by position",
@@ -263,7 +255,7 @@ rb_status rb_align_rows(const rb_job *job, rb_operand matrix, rb_operand vector)
     return job->by_position ? RB_OK : align(job->ctx, rows_of(matrix), columns_of(vector), NULL);
 }
 
-/* Unlike an axis elsewhere, samples with no name in common are other samples. */
+/* Sample names must be equal. Unlike in align(), lists with no name in common are refused too. */
 static rb_status demand_equal(rb_context *ctx, axis before, axis own, const char *kind) {
     for (int64_t at = 0; can_differ(before, own) && at < own.names->count; at++) {
         rb_variant earlier, later;

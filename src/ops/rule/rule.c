@@ -2,12 +2,12 @@
 
 #include "base/context.h"
 #include "base/digest.h"
+#include "base/memory.h"
 #include "engine/pipeline.h"
 #include "io/file.h"
 #include "io/text/lines.h"
 #include "ops/common/alignment.h"
 #include "ops/common/job_setup.h"
-#include "ops/rule/key_sample.h"
 #include "ops/rule/partition.h"
 #include "rule/rule.h"
 #include "sinks/table.h"
@@ -41,30 +41,21 @@ static rb_status digest_rule(rb_context *ctx, const char *path, rb_text *digest)
     return status;
 }
 
-/* `text` has room for the longest rule, and is all zeros. */
-static rb_status join_lines(rb_lines *lines, char *text, int64_t *length) {
-    for (;;) {
-        RB_TRY(rb_lines_next(lines));
-        if (!lines->text) return RB_OK;
-        if (lines->number > 1) text[(*length)++] = '\n';
-        RB_TRY(check_size(lines->ctx, lines->path, *length + lines->length));
-        memcpy(text + *length, lines->text, lines->length);
-        *length += lines->length;
-    }
-}
-
 static rb_status compile_file(rb_context *ctx, rb_rule_source source, const char *encoding,
                               rb_rule *rule) {
-    char *text = calloc(RB_MOST_RULE_BYTES + 1, 1);
+    RB_SCOPED_MEMORY char *text = rb_zeros(ctx, RB_MOST_RULE_BYTES + 1, 1);
     if (!text) return rb_fail(ctx, "out of host memory for %s", source.name);
     source.text = text;
-    rb_lines lines;
-    rb_status status = rb_lines_open(ctx, source.name, encoding, &lines);
-    if (status == RB_OK) status = join_lines(&lines, text, &source.length);
-    if (status == RB_OK) status = rb_rule_compile(ctx, &source, rule);
-    rb_lines_close(&lines);
-    free(text);
-    return status;
+    RB_SCOPED(rb_lines_close) rb_lines lines;
+    RB_TRY(rb_lines_open(ctx, source.name, encoding, &lines));
+    for (;;) {
+        RB_TRY(rb_lines_next(&lines));
+        if (!lines.text) return rb_rule_compile(ctx, &source, rule);
+        if (lines.number > 1) text[source.length++] = '\n';
+        RB_TRY(check_size(ctx, source.name, source.length + lines.length));
+        memcpy(text + source.length, lines.text, lines.length);
+        source.length += lines.length;
+    }
 }
 
 static rb_status compile(const rb_rule_options *options, rb_job *job, rb_rule *rule,
@@ -148,7 +139,7 @@ rb_status rb_rule_open(rb_context *ctx, const rb_rule_options *options,
                        "a rule takes rows of at most %" PRId64 " columns, but these have %" PRId64
                        "; check --transpose-a and --transpose-b",
                        rb_kernel_rule.most_depth, job->k);
-    RB_TRY(rb_sample_keys(job, job->ctx->memory, &own->keys));
+    RB_TRY(rb_sample_keys(job, &own->keys));
     const rb_signature_item items[] = {
         RB_ROW_OPERAND_ITEMS(job, options->operands),
         {options->where ? "--where" : "the digest of --rule",
