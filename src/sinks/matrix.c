@@ -19,11 +19,11 @@ rb_sink_cost rb_matrix_cost(const rb_job *job) {
                           (rb_type_size(job->params.result_type) + (job->count_dataset ? 4 : 0))};
 }
 
-/* One tile is written while the next is computed, and a mirror block needs a third. */
+/* One tile is written while the next is computed, and a mirror block needs one more. */
 void *rb_matrix_lay_out(const rb_plan *plan, rb_arenas *from, rb_slots *outgoing) {
     const rb_job *job = plan->job;
     int slots = plan->rounds * rb_plan_passes(plan) > 1 ? 2 : 1;
-    if (job->domain == RB_MIRRORED || (rb_job_is_symmetric(job) && slots > 1)) slots = 3;
+    if (job->domain == RB_MIRRORED || (rb_job_is_symmetric(job) && plan->stripes.parts > 1)) slots++;
     *outgoing =
         rb_arena_slots(&from->device, slots,
                        plan->tile.rows * plan->tile.cols * rb_type_size(job->params.result_type));

@@ -51,7 +51,7 @@ def test_a_kill_and_a_stop_resume_on_other_grids(rb, seed):
     ]
     for launch in ends:
         grid, ranks = random_grid(rng, case, 6)
-        options = ["--resume", "--checkpoint", 0, "--grid", grid, *job.cap(450), "--verify"]
+        options = ["--resume", "--checkpoint", 0, "--grid", grid, *job.cap(520), "--verify"]
         status = {0, 75, *KILLED} if launch else 0
         done = rb.run(*job.arguments, *options, status=status, ranks=ranks, **launch)
         if done.returncode == 0:
@@ -83,6 +83,14 @@ def test_distances_have_the_same_bits_on_every_grid(rb, rng, metric, has_b):
     for grid, ranks, memory in ("1x3", 3, "1G"), ("3x2", 6, "400K"), ("2x2", 5, "600K"):
         on_grid = rb.compute(*job, "--grid", grid, "--memory", memory, ranks=ranks)
         assert_same_bits(on_grid.values, alone)
+
+
+@pytest.mark.parametrize("grid", ["2x2", "1x2", "2x3", "3x3", "2x2x2"])
+@pytest.mark.on_gpu(grid=["2x2"])
+def test_a_triangle_of_one_tile_for_each_rank(rb, rng, grid):
+    x = rng.integers(-9, 9, (90, 300)).astype("f8")
+    ranks = int(np.prod([int(side) for side in grid.split("x")]))
+    assert np.array_equal(rb.compute("outer", x, "--grid", grid, ranks=ranks).values, x @ x.T)
 
 
 def test_a_row_with_nan_is_counted_once(cpu, rng):
