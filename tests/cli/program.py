@@ -159,3 +159,10 @@ class Program:
         lines = log.read_text().splitlines() if log.exists() else []
         log.unlink(missing_ok=True)
         return [(int(r), int(t), w, int(a), int(b)) for r, t, w, a, b in map(str.split, lines)]
+
+
+def any_grid(rng, ranks, *, has_layers):
+    """The option for a grid of at most so many ranks."""
+    layers = int(rng.integers(1, ranks + 1)) if has_layers and rng.random() < 0.5 else 1
+    cols = int(rng.integers(1, ranks // layers + 1))
+    return ["--grid", f"{ranks // layers // cols}x{cols}x{layers}"]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from program import any_grid
 from reference import assert_distances, assert_outer, assert_product
 
 TYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", ">f8", ">i2"]
@@ -33,7 +34,7 @@ def random_run(rng):
     if rng.random() < 0.3:
         rows = slice(*sorted(rng.integers(0, m + 1, 2)))
         options += ["--rows", f"{rows.start}:{rows.stop}"]
-    return (m, n, k * int(rng.choice([1, 4]))), rows, options, int(rng.integers(1, 5))
+    return (m, n, k * int(rng.choice([1, 4]))), rows, options, int(rng.choice([1, 2, 3, 4, 4, 6]))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -42,7 +43,7 @@ def test_matmul(rb, seed):
     rng = np.random.default_rng([1, seed])
     (m, n, k), rows, options, ranks = random_run(rng)
     a, b, init = (random_matrix(rng, shape) for shape in [(m, k), (k, n), (m, n)])
-    options += ["--split", rng.choice(["rows", "inner"]), "--alpha", 3, "--beta", -2]
+    options += [*any_grid(rng, ranks, has_layers=True), "--alpha", 3, "--beta", -2]
     options += [
         "--kernel",
         rng.choice(["auto", "tiled", "naive"]),
@@ -61,7 +62,7 @@ def test_outer(rb, seed):
     (m, _, k), rows, options, ranks = random_run(rng)
     x, weights, init = (random_matrix(rng, shape) for shape in [(m, k), (k,), (m, m)])
     center = rng.random() < 0.3
-    options += ["--split", rng.choice(["rows", "inner"]), "--kernel", rng.choice(["blas", "int8"])]
+    options += [*any_grid(rng, ranks, has_layers=True), "--kernel", rng.choice(["blas", "int8"])]
     options += ["--weights", *stored(rb, rng, weights), "--shift", 0.3]
     options += ["--init", *stored(rb, rng, init), *(["--center"] if center else [])]
     values = rb.compute("outer", *stored(rb, rng, x, "--transpose"), *options, ranks=ranks).values

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from distances import FILTERED, assert_pairs, assert_top, pairs_within
+from program import any_grid
 
 
 def clustered(rng, shape):
@@ -75,7 +76,8 @@ def test_lists_are_what_the_matrix_implies(rb, metric, kind):
     def search(*mode):
         kernel = rng.choice(["filter", "filter", "filter", "direct"])
         plan = ["--kernel", kernel, "--memory", rng.choice(["1G", "1G", "3M", "600K"])]
-        return [*job, *mode, *plan], {"ranks": int(rng.choice([1, 1, 1, 2, 3]))}
+        ranks = int(rng.choice([1, 1, 1, 2, 3, 4]))
+        return [*job, *mode, *plan, *any_grid(rng, ranks, has_layers=False)], {"ranks": ranks}
 
     top = int(rng.choice([1, 5, 40]))
     words, launch = search("--top", top)
