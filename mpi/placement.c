@@ -1,6 +1,7 @@
 #include "mpi/placement.h"
 
 #include "base/context.h"
+#include "kernels/cards.h"
 #include "mpi/exchange.h"
 #include "mpi/host.h"
 
@@ -9,6 +10,9 @@
 
 /* Left for the libraries' own memory, which the plan does not count. */
 #define LIBRARY_BYTES (256 * RB_MIB)
+
+/* The host of a card is taken to have these, and as much free memory as the card. */
+enum { THREADS_BESIDE_CARD = 16 };
 
 static rb_status find_gpus(rb_context *ctx, const rb_placement_options *options,
                            rb_gpu_list *visible, const char **why_none) {
@@ -108,6 +112,18 @@ static rb_status choose_threads(const rb_world *world, const rb_placement_option
     return status;
 }
 
+static void assume_card(const rb_placement_options *options, rb_placement *placement) {
+    placement->device.backend = &rb_backend_card;
+    placement->device.threads = options->threads ? options->threads : THREADS_BESIDE_CARD;
+    placement->gpu = *options->card;
+    placement->cores = placement->node_cores = placement->device.threads;
+    placement->node_ranks = placement->gpu_sharers = placement->visible_gpus = 1;
+}
+
+bool rb_placement_is_card(const rb_placement *placement) {
+    return placement->device.backend == &rb_backend_card;
+}
+
 rb_status rb_placement_open(rb_context *ctx, const rb_placement_options *options) {
     const rb_world *world = ctx->world;
     rb_placement *placement = ctx->placement = malloc(sizeof *placement);
@@ -117,6 +133,10 @@ rb_status rb_placement_open(rb_context *ctx, const rb_placement_options *options
                            .node_ranks = world->node_size,
                            .granted_bytes = options->granted_bytes};
     RB_TRY(rb_world_agree(world, placement ? RB_OK : rb_fail(ctx, "out of host memory")));
+    if (options->card) {
+        assume_card(options, placement);
+        return RB_OK;
+    }
     if (options->backend == RB_BACKEND_CPU && options->gpus.count > 0)
         return rb_fail_usage(ctx, "--gpu and --backend cpu contradict each other; leave one out");
     if (options->backend != RB_BACKEND_CPU) RB_TRY(choose_gpu(world, options, placement));
@@ -126,7 +146,8 @@ rb_status rb_placement_open(rb_context *ctx, const rb_placement_options *options
 
 rb_status rb_placement_close(rb_context *ctx) {
     rb_placement *placement = ctx->placement;
-    rb_status status = placement ? placement->device.backend->close(&placement->device) : RB_OK;
+    bool is_open = placement && !rb_placement_is_card(placement);
+    rb_status status = is_open ? placement->device.backend->close(&placement->device) : RB_OK;
     free(placement);
     ctx->placement = NULL;
     return status;
@@ -146,6 +167,7 @@ void rb_placement_simulate(rb_placement *placement, const rb_placement_options *
 }
 
 bool rb_nccl_suits(const rb_placement *placement) {
+    if (rb_placement_is_card(placement)) return true;
     return !placement->device.backend->is_host && !placement->any_gpu_shared && rb_nccl_library();
 }
 
@@ -161,7 +183,10 @@ rb_status rb_placement_resources(rb_context *ctx, rb_resources *resources) {
     if (placement->granted_bytes > 0) host_free = rb_min(host_free, placement->granted_bytes);
     rb_device *device = &placement->device;
     int64_t device_free = 0;
-    RB_TRY(rb_world_agree(world, device->backend->free_bytes(device, &device_free)));
+    if (rb_placement_is_card(placement))
+        host_free = device_free = placement->gpu.memory_bytes;
+    else
+        RB_TRY(rb_world_agree(world, device->backend->free_bytes(device, &device_free)));
     int64_t host = fair_share(host_free, placement->node_ranks);
     int64_t least[] = {host, fair_share(device_free, (int)rb_max(1, placement->gpu_sharers)),
                        device->threads, placement->node_ranks, rb_nccl_suits(placement)};

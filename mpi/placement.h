@@ -11,6 +11,7 @@ typedef struct {
     rb_gpu_request gpus;
     int threads; /* 0 for a fair share */
     bool expects_gemm;
+    const rb_gpu *card; /* for a dry run: a GPU to plan for, in place of this host; or NULL */
 
     /* What the environment says. */
     const char *expected_gpu; /* why this rank should have a GPU, for messages; or NULL */
@@ -29,7 +30,8 @@ typedef struct rb_placement {
 } rb_placement;
 
 /* Collective. Chooses and opens this rank's device, sets ctx->placement, and logs anything
- * surprising about the choice. Call rb_placement_close() after a failure too. */
+ * surprising about the choice. With a card it opens nothing, and each rank has a host to itself.
+ * Call rb_placement_close() after a failure too. */
 rb_status rb_placement_open(rb_context *ctx, const rb_placement_options *options);
 rb_status rb_placement_close(rb_context *ctx);
 
@@ -39,7 +41,10 @@ rb_status rb_placement_close(rb_context *ctx);
 void rb_placement_simulate(rb_placement *placement, const rb_placement_options *options, int ranks,
                            bool on_cluster);
 
-/* Whether NCCL is built in, and each rank has a GPU of its own. */
+/* Whether it stands for a card that is not there. */
+bool rb_placement_is_card(const rb_placement *placement);
+
+/* Whether NCCL is built in, and each rank has a GPU of its own. A card is taken to have NCCL. */
 bool rb_nccl_suits(const rb_placement *placement);
 
 /* Bytes a second, and one rank's FLOP/s; 0 where unknown. */

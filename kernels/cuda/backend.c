@@ -170,11 +170,7 @@ static void pop_range(void) {
 }
 
 static const rb_search_table search = {
-    .patch = {8192, 16384},
-    .rough_type = RB_F16,
-    .takes_bytes = true,
-    .survivor_cost = 32,
-    .rough_padding = {RB_CUDA_SIFT_ROWS, RB_CUDA_SIFT_COLS, RB_CUDA_SIFT_BYTES},
+    RB_CUDA_SEARCH_SIZES,
     .load = load_search,
     .gather = rb_cuda_gather,
     .clear_top = rb_cuda_clear_top,
@@ -192,7 +188,7 @@ static const rb_search_table search = {
 const rb_backend *rb_backend_cuda(void) {
     static const rb_backend table = {
         .name = "cuda",
-        .direct_padding = {RB_CUDA_TILE_DEPTH, RB_CUDA_TILE_SIDE},
+        RB_CUDA_BACKEND_SIZES,
         .search = &search,
         .join = &rb_cuda_join,
         .open = open_device,

@@ -36,25 +36,12 @@ static auto column_filler(rb_type type) {
                        : fill_column<uint64_t>;
 }
 
-static int64_t list_bytes(int64_t rows) {
-    return rb_round_up(rows * 4, 256);
-}
-
-/* The planner cannot ask CUB, which wants a GPU. It has taken well under a byte for each row. */
-static int64_t bytes_for_cub(int64_t rows) {
-    return rows + 16 * RB_KIB;
-}
-
-int64_t rb_cuda_bucket_bytes(int64_t rows) {
-    return 3 * list_bytes(rows) + bytes_for_cub(rows);
-}
-
 static rb_status sort(rb_context *ctx, cudaStream_t stream, char *space, int32_t *order, int rows,
                       int bits, const uint32_t **sorted) {
-    int64_t list = list_bytes(rows);
+    int64_t list = rb_cuda_list_bytes(rows);
     cub::DoubleBuffer<uint32_t> buckets((uint32_t *)space, (uint32_t *)(space + list));
     cub::DoubleBuffer<int32_t> numbers(order, (int32_t *)(space + 2 * list));
-    size_t bytes = bytes_for_cub(rows); /* CUB fails if that is too little */
+    size_t bytes = rb_cuda_cub_bytes(rows); /* CUB fails if that is too little */
     number_rows<<<blocks_for(rows), LINE_THREADS, 0, stream>>>(order, rows);
     RB_TRY(RB_CUDA_LAUNCHED(ctx, "number_rows"));
     RB_CUDA_TRY(ctx, cub::DeviceRadixSort::SortPairs(space + 3 * list, bytes, buckets, numbers,
@@ -73,13 +60,15 @@ rb_status rb_cuda_load_buckets(rb_device *device) {
                 fill_column<uint32_t>, fill_column<uint64_t>));
     char *space;
     const uint32_t *sorted;
-    RB_CUDA_TRY(device->ctx, cudaMalloc(&space, list_bytes(ROWS) + rb_cuda_bucket_bytes(ROWS)));
+    RB_CUDA_TRY(device->ctx,
+                cudaMalloc(&space, rb_cuda_list_bytes(ROWS) + rb_cuda_bucket_bytes(ROWS)));
     cudaStream_t stream = rb_cuda_compute_stream(device);
-    rb_status status = rb_cuda_check(
-        device->ctx, cudaMemsetAsync(space, 0, 2 * list_bytes(ROWS), stream), "cudaMemsetAsync");
+    rb_status status =
+        rb_cuda_check(device->ctx, cudaMemsetAsync(space, 0, 2 * rb_cuda_list_bytes(ROWS), stream),
+                      "cudaMemsetAsync");
     if (status == RB_OK)
-        status =
-            sort(device->ctx, stream, space + list_bytes(ROWS), (int32_t *)space, ROWS, 1, &sorted);
+        status = sort(device->ctx, stream, space + rb_cuda_list_bytes(ROWS), (int32_t *)space, ROWS,
+                      1, &sorted);
     cudaError_t freed = cudaFree(space);
     return status != RB_OK ? status : rb_cuda_check(device->ctx, freed, "cudaFree");
 }

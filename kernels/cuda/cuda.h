@@ -12,11 +12,9 @@ extern "C" {
 #endif
 
 #include "base/packed.h"
+#include "kernels/gpu_sizes.h"
 #include "kernels/join.h"
 #include "kernels/search.h"
-
-enum { RB_CUDA_TILE_SIDE = 128, RB_CUDA_TILE_DEPTH = 16 }; /* of the direct kernel */
-enum { RB_CUDA_SIFT_ROWS = 128, RB_CUDA_SIFT_COLS = 128, RB_CUDA_SIFT_BYTES = 64 };
 
 typedef struct rb_cublas rb_cublas; /* the loaded calls and the handles, private to gemm.c */
 
@@ -98,7 +96,6 @@ rb_status rb_cuda_prune(rb_device *device, const rb_filter *filter);
 rb_status rb_cuda_refine(rb_device *device, const rb_filter *filter);
 
 extern const rb_join_table rb_cuda_join;
-int64_t rb_cuda_bucket_bytes(int64_t rows);
 rb_status rb_cuda_load_buckets(rb_device *device);
 rb_status rb_cuda_sort_buckets(rb_device *device, const rb_join *join);
 

@@ -3,8 +3,11 @@
 
 #include "base/text.h"
 #include "base/ulimit.h"
+#include "engine/dry_run.h"
 #include "io/export/table.h"
+#include "io/shape_source.h"
 #include "job/same_inputs.h"
+#include "kernels/cards.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -132,6 +135,30 @@ static rb_status parse_grid(const rb_option *option, const char *text) {
     return RB_OK;
 }
 
+static rb_status parse_ranks(const rb_option *option, const char *text) {
+    enum { MOST_RANKS = 1 << 20 };
+    rb_rank_counts *counts = option->target;
+    const char *rest = text;
+    int64_t ranks;
+    for (counts->count = 0;
+         counts->count < RB_MOST_RANK_COUNTS && rb_scan_whole(&rest, 1, MOST_RANKS, &ranks);) {
+        counts->ranks[counts->count++] = (int)ranks;
+        if (!*rest) return RB_OK;
+        if (!rb_scan_word(&rest, ",")) break;
+    }
+    return rb_fail_value(option, text,
+                         rb_text_of("a whole number from 1 to %d, or up to %d, as in 1,8,64",
+                                    MOST_RANKS, RB_MOST_RANK_COUNTS)
+                             .text);
+}
+
+static rb_status parse_card(const rb_option *option, const char *text) {
+    static rb_gpu card;
+    if (!rb_card_named(text, &card)) return rb_fail_value(option, text, RB_CARD_NAMES);
+    *(const rb_gpu **)option->target = &card;
+    return RB_OK;
+}
+
 rb_status rb_refuse_layers(const char *reason) {
     rb_grid grid = rb_run_asked.grid;
     if (grid.layers == RB_EVERY_RANK)
@@ -184,9 +211,11 @@ const rb_option rb_computing_table[] = {
      "how blocks move between ranks"},
     {"--no-sync", NULL, rb_parse_flag, &rb_run_asked.no_sync, "do not wait for the disk"},
     {"--dry-run", NULL, rb_parse_flag, &rb_run_asked.dry_run,
-     "print the plan and its likely time, and stop"},
-    {"--ranks", "N", rb_parse_count, &rb_run_asked.dry_run_ranks,
-     "with --dry-run: plan for N ranks"},
+     "only print the plan and its time; an operand may be shape:ROWSxCOLS[:TYPE]"},
+    {"--ranks", "LIST", parse_ranks, &rb_run_asked.dry_run_ranks,
+     "with --dry-run: plan for so many ranks, as in 64 or 1,8,64"},
+    {"--card", RB_CARD_NAMES, parse_card, &rb_placement_asked.card,
+     "with --dry-run: plan for hosts with one such GPU each"},
     {"--rates", "LIST", parse_rates, &rb_run_asked.cluster,
      "speeds to plan for, as in link=25G,read=80G,write=40G,compute=85T"},
     {"--report", "FILE", rb_parse_path, &rb_run_asked.report,
@@ -255,9 +284,15 @@ rb_status rb_check_computing_options(int exceptions) {
     if (!rb_type_is_float(dtype) && !(exceptions & RB_EMITS_RECORDS))
         return rb_fail_usage(rb_process, "--dtype takes f32|f64 here, not '%s'",
                              rb_type_name(dtype));
-    if (rb_run_asked.dry_run_ranks && !rb_run_asked.dry_run)
+    if (rb_run_asked.dry_run_ranks.count && !rb_run_asked.dry_run)
         return rb_fail_usage(rb_process,
                              "--ranks goes with --dry-run; to run on N ranks, use mpirun -n N");
+    if (rb_placement_asked.card && !rb_run_asked.dry_run)
+        return rb_fail_usage(rb_process,
+                             "--card goes with --dry-run; a real run uses the GPUs that it finds");
+    if (rb_placement_asked.card && rb_placement_asked.backend == RB_BACKEND_CPU)
+        return rb_fail_usage(rb_process,
+                             "--card and --backend cpu contradict each other; leave one out");
     if (!(exceptions & RB_ONLY_COUNTS) && !rb_run_asked.dry_run) RB_TRY(rb_check_output_named());
     if (rb_run_asked.output && strstr(rb_run_asked.output, ".h5:"))
         return rb_fail_usage(rb_process,
@@ -279,16 +314,19 @@ static rb_status check_name_of_result(void) {
 }
 
 /* All ranks must make the same plan, so they take the least --memory or ulimit of any. A quarter of
- * what a ulimit leaves stays free for allocations that the plan does not count. */
+ * what a ulimit leaves stays free for allocations that the plan does not count. A card's
+ * host has no such limit. */
 static void agree_on_memory(const rb_world *world) {
     int64_t least = memory_asked ? memory_asked : INT64_MAX;
-    int64_t allowed = rb_bytes_within_limit();
+    int64_t allowed = rb_placement_asked.card ? INT64_MAX : rb_bytes_within_limit();
     if (allowed < INT64_MAX) least = rb_clamp(allowed / 4 * 3, 1, least);
     rb_world_reduce(world, &least, 1, RB_MIN_INT64);
     if (least < INT64_MAX) rb_process->memory = least;
 }
 
 rb_status rb_prepare_to_compute(const rb_call *call) {
+    for (int at = 0; at < call->operand_count && !rb_run_asked.dry_run; at++)
+        if (rb_is_shape(call->operands[at])) return rb_refuse_shape(rb_process, call->operands[at]);
     agree_on_memory(call->world);
     if (call->world->rank == 0)
         rb_run_asked.operands = rb_watch_operands(rb_process, call->operands, call->operand_count);
@@ -312,7 +350,8 @@ rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened) {
     rb_run_asked.placement = rb_placement_asked;
     rb_run_asked.out = stdout;
     rb_status status = rb_world_agree(call->world, opened);
-    if (status == RB_OK) status = rb_check_same_inputs(call->world, job);
+    if (status == RB_OK && !rb_shape_among_inputs(job))
+        status = rb_check_same_inputs(call->world, job);
     if (status == RB_OK && !rb_run_asked.dry_run && job->operation->inspect)
         status = job->operation->inspect(job);
     if (status == RB_OK) status = rb_run(call->world, job, &rb_run_asked);

@@ -1,134 +1,69 @@
-/* The output of --dry-run: the plan as text, and the predicted report. */
+#include "engine/dry_run.h"
+
+#include "base/clock.h"
+#include "base/context.h"
+#include "engine/plan_text.h"
+#include "engine/planning.h"
 #include "engine/report.h"
+#include "io/shape_source.h"
+#include "job/signature.h"
 
-#include "base/text.h"
-#include "plan/cost_model.h"
-
-#include <stdio.h>
 #include <stdlib.h>
 
-static void print_input(FILE *out, const rb_plan *plan, rb_input input) {
-    static const char *const holds[] = {"streamed in panels", "held a stripe at a time",
-                                        "held whole", "streamed in batches"};
-    if (rb_estimate_passes(plan, input) == 0) return;
-    fprintf(out, "input       %s: %s; passes: %.3g%s\n", plan->job->inputs[input].source->name,
-            holds[plan->holds[input]], rb_estimate_passes(plan, input),
-            rb_plan_sharers(plan, input) > 1 ? "; each piece read by one rank and passed on" : "");
+const char *rb_shape_among_inputs(const rb_job *job) {
+    rb_job_sources sources = rb_sources_of(job);
+    for (int at = 0; at < sources.count; at++)
+        if (rb_is_shape(sources.items[at]->name)) return sources.items[at]->name;
+    return NULL;
 }
 
-static void print_bytes(FILE *out, const char *what, int64_t bytes, int ranks) {
-    fprintf(out, "%-11s %" PRId64 " bytes (%s; %s a rank)\n", what, bytes,
-            rb_bytes_text(bytes).text, rb_bytes_text(bytes / ranks).text);
+/* Leaves the context's placement as it was. */
+static rb_status plan_for(const rb_job *job, const rb_run_options *options, int ranks,
+                          rb_forecast *forecast) {
+    rb_placement *placement = job->ctx->placement, real = *placement;
+    if (ranks != job->ctx->world->size && !options->placement.card)
+        rb_placement_simulate(placement, &options->placement, ranks,
+                              rb_cluster_is_stated(options->cluster));
+    rb_status status = rb_plan_job(job, options, ranks, &forecast->plan);
+    forecast->placement = *placement;
+    *placement = real;
+    RB_TRY(status);
+    forecast->transport = options->transport;
+    if (options->placement.card && options->transport != RB_TRANSPORT_AUTO)
+        return RB_OK; /* whatever this build has */
+    return rb_choose_transport(&forecast->plan, &forecast->placement, options->transport,
+                               &forecast->transport);
 }
 
-static rb_seconds likely_seconds(const rb_plan *plan, const rb_prediction *prediction) {
-    const rb_estimate *estimate = prediction ? &prediction->seconds : &plan->estimate;
-    return (rb_seconds){estimate->total,    prediction ? prediction->startup : 0,
-                        estimate->read,     estimate->compute,
-                        estimate->exchange, estimate->write};
+/* One trial serves all the counts. If it fails, the plans are still printed, after a warning. */
+static void predict(const rb_run_options *options, const char *beside, rb_forecast *forecasts,
+                    int count) {
+    const rb_job *job = forecasts->plan.job;
+    double ready = rb_now() - job->ctx->started;
+    rb_calibration calibration;
+    bool is_tried = !options->placement.card && !rb_shape_among_inputs(job);
+    bool has_failed = is_tried && rb_calibrate(&forecasts->plan, &forecasts->placement.device,
+                                               beside, !options->no_sync, &calibration) != RB_OK;
+    if (has_failed)
+        rb_warn(job->ctx,
+                "there is no prediction of the time on this host, since its trial failed: %s",
+                rb_message(job->ctx).text);
+    for (rb_forecast *each = forecasts; each < forecasts + count; each++)
+        each->prediction = is_tried && !has_failed
+                               ? rb_predict(&each->plan, &each->placement, calibration,
+                                            options->cluster, ready, job->ctx->world->size)
+                               : rb_predict_by_model(&each->plan);
 }
 
-static rb_text rate_text(double rate, const char *if_unstated) {
-    return rate > 0 ? rb_text_of("%s/s", rb_bytes_text((int64_t)rate).text)
-                    : rb_text_of("%s", if_unstated);
-}
-
-static void print_prediction(FILE *out, const rb_prediction *prediction, int ranks) {
-    const rb_estimate *seconds = &prediction->seconds;
-    const rb_cluster *cluster = &prediction->cluster;
-    fprintf(out, "time        about %.2f s, by a model and a short trial on this host\n",
-            seconds->total);
-    fprintf(out,
-            "phases      start-up %.2f s; overlapping: read %.2f, exchange %.2f, compute %.2f, "
-            "write %.2f\n",
-            prediction->startup, seconds->read, seconds->exchange, seconds->compute,
-            seconds->write);
-    if (ranks > 1)
-        fprintf(
-            out,
-            "assumed     a link of %s into each rank; the files read at %s, and written at %s\n",
-            rate_text(cluster->link, "").text,
-            rate_text(cluster->read, "the page cache's rate").text,
-            rate_text(cluster->write, "each host's rate").text);
-}
-
-static void print_result(FILE *out, const rb_plan *plan) {
-    rb_result result = rb_result_of(plan->job, 0);
-    char datasets[256];
-    rb_describe_result(&result, datasets, sizeof datasets);
-    if (rb_sink_cost_of(plan->job).record_bytes) {
-        fprintf(out, "written     %" PRId64 " bytes for each pair that is found\n",
-                rb_sink_cost_of(plan->job).record_bytes);
-        return;
-    }
-    fprintf(out, "result      %s\n", result.count ? datasets : "a count");
-    print_bytes(out, "written", rb_result_bytes(&result), plan->ranks);
-}
-
-static void print_shares(FILE *out, const rb_plan *plan) {
-    int64_t least = INT64_MAX, most = 0;
-    for (int row = 0; row < plan->grid.rows; row++) {
-        int64_t rows = rb_plan_rows_of(plan, row * plan->grid.cols);
-        least = rb_min(least, rows);
-        most = rb_max(most, rows);
-    }
-    fprintf(out,
-            "shares      %" PRId64 " to %" PRId64 " rows a rank, up to %" PRId64
-            " columns, and up to %" PRId64 " of the summed dimension\n",
-            least, most, rb_min(rb_plan_passes(plan) * plan->tile.cols, plan->job->cols.count),
-            rb_tiling_part(plan->depths, 0).count);
-}
-
-void rb_print_plan(FILE *out, const rb_plan *plan, rb_transport transport,
-                   const rb_placement *placement, const rb_prediction *prediction) {
-    const rb_job *job = plan->job;
-    char device[160];
-    rb_describe_device(placement, device, sizeof device);
-    if (job->operation->title)
-        fprintf(out, "job         %s: a %s on %" PRId64 " x %" PRId64 " pairs\n",
-                job->operation->command, job->operation->title, job->rows.count, job->n);
-    else
-        fprintf(out, "job         %s: %" PRId64 " x %" PRId64 " %s, summed over %" PRId64 "%s\n",
-                job->operation->command, job->rows.count, job->n,
-                rb_type_name(job->params.result_type), job->k,
-                rb_job_is_symmetric(job) ? "; one triangle, mirrored"
-                : rb_job_is_upper(job)   ? "; one triangle"
-                                         : "");
-    fprintf(out, "ranks       %d, %d to a host like this one, each with %s and a device like %s\n",
-            plan->ranks, placement->node_ranks,
-            rb_count_text(plan->resources.threads, "thread").text, device);
-    int idle = plan->ranks - rb_grid_size(plan->grid);
-    fprintf(out, "grid        %s%s, over %s\n", rb_grid_text(plan->grid).text,
-            idle ? rb_text_of(", with %s idle", rb_count_text(idle, "rank").text).text : "",
-            rb_transport_name(transport));
-    print_shares(out, plan);
-    fprintf(out, "kernel      %s\n", rb_method_name(plan->tile_cost.method));
-    if (job->operation->print_plan) job->operation->print_plan(job, out);
-    fprintf(out,
-            "tiles       up to %" PRId64 " x %" PRId64 ", in %s; %s of up to %" PRId64 " a tile\n",
-            plan->tile.rows, plan->tile.cols, rb_count_text(plan->rounds, "round").text,
-            rb_count_text(plan->panels, "panel").text, plan->tile.depth);
-    fprintf(out, "memory      %s on the host", rb_bytes_text(plan->host_bytes).text);
-    if (!plan->resources.backend->is_host)
-        fprintf(out, " and %s on the GPU", rb_bytes_text(plan->device_bytes).text);
-    fprintf(out, ", for each rank\n");
-    for (rb_input input = 0; input < RB_INPUTS; input++) print_input(out, plan, input);
-    rb_traffic traffic = rb_plan_traffic(plan);
-    print_bytes(out, "read", traffic.read, plan->ranks);
-    print_bytes(out, "sent", traffic.sent, plan->ranks);
-    print_result(out, plan);
-    if (prediction) print_prediction(out, prediction, plan->ranks);
-    rb_seconds seconds = likely_seconds(plan, prediction);
-    fprintf(out, "bottleneck  likely %s\n", rb_longest_phase(&seconds).name);
-}
-
-rb_status rb_report_predict(const rb_plan *plan, rb_transport transport, rb_rank_report model,
-                            const rb_prediction *prediction, const char *path) {
+/* Appends the report that a run would give, if all its ranks were alike. */
+static rb_status add_report(const rb_forecast *forecast, json_t *reports) {
+    const rb_plan *plan = &forecast->plan;
     const rb_job *job = plan->job;
     rb_rank_report *ranks = calloc(plan->ranks, sizeof *ranks);
-    if (!ranks) return rb_fail(plan->job->ctx, "out of host memory for the report");
-    model.seconds = likely_seconds(plan, prediction);
-    model.tally = (rb_tally){.load_seconds = prediction ? prediction->calibration.load_seconds : 0,
+    if (!ranks) return rb_fail(job->ctx, "out of host memory for the report");
+    rb_rank_report model = rb_describe_rank(job->ctx->world, &forecast->placement);
+    model.seconds = rb_predicted_seconds(&forecast->prediction);
+    model.tally = (rb_tally){.load_seconds = forecast->prediction.calibration.load_seconds,
                              .host_bytes = plan->host_bytes,
                              .device_bytes = plan->device_bytes};
     rb_traffic traffic = rb_plan_traffic(plan);
@@ -140,8 +75,49 @@ rb_status rb_report_predict(const rb_plan *plan, rb_transport transport, rb_rank
     }
     traffic.received = ranks[0].tally.bytes.received;
     ranks[0].tally.bytes = traffic; /* the report has only their sum */
-    rb_report report = {plan, transport, ranks, {.flops = rb_job_flops(job)}, .is_predicted = true};
-    rb_status status = rb_report_write(&report, path);
+    rb_report report = {
+        plan, forecast->transport, ranks, {.flops = rb_job_flops(job)}, .is_predicted = true};
+    json_array_append_new(reports, rb_report_as_json(&report));
     free(ranks);
+    return RB_OK;
+}
+
+static rb_status present(const rb_run_options *options, const char *beside, rb_forecast *forecasts,
+                         int count) {
+    rb_context *ctx = forecasts->plan.job->ctx;
+    bool is_list = count > 1 || options->placement.card;
+    predict(options, beside, forecasts, count);
+    if (is_list)
+        rb_print_forecasts(options->out, forecasts, count);
+    else
+        rb_print_plan(options->out, forecasts);
+    if (options->timeline)
+        rb_warn(ctx, "%s is not written, since --dry-run has no --timeline", options->timeline);
+    if (!options->report) return RB_OK;
+
+    json_t *reports = json_array();
+    rb_status status = RB_OK;
+    for (int at = 0; at < count && status == RB_OK; at++)
+        status = add_report(&forecasts[at], reports);
+    if (status == RB_OK)
+        status =
+            rb_json_write(ctx, is_list ? reports : json_array_get(reports, 0), options->report);
+    json_decref(reports);
     return status;
+}
+
+rb_status rb_dry_run(const rb_job *job, const rb_run_options *options, const char *beside) {
+    rb_context *ctx = job->ctx;
+    rb_rank_counts counts = options->dry_run_ranks;
+    if (counts.count == 0) counts = (rb_rank_counts){1, {ctx->world->size}};
+    RB_TRY(rb_place_job(job, options));
+    rb_forecast forecasts[RB_MOST_RANK_COUNTS];
+    for (int at = 0; at < counts.count; at++) {
+        rb_status status = plan_for(job, options, counts.ranks[at], &forecasts[at]);
+        if (status != RB_OK && counts.count > 1)
+            rb_set_message(ctx, "on %s: %s", rb_count_text(counts.ranks[at], "rank").text,
+                           rb_message(ctx).text);
+        RB_TRY(status);
+    }
+    return RB_ON_FIRST_RANK(ctx->world, present(options, beside, forecasts, counts.count));
 }

@@ -5,6 +5,12 @@
 #include "io/stamp.h"
 #include "mpi/exchange.h"
 
+enum { RB_MOST_RANK_COUNTS = 32 };
+
+typedef struct {
+    int count, ranks[RB_MOST_RANK_COUNTS];
+} rb_rank_counts;
+
 typedef struct {
     const char *command_line;
     rb_watch operands; /* file stamps, to notice a changed input; on the first rank */
@@ -12,7 +18,7 @@ typedef struct {
     FILE *out; /* for what a run prints: the plan of a dry run, or a total */
     bool force, resume, no_sync, verify, dry_run;
     double checkpoint, time_limit; /* seconds; 0 for no limit on the time */
-    int dry_run_ranks;             /* 0 for as many as there are */
+    rb_rank_counts dry_run_ranks;  /* none for as many as there are */
     rb_cluster cluster;
     rb_placement_options placement;
     rb_grid grid;

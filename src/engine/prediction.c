@@ -36,11 +36,25 @@ static void add_syncing(const rb_plan *plan, double syncing, rb_estimate *second
     seconds->write = fmax(seconds->write, syncing);
 }
 
+rb_prediction rb_predict_by_model(const rb_plan *plan) {
+    rb_speeds speeds = rb_speeds_of(plan);
+    rb_prediction prediction = {rb_estimate_at(plan, speeds), .cluster = plan->resources.cluster};
+    prediction.cluster.link = speeds.link_rate;
+    return prediction;
+}
+
+rb_seconds rb_predicted_seconds(const rb_prediction *prediction) {
+    const rb_estimate *estimate = &prediction->seconds;
+    return (rb_seconds){estimate->total,   prediction->startup, estimate->read,
+                        estimate->compute, estimate->exchange,  estimate->write};
+}
+
 rb_prediction rb_predict(const rb_plan *plan, const rb_placement *placement,
                          rb_calibration calibration, rb_cluster stated, double ready,
                          int world_size) {
     const rb_job *job = plan->job;
-    rb_prediction prediction = {.cluster = stated, .calibration = calibration};
+    rb_prediction prediction = {
+        .cluster = stated, .calibration = calibration, .is_calibrated = true};
     prediction.cluster.link = rb_speeds_of(plan).link_rate;
     rb_speeds speeds = calibrated_speeds(plan, placement, calibration, prediction.cluster);
     rb_estimate *seconds = &prediction.seconds;

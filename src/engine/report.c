@@ -4,14 +4,23 @@
 #include "base/text.h"
 #include "io/file.h"
 
-#include <jansson.h>
-
 void rb_describe_device(const rb_placement *placement, char *text, size_t capacity) {
     const rb_gpu *gpu = &placement->gpu;
     if (placement->device.backend->is_host)
         snprintf(text, capacity, "cpu");
+    else if (rb_placement_is_card(placement))
+        snprintf(text, capacity, "%s", gpu->name);
     else
         snprintf(text, capacity, "cuda:%d %s %s", gpu->index, gpu->name, gpu->uuid);
+}
+
+rb_rank_report rb_describe_rank(const rb_world *world, const rb_placement *placement) {
+    rb_rank_report mine = {.processors.quota = INT64_MAX};
+    rb_describe_device(placement, mine.device, sizeof mine.device);
+    if (rb_placement_is_card(placement)) return mine; /* its host is not this one */
+    mine.processors = rb_host_processors("");
+    memcpy(mine.host, world->host, sizeof mine.host);
+    return mine;
 }
 
 /* Bytes and counts are summed over the ranks; each time is the slowest rank's. */
@@ -99,7 +108,8 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
 
 bool rb_is_start_of_report(const char *text) {
     int length = 0;
-    sscanf(text, "{ \"version\": \"%*[^\"]\", \"command\": \"%*[^\"]\", \"backend\":%n", &length);
+    sscanf(text + (*text == '['),
+           " { \"version\": \"%*[^\"]\", \"command\": \"%*[^\"]\", \"backend\":%n", &length);
     return length > 0;
 }
 
@@ -124,7 +134,7 @@ static json_t *rank_as_json(const rb_plan *plan, const rb_rank_report *rank) {
                      (json_int_t)(plan->resources.backend->is_host ? 0 : rank->tally.device_bytes));
 }
 
-static json_t *report_as_json(const rb_report *report) {
+json_t *rb_report_as_json(const rb_report *report) {
     const rb_plan *plan = report->plan;
     const rb_job *job = plan->job;
     rb_rank_report all = whole_job(report);
@@ -152,14 +162,18 @@ static json_t *report_as_json(const rb_report *report) {
     return whole;
 }
 
-rb_status rb_report_write(const rb_report *report, const char *path) {
-    rb_context *ctx = report->plan->job->ctx;
+rb_status rb_json_write(rb_context *ctx, const json_t *json, const char *path) {
     FILE *file = fopen(path, "we");
     if (!file) return rb_fail_writing(ctx, path);
-    json_t *json = report_as_json(report);
     bool is_whole = json_dumpf(json, file, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) == 0;
-    json_decref(json);
     fputc('\n', file);
     RB_TRY(rb_file_close(ctx, file, path));
     return is_whole ? RB_OK : rb_fail(ctx, "cannot put the report for %s into JSON", path);
+}
+
+rb_status rb_report_write(const rb_report *report, const char *path) {
+    json_t *json = rb_report_as_json(report);
+    rb_status status = rb_json_write(report->plan->job->ctx, json, path);
+    json_decref(json);
+    return status;
 }

@@ -1,12 +1,13 @@
 #include "engine/run.h"
 
-#include "base/clock.h"
 #include "base/context.h"
 #include "checkpoint/shared_output.h"
+#include "engine/dry_run.h"
 #include "engine/merge.h"
 #include "engine/paths.h"
+#include "engine/planning.h"
 #include "engine/report.h"
-#include "plan/planner.h"
+#include "io/shape_source.h"
 #include "verify/verify.h"
 
 #include <inttypes.h>
@@ -33,37 +34,18 @@ typedef struct {
 
 static rb_status place_and_plan(run *self) {
     const rb_run_options *options = self->options;
-    int ranks = options->dry_run_ranks ? options->dry_run_ranks : self->world->size;
-    rb_resources resources;
-    rb_placement_options asked = options->placement;
-    asked.expects_gemm = self->job->operation->uses_gemm;
-    RB_TRY(rb_placement_open(self->ctx, &asked));
+    RB_TRY(rb_place_job(self->job, options));
     self->placement = self->ctx->placement;
-    if (ranks != self->world->size)
-        rb_placement_simulate(self->placement, &options->placement, ranks,
-                              rb_cluster_is_stated(options->cluster));
-    RB_TRY(rb_placement_resources(self->ctx, &resources));
-    resources.checkpoint_seconds = self->work.checkpoint;
-    resources.cluster = options->cluster;
-    if (options->cluster.link == 0 && self->world->spans_hosts)
-        resources.cluster.link = rb_measure_link(self->world);
-    RB_TRY(rb_plan_make(self->job, &resources, ranks, options->grid, &self->plan));
+    RB_TRY(rb_plan_job(self->job, options, self->world->size, &self->plan));
     self->timeline = rb_timeline_of(&self->placement->device, options->timeline);
     if (options->timeline) rb_timeline_align(&self->timeline, self->world);
     return rb_choose_transport(&self->plan, self->placement, options->transport, &self->transport);
 }
 
-static rb_rank_report describe_rank(const run *self) {
-    rb_rank_report mine = {.processors = rb_host_processors("")};
-    memcpy(mine.host, self->world->host, sizeof mine.host);
-    rb_describe_device(self->placement, mine.device, sizeof mine.device);
-    return mine;
-}
-
 static rb_status report_outcome(run *self) {
     const rb_world *world = self->world;
     rb_seconds seconds = rb_timeline_seconds(&self->timeline);
-    rb_rank_report mine = describe_rank(self);
+    rb_rank_report mine = rb_describe_rank(world, self->placement);
     mine.tally = self->tally;
     mine.seconds = seconds;
     mine.tally.bytes.read += self->job->beforehand.bytes_read;
@@ -219,44 +201,13 @@ static rb_status compute(run *self) {
     return RB_OK;
 }
 
-/* False, with a warning, if the calibration fails. The plan is still printed then. */
-static bool predict(run *self, rb_prediction *prediction) {
-    const rb_run_options *options = self->options;
-    double ready = rb_now() - self->ctx->started;
-    rb_calibration calibration;
-    if (rb_calibrate(&self->plan, &self->placement->device,
-                     options->output ? self->output.target : "out.h5", !options->no_sync,
-                     &calibration) != RB_OK) {
-        rb_warn(self->ctx, "there is no prediction of the time, since its trial failed: %s",
-                rb_message(self->ctx).text);
-        return false;
-    }
-    *prediction = rb_predict(&self->plan, self->placement, calibration, options->cluster, ready,
-                             self->world->size);
-    return true;
-}
-
-static rb_status report_plan(run *self) {
-    const rb_run_options *options = self->options;
-    rb_prediction made;
-    const rb_prediction *prediction = predict(self, &made) ? &made : NULL;
-    rb_print_plan(options->out, &self->plan, self->transport, self->placement, prediction);
-    if (options->timeline)
-        rb_warn(self->ctx, "%s is not written, since --dry-run has no --timeline",
-                options->timeline);
-    if (!options->report) return RB_OK;
-    return rb_report_predict(&self->plan, self->transport, describe_rank(self), prediction,
-                             options->report);
-}
-
-static rb_status dry_run(run *self) {
-    RB_TRY(place_and_plan(self));
-    return RB_ON_FIRST_RANK(self->world, report_plan(self));
-}
-
 static rb_status check_and_run(run *self) {
-    RB_TRY(RB_ON_FIRST_RANK(self->world, rb_check_paths(self->job, self->options, &self->output)));
-    return self->options->dry_run ? dry_run(self) : compute(self);
+    const rb_run_options *options = self->options;
+    const char *shape = rb_shape_among_inputs(self->job);
+    if (shape && !options->dry_run) return rb_refuse_shape(self->ctx, shape);
+    RB_TRY(RB_ON_FIRST_RANK(self->world, rb_check_paths(self->job, options, &self->output)));
+    if (!options->dry_run) return compute(self);
+    return rb_dry_run(self->job, options, options->output ? self->output.target : "out.h5");
 }
 
 /* Decides whether the partial output is kept. One that failed --verify is not, since resuming it
@@ -274,10 +225,8 @@ rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options 
     run self = {job->ctx, world, job, options};
     self.output = rb_output_named(job->ctx, options->output ? options->output : "", options->force,
                                   !options->no_sync);
-    /* Checkpoint within half of any time limit, so that each run saves some work. */
-    double checkpoint =
-        fmin(options->checkpoint, options->time_limit ? options->time_limit / 2 : INFINITY);
-    self.work = (rb_work_list){world, job, options->output ? &self.output : NULL, checkpoint};
+    self.work = (rb_work_list){world, job, options->output ? &self.output : NULL,
+                               rb_checkpoint_seconds(options)};
     rb_status status = check_and_run(&self);
     keep_or_discard_partial(&self, status);
     rb_work_free(&self.work);

@@ -86,7 +86,7 @@ def test_a_folder_that_cannot_be_tried_costs_only_the_prediction(cpu):
 @pytest.mark.parametrize(
     "options",
     [
-        "link=1G",
+        "compute=fast",
         "link --dry-run",
         "disk=1G --dry-run",
         "link=1G, --dry-run",

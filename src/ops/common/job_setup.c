@@ -1,6 +1,7 @@
 #include "ops/common/job_setup.h"
 
 #include "io/formats/plink/bed.h"
+#include "io/shape_source.h"
 #include "job/in_memory.h"
 #include "ops/common/alignment.h"
 #include "sinks/table.h"
@@ -40,6 +41,7 @@ static rb_status open_source(const rb_job *job, const char *argument, rb_find fi
     for (const rb_named_matrix *each = job->in_memory; each && each->name; each++)
         if (strcmp(each->name, argument) == 0)
             return rb_memory_source_open(job->ctx, *each, source);
+    if (rb_is_shape(argument)) return rb_shape_source_open(job->ctx, argument, source);
     return rb_source_open(job->ctx, argument, find, job->encoding, source);
 }
 

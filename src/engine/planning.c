@@ -1,0 +1,21 @@
+#include "engine/planning.h"
+
+#include "base/context.h"
+#include "plan/planner.h"
+
+rb_status rb_place_job(const rb_job *job, const rb_run_options *options) {
+    rb_placement_options asked = options->placement;
+    asked.expects_gemm = job->operation->uses_gemm;
+    return rb_placement_open(job->ctx, &asked);
+}
+
+rb_status rb_plan_job(const rb_job *job, const rb_run_options *options, int ranks, rb_plan *plan) {
+    const rb_world *world = job->ctx->world;
+    rb_resources resources;
+    RB_TRY(rb_placement_resources(job->ctx, &resources));
+    resources.checkpoint_seconds = rb_checkpoint_seconds(options);
+    resources.cluster = options->cluster;
+    if (options->cluster.link == 0 && world->spans_hosts && !options->placement.card)
+        resources.cluster.link = rb_measure_link(world);
+    return rb_plan_make(job, &resources, ranks, options->grid, plan);
+}
