@@ -23,6 +23,14 @@ def grown(text: str, ranks: int) -> str:
     )
 
 
+def report_in(path: Path) -> Any:
+    """None unless its run has finished."""
+    try:
+        return json.loads(path.read_text())
+    except (FileNotFoundError, json.JSONDecodeError):
+        return None
+
+
 @dataclass(frozen=True)
 class Design:
     """All that must stay the same when a study goes on. Rank counts and repeats may be added."""
@@ -32,6 +40,11 @@ class Design:
     datasets: list[str]
     launcher: str
     version: str
+
+    def readable_job(self) -> str:
+        """With the names of the generated datasets in place of their file."""
+        names = ",".join(dataset.split("=")[0].lstrip("/") for dataset in self.datasets)
+        return re.sub(re.escape(INPUT) + ":/?", "", " ".join(self.job)).replace(INPUT, names)
 
     def check(self) -> None:
         grows = any(GROWTH.search(word) for word in self.job + self.datasets)
@@ -83,11 +96,13 @@ class Study:
         return self.folder / "runs" / f"{ranks}-ranks-{repeat}.json"
 
     def report(self, ranks: int, repeat: int) -> Any:
-        """None unless that run has finished."""
-        try:
-            return json.loads(self.report_path(ranks, repeat).read_text())
-        except (FileNotFoundError, json.JSONDecodeError):
-            return None
+        return report_in(self.report_path(ranks, repeat))
+
+    def prediction_path(self, ranks: int) -> Path:
+        return self.folder / "runs" / f"{ranks}-ranks-predicted.json"
+
+    def prediction(self, ranks: int) -> Any:
+        return report_in(self.prediction_path(ranks))
 
     def finished(self) -> list[list[Any]]:
         """The reports of each rank count that has any, whichever command asked for them."""
@@ -109,8 +124,12 @@ class Study:
         datasets = [grown(dataset, ranks) for dataset in self.design.datasets]
         return ["gen", str(self.input_path(ranks)), *datasets, "--force", "--quiet"]
 
-    def job_arguments(self, ranks: int, repeat: int) -> list[str]:
+    def job_arguments(self, ranks: int, report: Path) -> list[str]:
         path = str(self.input_path(ranks))
         command, *rest = (grown(word, ranks).replace(INPUT, path) for word in self.design.job)
-        files = ["-o", str(self.output_path()), "--report", str(self.report_path(ranks, repeat))]
+        files = ["-o", str(self.output_path()), "--report", str(report)]
         return [command, *files, "--force", "--quiet", *rest]
+
+    def prediction_arguments(self, ranks: int) -> list[str]:
+        command, *rest = self.job_arguments(ranks, self.prediction_path(ranks))
+        return [command, "--dry-run", "--ranks", str(ranks), *rest]

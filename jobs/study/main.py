@@ -2,21 +2,24 @@
 
 import argparse
 import importlib.util
+import json
 import shlex
 import shutil
 import sys
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from .design import Design, Study, StudyError
 from .launchers import Here, Slurm, output_of
-from .table import hardware_of, points_of, write_csv
+from .table import Point, hardware_of, points_of, read_csv, write_csv
 
 EXAMPLES = """\
 examples:
   %(prog)s strong study1 --ranks 1,2,4 --gen A=8000x8000 -- matmul {in} {in} --threads 4
   %(prog)s weak study2 --ranks 1,2,4,8 --slurm --gen 'X={9000*sqrt(ranks)}x4000' -- outer {in}
+  %(prog)s plot study1/scaling.csv
 
 In a weak study, sizes grow as {N*ranks}, {N*sqrt(ranks)} or {N*cbrt(ranks)}, in --gen or the job.
 On the CPU back end, give the job --threads, or one rank will take all the cores."""
@@ -43,7 +46,8 @@ def own_rowblock() -> str:
 
 def parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        usage="%(prog)s strong|weak FOLDER --ranks LIST [OPTIONS] -- COMMAND [ARGUMENTS]",
+        usage="%(prog)s strong|weak FOLDER --ranks LIST [OPTIONS] -- COMMAND [ARGUMENTS]\n"
+        "       %(prog)s plot TABLE.csv",
         description=__doc__,
         epilog=EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -76,18 +80,25 @@ def run_what_is_missing(study: Study, launcher: Here | Slurm, runs: list[tuple[i
             print(shlex.join(command), file=log)
         output_of(command)
 
+    def generate(ranks: int) -> None:
+        if study.input_path(ranks) in missing:
+            start(ranks, study.gen_arguments(ranks))
+            missing.remove(study.input_path(ranks))
+
     launcher.wait()
     generated = {study.input_path(ranks) for ranks, _ in runs if study.design.datasets}
     missing = {path for path in generated if not path.exists()}
     for ranks, repeat in runs:
         if study.report(ranks, repeat):
             continue
-        if study.input_path(ranks) in missing:
-            start(ranks, study.gen_arguments(ranks))
-            missing.remove(study.input_path(ranks))
+        generate(ranks)
         if isinstance(launcher, Here):  # removing it would be timed as part of the run
             study.output_path().unlink(missing_ok=True)
-        start(ranks, study.job_arguments(ranks, repeat))
+        start(ranks, study.job_arguments(ranks, study.report_path(ranks, repeat)))
+    for ranks in sorted({ranks for ranks, _ in runs if not study.prediction(ranks)}):
+        generate(ranks)
+        with suppress(StudyError):  # the measurements stand without it, and present() tells of it
+            start(1, study.prediction_arguments(ranks))  # launched, so that it tries a compute node
     launcher.wait()
     if failed := [run for run in runs if not study.report(*run)]:
         raise StudyError(
@@ -102,13 +113,48 @@ def title_of(design: Design, hardware: list[dict[str, str]]) -> str:
         each["processor"] if each["device"] == "cpu" else " ".join(each["device"].split()[1:-1])
         for each in hardware
     }
-    lines = [f"{design.kind} scaling of rowblock {' '.join(design.job)}"]
+    lines = [f"{design.kind} scaling of rowblock {design.readable_job()}"]
     lines.append("; ".join(filter(None, [" ".join(design.datasets), *sorted(processors)])))
     return "\n".join(textwrap.shorten(line, 125) for line in lines)
 
 
+def plot(points: list[Point], kind: str, title: str, table: Path) -> None:
+    if not importlib.util.find_spec("matplotlib"):
+        raise StudyError(
+            "the table is written; for the plots, install Matplotlib and run this again"
+        )
+    from .plots import draw
+
+    pictures = [table.with_suffix(".png"), table.with_suffix(".pdf")]
+    draw(points, kind, title, pictures)
+    print(f"the plots are in {pictures[0]}", file=sys.stderr)
+
+
+def plot_again(words: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog=f"{Path(sys.argv[0]).name} plot",
+        description="Draws a study's table, from any version, and runs nothing.",
+    )
+    parser.add_argument("table", type=Path, help="a scaling.csv, or its folder")
+    table = parser.parse_args(words).table
+    if table.is_dir():
+        table /= "scaling.csv"
+    points, record = read_csv(table), table.with_name("study.json")
+    kind, title = "", table.name
+    if record.exists():
+        try:
+            facts = json.loads(record.read_text())
+            design = Design(**facts["design"])
+            kind, title = design.kind, title_of(design, facts.get("hardware", []))
+        except (KeyError, TypeError, ValueError) as error:
+            raise StudyError(f"{record} is damaged; move it away to plot without it") from error
+    plot(points, kind, title, table)
+
+
 def present(study: Study, reports: list[list[Any]]) -> None:
     points, hardware = points_of(reports), hardware_of(reports)
+    for point in points:
+        point.take_prediction(study.prediction(point.ranks))
     study.record({"hardware": hardware})
     write_csv(points, study.folder / "scaling.csv")
     print((study.folder / "scaling.csv").read_text(), end="")
@@ -118,15 +164,9 @@ def present(study: Study, reports: list[list[Any]]) -> None:
                 f"{point.ranks} ranks shared a {point.shared}, so they show no scaling",
                 file=sys.stderr,
             )
-    if not importlib.util.find_spec("matplotlib"):
-        raise StudyError(
-            "the table is written; for the plots, install Matplotlib and run this again"
-        )
-    from .plots import draw
-
-    pictures = [study.folder / "scaling.png", study.folder / "scaling.pdf"]
-    draw(points, study.design.kind, title_of(study.design, hardware), pictures)
-    print(f"the plots are in {pictures[0]}", file=sys.stderr)
+        if point.predicted_seconds is None:
+            print(f"the model gave no prediction for {point.ranks} ranks", file=sys.stderr)
+    plot(points, study.design.kind, title_of(study.design, hardware), study.folder / "scaling.csv")
 
 
 def conduct(options: argparse.Namespace) -> None:
@@ -145,7 +185,10 @@ def conduct(options: argparse.Namespace) -> None:
 
 def main() -> None:
     try:
-        conduct(parse(sys.argv[1:]))
+        if sys.argv[1:2] == ["plot"]:
+            plot_again(sys.argv[2:])
+        else:
+            conduct(parse(sys.argv[1:]))
     except (StudyError, OSError) as error:
         sys.exit(f"scaling: error: {error}")
     except KeyboardInterrupt:
