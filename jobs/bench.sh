@@ -13,5 +13,8 @@ fi
 if (($# == 0)) || [[ $* == *scaling.pdgemm* ]]; then
     has_library scalapack-openmpi || install_packages libscalapack-openmpi-dev
 fi
+if [[ $* == *mock* ]]; then
+    has_program tc || install_packages iproute2
+fi
 find_python "${requirements[@]}"
 exec "$python" "$source_dir/jobs/bench/main.py" --binary "$build_dir/rowblock" "$@"

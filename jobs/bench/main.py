@@ -54,15 +54,22 @@ CPU_GROUPS = [
     "scaling.top",
     "scaling.pdgemm",
 ]
+# These need root, so they run only when named.
+MOCK_GROUPS = ["mock.matmul_4", "mock.matmul_16", "mock.matmul_32", "mock.no_rates", "mock.outer"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="jobs/bench.sh", description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GPU_GROUPS + CPU_GROUPS)}")
+    known = GPU_GROUPS + CPU_GROUPS + MOCK_GROUPS
+    choices = f"any of {', '.join(known)}; mock stands for all of mock.*, which need root"
+    parser.add_argument("groups", nargs="*", help=choices)
     parser.add_argument("--binary", type=Path, required=True)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    if unknown := set(options.groups) - {*GPU_GROUPS, *CPU_GROUPS}:
+    named = [
+        each for name in options.groups for each in (MOCK_GROUPS if name == "mock" else [name])
+    ]
+    if unknown := set(named) - set(known):
         parser.error(f"unknown group {unknown.pop()}")
 
     devices = subprocess.check_output([options.binary, "devices"], text=True)
@@ -70,7 +77,7 @@ def main() -> None:
     print(devices, "| work | rowblock | peer | its time | speed-up | to reach |", sep="\n")
     with tempfile.TemporaryDirectory(prefix="rowblock-bench-") as folder:
         bench = Bench(options.binary.resolve(), Path(folder), options.repeats)
-        for group in options.groups or available:
+        for group in named or available:
             module, function = group.split(".")
             getattr(importlib.import_module(f"{module}_rows"), function)(bench)
 
