@@ -1,4 +1,4 @@
-add_library(rb_mpi STATIC binding.c exchange.c host.c placement.c world.c)
+add_library(rb_mpi STATIC binding.c exchange.c host.c placement.c shared_memory.c world.c)
 target_link_libraries(rb_mpi PUBLIC rb_base rb_kernels PRIVATE MPI::MPI_C)
 
 if(HAVE_NCCL)

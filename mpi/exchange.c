@@ -5,17 +5,52 @@
 
 #include <limits.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { SEND, RECEIVE };
 
+/* A segment begins with a flag for each transfer, which is set while its buffer is lent. */
+typedef atomic_bool loan_flags[RB_CHANNELS][RB_MOST_TRANSFERS];
+enum { FLAG_BYTES = 4096 };
+
+/* The places of a buffer and of its flag, in the lender's segment. */
+typedef struct {
+    int64_t data, flag;
+} loan;
+
+typedef struct {
+    MPI_Request halves[2];
+    loan lent, borrowed;
+    char *received, *lender; /* the second is a segment, or NULL */
+} transfer_state;
+
 struct rb_requests {
-    MPI_Request transfers[RB_CHANNELS][RB_MOST_TRANSFERS][2], vote;
+    transfer_state transfers[RB_CHANNELS][RB_MOST_TRANSFERS];
+    MPI_Request vote;
 };
 
 const char *rb_transport_name(rb_transport transport) {
-    static const char *const names[] = {"auto", "nccl", "mpi"};
+    static const char *const names[] = {"auto", "nccl", "mpi", "cuda-mpi"};
     return names[transport];
+}
+
+/* An extension, which Open MPI, MPICH and MVAPICH have. */
+int MPIX_Query_cuda_support(void) __attribute__((weak)); /* NOLINT(readability-*) */
+
+rb_cuda_support rb_mpi_cuda_support(void) {
+    if (!MPIX_Query_cuda_support || !MPIX_Query_cuda_support()) return RB_NO_CUDA;
+    const char prefix[] = "Open MPI v";
+    rb_text library = rb_mpi_library();
+    bool is_old = strncmp(library.text, prefix, strlen(prefix)) == 0 &&
+                  strtol(library.text + strlen(prefix), NULL, 10) < 5;
+    return is_old ? RB_CUDA_BUILT_IN : RB_CUDA_ENABLED;
+}
+
+rb_status rb_exchange_share(rb_exchange *exchange, int64_t lendable_bytes) {
+    RB_TRY(rb_shared_memory_open(exchange->world, FLAG_BYTES + lendable_bytes, &exchange->shared));
+    if (exchange->shared.own) exchange->lendable = exchange->shared.own + FLAG_BYTES;
+    return RB_OK;
 }
 
 rb_status rb_exchange_open(rb_exchange *exchange, rb_transport transport) {
@@ -29,17 +64,40 @@ rb_status rb_exchange_open(rb_exchange *exchange, rb_transport transport) {
         return status;
     }
     exchange->requests = requests;
-    if (transport == RB_TRANSPORT_MPI) return RB_OK;
+    exchange->reaches_gpu = transport == RB_TRANSPORT_CUDA_MPI;
+    if (transport == RB_TRANSPORT_MPI || exchange->reaches_gpu) return RB_OK;
     status = rb_nccl()->open(exchange);
-    exchange->is_nccl = status == RB_OK;
+    exchange->is_nccl = exchange->reaches_gpu = status == RB_OK;
     if (status == RB_OK || transport == RB_TRANSPORT_NCCL) return status;
     rb_note(world->ctx, "using MPI, since NCCL cannot start: %s", rb_message(world->ctx).text);
     rb_set_message(world->ctx, "%s", "");
     return RB_OK;
 }
 
-static MPI_Request *requests_of(const rb_exchange *exchange, rb_channel channel, int64_t number) {
-    return exchange->requests->transfers[channel][number % RB_MOST_TRANSFERS];
+static transfer_state *state_of(const rb_exchange *exchange, rb_channel channel, int64_t number) {
+    return &exchange->requests->transfers[channel][number % RB_MOST_TRANSFERS];
+}
+
+static atomic_bool *loan_flag(const rb_exchange *exchange, rb_channel channel, int64_t number) {
+    return &(*(loan_flags *)exchange->shared.own)[channel][number % RB_MOST_TRANSFERS];
+}
+
+/* Turns the halves whose peers share memory into transfers of loans. */
+static void lend(rb_exchange *exchange, rb_channel channel, int64_t number, rb_transfer *transfer) {
+    transfer_state *state = state_of(exchange, channel, number);
+    if (transfer->receive.bytes > 0)
+        state->lender = rb_shared_memory_of(&exchange->shared, transfer->receive.peer);
+    if (state->lender) {
+        transfer->receive.data = &state->borrowed;
+        transfer->receive.bytes = sizeof state->borrowed;
+    }
+    if (transfer->send.bytes == 0 || !rb_exchange_lends_to(exchange, transfer->send.peer)) return;
+    char *segment = exchange->shared.own;
+    atomic_bool *flag = loan_flag(exchange, channel, number);
+    *flag = true;
+    state->lent = (loan){(char *)transfer->send.data - segment, (char *)flag - segment};
+    transfer->send.data = &state->lent;
+    transfer->send.bytes = sizeof state->lent;
 }
 
 /* A synchronous send ends only once it is received, so closing can tell when none is left. */
@@ -48,16 +106,20 @@ rb_status rb_exchange_post(rb_exchange *exchange, rb_channel channel, rb_transfe
     if (rb_max(transfer.send.bytes, transfer.receive.bytes) > INT_MAX)
         return rb_fail(world->ctx, "a chunk of 2 GiB or more cannot pass between ranks; store the "
                                    "input in smaller chunks");
-    MPI_Request *requests = requests_of(exchange, channel, exchange->posted[channel]++);
+    int64_t number = exchange->posted[channel]++;
+    transfer_state *state = state_of(exchange, channel, number);
+    *state =
+        (transfer_state){{MPI_REQUEST_NULL, MPI_REQUEST_NULL}, .received = transfer.receive.data};
     if (exchange->is_nccl) return rb_nccl()->post(exchange, channel, transfer);
-    requests[SEND] = requests[RECEIVE] = MPI_REQUEST_NULL;
+    lend(exchange, channel, number, &transfer);
     if (transfer.receive.bytes > 0)
         RB_MPI(world,
                MPI_Irecv(transfer.receive.data, (int)transfer.receive.bytes, MPI_BYTE,
-                         transfer.receive.peer, channel, world->mpi->all, &requests[RECEIVE]));
+                         transfer.receive.peer, channel, world->mpi->all, &state->halves[RECEIVE]));
     if (transfer.send.bytes > 0)
-        RB_MPI(world, MPI_Issend(transfer.send.data, (int)transfer.send.bytes, MPI_BYTE,
-                                 transfer.send.peer, channel, world->mpi->all, &requests[SEND]));
+        RB_MPI(world,
+               MPI_Issend(transfer.send.data, (int)transfer.send.bytes, MPI_BYTE,
+                          transfer.send.peer, channel, world->mpi->all, &state->halves[SEND]));
     return RB_OK;
 }
 
@@ -68,14 +130,28 @@ static bool has_ended(const rb_world *world, MPI_Request *request) {
 }
 
 rb_status rb_exchange_poll(rb_exchange *exchange, rb_channel channel) {
-    for (int64_t *ended = &exchange->ended[channel]; *ended < exchange->posted[channel]; ++*ended) {
-        MPI_Request *requests = requests_of(exchange, channel, *ended);
-        bool is_over = !exchange->is_nccl && has_ended(exchange->world, &requests[RECEIVE]) &&
-                       has_ended(exchange->world, &requests[SEND]);
+    const rb_world *world = exchange->world;
+    int64_t *arrived = &exchange->arrived[channel], *ended = &exchange->ended[channel];
+    for (; *arrived < exchange->posted[channel]; ++*arrived) {
+        bool is_over = has_ended(world, &state_of(exchange, channel, *arrived)->halves[RECEIVE]);
         if (exchange->is_nccl) RB_TRY(rb_nccl()->test(exchange, channel, &is_over));
         if (!is_over) break;
     }
+    while (*ended < *arrived &&
+           has_ended(world, &state_of(exchange, channel, *ended)->halves[SEND]) &&
+           !(exchange->lendable && *loan_flag(exchange, channel, *ended)))
+        ++*ended;
     return RB_OK;
+}
+
+void *rb_exchange_received(const rb_exchange *exchange, rb_channel channel, int64_t number) {
+    const transfer_state *state = state_of(exchange, channel, number);
+    return state->lender ? state->lender + state->borrowed.data : state->received;
+}
+
+void rb_exchange_give_back(const rb_exchange *exchange, rb_channel channel, int64_t number) {
+    const transfer_state *state = state_of(exchange, channel, number);
+    if (state->lender) *(atomic_bool *)(state->lender + state->borrowed.flag) = false;
 }
 
 void rb_exchange_vote(rb_exchange *exchange, int64_t *votes, int count) {
@@ -116,7 +192,7 @@ static void drain(rb_exchange *exchange) {
     for (int half = RECEIVE; half >= SEND; half--)
         for (rb_channel channel = 0; channel < RB_CHANNELS; channel++)
             for (int64_t at = exchange->ended[channel]; at < exchange->posted[channel]; at++) {
-                MPI_Request *request = &requests_of(exchange, channel, at)[half];
+                MPI_Request *request = &state_of(exchange, channel, at)->halves[half];
                 if (half == RECEIVE && *request != MPI_REQUEST_NULL)
                     RB_MPI(world, MPI_Cancel(request));
                 wait_discarding(world, request);
@@ -132,6 +208,7 @@ void rb_exchange_close(rb_exchange *exchange) {
     else if (exchange->requests)
         drain(exchange);
     free(exchange->requests);
+    rb_shared_memory_close(&exchange->shared);
     *exchange = (rb_exchange){0};
 }
 

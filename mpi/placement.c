@@ -2,7 +2,6 @@
 
 #include "base/context.h"
 #include "kernels/cards.h"
-#include "mpi/exchange.h"
 #include "mpi/host.h"
 
 #include <stdlib.h>
@@ -188,8 +187,13 @@ rb_status rb_placement_resources(rb_context *ctx, rb_resources *resources) {
     else
         RB_TRY(rb_world_agree(world, device->backend->free_bytes(device, &device_free)));
     int64_t host = fair_share(host_free, placement->node_ranks);
-    int64_t least[] = {host, fair_share(device_free, (int)rb_max(1, placement->gpu_sharers)),
-                       device->threads, placement->node_ranks, rb_nccl_suits(placement)};
+    int64_t least[] = {host,
+                       fair_share(device_free, (int)rb_max(1, placement->gpu_sharers)),
+                       device->threads,
+                       placement->node_ranks,
+                       rb_nccl_suits(placement),
+                       world->size > 1 && !device->backend->is_host ? rb_mpi_cuda_support()
+                                                                    : RB_NO_CUDA};
     rb_world_reduce(world, least, RB_COUNT(least), RB_MIN_INT64);
 
     *resources = (rb_resources){
@@ -200,6 +204,7 @@ rb_status rb_placement_resources(rb_context *ctx, rb_resources *resources) {
         .threads = (int)least[2],
         .ranks_per_host = (int)least[3],
         .suits_nccl = least[4],
+        .mpi_cuda = least[5],
     };
     rb_world_broadcast(world, &resources->rates, sizeof resources->rates, 0);
     return RB_OK;

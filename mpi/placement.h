@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpi/binding.h"
-#include "mpi/world.h"
+#include "mpi/exchange.h"
 
 typedef enum { RB_BACKEND_AUTO, RB_BACKEND_CUDA, RB_BACKEND_CPU } rb_backend_choice;
 
@@ -68,6 +68,7 @@ typedef struct {
     rb_cluster cluster;        /* the caller sets this too */
     int ranks_per_host;
     bool suits_nccl;
+    rb_cuda_support mpi_cuda;
 } rb_resources;
 
 /* Collective. The memory is the context's cap, or a fair share of what is free if that is less. */

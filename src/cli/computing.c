@@ -207,7 +207,7 @@ const rb_option rb_computing_table[] = {
      "ranks share the result's rows R ways, its columns C, and a product's sums D"},
     {"--split", "auto|rows|inner", parse_split, &rb_run_asked.grid,
      "on P ranks, short for --grid Px1 and --grid 1x1xP"},
-    {"--transport", "auto|nccl|mpi", rb_parse_choice, &rb_run_asked.transport,
+    {"--transport", "auto|nccl|mpi|cuda-mpi", rb_parse_choice, &rb_run_asked.transport,
      "how blocks move between ranks"},
     {"--no-sync", NULL, rb_parse_flag, &rb_run_asked.no_sync, "do not wait for the disk"},
     {"--dry-run", NULL, rb_parse_flag, &rb_run_asked.dry_run,
@@ -298,10 +298,11 @@ rb_status rb_check_computing_options(int exceptions) {
         return rb_fail_usage(rb_process,
                              "-o takes a file and no dataset, since the result has a fixed name; "
                              "leave out the colon and what follows");
-    if (rb_run_asked.transport == RB_TRANSPORT_NCCL && rb_placement_asked.backend == RB_BACKEND_CPU)
+    if (rb_transport_needs_gpus(rb_run_asked.transport) &&
+        rb_placement_asked.backend == RB_BACKEND_CPU)
         return rb_fail_usage(
-            rb_process,
-            "--transport nccl needs GPUs, so it contradicts --backend cpu; leave one out");
+            rb_process, "--transport %s needs GPUs, so it contradicts --backend cpu; leave one out",
+            rb_transport_name(rb_run_asked.transport));
     return RB_OK;
 }
 

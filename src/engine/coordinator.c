@@ -78,7 +78,7 @@ static rb_status start_stages(coordinator *self) {
     RB_TRY(start_stage(self, rb_stage_compute, 0));
     for (int reader = 0; reader < pipeline->plan->readers; reader++)
         RB_TRY(start_stage(self, rb_stage_read, reader));
-    RB_TRY(rb_buffers_pin(pipeline->device, &pipeline->buffers));
+    RB_TRY(rb_grid_pin(pipeline));
     RB_TRY(start_stage(self, rb_stage_load, 0));
     RB_TRY(start_stage(self, rb_stage_unload, 0));
     RB_TRY(start_stage(self, rb_stage_write, 0));
@@ -187,8 +187,10 @@ static void stop_stages(coordinator *self) {
         rb_ring_cancel(&pipeline->read_rings[reader]);
     rb_counter_cancel(&pipeline->steps_loaded);
     rb_counter_cancel(&pipeline->steps_computed);
-    for (rb_channel channel = 0; channel < RB_CHANNELS; channel++)
+    for (rb_channel channel = 0; channel < RB_CHANNELS; channel++) {
+        rb_counter_cancel(&pipeline->transfers.arrived[channel]);
         rb_counter_cancel(&pipeline->transfers.ended[channel]);
+    }
     rb_ring_cancel(&pipeline->outgoing);
     rb_ring_cancel(&pipeline->write_ring);
     rb_counter_cancel(&pipeline->checkpoints.saved);
@@ -201,11 +203,8 @@ static void stop_stages(coordinator *self) {
 
 static rb_status run_stages(coordinator *self) {
     rb_pipeline *pipeline = self->pipeline;
-    rb_buffers *buffers = &pipeline->buffers;
-    RB_TRY(rb_world_agree(pipeline->world,
-                          rb_buffers_allocate(pipeline->plan, pipeline->device, buffers)));
-    if (pipeline->is_timed) rb_buffers_touch(pipeline->plan, buffers);
     RB_TRY(rb_grid_open(pipeline));
+    if (pipeline->is_timed) rb_buffers_touch(pipeline->plan, &pipeline->buffers);
     if (pipeline->transport == RB_TRANSPORT_AUTO && !pipeline->exchange.is_nccl)
         pipeline->tally.fell_back_to_mpi = true;
     connect_stages(pipeline);
@@ -226,8 +225,7 @@ rb_status rb_pipeline_run(rb_pipeline *pipeline) {
     tally->total = 0;
     memset(tally->invalid, 0, sizeof tally->invalid);
     note_outcome(&self, run_stages(&self), 0);
-    rb_exchange_close(&pipeline->exchange);
-    note_outcome(&self, rb_buffers_release(pipeline->device, &pipeline->buffers), 0);
+    note_outcome(&self, rb_grid_close(pipeline), 0);
 
     rb_add_invalid_entry(pipeline, tally->invalid);
     tally->bytes.read += pipeline->bytes_read;

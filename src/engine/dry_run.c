@@ -31,8 +31,7 @@ static rb_status plan_for(const rb_job *job, const rb_run_options *options, int 
     forecast->transport = options->transport;
     if (options->placement.card && options->transport != RB_TRANSPORT_AUTO)
         return RB_OK; /* whatever this build has */
-    return rb_choose_transport(&forecast->plan, &forecast->placement, options->transport,
-                               &forecast->transport);
+    return rb_choose_transport(&forecast->plan, options->transport, &forecast->transport);
 }
 
 /* One trial serves all the counts. If it fails, the plans are still printed, after a warning. */

@@ -10,14 +10,38 @@ rb_status rb_grid_open(rb_pipeline *pipeline) {
     rb_transfers *self = &pipeline->transfers;
     bool shares_inputs = plan->grid.rows * plan->grid.cols > 1;
     *self = (rb_transfers){{RB_COUNTER_ZERO, RB_COUNTER_ZERO},
+                           {RB_COUNTER_ZERO, RB_COUNTER_ZERO},
                            .deliveries = rb_deliveries_of(plan, pipeline->world->rank),
                            .staged = -1};
     if (shares_inputs) find_next_shift(self);
-    pipeline->exchange = (rb_exchange){pipeline->world,
-                                       pipeline->device,
-                                       {shares_inputs, plan->grid.layers > 1},
-                                       pipeline->buffers.probe};
-    return rb_exchange_open(&pipeline->exchange, pipeline->transport);
+    rb_exchange *exchange = &pipeline->exchange;
+    *exchange =
+        (rb_exchange){pipeline->world, pipeline->device, {shares_inputs, plan->grid.layers > 1}};
+    if (pipeline->transport == RB_TRANSPORT_MPI && rb_grid_size(plan->grid) > 1)
+        RB_TRY(rb_exchange_share(exchange, rb_buffers_lendable_bytes(plan)));
+    RB_TRY(rb_world_agree(
+        pipeline->world,
+        rb_buffers_allocate(plan, pipeline->device, exchange->lendable, &pipeline->buffers)));
+    exchange->probe = pipeline->buffers.probe;
+    return rb_exchange_open(exchange, pipeline->transport);
+}
+
+rb_status rb_grid_pin(rb_pipeline *pipeline) {
+    rb_device *device = pipeline->device;
+    const rb_shared_memory *shared = &pipeline->exchange.shared;
+    for (int *at = &pipeline->transfers.pinned; *at < shared->count; ++*at)
+        RB_TRY(device->backend->pin(device, shared->segments[*at].memory, shared->bytes));
+    return rb_buffers_pin(device, &pipeline->buffers);
+}
+
+rb_status rb_grid_close(rb_pipeline *pipeline) {
+    rb_device *device = pipeline->device;
+    rb_status status = RB_OK;
+    for (int at = 0; at < pipeline->transfers.pinned && status == RB_OK; at++)
+        status = device->backend->unpin(device, pipeline->exchange.shared.segments[at].memory);
+    rb_exchange_close(&pipeline->exchange);
+    rb_status released = rb_buffers_release(device, &pipeline->buffers);
+    return status == RB_OK ? released : status;
 }
 
 static void *receive_slot(const rb_pipeline *pipeline, int64_t shift) {
@@ -72,15 +96,22 @@ static rb_status post_sums(rb_pipeline *pipeline) {
     return RB_OK;
 }
 
+/* Returns whether the counter was behind. */
+static bool catch_up(rb_counter *counter, int64_t count) {
+    int64_t behind = count - rb_counter_value(counter);
+    for (int64_t at = 0; at < behind; at++) rb_counter_step(counter);
+    return behind > 0;
+}
+
 rb_status rb_grid_progress(rb_pipeline *pipeline, bool *has_moved) {
     rb_exchange *exchange = &pipeline->exchange;
     for (rb_channel channel = 0; channel < RB_CHANNELS; channel++) {
-        int64_t posted = exchange->posted[channel], ended = exchange->ended[channel];
+        int64_t posted = exchange->posted[channel];
         RB_TRY(rb_exchange_poll(exchange, channel));
-        for (int64_t at = ended; at < exchange->ended[channel]; at++)
-            rb_counter_step(&pipeline->transfers.ended[channel]);
+        *has_moved |= catch_up(&pipeline->transfers.arrived[channel], exchange->arrived[channel]);
+        *has_moved |= catch_up(&pipeline->transfers.ended[channel], exchange->ended[channel]);
         RB_TRY(channel == RB_INPUT_CHANNEL ? post_shifts(pipeline) : post_sums(pipeline));
-        *has_moved |= exchange->posted[channel] > posted || exchange->ended[channel] > ended;
+        *has_moved |= exchange->posted[channel] > posted;
     }
     return RB_OK;
 }
@@ -100,13 +131,21 @@ bool rb_grid_is_awaited(rb_pipeline *pipeline) {
                 rb_counter_value(&pipeline->steps_computed));
 }
 
+rb_status rb_grid_await_sent(rb_pipeline *pipeline, int64_t shifts) {
+    return rb_counter_wait(&pipeline->transfers.ended[RB_INPUT_CHANNEL], shifts);
+}
+
 rb_status rb_grid_await_shift(rb_pipeline *pipeline, void **received) {
-    int64_t shift = pipeline->transfers.shifts_released;
-    *received = receive_slot(pipeline, shift);
-    return rb_await_transfers(pipeline, RB_INPUT_CHANNEL, shift + 1);
+    rb_transfers *self = &pipeline->transfers;
+    RB_TRY(
+        rb_await_transfers(pipeline, &self->arrived[RB_INPUT_CHANNEL], self->shifts_released + 1));
+    *received = rb_exchange_received(&pipeline->exchange, RB_INPUT_CHANNEL, self->shifts_released);
+    return RB_OK;
 }
 
 void rb_grid_release_shift(rb_pipeline *pipeline) {
-    pipeline->transfers.shifts_released++;
+    rb_transfers *self = &pipeline->transfers;
+    rb_exchange_give_back(&pipeline->exchange, RB_INPUT_CHANNEL, self->shifts_released);
+    self->shifts_released++;
     rb_pipeline_wake(pipeline);
 }

@@ -43,12 +43,14 @@ static int64_t ask_to_receive(const chain_link *self, int64_t number) {
             .receive = {into.data, self->from == NO_RANK ? 0 : rb_view_bytes(into), self->from}});
 }
 
-static rb_status take_in(const chain_link *self, int64_t number) {
+static rb_status take_in(const chain_link *self, int64_t number, void *received) {
     rb_pipeline *pipeline = self->pipeline;
-    rb_view own = piece_of(self, number),
-            arrived = in_slot(own, rb_staging_of(pipeline)->sums, number);
-    rb_view on_device = in_slot(own, pipeline->buffers.device_staging.sums, number);
+    rb_view own = piece_of(self, number), arrived = own;
+    arrived.data = received;
     if (self->action == REPLACE) return rb_copy_now(pipeline, own, arrived);
+    rb_view on_device = pipeline->device->backend->is_host
+                            ? arrived
+                            : in_slot(own, pipeline->buffers.device_staging.sums, number);
     if (on_device.data != arrived.data) RB_TRY(rb_copy_now(pipeline, on_device, arrived));
     rb_device *device = pipeline->device;
     double seconds;
@@ -60,7 +62,8 @@ static rb_status take_in(const chain_link *self, int64_t number) {
 static rb_status send_on(const chain_link *self, int64_t number) {
     rb_pipeline *pipeline = self->pipeline;
     rb_view own = piece_of(self, number), sent = own;
-    if (!pipeline->exchange.is_nccl && !pipeline->device->backend->is_host) {
+    bool is_in_reach = pipeline->exchange.reaches_gpu || pipeline->device->backend->is_host;
+    if (!is_in_reach || rb_exchange_lends_to(&pipeline->exchange, self->to)) {
         sent = in_slot(own, pipeline->buffers.host_staging.leaving, number);
         RB_TRY(rb_copy_now(pipeline, sent, own));
     }
@@ -73,15 +76,18 @@ static rb_status send_on(const chain_link *self, int64_t number) {
 static rb_status pass_along(chain_link self) {
     rb_pipeline *pipeline = self.pipeline;
     self.line = rb_view_dense(self.line.data, self.line.type, 1, self.line.rows * self.line.cols);
+    rb_counter *ended = &pipeline->transfers.ended[RB_SUM_CHANNEL];
     int64_t next = ask_to_receive(&self, 0);
     for (int64_t number = 0; piece_of(&self, number).cols > 0; number++) {
         int64_t awaited = next;
         next = ask_to_receive(&self, number + 1);
-        RB_TRY(rb_await_transfers(pipeline, RB_SUM_CHANNEL, awaited));
-        if (self.from != NO_RANK) RB_TRY(take_in(&self, number));
+        RB_TRY(rb_await_transfers(pipeline, ended, awaited));
+        void *received = rb_exchange_received(&pipeline->exchange, RB_SUM_CHANNEL, awaited - 1);
+        if (self.from != NO_RANK) RB_TRY(take_in(&self, number, received));
+        rb_exchange_give_back(&pipeline->exchange, RB_SUM_CHANNEL, awaited - 1);
         if (self.to != NO_RANK) RB_TRY(send_on(&self, number));
     }
-    return rb_await_transfers(pipeline, RB_SUM_CHANNEL, pipeline->transfers.sums_asked);
+    return rb_await_transfers(pipeline, ended, pipeline->transfers.sums_asked);
 }
 
 /* The chain goes round the layers, and ends at `last`. */

@@ -60,7 +60,7 @@ typedef struct {
 
 /* What the stages and the main thread share of the transfers; see grid.h. */
 typedef struct {
-    rb_counter ended[RB_CHANNELS];
+    rb_counter arrived[RB_CHANNELS], ended[RB_CHANNELS];
     _Atomic int64_t shifts_released; /* by the loader */
     _Atomic int64_t sums_asked;      /* by the compute stage */
     rb_transfer sums[4];             /* the last of those */
@@ -70,6 +70,7 @@ typedef struct {
     rb_delivery next; /* shift to post */
     bool has_next;
     int64_t staged; /* the number of the piece that is on the GPU, to leave by NCCL */
+    int pinned;     /* segments of shared memory */
 } rb_transfers;
 
 struct rb_pipeline {
@@ -128,16 +129,16 @@ static inline void rb_pipeline_wake(rb_pipeline *pipeline) {
 
 /* The buffers that the transport can reach. */
 static inline const rb_staging *rb_staging_of(const rb_pipeline *pipeline) {
-    return pipeline->exchange.is_nccl ? &pipeline->buffers.device_staging
-                                      : &pipeline->buffers.host_staging;
+    return pipeline->exchange.reaches_gpu ? &pipeline->buffers.device_staging
+                                          : &pipeline->buffers.host_staging;
 }
 
 /* Transfers overlap all else, so only the waiting for them counts as the exchange's time. */
-static inline rb_status rb_await_transfers(rb_pipeline *pipeline, rb_channel channel,
+static inline rb_status rb_await_transfers(rb_pipeline *pipeline, rb_counter *transfers,
                                            int64_t count) {
     rb_timeline_enter(pipeline->timeline, RB_PHASE_EXCHANGE);
     return rb_timeline_leave(pipeline->timeline, RB_PHASE_EXCHANGE,
-                             rb_counter_wait(&pipeline->transfers.ended[channel], count));
+                             rb_counter_wait(transfers, count));
 }
 
 /* Adds the invalid entry that the unload stage has found, if any, to `tally`. */

@@ -42,8 +42,8 @@ rb_status rb_ring_close(rb_ring *ring);
 rb_status rb_ring_take(rb_ring *ring, void **buffer, rb_contents *contents);
 void rb_ring_release(rb_ring *ring);
 
-/* For a third thread, which knows that it is not yet released: buffer `number`, or NULL if that is
- * not yet filled. */
+/* For a third thread, which knows that it is not yet filled again: buffer `number`, or NULL if that
+ * is not yet filled. */
 void *rb_ring_peek(rb_ring *ring, int64_t number);
 
 void rb_ring_cancel(rb_ring *ring);

@@ -39,7 +39,7 @@ static rb_status place_and_plan(run *self) {
     RB_TRY(rb_plan_job(self->job, options, self->world->size, &self->plan));
     self->timeline = rb_timeline_of(&self->placement->device, options->timeline);
     if (options->timeline) rb_timeline_align(&self->timeline, self->world);
-    return rb_choose_transport(&self->plan, self->placement, options->transport, &self->transport);
+    return rb_choose_transport(&self->plan, options->transport, &self->transport);
 }
 
 static rb_status report_outcome(run *self) {
@@ -111,7 +111,7 @@ static rb_status compute_tasks(run *self) {
                          in_place ? &self->output.store : NULL,
                          &self->result,
                          self->options->transport};
-    rb_status status = rb_run_sub_jobs(&model, self->placement);
+    rb_status status = rb_run_sub_jobs(&model);
 
     self->tally = model.tally;
     return status;

@@ -17,15 +17,24 @@ static rb_status read_piece(rb_pipeline *pipeline, const rb_delivery *delivery, 
                                  source, delivery->own, buffer, scratch)));
     pipeline->bytes_read += rb_view_bytes(rb_piece_in_transit(source, delivery->own, buffer));
     rb_ring_publish(ring, (rb_contents){delivery->own});
-    if (!delivery->ends_own) rb_pipeline_wake(pipeline); /* to send it */
+    if (pipeline->exchange.uses[RB_INPUT_CHANNEL]) rb_pipeline_wake(pipeline); /* to send it */
     return RB_OK;
 }
 
+/* A buffer is free once the loader has released it, and the shifts that send its piece have ended.
+ */
 rb_status rb_stage_read(rb_pipeline *pipeline, int number) {
+    int64_t readers = pipeline->plan->readers, shifts = 0, sent_after[RB_READ_SLOTS] = {0};
     rb_deliveries all = rb_deliveries_of(pipeline->plan, pipeline->world->rank);
-    for (rb_delivery each; rb_deliveries_next(&all, &each);)
-        if (each.kind == RB_OWN_PIECE && each.own_number % pipeline->plan->readers == number)
-            RB_TRY(read_piece(pipeline, &each, number));
+    for (rb_delivery each; rb_deliveries_next(&all, &each);) {
+        shifts += each.kind == RB_SHIFT;
+        if (rb_cells(each.own) == 0 || each.own_number % readers != number) continue;
+        int64_t *last_shift = &sent_after[each.own_number / readers % RB_READ_SLOTS];
+        if (each.kind == RB_SHIFT) *last_shift = shifts;
+        if (each.kind != RB_OWN_PIECE) continue;
+        RB_TRY(rb_grid_await_sent(pipeline, *last_shift));
+        RB_TRY(read_piece(pipeline, &each, number));
+    }
     return RB_OK;
 }
 
@@ -53,18 +62,18 @@ static rb_status upload(rb_pipeline *pipeline, const rb_panel_place *place, rb_b
 }
 
 static rb_status load(rb_pipeline *pipeline, const rb_delivery *delivery) {
-    rb_ring *own = &pipeline->read_rings[rb_max(0, delivery->own_number) % pipeline->plan->readers];
     void *memory;
     RB_TRY(rb_counter_wait(&pipeline->steps_computed, delivery->place->free_after));
     if (delivery->kind == RB_OWN_PIECE) {
-        RB_TRY(rb_ring_take(own, &memory, &(rb_contents){0}));
+        rb_ring *ring = &pipeline->read_rings[delivery->own_number % pipeline->plan->readers];
+        RB_TRY(rb_ring_take(ring, &memory, &(rb_contents){0}));
         RB_TRY(upload(pipeline, delivery->place, delivery->own, memory));
+        rb_ring_release(ring);
     } else {
         RB_TRY(rb_grid_await_shift(pipeline, &memory));
         RB_TRY(upload(pipeline, delivery->place, delivery->received, memory));
         rb_grid_release_shift(pipeline);
     }
-    if (delivery->ends_own) rb_ring_release(own);
     return RB_OK;
 }
 

@@ -33,20 +33,27 @@ rb_workload rb_workload_of(rb_work_list *work) {
     return load;
 }
 
-rb_status rb_choose_transport(const rb_plan *plan, const rb_placement *placement,
-                              rb_transport asked, rb_transport *chosen) {
+rb_status rb_choose_transport(const rb_plan *plan, rb_transport asked, rb_transport *chosen) {
     *chosen = asked;
-    if (asked == RB_TRANSPORT_NCCL && plan->resources.backend->is_host)
+    if (rb_transport_needs_gpus(asked) && plan->resources.backend->is_host)
         return rb_fail(
             plan->job->ctx,
-            "--transport nccl needs GPUs, and this job runs on the CPU; use --transport mpi");
+            "--transport %s needs GPUs, and this job runs on the CPU; use --transport mpi",
+            rb_transport_name(asked));
+    if (asked == RB_TRANSPORT_CUDA_MPI && plan->resources.mpi_cuda == RB_NO_CUDA)
+        return rb_fail(plan->job->ctx,
+                       "%s says that it is not CUDA-aware; use --transport nccl or mpi",
+                       rb_mpi_library().text);
     if (asked == RB_TRANSPORT_NCCL && !rb_nccl_library())
         return rb_fail(plan->job->ctx,
                        "this rowblock was built without NCCL; use --transport mpi, or install NCCL "
                        "and build again");
     if (asked != RB_TRANSPORT_AUTO) return RB_OK;
     bool pays = rb_plan_traffic(plan).sent / plan->ranks >= RB_NCCL_WORTHWHILE_BYTES;
-    *chosen = pays && rb_nccl_suits(placement) ? RB_TRANSPORT_NCCL : RB_TRANSPORT_MPI;
+    bool suits_cuda_mpi =
+        plan->resources.mpi_cuda == RB_CUDA_ENABLED && plan->ranks > plan->resources.ranks_per_host;
+    *chosen = suits_cuda_mpi ? RB_TRANSPORT_CUDA_MPI : RB_TRANSPORT_MPI;
+    if (pays && plan->resources.suits_nccl) *chosen = RB_TRANSPORT_NCCL;
     return RB_OK;
 }
 
@@ -82,13 +89,13 @@ static rb_status run_and_record(rb_pipeline *pipeline) {
     return rb_world_agree(work->world, rb_spill_close(ctx, pipeline->spill));
 }
 
-static rb_status run_sub_job(rb_pipeline *model, const rb_job *job, const rb_placement *placement) {
+static rb_status run_sub_job(rb_pipeline *model, const rb_job *job) {
     rb_plan plan = *model->plan;
     rb_tally *tally = &model->tally;
     rb_transport best;
     if (model->work->start == RB_CONTINUED)
         RB_TRY(rb_plan_make(job, &model->plan->resources, plan.ranks, plan.asked, &plan));
-    RB_TRY(rb_choose_transport(&plan, placement, model->transport, &best));
+    RB_TRY(rb_choose_transport(&plan, model->transport, &best));
     tally->rows += rb_plan_rows_of(&plan, model->world->rank);
     tally->host_bytes = rb_max(tally->host_bytes, plan.host_bytes);
     tally->device_bytes = rb_max(tally->device_bytes, plan.device_bytes);
@@ -96,7 +103,8 @@ static rb_status run_sub_job(rb_pipeline *model, const rb_job *job, const rb_pla
     rb_pipeline pipeline = *model;
     pipeline.plan = &plan;
     pipeline.spill = &(rb_spill){0};
-    if (best != RB_TRANSPORT_NCCL || tally->fell_back_to_mpi) pipeline.transport = RB_TRANSPORT_MPI;
+    if (best != RB_TRANSPORT_NCCL) pipeline.transport = best;
+    if (tally->fell_back_to_mpi) pipeline.transport = RB_TRANSPORT_MPI;
     rb_status status = run_and_record(&pipeline);
     *tally = pipeline.tally;
     rb_list_free(&pipeline.sums);
@@ -104,7 +112,7 @@ static rb_status run_sub_job(rb_pipeline *model, const rb_job *job, const rb_pla
     return status;
 }
 
-rb_status rb_run_sub_jobs(rb_pipeline *model, const rb_placement *placement) {
+rb_status rb_run_sub_jobs(rb_pipeline *model) {
     rb_work_list *work = model->work;
     double terms = rb_workload_of(work).terms;
     rb_status status = RB_OK;
@@ -112,7 +120,7 @@ rb_status rb_run_sub_jobs(rb_pipeline *model, const rb_placement *placement) {
         rb_job job = rb_job_for_task(work->job, task);
         model->share_before += model->share;
         model->share = terms > 0 ? rb_job_terms(&job) / terms : 1;
-        status = run_sub_job(model, &job, placement);
+        status = run_sub_job(model, &job);
         if (status == RB_OK && work->journal.tasks.count > 0)
             status = rb_world_agree(work->world, rb_stop_check(work->world->ctx));
     }

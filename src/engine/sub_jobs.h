@@ -12,9 +12,8 @@ typedef struct {
 
 rb_workload rb_workload_of(rb_work_list *work);
 
-rb_status rb_choose_transport(const rb_plan *plan, const rb_placement *placement,
-                              rb_transport asked, rb_transport *chosen);
+rb_status rb_choose_transport(const rb_plan *plan, rb_transport asked, rb_transport *chosen);
 
 /* Collective. `model` has the fields of a pipeline that a caller sets, with the plan of the whole
  * job, the requested transport and no spill file. Adds to its tally, and leaves the output open. */
-rb_status rb_run_sub_jobs(rb_pipeline *model, const rb_placement *placement);
+rb_status rb_run_sub_jobs(rb_pipeline *model);

@@ -4,16 +4,31 @@
 
 #include <stdlib.h>
 
+static int64_t sum_piece_bytes(const rb_plan *plan) {
+    return plan->grid.layers > 1 ? plan->write_piece_bytes : 0;
+}
+
+static void lay_out_lendable(const rb_plan *plan, rb_arena *from, rb_buffers *buffers) {
+    buffers->read_pieces =
+        rb_arena_slots(from, plan->readers * RB_READ_SLOTS, plan->read_piece_bytes);
+    buffers->host_staging.leaving = rb_arena_slots(from, 2, sum_piece_bytes(plan));
+}
+
+int64_t rb_buffers_lendable_bytes(const rb_plan *plan) {
+    rb_arena size = {0};
+    lay_out_lendable(plan, &size, &(rb_buffers){0});
+    return size.used;
+}
+
 static void lay_out_staging(const rb_plan *plan, rb_arenas *from, rb_buffers *buffers) {
     int64_t piece = plan->grid.rows * plan->grid.cols > 1 ? plan->read_piece_bytes : 0;
-    int64_t sums = plan->grid.layers > 1 ? plan->write_piece_bytes : 0;
+    int64_t sums = sum_piece_bytes(plan);
     rb_staging *host = &buffers->host_staging, *device = &buffers->device_staging;
     host->pieces = rb_arena_slots(&from->pinned, plan->receive_slots, piece);
     host->sums = rb_arena_slots(&from->pinned, 2, sums);
     *device = *host;
     if (plan->resources.backend->is_host) return;
     if (plan->ranks > 1) RB_TAKE(&from->device, buffers->probe, 2);
-    host->leaving = rb_arena_slots(&from->pinned, 2, sums);
     device->pieces = rb_arena_slots(&from->device, plan->receive_slots, piece);
     device->sums = rb_arena_slots(&from->device, 2, sums);
     device->leaving = rb_arena_slots(&from->device, 1, piece);
@@ -40,8 +55,6 @@ static void lay_out(const rb_plan *plan, rb_arenas *from, rb_buffers *buffers) {
     buffers->workspace = rb_arena_take(&from->device, plan->tile_cost.workspace_bytes);
     buffers->host_workspace = rb_arena_take(&from->pinned, plan->tile_cost.host_workspace_bytes);
 
-    buffers->read_pieces =
-        rb_arena_slots(&from->pinned, plan->readers * RB_READ_SLOTS, plan->read_piece_bytes);
     buffers->read_scratch = rb_arena_slots(&from->host, plan->readers, scratch_bytes);
     buffers->write_pieces = rb_arena_slots(&from->pinned, RB_WRITE_SLOTS, plan->write_piece_bytes);
 
@@ -62,16 +75,18 @@ void rb_buffers_measure(const rb_plan *plan, int64_t *host_bytes, int64_t *devic
     const rb_job *job = plan->job;
     rb_arenas sizes = measure(plan);
     *device_bytes = sizes.device.used;
-    *host_bytes =
-        sizes.pinned.used + sizes.host.used + job->host_bytes + plan->tile_cost.library_bytes;
+    *host_bytes = rb_buffers_lendable_bytes(plan) + sizes.pinned.used + sizes.host.used +
+                  job->host_bytes + plan->tile_cost.library_bytes;
     if (job->init.source) /* its readers allocate for themselves */
         *host_bytes +=
             plan->readers * rb_operand_reader_bytes(job->init, plan->write_piece_bytes / 4);
     if (plan->resources.backend->is_host) *host_bytes += *device_bytes;
 }
 
-rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, rb_buffers *buffers) {
+rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, char *lendable,
+                              rb_buffers *buffers) {
     rb_arenas sizes = measure(plan);
+    if (!lendable) sizes.pinned.used += rb_buffers_lendable_bytes(plan);
     *buffers = (rb_buffers){.pinned_bytes = sizes.pinned.used};
     RB_TRY(device->backend->allocate(device, sizes.device.used, &buffers->device_memory));
     RB_TRY(rb_host_allocate(device->ctx, sizes.pinned.used, &buffers->pinned_memory));
@@ -79,6 +94,7 @@ rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, rb_buffers
     rb_arenas memory = {
         {buffers->device_memory, 0}, {buffers->pinned_memory, 0}, {buffers->host_memory, 0}};
     lay_out(plan, &memory, buffers);
+    lay_out_lendable(plan, lendable ? &(rb_arena){lendable} : &memory.pinned, buffers);
     return RB_OK;
 }
 

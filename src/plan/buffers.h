@@ -5,7 +5,7 @@
 
 enum { RB_MOST_READERS = 32, RB_READ_SLOTS = 2, RB_WRITE_SLOTS = 4 };
 
-/* For transfers. MPI reaches only the host's memory, and NCCL only a GPU's. */
+/* For transfers. Plain MPI reaches only the host's memory, and NCCL only a GPU's. */
 typedef struct {
     rb_slots pieces, sums; /* that arrive */
     rb_slots leaving;      /* on the host for sums, and on a GPU for the piece that is being sent */
@@ -38,9 +38,12 @@ typedef struct {
 
 void rb_buffers_measure(const rb_plan *plan, int64_t *host_bytes, int64_t *device_bytes);
 
-/* Call rb_buffers_release() after a failure too. */
-rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, rb_buffers *buffers);
-/* Page-locks the transfer buffers. It is slow, so the readers are started before this call. */
+/* The host's buffers from which data leaves for other ranks. */
+int64_t rb_buffers_lendable_bytes(const rb_plan *plan);
+
+/* Puts those in `lendable`, unless that is NULL. Call rb_buffers_release() after a failure too. */
+rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, char *lendable,
+                              rb_buffers *buffers);
 rb_status rb_buffers_pin(rb_device *device, rb_buffers *buffers);
 rb_status rb_buffers_release(rb_device *device, rb_buffers *buffers);
 

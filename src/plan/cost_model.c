@@ -226,7 +226,8 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_speeds speeds) {
     double rest = fmax(fmax(load - first_load, estimate.compute - tile_compute) + summing,
                        estimate.write - tile_write);
     /* A triangle's rounds all bring as much, but the early ones have little work to hide it. */
-    if (rb_job_is_symmetric(plan->job) && plan->rounds > 1 && estimate.exchange < 2 * estimate.compute)
+    if (rb_job_is_symmetric(plan->job) && plan->rounds > 1 &&
+        estimate.exchange < 2 * estimate.compute)
         rest += estimate.exchange * estimate.exchange / (4 * estimate.compute);
     /* A slow link keeps no core busy. */
     double copying = estimate.exchange * fmin(1, speeds.link_rate / RB_USUAL_LINK_RATE);

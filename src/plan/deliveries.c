@@ -65,8 +65,7 @@ static bool take_shift(rb_deliveries *self, rb_delivery *delivery) {
                               shift ? piece_of(self, team.own - shift) : none,
                               rb_team_rank(team, team.own + shift),
                               rb_team_rank(team, team.own - shift),
-                              self->own_pieces - 1,
-                              has_own && is_last};
+                              self->own_pieces - 1};
     self->shift = is_last ? 0 : shift + 1;
     if (is_last) self->group += team.size;
     return has_own || rb_cells(delivery->received) > 0;

@@ -18,7 +18,6 @@ typedef struct {
     int to, from;
 
     int64_t own_number; /* among the pieces that this rank reads */
-    bool ends_own;      /* nothing later needs that piece */
 } rb_delivery;
 
 typedef struct {

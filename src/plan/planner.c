@@ -12,9 +12,12 @@ static void choose_pieces(rb_plan *plan) {
     const rb_job *job = plan->job;
     int64_t budget = rb_plan_budget(plan);
 
-    int64_t piece = rb_clamp(rb_round_down(budget / RB_PIECES_IN_BUDGET, RB_LEAST_PIECE_BYTES),
-                             RB_LEAST_PIECE_BYTES,
-                             rb_grid_size(plan->grid) > 1 ? RB_SHARED_PIECE_BYTES : RB_PIECE_BYTES);
+    /* Pieces that are only lent cost little to pass on, but every rank of the host pins them. */
+    bool is_copied = rb_grid_size(plan->grid) > 1 &&
+                     (plan->resources.ranks_per_host < plan->ranks || plan->resources.suits_nccl);
+    int64_t piece =
+        rb_clamp(rb_round_down(budget / RB_PIECES_IN_BUDGET, RB_LEAST_PIECE_BYTES),
+                 RB_LEAST_PIECE_BYTES, is_copied ? RB_SHARED_PIECE_BYTES : RB_PIECE_BYTES);
     int64_t result_item = rb_type_size(job->params.result_type);
     rb_sink_cost sink = rb_sink_cost_of(job);
     int64_t result_bytes = sink.bytes;

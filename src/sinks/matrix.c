@@ -23,7 +23,8 @@ rb_sink_cost rb_matrix_cost(const rb_job *job) {
 void *rb_matrix_lay_out(const rb_plan *plan, rb_arenas *from, rb_slots *outgoing) {
     const rb_job *job = plan->job;
     int slots = plan->rounds * rb_plan_passes(plan) > 1 ? 2 : 1;
-    if (job->domain == RB_MIRRORED || (rb_job_is_symmetric(job) && plan->stripes.parts > 1)) slots++;
+    if (job->domain == RB_MIRRORED || (rb_job_is_symmetric(job) && plan->stripes.parts > 1))
+        slots++;
     *outgoing =
         rb_arena_slots(&from->device, slots,
                        plan->tile.rows * plan->tile.cols * rb_type_size(job->params.result_type));

@@ -64,6 +64,9 @@ ncclResult_t ncclRecv(void *to, size_t count, ncclDataType_t type, int peer, ncc
     return ncclSuccess;
 }
 
+/* NCCL's header gives these two no prototypes. */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
 ncclResult_t ncclGroupStart(void) {
     return ncclSuccess;
 }
