@@ -55,6 +55,17 @@ def matmul(bench: Bench) -> None:
     compare_capped(bench, job, check, compare(bench, "matmul, f64 16384^3", job, check, 4))
 
 
+def shared_gpu(bench: Bench) -> None:
+    """Ranks that share a GPU cannot be faster than one. This shows what their exchange costs."""
+    data = bench.generate("A=16384x16384", "B=16384x16384")
+    job, check = "matmul in.h5:A in.h5:B", product_check(data["A"], data["B"])
+    timings = {ranks: bench.rowblock(job, check, ranks=ranks).seconds for ranks in (1, 2, 4)}
+    alone, *shared = (each["total"] - each["startup"] for each in timings.values())
+    for ranks, seconds in zip((2, 4), shared, strict=True):
+        work = f"matmul, f64 16384^3, {ranks} ranks on one GPU, after start-up"
+        print_row(work, seconds, "one rank", alone, 1 / 1.4)
+
+
 def outer(bench: Bench) -> None:
     data = bench.generate(*GENOTYPES)
     check = product_check(data["X"], data["X"].T, data["w"])

@@ -31,6 +31,7 @@ GPU_GROUPS = [
     "kinship.plink",
     "kinship.above",
     "file.matmul",
+    "file.shared_gpu",
     "file.outer",
     "file.gzip",
     "file.growth",

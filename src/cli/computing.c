@@ -204,7 +204,7 @@ const rb_option rb_computing_table[] = {
     {"--memory", "SIZE", rb_parse_size, &memory_asked,
      "cap on a rank's buffers, on host and GPU alike (512M, 8G)"},
     {"--grid", "auto|RxC|RxCxD", parse_grid, &rb_run_asked.grid,
-     "ranks share the result's rows R ways, its columns C, and a product's sums D"},
+     "split the result's rows R ways, its columns C, and a product's sums D"},
     {"--split", "auto|rows|inner", parse_split, &rb_run_asked.grid,
      "on P ranks, short for --grid Px1 and --grid 1x1xP"},
     {"--transport", "auto|nccl|mpi|cuda-mpi", rb_parse_choice, &rb_run_asked.transport,

@@ -17,7 +17,7 @@ rb_status rb_grid_open(rb_pipeline *pipeline) {
     rb_exchange *exchange = &pipeline->exchange;
     *exchange =
         (rb_exchange){pipeline->world, pipeline->device, {shares_inputs, plan->grid.layers > 1}};
-    if (pipeline->transport == RB_TRANSPORT_MPI && rb_grid_size(plan->grid) > 1)
+    if (pipeline->transport == RB_TRANSPORT_MPI && plan->lenders > 1)
         RB_TRY(rb_exchange_share(exchange, rb_buffers_lendable_bytes(plan)));
     RB_TRY(rb_world_agree(
         pipeline->world,

@@ -75,8 +75,8 @@ void rb_buffers_measure(const rb_plan *plan, int64_t *host_bytes, int64_t *devic
     const rb_job *job = plan->job;
     rb_arenas sizes = measure(plan);
     *device_bytes = sizes.device.used;
-    *host_bytes = rb_buffers_lendable_bytes(plan) + sizes.pinned.used + sizes.host.used +
-                  job->host_bytes + plan->tile_cost.library_bytes;
+    *host_bytes = plan->lenders * rb_buffers_lendable_bytes(plan) + sizes.pinned.used +
+                  sizes.host.used + job->host_bytes + plan->tile_cost.library_bytes;
     if (job->init.source) /* its readers allocate for themselves */
         *host_bytes +=
             plan->readers * rb_operand_reader_bytes(job->init, plan->write_piece_bytes / 4);

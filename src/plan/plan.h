@@ -43,7 +43,8 @@ struct rb_plan {
     int own_passes[RB_INPUTS]; /* passes over each input, by all ranks together */
     double own_seconds;        /* on each rank, before its first step */
 
-    int readers;       /* threads */
+    int readers; /* threads */
+    int lenders; /* ranks whose buffers a rank maps, itself among them; 1 if they would not fit */
     int receive_slots; /* for the pieces on their way from other ranks */
     int64_t read_piece_bytes, write_piece_bytes;
 
@@ -173,7 +174,7 @@ typedef struct {
 } rb_traffic;
 
 /* Exact byte counts, summed over the ranks. They leave out a list whose length only the run can
- * tell, and the bits that pad a packed input. */
+ * tell, the bits that pad a packed input, and the row sums that layers merge. */
 rb_traffic rb_plan_traffic(const rb_plan *plan);
 
 /* The rows of the result that a rank works on. */

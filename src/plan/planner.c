@@ -13,11 +13,12 @@ static void choose_pieces(rb_plan *plan) {
     int64_t budget = rb_plan_budget(plan);
 
     /* Pieces that are only lent cost little to pass on, but every rank of the host pins them. */
-    bool is_copied = rb_grid_size(plan->grid) > 1 &&
-                     (plan->resources.ranks_per_host < plan->ranks || plan->resources.suits_nccl);
-    int64_t piece =
-        rb_clamp(rb_round_down(budget / RB_PIECES_IN_BUDGET, RB_LEAST_PIECE_BYTES),
-                 RB_LEAST_PIECE_BYTES, is_copied ? RB_SHARED_PIECE_BYTES : RB_PIECE_BYTES);
+    bool is_shared = rb_grid_size(plan->grid) > 1;
+    int64_t neighbours = is_shared ? rb_max(1, plan->resources.ranks_per_host) : 1;
+    bool is_copied = is_shared && (neighbours < plan->ranks || plan->resources.suits_nccl);
+    int64_t share = budget / RB_PIECES_IN_BUDGET / rb_ceil_div(neighbours, 4);
+    int64_t piece = rb_clamp(rb_round_down(share, RB_LEAST_PIECE_BYTES), RB_LEAST_PIECE_BYTES,
+                             is_copied ? RB_SHARED_PIECE_BYTES : RB_PIECE_BYTES);
     int64_t result_item = rb_type_size(job->params.result_type);
     rb_sink_cost sink = rb_sink_cost_of(job);
     int64_t result_bytes = sink.bytes;
@@ -44,7 +45,9 @@ static void choose_pieces(rb_plan *plan) {
         plan->write_piece_bytes = rb_max(piece, chunk.rows * chunk.cols * result_item);
     }
     plan->receive_slots = (int)rb_clamp(budget / 16 / plan->read_piece_bytes, 1, RB_MOST_TRANSFERS);
-    int64_t affordable = budget / 4 / (RB_READ_SLOTS * plan->read_piece_bytes + scratch_bytes);
+    int64_t reader_bytes = RB_READ_SLOTS * plan->read_piece_bytes;
+    plan->lenders = neighbours * reader_bytes <= budget / 4 ? (int)neighbours : 1;
+    int64_t affordable = budget / 4 / (plan->lenders * reader_bytes + scratch_bytes);
     int64_t useful = rb_ceil_div(input_bytes, plan->read_piece_bytes);
     plan->readers =
         (int)rb_clamp(rb_min(affordable, useful), 1, rb_min(plan->resources.threads, most_readers));

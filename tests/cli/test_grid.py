@@ -2,6 +2,7 @@
 
 import json
 import signal
+import subprocess
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from distances import options_for
 from long_jobs import CASES, KILLED, leftovers, make, splits_for, striking
 from reference import assert_same_bits
 from test_gpu import AS_THREE_HOSTS, need_nccl
+
+WITHOUT_SHARED_MEMORY = {"shim": "transfers", "env": {"APART": 1}}
 
 
 def random_grid(rng, case, most):
@@ -31,7 +34,8 @@ def test_any_job_on_any_grid(rb, seed):
     rng, case = np.random.default_rng(seed), CASES[seed % len(CASES)]
     job, (grid, ranks) = make(rb, rng, case), random_grid(rng, case, 12 if seed % 2 else 6)
     options = ["--grid", grid, *job.cap(rng.choice([500, 9000])), "--report", "report.json"]
-    job.check(rb.run(*job.arguments, *options, "--verify", "--no-sync", ranks=ranks).stdout)
+    launch = {"ranks": ranks, **(WITHOUT_SHARED_MEMORY if seed % 3 == 0 else {})}
+    job.check(rb.run(*job.arguments, *options, "--verify", "--no-sync", **launch).stdout)
     report = report_of(rb)
     assert "x".join(map(str, report["grid"])).startswith(grid)
     assert sum(rank["bytes_received"] for rank in report["per_rank"]) == report["bytes"]["sent"] > 0
@@ -71,6 +75,29 @@ def test_grids_over_nccl(gpu, rng, case):
     options = ["--grid", grid, *job.cap(900), "--transport", "nccl", "--report", "report.json"]
     job.check(gpu.run(*job.arguments, *options, "--verify", **AS_THREE_HOSTS | {"ranks": 4}).stdout)
     assert report_of(gpu)["transport"] == "nccl"
+
+
+@pytest.mark.parametrize("case", ["matmul-tall", "centre-deep", "top-wide"])
+def test_grids_over_a_cuda_aware_mpi(gpu, rng, case):
+    settings = subprocess.run(["ompi_info", "--all", "--parsable"], capture_output=True, check=True)
+    if b"opal_cuda_support:value:true" not in settings.stdout:
+        pytest.skip("this MPI is not CUDA-aware")
+    job, grid = make(gpu, rng, case), "2x1x2" if case == "centre-deep" else "2x2"
+    options = ["--grid", grid, *job.cap(900), "--transport", "cuda-mpi", "--report", "report.json"]
+    job.check(gpu.run(*job.arguments, *options, "--verify", ranks=4).stdout)
+    assert report_of(gpu)["transport"] == "cuda-mpi"
+
+
+@pytest.mark.parametrize("grid", ["2x2", "1x1x4"])
+@pytest.mark.parametrize("apart", [-1, 2])
+def test_ranks_of_one_host_copy_through_mpi_only_if_they_must(rb, rng, grid, apart):
+    a, b = rng.integers(-9, 9, (2, 600, 600)).astype("f8")
+    launch = {"ranks": 4, "shim": "transfers", "env": {"APART": apart}}
+    result = rb.compute("matmul", a, b, "--grid", grid, "--memory", "64M", **launch)
+    assert np.array_equal(result.values, a @ b)
+    by_mpi = sum(size for _, _, _, size, _ in rb.shim_log())
+    sent = result.report["bytes"]["sent"]
+    assert by_mpi == sent if apart >= 0 else 0 < by_mpi < sent / 1000
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "correlation", "braycurtis"])
@@ -133,6 +160,7 @@ def test_a_square_product_takes_a_square_grid_and_reads_once(cpu, rng):
         ("matmul --grid 1x1x1x2", "RxC"),
         ("matmul --grid 99999x99999", "RxC"),
         ("matmul --rates compute=fast", "FLOP/s"),
+        ("matmul --transport cuda-mpi --backend cpu", "needs GPUs"),
     ],
 )
 def test_a_bad_grid_names_the_cause(cpu, words, cause):

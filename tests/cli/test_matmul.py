@@ -138,7 +138,7 @@ def test_result_type(rb, a, b, options, want):
 
 @pytest.mark.parametrize(("m", "k", "want"), [(200, 200, "rows"), (6, 5000, "inner")])
 def test_auto_split_goes_by_shape(cpu, m, k, want):
-    result = cpu.compute("matmul", np.ones((m, k)), np.ones((k, m)), ranks=3)
+    result = cpu.compute("matmul", np.ones((m, k)), np.ones((k, m)), "--rates", "link=1M", ranks=3)
     assert result.report["split"] == want
     assert_all(result.values, (m, m), k)
 

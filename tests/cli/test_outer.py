@@ -197,8 +197,8 @@ def test_no_columns_leaves_the_init(rb, rng):
     assert np.array_equal(result.values, init)
 
 
-@pytest.mark.parametrize(("k", "want"), [(180, "rows"), (220, "inner")])
-def test_auto_split_counts_only_a_triangle_as_sent(cpu, k, want):
-    result = cpu.compute("outer", np.ones((200, k)), ranks=3)
+@pytest.mark.parametrize(("k", "want"), [(100, "rows"), (500, "inner")])
+def test_auto_split_sends_the_smaller_of_input_and_result(cpu, k, want):
+    result = cpu.compute("outer", np.ones((200, k)), "--rates", "link=1M", ranks=3)
     assert result.report["split"] == want
     assert np.array_equal(result.values, np.full((200, 200), k))

@@ -61,7 +61,7 @@ def test_every_job_has_a_prediction_and_leaves_no_file(rb, rng, job):
 @pytest.mark.parametrize(
     ("rate", "phase", "name", "gibibytes"),
     [
-        ("link", "exchange", "the exchange", 1),
+        ("link", "exchange", "the exchange", 0.5),
         ("read", "read", "reading", 2),
         ("write", "write", "writing", 2),
     ],
