@@ -84,7 +84,8 @@ def test_grids_over_a_cuda_aware_mpi(gpu, rng, case):
         pytest.skip("this MPI is not CUDA-aware")
     job, grid = make(gpu, rng, case), "2x1x2" if case == "centre-deep" else "2x2"
     options = ["--grid", grid, *job.cap(900), "--transport", "cuda-mpi", "--report", "report.json"]
-    job.check(gpu.run(*job.arguments, *options, "--verify", ranks=4).stdout)
+    launch = {"ranks": 4, "env": {"OMPI_MCA_btl": "self,smcuda"}}
+    job.check(gpu.run(*job.arguments, *options, "--verify", **launch).stdout)
     assert report_of(gpu)["transport"] == "cuda-mpi"
 
 
