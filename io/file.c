@@ -11,8 +11,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* Copying a gap between rows this small out of the page cache costs less than another system
- * call. */
+/* Copying so small a gap between rows from the page cache costs less than another system call. */
 enum { SMALL_GAP_BYTES = 2048, ROWS_PER_CALL = 256 };
 
 void rb_close_at(const int *descriptor) {

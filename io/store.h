@@ -14,8 +14,7 @@ typedef struct {
 typedef struct rb_store rb_store;
 
 struct rb_store {
-    /* `from` is on the host, row-major with no gaps. Any number of threads may call this at once.
-     */
+    /* `from` is on the host, row-major with no gaps. Several threads may call this at once. */
     rb_status (*write)(const rb_store *store, const rb_dataset *dataset, rb_block block,
                        const void *from);
     /* Gives a source for what has been written, to check it. The caller closes that. */

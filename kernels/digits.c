@@ -97,8 +97,7 @@ void rb_slicing_quantise(const rb_slicing *slicing, int limb, const double *weig
                          int64_t *multiples) {
     double per_high = 1 / slicing->limbs[0].unit, per_unit = 1 / slicing->limbs[limb].unit;
     for (int64_t at = 0; at < count; at++) {
-        /* The first of two limbs truncates, so that both have the weight's sign and cannot cancel.
-         */
+        /* The first of two limbs truncates, so both have the weight's sign and cannot cancel. */
         int64_t high = slicing->limb_count == 2 ? (int64_t)(weights[at] * per_high) : 0;
         double rest = weights[at] - (double)high * slicing->limbs[0].unit;
         multiples[at] = limb + 1 < slicing->limb_count ? high : llrint(rest * per_unit);

@@ -7,8 +7,7 @@
 #define SLACK (1 + 0x1p-30)
 
 /* The share of the moduli's product that a dot product may use. The rest is margin for rounding the
- * rows, and for the Chinese remainder reconstruction.
- */
+ * rows, and for the Chinese remainder reconstruction. */
 #define USABLE_SHARE 0.48
 
 static double norm_of(const rb_row_range *row) {

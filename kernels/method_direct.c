@@ -35,8 +35,7 @@ static int64_t packed_depth(const rb_kernel_params *params, int64_t depth) {
     return packs_words(params) ? rb_ceil_div(depth * rb_type_size(params->a_type), 8) : depth;
 }
 
-/* Accumulators come first in the workspace, so that their addresses do not depend on the panel's
- * depth. */
+/* Accumulators come first in the workspace, so that panels of any depth find them there. */
 static direct_buffers take_buffers(const rb_kernel_params *params, rb_shape padding,
                                    rb_extent extent, bool has_more_panels, rb_type sum_type,
                                    rb_arena *arena) {

@@ -1,5 +1,4 @@
-/* The part of a back end's table that serves --top and --within. All of it uses the compute stream.
- */
+/* The part of a back end's table for --top and --within. All of it uses the compute stream. */
 #pragma once
 
 #include "kernels/backend.h"

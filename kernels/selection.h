@@ -1,5 +1,4 @@
-/* Which of a tile's values leave the device, and the forms in which they do. Shared by the CPU and
- * the GPU. */
+/* Which of a tile's values leave the device, and in what forms. Shared by the CPU and the GPU. */
 #pragma once
 
 #include "base/view.h"

@@ -21,8 +21,7 @@ enum { RB_MOST_SLICES = 20, RB_WIDE_LIMBS = 4 };
 #define RB_LIMB 0x1p40
 #define RB_MOST_WHOLE (RB_LIMB * RB_LIMB) /* that can be cut into residues */
 
-/* An operand, as the product takes it: (entry - its row's mean) * its column's scale, or `scale`.
- */
+/* An operand in the product: (entry - its row's mean) * its column's scale, or `scale`. */
 typedef struct {
     rb_view view;
     const rb_sum *row_means; /* these two may be NULL */

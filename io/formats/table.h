@@ -16,8 +16,7 @@ RB_FOR_EACH_FORMAT(RB_DECLARE_FORMAT)
 /* Text is what no other format recognises. It has to be imported, so it has only a name. */
 extern const rb_format rb_format_text;
 
-/* Refuses a file that is not even text. Text in an `encoding` other than NULL may hold any bytes.
- */
+/* Refuses a file that is not even text. Text with an `encoding` may hold any bytes. */
 rb_status rb_recognise(rb_context *ctx, const char *path, const char *encoding,
                        const rb_format **format);
 

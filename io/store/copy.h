@@ -1,5 +1,4 @@
-/* Copies a matrix to an output in one process, through a small buffer. Import and export share it.
- */
+/* Copies a matrix to an output in one process, through a small buffer, for import and export. */
 #pragma once
 
 #include "io/source.h"

@@ -26,8 +26,7 @@ typedef struct {
     } runs[RB_MOST_RUNS];
 } rb_runs;
 
-/* The file is open and empty, and stays the caller's. The buffer holds RB_FAN_IN + 1 records or
- * more. */
+/* The file is open and empty, and stays the caller's. The buffer holds over RB_FAN_IN records. */
 rb_runs rb_runs_in(rb_context *ctx, int descriptor, const char *path, int64_t record_bytes,
                    void *buffer, int64_t buffer_bytes);
 

@@ -10,6 +10,5 @@ typedef struct {
     bool is_virtual; /* the output reads from the parts, and holds no copy of their values */
 } rb_stitch_options;
 
-/* Writes and commits the output. Fails unless the parts come from one job and hold each of its rows
- * once. */
+/* Writes and commits the output. Fails unless the parts hold each row of one job once. */
 rb_status rb_stitch(const rb_stitch_options *options, rb_output *output);

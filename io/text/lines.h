@@ -36,8 +36,7 @@ const char *rb_marked_encoding(const char start[static 4]);
 rb_status rb_lines_open(rb_context *ctx, const char *path, const char *encoding, rb_lines *lines);
 rb_status rb_lines_next(rb_lines *lines);
 
-/* Makes the next line a part of this one, which may move it. `extended` is false if there is none.
- */
+/* Makes the next line part of this one, which may move it. `extended` is false if none is left. */
 rb_status rb_lines_extend(rb_lines *lines, bool *extended);
 
 /* The start of the current line, for a message. */

@@ -222,8 +222,7 @@ static rb_status check_comment(table *self) {
         self->rows == 0 ? ", or add --header yes or --skip" : "");
 }
 
-/* Some programs quote every cell, the empty ones too. One such cell alone is how pandas writes NaN.
- */
+/* Some programs quote every cell, even empty ones. One such cell alone is how pandas writes NaN. */
 static bool is_empty(const rb_row *row) {
     for (int64_t at = 0; at < row->used; at++)
         if (rb_row_cell(row, at).length > 0) return false;
@@ -336,8 +335,7 @@ static rb_status settle_totals(table *self) {
     if (self->dialect.totals == RB_KEEP_ROWS || !(named.row || named.col)) return RB_OK;
     margins sums = {0};
     RB_TRY(find_sums(self, &sums));
-    /* The margins of pandas' pivot tables may be means. Another Total may be a price times a count.
-     */
+    /* The margins of pandas' pivot tables may be means. Another Total may be price times count. */
     bool is_pivot = strcmp(name, "All") == 0 && strcmp(heading, "All") == 0;
     margins totals = {named.row && (sums.row || is_pivot), named.col && (sums.col || is_pivot)};
     if (self->dialect.totals == RB_SKIP_ROWS)

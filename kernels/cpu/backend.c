@@ -50,8 +50,7 @@ static rb_status free_bytes(rb_device *device, int64_t *bytes) {
 
 static rb_status allocate(rb_device *device, int64_t bytes, void **memory) {
     RB_TRY(rb_host_allocate(device->ctx, bytes, memory));
-    /* Touch the pages in parallel, or one reader would take all the page faults while the other
-     * cores wait. */
+    /* Touch the pages in parallel, or one reader takes all the faults while other cores wait. */
 #pragma omp parallel for num_threads(rb_cpu_threads_for(device, bytes / 64))
     for (int64_t at = 0; at < bytes; at += 2 * RB_MIB) ((volatile char *)*memory)[at] = 0;
     return RB_OK;

@@ -17,8 +17,7 @@ void rb_cpu_end_idle_threads(void) {
 }
 
 void rb_cpu_use_blas_threads(int threads) {
-    /* OpenBLAS's OpenMP build deadlocks if it gets fewer threads than it asks for.
-     */
+    /* OpenBLAS's OpenMP build deadlocks if it gets fewer threads than it asks for. */
     threads = omp_get_max_active_levels() > 0 ? (int)rb_min(threads, omp_get_thread_limit()) : 1;
     omp_set_dynamic(false);
     omp_set_num_threads(threads);

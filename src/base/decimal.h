@@ -1,5 +1,4 @@
-/* Floating-point numbers to and from decimal text, exactly, and far faster than printf and strtod.
- */
+/* Floating-point numbers to and from decimal text, exact and far faster than printf and strtod. */
 #pragma once
 
 #include "base/common.h"

@@ -26,8 +26,7 @@ static inline void rb_free_at(void *pointer) {
 /* For large buffers: page-aligned, and in huge pages where the kernel offers them. Free it. */
 rb_status rb_host_allocate(rb_context *ctx, int64_t bytes, void **memory);
 
-/* Allocates what an arena has counted, and rewinds it, so that the same layout can be taken again.
- */
+/* Allocates what an arena has counted, and rewinds it, ready to take the same layout again. */
 static inline rb_status rb_arena_allocate(rb_context *ctx, rb_arena *arena) {
     void *memory;
     RB_TRY(rb_host_allocate(ctx, arena->used, &memory));

@@ -102,6 +102,5 @@ RB_INLINE void rb_store_entry(void *data, rb_type type, int64_t at, double value
 /* For any type. A long double holds every 64-bit integer. */
 long double rb_load_exactly(const void *data, rb_type type, int64_t at);
 
-/* False if the type cannot hold the value. A float may round it, unless it must be `exact`, but not
- * to infinity. */
+/* False if the type cannot hold the value. Unless `exact`, a float may round, but not overflow. */
 bool rb_store_checked(void *data, rb_type type, int64_t at, long double value, bool exact);

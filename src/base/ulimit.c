@@ -65,8 +65,7 @@ int64_t rb_raise_file_limit(void) {
     return limit_on(RLIMIT_NOFILE, INT64_MAX);
 }
 
-/* Any call of ours or of a library can be the one that meets a limit, so the cause is looked for
- * in the message. */
+/* Any call, ours or a library's, can meet a limit, so the cause is looked for in the message. */
 void rb_blame_limits(rb_context *ctx) {
     rb_message_text held = rb_message(ctx);
     const char *message = held.text;

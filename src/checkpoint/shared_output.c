@@ -7,8 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Writes a marker file for the other ranks to find. NFS shows it to other hosts once it is
- * closed. */
+/* Writes a marker file for the other ranks. NFS shows it to other hosts once it is closed. */
 static rb_status leave_mark(rb_context *ctx, const char *path, rb_text *mark) {
     *mark = rb_text_of("process %d at %" PRId64, getpid(), (int64_t)time(NULL));
     unlink(path);

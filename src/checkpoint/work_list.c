@@ -129,8 +129,7 @@ static bool is_still_needed(const rb_tasks *tasks, rb_saved state) {
     return false;
 }
 
-/* Replaces the current task by `rest`, and keeps the partial sums in `last` that a task still
- * needs. */
+/* Replaces the current task by `rest`, and keeps the partial sums in `last` still needed. */
 static rb_status renew_tasks(rb_work_list *self, const rb_tasks *rest, const rb_saved_list *last) {
     rb_journal *journal = &self->journal;
     journal->tasks.count = self->later_tasks;

@@ -48,8 +48,7 @@ bool rb_signature_has_digest(const rb_strings *signature, rb_text digest);
 
 typedef enum { RB_REQUEST, RB_FORMULAS } rb_signature_part;
 
-/* Fails unless the items of that kind are the same, with a message such as "--alpha was 1, and is
- * now 2". */
+/* Fails unless the items of that kind are the same, as in "--alpha was 1, and is now 2". */
 rb_status rb_signature_compare(rb_context *ctx, const rb_strings *then, const rb_strings *now,
                                rb_signature_part kind);
 

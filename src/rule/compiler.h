@@ -49,8 +49,7 @@ rb_status rb_add_table_number(rb_compiler *self, rb_number number);
 rb_status rb_finish_table(rb_compiler *self, rb_table *table);
 rb_status rb_parse_table(rb_compiler *self, int64_t start);
 
-/* components.c. Gives a node of a and one of b, which are equal wherever `lookup` finds an entry.
- */
+/* components.c. Gives a node of a and one of b that are equal wherever `lookup` finds an entry. */
 rb_status rb_add_components(rb_compiler *self, const rb_node *lookup, int *nodes);
 
 /* join.c. Sets the rule's `keys` and `key_text`. */

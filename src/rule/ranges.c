@@ -1,5 +1,4 @@
-/* Interval analysis of a rule's integers. Most fit 16 or 32 bits, so kernels can use narrow lanes.
- */
+/* Interval analysis of a rule's integers. Most fit 16 or 32 bits, so kernels use narrow lanes. */
 #include "rule/compiler.h"
 
 __extension__ typedef __int128 wide;

@@ -46,8 +46,7 @@ static rb_status send_copy(rb_pipeline *pipeline, int dataset, rb_block block, r
     return rb_send_block(pipeline, contents);
 }
 
-/* A published tile can still be read for its mirror image, since only this thread reuses the
- * buffers. */
+/* A published tile can still be read for its mirror image, as only this thread reuses buffers. */
 rb_status rb_matrix_close_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile_values tile) {
     const rb_job *job = pipeline->job;
     if (!tile.values.data || step->writer != pipeline->world->rank) return RB_OK;

@@ -21,12 +21,10 @@ enum { RB_MOST_READ_PAIRS = 1024 };
 /* Reads as many of `span` as one call can, and cuts `span` down to those. */
 rb_status rb_list_file_read(const rb_list_file *self, rb_span *span, rb_pair *pairs);
 
-/* A part of the list that holds all of a row's pairs among `cols`, and perhaps more of the row's.
- */
+/* A part of the list that holds all of a row's pairs among `cols`, and perhaps its others. */
 rb_status rb_list_file_find(const rb_list_file *self, int64_t row, rb_span cols, rb_span *found);
 
-/* Sets `listed` to the values that the list gives a row for `cols`, and to NaN where it has none.
- */
+/* Sets `listed` to a row's values in the list for `cols`, and to NaN where it has none. */
 rb_status rb_list_file_fetch(const rb_list_file *self, int64_t row, rb_span cols, double *listed);
 
 /* Where pairs are only counted: fails unless a line's count lies from `least` to `most`. */

@@ -1,5 +1,4 @@
-/* Chunks with no filters but shuffle and deflate or LZF, decoded by the thread that asks for them.
- */
+/* Chunks with no filters but shuffle and deflate or LZF, decoded by the calling thread. */
 #include "io/formats/hdf5/dataset.h"
 
 #include "io/formats/hdf5/inflate.h"

@@ -56,8 +56,7 @@ void rb_virtual_close(rb_virtual *parts); /* accepts NULL */
  * False if there is none. */
 bool rb_find_part_file(rb_context *ctx, hid_t whole, const char *file_name, char *path);
 
-/* Decides whether implied missing values make the type a float. Call it once read_stored() is
- * set. */
+/* Decides whether implied missing values make the type a float. Needs read_stored() set. */
 rb_status rb_hdf5_resolve_missing(rb_hdf5_dataset *dataset);
 
 /* The source's read(): what is stored, unpacked and padded as the entry says. */

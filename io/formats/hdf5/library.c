@@ -45,8 +45,7 @@ int rb_hdf5_enter(void) {
     static _Thread_local bool handler_set; /* thread-safe builds keep a handler for each thread */
     pthread_mutex_lock(&library_lock);
     if (handler_set) return 0;
-    /* HDF5's exit handler crashes on a file that failed to close. Only the first call can succeed.
-     */
+    /* HDF5's exit handler crashes on a file that failed to close. Only the first call succeeds. */
     (void)H5dont_atexit();
     handler_set = H5Eset_auto2(H5E_DEFAULT, remember_cause, NULL) >= 0;
     (void)H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, RB_LZF_FILTER, .decoder_present = true,

@@ -142,8 +142,7 @@ static bool is_candidate(const rb_entry *entry, rb_find find) {
     return entry->shape.rows == 1 || entry->shape.cols == 1;
 }
 
-/* For a file with no candidate: its only refused dataset, which the user probably meant, or
- * NULL. */
+/* For a file with no candidate: its only refused dataset, probably the one meant, or NULL. */
 static const rb_entry *only_refused(const rb_catalog *catalog) {
     const rb_entry *found = NULL;
     for (const rb_entry *entry = catalog->items; entry < catalog->items + catalog->count; entry++) {
@@ -154,8 +153,7 @@ static const rb_entry *only_refused(const rb_catalog *catalog) {
     return found;
 }
 
-/* Counts the candidates, and sets `found` to the last. Coordinates count only if nothing else
- * does. */
+/* Counts the candidates, and sets `found` to the last. Coordinates are a last resort. */
 static int64_t find_candidates(rb_catalog *catalog, rb_find find, rb_entry **found) {
     int64_t count = 0;
     for (int takes_scales = false; takes_scales <= true && count == 0; takes_scales++)

@@ -64,8 +64,7 @@ static rb_status read_packed(const rb_source *source, rb_block block, void *into
     return RB_OK;
 }
 
-/* Unpacks in place: the packed calls are read into the end of the buffer, and expanded from its
- * start. */
+/* Unpacks in place: packed calls are read into the buffer's end, and expanded from its start. */
 rb_status rb_read_unpacked(const rb_source *source, rb_block block, void *into, void *scratch) {
     if (rb_cells(block) == 0) return RB_OK;
     rb_view to = rb_view_dense(into, source->type, block.rows.count, block.cols.count);

@@ -60,10 +60,8 @@ bool rb_names_are_variants(const rb_names *names);
 rb_status rb_names_get_variant(rb_names *names, int64_t index, rb_variant *variant);
 
 /* PLINK's .raw heads a variant with its ID and the allele that it counts, as in rs7_A. Gives that
- * allele, or NULL. Codes such as 1 and B end other names too, so they count only if `may_be_coded`.
- */
+ * allele, or NULL. Codes such as 1 and B end other names too, so they need `may_be_coded`. */
 const char *rb_counted_allele(const char *name, bool may_be_coded);
 
-/* A digest of a variant's ID without any allele suffix, so that rs7 and rs7_A match; 0 for no
- * ID. */
+/* A digest of a variant's ID less any allele suffix, so that rs7 and rs7_A match; 0 for no ID. */
 uint64_t rb_stem_digest(const char *name, bool may_be_coded);

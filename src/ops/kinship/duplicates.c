@@ -49,8 +49,7 @@ static uint64_t identify(const rb_variant *variant, int64_t column, bool by_site
     return by_site ? rb_id_digest(variant) : rb_stem_digest(variant->id, may_be_raw);
 }
 
-/* Fails on a variant that is in two operands. Two .bed files are compared by site, and a dataset by
- * ID. */
+/* Fails on a variant in two operands. Two .bed files are compared by site, and a dataset by ID. */
 static rb_status look_for_repeats(const rb_cohort *cohort, const rb_variant_count *counts,
                                   bool by_site, int autosomes) {
     RB_SCOPED(rb_digest_table_free) rb_digest_table table = {0};

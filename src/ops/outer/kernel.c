@@ -4,8 +4,7 @@
 #include "kernels/method.h"
 #include "ops/product/product.h"
 
-/* Whether to try the int8 method. On a CPU it is only a reference for the GPU's, and slower than
- * BLAS. */
+/* Whether to try int8. On a CPU it is only a reference for the GPU's, and slower than BLAS. */
 static bool tries_digits(const rb_kernel_params *params, const rb_backend *backend) {
     if (params->centred) return false;
     return params->method == RB_INT8 || (params->method == RB_AUTO && !backend->is_host);

@@ -22,8 +22,7 @@ typedef struct {
 typedef struct {
     void (*add)(rb_plain_sums *sums, const rb_plain_term *term);
     rb_plain_value (*finish)(rb_plain_sums sums, const rb_job *job);
-    /* Optional. They refuse operands that the metric is not for: by their kind, and by their
-     * values. */
+    /* Optional. They refuse operands that the metric is not for: by kind, and by value. */
     rb_status (*check_operands)(const rb_job *job);
     rb_status (*inspect)(rb_job *job);
 } rb_plain_metric;

@@ -1,12 +1,10 @@
-/* --verify for a product: streams the inputs and the result through the checks, within the job's
- * memory. */
+/* --verify for a product: streams inputs and result through the checks, within the job's memory. */
 #include "ops/product/check_region.h"
 
 #include "base/random.h"
 #include "ops/product/product.h"
 
-/* Sums over a row after subtracting its first entry, so that a large offset causes no
- * cancellation. */
+/* Sums over a row less its first entry, so that a large offset causes no cancellation. */
 typedef struct {
     rb_wide sum, squares, not_finite;
 } row_sums;

@@ -27,8 +27,7 @@ typedef struct {
     rb_reference *against_lines; /* span.count x RB_LINES: each row times the other's samples */
 } rb_side;
 
-/* For one column of B, the sums over its rows: times the probe, and the 1-norm and squared 2-norm.
- */
+/* For one column of B, sums over its rows: times the probe, and the 1-norm and squared 2-norm. */
 typedef struct {
     rb_wide probed, norm1, squares;
 } rb_probe_column;

@@ -60,8 +60,7 @@ rb_status rb_product_host_epilogue(rb_pipeline *pipeline, rb_view piece, rb_bloc
     return RB_OK;
 }
 
-/* Names the first entry in a part of an operand's row that is not finite. False if it finds none.
- */
+/* Names the first non-finite entry in a part of an operand's row. False if it finds none. */
 static bool blame_entry(rb_operand operand, int64_t row, rb_span cols) {
     enum { AT_ONCE = 8192 };
     double values[AT_ONCE];

@@ -24,8 +24,7 @@ double rb_rule_lookup_seconds(const rb_rates *rates, rb_extent extent) {
            (double)(extent.rows + extent.cols) * (BYTES_MOVED_PER_ROW / rates->memory);
 }
 
-/* The tables and B's hash index come first in the workspace, so that the next tile can reuse them.
- */
+/* The tables and B's hash index come first in the workspace, for the next tile to reuse. */
 static rb_join take_buffers(const rb_kernel_params *params, const rb_backend *backend, int64_t cols,
                             rb_arena *arena) {
     const rb_rule *rule = rule_in(params);

@@ -11,8 +11,7 @@
 
 /* A stratified sample: the rows are divided into equal strata, and one is drawn from each. In B,
  * probes follow that row at distances that grow about fourfold, to measure the run of equal keys
- * that it is in. Successive gaps share no factor, so that a periodic key does not look like a run.
- */
+ * that it is in. Successive gaps share no factor, so a periodic key does not look like a run. */
 enum { MOST_STRATA = 256, MOST_PROBES = 8, FIRST_PROBE = 2049, MOST_CELLS = 65536 };
 enum { MOST_ROWS = MOST_STRATA * MOST_PROBES };
 

@@ -22,8 +22,7 @@ static rb_status check_size(rb_context *ctx, const char *path, int64_t bytes) {
                          rb_bytes_text(bytes).text, rb_bytes_text(RB_MOST_RULE_BYTES).text);
 }
 
-/* --resume checks that the rule is unchanged by this digest of the file's bytes, before decoding.
- */
+/* --resume detects a changed rule by this digest of the file's bytes, before decoding. */
 static rb_status digest_rule(rb_context *ctx, const char *path, rb_text *digest) {
     int descriptor;
     int64_t size;

@@ -78,8 +78,7 @@ static bool all_have_root(int64_t *forest, rb_span rows, int64_t root) {
     return true;
 }
 
-/* Skips a block whose rows and columns are all in one cluster already, which makes duplicates
- * cheap. */
+/* Skips a block whose rows and columns share one cluster already, which makes duplicates cheap. */
 static rb_status needs(rb_pipeline *pipeline, rb_block block, bool *is_needed) {
     const linker *self = pipeline->sink_state;
     int64_t *forest = self->forest.words;
