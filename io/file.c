@@ -19,8 +19,7 @@ void rb_close_at(const int *descriptor) {
 }
 
 rb_status rb_file_open(rb_context *ctx, const char *path, int *descriptor, int64_t *bytes) {
-    *descriptor =
-        open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe would wait for a writer */
+    *descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* or a pipe would block */
     if (*descriptor < 0)
         return rb_fail(ctx, "cannot open %s: %s; check the path", path, strerror(errno));
     struct stat found;

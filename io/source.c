@@ -60,3 +60,11 @@ void rb_source_close(rb_source *source) {
     rb_strings_free(&source->other_files);
     source->close(source);
 }
+
+rb_status rb_source_hand_over(rb_status status, rb_source *opened, rb_source **source) {
+    if (status == RB_OK)
+        *source = opened;
+    else
+        rb_source_close(opened);
+    return status;
+}

@@ -73,6 +73,9 @@ rb_status rb_source_add_file(rb_source *source, const char *path);
 bool rb_source_uses(const rb_source *source, const char *path); /* accepts NULL */
 void rb_source_close(rb_source *source);                        /* accepts NULL */
 
+/* Ends an open(): gives the caller `opened` if `status` is RB_OK, and else closes it. */
+rb_status rb_source_hand_over(rb_status status, rb_source *opened, rb_source **source);
+
 /* Before a local pointer, which must start as NULL: closes its source at the end of the scope. */
 #define RB_SCOPED_SOURCE RB_SCOPED(rb_source_close_at)
 

@@ -5,7 +5,6 @@
 #include "io/formats/hdf5/catalog.h"
 #include "io/formats/hdf5/skeleton.h"
 #include "io/names.h"
-#include "io/string_list.h"
 
 typedef struct {
     const char *path;

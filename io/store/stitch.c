@@ -109,8 +109,7 @@ static rb_status add_virtual_dataset(rb_context *ctx, const rb_part_list *list, 
 static rb_status add_virtual_datasets(rb_context *ctx, const rb_part_list *list, const char *path) {
     RB_HDF5_LOCK;
     RB_HDF5_HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
-    RB_CREATE_TRY(ctx,
-                  H5Pset_file_locking(access, false, true)); /* the caller holds its own lock */
+    RB_CREATE_TRY(ctx, H5Pset_file_locking(access, false, true)); /* the caller holds a lock */
     hid_t file = H5Fopen(path, H5F_ACC_RDWR, access);
     RB_CREATE_TRY(ctx, file);
     rb_status status = RB_OK;

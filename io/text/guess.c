@@ -148,8 +148,7 @@ static rb_status settle(rb_guess *self, bool is_separator_sure) {
     rb_dialect *dialect = self->dialect;
     if (self->rows < self->end) self->width = usual_width(self);
     find_body(self);
-    if (self->body == self->end &&
-        self->end - self->rows > 1) /* the parser will then name the bad cell */
+    if (self->body == self->end && self->end - self->rows > 1) /* the parser names the bad cell */
         self->body = self->rows + (dialect->header != RB_NO);
     if (self->body < self->end) RB_TRY(rb_guess_header(self));
     if (self->body == self->end)

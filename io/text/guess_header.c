@@ -156,7 +156,8 @@ static rb_status check_levels(const rb_guess *self) {
 /* In a frame that pandas prints, the name of the index has a line below those of the columns. */
 static bool is_below_printed_header(const rb_guess *self) {
     const rb_sampled_row *body = self->body;
-    return self->dialect->separator == ' ' && body - self->rows > 1 && body[-1].used == 1 &&
+    if (!body || body - self->rows < 2) return false;
+    return self->dialect->separator == ' ' && body[-1].used == 1 &&
            body[-2].used == self->width - 1;
 }
 
@@ -193,10 +194,10 @@ rb_status rb_guess_header(rb_guess *self) {
     }
     if (answer == RB_GUESS && !self->header && !is_announced) RB_TRY(check_first_row(self));
     if (!self->header && comment_is_header(self)) self->header = &self->sample->comment;
-    if (!self->header && (answer == RB_YES || is_announced)) self->header = self->body++;
-    if (!self->header && is_below_printed_header(self))
-        return ask_about_levels(self, self->body - 1);
-    if (!self->header || self->body == self->end) return RB_OK;
+    if (!self->header && answer != RB_YES && !is_announced)
+        return is_below_printed_header(self) ? ask_about_levels(self, self->body - 1) : RB_OK;
+    if (!self->header) self->header = self->body++;
+    if (self->body == self->end) return RB_OK;
     RB_TRY(check_header(self));
     if (self->header->used <= self->body->count)
         self->width = rb_max(self->width, self->header->used);

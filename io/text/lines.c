@@ -132,9 +132,9 @@ static rb_status choose_encoding(rb_lines *self, const char *encoding) {
 }
 
 rb_status rb_lines_open(rb_context *ctx, const char *path, const char *encoding, rb_lines *self) {
-    *self = (rb_lines){ctx, path, .decoder = calloc(1, sizeof *self->decoder)};
+    *self = (rb_lines){ctx, path};
+    RB_TRY(rb_allocate(ctx, &self->decoder, 1));
     rb_decoder *from = self->decoder;
-    if (!from) return rb_fail(ctx, "out of host memory");
     int descriptor;
     RB_TRY(rb_file_open(ctx, path, &descriptor, &from->file_bytes));
     from->file = gzdopen(descriptor, "r");
@@ -151,7 +151,7 @@ rb_status rb_lines_open(rb_context *ctx, const char *path, const char *encoding,
 }
 
 /* Takes the bytes up to the next line's end, if any are left. */
-static rb_status take_line(rb_lines *self, bool *taken) {
+rb_status rb_lines_extend(rb_lines *self, bool *extended) {
     int64_t length = self->next - self->start;
     for (;;) {
         length += (int64_t)strcspn(self->buffer + self->start + length, "\r\n");
@@ -160,10 +160,10 @@ static rb_status take_line(rb_lines *self, bool *taken) {
         RB_TRY(refill(self));
     }
     const char *end = self->buffer + self->start + length;
-    *taken = self->next < self->filled;
+    *extended = self->next < self->filled;
     self->text = self->buffer + self->start;
     if (!*end && self->decoder->fault) return fail_at_fault(self);
-    if (!*taken) return RB_OK;
+    if (!*extended) return RB_OK;
     self->count++;
     self->length = length;
     self->next = self->start + length + (!*end ? 0 : end[0] == '\r' && end[1] == '\n' ? 2 : 1);
@@ -174,13 +174,9 @@ rb_status rb_lines_next(rb_lines *self) {
     bool taken;
     self->start = self->next;
     self->number = self->count + 1;
-    RB_TRY(take_line(self, &taken));
+    RB_TRY(rb_lines_extend(self, &taken));
     if (!taken) self->text = NULL;
     return RB_OK;
-}
-
-rb_status rb_lines_extend(rb_lines *self, bool *extended) {
-    return take_line(self, extended);
 }
 
 rb_text rb_lines_excerpt(const rb_lines *self) {

@@ -25,12 +25,7 @@ static rb_status open_hdf5(const rb_open_request *request, rb_source **source) {
     rb_source *opened;
     RB_TRY(
         rb_hdf5_source_open(request->ctx, request->path, request->dataset, request->find, &opened));
-    rb_status status = rb_drop_names_of_other_axes(opened);
-    if (status == RB_OK)
-        *source = opened;
-    else
-        rb_source_close(opened);
-    return status;
+    return rb_source_hand_over(rb_drop_names_of_other_axes(opened), opened, source);
 }
 
 static void print_reading(const rb_entry *entry) {

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static char cause[512];
+static char cause[512]; /* the innermost, of the HDF5 call that failed last */
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *unused) {
     (void)unused;
@@ -58,8 +58,10 @@ void rb_hdf5_leave(const int *held) {
     pthread_mutex_unlock(&library_lock);
 }
 
-const char *rb_hdf5_cause(void) {
-    return cause;
+rb_status rb_hdf5_fail_creating(rb_context *ctx, const char *path) {
+    return rb_fail(
+        ctx, "cannot create %s: %s; check the space on its disk and the names of its datasets",
+        path, cause);
 }
 
 rb_status rb_hdf5_damaged(rb_context *ctx, const char *name) {

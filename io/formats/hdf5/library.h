@@ -16,9 +16,6 @@ enum { RB_LZF_FILTER = 32000 }; /* which h5py builds in and HDF5 lacks */
 int rb_hdf5_enter(void);
 void rb_hdf5_leave(const int *held);
 
-/* The innermost cause of the HDF5 call that failed last. */
-const char *rb_hdf5_cause(void);
-
 /* For calls that fail only on a damaged file, or when memory runs out. */
 #define RB_HDF5_TRY(ctx, name, call)                                                               \
     do {                                                                                           \
@@ -30,12 +27,10 @@ rb_status rb_hdf5_damaged(rb_context *ctx, const char *name);
 /* For calls that write a file. Needs a `path` in scope. */
 #define RB_CREATE_TRY(ctx, call)                                                                   \
     do {                                                                                           \
-        if ((call) < 0)                                                                            \
-            return rb_fail(ctx,                                                                    \
-                           "cannot create %s: %s; check the space on its disk and the names of "   \
-                           "its datasets",                                                         \
-                           path, rb_hdf5_cause());                                                 \
+        if ((call) < 0) return rb_hdf5_fail_creating(ctx, path);                                   \
     } while (0)
+
+rb_status rb_hdf5_fail_creating(rb_context *ctx, const char *path);
 
 /* Closes a handle of any kind that was only read from. Accepts one that never opened. */
 void rb_hdf5_release(hid_t handle);

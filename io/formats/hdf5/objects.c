@@ -128,11 +128,9 @@ char *rb_hdf5_read_text(hid_t file, const char *name) {
 }
 
 bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest) {
-    char *text = rb_hdf5_read_text(file, name);
-    if (!text) return false;
-    *digest = rb_text_of("%s", text);
-    free(text);
-    return true;
+    RB_SCOPED_MEMORY char *text = rb_hdf5_read_text(file, name);
+    if (text) *digest = rb_text_of("%s", text);
+    return text != NULL;
 }
 
 bool rb_hdf5_read_part(hid_t file, rb_span *rows, rb_text *whole_job) {

@@ -3,8 +3,6 @@
 #include "io/formats/hdf5/names.h"
 #include "io/formats/hdf5/objects.h"
 
-#include <stdlib.h>
-
 rb_status rb_result_file_command(rb_context *ctx, const char *path, char **command_line) {
     *command_line = NULL;
     RB_HDF5_LOCK;
@@ -63,11 +61,10 @@ static named_axes axes_of(const rb_source *source) {
 rb_status rb_drop_names_of_other_axes(rb_source *source) {
     named_axes axes = axes_of(source);
     if (axes.rows && axes.cols) return RB_OK;
-    char *command_line;
+    RB_SCOPED_MEMORY char *command_line = NULL;
     RB_TRY(rb_result_file_command(source->ctx, source->path, &command_line));
-    bool is_list = rb_line_may_list(command_line);
-    free(command_line);
-    for (rb_name_list list = 0; is_list && list < RB_NAME_LISTS; list++) {
+    if (!rb_line_may_list(command_line)) return RB_OK;
+    for (rb_name_list list = 0; list < RB_NAME_LISTS; list++) {
         if (list == RB_COL_NAMES ? axes.cols : axes.rows) continue;
         rb_names_close(source->names[list]);
         source->names[list] = NULL;

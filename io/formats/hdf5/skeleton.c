@@ -121,8 +121,7 @@ rb_status rb_skeleton_create(rb_context *ctx, const char *path, rb_skeleton *ske
         rb_hdf5_release(file);
         return status;
     }
-    RB_CREATE_TRY(
-        ctx, H5Fclose(file)); /* this is when HDF5 writes, so this is where a full disk shows */
+    RB_CREATE_TRY(ctx, H5Fclose(file)); /* HDF5 writes now, so a full disk shows here */
     return RB_OK;
 }
 

@@ -208,12 +208,7 @@ rb_status rb_hdf5_source_open(rb_context *ctx, const char *path, const char *dat
                                .read = rb_hdf5_read_values,
                                .prefetch = prefetch,
                                .close = close_dataset};
-    rb_status status = open_dataset(self, dataset, find);
-    if (status == RB_OK)
-        *source = &self->source;
-    else
-        rb_source_close(&self->source);
-    return status;
+    return rb_source_hand_over(open_dataset(self, dataset, find), &self->source, source);
 }
 
 bool rb_hdf5_has_attribute(rb_context *ctx, const char *path, const char *name) {
@@ -222,6 +217,4 @@ bool rb_hdf5_has_attribute(rb_context *ctx, const char *path, const char *name) 
     return rb_hdf5_open_file(ctx, path, &file) == RB_OK && H5Aexists(file, name) > 0;
 }
 
-const char *rb_hdf5_version(void) {
-    return H5_VERSION;
-}
+const char rb_hdf5_version[] = H5_VERSION;

@@ -9,4 +9,4 @@ rb_status rb_hdf5_source_open(rb_context *ctx, const char *path, const char *dat
 
 bool rb_hdf5_has_attribute(rb_context *ctx, const char *path, const char *name); /* on the root */
 
-const char *rb_hdf5_version(void);
+extern const char rb_hdf5_version[];

@@ -274,8 +274,7 @@ rb_status rb_virtual_read(rb_virtual *parts, hid_t in_memory, hid_t in_whole, vo
         RB_DATASET_TRY(parts->top, outcome);
         return RB_OK;
     }
-    RB_DATASET_TRY(parts->top,
-                   H5Dfill(parts->fill, type, into, type, in_memory)); /* for what none maps */
+    RB_DATASET_TRY(parts->top, H5Dfill(parts->fill, type, into, type, in_memory)); /* for gaps */
     rb_span rows = rows_of(in_whole);
     const mapping *all = parts->mappings.items;
     for (int64_t at = first_past(parts, rows.first);

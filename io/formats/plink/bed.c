@@ -133,12 +133,7 @@ static rb_status open_bed(const rb_open_request *request, rb_source **source) {
                                .read_packed = read_packed,
                                .prefetch = prefetch,
                                .close = close_bed};
-    rb_status status = open_files(self);
-    if (status == RB_OK)
-        *source = &self->source;
-    else
-        rb_source_close(&self->source);
-    return status;
+    return rb_source_hand_over(open_files(self), &self->source, source);
 }
 
 const rb_bed_lists *rb_bed_lists_of(const rb_source *source) {
@@ -152,8 +147,8 @@ rb_variant_runs rb_bed_stretches(const rb_source *source) {
 
 rb_status rb_bed_swap_alleles(rb_source *source, int64_t variant) {
     bed_source *self = (bed_source *)source;
-    if (!self->swapped && !(self->swapped = calloc(rb_ceil_div(source->shape.rows, 8), 1)))
-        return rb_fail(source->ctx, "out of host memory");
+    if (!self->swapped)
+        RB_TRY(rb_allocate(source->ctx, &self->swapped, rb_ceil_div(source->shape.rows, 8)));
     self->swapped[variant / 8] |= (uint8_t)(1 << variant % 8);
     return RB_OK;
 }

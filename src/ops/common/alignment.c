@@ -56,10 +56,10 @@ static rb_status get_both(axis a, axis b, int64_t index, rb_variant *of_a, rb_va
     return RB_OK;
 }
 
-static rb_status fail_at(rb_context *ctx, axis a, axis b, int64_t index) {
+static rb_status fail_at(axis a, axis b, int64_t index) {
     rb_variant of_a, of_b;
     RB_TRY(get_both(a, b, index, &of_a, &of_b));
-    return rb_fail(ctx,
+    return rb_fail(a.source->ctx,
                    "the names do not match: %s %" PRId64 " of %s is %s, but %s %" PRId64
                    " of %s is %s; " REMEDY,
                    a.noun, index, a.source->name, rb_describe_variant(&of_a).text, b.noun, index,
@@ -112,8 +112,7 @@ static bool is_second_recoded(axis second) {
     return rb_names_are_variants(second.names);
 }
 
-static rb_status compare_in_order(rb_context *ctx, axis a, axis b, bool recodes,
-                                  comparison *found) {
+static rb_status compare_in_order(axis a, axis b, bool recodes, comparison *found) {
     *found = (comparison){-1, -1};
     bool has_sites = rb_names_are_variants(a.names) || rb_names_are_variants(b.names);
     axis recoded = is_second_recoded(b) ? b : a;
@@ -137,14 +136,14 @@ static rb_status compare_in_order(rb_context *ctx, axis a, axis b, bool recodes,
                               (locus_digest(&of_a) && locus_digest(&of_a) == locus_digest(&of_b));
     }
     if (recodes && found->lacks_alleles && found->shares_id)
-        rb_note(ctx,
+        rb_note(a.source->ctx,
                 "%s does not say which alleles it counts, so they are taken to be the A1 of %s",
                 (is_second_recoded(b) ? a : b).source->name, recoded.source->name);
     return RB_OK;
 }
 
 /* Fails if the lists differ but share a name or a locus. Equal lists need no hash table. */
-static rb_status judge(rb_context *ctx, axis a, axis b, comparison found) {
+static rb_status judge(axis a, axis b, comparison found) {
     if (found.other_id < 0 && found.other_site < 0) return RB_OK;
     rb_span all = {0, a.names->count};
     bool is_shared = found.shares_id;
@@ -158,32 +157,32 @@ static rb_status judge(rb_context *ctx, axis a, axis b, comparison found) {
     if (is_shared) {
         bool is_id_first =
             found.other_site < 0 || (found.other_id >= 0 && found.other_id < found.other_site);
-        return fail_at(ctx, a, b, is_id_first ? found.other_id : found.other_site);
+        return fail_at(a, b, is_id_first ? found.other_id : found.other_site);
     }
     /* Two genotyping arrays may have different IDs for the same sites. */
     if (found.other_site < 0 && found.shares_locus) return RB_OK;
-    rb_note(ctx,
+    rb_note(a.source->ctx,
             "%s and %s have no name in common where they meet, so they are matched by position",
             a.source->name, b.source->name);
     return RB_OK;
 }
 
 /* `swapped` is NULL where `b` may not be recoded. */
-static rb_status align(rb_context *ctx, axis a, axis b, int64_t *swapped) {
+static rb_status align(axis a, axis b, int64_t *swapped) {
     if (!can_differ(a, b)) return RB_OK;
     comparison found;
-    RB_TRY(compare_in_order(ctx, a, b, swapped != NULL, &found));
-    RB_TRY(judge(ctx, a, b, found));
+    RB_TRY(compare_in_order(a, b, swapped != NULL, &found));
+    RB_TRY(judge(a, b, found));
     if (swapped) *swapped = found.swapped;
     /* An IID may be unique only within its family. */
     axis of_a = families_of(a), of_b = families_of(b);
     if (found.other_id >= 0 || !can_differ(of_a, of_b)) return RB_OK;
-    RB_TRY(compare_in_order(ctx, of_a, of_b, false, &found));
+    RB_TRY(compare_in_order(of_a, of_b, false, &found));
     bool is_shared = false;
     if (found.other_id >= 0)
         RB_TRY(find_shared(of_a.names, (rb_span){0, of_a.names->count}, of_b.names, rb_id_digest,
                            &is_shared));
-    return is_shared ? fail_at(ctx, of_a, of_b, found.other_id) : RB_OK;
+    return is_shared ? fail_at(of_a, of_b, found.other_id) : RB_OK;
 }
 
 /* The column that a node takes its value from, through operators of one operand; or NULL. */
@@ -202,7 +201,7 @@ static int64_t column_met(const rb_rule *rule, const rb_node *node) {
     return meet ? x->constant.whole : -1;
 }
 
-static rb_status check_column(rb_context *ctx, axis a, axis b, int64_t column) {
+static rb_status check_column(axis a, axis b, int64_t column) {
     rb_variant of_a, of_b;
     RB_TRY(get_both(a, b, column, &of_a, &of_b));
     bool is_other_site = rb_compare_sites(&of_a, &of_b) == RB_DIFFERENT, is_shared = false;
@@ -212,21 +211,20 @@ static rb_status check_column(rb_context *ctx, axis a, axis b, int64_t column) {
         RB_TRY(find_shared(a.names, (rb_span){column, 1}, b.names, digests[at], &is_shared));
         RB_TRY(find_shared(b.names, (rb_span){column, 1}, a.names, digests[at], &is_shared));
     }
-    return is_shared ? fail_at(ctx, a, b, column) : RB_OK;
+    return is_shared ? fail_at(a, b, column) : RB_OK;
 }
 
 /* A rule picks its columns by number, often from two kinds of table. They meet only where it sets
  * a[N] against b[N], and that is wrong only if the other table has one of the two elsewhere. */
-static rb_status align_for_rule(rb_context *ctx, const rb_rule *rule, axis a, axis b,
-                                int64_t *swapped) {
+static rb_status align_for_rule(const rb_rule *rule, axis a, axis b, int64_t *swapped) {
     if (!can_differ(a, b)) return RB_OK;
-    if (have_sites(a, b) && a.names->count == b.names->count) return align(ctx, a, b, swapped);
+    if (have_sites(a, b) && a.names->count == b.names->count) return align(a, b, swapped);
     comparison found;
-    RB_TRY(compare_in_order(ctx, a, b, true, &found));
+    RB_TRY(compare_in_order(a, b, true, &found));
     *swapped = found.swapped;
     if (found.other_id < 0 && found.other_site < 0) return RB_OK;
     for (const rb_node *node = rule->nodes; node < rule->nodes + rule->node_count; node++)
-        if (column_met(rule, node) >= 0) RB_TRY(check_column(ctx, a, b, column_met(rule, node)));
+        if (column_met(rule, node) >= 0) RB_TRY(check_column(a, b, column_met(rule, node)));
     return RB_OK;
 }
 
@@ -235,13 +233,12 @@ rb_status rb_align_inputs(rb_job *job, const rb_rule *rule) {
     const rb_operand *inputs = job->inputs;
     axis first = columns_of(inputs[job->transposed ? RB_B : RB_A]);
     axis second = columns_of(inputs[job->transposed ? RB_A : RB_B]);
-    RB_TRY(rule ? align_for_rule(job->ctx, rule, first, second, &job->recoded)
-                : align(job->ctx, first, second, &job->recoded));
-    if (inputs[RB_WEIGHTS].source)
-        RB_TRY(align(job->ctx, first, columns_of(inputs[RB_WEIGHTS]), NULL));
+    RB_TRY(rule ? align_for_rule(rule, first, second, &job->recoded)
+                : align(first, second, &job->recoded));
+    if (inputs[RB_WEIGHTS].source) RB_TRY(align(first, columns_of(inputs[RB_WEIGHTS]), NULL));
     if (job->init.source && job->beta != 0) {
-        RB_TRY(align(job->ctx, rows_of(inputs[RB_A]), rows_of(job->init), NULL));
-        RB_TRY(align(job->ctx, rows_of(inputs[RB_B]), columns_of(job->init), NULL));
+        RB_TRY(align(rows_of(inputs[RB_A]), rows_of(job->init), NULL));
+        RB_TRY(align(rows_of(inputs[RB_B]), columns_of(job->init), NULL));
     }
     if (job->recoded)
         rb_note(job->ctx, "%s has A1 and A2 swapped at %s, so it is recoded to count the A1 of %s",
@@ -252,16 +249,16 @@ rb_status rb_align_inputs(rb_job *job, const rb_rule *rule) {
 }
 
 rb_status rb_align_rows(const rb_job *job, rb_operand matrix, rb_operand vector) {
-    return job->by_position ? RB_OK : align(job->ctx, rows_of(matrix), columns_of(vector), NULL);
+    return job->by_position ? RB_OK : align(rows_of(matrix), columns_of(vector), NULL);
 }
 
 /* Sample names must be equal. Unlike in align(), lists with no name in common are refused too. */
-static rb_status demand_equal(rb_context *ctx, axis before, axis own, const char *kind) {
+static rb_status demand_equal(axis before, axis own, const char *kind) {
     for (int64_t at = 0; can_differ(before, own) && at < own.names->count; at++) {
         rb_variant earlier, later;
         RB_TRY(get_both(before, own, at, &earlier, &later));
         if (strcmp(earlier.id, later.id) != 0)
-            return rb_fail(ctx,
+            return rb_fail(own.source->ctx,
                            "sample %" PRId64 " is %s'%.200s' in %s, but '%.200s' before; " REMEDY,
                            at, kind, later.id, own.source->name, earlier.id);
     }
@@ -271,7 +268,6 @@ static rb_status demand_equal(rb_context *ctx, axis before, axis own, const char
 rb_status rb_align_samples(const rb_cohort *cohort, rb_operand part) {
     rb_names *const *names = cohort->source.names;
     axis all = {.names = names[RB_ROW_NAMES], .families = names[RB_FAMILY_IDS]};
-    RB_TRY(demand_equal(part.source->ctx, all, rows_of(part), ""));
-    return demand_equal(part.source->ctx, families_of(all), families_of(rows_of(part)),
-                        "of family ");
+    RB_TRY(demand_equal(all, rows_of(part), ""));
+    return demand_equal(families_of(all), families_of(rows_of(part)), "of family ");
 }

@@ -5,7 +5,6 @@
 #include "checkpoint/shared_output.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define PIECE_BYTES (8 * RB_MIB)
 
@@ -65,11 +64,10 @@ static rb_status write_share(const rb_world *world, const rb_output *output,
 rb_status rb_gen(const rb_world *world, rb_output *output, rb_skeleton *skeleton,
                  const rb_fill *fills, int threads) {
     RB_TRY(rb_shared_output_create(world, output, skeleton));
-    void *buffer = NULL;
+    RB_SCOPED_MEMORY void *buffer = NULL;
     rb_status status = rb_host_allocate(world->ctx, PIECE_BYTES, &buffer);
     for (int i = 0; i < skeleton->dataset_count && status == RB_OK; i++)
         status = write_share(world, output, &skeleton->datasets[i], &fills[i], buffer, threads);
-    free(buffer);
     if (status == RB_OK) status = rb_output_finish(output);
     RB_TRY(rb_world_agree(world, status));
     return rb_shared_output_commit(world, output);

@@ -21,8 +21,7 @@ RB_VECTORISED static void count_calls(const uint8_t *codes, int64_t samples,
             memcpy(&word, codes + first / 4, rb_packed_bytes(samples - first));
             present >>= 2 * (32 - (samples - first));
         }
-        uint64_t some =
-            ~word & present; /* one allele or two, and two if the high bit is clear too */
+        uint64_t some = ~word & present; /* one allele, or two if the high bit is clear too */
         alleles += __builtin_popcountll(some | (some & ~word >> 1) << 1);
         missing += __builtin_popcountll(word & ~word >> 1 & present);
     }

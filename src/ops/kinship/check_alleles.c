@@ -6,8 +6,6 @@
 #include "io/file.h"
 #include "io/formats/plink/cohort.h"
 
-#include <unistd.h>
-
 enum { RUN = 16, BED_HEADER_BYTES = 3, BAND_BYTES = 4096 };
 
 typedef struct {
@@ -33,13 +31,12 @@ static rb_status count_row(rb_context *ctx, const rb_file_matrix *bed, int64_t v
 
 static rb_status count_in_bed(rb_operand part, rb_span variants, tally *sums) {
     int64_t samples = rb_operand_shape(part).rows, size;
-    rb_file_matrix bed = {-1, part.source->path, BED_HEADER_BYTES, (samples + 3) / 4, 1};
-    RB_TRY(rb_file_open(part.source->ctx, bed.path, &bed.descriptor, &size));
-    rb_status status = RB_OK;
-    for (int64_t at = 0; at < variants.count && status == RB_OK; at++)
-        status = count_row(part.source->ctx, &bed, variants.first + at, samples, &sums[at]);
-    close(bed.descriptor);
-    return status;
+    RB_DESCRIPTOR descriptor = -1;
+    RB_TRY(rb_file_open(part.source->ctx, part.source->path, &descriptor, &size));
+    rb_file_matrix bed = {descriptor, part.source->path, BED_HEADER_BYTES, (samples + 3) / 4, 1};
+    for (int64_t at = 0; at < variants.count; at++)
+        RB_TRY(count_row(part.source->ctx, &bed, variants.first + at, samples, &sums[at]));
+    return RB_OK;
 }
 
 static rb_status count_in_dataset(const rb_reading *reading, double *buffer, rb_operand part,

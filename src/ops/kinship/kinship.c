@@ -23,7 +23,7 @@ static const struct {
 
 /* Warns of NaN in V. A sample with no calls also shares none with others, so it is named first. */
 static void warn(const rb_job *job, const rb_invalid_count *counts, bool may_be_more) {
-    (void)job, (void)may_be_more;
+    (void)may_be_more;
     rb_invalid_count samples = counts[RB_INVALID_NO_CALLS],
                      pairs = counts[RB_INVALID_NO_SHARED_CALLS];
     if (samples.rows > 0)
@@ -281,7 +281,6 @@ rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *optio
     if (options->has_threshold) {
         job->sink = &rb_sink_pairs;
         job->domain = RB_FROM_DIAGONAL;
-
         params->selects = true;
         params->selection = (rb_selection){.sign = -1, .one_operand = true, .is_upper = true};
     }
