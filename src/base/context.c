@@ -4,7 +4,6 @@
 #include "base/text.h"
 
 #include <math.h>
-#include <stdarg.h>
 
 void rb_context_start(rb_context *ctx) {
     *ctx = (rb_context){.threads = 1,
@@ -14,15 +13,9 @@ void rb_context_start(rb_context *ctx) {
                         .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
-#define FORMAT_INTO(made, format)                                                                  \
-    va_list arguments;                                                                             \
-    va_start(arguments, format);                                                                   \
-    vsnprintf((made).text, sizeof(made).text, format, arguments);                                  \
-    va_end(arguments)
-
 void rb_set_message(rb_context *ctx, const char *format, ...) {
     rb_message_text made = {""};
-    FORMAT_INTO(made, format);
+    RB_FORMAT_INTO(made.text, sizeof made.text, format);
     pthread_mutex_lock(&ctx->lock);
     ctx->message = made;
     pthread_mutex_unlock(&ctx->lock);
@@ -35,21 +28,11 @@ rb_message_text rb_message(rb_context *ctx) {
     return copy;
 }
 
-static void say(rb_context *ctx, rb_log_kind kind, char *text) {
+void rb_say(rb_context *ctx, rb_log_kind kind, const char *format, ...) {
+    char text[RB_MESSAGE_BYTES];
+    RB_FORMAT_INTO(text, sizeof text, format);
     rb_make_printable(text);
     if (ctx->log) ctx->log(ctx->listener, kind, text);
-}
-
-void rb_note(rb_context *ctx, const char *format, ...) {
-    rb_message_text made;
-    FORMAT_INTO(made, format);
-    say(ctx, RB_NOTE, made.text);
-}
-
-void rb_warn(rb_context *ctx, const char *format, ...) {
-    rb_message_text made;
-    FORMAT_INTO(made, format);
-    say(ctx, RB_WARNING, made.text);
 }
 
 void rb_show_progress(rb_context *ctx, double done) {

@@ -36,8 +36,9 @@ struct rb_context {
 /* Initialises a context with no ranks and no log. */
 void rb_context_start(rb_context *ctx);
 
-void rb_note(rb_context *ctx, const char *format, ...) RB_PRINTF(2);
-void rb_warn(rb_context *ctx, const char *format, ...) RB_PRINTF(2);
+void rb_say(rb_context *ctx, rb_log_kind kind, const char *format, ...) RB_PRINTF(3);
+#define rb_note(ctx, ...) rb_say(ctx, RB_NOTE, __VA_ARGS__)
+#define rb_warn(ctx, ...) rb_say(ctx, RB_WARNING, __VA_ARGS__)
 
 /* Reports the fraction that is done, as often as you like. Finish with rb_end_progress(). */
 void rb_show_progress(rb_context *ctx, double done);

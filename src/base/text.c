@@ -3,17 +3,13 @@
 #include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 rb_text rb_text_of(const char *format, ...) {
     rb_text result;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(result.text, sizeof result.text, format, arguments);
-    va_end(arguments);
+    RB_FORMAT_INTO(result.text, sizeof result.text, format);
     return result;
 }
 
@@ -63,10 +59,7 @@ char *rb_string_of(const char *format, ...) {
 
 void rb_append(char *buffer, size_t capacity, const char *format, ...) {
     size_t used = strlen(buffer);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(buffer + used, capacity - used, format, arguments);
-    va_end(arguments);
+    RB_FORMAT_INTO(buffer + used, capacity - used, format);
 }
 
 void rb_make_printable(char *text) {

@@ -5,7 +5,15 @@
 #include "base/status.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
+
+/* vsnprintf(), for a variadic function whose last named parameter is `format`. */
+#define RB_FORMAT_INTO(buffer, capacity, format)                                                   \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    vsnprintf(buffer, capacity, format, arguments);                                                \
+    va_end(arguments)
 
 /* A short string returned by value, so it can stand in a printf argument list. */
 typedef struct {

@@ -3,24 +3,17 @@
 #include "base/text.h"
 #include "io/names.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 void rb_entry_refuse(rb_entry *entry, const char *format, ...) {
     if (entry->refusal[0]) return;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(entry->refusal, sizeof entry->refusal, format, arguments);
-    va_end(arguments);
+    RB_FORMAT_INTO(entry->refusal, sizeof entry->refusal, format);
 }
 
 void rb_entry_explain(rb_entry *entry, const char *format, ...) {
     char text[sizeof entry->reading];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    RB_FORMAT_INTO(text, sizeof text, format);
     rb_append(entry->reading, sizeof entry->reading, "%s%s", entry->reading[0] ? "; " : "", text);
 }
 
