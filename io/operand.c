@@ -56,14 +56,15 @@ static rb_status read_share(rb_operand operand, rb_block block, rb_view into,
     return RB_OK;
 }
 
-rb_status rb_operand_read_doubles(rb_operand operand, rb_block block, rb_view into, int threads) {
+rb_status rb_operand_read_doubles(rb_operand operand, rb_block block, double *into, int threads) {
+    rb_view all = rb_view_dense(into, RB_F64, block.rows.count, block.cols.count);
     rb_pieces pieces = rb_pieces_of(rb_operand_stored(operand, block), operand.source->chunk,
                                     piece_cells(operand.source, rb_cells(block)));
     int shares = (int)rb_clamp(pieces.count, 1, threads);
     bool has_failed = false;
 #pragma omp parallel for num_threads(shares) reduction(| : has_failed)
     for (int share = 0; share < shares; share++)
-        has_failed |= read_share(operand, block, into, &pieces,
+        has_failed |= read_share(operand, block, all, &pieces,
                                  rb_share(pieces.count, shares, share)) != RB_OK;
     return has_failed ? RB_ERROR : RB_OK;
 }

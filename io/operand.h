@@ -27,8 +27,8 @@ rb_block rb_operand_stored(rb_operand operand, rb_block block);
 /* Memory that holds a block of the operand just as the source stores it. */
 rb_view rb_operand_view(rb_operand operand, void *data, rb_block block);
 
-/* Reads a block as doubles into a row-major view, on up to `threads` threads. */
-rb_status rb_operand_read_doubles(rb_operand operand, rb_block block, rb_view into, int threads);
+/* Reads a block as doubles, row-major with no gaps, on up to `threads` threads. */
+rb_status rb_operand_read_doubles(rb_operand operand, rb_block block, double *into, int threads);
 
 /* The most that each of those threads allocates, for a block of `cells` entries. */
 int64_t rb_operand_reader_bytes(rb_operand operand, int64_t cells);

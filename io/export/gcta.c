@@ -65,9 +65,7 @@ static rb_status check_result(rb_context *ctx, exporter *self) {
 }
 
 static rb_status read_block(const exporter *self, int dataset, rb_block block, double *into) {
-    return rb_operand_read_doubles(self->datasets[dataset], block,
-                                   rb_view_dense(into, RB_F64, block.rows.count, block.cols.count),
-                                   1);
+    return rb_operand_read_doubles(self->datasets[dataset], block, into, 1);
 }
 
 /* A sample with no calls has NaN in its whole row, the diagonal included. */

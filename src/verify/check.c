@@ -7,8 +7,7 @@ rb_status rb_check_read(const rb_check *check, int dataset, double *into) {
     RB_SCOPED(rb_check_close) rb_operand written = {0};
     if (shape.rows * shape.cols == 0) return RB_OK;
     RB_TRY(rb_check_open(check, dataset, &written));
-    return rb_operand_read_doubles(written, rb_block_of(shape),
-                                   rb_view_dense(into, RB_F64, shape.rows, shape.cols), 1);
+    return rb_operand_read_doubles(written, rb_block_of(shape), into, 1);
 }
 
 rb_status rb_fail_entry(rb_context *ctx, int64_t row, int64_t col, double got,

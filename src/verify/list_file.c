@@ -15,11 +15,6 @@ void rb_list_file_close(rb_list_file *self) {
     rb_source_close(self->records.source);
 }
 
-static rb_status read_block(rb_operand operand, rb_block block, double *into) {
-    return rb_operand_read_doubles(
-        operand, block, rb_view_dense(into, RB_F64, block.rows.count, block.cols.count), 1);
-}
-
 /* An index that is out of range stays so. */
 static int64_t whole(double index) {
     return (int64_t)fmax(fmin(index, 0x1p62), -2);
@@ -35,12 +30,12 @@ rb_status rb_list_file_read(const rb_list_file *self, rb_span *span, rb_pair *pa
                            {block.cols.first, rb_min(count, width - block.cols.first)}};
     span->count = rb_cells(block);
     if (self->values.source)
-        RB_TRY(read_block(self->values, block, values));
+        RB_TRY(rb_operand_read_doubles(self->values, block, values, 1));
     else
         memset(values, 0, span->count * sizeof *values);
     bool has_rows = self->job->params.selection.places == 0;
     if (has_rows) block.cols.count = 2;
-    RB_TRY(read_block(self->indices, block, indices));
+    RB_TRY(rb_operand_read_doubles(self->indices, block, indices, 1));
     for (int64_t at = 0; at < span->count; at++)
         pairs[at] = has_rows
                         ? (rb_pair){whole(indices[2 * at]), whole(indices[2 * at + 1]), values[at]}

@@ -53,8 +53,7 @@ rb_walk rb_reading_bands(const rb_reading *self, rb_operand operand, rb_span row
 rb_status rb_reading_read(const rb_reading *self, rb_operand operand, rb_block block,
                           double *buffer) {
     RB_TRY(rb_stop_check(self->ctx));
-    rb_view values = rb_view_dense(buffer, RB_F64, block.rows.count, block.cols.count);
-    return rb_operand_read_doubles(operand, block, values, self->readers);
+    return rb_operand_read_doubles(operand, block, buffer, self->readers);
 }
 
 void rb_choose_lines(rb_span span, uint64_t key, int64_t *lines) {

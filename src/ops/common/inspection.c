@@ -10,10 +10,11 @@ enum { CELLS_AT_ONCE = 16384 };
 #define NOWHERE INT64_MAX
 
 /* The first excess, numbered row by row in the whole operand. */
-static int64_t find_in_block(rb_view values, rb_block block, int64_t width, rb_bounds bounds) {
-    for (int64_t row = 0; row < values.rows; row++)
-        for (int64_t col = 0; col < values.cols; col++) {
-            double size = fabs(((const double *)values.data)[row * values.cols + col]);
+static int64_t find_in_block(const double *values, rb_block block, int64_t width,
+                             rb_bounds bounds) {
+    for (int64_t row = 0; row < block.rows.count; row++)
+        for (int64_t col = 0; col < block.cols.count; col++) {
+            double size = fabs(values[row * block.cols.count + col]);
             bool is_in_column = block.cols.first + col == bounds.column;
             if (size > (is_in_column ? bounds.in_column : bounds.elsewhere) && isfinite(size))
                 return (block.rows.first + row) * width + block.cols.first + col;
@@ -30,11 +31,10 @@ typedef struct {
 
 static rb_status scan_share(rb_context *ctx, const scan *self, rb_span share, int64_t *place,
                             int64_t *cells_read) {
-    RB_SCOPED_MEMORY void *memory = NULL;
-    RB_TRY(rb_host_allocate(ctx, self->piece_cells * (int64_t)sizeof(double), &memory));
+    RB_SCOPED_MEMORY void *values = NULL;
+    RB_TRY(rb_host_allocate(ctx, self->piece_cells * (int64_t)sizeof(double), &values));
     for (int64_t at = share.first; at < rb_end(share) && *place == NOWHERE; at++) {
         rb_block block = rb_operand_stored(self->operand, rb_piece(&self->pieces, at));
-        rb_view values = rb_view_dense(memory, RB_F64, block.rows.count, block.cols.count);
         RB_TRY(rb_operand_read_doubles(self->operand, block, values, 1));
         *place = find_in_block(values, block, rb_operand_shape(self->operand).cols, self->bounds);
         *cells_read += rb_cells(block);
@@ -82,9 +82,8 @@ rb_status rb_find_excess(rb_job *job, rb_input input, const rb_bounds *bounds, r
     int64_t width = rb_operand_shape(operand).cols;
     *excess = (rb_excess){true, place / width, place % width};
     rb_block entry = {{excess->row, 1}, {excess->col, 1}};
-    return rb_world_agree(
-        job->ctx->world,
-        rb_operand_read_doubles(operand, entry, rb_view_dense(&excess->value, RB_F64, 1, 1), 1));
+    return rb_world_agree(job->ctx->world,
+                          rb_operand_read_doubles(operand, entry, &excess->value, 1));
 }
 
 rb_status rb_job_derive(rb_job *job, rb_input input, rb_derivation derivation) {

@@ -20,11 +20,10 @@ static rb_status combine(rb_pipeline *pipeline, rb_view piece, rb_block block) {
     rb_operand init = pipeline->job->init;
     double *values = pipeline->buffers.init_piece;
     if (init.source) {
-        rb_view into = rb_view_dense(values, RB_F64, piece.rows, piece.cols);
         rb_timeline_enter(timeline, RB_PHASE_READ);
-        RB_TRY(
-            rb_timeline_leave(timeline, RB_PHASE_READ,
-                              rb_operand_read_doubles(init, block, into, pipeline->plan->readers)));
+        RB_TRY(rb_timeline_leave(
+            timeline, RB_PHASE_READ,
+            rb_operand_read_doubles(init, block, values, pipeline->plan->readers)));
         pipeline->bytes_read += rb_cells(block) * rb_type_size(init.source->type);
     }
     rb_timeline_enter(timeline, RB_PHASE_COMBINE);
@@ -66,9 +65,8 @@ static bool blame_entry(rb_operand operand, int64_t row, rb_span cols) {
     double values[AT_ONCE];
     for (int64_t first = cols.first; operand.source && first < rb_end(cols); first += AT_ONCE) {
         rb_block part = {{row, 1}, rb_overlap((rb_span){first, AT_ONCE}, cols)};
-        rb_view into = rb_view_dense(values, RB_F64, 1, part.cols.count);
-        if (rb_operand_read_doubles(operand, part, into, 1) != RB_OK) return false;
-        for (int64_t at = 0; at < into.cols; at++) {
+        if (rb_operand_read_doubles(operand, part, values, 1) != RB_OK) return false;
+        for (int64_t at = 0; at < part.cols.count; at++) {
             if (isfinite(values[at])) continue;
             bool is_as_seen = operand.transposed == operand.source->is_transposed;
             rb_warn(operand.source->ctx,

@@ -129,8 +129,7 @@ static rb_status add_rows(sorter *self, rb_input input, rb_span rows, int64_t ro
     double *entries = (double *)self->owner->incoming;
     for (int64_t first = rb_round_down(rows.first, height); first < rb_end(rows); first += height) {
         rb_block band = {rb_overlap((rb_span){first, height}, rows), {0, width}};
-        RB_TRY(rb_operand_read_doubles(operand, band,
-                                       rb_view_dense(entries, RB_F64, band.rows.count, width), 1));
+        RB_TRY(rb_operand_read_doubles(operand, band, entries, 1));
         for (int64_t at = 0; at < band.rows.count; at++) {
             rb_rule_row row = {entries + at * width, band.rows.first + at, operand.as_bits};
             RB_TRY(add_by_key(self, input, row, round));
