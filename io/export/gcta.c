@@ -164,13 +164,12 @@ static rb_status write_file(rb_context *ctx, exporter *self, const char *ending,
 
 /* GCTA would read what an earlier export left as part of this one. */
 static void warn_of_leftover(rb_context *ctx, const exporter *self, const char *ending) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s%s", self->prefix->path, ending);
+    rb_path path = rb_path_of("%s%s", self->prefix->path, ending);
     for (int at = 0; at < self->file_count; at++)
-        if (strcmp(path, self->paths[at]) == 0) return;
-    if (access(path, F_OK) == 0)
+        if (strcmp(path.text, self->paths[at]) == 0) return;
+    if (access(path.text, F_OK) == 0)
         rb_warn(ctx, "%s is not from this export; remove it, unless it is for the same samples",
-                path);
+                path.text);
 }
 
 static rb_status export_all(rb_context *ctx, exporter *self) {

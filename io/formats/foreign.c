@@ -3,16 +3,12 @@
 
 #include "base/text.h"
 
-#include <limits.h>
-
 static rb_status refuse_genotypes(rb_context *ctx, const char *path, const char *what,
                                   const char *option, const char *ending) {
-    char stem[PATH_MAX];
-    snprintf(stem, sizeof stem, "%.*s",
-             (int)(strlen(path) - (rb_ends_with(path, ending) ? strlen(ending) : 0)), path);
+    int stem = (int)(strlen(path) - (rb_ends_with(path, ending) ? strlen(ending) : 0));
     return rb_fail(
         ctx, "%s is %s; convert it with: plink2 %s %s --max-alleles 2 --make-bed --out cohort",
-        path, what, option, rb_shell_word(stem).text);
+        path, what, option, rb_shell_word(rb_path_of("%.*s", stem, path).text).text);
 }
 
 static rb_status refuse_other_genotypes(rb_context *ctx, const rb_file_start *start) {

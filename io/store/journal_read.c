@@ -139,7 +139,7 @@ static rb_status read_text(rb_context *ctx, const char *partial_path, char *text
 
 rb_status rb_journal_read(rb_context *ctx, const char *partial_path, rb_journal *journal,
                           bool *is_found) {
-    rb_side_path path = rb_side_path_for(partial_path, RB_JOURNAL);
+    rb_path path = rb_side_path_for(partial_path, RB_JOURNAL);
     *journal = (rb_journal){0};
     *is_found = false;
     if (access(path.text, F_OK) != 0 && errno == ENOENT) return RB_OK;

@@ -84,8 +84,8 @@ static rb_status put_entry(rb_context *ctx, const char *path, const rb_journal *
 
 rb_status rb_journal_write(rb_context *ctx, const char *partial_path, const rb_journal *journal,
                            bool sync) {
-    rb_side_path path = rb_side_path_for(partial_path, RB_JOURNAL);
-    rb_side_path next = rb_side_path_for(partial_path, RB_NEXT_JOURNAL);
+    rb_path path = rb_side_path_for(partial_path, RB_JOURNAL);
+    rb_path next = rb_side_path_for(partial_path, RB_NEXT_JOURNAL);
     unlink(next.text);
     int created = rb_create_like(next.text, O_RDONLY | O_EXCL | O_CLOEXEC, partial_path);
     if (created < 0) return rb_fail_writing(ctx, next.text);

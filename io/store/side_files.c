@@ -8,18 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
-rb_side_path rb_side_path_for(const char *partial_path, rb_side_role role) {
+rb_path rb_side_path_for(const char *partial_path, rb_side_role role) {
     static const char *const endings[RB_SIDE_ROLES] = {"journal", "next", "mark", "lock"};
-    rb_side_path path;
-    snprintf(path.text, sizeof path.text, "%s.%s", partial_path, endings[role]);
-    return path;
+    return rb_path_of("%s.%s", partial_path, endings[role]);
 }
 
-rb_side_path rb_side_path_of(const char *partial_path, rb_side_id id) {
-    rb_side_path path;
-    snprintf(path.text, sizeof path.text, "%s.saved-%" PRId64 "-%" PRId64, partial_path, id.serial,
-             id.rank);
-    return path;
+rb_path rb_side_path_of(const char *partial_path, rb_side_id id) {
+    return rb_path_of("%s.saved-%" PRId64 "-%" PRId64, partial_path, id.serial, id.rank);
 }
 
 /* True only for a name that rb_side_path_of() gives. */

@@ -1,19 +1,13 @@
 /* The files that an unfinished run keeps beside OUT.partial. Each has that name and an ending. */
 #pragma once
 
-#include "base/common.h"
-
-#include <limits.h>
-
-typedef struct {
-    char text[PATH_MAX + 48];
-} rb_side_path;
+#include "base/text.h"
 
 /* The journal, its next version while that is written, the marker that tests for a shared folder,
  * and the lock file. */
 typedef enum { RB_JOURNAL, RB_NEXT_JOURNAL, RB_MARK, RB_LOCK, RB_SIDE_ROLES } rb_side_role;
 
-rb_side_path rb_side_path_for(const char *partial_path, rb_side_role role);
+rb_path rb_side_path_for(const char *partial_path, rb_side_role role);
 
 /* Identifies a spill file. A serial number is used once, by all ranks together. */
 typedef struct {
@@ -24,7 +18,7 @@ static inline bool rb_same_side_id(rb_side_id a, rb_side_id b) {
     return a.serial == b.serial && a.rank == b.rank;
 }
 
-rb_side_path rb_side_path_of(const char *partial_path, rb_side_id id);
+rb_path rb_side_path_of(const char *partial_path, rb_side_id id);
 
 /* Removes the files of saved work, but for those that `is_needed`, which may be NULL. */
 void rb_side_files_sweep(const char *partial_path, bool (*is_needed)(const void *, rb_side_id),

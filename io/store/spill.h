@@ -12,7 +12,7 @@ typedef struct {
     bool is_open;
     int descriptor;
     rb_side_id id;
-    rb_side_path path;
+    rb_path path;
     int64_t end; /* of what has been noted */
 
     pthread_mutex_t lock; /* for what follows */

@@ -13,6 +13,12 @@ rb_text rb_text_of(const char *format, ...) {
     return result;
 }
 
+rb_path rb_path_of(const char *format, ...) {
+    rb_path path;
+    RB_FORMAT_INTO(path.text, sizeof path.text, format);
+    return path;
+}
+
 static rb_text three_figures(double value, const char *prefix, const char *unit) {
     int decimals = value < 10 ? 2 : (value < 100 ? 1 : 0);
     return rb_text_of("%.*f %s%s", decimals, value, prefix, unit);

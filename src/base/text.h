@@ -5,6 +5,7 @@
 #include "base/status.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -34,6 +35,13 @@ bool rb_scan_word(const char **text, const char *word);
 
 /* True if all of `text` is a number. */
 bool rb_is_real(const char *text, double *value);
+
+/* A path returned by value. One that had to be cut short is still too long for the system. */
+typedef struct {
+    char text[PATH_MAX + 48];
+} rb_path;
+
+rb_path rb_path_of(const char *format, ...) RB_PRINTF(1);
 
 /* A string of any length, which the caller frees; NULL if memory runs out. */
 char *rb_string_of(const char *format, ...) RB_PRINTF(1);

@@ -33,7 +33,7 @@ static rb_status find_mark(const rb_output *output, rb_text mark) {
 rb_status rb_shared_output_join(const rb_world *world, rb_output *output) {
     output->is_shared = world->spans_hosts;
     if (world->size == 1) return RB_OK;
-    rb_side_path path = rb_side_path_for(output->partial_path, RB_MARK);
+    rb_path path = rb_side_path_for(output->partial_path, RB_MARK);
     rb_text mark;
     RB_TRY(
         rb_world_agree(world, world->rank == 0 ? leave_mark(world->ctx, path.text, &mark) : RB_OK));

@@ -2,6 +2,7 @@
 #include "io/formats/hdf5/dataset.h"
 
 #include "base/context.h"
+#include "base/text.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -9,16 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef struct {
-    char text[2 * PATH_MAX];
-} long_path;
-
-static long_path path_in(const char *folder, const char *name) {
-    long_path path;
-    bool as_given = !folder[0] || name[0] == '/';
-    snprintf(path.text, sizeof path.text, "%s%s%s", as_given ? "" : folder, as_given ? "" : "/",
-             name);
-    return path;
+static rb_path path_in(const char *folder, const char *name) {
+    return !folder[0] || name[0] == '/' ? rb_path_of("%s", name)
+                                        : rb_path_of("%s/%s", folder, name);
 }
 
 static bool find_in(const char *folder, const char *name, char *path) {
@@ -29,10 +23,9 @@ static bool find_in(const char *folder, const char *name, char *path) {
 /* `folders` is a list with colons between, or NULL. */
 static bool find_in_any(const char *folders, const char *name, char *path) {
     while (folders && *folders) {
-        char folder[PATH_MAX];
         int length = (int)strcspn(folders, ":");
-        snprintf(folder, sizeof folder, "%.*s", length, folders);
-        if (length > 0 && find_in(folder, name, path)) return true;
+        if (length > 0 && find_in(rb_path_of("%.*s", length, folders).text, name, path))
+            return true;
         folders += length + (folders[length] == ':');
     }
     return false;

@@ -5,7 +5,6 @@
 #include "io/format.h"
 #include "io/formats/plink/padding.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,8 +14,8 @@ typedef struct {
     rb_source source;
     rb_file_matrix bytes;
     rb_bed_lists lists;
-    uint8_t *swapped;            /* a bit for each variant, or NULL */
-    char paths[3][PATH_MAX + 4]; /* .bed, .bim and .fam */
+    uint8_t *swapped; /* a bit for each variant, or NULL */
+    rb_path bed_path, bim_path, fam_path;
 } bed_source;
 
 /* For samples that do not start on a byte. */
@@ -90,8 +89,8 @@ static void close_bed(rb_source *source) {
 
 static rb_status open_files(bed_source *self) {
     rb_source *source = &self->source;
-    RB_TRY(rb_source_add_file(source, self->paths[1]));
-    RB_TRY(rb_source_add_file(source, self->paths[2]));
+    RB_TRY(rb_source_add_file(source, self->bim_path.text));
+    RB_TRY(rb_source_add_file(source, self->fam_path.text));
     rb_plink_list *bim = &self->lists.bim, *fam = &self->lists.fam;
     RB_TRY(rb_read_bim(source->ctx, bim, &self->lists.stretches));
     RB_TRY(rb_read_fam(source->ctx, fam));
@@ -119,13 +118,13 @@ static rb_status open_bed(const rb_open_request *request, rb_source **source) {
     bed_source *self = calloc(1, sizeof *self);
     if (!self) return rb_fail(request->ctx, "out of memory while opening %s", path);
     int stem = (int)strlen(path) - 4 * rb_ends_with(path, ".bed");
-    snprintf(self->paths[0], sizeof self->paths[0], "%s", path);
-    snprintf(self->paths[1], sizeof self->paths[1], "%.*s.bim", stem, path);
-    snprintf(self->paths[2], sizeof self->paths[2], "%.*s.fam", stem, path);
-    self->lists = (rb_bed_lists){{self->paths[1], encoding}, {self->paths[2], encoding}};
+    self->bed_path = rb_path_of("%s", path);
+    self->bim_path = rb_path_of("%.*s.bim", stem, path);
+    self->fam_path = rb_path_of("%.*s.fam", stem, path);
+    self->lists = (rb_bed_lists){{self->bim_path.text, encoding}, {self->fam_path.text, encoding}};
     self->source = (rb_source){.ctx = request->ctx,
-                               .path = self->paths[0],
-                               .name = self->paths[0],
+                               .path = self->bed_path.text,
+                               .name = self->bed_path.text,
                                .type = RB_F16,
                                .chunk = {1, 1},
                                .is_transposed = true,
