@@ -51,8 +51,7 @@ static rb_status choose_separator(rb_context *ctx, const char *path, rb_dialect 
 }
 
 rb_status rb_fail_ambiguous(const rb_guess *self, const rb_sampled_row *row, const char *doubt) {
-    return rb_fail(self->ctx, "%s:%" PRId64 ": '%s' %s", self->path, row->line, row->shown.text,
-                   doubt);
+    return rb_fail_at_line(self, row->line, "'%s' %s", row->shown.text, doubt);
 }
 
 /* The width of most rows of data, without any separators that end every one of them. */

@@ -138,13 +138,12 @@ static bool has_second_level(const rb_guess *self) {
 }
 
 static rb_status ask_about_levels(const rb_guess *self, const rb_sampled_row *last) {
-    return rb_fail(self->ctx,
-                   "%s:%" PRId64
-                   ": '%s' could end a header of several lines, or be something else; add "
-                   "--skip %" PRId64 "%s to leave that header out, or else %s",
-                   self->path, last->line, last->shown.text, last->line,
-                   last->cells[0].kind == RB_CELL_NUMBER ? "" : " --names yes",
-                   self->header ? "--header yes" : "--header no");
+    return rb_fail_at_line(self, last->line,
+                           "'%s' could end a header of several lines, or be something else; add "
+                           "--skip %" PRId64 "%s to leave that header out, or else %s",
+                           last->shown.text, last->line,
+                           last->cells[0].kind == RB_CELL_NUMBER ? "" : " --names yes",
+                           self->header ? "--header yes" : "--header no");
 }
 
 static rb_status check_levels(const rb_guess *self) {
@@ -166,10 +165,10 @@ static rb_status check_header(const rb_guess *self) {
     if (header == &self->sample->comment) return RB_OK;
     if (header > self->rows && header[-1].used == header->used &&
         (header->used > 1 || self->width == 1))
-        return rb_fail(self->ctx,
-                       "%s:%" PRId64 ": '%s' and the next line could each be the header; add "
-                       "--skip %" PRId64 " if the first is a title, or remove one",
-                       self->path, header[-1].line, header[-1].shown.text, header[-1].line);
+        return rb_fail_at_line(self, header[-1].line,
+                               "'%s' and the next line could each be the header; add "
+                               "--skip %" PRId64 " if the first is a title, or remove one",
+                               header[-1].shown.text, header[-1].line);
     if (self->dialect->header != RB_GUESS) return RB_OK;
     RB_TRY(check_levels(self));
     if (!header->has_placeholders || header->first.is_empty) return RB_OK;

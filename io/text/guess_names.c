@@ -116,12 +116,12 @@ static rb_status check_ids(const rb_guess *self, int64_t col) {
     for (const rb_sampled_row *row = self->body; row < self->end && col < RB_SAMPLE_COLS; row++)
         if (row->cells[col].kind == RB_CELL_TEXT || fabs(remainder(row->cells[col].value, 1)) > 0)
             return RB_OK;
-    return rb_fail(
-        self->ctx,
-        "%s:%" PRId64 ": '%s' may head column %" PRId64 " as IDs, which would be read as "
+    return rb_fail_at_line(
+        self, header->line,
+        "'%s' may head column %" PRId64 " as IDs, which would be read as "
         "values; make it the first, as by saving no row numbers, or cut it out, or add --names %s "
         "to keep it as values",
-        self->path, header->line, header->shown.text, col + rb_max(1, self->sample->labels.count),
+        header->shown.text, col + rb_max(1, self->sample->labels.count),
         self->dialect->names == RB_YES ? "yes" : "no");
 }
 

@@ -63,21 +63,21 @@ static void decode(rb_lines *self) {
 static rb_status fail_at_fault(const rb_lines *self) {
     const rb_decoder *from = self->decoder;
     if (from->fault == ZERO_BYTE)
-        return rb_fail(self->ctx,
-                       "%s:%" PRId64 ": this line holds a zero byte, so it is not %s text; save "
-                       "the file as UTF-8, or name its encoding, such as --encoding utf-16le",
-                       self->path, self->count + 1, from->encoding);
-    return rb_fail(self->ctx,
-                   "%s:%" PRId64 ": this line is not valid %s; save the file as UTF-8, or name "
-                   "its encoding, such as --encoding cp1252",
-                   self->path, self->count + 1, from->encoding);
+        return rb_fail_at_line(
+            self, self->count + 1,
+            "this line holds a zero byte, so it is not %s text; save "
+            "the file as UTF-8, or name its encoding, such as --encoding utf-16le",
+            from->encoding);
+    return rb_fail_at_line(self, self->count + 1,
+                           "this line is not valid %s; save the file as UTF-8, or name "
+                           "its encoding, such as --encoding cp1252",
+                           from->encoding);
 }
 
 static rb_status fail_too_long(const rb_lines *self) {
-    return rb_fail(self->ctx,
-                   "%s:%" PRId64
-                   ": a line has at most %s; is a quote left open, or is this no table?",
-                   self->path, self->number, rb_bytes_text(RB_MOST_LINE_BYTES).text);
+    return rb_fail_at_line(self, self->number,
+                           "a line has at most %s; is a quote left open, or is this no table?",
+                           rb_bytes_text(RB_MOST_LINE_BYTES).text);
 }
 
 /* Drops what lies before the current line. */

@@ -25,6 +25,11 @@ typedef struct {
     bool is_drained;
 } rb_lines;
 
+/* Fails with a message that begins with a path and a line's number. `file` points to anything that
+ * has a `ctx` and a `path`. */
+#define rb_fail_at_line(file, line, format, ...)                                                   \
+    rb_fail((file)->ctx, "%s:%" PRId64 ": " format, (file)->path, line, __VA_ARGS__)
+
 /* Fails with a usage error unless iconv knows the name. */
 rb_status rb_check_encoding(rb_context *ctx, const char *encoding);
 

@@ -35,10 +35,9 @@ static rb_status close_quote(const rb_row *row, rb_lines *lines, int64_t *at) {
         else
             RB_TRY(rb_lines_extend(lines, &goes_on));
         if (!goes_on)
-            return rb_fail(lines->ctx,
-                           "%s:%" PRId64 ": the quote in column %" PRId64
-                           " is never closed; close it",
-                           lines->path, lines->number, row->count + 1);
+            return rb_fail_at_line(lines, lines->number,
+                                   "the quote in column %" PRId64 " is never closed; close it",
+                                   row->count + 1);
     }
 }
 
@@ -46,10 +45,9 @@ static rb_status add_cell(rb_row *row, const rb_lines *lines, int64_t start, int
                           bool is_quoted) {
     if (row->count == row->room) {
         if (row->room > RB_MOST_TEXT_COLS + 1) /* names, and a last separator */
-            return rb_fail(lines->ctx,
-                           "%s:%" PRId64
-                           ": a table has at most %d columns; save it as .npy or HDF5",
-                           lines->path, lines->number, RB_MOST_TEXT_COLS);
+            return rb_fail_at_line(lines, lines->number,
+                                   "a table has at most %d columns; save it as .npy or HDF5",
+                                   RB_MOST_TEXT_COLS);
         int64_t room = rb_min(2 * row->room + 64, RB_MOST_TEXT_COLS + 2);
         struct rb_cell_place *grown = realloc(row->places, room * sizeof *grown);
         if (!grown) return rb_fail(lines->ctx, "out of host memory while reading %s", lines->path);

@@ -104,16 +104,16 @@ static rb_status take_name(table *self, rb_name_list list, int64_t at) {
 
 static rb_status fail_ragged(const table *self, int64_t width) {
     const rb_row *row = &self->row;
-    return rb_fail(self->lines.ctx,
-                   "%s:%" PRId64 ": this row has %s and the table has %" PRId64
-                   ", so column %" PRId64 " is %s; mend the row, or begin it with # to leave it "
-                   "out, or check --header, --skip, --cols and "
-                   "--separator (%s)%s",
-                   self->lines.path, self->lines.number,
-                   rb_count_text(row->count < width ? row->count : row->used, "cell").text, width,
-                   rb_min(row->count, width) + 1, row->count < width ? "missing" : "one too many",
-                   rb_separator_name(row->separator),
-                   row->separator == ',' && width <= 2 ? ", or --decimal comma" : "");
+    return rb_fail_at_line(&self->lines, self->lines.number,
+                           "this row has %s and the table has %" PRId64 ", so column %" PRId64
+                           " is %s; mend the row, or begin it with # to leave it "
+                           "out, or check --header, --skip, --cols and "
+                           "--separator (%s)%s",
+                           rb_count_text(row->count < width ? row->count : row->used, "cell").text,
+                           width, rb_min(row->count, width) + 1,
+                           row->count < width ? "missing" : "one too many",
+                           rb_separator_name(row->separator),
+                           row->separator == ',' && width <= 2 ? ", or --decimal comma" : "");
 }
 
 static void keep_start(rb_cell cell, rb_text *start) {
@@ -147,10 +147,9 @@ static rb_status settle_empty_rows(table *self, bool is_within) {
     self->empty_rows = 0;
     if (count == 0 || dialect->labels.count || dialect->empty_rows == RB_SKIP_ROWS) return RB_OK;
     if (dialect->empty_rows == RB_UNSTATED_ROWS && is_within)
-        return rb_fail(self->lines.ctx,
-                       "%s:%" PRId64 ": this empty row could be a gap in the table, or a row of "
-                       "missing values; add --empty-rows skip or --empty-rows keep",
-                       self->lines.path, self->first_empty_line);
+        return rb_fail_at_line(&self->lines, self->first_empty_line, "%s",
+                               "this empty row could be a gap in the table, or a row of "
+                               "missing values; add --empty-rows skip or --empty-rows keep");
     if (dialect->empty_rows == RB_UNSTATED_ROWS) {
         rb_note(self->lines.ctx,
                 "%s:%" PRId64 ": left out %s %s the table; for NaN, add --empty-rows keep",
@@ -160,10 +159,10 @@ static rb_status settle_empty_rows(table *self, bool is_within) {
     }
     for (int64_t col = 0; col < dialect->cols; col++)
         if (!rb_store_checked(self->values, self->type, col, NAN, false))
-            return rb_fail(self->lines.ctx,
-                           "%s:%" PRId64 ": this row is missing values, which %s cannot hold; "
-                           "choose another --dtype, or --empty-rows skip",
-                           self->lines.path, self->first_empty_line, rb_type_name(self->type));
+            return rb_fail_at_line(&self->lines, self->first_empty_line,
+                                   "this row is missing values, which %s cannot hold; "
+                                   "choose another --dtype, or --empty-rows skip",
+                                   rb_type_name(self->type));
     for (; count > 0; count--) RB_TRY(write_row(self));
     return RB_OK;
 }
@@ -341,11 +340,10 @@ static rb_status settle_totals(table *self) {
     if (self->dialect.totals == RB_SKIP_ROWS)
         return skip_totals(self, (margins){named.row, totals.col});
     if (!totals.row && !totals.col) return RB_OK;
-    return rb_fail(self->lines.ctx,
-                   "%s:%" PRId64 ": the %s '%s' sums up the others, and may not belong to the "
-                   "matrix; add --totals skip or --totals keep",
-                   self->lines.path, totals.row ? self->last_line : self->dialect.skip + 1,
-                   totals.row ? "row" : "column", totals.row ? name : heading);
+    return rb_fail_at_line(&self->lines, totals.row ? self->last_line : self->dialect.skip + 1,
+                           "the %s '%s' sums up the others, and may not belong to the "
+                           "matrix; add --totals skip or --totals keep",
+                           totals.row ? "row" : "column", totals.row ? name : heading);
 }
 
 static rb_text describe_labels(rb_labels labels) {

@@ -24,6 +24,5 @@ rb_status rb_plink_fields_next(rb_plink_fields *self);
 void rb_plink_fields_close(rb_plink_fields *self);
 
 /* Fails with a message that begins with the file and the line. */
-#define rb_fail_on_line(self, format, ...)                                                         \
-    rb_fail((self)->lines.ctx, "%s:%" PRId64 ": " format, (self)->lines.path,                      \
-            (self)->lines.number, __VA_ARGS__)
+#define rb_fail_on_line(self, ...)                                                                 \
+    rb_fail_at_line(&(self)->lines, (self)->lines.number, __VA_ARGS__)
