@@ -125,10 +125,6 @@ static rb_status visit_piece(rb_context *ctx, const rb_pair_list *list, const pi
     return RB_OK;
 }
 
-static int64_t values_per_pair(const rb_pair_list *list) {
-    return !list->values ? 0 : list->is_neighbours ? 1 : list->values->shape.cols;
-}
-
 static rb_status read_piece(const rb_pair_list *list, piece *self, void *scratch) {
     rb_block place = self->place;
     self->values.rows = list->is_neighbours ? rb_cells(place) : place.rows.count;
@@ -141,7 +137,8 @@ static rb_status read_piece(const rb_pair_list *list, piece *self, void *scratch
 rb_status rb_visit_pairs(rb_context *ctx, const rb_pair_list *list, rb_pair_visitor *visit,
                          void *context) {
     const rb_source *indices = list->indices, *values = list->values ? list->values : indices;
-    int64_t width = values_per_pair(list), cells = rb_max(PIECE_CELLS / rb_max(width, 1), 2);
+    int64_t width = !list->values ? 0 : list->is_neighbours ? 1 : values->shape.cols; /* per pair */
+    int64_t cells = rb_max(PIECE_CELLS / rb_max(width, 1), 2);
     rb_pieces pieces = rb_pieces_of(rb_block_of(indices->shape),
                                     (rb_shape){1, list->is_neighbours ? 1 : 2}, cells);
     int64_t room = rb_max(rb_source_scratch_room(indices), rb_source_scratch_room(values));

@@ -59,9 +59,10 @@ static rb_status write_values(rb_export_file to, rb_view row, bool starts_line, 
 }
 
 typedef struct {
-    const rb_source *source;
     rb_export_file to;
-} table_writer;
+    const rb_source *source; /* one of these two */
+    const rb_pair_list *list;
+} writer;
 
 static rb_status write_name_at(rb_export_file to, rb_names *names, int64_t index) {
     const char *name;
@@ -83,7 +84,7 @@ static rb_status write_header(const rb_source *source, rb_export_file to) {
 }
 
 static rb_status write_band(void *context, rb_block place, rb_view values) {
-    const table_writer *self = context;
+    const writer *self = context;
     rb_names *names = self->source->names[RB_ROW_NAMES];
     bool is_first = place.cols.first == 0;
     bool is_last = rb_end(place.cols) == rb_source_logical_shape(self->source).cols;
@@ -97,13 +98,8 @@ static rb_status write_band(void *context, rb_block place, rb_view values) {
 
 static rb_status print_table(const rb_source *source, rb_export_file to) {
     if (source->names[RB_COL_NAMES]) RB_TRY(write_header(source, to));
-    return rb_visit_bands(source, RB_IN_ORDER, write_band, &(table_writer){source, to});
+    return rb_visit_bands(source, RB_IN_ORDER, write_band, &(writer){to, source});
 }
-
-typedef struct {
-    const rb_pair_list *list;
-    rb_export_file to;
-} list_writer;
 
 static void write_list_header(const rb_pair_list *list, rb_export_file to) {
     fprintf(to.file, "i%cj", to.separator);
@@ -117,7 +113,7 @@ static void write_list_header(const rb_pair_list *list, rb_export_file to) {
 }
 
 static rb_status write_pair(void *context, const int64_t pair[2], rb_view values) {
-    const list_writer *self = context;
+    const writer *self = context;
     RB_TRY(write_values(self->to, rb_view_dense((void *)pair, RB_I64, 1, 2), true, false));
     for (int at = 0; at < self->list->label_count; at++) {
         rb_pair_label label = self->list->labels[at];
@@ -130,7 +126,7 @@ static rb_status write_pair(void *context, const int64_t pair[2], rb_view values
 /* A header, and then a line for each pair: its two rows, their names, and its values. */
 static rb_status print_list(const rb_pair_list *list, rb_export_file to) {
     write_list_header(list, to);
-    return rb_visit_pairs(to.ctx, list, write_pair, &(list_writer){list, to});
+    return rb_visit_pairs(to.ctx, list, write_pair, &(writer){to, .list = list});
 }
 
 const rb_export_format rb_export_csv = {

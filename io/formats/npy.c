@@ -113,45 +113,43 @@ static rb_status read_layout(rb_context *ctx, const rb_file_matrix *file, int64_
 
 /* Programs that add to an .npy save another array, or add rows and forget the header. NumPy would
  * read only the first array in both cases. Less than a row is taken for padding. */
-static rb_status check_rest(rb_context *ctx, const rb_file_matrix *file,
-                            const rb_raw_layout *layout, rb_span rest) {
+static rb_status check_size(rb_context *ctx, const rb_file_matrix *file, int64_t size,
+                            const rb_raw_layout *layout) {
+    int64_t row_bytes = layout->shape.cols * rb_type_size(layout->type);
+    int64_t needed = layout->offset + layout->shape.rows * row_bytes, rest = size - needed;
+    if (rest == 0) return RB_OK;
+    if (rest < 0)
+        return rb_fail(ctx,
+                       "%s is truncated: it has %s, but its header calls for %" PRId64
+                       "; copy or write it again",
+                       file->path, rb_count_text(size, "byte").text, needed);
     char start[6] = "";
-    rb_block place = {{0, 1}, {rest.first, rb_min(rest.count, sizeof start)}};
+    rb_block place = {{0, 1}, {needed, rb_min(rest, sizeof start)}};
     RB_TRY(rb_file_read(ctx, file, place, start));
     if (memcmp(start, SIGNATURE, sizeof start) == 0)
         return rb_fail(ctx,
                        "%s holds several arrays, one after another; join them with "
                        "numpy.concatenate, or save each to a file of its own",
                        file->path);
-    if (rest.count < layout->shape.cols * rb_type_size(layout->type)) return RB_OK;
+    if (rest < row_bytes) return RB_OK;
     return rb_fail(ctx,
                    "%s has %s more than its header calls for, which may be rows that were added "
                    "later; save the array again with numpy.save",
-                   file->path, rb_count_text(rest.count, "byte").text);
+                   file->path, rb_count_text(rest, "byte").text);
 }
 
 static rb_status open_npy(const rb_open_request *request, rb_source **source) {
-    const char *path = request->path;
     int descriptor;
     int64_t size;
     rb_raw_layout layout = {0};
-    RB_TRY(rb_file_open(request->ctx, path, &descriptor, &size));
-    const rb_file_matrix file = {descriptor, path, 0, size, 1};
+    RB_TRY(rb_file_open(request->ctx, request->path, &descriptor, &size));
+    const rb_file_matrix file = {descriptor, request->path, 0, size, 1};
     rb_status status = read_layout(request->ctx, &file, size, &layout);
-    int64_t needed =
-        layout.offset + rb_cells(rb_block_of(layout.shape)) * rb_type_size(layout.type);
-    if (status == RB_OK && size < needed)
-        status = rb_fail(request->ctx,
-                         "%s is truncated: it has %s, but its header calls for %" PRId64
-                         "; copy or write it again",
-                         path, rb_count_text(size, "byte").text, needed);
-    if (status == RB_OK && size > needed)
-        status = check_rest(request->ctx, &file, &layout, (rb_span){needed, size - needed});
-    if (status != RB_OK) {
-        close(descriptor);
-        return status;
-    }
-    return rb_raw_source_of(request->ctx, descriptor, path, layout, source);
+    if (status == RB_OK) status = check_size(request->ctx, &file, size, &layout);
+    if (status == RB_OK)
+        return rb_raw_source_of(request->ctx, descriptor, file.path, layout, source);
+    close(descriptor);
+    return status;
 }
 
 static bool recognises(const rb_file_start *start) {

@@ -115,12 +115,7 @@ static rb_status add_virtual_datasets(rb_context *ctx, const rb_part_list *list,
     rb_status status = RB_OK;
     for (int64_t at = 0; at < list->datasets.count && status == RB_OK; at++)
         status = add_virtual_dataset(ctx, list, at, file, path);
-    if (status != RB_OK) {
-        rb_hdf5_release(file);
-        return status;
-    }
-    RB_CREATE_TRY(ctx, H5Fclose(file));
-    return RB_OK;
+    return rb_hdf5_close_written(ctx, file, path, status);
 }
 
 static rb_status write_virtual(const rb_part_list *list, rb_skeleton *skeleton, rb_output *output) {

@@ -5,16 +5,15 @@
 #include <ctype.h>
 #include <string.h>
 
-/* Each list has a space on both sides of every word. */
-static const char ids[] = " id iid fid eid sid pid uid uuid guid rsid taxid identifier idref "
-                          "unnamed0 rowname rownames ";
-static const char numbered[] = " sample subject individual patient participant donor animal ";
-static const char subjects[] = " name names index samplename gene genename entrez entrezgene probe "
-                               "accession barcode country ";
+static const char ids[] = "id iid fid eid sid pid uid uuid guid rsid taxid identifier idref "
+                          "unnamed0 rowname rownames";
+static const char numbered[] = "sample subject individual patient participant donor animal";
+static const char subjects[] = "name names index samplename gene genename entrez entrezgene probe "
+                               "accession barcode country";
 static const char either[] =
-    " no nr num number row obs code key serial case record item user "
-    "customer person cell line strain genotype variant marker taxon taxa otu ";
-static const char totals[] = " total totals grandtotal sum all summe gesamt somme totale totaal ";
+    "no nr num number row obs code key serial case record item user "
+    "customer person cell line strain genotype variant marker taxon taxa otu";
+static const char totals[] = "total totals grandtotal sum all summe gesamt somme totale totaal";
 
 /* In lower case, without spaces and punctuation. */
 static rb_text folded(rb_cell cell) {
@@ -24,11 +23,6 @@ static rb_text folded(rb_cell cell) {
         if (isalnum((unsigned char)cell.text[at]) || !isascii(cell.text[at]))
             word.text[length++] = (char)tolower((unsigned char)cell.text[at]);
     return word;
-}
-
-static bool is_among(rb_text word, const char *list) {
-    return strlen(word.text) + 3 <= sizeof word.text &&
-           strstr(list, rb_text_of(" %s ", word.text).text);
 }
 
 /* Its last words, each between spaces. PlotID has two, and lipid one. */
@@ -64,18 +58,20 @@ static rb_text stem_before(rb_text word, const char *ending) {
 rb_heading rb_heading_of(rb_cell cell) {
     static const char *const serials[] = {"no", "nr", "num", "number", "code"};
     rb_text word = folded(cell), words = spaced(cell), stem = stem_before(word, "id");
-    if (is_among(word, ids) || rb_ends_with(words.text, " id ") || is_among(stem, numbered) ||
-        is_among(stem, subjects) || is_among(stem, either))
+    if (rb_is_one_of(word.text, ids) || rb_ends_with(words.text, " id ") ||
+        rb_is_one_of(stem.text, numbered) || rb_is_one_of(stem.text, subjects) ||
+        rb_is_one_of(stem.text, either))
         return RB_HEADS_IDS;
-    if (is_among(word, numbered) || is_among(word, subjects)) return RB_HEADS_SUBJECTS;
+    if (rb_is_one_of(word.text, numbered) || rb_is_one_of(word.text, subjects))
+        return RB_HEADS_SUBJECTS;
     /* ID_1 may head a sample's values, and gene_number a count. */
-    bool may_head_ids = is_among(word, either) || strstr(words.text, " id ") ||
+    bool may_head_ids = rb_is_one_of(word.text, either) || strstr(words.text, " id ") ||
                         (stem.text[0] && !is_english_for_no_id(word));
     for (int at = 0; at < RB_COUNT(serials); at++) {
         stem = stem_before(word, serials[at]);
         if (!stem.text[0]) continue;
-        if (is_among(stem, ids) || is_among(stem, numbered)) return RB_HEADS_IDS;
-        may_head_ids |= is_among(stem, subjects) || is_among(stem, either) ||
+        if (rb_is_one_of(stem.text, ids) || rb_is_one_of(stem.text, numbered)) return RB_HEADS_IDS;
+        may_head_ids |= rb_is_one_of(stem.text, subjects) || rb_is_one_of(stem.text, either) ||
                         rb_ends_with(words.text, rb_text_of(" %s ", serials[at]).text);
     }
     return may_head_ids ? RB_HEADS_EITHER : RB_HEADS_VALUES;
@@ -102,5 +98,5 @@ rb_labels rb_labels_of(const rb_row *header) {
 }
 
 bool rb_names_totals(const char *name) {
-    return is_among(folded((rb_cell){name, (int64_t)strlen(name)}), totals);
+    return rb_is_one_of(folded((rb_cell){name, (int64_t)strlen(name)}).text, totals);
 }

@@ -140,6 +140,16 @@ bool rb_ends_with(const char *text, const char *ending) {
     return length >= strlen(ending) && strcasecmp(text + length - strlen(ending), ending) == 0;
 }
 
+bool rb_is_one_of(const char *word, const char *words) {
+    size_t length = strlen(word);
+    for (const char *at = words; *at; at += strspn(at, " ")) {
+        size_t own = strcspn(at, " ");
+        if (own == length && strncasecmp(at, word, length) == 0) return true;
+        at += own;
+    }
+    return false;
+}
+
 void rb_write_shell_word(FILE *line, const char *argument) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,@%";

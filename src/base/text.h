@@ -49,7 +49,9 @@ char *rb_string_of(const char *format, ...) RB_PRINTF(1);
 /* Adds to the string in `buffer`, and cuts it short when the buffer is full. */
 void rb_append(char *buffer, size_t capacity, const char *format, ...) RB_PRINTF(3);
 
-bool rb_ends_with(const char *text, const char *ending); /* in any case */
+/* Both ignore case. `words` has a space between each two. */
+bool rb_ends_with(const char *text, const char *ending);
+bool rb_is_one_of(const char *word, const char *words);
 
 /* Text as one word of a command that people may copy, in quotes if it needs them. */
 void rb_write_shell_word(FILE *line, const char *argument);

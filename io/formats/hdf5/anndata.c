@@ -12,12 +12,9 @@ static bool is_called(hid_t object, const char *name) {
 static bool masks_any(hid_t group) {
     int64_t count = rb_member_length(group, "mask");
     RB_HDF5_HANDLE dataset = H5Dopen2(group, "mask", H5P_DEFAULT);
-    char *mask = calloc(count + 1, 1);
-    bool is_clear = mask &&
-                    H5Dread(dataset, H5T_NATIVE_INT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, mask) >= 0 &&
-                    !memchr(mask, 1, count);
-    free(mask);
-    return !is_clear;
+    RB_SCOPED_MEMORY char *mask = calloc(count + 1, 1);
+    return !mask || H5Dread(dataset, H5T_NATIVE_INT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, mask) < 0 ||
+           memchr(mask, 1, count);
 }
 
 void rb_anndata_apply(hid_t dataset, hid_t parent, rb_entry *entry) {

@@ -74,6 +74,12 @@ void rb_hdf5_release(hid_t handle) {
     if (handle > 0) (void)H5Idec_ref(handle);
 }
 
+rb_status rb_hdf5_close_written(rb_context *ctx, hid_t file, const char *path, rb_status status) {
+    if (status == RB_OK) return H5Fclose(file) < 0 ? rb_hdf5_fail_creating(ctx, path) : RB_OK;
+    rb_hdf5_release(file);
+    return status;
+}
+
 static rb_status explain_failed_open(rb_context *ctx, const char *path) {
     if (access(path, R_OK) != 0)
         return rb_fail(ctx, "cannot open %s: %s; check its permissions", path, strerror(errno));

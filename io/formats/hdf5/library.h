@@ -32,6 +32,9 @@ rb_status rb_hdf5_damaged(rb_context *ctx, const char *name);
 
 rb_status rb_hdf5_fail_creating(rb_context *ctx, const char *path);
 
+/* Returns `status` if that is a failure. HDF5 writes as it closes, so a full disk shows here. */
+rb_status rb_hdf5_close_written(rb_context *ctx, hid_t file, const char *path, rb_status status);
+
 /* Closes a handle of any kind that was only read from. Accepts one that never opened. */
 void rb_hdf5_release(hid_t handle);
 

@@ -50,9 +50,8 @@ static long double as_read(long double value, const rb_entry *entry) {
 static void apply_sign(hid_t dataset, rb_entry *entry) {
     if (rb_type_is_float(entry->type)) return;
     bool was_signed = rb_type_is_signed(entry->type);
-    if (strcasecmp(rb_attribute_text(dataset, "_Unsigned").text, was_signed ? "true" : "false") !=
-        0)
-        return;
+    rb_text is_unsigned = rb_attribute_text(dataset, "_Unsigned");
+    if (strcasecmp(is_unsigned.text, was_signed ? "true" : "false") != 0) return;
     entry->type = entry->packing.stored_type = was_signed ? entry->type + 1 : entry->type - 1;
     entry->is_revised |= !was_signed;
     rb_entry_explain(entry, was_signed ? "unsigned" : "signed");
@@ -145,7 +144,7 @@ static int64_t dimension_length(hid_t scale) {
     RB_HDF5_HANDLE space = H5Aget_space(attribute);
     RB_HDF5_HANDLE type = H5Tcreate(H5T_COMPOUND, sizeof(use));
     hssize_t count = H5Sget_simple_extent_npoints(space);
-    use *uses = calloc(rb_max(count, 1), sizeof *uses);
+    RB_SCOPED_MEMORY use *uses = calloc(rb_max(count, 1), sizeof *uses);
     if (!uses || H5Tinsert(type, "dataset", offsetof(use, dataset), H5T_STD_REF_OBJ) < 0 ||
         H5Tinsert(type, "dimension", offsetof(use, axis), H5T_NATIVE_INT) < 0 ||
         H5Aread(attribute, type, uses) < 0)
@@ -155,7 +154,6 @@ static int64_t dimension_length(hid_t scale) {
             H5Rdereference2(scale, H5P_DEFAULT, H5R_OBJECT, &uses[at].dataset);
         length = rb_max(length, unlimited_extent(variable, uses[at].axis));
     }
-    free(uses);
     return length;
 }
 

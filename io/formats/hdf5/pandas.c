@@ -99,16 +99,10 @@ static void close_composed(rb_names *names) {
     free(self);
 }
 
-static rb_status new_composed(rb_names_wanted wanted, composed_names **self) {
-    RB_TRY(rb_allocate(wanted.ctx, self, 1));
-    (*self)->names = (rb_names){.ctx = wanted.ctx, .count = wanted.count, .close = close_composed};
-    return RB_OK;
-}
-
 static rb_status open_times(hid_t index, const char *kind, rb_names_wanted wanted) {
     composed_names *self;
-    RB_TRY(new_composed(wanted, &self));
-    self->names.get = get_time;
+    RB_TRY(rb_allocate(wanted.ctx, &self, 1));
+    self->names = (rb_names){wanted.ctx, wanted.count, get_time, close_composed};
     self->ticks_per_second = strstr(kind, "[s")    ? 1
                              : strstr(kind, "[ms") ? 1000
                              : strstr(kind, "[us") ? 1000000
@@ -154,8 +148,8 @@ static rb_status open_index(hid_t group, const char *key, rb_names_wanted wanted
     double levels = rb_attribute_number(group, rb_text_of("%s_nlevels", key).text, 0);
     if (!(levels >= 1 && levels <= MOST_LEVELS)) return open_plain_index(group, key, wanted);
     composed_names *self;
-    RB_TRY(new_composed(wanted, &self));
-    self->names.get = get_levels;
+    RB_TRY(rb_allocate(wanted.ctx, &self, 1));
+    self->names = (rb_names){wanted.ctx, wanted.count, get_levels, close_composed};
     self->level_count = (int)levels;
     for (int level = 0; level < self->level_count; level++) {
         rb_status status = open_level(self, group, key, level, wanted.label);

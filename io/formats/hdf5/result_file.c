@@ -43,29 +43,28 @@ rb_status rb_result_file_names(rb_context *ctx, const char *path, rb_name_list l
                             (rb_names_wanted){ctx, path, rb_member_length(file, dataset), names});
 }
 
-typedef struct {
-    bool rows, cols;
-} named_axes;
-
-/* Which axes of a dataset of pairwise or kinship run over an operand's rows. */
-static named_axes axes_of(const rb_source *source) {
+/* Whether the rows of a dataset of pairwise or kinship run over an operand's rows. */
+static bool has_named_rows(const rb_source *source) {
     const char *name = basename(source->name);
     bool holds_values = !strcmp(name, "D") || !strcmp(name, "distance") || !strcmp(name, "value");
-    bool has_row_per_pair =
-        !strcmp(name, "pairs") || !strcmp(name, "records") || (source->is_vector && holds_values);
-    bool is_matrix = !has_row_per_pair && !source->is_vector && strcmp(name, "index") != 0 &&
-                     strcmp(name, "distance") != 0;
-    return (named_axes){.rows = !has_row_per_pair, .cols = is_matrix};
+    return strcmp(name, "pairs") != 0 && strcmp(name, "records") != 0 &&
+           !(source->is_vector && holds_values);
+}
+
+/* Whether its columns do too. */
+static bool has_named_cols(const rb_source *source) {
+    const char *name = basename(source->name);
+    return has_named_rows(source) && !source->is_vector && strcmp(name, "index") != 0 &&
+           strcmp(name, "distance") != 0;
 }
 
 rb_status rb_drop_names_of_other_axes(rb_source *source) {
-    named_axes axes = axes_of(source);
-    if (axes.rows && axes.cols) return RB_OK;
+    if (has_named_cols(source)) return RB_OK;
     RB_SCOPED_MEMORY char *command_line = NULL;
     RB_TRY(rb_result_file_command(source->ctx, source->path, &command_line));
     if (!rb_line_may_list(command_line)) return RB_OK;
     for (rb_name_list list = 0; list < RB_NAME_LISTS; list++) {
-        if (list == RB_COL_NAMES ? axes.cols : axes.rows) continue;
+        if (list != RB_COL_NAMES && has_named_rows(source)) continue;
         rb_names_close(source->names[list]);
         source->names[list] = NULL;
     }
@@ -73,7 +72,7 @@ rb_status rb_drop_names_of_other_axes(rb_source *source) {
 }
 
 rb_status rb_name_both_axes(rb_source *source) {
-    if (!axes_of(source).cols || source->shape.rows != source->shape.cols ||
+    if (!has_named_cols(source) || source->shape.rows != source->shape.cols ||
         !source->names[RB_ROW_NAMES] || source->names[RB_COL_NAMES])
         return RB_OK;
     return rb_result_file_names(source->ctx, source->path, RB_ROW_NAMES,

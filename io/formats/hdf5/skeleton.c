@@ -117,12 +117,7 @@ rb_status rb_skeleton_create(rb_context *ctx, const char *path, rb_skeleton *ske
     if (status == RB_OK) status = add_descriptions(ctx, file, path, skeleton);
     for (int i = 0; i < skeleton->dataset_count && status == RB_OK; i++)
         status = add_dataset(ctx, file, path, &skeleton->datasets[i]);
-    if (status != RB_OK) {
-        rb_hdf5_release(file);
-        return status;
-    }
-    RB_CREATE_TRY(ctx, H5Fclose(file)); /* HDF5 writes now, so a full disk shows here */
-    return RB_OK;
+    return rb_hdf5_close_written(ctx, file, path, status);
 }
 
 static bool has_digest(const char *path, const char *attribute, const char *digest) {

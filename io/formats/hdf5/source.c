@@ -79,7 +79,7 @@ static void close_dataset(rb_source *source) {
     rb_hdf5_release(self->native_type);
     rb_hdf5_release(self->dataset);
     rb_hdf5_release(self->file);
-    if (self->contiguous.descriptor >= 0) close(self->contiguous.descriptor);
+    rb_close_at(&self->contiguous.descriptor);
     free(self->name);
     free(self->entry.name);
     free(self);

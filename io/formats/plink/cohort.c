@@ -137,11 +137,6 @@ static rb_status read_packed(const rb_source *source, rb_block block, void *into
     return RB_OK;
 }
 
-/* Does nothing, since counting the alleles has just read everything. */
-static void prefetch(const rb_source *source, int64_t bytes) {
-    (void)source, (void)bytes;
-}
-
 static void close_cohort(rb_source *source) {
     rb_cohort *self = (rb_cohort *)source;
     for (int at = 0; at < self->part_count; at++) rb_source_close(self->parts[at].source);
@@ -161,7 +156,7 @@ rb_status rb_cohort_new(rb_context *ctx, int most_parts, rb_cohort **cohort) {
                                .is_transposed = true,
                                .read = rb_read_unpacked,
                                .read_packed = read_packed,
-                               .prefetch = prefetch,
+                               .prefetch = NULL, /* counting the alleles reads everything first */
                                .close = close_cohort};
     self->parts = calloc(most_parts, sizeof *self->parts);
     self->signs = calloc(most_parts, sizeof *self->signs);

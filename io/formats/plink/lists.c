@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { ABSENT = -1, FATHER = 2, MOTHER, SEX }; /* a .fam's fields after the two IDs */
 
@@ -29,16 +28,6 @@ typedef struct {
     uint64_t last_id;
 } first_pass;
 
-static bool is_one_of(const char *word, const char *words) {
-    size_t length = strlen(word);
-    for (const char *at = words; *at; at += strspn(at, " ")) {
-        size_t own = strcspn(at, " ");
-        if (own == length && strncasecmp(at, word, length) == 0) return true;
-        at += own;
-    }
-    return false;
-}
-
 static bool is_zero(const char *field) {
     return strcmp(field, "0") == 0;
 }
@@ -53,7 +42,7 @@ static bool parse_position(const char *text, int64_t *position) {
     const char *digit = text;
     for (*position = 0; *digit >= '0' && *digit <= '9' && digit - text < 18; digit++)
         *position = 10 * *position + (*digit - '0');
-    if (!*digit || is_one_of(text, "NA .")) return true;
+    if (!*digit || rb_is_one_of(text, "NA .")) return true;
     double value;
     if (!rb_is_real(text, &value) || !(fabs(value) < 1e18)) return false;
     *position = (int64_t)value;
@@ -63,7 +52,7 @@ static bool parse_position(const char *text, int64_t *position) {
 /* The first column with one of these headings, or `otherwise`. */
 static int64_t find_heading(const rb_plink_fields *line, const char *headings, int64_t otherwise) {
     for (int64_t at = 0; at < line->fields.count; at++)
-        if (is_one_of(line->fields.items[at] + (line->fields.items[at][0] == '#'), headings))
+        if (rb_is_one_of(line->fields.items[at] + (line->fields.items[at][0] == '#'), headings))
             return at;
     return otherwise;
 }
@@ -86,7 +75,7 @@ static bool is_fam_header(const rb_plink_fields *line) {
         (void)strtod(field, &end);
         if (!*end && (*field || at == SEX)) return false;
     }
-    return !is_one_of(line->fields.items[SEX], "M F male female U unknown . ? -");
+    return !rb_is_one_of(line->fields.items[SEX], "M F male female U unknown . ? -");
 }
 
 static bool is_bim_header(const rb_plink_fields *line) {
@@ -207,7 +196,7 @@ static rb_status add_variant(first_pass *self) {
 
 static rb_status add_sample(first_pass *self) {
     const char *id = field_of(&self->line, self->list, RB_ID_FIELD);
-    if (!*id || is_one_of(id, "IID #IID"))
+    if (!*id || rb_is_one_of(id, "IID #IID"))
         return rb_fail_on_line(
             &self->line, "%s",
             *id ? "this is a header among the samples; remove it"

@@ -54,9 +54,8 @@ static int64_t code_of(word name, int autosomes) {
     return after ? (int64_t)autosomes + after : number_of(name);
 }
 
-static bool is_either(const char *name, const char *one, const char *other) {
-    word own = without_prefix(word_of(name));
-    return are_alike(own, word_of(one)) || are_alike(own, word_of(other));
+static bool is_among(const char *name, const char *names) {
+    return rb_is_one_of(without_prefix(word_of(name)).start, names);
 }
 
 uint64_t rb_chromosome_digest(const char *name, int autosomes) {
@@ -138,7 +137,7 @@ static const char *find_misfit(rb_strings names, int autosomes) {
 static rb_skip_reason fate_of(const rb_chromosome_choice *choice, const char *name, int autosomes) {
     if (choice->without && is_listed(choice->without, name, autosomes)) return RB_NOT_CHOSEN;
     if (choice->only) return is_listed(choice->only, name, autosomes) ? RB_TAKEN : RB_NOT_CHOSEN;
-    if (is_either(name, "PAR1", "PAR2") || is_either(name, "Z", "W")) return RB_PAR_Z_OR_W;
+    if (is_among(name, "PAR1 PAR2 Z W")) return RB_PAR_Z_OR_W;
     return code_of(word_of(name), autosomes) <= autosomes ? RB_TAKEN : RB_NOT_AN_AUTOSOME;
 }
 
@@ -150,7 +149,7 @@ static rb_status check_spelling(rb_context *ctx, const rb_chromosome_choice *cho
     bool matters = false;
     for (int64_t at = 0; at < names.count; at++) {
         const char *name = names.items[at];
-        if (!letter && (place_of_letter(word_of(name)) || is_either(name, "Z", "W"))) letter = name;
+        if (!letter && (place_of_letter(word_of(name)) || is_among(name, "Z W"))) letter = name;
         if (!number && number_of(word_of(name)) > choice->autosomes) number = name;
         matters |= (fate_of(choice, name, choice->autosomes) == RB_TAKEN) !=
                    (fate_of(choice, name, ENDLESS) == RB_TAKEN);
