@@ -197,6 +197,10 @@ bool rb_scan_word(const char **text, const char *word) {
     return true;
 }
 
+bool rb_is_whole(const char *text, int64_t low, int64_t high, int64_t *value) {
+    return rb_scan_whole(&text, low, high, value) && !*text;
+}
+
 bool rb_is_real(const char *text, double *value) {
     char *end;
     *value = strtod(text, &end);

@@ -34,6 +34,7 @@ bool rb_scan_whole(const char **text, int64_t low, int64_t high, int64_t *value)
 bool rb_scan_word(const char **text, const char *word);
 
 /* True if all of `text` is a number. */
+bool rb_is_whole(const char *text, int64_t low, int64_t high, int64_t *value);
 bool rb_is_real(const char *text, double *value);
 
 /* A path returned by value. One that had to be cut short is still too long for the system. */

@@ -12,8 +12,7 @@ static int64_t seed;
 static bool force, no_sync;
 
 static rb_status parse_seed(const rb_option *option, const char *text) {
-    const char *rest = text;
-    if (rb_scan_whole(&rest, 0, INT64_MAX, option->target) && !*rest) return RB_OK;
+    if (rb_is_whole(text, 0, INT64_MAX, option->target)) return RB_OK;
     return rb_fail_value(option, text, "a whole number from 0 up");
 }
 

@@ -6,12 +6,9 @@ static rb_import_options asked = {.name = "/X", .type = RB_TYPES};
 static int format, separator, mark;
 
 static rb_status parse_whole(const rb_option *option, const char *text) {
-    const char *rest = text;
     bool may_be_zero = option->target == &asked.dialect.skip;
-    return rb_scan_whole(&rest, !may_be_zero, INT64_C(1) << 56, option->target) && !*rest
-               ? RB_OK
-               : rb_fail_value(option, text,
-                               may_be_zero ? "a whole number" : "a whole number above 0");
+    if (rb_is_whole(text, !may_be_zero, INT64_C(1) << 56, option->target)) return RB_OK;
+    return rb_fail_value(option, text, may_be_zero ? "a whole number" : "a whole number above 0");
 }
 
 static rb_status parse_row_choice(const rb_option *option, const char *text) {

@@ -11,15 +11,6 @@ static const char *encoding;
 
 static const rb_option options[] = {RB_ENCODING_OPTION(&encoding), {0}};
 
-static void print_value(const void *values, rb_type type, int64_t at) {
-    if (type == RB_I64)
-        printf(" %12" PRId64, ((const int64_t *)values)[at]);
-    else if (type == RB_U64)
-        printf(" %12" PRIu64, ((const uint64_t *)values)[at]);
-    else
-        printf(rb_type_is_float(type) ? " %12.6g" : " %12.0f", rb_load_entry(values, type, at));
-}
-
 static rb_status print_corner(const rb_source *source) {
     rb_shape shape = rb_source_logical_shape(source);
     rb_shape corner = {rb_min(shape.rows, CORNER_ROWS), rb_min(shape.cols, CORNER_COLS)};
@@ -30,11 +21,12 @@ static rb_status print_corner(const rb_source *source) {
                             &values));
     RB_TRY(rb_host_allocate(rb_process, source->scratch_bytes, &scratch));
     RB_TRY(source->read(source, rb_operand_stored(seen, rb_block_of(corner)), values, scratch));
+    rb_view view = rb_operand_view(seen, values, rb_block_of(corner));
     putchar('\n');
     for (int64_t row = 0; row < corner.rows; row++) {
         for (int64_t col = 0; col < corner.cols; col++)
-            print_value(values, source->type,
-                        rb_view_at(rb_operand_view(seen, values, rb_block_of(corner)), row, col));
+            printf(rb_type_is_float(source->type) ? " %12.6Lg" : " %12.0Lf",
+                   rb_load_exactly(values, source->type, rb_view_at(view, row, col)));
         puts(corner.cols < shape.cols ? " ..." : "");
     }
     if (corner.rows < shape.rows) printf(" %12s\n", "...");
@@ -55,15 +47,13 @@ static rb_status describe(const char *argument, const rb_format *format, rb_sour
 static rb_status show(const char *argument) {
     rb_address address;
     const rb_format *format;
-    rb_source *source = NULL;
+    RB_SCOPED_SOURCE rb_source *source = NULL;
     RB_TRY(rb_address_parse(rb_process, argument, &address));
     RB_TRY(rb_recognise(rb_process, address.path, NULL, &format));
     if (format->list_datasets) rb_log_at_most(RB_LOG_WARNINGS); /* the list says how each is read */
     RB_TRY(format->list_datasets ? format->list_datasets(rb_process, &address, &source)
                                  : describe(argument, format, &source));
-    rb_status status = source ? print_corner(source) : RB_OK;
-    rb_source_close(source);
-    return status;
+    return source ? print_corner(source) : RB_OK;
 }
 
 static rb_status run(const rb_call *call) {

@@ -83,13 +83,11 @@ static rb_status draw(const rb_world *world, rb_device *device, rb_shape shape) 
 
 static rb_status run(const rb_call *call) {
     int64_t sides[2];
-    for (int i = 0; i < 2; i++) {
-        const char *rest = call->operands[i];
-        if (!rb_scan_whole(&rest, 1, MOST_SIDE, &sides[i]) || *rest)
+    for (int i = 0; i < 2; i++)
+        if (!rb_is_whole(call->operands[i], 1, MOST_SIDE, &sides[i]))
             return rb_fail_usage(rb_process,
                                  "ROWS and COLS are whole numbers from 1 to %d, not '%s'",
                                  MOST_SIDE, call->operands[i]);
-    }
 
     RB_TRY(rb_placement_open(rb_process, &rb_placement_asked));
     return draw(call->world, &rb_process->placement->device, (rb_shape){sides[0], sides[1]});

@@ -3,17 +3,14 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *table_name(const char *name) {
-    return strcmp(name, "--output") == 0 ? "-o" : name;
-}
-
 static rb_status find_option(const rb_option *const *tables, const char *name,
                              const rb_option **found) {
+    const char *wanted = strcmp(name, "--output") == 0 ? "-o" : name;
     rb_nearest nearest = {.typed = name};
     for (; *tables; tables++)
         for (const rb_option *option = *tables; option->name; option++) {
             *found = option;
-            if (strcmp(option->name, table_name(name)) == 0) return RB_OK;
+            if (strcmp(option->name, wanted) == 0) return RB_OK;
             rb_nearest_consider(&nearest, option->name);
         }
     if (nearest.best)

@@ -32,15 +32,13 @@ rb_status rb_parse_path(const rb_option *option, const char *text) {
 
 rb_status rb_parse_real(const rb_option *option, const char *text) {
     double *value = option->target;
-    return rb_is_real(text, value) && isfinite(*value)
-               ? RB_OK
-               : rb_fail_value(option, text, "a finite number");
+    if (rb_is_real(text, value) && isfinite(*value)) return RB_OK;
+    return rb_fail_value(option, text, "a finite number");
 }
 
 static rb_status parse_up_to(const rb_option *option, const char *text, int most) {
-    const char *rest = text;
     int64_t count;
-    if (!rb_scan_whole(&rest, 1, most, &count) || *rest)
+    if (!rb_is_whole(text, 1, most, &count))
         return rb_fail_value(option, text, rb_text_of("a whole number from 1 to %d", most).text);
     *(int *)option->target = (int)count;
     return RB_OK;

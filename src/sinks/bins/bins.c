@@ -26,7 +26,7 @@ static const char *read_bins(const char *text, rb_bins *bins) {
     int64_t count;
     if (!scan_real(&text, &bins->low) || !scan_real(&text, &bins->high))
         return "it takes LO:HI:N, such as 0:2:100 for 100 bins from 0 to 2";
-    if (!rb_scan_whole(&text, 1, MOST_BINS, &count) || *text)
+    if (!rb_is_whole(text, 1, MOST_BINS, &count))
         return "N must be a whole number of bins, from 1 to 1000000";
     bins->count = (int)count;
     if (!isfinite(bins->high - bins->low)) return "LO, HI and their difference must be finite";
