@@ -2,13 +2,6 @@
 
 #include "base/random.h"
 
-static rb_status open_datasets(rb_list_file *self, const rb_check *check) {
-    RB_TRY(rb_check_open(check, 0, &self->indices));
-    self->length =
-        check->result->datasets[0].shape.rows * rb_max(self->job->params.selection.places, 1);
-    return rb_check_open(check, 1, self->job->has_records ? &self->records : &self->values);
-}
-
 void rb_list_file_close(rb_list_file *self) {
     rb_source_close(self->indices.source);
     rb_source_close(self->values.source);
@@ -144,7 +137,9 @@ rb_status rb_list_file_start(rb_list_file *self, const rb_check *check, int64_t 
         memcpy(lines, check->sample->rows, RB_LINES * sizeof *lines);
         return RB_OK;
     }
-    RB_TRY(open_datasets(self, check));
+    RB_TRY(rb_check_open(check, 0, &self->indices));
+    RB_TRY(rb_check_open(check, 1, job->has_records ? &self->records : &self->values));
+    self->length = check->result->datasets[0].shape.rows * rb_max(job->params.selection.places, 1);
     RB_TRY(check_order(self, rb_share(self->length, check->world->size, check->world->rank)));
     uint64_t key = rb_random(check->key, check->world->rank);
     rb_choose_lines(job->rows, key, lines);

@@ -278,27 +278,23 @@ static rb_status judge_own_rows(checker *self) {
     return RB_OK;
 }
 
-static rb_status check_regions(checker *self) {
-    rb_region *region = &self->region;
-    rb_block all = {region->job->rows, {0, region->job->n}};
-    rb_shape side = {self->reading.most_side, self->reading.most_side};
-    rb_pieces regions = rb_pieces_of(rb_block_within(all, all), side, 1);
-    for (int64_t index = 0; index < regions.count; index++) {
-        rb_block block = rb_piece(&regions, index);
-        region->sides[RB_A].span = (rb_span){all.rows.first + block.rows.first, block.rows.count};
-        region->sides[RB_B].span = block.cols;
-        region->key = rb_random(region->key, index);
-        RB_TRY(expect(self));
-        RB_TRY(rb_world_agree(self->world, judge_own_rows(self)));
-    }
-    return RB_OK;
-}
-
 rb_status rb_check_product(rb_check *check) {
     RB_SCOPED(close_checker)
     checker self = {check->world,
                     {check->job, check->resources->threads, check->key},
                     .verdict = &check->verdict};
     RB_TRY(rb_world_agree(check->world, open_checker(&self, check)));
-    return check_regions(&self);
+    rb_region *region = &self.region;
+    rb_block all = {region->job->rows, {0, region->job->n}};
+    rb_shape side = {self.reading.most_side, self.reading.most_side};
+    rb_pieces regions = rb_pieces_of(rb_block_within(all, all), side, 1);
+    for (int64_t index = 0; index < regions.count; index++) {
+        rb_block block = rb_piece(&regions, index);
+        region->sides[RB_A].span = (rb_span){all.rows.first + block.rows.first, block.rows.count};
+        region->sides[RB_B].span = block.cols;
+        region->key = rb_random(region->key, index);
+        RB_TRY(expect(&self));
+        RB_TRY(rb_world_agree(self.world, judge_own_rows(&self)));
+    }
+    return RB_OK;
 }

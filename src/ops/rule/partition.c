@@ -36,7 +36,7 @@ typedef struct {
 } partition;
 
 void *rb_partition_lay_out(const rb_plan *plan, rb_arenas *from) {
-    if (!rb_plan_is_partitioned(plan)) return NULL;
+    if (plan->holds[RB_B] != RB_HOLD_NONE) return NULL; /* the plan is not partitioned */
     partition self = {.on_device = rb_arena_take(&from->device, batch_bytes(plan)),
                       .most_copies = rb_partition_most_copies(plan)};
     RB_TAKE(&from->host, self.unsorted, batch_bytes(plan));

@@ -8,7 +8,10 @@
  *      stripe.
  *
  * A key that most stripes have would make too many copies. Its rows are kept once, for all stripes.
- * Both sorts run in nameless scratch files, and a resumed run does them again. */
+ * Both sorts run in nameless scratch files, and a resumed run does them again.
+ *
+ * In a partitioned plan the operation reads B, and the engine does not. `tile.cols` is then the
+ * size of a batch: the number of records that are sorted, or joined, at once. */
 #pragma once
 
 #include "ops/rule/kernel.h"
@@ -23,12 +26,6 @@ typedef struct {
 static inline int64_t rb_partner_bytes(const rb_job *job) {
     return (int64_t)sizeof(rb_partner) +
            rb_round_up(rb_job_width(job, RB_B) * rb_job_item_bytes(job, RB_B), 8);
-}
-
-/* In a partitioned plan the operation reads B, and the engine does not. `tile.cols` is then the
- * size of a batch: the number of records that are sorted, or joined, at once. */
-static inline bool rb_plan_is_partitioned(const rb_plan *plan) {
-    return plan->holds[RB_B] == RB_HOLD_NONE;
 }
 
 /* The most stripes that a row of B is copied for. */

@@ -14,7 +14,6 @@
 
 #include <jansson.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static rb_status check_size(rb_context *ctx, const char *path, int64_t bytes) {
     if (bytes <= RB_MOST_RULE_BYTES) return RB_OK;
@@ -24,20 +23,16 @@ static rb_status check_size(rb_context *ctx, const char *path, int64_t bytes) {
 
 /* --resume detects a changed rule by this digest of the file's bytes, before decoding. */
 static rb_status digest_rule(rb_context *ctx, const char *path, rb_text *digest) {
-    int descriptor;
+    RB_DESCRIPTOR descriptor = -1;
     int64_t size;
     RB_TRY(rb_file_open(ctx, path, &descriptor, &size));
-    char *bytes = NULL;
-    rb_status status = check_size(ctx, path, size);
-    if (status == RB_OK && !(bytes = malloc(size + 1)))
-        status = rb_fail(ctx, "out of host memory for %s", path);
-    if (status == RB_OK)
-        status = rb_file_read(ctx, &(rb_file_matrix){descriptor, path, 0, size, 1},
-                              rb_block_of((rb_shape){1, size}), bytes);
-    if (status == RB_OK) *digest = rb_digest(bytes, size);
-    free(bytes);
-    close(descriptor);
-    return status;
+    RB_TRY(check_size(ctx, path, size));
+    RB_SCOPED_MEMORY char *bytes = rb_zeros(ctx, size + 1, 1);
+    if (!bytes) return rb_fail(ctx, "out of host memory for %s", path);
+    rb_file_matrix file = {descriptor, path, 0, size, 1};
+    RB_TRY(rb_file_read(ctx, &file, rb_block_of((rb_shape){1, size}), bytes));
+    *digest = rb_digest(bytes, size);
+    return RB_OK;
 }
 
 static rb_status compile_file(rb_context *ctx, rb_rule_source source, const char *encoding,

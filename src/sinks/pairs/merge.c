@@ -6,8 +6,6 @@
 #include "base/memory.h"
 #include "io/store/runs.h"
 
-#include <unistd.h>
-
 typedef struct {
     rb_merge *merge;
     const rb_job *job;
@@ -95,15 +93,6 @@ static rb_status copy_group(copier *self, const rb_saved_group *group) {
     return RB_OK;
 }
 
-static rb_status sort_group(copier *self, const rb_saved_group *group, rb_runs *runs) {
-    rb_span sorted;
-    self->runs = runs;
-    RB_TRY(copy_group(self, group));
-    RB_TRY(rb_runs_finish(runs, &sorted));
-    self->runs = NULL;
-    return copy(self, &runs->file, sorted);
-}
-
 static rb_status merge_group(rb_merge *merge, const rb_saved_group *group, void *buffers) {
     const rb_job *job = merge->work->job;
     int64_t size = rb_record_bytes(job), bytes = merge->buffer_bytes;
@@ -111,12 +100,15 @@ static rb_status merge_group(rb_merge *merge, const rb_saved_group *group, void 
     if (group->count == 1) return copy_group(&self, group);
 
     const char *path = merge->work->output->partial_path;
-    int scratch;
+    RB_DESCRIPTOR scratch = -1;
     RB_TRY(rb_scratch_file(job->ctx, path, &scratch));
     rb_runs runs = rb_runs_in(job->ctx, scratch, path, size, self.buffer + bytes, bytes);
-    rb_status status = sort_group(&self, group, &runs);
-    close(scratch);
-    return status;
+    rb_span sorted;
+    self.runs = &runs;
+    RB_TRY(copy_group(&self, group));
+    RB_TRY(rb_runs_finish(&runs, &sorted));
+    self.runs = NULL;
+    return copy(&self, &runs.file, sorted);
 }
 
 rb_status rb_merge_pairs(rb_merge *merge) {
