@@ -127,8 +127,8 @@ static rb_status check_ids(const rb_guess *self, int64_t col) {
 
 rb_status rb_guess_names(const rb_guess *self) {
     const rb_sampled_row *header = self->header;
-    bool is_short = header && header->used == self->width - 1 &&
-                    header->count < self->body->count; /* as in R */
+    /* R writes no cell above the row names. */
+    bool is_short = header && header->used == self->width - 1 && header->count < self->body->count;
     self->dialect->names = judge(self, is_short);
     if (is_short && self->dialect->names != RB_YES)
         return rb_fail_ambiguous(

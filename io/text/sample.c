@@ -157,10 +157,7 @@ static bool holds_values(const rb_sampled_row *row) {
 
 rb_status rb_sample_read(rb_context *ctx, const char *path, const rb_dialect *dialect,
                          rb_sample *sample) {
-    sample->count = 0;
-    sample->stated_separator = 0;
-    sample->comment.line = 0;
-    sample->labels = (rb_labels){0};
+    memset(sample, 0, sizeof *sample);
     RB_SCOPED(rb_row_free) rb_row row = {dialect->separator};
     RB_SCOPED(rb_lines_close) rb_lines lines = {0};
     RB_TRY(rb_lines_open(ctx, path, dialect->encoding, &lines));

@@ -22,7 +22,7 @@ typedef struct {
     rb_row row;
 
     FILE *scratch;
-    void *values; /* of one row */
+    char *values; /* of one row */
     rb_names *names[RB_NAME_LISTS];
     int64_t rows;
     int64_t empty_rows, first_empty_line; /* since the last row, or the header */
@@ -369,8 +369,7 @@ static void report_guesses(const table *self) {
 static rb_status read_table(rb_context *ctx, table *self, const char *path, rb_source **source) {
     RB_TRY(rb_dialect_guess(ctx, path, &self->dialect));
     self->row.separator = self->dialect.separator;
-    self->values = malloc(self->dialect.cols * rb_type_size(self->type));
-    if (!self->values) return rb_fail(ctx, "out of host memory");
+    RB_TRY(rb_allocate(ctx, &self->values, self->dialect.cols * rb_type_size(self->type)));
     RB_TRY(rb_scratch_stream(ctx, self->beside, &self->scratch));
     RB_TRY(rb_lines_open(ctx, path, self->dialect.encoding, &self->lines));
     RB_TRY(take_lines(self));

@@ -68,6 +68,14 @@ void rb_append(char *buffer, size_t capacity, const char *format, ...) {
     RB_FORMAT_INTO(buffer + used, capacity - used, format);
 }
 
+rb_text rb_first_line(const char *path) {
+    rb_text line = {""};
+    FILE *file = fopen(path, "re");
+    if (file && !fgets(line.text, sizeof line.text, file)) line.text[0] = '\0';
+    if (file) fclose(file);
+    return line;
+}
+
 void rb_make_printable(char *text) {
     for (; *text; text++)
         if (iscntrl((unsigned char)*text)) *text = '?';

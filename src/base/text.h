@@ -29,6 +29,8 @@ rb_text rb_count_text(int64_t count, const char *noun);  /* "1 rank", "2 ranks" 
 
 rb_text rb_exact_text(double value); /* with as many digits as tell it from its neighbours */
 
+rb_text rb_first_line(const char *path); /* as much as fits; empty if it cannot be read */
+
 /* Each reads from `*text` and moves it on, or gives false. */
 bool rb_scan_whole(const char **text, int64_t low, int64_t high, int64_t *value);
 bool rb_scan_word(const char **text, const char *word);

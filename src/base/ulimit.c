@@ -43,12 +43,7 @@ int rb_threads_within_limit(void) {
 }
 
 static int64_t mapped_bytes(void) {
-    char pages[32] = "";
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (!file) return 0;
-    bool is_read = fgets(pages, sizeof pages, file);
-    fclose(file);
-    return is_read ? strtoll(pages, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+    return strtoll(rb_first_line("/proc/self/statm").text, NULL, 10) * sysconf(_SC_PAGESIZE);
 }
 
 int64_t rb_bytes_within_limit(void) {

@@ -19,12 +19,8 @@ static rb_status leave_mark(rb_context *ctx, const char *path, rb_text *mark) {
 
 /* A host may have a folder of its own at the same path, even with an old file of that name. */
 static rb_status find_mark(const rb_output *output, rb_text mark) {
-    rb_text found = {""};
-    FILE *file = fopen(rb_side_path_for(output->partial_path, RB_MARK).text, "re");
-    bool is_there =
-        file && fgets(found.text, sizeof found.text, file) && strcmp(found.text, mark.text) == 0;
-    if (file) fclose(file);
-    if (is_there) return RB_OK;
+    rb_text found = rb_first_line(rb_side_path_for(output->partial_path, RB_MARK).text);
+    if (strcmp(found.text, mark.text) == 0) return RB_OK;
     return rb_fail(output->ctx,
                    "cannot see the %s that rank 0 made; write to a folder that all hosts share",
                    output->partial_path);

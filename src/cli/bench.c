@@ -105,8 +105,7 @@ static rb_status bench_all(const bench_table *table) {
     }
 
     for (rb_pairwise_options each = {{"A", "B"}, .p = 3}; each.metric < RB_METRICS; each.metric++) {
-        if (each.metric == RB_BITS || each.metric == RB_HAVERSINE)
-            continue; /* they take other data */
+        if (each.metric == RB_BITS || each.metric == RB_HAVERSINE) continue; /* for other data */
         rb_text work =
             rb_text_of("pairwise %s, two f32 %dx128", rb_metric_name(each.metric), 2 * size);
         RB_TRY(print_row(table, work.text, RB_DIRECT,

@@ -44,22 +44,17 @@ static rb_status choose_format(const char *path) {
                          path, ending, ending);
 }
 
-/* Reads the command that made a result, which alone says what its rows and columns stand for. */
-static rb_status learn_origin(const rb_address *address) {
-    const rb_format *format;
-    RB_TRY(rb_recognise(rb_process, address->path, NULL, &format));
-    if (format != &rb_format_hdf5) return RB_OK;
-    RB_SCOPED_MEMORY char *command_line = NULL;
-    RB_TRY(rb_result_file_command(rb_process, address->path, &command_line));
-    asked.may_be_list = !address->dataset && rb_line_may_list(command_line);
-    asked.has_one_operand = rb_had_one_operand(command_line);
-    return RB_OK;
-}
-
 static rb_status export_operand(rb_output *output) {
     rb_address address;
+    const rb_format *format;
     RB_TRY(rb_address_parse(rb_process, asked.operand, &address));
-    RB_TRY(learn_origin(&address));
+    RB_TRY(rb_recognise(rb_process, address.path, NULL, &format));
+    /* Only the command that made a result says what its rows and columns stand for. */
+    RB_SCOPED_MEMORY char *command_line = NULL;
+    if (format == &rb_format_hdf5)
+        RB_TRY(rb_result_file_command(rb_process, address.path, &command_line));
+    asked.may_be_list = !address.dataset && rb_line_may_list(command_line);
+    asked.has_one_operand = rb_had_one_operand(command_line);
     return rb_export(&asked, &address, output);
 }
 

@@ -55,13 +55,12 @@ static void apply_octave(hid_t dataset, hid_t parent, rb_entry *entry) {
 
 /* JLD and JLD2 name themselves in the file's first line, ahead of HDF5's own header. */
 static void apply_julia(hid_t dataset, rb_entry *entry) {
-    char path[PATH_MAX], start[32] = "";
-    FILE *file = H5Fget_name(dataset, path, sizeof path) < 0 ? NULL : fopen(path, "re");
-    if (!file) return;
-    if (fgets(start, sizeof start, file) && (strstr(start, "Julia data file") == start ||
-                                             strstr(start, "HDF5-based Julia Data") == start))
+    char path[PATH_MAX];
+    if (H5Fget_name(dataset, path, sizeof path) < 0) return;
+    rb_text line = rb_first_line(path);
+    const char *start = line.text;
+    if (rb_scan_word(&start, "Julia data file") || rb_scan_word(&start, "HDF5-based Julia Data"))
         rb_entry_transpose(entry, "Julia");
-    fclose(file);
 }
 
 /* hdf5r leaves no marker, but its defaults are distinctive: no limit on any axis, square chunks of

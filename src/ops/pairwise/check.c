@@ -197,13 +197,10 @@ static rb_status read_band(const measurer *self, rb_operand result, rb_block ban
 
 static rb_status judge_band(const measurer *self, rb_block band, rb_verdict *verdict) {
     bool is_wrong = false;
-    double worst_error = verdict->worst_error, worst_share = verdict->worst_share;
-#pragma omp parallel for num_threads(self->threads) reduction(max                                  \
-                                                              : worst_error, worst_share)          \
-    reduction(|                                                                                    \
-              : is_wrong)
+    double error = verdict->worst_error, share = verdict->worst_share;
+#pragma omp parallel for num_threads(self->threads) reduction(max : error, share, is_wrong)
     for (int64_t row = band.rows.first; row < rb_end(band.rows); row++) {
-        rb_verdict own = {worst_error, worst_share};
+        rb_verdict own = {error, share};
         const double *line = self->values + (row - band.rows.first) * band.cols.count;
         rb_span cols = stored_cols(self->job, band, row);
         for (int64_t col = cols.first; col < rb_end(cols); col++) {
@@ -211,10 +208,10 @@ static rb_status judge_band(const measurer *self, rb_block band, rb_verdict *ver
             is_wrong = true;
             break;
         }
-        worst_error = own.worst_error;
-        worst_share = own.worst_share;
+        error = own.worst_error;
+        share = own.worst_share;
     }
-    *verdict = (rb_verdict){worst_error, worst_share};
+    *verdict = (rb_verdict){error, share};
     return is_wrong ? RB_ERROR_VERIFY : RB_OK;
 }
 

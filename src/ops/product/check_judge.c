@@ -82,20 +82,17 @@ static rb_status judge_line(const rb_region *region, int64_t row, rb_span cols,
 rb_status rb_judge_block(const rb_region *region, rb_block block, const double *result,
                          const double *init, rb_row_total *totals, rb_verdict *verdict) {
     bool is_wrong = false;
-    double worst_error = verdict->worst_error, worst_share = verdict->worst_share;
-#pragma omp parallel for num_threads(region->threads) reduction(max                                \
-                                                                : worst_error, worst_share)        \
-    reduction(|                                                                                    \
-              : is_wrong)
+    double error = verdict->worst_error, share = verdict->worst_share;
+#pragma omp parallel for num_threads(region->threads) reduction(max : error, share, is_wrong)
     for (int64_t row = 0; row < block.rows.count; row++) {
-        rb_verdict own = {worst_error, worst_share};
+        rb_verdict own = {error, share};
         int64_t start = row * block.cols.count;
         is_wrong |= judge_line(region, block.rows.first + row, block.cols, result + start,
                                init ? init + start : NULL, &totals[row], &own) != RB_OK;
-        worst_error = own.worst_error;
-        worst_share = own.worst_share;
+        error = own.worst_error;
+        share = own.worst_share;
     }
-    *verdict = (rb_verdict){worst_error, worst_share};
+    *verdict = (rb_verdict){error, share};
     return is_wrong ? RB_ERROR_VERIFY : RB_OK;
 }
 
