@@ -19,6 +19,3 @@ extern const rb_format rb_format_text;
 /* Refuses a file that is not even text. Text with an `encoding` may hold any bytes. */
 rb_status rb_recognise(rb_context *ctx, const char *path, const char *encoding,
                        const rb_format **format);
-
-/* Fails for a kind of file that we know but do not read, with a way to convert it. */
-rb_status rb_refuse_foreign(rb_context *ctx, const rb_file_start *start);

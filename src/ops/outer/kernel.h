@@ -8,6 +8,3 @@ extern const rb_kernel rb_kernel_outer;
 static inline rb_sum *rb_take_means(rb_arena *workspace, int64_t rows, int64_t cols) {
     return rb_arena_take(workspace, (rows + cols) * (int64_t)sizeof(rb_sum));
 }
-
-/* The operation's step: a first pass computes those means, and any other step runs the kernel. */
-rb_status rb_outer_step(rb_pipeline *pipeline, const rb_step *step, rb_tile tile);

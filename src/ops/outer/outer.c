@@ -1,5 +1,7 @@
 #include "ops/outer/outer.h"
 
+#include "engine/grid.h"
+#include "engine/services.h"
 #include "ops/common/inspection.h"
 #include "ops/common/job_setup.h"
 #include "ops/outer/kernel.h"
@@ -9,8 +11,35 @@ static rb_status inspect(rb_job *job) {
     return job->params.centred ? rb_inspect_integers(job, true) : RB_OK;
 }
 
+static rb_status finish_means(rb_pipeline *pipeline, rb_view on_device, rb_sum *means) {
+    rb_transfer merging = {RB_MERGE_TOTALS, rb_view_dense(means, RB_F64, on_device.rows, 2)};
+    RB_TRY(rb_copy_now(pipeline, merging.block, on_device));
+    if (rb_plan_sums_across_ranks(pipeline->plan)) {
+        rb_grid_begin(pipeline, &merging);
+        RB_TRY(rb_grid_wait(pipeline));
+    }
+    for (int64_t row = 0; row < on_device.rows; row++)
+        means[row] = rb_sum_mean(means[row], (double)pipeline->job->k);
+    return rb_copy_now(pipeline, on_device, merging.block);
+}
+
+/* Under --center a first pass computes the means of a tile's rows, held in two doubles. Any other
+ * step runs the kernel. */
+static rb_status take_step(rb_pipeline *pipeline, const rb_step *step, rb_tile tile) {
+    if (!step->is_first_pass || rb_cells(step->tile) == 0) return rb_run_kernel(pipeline, tile);
+    rb_device *device = pipeline->device;
+    rb_sum *sums = rb_take_means(&tile.workspace, tile.a.rows, tile.b.rows);
+    RB_TRY(rb_start_work(pipeline));
+    RB_TRY(device->backend->add_row_sums(device, tile.a, sums, step->first));
+    RB_TRY(device->backend->add_row_sums(device, tile.b, sums + tile.a.rows, step->first));
+    RB_TRY(rb_finish_work(pipeline));
+    if (!step->last) return RB_OK;
+    return finish_means(pipeline, rb_view_dense(sums, RB_F64, tile.a.rows + tile.b.rows, 2),
+                        rb_take_means(&tile.host_workspace, tile.a.rows, tile.b.rows));
+}
+
 static const rb_operation operation = {"outer", .kernel = &rb_kernel_outer, .inspect = inspect,
-                                       .step = rb_outer_step, RB_PRODUCT_HOOKS};
+                                       .step = take_step, RB_PRODUCT_HOOKS};
 
 static rb_status open_weights(rb_job *job, const char *argument) {
     rb_operand *weights = &job->inputs[RB_WEIGHTS];
