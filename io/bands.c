@@ -1,6 +1,5 @@
 #include "io/bands.h"
 
-#include "base/arena.h"
 #include "base/context.h"
 #include "base/memory.h"
 

@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "base/span.h"
-#include "base/status.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,6 @@
 #include "io/file.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 static bool names_a_file(const char *text, size_t length, rb_address *address) {

@@ -1,12 +1,9 @@
 /* A matrix in a file or in memory, read a block at a time. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/memory.h"
-#include "base/status.h"
 #include "base/view.h"
 #include "io/names.h"
-#include "io/string_list.h"
 
 /* Far past any real matrix, and small enough that sizes in bytes cannot overflow. */
 #define RB_MOST_CELLS 0x1p56

@@ -2,7 +2,6 @@
 #include "io/export/table.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "io/file.h"
 #include "io/formats/hdf5/catalog.h"

@@ -1,6 +1,5 @@
 #include "io/formats/table.h"
 
-#include "base/text.h"
 #include "io/file.h"
 #include "io/text/lines.h"
 

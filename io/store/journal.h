@@ -2,7 +2,6 @@
  * any rank count. docs/recovery.md gives the format. */
 #pragma once
 
-#include "base/list.h"
 #include "base/span.h"
 #include "io/store/side_files.h"
 #include "io/string_list.h"

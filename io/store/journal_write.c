@@ -1,7 +1,6 @@
 #include "io/store/journal.h"
 
 #include "base/digest.h"
-#include "base/memory.h"
 #include "io/file.h"
 #include "io/store/permissions.h"
 

@@ -1,9 +1,6 @@
 #include "io/store/output.h"
 
 #include "base/context.h"
-#include "base/memory.h"
-#include "base/text.h"
-#include "io/file.h"
 #include "io/formats/hdf5/catalog.h"
 #include "io/formats/hdf5/source.h"
 #include "io/store/page_lock.h"

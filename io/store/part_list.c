@@ -4,8 +4,6 @@
 #include "io/formats/hdf5/objects.h"
 #include "io/formats/hdf5/result_file.h"
 
-#include <stdlib.h>
-
 static rb_status read_part(rb_context *ctx, const char *path, bool is_alone, rb_part *part) {
     RB_HDF5_LOCK;
     RB_HDF5_HANDLE file = H5I_INVALID_HID;

@@ -1,7 +1,6 @@
 #include "io/store/stitch.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "io/bands.h"
 #include "io/file.h"
 #include "io/formats/hdf5/names.h"

@@ -2,8 +2,6 @@
  * through here. The file may be gzipped, and end its lines with LF, CRLF or CR. */
 #pragma once
 
-#include "base/common.h"
-#include "base/status.h"
 #include "base/text.h"
 
 #define RB_MOST_LINE_BYTES (64 * RB_MIB)

@@ -1,7 +1,6 @@
 #include "io/text/table.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "io/file.h"
 #include "io/raw_source.h"

@@ -1,6 +1,5 @@
 #include "checkpoint/shared_output.h"
 
-#include "base/text.h"
 #include "io/file.h"
 #include "io/store/side_files.h"
 

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#include <stdio.h>
-
 typedef struct {
     rb_world world;
     rb_placement placement; /* its pointers mean nothing on another rank */

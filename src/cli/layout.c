@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#include <stdio.h>
-
 enum { MOST_SIDE = 64 }; /* more would not fit a screen */
 
 static rb_threads block = {4, 4};

@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include "base/context.h"
-#include "base/text.h"
 #include "base/ulimit.h"
 #include "cli/launcher.h"
 #include "cli/manual.h"

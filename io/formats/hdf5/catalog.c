@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "io/names.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 void rb_entry_refuse(rb_entry *entry, const char *format, ...) {

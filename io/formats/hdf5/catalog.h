@@ -3,7 +3,6 @@
 
 #include "base/list.h"
 #include "base/span.h"
-#include "base/status.h"
 #include "io/formats/hdf5/packing.h"
 
 /* A dataset, or what users would take for one: a sparse matrix, or a link to nothing. */

@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "io/formats/hdf5/conventions.h"
 
-#include <stdio.h>
-
 static void append_extents(char *text, size_t capacity, int dimensions, const hsize_t *extents) {
     for (int i = 0; i < dimensions; i++)
         rb_append(text, capacity, "%s%llu", i ? "x" : "", (unsigned long long)extents[i]);

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <lzf.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <unistd.h>
 
 static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;

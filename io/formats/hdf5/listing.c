@@ -6,9 +6,6 @@
 #include "io/formats/hdf5/conventions.h"
 #include "io/string_list.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
 
 enum { MOST_LISTED = 12 }; /* datasets named in one message */

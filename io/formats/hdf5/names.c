@@ -6,8 +6,6 @@
 #include "io/formats/hdf5/objects.h"
 #include "io/string_list.h"
 
-#include <stdlib.h>
-
 enum { BATCH = 256 };
 
 typedef struct {

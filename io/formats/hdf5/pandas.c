@@ -5,7 +5,6 @@
 #include "io/formats/hdf5/names.h"
 #include "io/string_list.h"
 
-#include <stdlib.h>
 #include <time.h>
 
 enum { MOST_LEVELS = 16 };

@@ -2,7 +2,6 @@
 
 #include "base/context.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "io/formats/hdf5/objects.h"
 #include "io/string_list.h"
 

@@ -8,9 +8,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *self, rb_block block, rb_view into) {

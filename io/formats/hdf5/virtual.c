@@ -7,7 +7,6 @@
 #include "io/formats/hdf5/objects.h"
 #include "io/stamp.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 /* An open file takes HDF5 half a megabyte. Parts that are virtual themselves may form a loop. */

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "io/names.h"
-#include "io/string_list.h"
 
 /* In the order of a .fam's fields, and of a .bim's. */
 typedef enum {

@@ -1,7 +1,6 @@
 #include "ops/kinship/duplicates.h"
 
 #include "base/digest.h"
-#include "base/memory.h"
 #include "base/packed.h"
 #include "base/random.h"
 #include "io/formats/plink/bed.h"

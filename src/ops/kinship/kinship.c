@@ -5,12 +5,9 @@
 #include "io/formats/plink/bed.h"
 #include "ops/common/alignment.h"
 #include "ops/common/job_setup.h"
-#include "ops/kinship/allele_counts.h"
 #include "ops/kinship/duplicates.h"
 #include "ops/kinship/kernel.h"
 #include "sinks/table.h"
-
-#include <stdlib.h>
 
 /* Why variants are left out. The first three follow rb_skip_reason. */
 enum { USED, EXCLUDED = RB_NOT_CHOSEN + 1, NO_CALLS, MONOMORPHIC, RARE, FATES };

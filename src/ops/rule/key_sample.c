@@ -7,7 +7,6 @@
 #include "io/gather.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* A stratified sample: the rows are divided into equal strata, and one is drawn from each. In B,
  * probes follow that row at distances that grow about fourfold, to measure the run of equal keys

@@ -2,7 +2,6 @@
 
 #include "base/context.h"
 #include "base/digest.h"
-#include "base/memory.h"
 #include "engine/pipeline.h"
 #include "io/file.h"
 #include "io/text/lines.h"
@@ -13,7 +12,6 @@
 #include "sinks/table.h"
 
 #include <jansson.h>
-#include <stdlib.h>
 
 static rb_status check_size(rb_context *ctx, const char *path, int64_t bytes) {
     if (bytes <= RB_MOST_RULE_BYTES) return RB_OK;
