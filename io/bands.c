@@ -1,7 +1,6 @@
 #include "io/bands.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 
 #define BAND_BYTES (8 * RB_MIB)
 #define WIDE_BAND_BYTES (64 * RB_MIB) /* where each band costs a walk across the whole file */

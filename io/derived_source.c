@@ -1,7 +1,6 @@
 #include "io/derived_source.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { ROWS_AT_ONCE = 4096 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/memory.h"
-#include "base/span.h"
 
 #include <stdio.h>
 

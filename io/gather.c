@@ -1,7 +1,6 @@
 #include "io/gather.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 
 enum { NEAR_CELLS = 512 }; /* reading this many adjacent entries costs as little as one */
 

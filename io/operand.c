@@ -1,7 +1,5 @@
 #include "io/operand.h"
 
-#include "base/memory.h"
-
 static rb_shape oriented(rb_operand operand, rb_shape stored) {
     return operand.transposed ? (rb_shape){stored.cols, stored.rows} : stored;
 }

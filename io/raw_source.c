@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "io/file.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 typedef struct {

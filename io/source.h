@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/memory.h"
-#include "base/view.h"
 #include "io/names.h"
 
 /* Far past any real matrix, and small enough that sizes in bytes cannot overflow. */

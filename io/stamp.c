@@ -5,7 +5,6 @@
 #include "io/file.h"
 #include "io/source.h"
 
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>

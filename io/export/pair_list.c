@@ -1,7 +1,6 @@
 #include "io/export/pair_list.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "io/formats/hdf5/catalog.h"
 #include "io/formats/hdf5/result_file.h"
 #include "io/formats/hdf5/source.h"

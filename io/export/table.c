@@ -1,7 +1,6 @@
 #include "io/export/table.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "io/formats/hdf5/result_file.h"
 #include "io/store/copy.h"

@@ -6,9 +6,7 @@
 #include "io/file.h"
 #include "io/text/row.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 static void write_name(FILE *file, const char *name) {
     fputs(rb_looks_like_formula(name) ? "\"'" : "\"", file);

@@ -5,7 +5,6 @@
 #include "io/format.h"
 #include "io/raw_source.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #define SIGNATURE "\x93NUMPY"

@@ -3,7 +3,6 @@
 #include "io/file.h"
 #include "io/text/lines.h"
 
-#include <limits.h>
 #include <unistd.h>
 #include <zlib.h>
 

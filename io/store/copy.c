@@ -1,7 +1,6 @@
 #include "io/store/copy.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "io/bands.h"
 

@@ -1,7 +1,6 @@
 /* Copies a matrix to an output in one process, through a small buffer, for import and export. */
 #pragma once
 
-#include "io/source.h"
 #include "io/store/output.h"
 
 /* Fails if the output would replace one of the source's files. */

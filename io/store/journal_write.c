@@ -5,7 +5,6 @@
 #include "io/store/permissions.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 void rb_journal_free(rb_journal *journal) {

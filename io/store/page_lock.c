@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <pthread.h>
-#include <string.h>
 #include <sys/vfs.h>
 
 #define LARGEST_PAGE_BYTES (64 * RB_KIB) /* of any host */

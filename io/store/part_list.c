@@ -1,6 +1,5 @@
 #include "io/store/part_list.h"
 
-#include "base/memory.h"
 #include "io/formats/hdf5/objects.h"
 #include "io/formats/hdf5/result_file.h"
 

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "io/formats/hdf5/catalog.h"
 #include "io/formats/hdf5/skeleton.h"
-#include "io/names.h"
 
 typedef struct {
     const char *path;

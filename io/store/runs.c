@@ -1,7 +1,6 @@
 #include "io/store/runs.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 rb_runs rb_runs_in(rb_context *ctx, int descriptor, const char *path, int64_t record_bytes,
                    void *buffer, int64_t buffer_bytes) {

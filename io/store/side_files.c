@@ -3,9 +3,6 @@
 #include "io/file.h"
 
 #include <dirent.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 rb_path rb_side_path_for(const char *partial_path, rb_side_role role) {

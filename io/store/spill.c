@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 static bool open_file(rb_spill *spill, const char *partial_path, rb_side_id id, int flags) {

@@ -10,7 +10,6 @@
 #include "io/store/part_list.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static rb_status fail_replacing(rb_context *ctx, const char *part) {
     return rb_fail(ctx, "%s is one of the parts, and -o would replace it; choose another name",

@@ -1,7 +1,5 @@
 #include "io/text/heading.h"
 
-#include "base/text.h"
-
 #include <ctype.h>
 #include <string.h>
 

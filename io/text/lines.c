@@ -3,8 +3,6 @@
 #include "io/file.h"
 
 #include <iconv.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 #include <unistd.h>
 #include <zlib.h>

@@ -2,8 +2,6 @@
 
 #include "io/file.h"
 
-#include <stdlib.h>
-
 typedef struct {
     rb_names names;
     const char *path;

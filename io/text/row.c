@@ -1,6 +1,5 @@
 #include "io/text/row.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>

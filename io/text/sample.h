@@ -1,7 +1,6 @@
 /* A summary of a table's first rows, for guessing from. Private to this folder. */
 #pragma once
 
-#include "base/text.h"
 #include "io/text/heading.h"
 #include "io/text/number.h"
 

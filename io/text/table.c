@@ -1,7 +1,6 @@
 #include "io/text/table.h"
 
 #include "base/context.h"
-#include "base/text.h"
 #include "io/file.h"
 #include "io/raw_source.h"
 #include "io/text/heading.h"
@@ -10,7 +9,6 @@
 
 #include <fcntl.h>
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct {
     rb_dialect dialect;

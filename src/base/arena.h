@@ -6,8 +6,6 @@
 
 #include "base/view.h"
 
-#include <string.h>
-
 typedef struct {
     char *memory;
     int64_t used;

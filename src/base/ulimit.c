@@ -1,9 +1,6 @@
 #include "base/ulimit.h"
 
-#include "base/status.h"
-
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>

@@ -1,7 +1,6 @@
 /* Decides whether to resume, discard or refuse the files that an earlier run left at the output. */
 #pragma once
 
-#include "base/text.h"
 #include "io/store/journal.h"
 #include "io/store/output.h"
 #include "job/signature.h"

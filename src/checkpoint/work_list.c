@@ -1,7 +1,6 @@
 #include "checkpoint/work_list.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "checkpoint/shared_output.h"
 
 #include <sys/stat.h>

@@ -6,8 +6,6 @@
 #include "ops/outer/outer.h"
 #include "ops/pairwise/pairwise.h"
 
-#include <stdio.h>
-
 enum { LEAST_SIZE = 16, MOST_SIZE = 16384 };
 
 static int size = 1024;

@@ -8,8 +8,6 @@
 #include "io/file.h"
 #include "kernels/backend.h"
 
-#include <stdlib.h>
-
 static const rb_command *const commands[] = {
     &rb_command_matmul,
     &rb_command_outer,

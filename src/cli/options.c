@@ -1,6 +1,5 @@
 #include "cli/options.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static rb_status find_option(const rb_option *const *tables, const char *name,

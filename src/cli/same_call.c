@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "cli/process.h"
 
-#include <string.h>
-
 typedef RB_LIST_OF(char) words; /* each ends with a zero */
 
 /* How many arguments, from this one on, make an option in which ranks may differ. */

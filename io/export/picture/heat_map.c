@@ -6,7 +6,6 @@
 #include "io/export/picture/canvas.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* In pixels. */
 enum { MOST_SIDE = 1000, USUAL_SIDE = 600, LEAST_SIDE = 120, LEAST_BAR = 240 };

@@ -2,8 +2,6 @@
 #include "io/formats/hdf5/conventions.h"
 #include "io/formats/hdf5/names.h"
 
-#include <stdlib.h>
-
 static bool is_called(hid_t object, const char *name) {
     return strcmp(rb_object_name(object).text, name) == 0;
 }

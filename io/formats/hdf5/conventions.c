@@ -1,9 +1,7 @@
 /* The conventions of MATLAB, Octave, Julia, R and sparse formats. */
 #include "io/formats/hdf5/conventions.h"
 
-#include <limits.h>
 #include <math.h>
-#include <stdio.h>
 
 static void apply_matlab(hid_t dataset, rb_entry *entry) {
     rb_text class = rb_attribute_text(dataset, "MATLAB_class");

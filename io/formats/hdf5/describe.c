@@ -1,7 +1,6 @@
 /* One dataset's shape, type and layout, and whether it can be an operand. */
 #include "io/formats/hdf5/listing.h"
 
-#include "base/text.h"
 #include "io/formats/hdf5/conventions.h"
 
 static void append_extents(char *text, size_t capacity, int dimensions, const hsize_t *extents) {

@@ -1,7 +1,6 @@
 /* HDF5 as an input format. */
 #include "io/format.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "io/formats/hdf5/catalog.h"
 #include "io/formats/hdf5/result_file.h"

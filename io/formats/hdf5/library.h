@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/memory.h"
-#include "base/type.h"
 
 #include <hdf5.h>
 

@@ -1,10 +1,7 @@
 #include "io/formats/hdf5/listing.h"
 
 #include "base/context.h"
-#include "base/memory.h"
-#include "base/text.h"
 #include "io/formats/hdf5/conventions.h"
-#include "io/string_list.h"
 
 #include <strings.h>
 

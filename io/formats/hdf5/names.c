@@ -1,10 +1,8 @@
 /* Names in a dataset of strings, or of whole numbers. */
 #include "io/formats/hdf5/names.h"
 
-#include "base/memory.h"
 #include "io/formats/hdf5/dataset.h"
 #include "io/formats/hdf5/objects.h"
-#include "io/string_list.h"
 
 enum { BATCH = 256 };
 

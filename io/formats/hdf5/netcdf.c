@@ -5,7 +5,6 @@
 #include "io/source.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <strings.h>
 
 static bool is_bare_dimension(hid_t dataset) {

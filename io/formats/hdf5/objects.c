@@ -1,8 +1,5 @@
 #include "io/formats/hdf5/objects.h"
 
-#include <limits.h>
-#include <stdlib.h>
-
 bool rb_attribute_exists(hid_t object, const char *name) {
     return object >= 0 && H5Aexists(object, name) > 0;
 }

@@ -2,7 +2,6 @@
  * gives an empty value, or a negative handle. Private to io/; call under RB_HDF5_LOCK. */
 #pragma once
 
-#include "base/span.h"
 #include "base/text.h"
 #include "io/formats/hdf5/library.h"
 

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "io/formats/hdf5/conventions.h"
 #include "io/formats/hdf5/names.h"
-#include "io/string_list.h"
 
 #include <time.h>
 

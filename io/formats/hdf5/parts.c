@@ -4,7 +4,6 @@
 #include "base/context.h"
 #include "base/text.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,9 +1,7 @@
 #include "io/formats/hdf5/skeleton.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "io/formats/hdf5/objects.h"
-#include "io/string_list.h"
 
 enum { PAGE_BYTES = 4096, NAMES_AT_ONCE = 1024 };
 

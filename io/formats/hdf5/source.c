@@ -1,7 +1,6 @@
 #include "io/formats/hdf5/source.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "io/formats/hdf5/dataset.h"
 #include "io/formats/hdf5/listing.h"

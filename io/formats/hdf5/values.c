@@ -1,8 +1,6 @@
 /* Turns a dataset's stored values into its real ones: unpacked, padded, and NaN where missing. */
 #include "io/formats/hdf5/dataset.h"
 
-#include "base/memory.h"
-
 #include <math.h>
 
 /* Every rank searches a dataset for itself before the job starts, so that must be brief. */

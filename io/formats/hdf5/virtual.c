@@ -3,7 +3,6 @@
  * RB_HDF5_LOCK. */
 #include "io/formats/hdf5/dataset.h"
 
-#include "base/memory.h"
 #include "io/formats/hdf5/objects.h"
 #include "io/stamp.h"
 

@@ -5,7 +5,6 @@
 #include "io/format.h"
 #include "io/formats/plink/padding.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { MAGIC_BYTES = 3, SHIFTED_BYTES = 8192 };

@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "io/formats/plink/bed.h"
 
-#include <stdlib.h>
-
 /* Some variants in order, which may leave others out, and where their calls go. */
 typedef struct {
     const rb_used_variant *used; /* NULL for every variant from `first` on */

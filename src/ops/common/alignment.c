@@ -7,8 +7,6 @@
 #include "ops/common/digest_table.h"
 #include "ops/common/variants.h"
 
-#include <string.h>
-
 #define REMEDY "put them in one order, or give --by-position if they belong together as they are"
 
 typedef struct {

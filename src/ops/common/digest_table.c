@@ -2,8 +2,6 @@
 
 #include "base/random.h"
 
-#include <stdlib.h>
-
 rb_status rb_digest_table_new(rb_context *ctx, int64_t most, rb_digest_table *table) {
     table->slots = most + most / 3 + 1;
     table->digests = calloc(table->slots, sizeof *table->digests);

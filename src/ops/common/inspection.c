@@ -1,7 +1,6 @@
 #include "ops/common/inspection.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "job/signature.h"
 
 /* For each thread at a time, which keeps its values in the core's cache. */

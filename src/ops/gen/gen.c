@@ -1,6 +1,5 @@
 #include "ops/gen/gen.h"
 
-#include "base/memory.h"
 #include "base/random.h"
 #include "checkpoint/shared_output.h"
 

@@ -1,7 +1,6 @@
 /* Test matrices. An entry depends only on the seed, the dataset's name and its own position. */
 #pragma once
 
-#include "base/view.h"
 #include "io/store/output.h"
 #include "mpi/world.h"
 

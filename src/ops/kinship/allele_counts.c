@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/context.h"
-#include "base/memory.h"
 #include "base/packed.h"
 
 #include <math.h>

@@ -8,8 +8,6 @@
 #include "ops/common/digest_table.h"
 #include "ops/common/variants.h"
 
-#include <stdlib.h>
-
 #define REMEDY "name each file once, and no merged file beside its parts"
 
 static bool is_bed(const rb_cohort *cohort, int part) {

@@ -1,7 +1,6 @@
 #include "ops/kinship/kinship.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "io/formats/plink/bed.h"
 #include "ops/common/alignment.h"
 #include "ops/common/job_setup.h"

@@ -2,7 +2,6 @@
 #include "ops/rule/kernel.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "base/random.h"
 #include "io/gather.h"
 

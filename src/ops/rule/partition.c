@@ -4,8 +4,6 @@
 #include "engine/services.h"
 #include "io/store/runs.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 /* The group of the records that all stripes need. It sorts before every round. */

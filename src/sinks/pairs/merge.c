@@ -3,7 +3,6 @@
 #include "sinks/pairs/merge.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "io/store/runs.h"
 
 typedef struct {
