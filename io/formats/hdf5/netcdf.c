@@ -143,7 +143,7 @@ static int64_t dimension_length(hid_t scale) {
     RB_HDF5_HANDLE space = H5Aget_space(attribute);
     RB_HDF5_HANDLE type = H5Tcreate(H5T_COMPOUND, sizeof(use));
     hssize_t count = H5Sget_simple_extent_npoints(space);
-    RB_SCOPED_MEMORY use *uses = calloc(rb_max(count, 1), sizeof *uses);
+    use *uses = calloc(rb_max(count, 1), sizeof *uses);
     if (!uses || H5Tinsert(type, "dataset", offsetof(use, dataset), H5T_STD_REF_OBJ) < 0 ||
         H5Tinsert(type, "dimension", offsetof(use, axis), H5T_NATIVE_INT) < 0 ||
         H5Aread(attribute, type, uses) < 0)
@@ -153,6 +153,7 @@ static int64_t dimension_length(hid_t scale) {
             H5Rdereference2(scale, H5P_DEFAULT, H5R_OBJECT, &uses[at].dataset);
         length = rb_max(length, unlimited_extent(variable, uses[at].axis));
     }
+    free(uses);
     return length;
 }
 
