@@ -25,7 +25,7 @@ rb_status rb_groups_open(rb_job *job, const char *of_a, const char *of_b) {
 }
 
 rb_status rb_groups_read(const rb_job *job, rb_input input, rb_span rows, int64_t *groups) {
-    if (!job->side_inputs[input].source) input = RB_A;
+    if (!job->side_inputs[RB_B].source) input = RB_A;
     rb_operand vector = rb_operand_exact(job->side_inputs[input]);
     RB_TRY(rb_operand_read_doubles(vector, (rb_block){{0, 1}, rows}, (double *)groups, 1));
     for (int64_t at = 0; at < rows.count && !vector.as_bits; at++) {
