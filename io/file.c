@@ -4,15 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* Copying a gap between rows this small out of the page cache costs less than another system
- * call. */
+/* Copying so small a gap between rows from the page cache costs less than another system call. */
 enum { SMALL_GAP_BYTES = 2048, ROWS_PER_CALL = 256 };
 
 void rb_close_at(const int *descriptor) {
@@ -20,8 +16,7 @@ void rb_close_at(const int *descriptor) {
 }
 
 rb_status rb_file_open(rb_context *ctx, const char *path, int *descriptor, int64_t *bytes) {
-    *descriptor =
-        open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe would wait for a writer */
+    *descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* or a pipe would block */
     if (*descriptor < 0)
         return rb_fail(ctx, "cannot open %s: %s; check the path", path, strerror(errno));
     struct stat found;

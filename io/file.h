@@ -2,8 +2,6 @@
 #pragma once
 
 #include "base/memory.h"
-#include "base/span.h"
-#include "base/status.h"
 
 #include <stdio.h>
 

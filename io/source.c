@@ -3,7 +3,6 @@
 #include "io/file.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 static bool names_a_file(const char *text, size_t length, rb_address *address) {
@@ -59,4 +58,12 @@ void rb_source_close(rb_source *source) {
     for (rb_name_list list = 0; list < RB_NAME_LISTS; list++) rb_names_close(source->names[list]);
     rb_strings_free(&source->other_files);
     source->close(source);
+}
+
+rb_status rb_source_hand_over(rb_status status, rb_source *opened, rb_source **source) {
+    if (status == RB_OK)
+        *source = opened;
+    else
+        rb_source_close(opened);
+    return status;
 }

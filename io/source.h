@@ -1,12 +1,8 @@
 /* A matrix in a file or in memory, read a block at a time. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/memory.h"
-#include "base/status.h"
-#include "base/view.h"
 #include "io/names.h"
-#include "io/string_list.h"
 
 /* Far past any real matrix, and small enough that sizes in bytes cannot overflow. */
 #define RB_MOST_CELLS 0x1p56
@@ -72,6 +68,9 @@ rb_status rb_source_check_name(const rb_source *source);
 rb_status rb_source_add_file(rb_source *source, const char *path);
 bool rb_source_uses(const rb_source *source, const char *path); /* accepts NULL */
 void rb_source_close(rb_source *source);                        /* accepts NULL */
+
+/* Ends an open(): gives the caller `opened` if `status` is RB_OK, and else closes it. */
+rb_status rb_source_hand_over(rb_status status, rb_source *opened, rb_source **source);
 
 /* Before a local pointer, which must start as NULL: closes its source at the end of the scope. */
 #define RB_SCOPED_SOURCE RB_SCOPED(rb_source_close_at)

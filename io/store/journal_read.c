@@ -1,13 +1,10 @@
 #include "io/store/journal.h"
 
 #include "base/digest.h"
-#include "base/memory.h"
 #include "io/file.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -139,7 +136,7 @@ static rb_status read_text(rb_context *ctx, const char *partial_path, char *text
 
 rb_status rb_journal_read(rb_context *ctx, const char *partial_path, rb_journal *journal,
                           bool *is_found) {
-    rb_side_path path = rb_side_path_for(partial_path, RB_JOURNAL);
+    rb_path path = rb_side_path_for(partial_path, RB_JOURNAL);
     *journal = (rb_journal){0};
     *is_found = false;
     if (access(path.text, F_OK) != 0 && errno == ENOENT) return RB_OK;

@@ -1,7 +1,6 @@
 #include "io/store/stitch.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "io/bands.h"
 #include "io/file.h"
 #include "io/formats/hdf5/names.h"
@@ -11,7 +10,6 @@
 #include "io/store/part_list.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static rb_status fail_replacing(rb_context *ctx, const char *part) {
     return rb_fail(ctx, "%s is one of the parts, and -o would replace it; choose another name",
@@ -109,19 +107,13 @@ static rb_status add_virtual_dataset(rb_context *ctx, const rb_part_list *list, 
 static rb_status add_virtual_datasets(rb_context *ctx, const rb_part_list *list, const char *path) {
     RB_HDF5_LOCK;
     RB_HDF5_HANDLE access = H5Pcreate(H5P_FILE_ACCESS);
-    RB_CREATE_TRY(ctx,
-                  H5Pset_file_locking(access, false, true)); /* the caller holds its own lock */
+    RB_CREATE_TRY(ctx, H5Pset_file_locking(access, false, true)); /* the caller holds a lock */
     hid_t file = H5Fopen(path, H5F_ACC_RDWR, access);
     RB_CREATE_TRY(ctx, file);
     rb_status status = RB_OK;
     for (int64_t at = 0; at < list->datasets.count && status == RB_OK; at++)
         status = add_virtual_dataset(ctx, list, at, file, path);
-    if (status != RB_OK) {
-        rb_hdf5_release(file);
-        return status;
-    }
-    RB_CREATE_TRY(ctx, H5Fclose(file));
-    return RB_OK;
+    return rb_hdf5_close_written(ctx, file, path, status);
 }
 
 static rb_status write_virtual(const rb_part_list *list, rb_skeleton *skeleton, rb_output *output) {

@@ -2,8 +2,6 @@
  * through here. The file may be gzipped, and end its lines with LF, CRLF or CR. */
 #pragma once
 
-#include "base/common.h"
-#include "base/status.h"
 #include "base/text.h"
 
 #define RB_MOST_LINE_BYTES (64 * RB_MIB)
@@ -25,6 +23,11 @@ typedef struct {
     bool is_drained;
 } rb_lines;
 
+/* Fails with a message that begins with a path and a line's number. `file` points to anything that
+ * has a `ctx` and a `path`. */
+#define rb_fail_at_line(file, line, format, ...)                                                   \
+    rb_fail((file)->ctx, "%s:%" PRId64 ": " format, (file)->path, line, __VA_ARGS__)
+
 /* Fails with a usage error unless iconv knows the name. */
 rb_status rb_check_encoding(rb_context *ctx, const char *encoding);
 
@@ -36,8 +39,7 @@ const char *rb_marked_encoding(const char start[static 4]);
 rb_status rb_lines_open(rb_context *ctx, const char *path, const char *encoding, rb_lines *lines);
 rb_status rb_lines_next(rb_lines *lines);
 
-/* Makes the next line a part of this one, which may move it. `extended` is false if there is none.
- */
+/* Makes the next line part of this one, which may move it. `extended` is false if none is left. */
 rb_status rb_lines_extend(rb_lines *lines, bool *extended);
 
 /* The start of the current line, for a message. */

@@ -3,18 +3,20 @@
 #include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 rb_text rb_text_of(const char *format, ...) {
     rb_text result;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(result.text, sizeof result.text, format, arguments);
-    va_end(arguments);
+    RB_FORMAT_INTO(result.text, sizeof result.text, format);
     return result;
+}
+
+rb_path rb_path_of(const char *format, ...) {
+    rb_path path;
+    RB_FORMAT_INTO(path.text, sizeof path.text, format);
+    return path;
 }
 
 static rb_text three_figures(double value, const char *prefix, const char *unit) {
@@ -63,10 +65,15 @@ char *rb_string_of(const char *format, ...) {
 
 void rb_append(char *buffer, size_t capacity, const char *format, ...) {
     size_t used = strlen(buffer);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(buffer + used, capacity - used, format, arguments);
-    va_end(arguments);
+    RB_FORMAT_INTO(buffer + used, capacity - used, format);
+}
+
+rb_text rb_first_line(const char *path) {
+    rb_text line = {""};
+    FILE *file = fopen(path, "re");
+    if (file && !fgets(line.text, sizeof line.text, file)) line.text[0] = '\0';
+    if (file) fclose(file);
+    return line;
 }
 
 void rb_make_printable(char *text) {
@@ -141,6 +148,16 @@ bool rb_ends_with(const char *text, const char *ending) {
     return length >= strlen(ending) && strcasecmp(text + length - strlen(ending), ending) == 0;
 }
 
+bool rb_is_one_of(const char *word, const char *words) {
+    size_t length = strlen(word);
+    for (const char *at = words; *at; at += strspn(at, " ")) {
+        size_t own = strcspn(at, " ");
+        if (own == length && strncasecmp(at, word, length) == 0) return true;
+        at += own;
+    }
+    return false;
+}
+
 void rb_write_shell_word(FILE *line, const char *argument) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,@%";
@@ -186,6 +203,10 @@ bool rb_scan_word(const char **text, const char *word) {
     if (strncmp(*text, word, length) != 0) return false;
     *text += length;
     return true;
+}
+
+bool rb_is_whole(const char *text, int64_t low, int64_t high, int64_t *value) {
+    return rb_scan_whole(&text, low, high, value) && !*text;
 }
 
 bool rb_is_real(const char *text, double *value) {

@@ -5,7 +5,16 @@
 #include "base/status.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
+
+/* vsnprintf(), for a variadic function whose last named parameter is `format`. */
+#define RB_FORMAT_INTO(buffer, capacity, format)                                                   \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    vsnprintf(buffer, capacity, format, arguments);                                                \
+    va_end(arguments)
 
 /* A short string returned by value, so it can stand in a printf argument list. */
 typedef struct {
@@ -20,12 +29,22 @@ rb_text rb_count_text(int64_t count, const char *noun);  /* "1 rank", "2 ranks" 
 
 rb_text rb_exact_text(double value); /* with as many digits as tell it from its neighbours */
 
+rb_text rb_first_line(const char *path); /* as much as fits; empty if it cannot be read */
+
 /* Each reads from `*text` and moves it on, or gives false. */
 bool rb_scan_whole(const char **text, int64_t low, int64_t high, int64_t *value);
 bool rb_scan_word(const char **text, const char *word);
 
 /* True if all of `text` is a number. */
+bool rb_is_whole(const char *text, int64_t low, int64_t high, int64_t *value);
 bool rb_is_real(const char *text, double *value);
+
+/* A path returned by value. One that had to be cut short is still too long for the system. */
+typedef struct {
+    char text[PATH_MAX + 48];
+} rb_path;
+
+rb_path rb_path_of(const char *format, ...) RB_PRINTF(1);
 
 /* A string of any length, which the caller frees; NULL if memory runs out. */
 char *rb_string_of(const char *format, ...) RB_PRINTF(1);
@@ -33,7 +52,9 @@ char *rb_string_of(const char *format, ...) RB_PRINTF(1);
 /* Adds to the string in `buffer`, and cuts it short when the buffer is full. */
 void rb_append(char *buffer, size_t capacity, const char *format, ...) RB_PRINTF(3);
 
-bool rb_ends_with(const char *text, const char *ending); /* in any case */
+/* Both ignore case. `words` has a space between each two. */
+bool rb_ends_with(const char *text, const char *ending);
+bool rb_is_one_of(const char *word, const char *words);
 
 /* Text as one word of a command that people may copy, in quotes if it needs them. */
 void rb_write_shell_word(FILE *line, const char *argument);

@@ -1,9 +1,6 @@
 #include "base/ulimit.h"
 
-#include "base/status.h"
-
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -43,12 +40,7 @@ int rb_threads_within_limit(void) {
 }
 
 static int64_t mapped_bytes(void) {
-    char pages[32] = "";
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (!file) return 0;
-    bool is_read = fgets(pages, sizeof pages, file);
-    fclose(file);
-    return is_read ? strtoll(pages, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
+    return strtoll(rb_first_line("/proc/self/statm").text, NULL, 10) * sysconf(_SC_PAGESIZE);
 }
 
 int64_t rb_bytes_within_limit(void) {
@@ -65,8 +57,7 @@ int64_t rb_raise_file_limit(void) {
     return limit_on(RLIMIT_NOFILE, INT64_MAX);
 }
 
-/* Any call of ours or of a library can be the one that meets a limit, so the cause is looked for
- * in the message. */
+/* Any call, ours or a library's, can meet a limit, so the cause is looked for in the message. */
 void rb_blame_limits(rb_context *ctx) {
     rb_message_text held = rb_message(ctx);
     const char *message = held.text;

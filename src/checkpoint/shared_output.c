@@ -1,14 +1,12 @@
 #include "checkpoint/shared_output.h"
 
-#include "base/text.h"
 #include "io/file.h"
 #include "io/store/side_files.h"
 
 #include <time.h>
 #include <unistd.h>
 
-/* Writes a marker file for the other ranks to find. NFS shows it to other hosts once it is
- * closed. */
+/* Writes a marker file for the other ranks. NFS shows it to other hosts once it is closed. */
 static rb_status leave_mark(rb_context *ctx, const char *path, rb_text *mark) {
     *mark = rb_text_of("process %d at %" PRId64, getpid(), (int64_t)time(NULL));
     unlink(path);
@@ -20,12 +18,8 @@ static rb_status leave_mark(rb_context *ctx, const char *path, rb_text *mark) {
 
 /* A host may have a folder of its own at the same path, even with an old file of that name. */
 static rb_status find_mark(const rb_output *output, rb_text mark) {
-    rb_text found = {""};
-    FILE *file = fopen(rb_side_path_for(output->partial_path, RB_MARK).text, "re");
-    bool is_there =
-        file && fgets(found.text, sizeof found.text, file) && strcmp(found.text, mark.text) == 0;
-    if (file) fclose(file);
-    if (is_there) return RB_OK;
+    rb_text found = rb_first_line(rb_side_path_for(output->partial_path, RB_MARK).text);
+    if (strcmp(found.text, mark.text) == 0) return RB_OK;
     return rb_fail(output->ctx,
                    "cannot see the %s that rank 0 made; write to a folder that all hosts share",
                    output->partial_path);
@@ -34,7 +28,7 @@ static rb_status find_mark(const rb_output *output, rb_text mark) {
 rb_status rb_shared_output_join(const rb_world *world, rb_output *output) {
     output->is_shared = world->spans_hosts;
     if (world->size == 1) return RB_OK;
-    rb_side_path path = rb_side_path_for(output->partial_path, RB_MARK);
+    rb_path path = rb_side_path_for(output->partial_path, RB_MARK);
     rb_text mark;
     RB_TRY(
         rb_world_agree(world, world->rank == 0 ? leave_mark(world->ctx, path.text, &mark) : RB_OK));

@@ -1,15 +1,12 @@
 #include "cli/command.h"
 
 #include "base/context.h"
-#include "base/text.h"
 #include "base/ulimit.h"
 #include "cli/launcher.h"
 #include "cli/manual.h"
 #include "cli/same_call.h"
 #include "io/file.h"
 #include "kernels/backend.h"
-
-#include <stdlib.h>
 
 static const rb_command *const commands[] = {
     &rb_command_matmul,

@@ -2,22 +2,10 @@
 
 #include "base/random.h"
 
-static rb_status open_datasets(rb_list_file *self, const rb_check *check) {
-    RB_TRY(rb_check_open(check, 0, &self->indices));
-    self->length =
-        check->result->datasets[0].shape.rows * rb_max(self->job->params.selection.places, 1);
-    return rb_check_open(check, 1, self->job->has_records ? &self->records : &self->values);
-}
-
 void rb_list_file_close(rb_list_file *self) {
     rb_source_close(self->indices.source);
     rb_source_close(self->values.source);
     rb_source_close(self->records.source);
-}
-
-static rb_status read_block(rb_operand operand, rb_block block, double *into) {
-    return rb_operand_read_doubles(
-        operand, block, rb_view_dense(into, RB_F64, block.rows.count, block.cols.count), 1);
 }
 
 /* An index that is out of range stays so. */
@@ -35,12 +23,12 @@ rb_status rb_list_file_read(const rb_list_file *self, rb_span *span, rb_pair *pa
                            {block.cols.first, rb_min(count, width - block.cols.first)}};
     span->count = rb_cells(block);
     if (self->values.source)
-        RB_TRY(read_block(self->values, block, values));
+        RB_TRY(rb_operand_read_doubles(self->values, block, values, 1));
     else
         memset(values, 0, span->count * sizeof *values);
     bool has_rows = self->job->params.selection.places == 0;
     if (has_rows) block.cols.count = 2;
-    RB_TRY(read_block(self->indices, block, indices));
+    RB_TRY(rb_operand_read_doubles(self->indices, block, indices, 1));
     for (int64_t at = 0; at < span->count; at++)
         pairs[at] = has_rows
                         ? (rb_pair){whole(indices[2 * at]), whole(indices[2 * at + 1]), values[at]}
@@ -149,7 +137,9 @@ rb_status rb_list_file_start(rb_list_file *self, const rb_check *check, int64_t 
         memcpy(lines, check->sample->rows, RB_LINES * sizeof *lines);
         return RB_OK;
     }
-    RB_TRY(open_datasets(self, check));
+    RB_TRY(rb_check_open(check, 0, &self->indices));
+    RB_TRY(rb_check_open(check, 1, job->has_records ? &self->records : &self->values));
+    self->length = check->result->datasets[0].shape.rows * rb_max(job->params.selection.places, 1);
     RB_TRY(check_order(self, rb_share(self->length, check->world->size, check->world->rank)));
     uint64_t key = rb_random(check->key, check->world->rank);
     rb_choose_lines(job->rows, key, lines);

@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         demand(second.signature.count == first.signature.count &&
                second.kept.count == first.kept.count &&
                second.provisional.count == first.provisional.count &&
-               second.tasks.count == first.tasks.count && second.found.pairs == first.found.pairs);
+               second.tasks.count == first.tasks.count && second.found.total == first.found.total);
     }
     rb_journal_free(&first);
     rb_journal_free(&second);

@@ -2,7 +2,7 @@
 #include "input.h"
 
 #include "base/text.h"
-#include "io/export/text.h"
+#include "io/export/table.h"
 #include "io/text/table.h"
 
 #include <math.h>
@@ -54,7 +54,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *text;
     size_t length;
     FILE *file = open_memstream(&text, &length);
-    demand(file && rb_table_write(source, (rb_text_sink){',', file, "memory"}) == RB_OK &&
+    demand(file &&
+           rb_export_csv.print(source, (rb_export_file){test_context(), file, "memory", ','}) ==
+               RB_OK &&
            fclose(file) == 0);
     rb_dialect known = {',', '.', source->names[RB_COL_NAMES] ? RB_YES : RB_NO,
                         source->names[RB_ROW_NAMES] ? RB_YES : RB_NO, .totals = RB_KEEP_ROWS};

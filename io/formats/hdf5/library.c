@@ -5,11 +5,10 @@
 #include <errno.h>
 #include <lzf.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <unistd.h>
 
 static pthread_mutex_t library_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static char cause[512];
+static char cause[512]; /* the innermost, of the HDF5 call that failed last */
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *unused) {
     (void)unused;
@@ -45,8 +44,7 @@ int rb_hdf5_enter(void) {
     static _Thread_local bool handler_set; /* thread-safe builds keep a handler for each thread */
     pthread_mutex_lock(&library_lock);
     if (handler_set) return 0;
-    /* HDF5's exit handler crashes on a file that failed to close. Only the first call can succeed.
-     */
+    /* HDF5's exit handler crashes on a file that failed to close. Only the first call succeeds. */
     (void)H5dont_atexit();
     handler_set = H5Eset_auto2(H5E_DEFAULT, remember_cause, NULL) >= 0;
     (void)H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, RB_LZF_FILTER, .decoder_present = true,
@@ -59,8 +57,10 @@ void rb_hdf5_leave(const int *held) {
     pthread_mutex_unlock(&library_lock);
 }
 
-const char *rb_hdf5_cause(void) {
-    return cause;
+rb_status rb_hdf5_fail_creating(rb_context *ctx, const char *path) {
+    return rb_fail(
+        ctx, "cannot create %s: %s; check the space on its disk and the names of its datasets",
+        path, cause);
 }
 
 rb_status rb_hdf5_damaged(rb_context *ctx, const char *name) {
@@ -71,6 +71,12 @@ rb_status rb_hdf5_damaged(rb_context *ctx, const char *name) {
 void rb_hdf5_release(hid_t handle) {
     /* Nothing was written through it, so a failure loses nothing. */
     if (handle > 0) (void)H5Idec_ref(handle);
+}
+
+rb_status rb_hdf5_close_written(rb_context *ctx, hid_t file, const char *path, rb_status status) {
+    if (status == RB_OK) return H5Fclose(file) < 0 ? rb_hdf5_fail_creating(ctx, path) : RB_OK;
+    rb_hdf5_release(file);
+    return status;
 }
 
 static rb_status explain_failed_open(rb_context *ctx, const char *path) {

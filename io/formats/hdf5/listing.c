@@ -1,14 +1,8 @@
 #include "io/formats/hdf5/listing.h"
 
 #include "base/context.h"
-#include "base/memory.h"
-#include "base/text.h"
 #include "io/formats/hdf5/conventions.h"
-#include "io/string_list.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
 
 enum { MOST_LISTED = 12 }; /* datasets named in one message */
@@ -142,8 +136,7 @@ static bool is_candidate(const rb_entry *entry, rb_find find) {
     return entry->shape.rows == 1 || entry->shape.cols == 1;
 }
 
-/* For a file with no candidate: its only refused dataset, which the user probably meant, or
- * NULL. */
+/* For a file with no candidate: its only refused dataset, probably the one meant, or NULL. */
 static const rb_entry *only_refused(const rb_catalog *catalog) {
     const rb_entry *found = NULL;
     for (const rb_entry *entry = catalog->items; entry < catalog->items + catalog->count; entry++) {
@@ -154,8 +147,7 @@ static const rb_entry *only_refused(const rb_catalog *catalog) {
     return found;
 }
 
-/* Counts the candidates, and sets `found` to the last. Coordinates count only if nothing else
- * does. */
+/* Counts the candidates, and sets `found` to the last. Coordinates are a last resort. */
 static int64_t find_candidates(rb_catalog *catalog, rb_find find, rb_entry **found) {
     int64_t count = 0;
     for (int takes_scales = false; takes_scales <= true && count == 0; takes_scales++)

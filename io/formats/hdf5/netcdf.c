@@ -5,7 +5,6 @@
 #include "io/source.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <strings.h>
 
 static bool is_bare_dimension(hid_t dataset) {
@@ -50,9 +49,8 @@ static long double as_read(long double value, const rb_entry *entry) {
 static void apply_sign(hid_t dataset, rb_entry *entry) {
     if (rb_type_is_float(entry->type)) return;
     bool was_signed = rb_type_is_signed(entry->type);
-    if (strcasecmp(rb_attribute_text(dataset, "_Unsigned").text, was_signed ? "true" : "false") !=
-        0)
-        return;
+    rb_text is_unsigned = rb_attribute_text(dataset, "_Unsigned");
+    if (strcasecmp(is_unsigned.text, was_signed ? "true" : "false") != 0) return;
     entry->type = entry->packing.stored_type = was_signed ? entry->type + 1 : entry->type - 1;
     entry->is_revised |= !was_signed;
     rb_entry_explain(entry, was_signed ? "unsigned" : "signed");

@@ -1,8 +1,5 @@
 #include "io/formats/hdf5/objects.h"
 
-#include <limits.h>
-#include <stdlib.h>
-
 bool rb_attribute_exists(hid_t object, const char *name) {
     return object >= 0 && H5Aexists(object, name) > 0;
 }
@@ -128,11 +125,9 @@ char *rb_hdf5_read_text(hid_t file, const char *name) {
 }
 
 bool rb_hdf5_read_digest(hid_t file, const char *name, rb_text *digest) {
-    char *text = rb_hdf5_read_text(file, name);
-    if (!text) return false;
-    *digest = rb_text_of("%s", text);
-    free(text);
-    return true;
+    RB_SCOPED_MEMORY char *text = rb_hdf5_read_text(file, name);
+    if (text) *digest = rb_text_of("%s", text);
+    return text != NULL;
 }
 
 bool rb_hdf5_read_part(hid_t file, rb_span *rows, rb_text *whole_job) {

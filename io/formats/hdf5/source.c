@@ -1,16 +1,12 @@
 #include "io/formats/hdf5/source.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "io/formats/hdf5/dataset.h"
 #include "io/formats/hdf5/listing.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 rb_status rb_hdf5_read_by_library(const rb_hdf5_dataset *self, rb_block block, rb_view into) {
@@ -79,7 +75,7 @@ static void close_dataset(rb_source *source) {
     rb_hdf5_release(self->native_type);
     rb_hdf5_release(self->dataset);
     rb_hdf5_release(self->file);
-    if (self->contiguous.descriptor >= 0) close(self->contiguous.descriptor);
+    rb_close_at(&self->contiguous.descriptor);
     free(self->name);
     free(self->entry.name);
     free(self);
@@ -208,12 +204,7 @@ rb_status rb_hdf5_source_open(rb_context *ctx, const char *path, const char *dat
                                .read = rb_hdf5_read_values,
                                .prefetch = prefetch,
                                .close = close_dataset};
-    rb_status status = open_dataset(self, dataset, find);
-    if (status == RB_OK)
-        *source = &self->source;
-    else
-        rb_source_close(&self->source);
-    return status;
+    return rb_source_hand_over(open_dataset(self, dataset, find), &self->source, source);
 }
 
 bool rb_hdf5_has_attribute(rb_context *ctx, const char *path, const char *name) {
@@ -222,6 +213,4 @@ bool rb_hdf5_has_attribute(rb_context *ctx, const char *path, const char *name) 
     return rb_hdf5_open_file(ctx, path, &file) == RB_OK && H5Aexists(file, name) > 0;
 }
 
-const char *rb_hdf5_version(void) {
-    return H5_VERSION;
-}
+const char rb_hdf5_version[] = H5_VERSION;

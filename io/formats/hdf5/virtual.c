@@ -3,11 +3,9 @@
  * RB_HDF5_LOCK. */
 #include "io/formats/hdf5/dataset.h"
 
-#include "base/memory.h"
 #include "io/formats/hdf5/objects.h"
 #include "io/stamp.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 /* An open file takes HDF5 half a megabyte. Parts that are virtual themselves may form a loop. */
@@ -274,8 +272,7 @@ rb_status rb_virtual_read(rb_virtual *parts, hid_t in_memory, hid_t in_whole, vo
         RB_DATASET_TRY(parts->top, outcome);
         return RB_OK;
     }
-    RB_DATASET_TRY(parts->top,
-                   H5Dfill(parts->fill, type, into, type, in_memory)); /* for what none maps */
+    RB_DATASET_TRY(parts->top, H5Dfill(parts->fill, type, into, type, in_memory)); /* for gaps */
     rb_span rows = rows_of(in_whole);
     const mapping *all = parts->mappings.items;
     for (int64_t at = first_past(parts, rows.first);

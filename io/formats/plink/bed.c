@@ -5,8 +5,6 @@
 #include "io/format.h"
 #include "io/formats/plink/padding.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { MAGIC_BYTES = 3, SHIFTED_BYTES = 8192 };
@@ -15,8 +13,8 @@ typedef struct {
     rb_source source;
     rb_file_matrix bytes;
     rb_bed_lists lists;
-    uint8_t *swapped;            /* a bit for each variant, or NULL */
-    char paths[3][PATH_MAX + 4]; /* .bed, .bim and .fam */
+    uint8_t *swapped; /* a bit for each variant, or NULL */
+    rb_path bed_path, bim_path, fam_path;
 } bed_source;
 
 /* For samples that do not start on a byte. */
@@ -64,8 +62,7 @@ static rb_status read_packed(const rb_source *source, rb_block block, void *into
     return RB_OK;
 }
 
-/* Unpacks in place: the packed calls are read into the end of the buffer, and expanded from its
- * start. */
+/* Unpacks in place: packed calls are read into the buffer's end, and expanded from its start. */
 rb_status rb_read_unpacked(const rb_source *source, rb_block block, void *into, void *scratch) {
     if (rb_cells(block) == 0) return RB_OK;
     rb_view to = rb_view_dense(into, source->type, block.rows.count, block.cols.count);
@@ -91,8 +88,8 @@ static void close_bed(rb_source *source) {
 
 static rb_status open_files(bed_source *self) {
     rb_source *source = &self->source;
-    RB_TRY(rb_source_add_file(source, self->paths[1]));
-    RB_TRY(rb_source_add_file(source, self->paths[2]));
+    RB_TRY(rb_source_add_file(source, self->bim_path.text));
+    RB_TRY(rb_source_add_file(source, self->fam_path.text));
     rb_plink_list *bim = &self->lists.bim, *fam = &self->lists.fam;
     RB_TRY(rb_read_bim(source->ctx, bim, &self->lists.stretches));
     RB_TRY(rb_read_fam(source->ctx, fam));
@@ -120,13 +117,13 @@ static rb_status open_bed(const rb_open_request *request, rb_source **source) {
     bed_source *self = calloc(1, sizeof *self);
     if (!self) return rb_fail(request->ctx, "out of memory while opening %s", path);
     int stem = (int)strlen(path) - 4 * rb_ends_with(path, ".bed");
-    snprintf(self->paths[0], sizeof self->paths[0], "%s", path);
-    snprintf(self->paths[1], sizeof self->paths[1], "%.*s.bim", stem, path);
-    snprintf(self->paths[2], sizeof self->paths[2], "%.*s.fam", stem, path);
-    self->lists = (rb_bed_lists){{self->paths[1], encoding}, {self->paths[2], encoding}};
+    self->bed_path = rb_path_of("%s", path);
+    self->bim_path = rb_path_of("%.*s.bim", stem, path);
+    self->fam_path = rb_path_of("%.*s.fam", stem, path);
+    self->lists = (rb_bed_lists){{self->bim_path.text, encoding}, {self->fam_path.text, encoding}};
     self->source = (rb_source){.ctx = request->ctx,
-                               .path = self->paths[0],
-                               .name = self->paths[0],
+                               .path = self->bed_path.text,
+                               .name = self->bed_path.text,
                                .type = RB_F16,
                                .chunk = {1, 1},
                                .is_transposed = true,
@@ -134,12 +131,7 @@ static rb_status open_bed(const rb_open_request *request, rb_source **source) {
                                .read_packed = read_packed,
                                .prefetch = prefetch,
                                .close = close_bed};
-    rb_status status = open_files(self);
-    if (status == RB_OK)
-        *source = &self->source;
-    else
-        rb_source_close(&self->source);
-    return status;
+    return rb_source_hand_over(open_files(self), &self->source, source);
 }
 
 const rb_bed_lists *rb_bed_lists_of(const rb_source *source) {
@@ -153,8 +145,8 @@ rb_variant_runs rb_bed_stretches(const rb_source *source) {
 
 rb_status rb_bed_swap_alleles(rb_source *source, int64_t variant) {
     bed_source *self = (bed_source *)source;
-    if (!self->swapped && !(self->swapped = calloc(rb_ceil_div(source->shape.rows, 8), 1)))
-        return rb_fail(source->ctx, "out of host memory");
+    if (!self->swapped)
+        RB_TRY(rb_allocate(source->ctx, &self->swapped, rb_ceil_div(source->shape.rows, 8)));
     self->swapped[variant / 8] |= (uint8_t)(1 << variant % 8);
     return RB_OK;
 }

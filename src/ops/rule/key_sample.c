@@ -2,17 +2,14 @@
 #include "ops/rule/kernel.h"
 
 #include "base/context.h"
-#include "base/memory.h"
 #include "base/random.h"
 #include "io/gather.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* A stratified sample: the rows are divided into equal strata, and one is drawn from each. In B,
  * probes follow that row at distances that grow about fourfold, to measure the run of equal keys
- * that it is in. Successive gaps share no factor, so that a periodic key does not look like a run.
- */
+ * that it is in. Successive gaps share no factor, so a periodic key does not look like a run. */
 enum { MOST_STRATA = 256, MOST_PROBES = 8, FIRST_PROBE = 2049, MOST_CELLS = 65536 };
 enum { MOST_ROWS = MOST_STRATA * MOST_PROBES };
 

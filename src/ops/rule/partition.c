@@ -4,8 +4,6 @@
 #include "engine/services.h"
 #include "io/store/runs.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 /* The group of the records that all stripes need. It sorts before every round. */
@@ -36,7 +34,7 @@ typedef struct {
 } partition;
 
 void *rb_partition_lay_out(const rb_plan *plan, rb_arenas *from) {
-    if (!rb_plan_is_partitioned(plan)) return NULL;
+    if (plan->holds[RB_B] != RB_HOLD_NONE) return NULL; /* the plan is not partitioned */
     partition self = {.on_device = rb_arena_take(&from->device, batch_bytes(plan)),
                       .most_copies = rb_partition_most_copies(plan)};
     RB_TAKE(&from->host, self.unsorted, batch_bytes(plan));
@@ -129,8 +127,7 @@ static rb_status add_rows(sorter *self, rb_input input, rb_span rows, int64_t ro
     double *entries = (double *)self->owner->incoming;
     for (int64_t first = rb_round_down(rows.first, height); first < rb_end(rows); first += height) {
         rb_block band = {rb_overlap((rb_span){first, height}, rows), {0, width}};
-        RB_TRY(rb_operand_read_doubles(operand, band,
-                                       rb_view_dense(entries, RB_F64, band.rows.count, width), 1));
+        RB_TRY(rb_operand_read_doubles(operand, band, entries, 1));
         for (int64_t at = 0; at < band.rows.count; at++) {
             rb_rule_row row = {entries + at * width, band.rows.first + at, operand.as_bits};
             RB_TRY(add_by_key(self, input, row, round));
