@@ -19,9 +19,10 @@ typedef enum {
     RB_STREAM_UPLOAD,
     RB_STREAM_COMPUTE,
     RB_STREAM_DOWNLOAD,
-    RB_STREAM_EXCHANGE,
-    RB_STREAM_SUMS,   /* between ranks */
-    RB_STREAM_ARRAYS, /* to and from matrices that lie on the device; any thread may copy on it */
+    RB_STREAM_EXCHANGE, /* of inputs between ranks */
+    RB_STREAM_SUMS,     /* between ranks */
+    RB_STREAM_ADDING,   /* of those sums */
+    RB_STREAM_ARRAYS,   /* to and from matrices that lie on the device; any thread may copy on it */
     RB_STREAMS
 } rb_stream;
 
@@ -153,7 +154,8 @@ struct rb_backend {
     /* Entry by entry. What is written is always row-major. */
     rb_status (*convert)(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
     rb_status (*mirror)(rb_device *device, rb_view square); /* the lower triangle onto the upper */
-    /* Adds one line to another. With `as_sums`, each two doubles are an rb_sum. */
+    /* Adds one line to another, in RB_STREAM_ADDING. With `as_sums`, each two doubles are an
+     * rb_sum. */
     rb_status (*add)(rb_device *device, rb_view to, rb_view from, bool as_sums);
     rb_status (*add_row_sums)(rb_device *device, rb_view from, rb_sum *sums, bool first);
     /* The largest rb_int8_magnitude(), ready on return. */

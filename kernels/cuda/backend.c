@@ -32,9 +32,12 @@ static rb_status open_device(rb_device *device) {
     RB_CUDA_TRY(device->ctx,
                 cudaInitDevice(device->gpu, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
     RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
-    for (int which = 0; which < RB_STREAMS; which++)
-        RB_CUDA_TRY(device->ctx,
-                    cudaStreamCreateWithFlags(&state->streams[which], cudaStreamNonBlocking));
+    for (int which = 0; which < RB_STREAMS; which++) {
+        /* Other ranks wait for these, so their kernels go ahead of a long product's blocks. */
+        int priority = which >= RB_STREAM_EXCHANGE && which <= RB_STREAM_ADDING ? -1 : 0;
+        RB_CUDA_TRY(device->ctx, cudaStreamCreateWithPriority(&state->streams[which],
+                                                              cudaStreamNonBlocking, priority));
+    }
     RB_CUDA_TRY(device->ctx, cudaEventCreate(&state->started));
     RB_CUDA_TRY(device->ctx, cudaEventCreateWithFlags(&state->finished, cudaEventBlockingSync));
     RB_CUDA_TRY(device->ctx, cudaMalloc((void **)&state->scan_result, sizeof *state->scan_result));

@@ -112,7 +112,7 @@ rb_status rb_cuda_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bo
 }
 
 rb_status rb_cuda_add(rb_device *device, rb_view to, rb_view from, bool as_sums) {
-    add_line<<<blocks_for(to.cols), LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(to, from,
-                                                                                       as_sums);
+    cudaStream_t stream = rb_cuda(device)->streams[RB_STREAM_ADDING];
+    add_line<<<blocks_for(to.cols), LINE_THREADS, 0, stream>>>(to, from, as_sums);
     return RB_CUDA_LAUNCHED(device->ctx, "add_line");
 }

@@ -9,7 +9,7 @@
 #include <sched.h>
 #include <time.h>
 
-enum { NANOSECONDS = 1000000000, OTHER_STAGES = 5 };
+enum { NANOSECONDS = 1000000000, OTHER_STAGES = 6 };
 
 #define TICK_SECONDS 0.1
 #define SHORTEST_TICK_SECONDS 0.002
@@ -80,6 +80,7 @@ static rb_status start_stages(coordinator *self) {
         RB_TRY(start_stage(self, rb_stage_read, reader));
     RB_TRY(rb_grid_pin(pipeline));
     RB_TRY(start_stage(self, rb_stage_load, 0));
+    if (rb_plan_sums_across_ranks(pipeline->plan)) RB_TRY(start_stage(self, rb_stage_sum, 0));
     RB_TRY(start_stage(self, rb_stage_unload, 0));
     RB_TRY(start_stage(self, rb_stage_write, 0));
     return start_stage(self, rb_stage_sync, 0);
@@ -191,6 +192,8 @@ static void stop_stages(coordinator *self) {
         rb_counter_cancel(&pipeline->transfers.arrived[channel]);
         rb_counter_cancel(&pipeline->transfers.ended[channel]);
     }
+    rb_counter_cancel(&pipeline->transfers.reduction.begun);
+    rb_counter_cancel(&pipeline->transfers.reduction.done);
     rb_ring_cancel(&pipeline->outgoing);
     rb_ring_cancel(&pipeline->write_ring);
     rb_counter_cancel(&pipeline->checkpoints.saved);

@@ -11,6 +11,7 @@ rb_status rb_grid_open(rb_pipeline *pipeline) {
     bool shares_inputs = plan->grid.rows * plan->grid.cols > 1;
     *self = (rb_transfers){{RB_COUNTER_ZERO, RB_COUNTER_ZERO},
                            {RB_COUNTER_ZERO, RB_COUNTER_ZERO},
+                           .reduction = {.begun = RB_COUNTER_ZERO, .done = RB_COUNTER_ZERO},
                            .deliveries = rb_deliveries_of(plan, pipeline->world->rank),
                            .staged = -1};
     if (shares_inputs) find_next_shift(self);
@@ -125,7 +126,7 @@ bool rb_grid_is_busy(const rb_pipeline *pipeline) {
 }
 
 bool rb_grid_is_awaited(rb_pipeline *pipeline) {
-    return is_under_way(pipeline, RB_SUM_CHANNEL) ||
+    return (is_under_way(pipeline, RB_SUM_CHANNEL) && pipeline->transfers.reduction.is_awaited) ||
            (is_under_way(pipeline, RB_INPUT_CHANNEL) &&
             rb_counter_value(&pipeline->steps_loaded) ==
                 rb_counter_value(&pipeline->steps_computed));
@@ -135,10 +136,16 @@ rb_status rb_grid_await_sent(rb_pipeline *pipeline, int64_t shifts) {
     return rb_counter_wait(&pipeline->transfers.ended[RB_INPUT_CHANNEL], shifts);
 }
 
+/* Transfers overlap all else, so only the waiting for them counts as the exchange's time. */
+static rb_status await(rb_pipeline *pipeline, rb_counter *counter, int64_t count) {
+    rb_timeline_enter(pipeline->timeline, RB_PHASE_EXCHANGE);
+    return rb_timeline_leave(pipeline->timeline, RB_PHASE_EXCHANGE,
+                             rb_counter_wait(counter, count));
+}
+
 rb_status rb_grid_await_shift(rb_pipeline *pipeline, void **received) {
     rb_transfers *self = &pipeline->transfers;
-    RB_TRY(
-        rb_await_transfers(pipeline, &self->arrived[RB_INPUT_CHANNEL], self->shifts_released + 1));
+    RB_TRY(await(pipeline, &self->arrived[RB_INPUT_CHANNEL], self->shifts_released + 1));
     *received = rb_exchange_received(&pipeline->exchange, RB_INPUT_CHANNEL, self->shifts_released);
     return RB_OK;
 }
@@ -148,4 +155,26 @@ void rb_grid_release_shift(rb_pipeline *pipeline) {
     rb_exchange_give_back(&pipeline->exchange, RB_INPUT_CHANNEL, self->shifts_released);
     self->shifts_released++;
     rb_pipeline_wake(pipeline);
+}
+
+rb_status rb_grid_await_sums(rb_pipeline *pipeline) {
+    rb_reduction_request *request = &pipeline->transfers.reduction;
+    request->is_awaited = true;
+    rb_status status = await(pipeline, &request->done, rb_counter_value(&request->begun));
+    request->is_awaited = false;
+    return status;
+}
+
+rb_status rb_grid_start_adding(rb_pipeline *pipeline, rb_view sums, int root) {
+    rb_reduction_request *request = &pipeline->transfers.reduction;
+    RB_TRY(rb_grid_await_sums(pipeline));
+    request->sums = sums;
+    request->root = root;
+    rb_counter_step(&request->begun);
+    return RB_OK;
+}
+
+rb_status rb_grid_merge_sums(rb_pipeline *pipeline, rb_view sums) {
+    RB_TRY(rb_grid_start_adding(pipeline, sums, RB_EVERY_RANK));
+    return rb_grid_await_sums(pipeline);
 }

@@ -28,7 +28,8 @@ rb_status rb_grid_await_shift(rb_pipeline *pipeline, void **received);
 void rb_grid_release_shift(rb_pipeline *pipeline);
 
 /* For the compute stage, in every layer of the grid. Each view is on the device and has no gaps.
- * The first adds up the layers' sums at the rank `root`, and spoils the others'. The second merges
- * their rb_sum, and gives all of them the result. */
-rb_status rb_grid_add_up(rb_pipeline *pipeline, rb_view sums, int root);
+ * The first starts adding up the layers' sums at the rank `root`, which spoils the others', and the
+ * second waits for the end of that. The third merges rb_sum, and gives all layers the result. */
+rb_status rb_grid_start_adding(rb_pipeline *pipeline, rb_view sums, int root);
+rb_status rb_grid_await_sums(rb_pipeline *pipeline);
 rb_status rb_grid_merge_sums(rb_pipeline *pipeline, rb_view sums);

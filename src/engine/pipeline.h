@@ -1,6 +1,8 @@
 /* The state of a running plan. Each stage is a blocking loop on its own thread, so they overlap:
  *
  * readers -> loader -> compute -> unloader -> writer -> syncer
+ *                        |  ^
+ *                        sums, between the layers of a grid
  *
  * Bounded rings of buffers join them. The main thread coordinates, and it alone calls MPI. */
 #pragma once
@@ -58,12 +60,21 @@ typedef struct {
     bool is_stopping, is_last;
 } rb_checkpoints;
 
+/* What the compute stage asks of the sum stage, one at a time. */
+typedef struct {
+    rb_view sums;
+    int root; /* or RB_EVERY_RANK, to merge rb_sum */
+    rb_counter begun, done;
+    atomic_bool is_awaited;
+} rb_reduction_request;
+
 /* What the stages and the main thread share of the transfers; see grid.h. */
 typedef struct {
     rb_counter arrived[RB_CHANNELS], ended[RB_CHANNELS];
     _Atomic int64_t shifts_released; /* by the loader */
-    _Atomic int64_t sums_asked;      /* by the compute stage */
+    _Atomic int64_t sums_asked;      /* by the sum stage */
     rb_transfer sums[4];             /* the last of those */
+    rb_reduction_request reduction;
 
     /* Used only by the main thread. */
     rb_deliveries deliveries;
@@ -117,6 +128,11 @@ struct rb_pipeline {
     rb_block last_b;                  /* the part of B that the kernel had last */
     double step_pairs, unpaced_pairs; /* pairs not yet counted in `terms_done` */
     int64_t states_kept;              /* in `spill`, or on their way there */
+    struct {
+        rb_step step;
+        rb_view sums; /* no data if there is none */
+        int64_t count;
+    } in_reduction; /* the last tile, while the layers add it up */
 };
 
 /* Tells the main thread that it may have something to post, or to vote on. */
@@ -131,14 +147,6 @@ static inline void rb_pipeline_wake(rb_pipeline *pipeline) {
 static inline const rb_staging *rb_staging_of(const rb_pipeline *pipeline) {
     return pipeline->exchange.reaches_gpu ? &pipeline->buffers.device_staging
                                           : &pipeline->buffers.host_staging;
-}
-
-/* Transfers overlap all else, so only the waiting for them counts as the exchange's time. */
-static inline rb_status rb_await_transfers(rb_pipeline *pipeline, rb_counter *transfers,
-                                           int64_t count) {
-    rb_timeline_enter(pipeline->timeline, RB_PHASE_EXCHANGE);
-    return rb_timeline_leave(pipeline->timeline, RB_PHASE_EXCHANGE,
-                             rb_counter_wait(transfers, count));
 }
 
 /* Adds the invalid entry that the unload stage has found, if any, to `tally`. */

@@ -58,10 +58,15 @@ rb_status rb_run_kernel(rb_pipeline *pipeline, rb_tile tile) {
     return rb_finish_work(pipeline);
 }
 
-/* Mirroring comes after the reduction, whose order of adding may differ from entry to entry. */
 rb_status rb_complete_sums(rb_pipeline *pipeline, const rb_step *step, rb_view sums) {
-    if (rb_plan_sums_across_ranks(pipeline->plan))
-        RB_TRY(rb_grid_add_up(pipeline, sums, step->writer));
+    if (rb_plan_sums_across_ranks(pipeline->plan)) {
+        RB_TRY(rb_grid_start_adding(pipeline, sums, step->writer));
+        RB_TRY(rb_grid_await_sums(pipeline));
+    }
+    return rb_mirror_diagonal(pipeline, step, sums);
+}
+
+rb_status rb_mirror_diagonal(rb_pipeline *pipeline, const rb_step *step, rb_view sums) {
     if (!step->diagonal || step->writer != pipeline->world->rank) return RB_OK;
     RB_TRY(rb_start_work(pipeline));
     RB_TRY(pipeline->device->backend->mirror(pipeline->device, sums));

@@ -26,6 +26,9 @@ rb_status rb_run_kernel(rb_pipeline *pipeline, rb_tile tile);
 /* Adds up the ranks' sums at the tile's writer, and there fills in a diagonal tile's upper half. */
 rb_status rb_complete_sums(rb_pipeline *pipeline, const rb_step *step, rb_view sums);
 
+/* The second part of that. It comes last, since the order of adding may differ between entries. */
+rb_status rb_mirror_diagonal(rb_pipeline *pipeline, const rb_step *step, rb_view sums);
+
 /* A sink fills one of its `outgoing` buffers between these two calls, which also start and finish
  * work on the device. The block then goes to the sink's `write`. */
 rb_status rb_start_block(rb_pipeline *pipeline, void **memory);

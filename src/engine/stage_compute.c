@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "engine/checkpoint.h"
+#include "engine/grid.h"
 #include "engine/saving.h"
 #include "engine/services.h"
 
@@ -70,11 +71,33 @@ static rb_status open_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile *
         .slices = plan->tile_cost.slices,
         .rates = &plan->resources.rates,
     };
-    return pipeline->job->sink->open_tile(pipeline, step, tile);
+    if (!rb_plan_overlaps_sums(plan)) return pipeline->job->sink->open_tile(pipeline, step, tile);
+    if (rb_cells(step->tile) > 0)
+        tile->c.data = rb_slot(pipeline->buffers.tiles, pipeline->in_reduction.count % 2);
+    return RB_OK;
+}
+
+/* Gives the sink the tile that the layers have been adding up, and lets them start on the next, if
+ * there is one. */
+static rb_status hand_over_sums(rb_pipeline *pipeline, const rb_step *next, rb_view next_sums) {
+    rb_step step = pipeline->in_reduction.step;
+    rb_view sums = pipeline->in_reduction.sums;
+    pipeline->in_reduction.sums = next_sums;
+    if (next_sums.data) {
+        pipeline->in_reduction.step = *next;
+        pipeline->in_reduction.count++;
+        RB_TRY(rb_grid_start_adding(pipeline, next_sums, next->writer));
+    } else if (sums.data) {
+        RB_TRY(rb_grid_await_sums(pipeline));
+    }
+    if (!sums.data) return RB_OK;
+    RB_TRY(rb_mirror_diagonal(pipeline, &step, sums));
+    return pipeline->job->sink->close_tile(pipeline, &step, (rb_tile_values){sums});
 }
 
 static rb_status close_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile tile) {
     const rb_job *job = pipeline->job;
+    if (rb_plan_overlaps_sums(pipeline->plan)) return hand_over_sums(pipeline, step, tile.c);
     rb_tile_values values = {tile.c};
     if (tile.c.data) RB_TRY(rb_complete_sums(pipeline, step, tile.c));
     if (tile.c.data && job->operation->epilogue)
@@ -89,6 +112,7 @@ static rb_view bytes_of(rb_invalid_tally *tallies) {
 static rb_status save_checkpoint(rb_pipeline *pipeline, const rb_step *step) {
     rb_checkpoint *checkpoint = &pipeline->checkpoints.next;
     const rb_sink *sink = pipeline->job->sink;
+    RB_TRY(hand_over_sums(pipeline, NULL, (rb_view){0}));
     checkpoint->total = pipeline->tally.total;
     if (sink->save) RB_TRY(sink->save(pipeline, step, checkpoint));
     checkpoint->states_kept = pipeline->states_kept;
@@ -144,6 +168,8 @@ rb_status rb_stage_compute(rb_pipeline *pipeline, int number) {
 
     rb_schedule schedule = rb_schedule_of(pipeline->plan, pipeline->world->rank);
     for (rb_step step; rb_schedule_next(&schedule, &step);) RB_TRY(take_step(pipeline, &step));
+    RB_TRY(hand_over_sums(pipeline, NULL, (rb_view){0}));
+    rb_counter_cancel(&pipeline->transfers.reduction.begun); /* which ends the sum stage */
     RB_TRY(rb_copy_now(pipeline, on_host, on_device));
     return rb_ring_close(&pipeline->outgoing);
 }

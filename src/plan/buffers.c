@@ -49,6 +49,9 @@ static void lay_out(const rb_plan *plan, rb_arenas *from, rb_buffers *buffers) {
     if (rb_job_is_packed(job, RB_A) || rb_job_is_packed(job, RB_B) ||
         rb_job_is_packed(job, RB_WEIGHTS))
         buffers->packed_piece = rb_arena_take(&from->device, plan->read_piece_bytes);
+    if (rb_plan_overlaps_sums(plan))
+        buffers->tiles =
+            rb_arena_slots(&from->device, 2, plan->tile.rows * plan->tile.cols * item_bytes);
     buffers->sink_state = job->sink->lay_out(plan, from, &buffers->outgoing);
     if (job->operation->lay_out) buffers->operation_state = job->operation->lay_out(plan, from);
     RB_TAKE(&from->device, buffers->invalid, 2);

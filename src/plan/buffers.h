@@ -16,6 +16,7 @@ typedef struct {
 
     /* On the device. */
     rb_slots windows[RB_INPUTS], outgoing;
+    rb_slots tiles; /* see rb_plan_overlaps_sums() */
     void *workspace;
     uint8_t *packed_piece;
     int64_t *probe;            /* see rb_exchange */

@@ -126,16 +126,26 @@ static start_up estimate_loading(const rb_plan *plan, rb_speeds speeds, rb_estim
     return start;
 }
 
-/* The layers add up a tile along a chain, a piece at a time, and compute nothing meanwhile. */
-static double summing_seconds(const rb_plan *plan, rb_speeds speeds) {
+/* Seconds of adding up between the layers, beside the arithmetic and in place of it. */
+typedef struct {
+    double hidden, exposed;
+} layer_sums;
+
+/* A tile passes along a chain, a piece at a time. One on the diagonal passes whole. */
+static layer_sums estimate_sums(const rb_plan *plan, rb_speeds speeds, double tiles) {
     const rb_job *job = plan->job;
-    if (!rb_plan_sums_across_ranks(plan)) return 0;
+    if (!rb_plan_sums_across_ranks(plan)) return (layer_sums){0};
+    if (rb_job_is_symmetric(job)) tiles += (double)plan->rounds * (1 - RB_DIAGONAL_TILE_SHARE);
     double bytes = (double)plan->tile.rows * (double)plan->tile.cols *
                    (double)(rb_type_size(job->params.result_type) + job->more_sum_bytes);
     double piece = (double)rb_plan_sum_piece_bytes(plan, (int64_t)fmin(bytes, 0x1p62));
-    double crowding = plan->grid.rows * plan->grid.cols > 1 ? RB_CROWDED_LINK_FACTOR : 1;
-    return crowding * (ceil(bytes / piece) + plan->grid.layers - 2) *
-           (fmin(piece, bytes) / speeds.link_rate + RB_TRANSFER_SECONDS);
+    double hops = ceil(bytes / piece) + plan->grid.layers - 2;
+    double moving = hops * fmin(piece, bytes) / speeds.link_rate;
+    double hidden = rb_plan_overlaps_sums(plan) ? fmax(0, tiles - 1) * moving : 0;
+    double queued = plan->grid.rows * plan->grid.cols > 1 ? RB_QUEUED_BYTES : 0;
+    double waiting =
+        (plan->grid.layers - 1) * queued / speeds.link_rate + hops * RB_TRANSFER_SECONDS;
+    return (layer_sums){hidden, tiles * (moving + waiting) - hidden};
 }
 
 static double tile_write_seconds(const rb_plan *plan, rb_speeds speeds) {
@@ -211,7 +221,7 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_speeds speeds) {
     estimate.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;
     if (plan->job->domain == RB_MIRRORED) estimate.write *= 2;
     if (plan->job->params.selects) tile_write *= (double)rb_plan_passes(plan);
-    double summing = computed * summing_seconds(plan, speeds);
+    layer_sums sums = estimate_sums(plan, speeds, computed);
     estimate.write /= fmin(plan->grid.layers, computed + 1);
 
     /* The first tile fills the pipeline, the last drains it, and the slowest stage sets the pace.
@@ -223,16 +233,20 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_speeds speeds) {
     double overlap_in_tile = plan->holds[RB_B] == RB_HOLD_PANEL ? 1 - 1 / panels : 0;
     double fill = first_load + tile_compute - overlap_in_tile * fmin(first_load, tile_compute);
     fill = fmax(fill, start.first_transfers + tile_compute);
-    double rest = fmax(fmax(load - first_load, estimate.compute - tile_compute) + summing,
-                       estimate.write - tile_write);
+    /* Sums that wait behind inputs on the link soon stop the arithmetic. */
+    double delay = sums.hidden > 0 && plan->holds[RB_B] == RB_HOLD_ALL
+                       ? estimate.exchange - start.first_transfers
+                       : 0;
     /* A triangle's rounds all bring as much, but the early ones have little work to hide it. */
     if (rb_job_is_symmetric(plan->job) && plan->rounds > 1 &&
         estimate.exchange < 2 * estimate.compute)
-        rest += estimate.exchange * estimate.exchange / (4 * estimate.compute);
+        delay = fmax(delay, estimate.exchange * estimate.exchange / (4 * estimate.compute));
+    double rest = fmax(load - first_load + sums.hidden, estimate.compute - tile_compute + delay);
+    rest = fmax(rest + sums.exposed, estimate.write - tile_write);
     /* A slow link keeps no core busy. */
     double copying = estimate.exchange * fmin(1, speeds.link_rate / RB_USUAL_LINK_RATE);
-    double all = estimate.read + copying + estimate.compute + summing + estimate.write;
-    estimate.exchange += summing;
+    double all = estimate.read + copying + estimate.compute + sums.exposed + estimate.write;
+    estimate.exchange += sums.hidden + sums.exposed;
     /* Stages also slow each other: a little with a GPU, and a lot when they share the cores. */
     bool on_host = plan->resources.backend->is_host;
     double contention = on_host ? RB_CONTENTION_ON_HOST : RB_CONTENTION_BESIDE_GPU;

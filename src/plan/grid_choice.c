@@ -60,7 +60,8 @@ static void keep_best(rated_grid *best, int count, rated_grid found) {
     }
 }
 
-/* Sums do not overlap the arithmetic, so the best grid with one layer is kept too, as the last. */
+/* The last sums never overlap the arithmetic, so the best grid with one layer is kept too, as the
+ * last. */
 static void rank_all(const rb_plan *plan, rated_grid *best) {
     const rb_job *job = plan->job;
     rb_speeds speeds = rb_speeds_of(plan);

@@ -75,6 +75,13 @@ static inline bool rb_plan_sums_across_ranks(const rb_plan *plan) {
     return plan->grid.layers > 1;
 }
 
+/* Whether the layers add up each tile while they compute the next, in a second buffer. An epilogue
+ * needs the kernel's workspace as the tile left it. */
+static inline bool rb_plan_overlaps_sums(const rb_plan *plan) {
+    return rb_plan_sums_across_ranks(plan) && !plan->job->operation->epilogue &&
+           plan->rounds * rb_plan_passes(plan) > 1;
+}
+
 /* Whether a rank meets every column that its stripes need. */
 static inline bool rb_plan_has_whole_rows(const rb_plan *plan) {
     return plan->grid.cols == 1 && rb_job_has_whole_rows(plan->job);

@@ -24,7 +24,7 @@
 #define RB_USUAL_LINK_RATE            5e9           /* measured: MPI within a host */
 #define RB_NVLINK_RATE                396e9         /* published, between H100s on one host */
 #define RB_TRANSFER_SECONDS           100e-6        /* a guess: two threads wake for each transfer */
-#define RB_CROWDED_LINK_FACTOR        2.0           /* on the mock cluster: sums beside inputs */
+#define RB_QUEUED_BYTES               (32 * RB_KIB) /* on the mock cluster: inputs ahead of sums */
 #define RB_MPI_START_SECONDS          0.3           /* measured: Open MPI on one host */
 #define RB_NCCL_WORTHWHILE_BYTES      (2 * RB_GIB)  /* what MPI moves while NCCL starts */
 #define RB_CONTENTION_ON_HOST         0.8           /* fitted: stages that share the cores */

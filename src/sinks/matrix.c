@@ -1,5 +1,5 @@
 /* Keeps every value, and the counts that come with them. A tile is computed in the very buffer in
- * which it leaves the device. */
+ * which it leaves the device, unless the engine holds it while the layers add it up. */
 #include "sinks/matrix.h"
 
 #include "engine/services.h"
@@ -22,7 +22,7 @@ rb_sink_cost rb_matrix_cost(const rb_job *job) {
 /* One tile is written while the next is computed, and a mirror block needs one more. */
 void *rb_matrix_lay_out(const rb_plan *plan, rb_arenas *from, rb_slots *outgoing) {
     const rb_job *job = plan->job;
-    int slots = plan->rounds * rb_plan_passes(plan) > 1 ? 2 : 1;
+    int slots = plan->rounds * rb_plan_passes(plan) > 1 && !rb_plan_overlaps_sums(plan) ? 2 : 1;
     if (job->domain == RB_MIRRORED || (rb_job_is_symmetric(job) && plan->stripes.parts > 1))
         slots++;
     *outgoing =
@@ -53,7 +53,11 @@ rb_status rb_matrix_close_tile(rb_pipeline *pipeline, const rb_step *step, rb_ti
     if (!tile.values.data || step->writer != pipeline->world->rank) return RB_OK;
     bool mirrors = (rb_job_is_symmetric(job) && !step->diagonal) || job->domain == RB_MIRRORED;
     rb_block mirror = rb_block_transposed(step->tile);
-    rb_ring_publish(&pipeline->outgoing, (rb_contents){step->tile, &pipeline->result->datasets[0]});
+    if (rb_plan_overlaps_sums(pipeline->plan))
+        RB_TRY(send_copy(pipeline, 0, step->tile, tile.values));
+    else
+        rb_ring_publish(&pipeline->outgoing,
+                        (rb_contents){step->tile, &pipeline->result->datasets[0]});
     if (mirrors) RB_TRY(send_copy(pipeline, 0, mirror, rb_view_transposed(tile.values)));
     if (!job->count_dataset) return RB_OK;
     RB_TRY(send_copy(pipeline, 1, step->tile, tile.counts));

@@ -1,8 +1,7 @@
-/* Sums between the layers of the grid. They pass along a chain of the layers, a piece at a time, so
- * each rank receives them only once, all links work at once, and the order of adding is fixed. */
-#include "engine/grid.h"
-
-#include "engine/services.h"
+/* The sum stage, between the layers of the grid. Sums pass along a chain of the layers, a piece at
+ * a time, so each rank receives them only once, all links work at once, and the order of adding is
+ * fixed. */
+#include "engine/stages.h"
 
 enum { NO_RANK = -1 };
 
@@ -43,20 +42,24 @@ static int64_t ask_to_receive(const chain_link *self, int64_t number) {
             .receive = {into.data, self->from == NO_RANK ? 0 : rb_view_bytes(into), self->from}});
 }
 
+static rb_status copy(const rb_pipeline *pipeline, rb_view to, rb_view from) {
+    return rb_device_copy(pipeline->device, RB_STREAM_ADDING, to, from);
+}
+
 static rb_status take_in(const chain_link *self, int64_t number, void *received) {
     rb_pipeline *pipeline = self->pipeline;
     rb_view own = piece_of(self, number), arrived = own;
     arrived.data = received;
-    if (self->action == REPLACE) return rb_copy_now(pipeline, own, arrived);
+    if (self->action == REPLACE) return copy(pipeline, own, arrived);
     rb_view on_device = pipeline->device->backend->is_host
                             ? arrived
                             : in_slot(own, pipeline->buffers.device_staging.sums, number);
-    if (on_device.data != arrived.data) RB_TRY(rb_copy_now(pipeline, on_device, arrived));
+    if (on_device.data != arrived.data) RB_TRY(copy(pipeline, on_device, arrived));
     rb_device *device = pipeline->device;
     double seconds;
-    RB_TRY(device->backend->start(device, RB_STREAM_COMPUTE));
+    RB_TRY(device->backend->start(device, RB_STREAM_ADDING));
     RB_TRY(device->backend->add(device, own, on_device, self->action == MERGE));
-    return device->backend->finish(device, RB_STREAM_COMPUTE, &seconds);
+    return device->backend->finish(device, RB_STREAM_ADDING, &seconds);
 }
 
 static rb_status send_on(const chain_link *self, int64_t number) {
@@ -65,7 +68,7 @@ static rb_status send_on(const chain_link *self, int64_t number) {
     bool is_in_reach = pipeline->exchange.reaches_gpu || pipeline->device->backend->is_host;
     if (!is_in_reach || rb_exchange_lends_to(&pipeline->exchange, self->to)) {
         sent = in_slot(own, pipeline->buffers.host_staging.leaving, number);
-        RB_TRY(rb_copy_now(pipeline, sent, own));
+        RB_TRY(copy(pipeline, sent, own));
     }
     ask_for(pipeline, (rb_transfer){.send = {sent.data, rb_view_bytes(sent), self->to}});
     return RB_OK;
@@ -81,13 +84,13 @@ static rb_status pass_along(chain_link self) {
     for (int64_t number = 0; piece_of(&self, number).cols > 0; number++) {
         int64_t awaited = next;
         next = ask_to_receive(&self, number + 1);
-        RB_TRY(rb_await_transfers(pipeline, ended, awaited));
+        RB_TRY(rb_counter_wait(ended, awaited));
         void *received = rb_exchange_received(&pipeline->exchange, RB_SUM_CHANNEL, awaited - 1);
         if (self.from != NO_RANK) RB_TRY(take_in(&self, number, received));
         rb_exchange_give_back(&pipeline->exchange, RB_SUM_CHANNEL, awaited - 1);
         if (self.to != NO_RANK) RB_TRY(send_on(&self, number));
     }
-    return rb_await_transfers(pipeline, ended, pipeline->transfers.sums_asked);
+    return rb_counter_wait(ended, pipeline->transfers.sums_asked);
 }
 
 /* The chain goes round the layers, and ends at `last`. */
@@ -98,14 +101,23 @@ static chain_link link_towards(rb_pipeline *pipeline, rb_view sums, int last) {
                         pipeline->world->rank == last ? NO_RANK : rb_team_rank(team, team.own + 1)};
 }
 
-rb_status rb_grid_add_up(rb_pipeline *pipeline, rb_view sums, int root) {
-    return pass_along(link_towards(pipeline, sums, root));
-}
-
-rb_status rb_grid_merge_sums(rb_pipeline *pipeline, rb_view sums) {
+static rb_status merge(rb_pipeline *pipeline, rb_view sums) {
     rb_team team = rb_plan_summing_team(pipeline->plan, pipeline->world->rank);
     chain_link there = link_towards(pipeline, sums, team.first);
     there.action = MERGE;
     RB_TRY(pass_along(there));
     return pass_along((chain_link){pipeline, sums, there.to, there.from, REPLACE});
+}
+
+/* It ends when the compute stage cancels the counter. */
+rb_status rb_stage_sum(rb_pipeline *pipeline, int number) {
+    (void)number;
+    rb_reduction_request *request = &pipeline->transfers.reduction;
+    for (int64_t count = 1;; count++) {
+        RB_TRY(rb_counter_wait(&request->begun, count));
+        RB_TRY(request->root == RB_EVERY_RANK
+                   ? merge(pipeline, request->sums)
+                   : pass_along(link_towards(pipeline, request->sums, request->root)));
+        rb_counter_step(&request->done);
+    }
 }
