@@ -202,11 +202,13 @@ static void drain(rb_exchange *exchange) {
     wait_discarding(world, &barrier);
 }
 
+void rb_exchange_abort(rb_exchange *exchange) {
+    if (exchange->is_nccl) rb_nccl()->close(exchange);
+}
+
 void rb_exchange_close(rb_exchange *exchange) {
-    if (exchange->is_nccl)
-        rb_nccl()->close(exchange);
-    else if (exchange->requests)
-        drain(exchange);
+    rb_exchange_abort(exchange);
+    if (exchange->requests && !exchange->is_nccl) drain(exchange);
     free(exchange->requests);
     rb_shared_memory_close(&exchange->shared);
     *exchange = (rb_exchange){0};

@@ -71,6 +71,10 @@ rb_status rb_exchange_share(rb_exchange *exchange, int64_t lendable_bytes);
 rb_status rb_exchange_open(rb_exchange *exchange, rb_transport transport);
 void rb_exchange_close(rb_exchange *exchange);
 
+/* Collective, before waiting for other threads that use the GPU. An NCCL kernel whose peer has
+ * given up would hold them up for ever. Only closing may follow. */
+void rb_exchange_abort(rb_exchange *exchange);
+
 /* For any thread. */
 static inline bool rb_exchange_lends_to(const rb_exchange *exchange, int rank) {
     return rb_shared_memory_of(&exchange->shared, rank) != NULL;

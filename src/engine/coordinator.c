@@ -198,6 +198,7 @@ static void stop_stages(coordinator *self) {
     rb_ring_cancel(&pipeline->write_ring);
     rb_counter_cancel(&pipeline->checkpoints.saved);
     rb_counter_cancel(&pipeline->checkpoints.passed);
+    rb_exchange_abort(&pipeline->exchange);
     for (int i = 0; i < self->started; i++) pthread_join(self->workers[i].thread, NULL);
     rb_spill_drop(&pipeline->checkpoints.next.provisional);
     if (pipeline->job->operation->release)

@@ -81,8 +81,8 @@ static accumulator_list accumulators_of(const rb_pipeline *pipeline, rb_tile til
     return list;
 }
 
-/* Under the inner split the partial sums are first reduced to the tile's writer, which saves them.
- * The other ranks go on from zero. */
+/* The layers first add up their partial sums at the tile's writer, which saves them. The others go
+ * on from zero. */
 rb_status rb_save_sums(rb_pipeline *pipeline, const rb_step *step, rb_tile tile) {
     rb_checkpoint *checkpoint = &pipeline->checkpoints.next;
     bool is_writer = step->writer == pipeline->world->rank;

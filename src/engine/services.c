@@ -34,7 +34,7 @@ rb_view rb_input_view(const rb_pipeline *pipeline, const rb_panel_place *place, 
     return rb_view_block(window, rb_block_within(block, place->window));
 }
 
-/* A rank of an inner split may have no part of the depth, and a job may have none at all. */
+/* A layer of the grid may have no part of the depth, and a job may have none at all. */
 static rb_status start_empty_sums(rb_pipeline *pipeline, rb_tile tile) {
     const rb_job *job = pipeline->job;
     const rb_kernel *kernel = job->operation->kernel;
