@@ -88,23 +88,23 @@ static rb_status copy(rb_device *device, rb_stream which, rb_view to, rb_view fr
     return RB_OK;
 }
 
-static rb_status direct(rb_device *device, const rb_direct *call) {
+rb_status rb_cpu_direct(rb_device *device, const rb_direct *call) {
     (call->c.type == RB_F32 ? rb_cpu_direct_f32 : rb_cpu_direct_f64)(call, device->threads);
     return RB_OK;
 }
 
-static rb_status rescue(rb_device *device, const rb_direct *call, const rb_rescue *memory) {
+rb_status rb_cpu_rescue(rb_device *device, const rb_direct *call, const rb_rescue *memory) {
     (call->c.type == RB_F32 ? rb_cpu_rescue_f32 : rb_cpu_rescue_f64)(call, memory, device->threads);
     return RB_OK;
 }
 
-static rb_status refine(rb_device *device, const rb_filter *filter) {
+rb_status rb_cpu_refine(rb_device *device, const rb_filter *filter) {
     (filter->a.exact.type == RB_F32 ? rb_cpu_refine_f32 : rb_cpu_refine_f64)(filter,
                                                                              device->threads);
     return RB_OK;
 }
 
-static rb_status owners(rb_device *device, rb_owner *table, rb_shape shape, rb_threads block) {
+rb_status rb_cpu_owners(rb_device *device, rb_owner *table, rb_shape shape, rb_threads block) {
     (void)device;
     for (int row = 0; row < shape.rows; row++)
         for (int col = 0; col < shape.cols; col++) {
@@ -130,63 +130,29 @@ rb_rates rb_cpu_rates(int threads) {
     };
 }
 
-static const rb_search_table search = {
-    .patch = {1024, 4096},
-    .rough_type = RB_F32,
-    .survivor_cost = 128,
-    .rough_padding = {1, 1, 4},
-    .load = load_kernels,
-    .gather = rb_cpu_gather,
-    .clear_top = rb_cpu_clear_top,
-    .add_to_top = rb_cpu_add_to_top,
-    .sort_top = rb_cpu_sort_top,
-    .list_top = rb_cpu_list_top,
-    .count_pairs = rb_cpu_count_pairs,
-    .list_pairs = rb_cpu_list_pairs,
-    .round_rows = rb_cpu_round_rows,
-    .sift = rb_cpu_sift,
-    .prune = rb_cpu_prune,
-    .refine = refine,
-};
+static const rb_search_table search = {.patch = {1024, 4096},
+                                       .rough_type = RB_F32,
+                                       .survivor_cost = 128,
+                                       .rough_padding = {1, 1, 4},
+                                       .load = load_kernels,
+                                       RB_FOR_EACH_SEARCH_KERNEL(RB_ENTER_KERNEL, cpu)};
 
-const rb_backend rb_backend_cpu = {
-    .name = "cpu",
-    .is_host = true,
-    .direct_padding = {RB_CPU_DEPTH_PADDING, 1},
-    .search = &search,
-    .join = &rb_cpu_join,
-    .open = open_device,
-    .close = close_device,
-    .load_gemm = load_gemm,
-    .load_kernels = load_kernels,
-    .load_metric = load_metric,
-    .free_bytes = free_bytes,
-    .allocate = allocate,
-    .release = release,
-    .pin = pin,
-    .unpin = unpin,
-    .start = start,
-    .finish = finish,
-    .copy = copy,
-    .convert = rb_cpu_convert,
-    .mirror = rb_cpu_mirror,
-    .add = rb_cpu_add,
-    .add_row_sums = rb_cpu_add_row_sums,
-    .int8_range = rb_cpu_int8_range,
-    .unpack = rb_cpu_unpack,
-    .divide = rb_cpu_divide,
-    .find_row_stats = rb_cpu_find_row_stats,
-    .add_squares = rb_cpu_add_squares,
-    .pack_words = rb_cpu_pack_words,
-    .gemm = rb_cpu_gemm,
-    .naive = rb_cpu_naive,
-    .direct = direct,
-    .rescue = rescue,
-    .make_digits = rb_cpu_make_digits,
-    .gemm_int8 = rb_cpu_gemm_int8,
-    .combine = rb_cpu_combine,
-    .find_ranges = rb_cpu_find_ranges,
-    .make_slices = rb_cpu_make_slices,
-    .rebuild = rb_cpu_rebuild,
-    .owners = owners,
-};
+const rb_backend rb_backend_cpu = {.name = "cpu",
+                                   .is_host = true,
+                                   .direct_padding = {RB_CPU_DEPTH_PADDING, 1},
+                                   .search = &search,
+                                   .join = &rb_cpu_join,
+                                   .open = open_device,
+                                   .close = close_device,
+                                   .load_gemm = load_gemm,
+                                   .load_kernels = load_kernels,
+                                   .load_metric = load_metric,
+                                   .free_bytes = free_bytes,
+                                   .allocate = allocate,
+                                   .release = release,
+                                   .pin = pin,
+                                   .unpin = unpin,
+                                   .start = start,
+                                   .finish = finish,
+                                   .copy = copy,
+                                   RB_FOR_EACH_KERNEL(RB_ENTER_KERNEL, cpu)};

@@ -12,9 +12,9 @@ extern "C" {
 #endif
 
 #include "base/packed.h"
+#include "kernels/entries.h"
 #include "kernels/gpu_sizes.h"
 #include "kernels/join.h"
-#include "kernels/search.h"
 
 typedef struct rb_cublas rb_cublas; /* the loaded calls and the handles, private to gemm.c */
 
@@ -58,61 +58,19 @@ rb_status rb_cuda_load_pairs(rb_context *ctx);
 rb_status rb_cuda_load_sift(rb_context *ctx);
 rb_status rb_cuda_load_survivors(rb_context *ctx);
 
-rb_status rb_cuda_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
-rb_status rb_cuda_mirror(rb_device *device, rb_view square);
-rb_status rb_cuda_add(rb_device *device, rb_view to, rb_view from, bool as_sums);
-rb_status rb_cuda_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bool first);
-
-rb_status rb_cuda_unpack(rb_device *device, rb_view to, const uint8_t *packed);
-rb_status rb_cuda_divide(rb_device *device, const rb_division *division);
-
-rb_status rb_cuda_find_row_stats(rb_device *device, const rb_stats_pass *pass);
-rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, rb_row_stats *stats, bool first);
-rb_status rb_cuda_pack_words(rb_device *device, rb_view to, rb_view rows, bool is_split);
-rb_status rb_cuda_gather(rb_device *device, rb_view to, rb_view from, const int32_t *rows);
+RB_FOR_EACH_KERNEL(RB_DECLARE_KERNEL, cuda)
+RB_FOR_EACH_SEARCH_KERNEL(RB_DECLARE_SEARCH_KERNEL, cuda)
 
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type);
 void *rb_cuda_preload_blas(void *unused); /* for a thread of its own, while the GPU starts */
 rb_status rb_cuda_close_blas(rb_context *ctx, const rb_cublas *blas);
-rb_status rb_cuda_gemm(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate);
-rb_status rb_cuda_gemm_int8(rb_device *device, rb_view sums, rb_view a, rb_view b);
-
-rb_status rb_cuda_direct(rb_device *device, const rb_direct *call);
-rb_status rb_cuda_rescue(rb_device *device, const rb_direct *call, const rb_rescue *memory);
-
-rb_status rb_cuda_clear_top(rb_device *device, const rb_top *top);
-rb_status rb_cuda_add_to_top(rb_device *device, const rb_top *top, const rb_candidates *candidates);
-rb_status rb_cuda_sort_top(rb_device *device, const rb_top *top);
-rb_status rb_cuda_list_top(rb_device *device, const rb_top *top, rb_view to, int64_t first_place);
-
-rb_status rb_cuda_count_pairs(rb_device *device, const rb_candidates *candidates, int64_t *counts);
-rb_status rb_cuda_list_pairs(rb_device *device, const rb_candidates *candidates,
-                             const int64_t *starts, rb_span window, rb_pair *pairs);
 
 bool rb_cuda_can_sift(int major, int minor);
-rb_status rb_cuda_round_rows(rb_device *device, const rb_filter *filter, bool of_b);
-rb_status rb_cuda_sift(rb_device *device, const rb_filter *filter, rb_span places);
-rb_status rb_cuda_prune(rb_device *device, const rb_filter *filter);
-rb_status rb_cuda_refine(rb_device *device, const rb_filter *filter);
+rb_status rb_cuda_tiled_any_block(rb_device *device, const rb_direct *call);
 
 extern const rb_join_table rb_cuda_join;
 rb_status rb_cuda_load_buckets(rb_device *device);
 rb_status rb_cuda_sort_buckets(rb_device *device, const rb_join *join);
-
-rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest);
-rb_status rb_cuda_make_digits(rb_device *device, rb_view digits, rb_view x, const int64_t *weights,
-                              bool by_call);
-rb_status rb_cuda_combine(rb_device *device, rb_view c, rb_view sums, int digits, double unit,
-                          bool accumulate);
-
-rb_status rb_cuda_find_ranges(rb_device *device, const rb_factor *factor, rb_row_range *ranges);
-rb_status rb_cuda_make_slices(rb_device *device, const rb_slice_call *call);
-rb_status rb_cuda_rebuild(rb_device *device, const rb_rebuilding *call);
-
-rb_status rb_cuda_naive(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate,
-                        rb_threads block);
-rb_status rb_cuda_tiled_any_block(rb_device *device, const rb_direct *call);
-rb_status rb_cuda_owners(rb_device *device, rb_owner *table, rb_shape shape, rb_threads block);
 
 #ifdef __cplusplus
 }
