@@ -103,7 +103,7 @@ static double share_done(const rb_pipeline *pipeline) {
 /* Sleeps, unless a stage has had news since the last call. */
 static void rest(rb_pipeline *pipeline, double seconds) {
     struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
     deadline.tv_nsec += (long)(seconds * NANOSECONDS);
     deadline.tv_sec += deadline.tv_nsec / NANOSECONDS;
     deadline.tv_nsec %= NANOSECONDS;
@@ -225,7 +225,10 @@ rb_status rb_pipeline_run(rb_pipeline *pipeline) {
     pipeline->ctx = pipeline->world->ctx;
     pipeline->job = pipeline->plan->job;
     pipeline->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    pipeline->wake_up = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pthread_condattr_t clock; /* one that nobody can set back */
+    pthread_condattr_init(&clock);
+    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
+    pthread_cond_init(&pipeline->wake_up, &clock);
     tally->total = 0;
     memset(tally->invalid, 0, sizeof tally->invalid);
     note_outcome(&self, run_stages(&self), 0);

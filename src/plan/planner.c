@@ -8,7 +8,8 @@
 /* As `passes`: the columns are divided in the same way as the rows. */
 enum { LIKE_STRIPES = 0 };
 
-static void choose_pieces(rb_plan *plan, bool may_lend) {
+/* Where memory is tight, transfers get one buffer and lend none. */
+static void choose_pieces(rb_plan *plan, bool is_tight) {
     const rb_job *job = plan->job;
     int64_t budget = rb_plan_budget(plan);
 
@@ -44,9 +45,10 @@ static void choose_pieces(rb_plan *plan, bool may_lend) {
         rb_shape chunk = job->init.source->chunk;
         plan->write_piece_bytes = rb_max(piece, chunk.rows * chunk.cols * result_item);
     }
-    plan->receive_slots = (int)rb_clamp(budget / 16 / plan->read_piece_bytes, 1, RB_MOST_TRANSFERS);
+    plan->receive_slots =
+        (int)rb_clamp(budget / 16 / plan->read_piece_bytes, 1, is_tight ? 1 : RB_MOST_TRANSFERS);
     int64_t reader_bytes = RB_READ_SLOTS * plan->read_piece_bytes;
-    plan->lenders = may_lend && neighbours * reader_bytes <= budget / 4 ? (int)neighbours : 1;
+    plan->lenders = !is_tight && neighbours * reader_bytes <= budget / 4 ? (int)neighbours : 1;
     int64_t affordable = budget / 4 / (plan->lenders * reader_bytes + scratch_bytes);
     int64_t useful = rb_ceil_div(input_bytes, plan->read_piece_bytes);
     plan->readers =
@@ -205,9 +207,9 @@ static void consider_panels(rb_plan *plan, int64_t passes, rb_best_plan *best) {
         consider_holds(plan, passes, best);
 }
 
-static bool search_tiles(rb_plan *plan, bool may_lend) {
+static bool search_tiles(rb_plan *plan, bool is_tight) {
     const rb_job *job = plan->job;
-    choose_pieces(plan, may_lend);
+    choose_pieces(plan, is_tight);
     int64_t rows = rb_ceil_div(job->rows.count, plan->grid.rows);
     int64_t least_rows =
         rb_sink_cost_of(job).state_row_bytes > RB_LARGE_ROW_STATE_BYTES ? 1 : RB_LEAST_TILE_SIDE;
@@ -234,8 +236,8 @@ static bool search(rb_plan *plan) {
     for (int at = 0, count = rb_grids_to_try(plan, grids); at < count; at++) {
         rb_plan candidate = *plan;
         candidate.grid = grids[at];
-        if (!search_tiles(&candidate, true) &&
-            (candidate.lenders == 1 || !search_tiles(&candidate, false)))
+        if (!search_tiles(&candidate, false) &&
+            (plan->ranks == 1 || !search_tiles(&candidate, true)))
             continue;
         double own = score(&candidate) + at * RB_NEGLIGIBLE_SECONDS;
         if (!best.found || own < best.score) best = (rb_best_plan){candidate, true, own};

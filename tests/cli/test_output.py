@@ -58,6 +58,7 @@ def test_the_report(rb):
         "kernel": "blas",
         "transport": "mpi",
         "split": "rows",
+        "grid": [2, 1, 1],
         "dtype": "f64",
         "ranks": 2,
         "threads": 3,

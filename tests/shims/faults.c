@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <hdf5.h>
 #include <linux/magic.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -102,6 +103,14 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
     const char *offset = getenv("CLOCK_OFFSET");
     if (offset && is_program(__builtin_return_address(0))) now->tv_sec += strtol(offset, NULL, 10);
     return outcome;
+}
+
+int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *lock,
+                           const struct timespec *end) {
+    struct timespec real = *end;
+    const char *offset = getenv("CLOCK_OFFSET");
+    if (offset && is_program(__builtin_return_address(0))) real.tv_sec -= strtol(offset, NULL, 10);
+    return NEXT(pthread_cond_timedwait)(condition, lock, &real);
 }
 
 int fcntl(int descriptor, int command, ...) {
