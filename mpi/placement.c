@@ -131,7 +131,9 @@ rb_status rb_placement_open(rb_context *ctx, const rb_placement_options *options
             (rb_placement){.device = {ctx, &rb_backend_cpu, .expects_gemm = options->expects_gemm},
                            .node_ranks = world->node_size,
                            .granted_bytes = options->granted_bytes};
-    RB_TRY(rb_world_agree(world, placement ? RB_OK : rb_fail(ctx, "out of host memory")));
+    rb_status status =
+        rb_world_agree(world, placement ? RB_OK : rb_fail(ctx, "out of host memory"));
+    if (status != RB_OK || !placement) return status;
     if (options->card) {
         assume_card(options, placement);
         return RB_OK;

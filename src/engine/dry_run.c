@@ -108,7 +108,7 @@ static rb_status present(const rb_run_options *options, const char *beside, rb_f
 rb_status rb_dry_run(const rb_job *job, const rb_run_options *options, const char *beside) {
     rb_context *ctx = job->ctx;
     rb_rank_counts counts = options->dry_run_ranks;
-    if (counts.count == 0) counts = (rb_rank_counts){1, {ctx->world->size}};
+    if (counts.count < 1) counts = (rb_rank_counts){1, {ctx->world->size}};
     RB_TRY(rb_place_job(job, options));
     rb_forecast forecasts[RB_MOST_RANK_COUNTS];
     for (int at = 0; at < counts.count; at++) {

@@ -113,7 +113,7 @@ static rb_status open_exchange(rb_transport transport) {
 }
 
 /* Passes the ranks' numbers round the ring, and votes meanwhile, as the engine does. */
-static rb_status pass_round(int *received) {
+static rb_status pass_round(void *received) {
     rb_transfer shift = {{&world.rank, sizeof(int), (world.rank + 1) % 3},
                          {received, sizeof(int), (world.rank + 2) % 3}};
     for (rb_status status = rb_exchange_post(&exchange, RB_INPUT_CHANNEL, shift);;) {
