@@ -188,25 +188,25 @@ rb_status rb_placement_resources(rb_context *ctx, rb_resources *resources) {
         host_free = device_free = placement->gpu.memory_bytes;
     else
         RB_TRY(rb_world_agree(world, device->backend->free_bytes(device, &device_free)));
-    int64_t host = fair_share(host_free, placement->node_ranks);
-    int64_t least[] = {host,
-                       fair_share(device_free, (int)rb_max(1, placement->gpu_sharers)),
-                       device->threads,
-                       placement->node_ranks,
-                       rb_nccl_suits(placement),
-                       world->size > 1 && !device->backend->is_host ? rb_mpi_cuda_support()
-                                                                    : RB_NO_CUDA};
-    rb_world_reduce(world, least, RB_COUNT(least), RB_MIN_INT64);
+    struct {
+        int64_t host, device, threads, node_ranks, suits_nccl, mpi_cuda;
+    } least = {fair_share(host_free, placement->node_ranks),
+               fair_share(device_free, (int)rb_max(1, placement->gpu_sharers)),
+               device->threads,
+               placement->node_ranks,
+               rb_nccl_suits(placement),
+               world->size > 1 && !device->backend->is_host ? rb_mpi_cuda_support() : RB_NO_CUDA};
+    rb_world_reduce(world, &least, sizeof least / sizeof(int64_t), RB_MIN_INT64);
 
     *resources = (rb_resources){
         .backend = device->backend,
-        .rates = device->backend->is_host ? rb_cpu_rates((int)least[2]) : placement->gpu.rates,
-        .host_bytes = cap ? rb_min(cap, least[0]) : least[0],
-        .device_bytes = cap ? rb_min(cap, least[1]) : least[1],
-        .threads = (int)least[2],
-        .ranks_per_host = (int)least[3],
-        .suits_nccl = least[4],
-        .mpi_cuda = least[5],
+        .rates = device->backend->is_host ? rb_cpu_rates((int)least.threads) : placement->gpu.rates,
+        .host_bytes = cap ? rb_min(cap, least.host) : least.host,
+        .device_bytes = cap ? rb_min(cap, least.device) : least.device,
+        .threads = (int)least.threads,
+        .ranks_per_host = (int)least.node_ranks,
+        .suits_nccl = least.suits_nccl,
+        .mpi_cuda = least.mpi_cuda,
     };
     rb_world_broadcast(world, &resources->rates, sizeof resources->rates, 0);
     return RB_OK;

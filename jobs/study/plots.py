@@ -86,7 +86,7 @@ def draw_time(axes: Axes, points: list[Point], clean: list[Point]) -> None:
     over_ranks(axes, points, "time")
     use_plain_logarithms(axes)
     axes.set_ylabel("seconds")
-    axes.legend()
+    axes.legend(loc="lower left", fontsize="small")
 
 
 def draw_speedup(speedup: Axes, efficiency: Axes, clean: list[Point], kind: str) -> None:

@@ -120,17 +120,19 @@ static rb_status parse_split(const rb_option *option, const char *text) {
 
 static rb_status parse_grid(const rb_option *option, const char *text) {
     enum { MOST_RANKS = 1 << 24 };
-    int64_t sides[3] = {0, 0, 0}, size = 1;
+    *(rb_grid *)option->target = RB_ANY_GRID;
+    if (strcasecmp(text, "auto") == 0) return RB_OK;
+    int64_t sides[3] = {1, 1, 1}, size = 1;
     const char *rest = text;
-    for (int at = 0; at < RB_COUNT(sides) && strcasecmp(text, "auto") != 0; size *= sides[at++]) {
-        sides[at] = 1;
-        if (at == 2 && !*rest) continue;
-        bool has_sign = at == 0 || rb_scan_word(&rest, "x") || rb_scan_word(&rest, "X");
-        if (!has_sign || !rb_scan_whole(&rest, 1, MOST_RANKS / size, &sides[at]) ||
-            (at == 2 && *rest))
-            return rb_fail_value(option, text,
-                                 "auto, or numbers of ranks as RxC or RxCxD, such as 4x2");
-    }
+    int count = 0;
+    bool is_number;
+    do {
+        is_number = rb_scan_whole(&rest, 1, MOST_RANKS / size, &sides[count]);
+        if (is_number) size *= sides[count++];
+    } while (is_number && count < 3 && (rb_scan_word(&rest, "x") || rb_scan_word(&rest, "X")));
+    if (!is_number || count < 2 || *rest)
+        return rb_fail_value(option, text,
+                             "auto, or numbers of ranks as RxC or RxCxD, such as 4x2");
     *(rb_grid *)option->target = (rb_grid){(int)sides[0], (int)sides[1], (int)sides[2]};
     return RB_OK;
 }
@@ -146,10 +148,11 @@ static rb_status parse_ranks(const rb_option *option, const char *text) {
         if (!*rest) return RB_OK;
         if (!rb_scan_word(&rest, ",")) break;
     }
-    return rb_fail_value(option, text,
-                         rb_text_of("a whole number from 1 to %d, or up to %d, as in 1,8,64",
-                                    MOST_RANKS, RB_MOST_RANK_COUNTS)
-                             .text);
+    return rb_fail_value(
+        option, text,
+        rb_text_of("a whole number from 1 to %d, or a list of up to %d, as in 1,8,64", MOST_RANKS,
+                   RB_MOST_RANK_COUNTS)
+            .text);
 }
 
 static rb_status parse_card(const rb_option *option, const char *text) {
@@ -165,10 +168,8 @@ rb_status rb_refuse_layers(const char *reason) {
         return rb_fail_usage(rb_process, "--split inner is for products, since %s; leave it out",
                              reason);
     if (grid.layers <= 1) return RB_OK;
-    return rb_fail_usage(
-        rb_process,
-        "--grid %s splits the summed dimension, which is for products, since %s; give RxC",
-        rb_grid_text(grid).text, reason);
+    return rb_fail_usage(rb_process, "--grid %s splits the summed dimension, but %s; give RxC",
+                         rb_grid_text(grid).text, reason);
 }
 
 const rb_option rb_placement_table[] = {

@@ -65,12 +65,13 @@ rb_checkpoint_votes rb_checkpoint_vote(const rb_pipeline *pipeline) {
     const rb_checkpoints *self = &pipeline->checkpoints;
     const rb_work_list *work = pipeline->work;
     double now = rb_now();
+    bool is_idle = pipeline->world->rank >= rb_grid_size(pipeline->plan->grid);
     return (rb_checkpoint_votes){
         .stop = rb_stop_cause(pipeline->ctx) != NULL,
         .overdue = self->is_stopping && now > self->stopping_since + GRACE_SECONDS,
         .due = now >= fmax(self->next_try, work->safe_until + rb_work_interval(work)),
-        .saved = self->is_saved,
-        .synced = self->is_synced,
+        .saved = self->is_saved || is_idle,
+        .synced = self->is_synced || is_idle,
     };
 }
 
@@ -140,7 +141,6 @@ static bool agree_on_checkpoint(rb_pipeline *pipeline) {
 
 static rb_status record_checkpoint(rb_pipeline *pipeline) {
     rb_checkpoints *self = &pipeline->checkpoints;
-
     rb_checkpoint *next = &self->next;
     rb_tasks rest = {0};
     rb_add_invalid_entry(pipeline, next->invalid);

@@ -68,12 +68,14 @@ typedef struct {
     atomic_bool is_awaited;
 } rb_reduction_request;
 
+enum { RB_SUMS_AHEAD = 4 }; /* the sum stage asks for two receives and two sends at most */
+
 /* What the stages and the main thread share of the transfers; see grid.h. */
 typedef struct {
     rb_counter arrived[RB_CHANNELS], ended[RB_CHANNELS];
     _Atomic int64_t shifts_released; /* by the loader */
     _Atomic int64_t sums_asked;      /* by the sum stage */
-    rb_transfer sums[4];             /* the last of those */
+    rb_transfer sums[RB_SUMS_AHEAD]; /* the last of those */
     rb_reduction_request reduction;
 
     /* Used only by the main thread. */

@@ -95,6 +95,10 @@ static rb_status hand_over_sums(rb_pipeline *pipeline, const rb_step *next, rb_v
     return pipeline->job->sink->close_tile(pipeline, &step, (rb_tile_values){sums});
 }
 
+static rb_status flush_sums(rb_pipeline *pipeline) {
+    return hand_over_sums(pipeline, NULL, (rb_view){0});
+}
+
 static rb_status close_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile tile) {
     const rb_job *job = pipeline->job;
     if (rb_plan_overlaps_sums(pipeline->plan)) return hand_over_sums(pipeline, step, tile.c);
@@ -112,7 +116,7 @@ static rb_view bytes_of(rb_invalid_tally *tallies) {
 static rb_status save_checkpoint(rb_pipeline *pipeline, const rb_step *step) {
     rb_checkpoint *checkpoint = &pipeline->checkpoints.next;
     const rb_sink *sink = pipeline->job->sink;
-    RB_TRY(hand_over_sums(pipeline, NULL, (rb_view){0}));
+    RB_TRY(flush_sums(pipeline));
     checkpoint->total = pipeline->tally.total;
     if (sink->save) RB_TRY(sink->save(pipeline, step, checkpoint));
     checkpoint->states_kept = pipeline->states_kept;
@@ -168,7 +172,7 @@ rb_status rb_stage_compute(rb_pipeline *pipeline, int number) {
 
     rb_schedule schedule = rb_schedule_of(pipeline->plan, pipeline->world->rank);
     for (rb_step step; rb_schedule_next(&schedule, &step);) RB_TRY(take_step(pipeline, &step));
-    RB_TRY(hand_over_sums(pipeline, NULL, (rb_view){0}));
+    RB_TRY(flush_sums(pipeline));
     rb_counter_cancel(&pipeline->transfers.reduction.begun); /* which ends the sum stage */
     RB_TRY(rb_copy_now(pipeline, on_host, on_device));
     return rb_ring_close(&pipeline->outgoing);

@@ -98,7 +98,8 @@ static chain_link link_towards(rb_pipeline *pipeline, rb_view sums, int last) {
     rb_team team = rb_plan_summing_team(pipeline->plan, pipeline->world->rank);
     int before = rb_team_rank(team, team.own - 1);
     return (chain_link){pipeline, sums, before == last ? NO_RANK : before,
-                        pipeline->world->rank == last ? NO_RANK : rb_team_rank(team, team.own + 1)};
+                        pipeline->world->rank == last ? NO_RANK : rb_team_rank(team, team.own + 1),
+                        ADD};
 }
 
 static rb_status merge(rb_pipeline *pipeline, rb_view sums) {
@@ -106,7 +107,8 @@ static rb_status merge(rb_pipeline *pipeline, rb_view sums) {
     chain_link there = link_towards(pipeline, sums, team.first);
     there.action = MERGE;
     RB_TRY(pass_along(there));
-    return pass_along((chain_link){pipeline, sums, there.to, there.from, REPLACE});
+    chain_link back = {pipeline, sums, .from = there.to, .to = there.from, REPLACE};
+    return pass_along(back);
 }
 
 /* It ends when the compute stage cancels the counter. */

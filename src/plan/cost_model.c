@@ -1,18 +1,23 @@
 #include "plan/cost_model.h"
 
+static double rate_within_host(const rb_plan *plan) {
+    return plan->resources.suits_nccl ? RB_NVLINK_RATE : RB_USUAL_LINK_RATE;
+}
+
 rb_speeds rb_speeds_of(const rb_plan *plan) {
     rb_cluster known = plan->resources.cluster;
     double ranks = plan->ranks;
+    bool has_one_host = plan->ranks > 1 && plan->resources.ranks_per_host >= plan->ranks;
+    if (known.link == 0) known.link = has_one_host ? rate_within_host(plan) : RB_USUAL_LINK_RATE;
     return (rb_speeds){1, 1, known.read > 0 ? known.read / ranks : INFINITY,
                        fmin(RB_USUAL_WRITE_RATE, known.write > 0 ? known.write / ranks : INFINITY),
-                       known.link > 0 ? known.link : RB_USUAL_LINK_RATE};
+                       known.link};
 }
 
 double rb_link_rate(const rb_plan *plan, rb_speeds speeds, int reach) {
-    const rb_resources *resources = &plan->resources;
-    int on_host = resources->ranks_per_host;
+    int on_host = plan->resources.ranks_per_host;
     if (on_host < 2 || on_host >= plan->ranks || on_host % reach != 0) return speeds.link_rate;
-    return fmax(speeds.link_rate, resources->suits_nccl ? RB_NVLINK_RATE : RB_USUAL_LINK_RATE);
+    return fmax(speeds.link_rate, rate_within_host(plan));
 }
 
 /* A step's time by the kernel's own model, or at the rate that the user has stated. */

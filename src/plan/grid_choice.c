@@ -60,8 +60,10 @@ static void keep_best(rated_grid *best, int count, rated_grid found) {
     }
 }
 
-/* The last sums never overlap the arithmetic, so the best grid with one layer is kept too, as the
- * last. */
+/* Besides the best grids, two more are kept. The last sums never overlap the arithmetic, so one has
+ * a single layer. The other leaves no rank idle. */
+enum { WITH_ONE_LAYER = RB_GRIDS_TO_PLAN, WITH_ALL_RANKS, RATED_GRIDS };
+
 static void rank_all(const rb_plan *plan, rated_grid *best) {
     const rb_job *job = plan->job;
     rb_speeds speeds = rb_speeds_of(plan);
@@ -75,7 +77,8 @@ static void rank_all(const rb_plan *plan, rated_grid *best) {
             if (rb_grid_size(grid) < least || !is_even) continue;
             rated_grid rated = rate(plan, speeds, term_seconds, grid);
             keep_best(best, RB_GRIDS_TO_PLAN, rated);
-            if (grid.layers == 1) keep_best(best + RB_GRIDS_TO_PLAN, 1, rated);
+            if (grid.layers == 1) keep_best(&best[WITH_ONE_LAYER], 1, rated);
+            if (rb_grid_size(grid) == ranks) keep_best(&best[WITH_ALL_RANKS], 1, rated);
         }
 }
 
@@ -85,7 +88,7 @@ int rb_grids_to_try(const rb_plan *plan, rb_grid *grids) {
                          asked.layers < 0 ? plan->ranks : asked.layers};
     if (asked.rows) return 1;
 
-    rated_grid best[RB_GRIDS_TO_PLAN + 1] = {0};
+    rated_grid best[RATED_GRIDS] = {0};
     int count = 0;
     /* A search pays for split rows in ways that the rough count misses, so it tries whole ones. */
     if (!plan->job->is_sum) grids[count++] = (rb_grid){plan->ranks, 1, 1};
@@ -93,7 +96,7 @@ int rb_grids_to_try(const rb_plan *plan, rb_grid *grids) {
     for (const rated_grid *each = best; each < best + RB_COUNT(best); each++) {
         bool is_wanted =
             each->grid.rows && (each->exchange <= RB_MOST_EXTRA_TRAFFIC * best->exchange ||
-                                rb_grid_size(each->grid) > rb_grid_size(best->grid));
+                                each == &best[WITH_ALL_RANKS]);
         for (int at = 0; at < count; at++)
             is_wanted &= memcmp(&grids[at], &each->grid, sizeof *grids) != 0;
         if (is_wanted) grids[count++] = each->grid;

@@ -5,7 +5,7 @@
 #include "plan/plan.h"
 #include "plan/tuning.h"
 
-enum { RB_MOST_GRIDS = RB_GRIDS_TO_PLAN + 2 };
+enum { RB_MOST_GRIDS = RB_GRIDS_TO_PLAN + 3 };
 
 /* For a plan whose first four fields are set. Returns their number; the likeliest comes first. */
 int rb_grids_to_try(const rb_plan *plan, rb_grid *grids);

@@ -236,6 +236,7 @@ static bool search(rb_plan *plan) {
     for (int at = 0, count = rb_grids_to_try(plan, grids); at < count; at++) {
         rb_plan candidate = *plan;
         candidate.grid = grids[at];
+        if (plan->job->n == 0) candidate.grid.cols = 1; /* a rank must own each row, to pad it */
         if (!search_tiles(&candidate, false) &&
             (plan->ranks == 1 || !search_tiles(&candidate, true)))
             continue;

@@ -141,7 +141,7 @@ static void find_work(rb_schedule *schedule, rb_step *step) {
 
 bool rb_schedule_next(rb_schedule *schedule, rb_step *step) {
     const rb_plan *plan = schedule->plan;
-    if (schedule->round == plan->rounds) return false;
+    if (schedule->round == plan->rounds || schedule->own.is_idle) return false;
     *step = (rb_step){
         .index = schedule->index,
         .round = schedule->round,
@@ -151,9 +151,8 @@ bool rb_schedule_next(rb_schedule *schedule, rb_step *step) {
         .opens = schedule->panel == 0,
         .first = schedule->panel == 0 && plan->job->depth.first == 0,
         .last = schedule->panel + 1 == plan->panels,
-        .writer = schedule->rank,
     };
-    if (!schedule->own.is_idle) find_work(schedule, step);
+    find_work(schedule, step);
     advance(schedule);
     return true;
 }

@@ -45,8 +45,8 @@ typedef struct {
 
 rb_schedule rb_schedule_of(const rb_plan *plan, int rank);
 
-/* False once there are no more. Every rank gets the same number of steps, and the same loads of
- * the inputs that are shared. */
+/* False once there are no more. An idle rank gets none. All others get the same number, and the
+ * same loads of the inputs that they share. */
 bool rb_schedule_next(rb_schedule *schedule, rb_step *step);
 
 /* Where every rank is after `step` steps. Past the last step, `round` is the plan's `rounds`. */

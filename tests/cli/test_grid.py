@@ -1,6 +1,7 @@
 """Every command and mode on grids of ranks, over MPI and NCCL."""
 
 import json
+import re
 import signal
 import subprocess
 
@@ -10,6 +11,7 @@ from distances import options_for
 from long_jobs import CASES, KILLED, leftovers, make, splits_for, striking
 from reference import assert_same_bits
 from test_gpu import AS_THREE_HOSTS, need_nccl
+from test_resume import calls_in
 
 WITHOUT_SHARED_MEMORY = {"shim": "transfers", "env": {"APART": 1}}
 
@@ -62,6 +64,25 @@ def test_a_kill_and_a_stop_resume_on_other_grids(rb, seed):
             break
     job.check(done.stdout)
     assert leftovers(rb) == []
+
+
+@pytest.mark.parametrize(("grid", "ranks"), [("2x1", 3), ("1x2x2", 5), ("2x2", 4)])
+def test_a_stop_keeps_the_work_of_a_grid_with_or_without_idle_ranks(cpu, rng, grid, ranks):
+    job = make(cpu, rng, "matmul-tall")
+    options = ["--grid", grid, *job.cap()]
+    calls = calls_in(cpu, job, options, ranks)
+    launch = striking("any", calls // 2, signal.SIGUSR1, SLOW=2000)
+    cpu.run(*job.arguments, *options, status=75, ranks=ranks, **launch)
+    done = cpu.run(*job.arguments, "--resume")
+    assert int(re.search(r"of which (\d+)% is done", done.stderr)[1]) > 0
+    job.check(done.stdout)
+
+
+def test_lists_among_no_rows_are_padded_on_any_grid(cpu):
+    job = ["pairwise", np.ones((3, 4)), np.ones((0, 4)), "--top", 2, "--grid", "2x2"]
+    result = cpu.compute(*job, ranks=4)
+    assert result.indices.tolist() == [[-1, -1]] * 3
+    assert result.values.tolist() == [[np.inf, np.inf]] * 3
 
 
 @pytest.mark.parametrize(

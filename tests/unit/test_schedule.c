@@ -401,7 +401,7 @@ static double least_received(rb_extent size, bool is_triangle, int ranks) {
 static void large_grids_move_little(void) {
     const rb_extent sizes[] = {
         {32768, 32768, 32768}, {1 << 20, 4096, 4096}, {4096, 1 << 20, 4096}, {4096, 4096, 1 << 20}};
-    const int counts[] = {4, 12, 16, 64, 512, 4096};
+    const int counts[] = {4, 12, 16, 32, 64, 128, 256, 512, 4096};
     for (int shape = 0; shape < 2 * RB_COUNT(sizes); shape++)
         for (int at = 0; at < RB_COUNT(counts); at++) {
             rb_extent size = sizes[shape / 2];
