@@ -55,7 +55,7 @@ def test_any_plan_and_any_mode(rb, rng, metric):
     job = [rb.save(x), "--metric", metric]
     matrix = rb.compute("pairwise", *job).values
     assert metric == "braycurtis" or np.allclose(matrix, expected(small, small, metric), 1e-14, 0)
-    plan = ["--transpose-a", "--memory", "300K"]
+    plan = ["--transpose-a", "--memory", "400K"]
     assert_same_bits(rb.compute("pairwise", x.T, *job[1:], *plan, ranks=2).values, matrix)
     assert_top(rb.compute("pairwise", *job, "--top", 3), matrix, 3, one_operand=True)
     radius = np.quantile(matrix, 0.1)
