@@ -3,6 +3,7 @@ project(rowblock VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "matrix products, kinship and pairwise distances on many GPUs")
 
 set(ROWBLOCK_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+set(ROWBLOCK_MPI AUTO CACHE STRING "Build for several ranks: AUTO, ON or OFF")
 option(ROWBLOCK_NCCL "Use NCCL if it is found" ON)
 option(ROWBLOCK_LIBDEFLATE "Inflate with libdeflate if it is found" ON)
 option(ROWBLOCK_WERROR "Treat warnings as errors" OFF)

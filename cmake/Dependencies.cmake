@@ -1,6 +1,10 @@
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
-find_package(MPI 3 REQUIRED COMPONENTS C)
+if(ROWBLOCK_MPI STREQUAL "AUTO")
+  find_package(MPI 3 COMPONENTS C)
+elseif(ROWBLOCK_MPI)
+  find_package(MPI 3 REQUIRED COMPONENTS C)
+endif()
 # 1.10.7 is the first release with H5Pset_file_locking. A parallel build works too, but we use none
 # of its MPI-IO.
 find_package(HDF5 1.10.7 QUIET COMPONENTS C)

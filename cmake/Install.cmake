@@ -3,8 +3,23 @@
 set(jobs share/rowblock/jobs)
 
 # Libraries from modules or from conda are found later without LD_LIBRARY_PATH.
-set_target_properties(rowblock PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(rowblock rowblock_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+if(SKBUILD)
+  install(TARGETS rowblock rowblock_library DESTINATION rowblock COMPONENT python)
+  return()
+endif()
 install(TARGETS rowblock DESTINATION bin)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(rowblockConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+configure_file(cmake/rowblock.pc.in rowblock.pc @ONLY)
+install(TARGETS rowblock_library EXPORT rowblockConfig DESTINATION lib)
+install(EXPORT rowblockConfig NAMESPACE rowblock:: DESTINATION lib/cmake/rowblock)
+install(FILES ${PROJECT_BINARY_DIR}/rowblockConfigVersion.cmake DESTINATION lib/cmake/rowblock)
+install(FILES ${PROJECT_BINARY_DIR}/rowblock.pc DESTINATION lib/pkgconfig)
+install(FILES src/api/rowblock.h DESTINATION include)
+install(DIRECTORY src/api/examples src/python/examples DESTINATION share/rowblock
+        PATTERN __pycache__ EXCLUDE)
 
 add_custom_command(OUTPUT rowblock.1 COMMAND rowblock --man > rowblock.1 DEPENDS rowblock)
 add_custom_target(man_page ALL DEPENDS rowblock.1)
@@ -38,7 +53,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CUDAToolkit_LIBRARY_DIR})
 if(MPI_C_LIBRARIES MATCHES "mpich")
   set(CPACK_DEBIAN_PACKAGE_DEPENDS mpich)
-else()
+elseif(MPI_C_FOUND)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 endif()
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3-matplotlib)

@@ -50,7 +50,7 @@ rb_status rb_source_add_file(rb_source *source, const char *path) {
 bool rb_source_uses(const rb_source *source, const char *path) {
     for (int64_t at = 0; source && at < source->other_files.count; at++)
         if (rb_same_file(source->other_files.items[at], path)) return true;
-    return source && rb_same_file(source->path, path);
+    return source && source->path && rb_same_file(source->path, path);
 }
 
 void rb_source_close(rb_source *source) {

@@ -54,3 +54,7 @@ rb_status rb_watch_check(rb_context *ctx, const rb_watch *watch) {
     return rb_fail(ctx, "%s%s changed while it was read; run this again once nothing is writing it",
                    watch->operands[0], watch->count > 1 ? " or another input" : "");
 }
+
+uint32_t rb_crc32(const void *data, size_t bytes) {
+    return (uint32_t)crc32_z(0, data, bytes);
+}

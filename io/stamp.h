@@ -12,6 +12,8 @@ typedef struct {
 /* The checksum covers at most `most_bytes`. */
 rb_status rb_stamp_of(rb_context *ctx, const char *path, int64_t most_bytes, rb_stamp *stamp);
 
+uint32_t rb_crc32(const void *data, size_t bytes);
+
 /* The files of a command's operands, each FILE or FILE:DATASET, as they were when it started. */
 typedef struct {
     char *const *operands;

@@ -145,6 +145,7 @@ struct rb_backend {
     /* Between row-major views, each on the host or the device. The host's side is free to use, or
      * ready to read, on return. */
     rb_status (*copy)(rb_device *device, rb_stream which, rb_view to, rb_view from);
+    rb_status (*synchronize)(rb_device *device); /* a GPU's: waits for all streams, anybody's */
     void *(*native_stream)(rb_device *device, rb_stream which); /* a cudaStream_t, for NCCL */
 
     /* Brackets a stretch of the calling thread's time for a profiler. NULL if there is none. */

@@ -1,5 +1,12 @@
-add_library(rb_mpi STATIC binding.c exchange.c host.c placement.c shared_memory.c world.c)
-target_link_libraries(rb_mpi PUBLIC rb_base rb_kernels PRIVATE MPI::MPI_C)
+add_library(rb_mpi STATIC binding.c host.c placement.c shared_memory.c)
+target_link_libraries(rb_mpi PUBLIC rb_base rb_kernels)
+
+if(MPI_C_FOUND)
+  target_sources(rb_mpi PRIVATE exchange.c row_server.c world.c)
+  target_link_libraries(rb_mpi PRIVATE MPI::MPI_C)
+else()
+  target_sources(rb_mpi PRIVATE mpi_absent.c)
+endif()
 
 if(HAVE_NCCL)
   target_sources(rb_mpi PRIVATE exchange_nccl.c)

@@ -30,11 +30,6 @@ struct rb_requests {
     MPI_Request vote;
 };
 
-const char *rb_transport_name(rb_transport transport) {
-    static const char *const names[] = {"auto", "nccl", "mpi", "cuda-mpi"};
-    return names[transport];
-}
-
 /* An extension, which Open MPI, MPICH and MVAPICH have. */
 int MPIX_Query_cuda_support(void) __attribute__((weak)); /* NOLINT(readability-*) */
 

@@ -14,8 +14,12 @@ typedef enum {
     RB_TRANSPORT_MPI,
     RB_TRANSPORT_CUDA_MPI /* an MPI that takes a GPU's memory */
 } rb_transport;
+#define RB_TRANSPORT_NAMES "auto|nccl|mpi|cuda-mpi"
 
-const char *rb_transport_name(rb_transport transport);
+static inline const char *rb_transport_name(rb_transport transport) {
+    static const char *const names[] = {"auto", "nccl", "mpi", "cuda-mpi"};
+    return names[transport];
+}
 
 static inline bool rb_transport_needs_gpus(rb_transport transport) {
     return transport == RB_TRANSPORT_NCCL || transport == RB_TRANSPORT_CUDA_MPI;

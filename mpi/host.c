@@ -94,3 +94,9 @@ rb_processors rb_host_processors(const char *root) {
     }
     return found;
 }
+
+int rb_host_fair_cores(int ranks) {
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 1;
+    return (int)rb_max(1, CPU_COUNT(&cores) / ranks);
+}

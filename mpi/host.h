@@ -12,6 +12,9 @@ int64_t rb_host_free_bytes(const char *root);
 /* The cgroup's CPU quota in whole cores, rounded up; INT64_MAX if it has none. */
 int64_t rb_host_core_quota(const char *root);
 
+/* This process's cores, shared among so many ranks; at least 1. */
+int rb_host_fair_cores(int ranks);
+
 typedef struct {
     char model[96];
     cpu_set_t cores; /* cores this process may use, each by its first hardware thread */

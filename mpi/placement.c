@@ -123,7 +123,7 @@ bool rb_placement_is_card(const rb_placement *placement) {
     return placement->device.backend == &rb_backend_card;
 }
 
-rb_status rb_placement_open(rb_context *ctx, const rb_placement_options *options) {
+static rb_status open_placement(rb_context *ctx, const rb_placement_options *options) {
     const rb_world *world = ctx->world;
     rb_placement *placement = ctx->placement = malloc(sizeof *placement);
     if (placement)
@@ -143,6 +143,16 @@ rb_status rb_placement_open(rb_context *ctx, const rb_placement_options *options
     if (options->backend != RB_BACKEND_CPU) RB_TRY(choose_gpu(world, options, placement));
     RB_TRY(choose_threads(world, options, placement));
     return rb_world_agree(world, placement->device.backend->open(&placement->device));
+}
+
+rb_status rb_placement_open(rb_context *ctx, const rb_placement_options *options) {
+    if (ctx->placement && !options->card && !rb_placement_is_card(ctx->placement)) return RB_OK;
+    (void)rb_placement_close(ctx);
+    rb_status status = open_placement(ctx, options);
+    if (status == RB_OK) return RB_OK;
+    rb_message_text cause = rb_message(ctx);
+    (void)rb_placement_close(ctx);
+    return rb_fail_with(ctx, status, "%s", cause.text);
 }
 
 rb_status rb_placement_close(rb_context *ctx) {

@@ -5,8 +5,11 @@
 #include "mpi/exchange.h"
 
 typedef enum { RB_BACKEND_AUTO, RB_BACKEND_CUDA, RB_BACKEND_CPU } rb_backend_choice;
+#define RB_BACKEND_NAMES "auto|cuda|cpu"
 
-typedef struct {
+enum { RB_MOST_THREADS = 1024 };
+
+typedef struct rb_placement_options {
     rb_backend_choice backend;
     rb_gpu_request gpus;
     int threads; /* 0 for a fair share */
@@ -30,8 +33,8 @@ typedef struct rb_placement {
 } rb_placement;
 
 /* Collective. Chooses and opens this rank's device, sets ctx->placement, and logs anything
- * surprising about the choice. With a card it opens nothing, and each rank has a host to itself.
- * Call rb_placement_close() after a failure too. */
+ * surprising about the choice. One that is open stays. With a card it opens nothing, and each rank
+ * has a host to itself. */
 rb_status rb_placement_open(rb_context *ctx, const rb_placement_options *options);
 rb_status rb_placement_close(rb_context *ctx);
 

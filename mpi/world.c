@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/context.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "mpi/communicator.h"
 
@@ -88,15 +89,11 @@ static rb_status check_versions_and_hosts(rb_world *world) {
     return least / 2 == newest ? RB_OK : fail_mixed_versions(world->ctx, least / 2, newest);
 }
 
-rb_status rb_world_start(rb_context *ctx, bool uses_mpi, rb_world *world) {
-    *world = rb_world_alone(ctx);
-    if (gethostname(world->host, sizeof world->host - 1) != 0) world->host[0] = '?';
-    if (!uses_mpi) return RB_OK;
-    if (!(world->mpi = malloc(sizeof *world->mpi))) return rb_fail(ctx, "out of host memory");
-    world->mpi->all = MPI_COMM_WORLD;
-    int threading;
-    RB_MPI(world, MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading));
+bool rb_has_mpi(void) {
+    return true;
+}
 
+static rb_status find_ranks(rb_world *world) {
     RB_MPI(world, MPI_Comm_set_errhandler(world->mpi->all, MPI_ERRORS_RETURN));
     RB_MPI(world, MPI_Comm_rank(world->mpi->all, &world->rank));
     RB_MPI(world, MPI_Comm_size(world->mpi->all, &world->size));
@@ -107,10 +104,52 @@ rb_status rb_world_start(rb_context *ctx, bool uses_mpi, rb_world *world) {
     return check_versions_and_hosts(world);
 }
 
+rb_status rb_world_start(rb_context *ctx, bool uses_mpi, rb_world *world) {
+    *world = rb_world_on_this_host(ctx);
+    if (!uses_mpi) return RB_OK;
+    RB_TRY(rb_allocate(ctx, &world->mpi, 1));
+    world->mpi->all = MPI_COMM_WORLD;
+    int threading;
+    RB_MPI(world, MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading));
+    return find_ranks(world);
+}
+
 void rb_world_end(rb_world *world) {
     if (!world->mpi) return;
     RB_MPI(world, MPI_Comm_free(&world->mpi->node));
     RB_MPI(world, MPI_Finalize());
+    free(world->mpi);
+}
+
+static bool is_mpi_running(void) {
+    int has_started = 0, has_ended = 0;
+    (void)MPI_Initialized(&has_started);
+    (void)MPI_Finalized(&has_ended);
+    return has_started && !has_ended;
+}
+
+rb_status rb_world_join(rb_context *ctx, const void *communicator, rb_world *world) {
+    *world = rb_world_on_this_host(ctx);
+    if (!communicator) return RB_OK;
+    if (!is_mpi_running())
+        return rb_fail_usage(ctx, "a communicator needs MPI to run; call MPI_Init first");
+    MPI_Comm given = *(const MPI_Comm *)communicator;
+    int is_inter = 1;
+    if (given != MPI_COMM_NULL) (void)MPI_Comm_test_inter(given, &is_inter);
+    if (is_inter)
+        return rb_fail_usage(ctx,
+                             "the communicator is null, or joins two groups; pass a plain one");
+    RB_TRY(rb_allocate(ctx, &world->mpi, 1));
+    world->mpi->all = given;
+    RB_MPI(world, MPI_Comm_dup(given, &world->mpi->all));
+    return find_ranks(world);
+}
+
+void rb_world_leave(rb_world *world) {
+    if (world->mpi && is_mpi_running()) {
+        RB_MPI(world, MPI_Comm_free(&world->mpi->node));
+        RB_MPI(world, MPI_Comm_free(&world->mpi->all));
+    }
     free(world->mpi);
 }
 

@@ -8,6 +8,8 @@
 #include "base/list.h"
 #include "base/text.h"
 
+#include <unistd.h>
+
 typedef struct rb_world {
     rb_context *ctx;
     int rank, size;
@@ -22,12 +24,24 @@ static inline rb_world rb_world_alone(rb_context *ctx) {
     return (rb_world){ctx, .size = 1, .node_size = 1};
 }
 
+static inline rb_world rb_world_on_this_host(rb_context *ctx) {
+    rb_world world = rb_world_alone(ctx);
+    if (gethostname(world.host, sizeof world.host - 1) != 0) world.host[0] = '?';
+    return world;
+}
+
 /* For a program: starts MPI, and uses MPI_COMM_WORLD. Without `uses_mpi` the rank runs alone, which
  * saves most of a second. Fails on all ranks if they run different versions of rowblock. Call
  * rb_world_end() after a failure too. */
 rb_status rb_world_start(rb_context *ctx, bool uses_mpi, rb_world *world);
 void rb_world_end(rb_world *world);
 
+/* For a library: duplicates the MPI_Comm that `communicator` points to, or with NULL is alone. Call
+ * rb_world_leave() after a failure too. */
+rb_status rb_world_join(rb_context *ctx, const void *communicator, rb_world *world);
+void rb_world_leave(rb_world *world);
+
+bool rb_has_mpi(void); /* in this build */
 rb_text rb_mpi_library(void);
 
 /* Gives every rank the status and the message of the first rank that failed. Call it after any

@@ -10,6 +10,24 @@ if(HAVE_CUDA)
   target_link_libraries(rb_core PRIVATE CUDA::cudart)
 endif()
 
+file(GLOB sources CONFIGURE_DEPENDS api/*.c)
+add_library(rb_api OBJECT ${sources})
+target_link_libraries(rb_api PUBLIC rb_core)
+
+# HDF5 may keep a pointer to our LZF filter, so the library is never unloaded.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+add_library(rowblock_library SHARED)
+target_link_libraries(rowblock_library PRIVATE rb_api)
+target_link_options(rowblock_library PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+target_include_directories(rowblock_library INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/api> $<INSTALL_INTERFACE:include>)
+set_target_properties(rowblock_library PROPERTIES OUTPUT_NAME rowblock EXPORT_NAME rowblock
+  LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT SKBUILD) # a wheel cannot hold links
+  set_target_properties(rowblock_library PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+endif()
+
+# The program has the library built in, since its other commands need more than that exports.
 file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(rowblock ${sources})
-target_link_libraries(rowblock PRIVATE rb_core)
+target_link_libraries(rowblock PRIVATE rb_api)

@@ -1,4 +1,4 @@
-set(unit_tests binding choice digits host in_memory margin pieces runs schedule)
+set(unit_tests binding choice digits host margin pieces runs schedule)
 if(HAVE_CUDA)
   list(APPEND unit_tests rule_build)
 endif()
@@ -8,6 +8,29 @@ foreach(name IN LISTS unit_tests)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME unit.${name} COMMAND test_${name})
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120)
+endforeach()
+
+function(add_client name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE rowblock_library ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+add_client(test_library unit/test_library.c m Threads::Threads)
+add_client(neighbours ../src/api/examples/neighbours.c)
+add_test(NAME unit.library COMMAND test_library)
+if(NOT MPI_C_FOUND) # the other tests start ranks
+  return()
+endif()
+add_client(two_teams ../src/api/examples/two_teams.c MPI::MPI_C)
+
+# The Python package, as pip would lay it out.
+set(package ${PROJECT_BINARY_DIR}/python/rowblock)
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/python/rowblock/*.py)
+foreach(path ${modules} ../../librowblock.so ../../rowblock)
+  get_filename_component(name ${path} NAME)
+  file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC)
 endforeach()
 
 add_subdirectory(fuzz EXCLUDE_FROM_ALL) # built by tests/fuzz.sh, but linted with the rest
@@ -65,6 +88,10 @@ add_pytest(cli 1800 -n ${workers} --dist worksteal tests/cli --ignore ${kernel_t
 add_pytest(nfs_flock 1800 -n ${workers} --dist worksteal tests/cli/test_resume.py tests/cli/test_verify.py)
 set_property(TEST nfs_flock APPEND PROPERTY ENVIRONMENT ROWBLOCK_TEST_FLOCK=nfs)
 set_tests_properties(nfs_flock PROPERTIES SKIP_RETURN_CODE 5) # -k chose none
+if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize") # Python cannot load such a library
+  add_pytest(python 1800 -n ${workers} --dist worksteal tests/python)
+  set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 5)
+endif()
 add_pytest(slurm 900 -rs tests/slurm)
 if(HAVE_CUDA)
   # These hold the card for minutes, which would starve other tests. Status 5 says that -k chose none.

@@ -47,6 +47,21 @@ complete_line() {
     echo "[${COMPREPLY[*]}]"
 }
 
+say "building the examples against an installed prefix"
+examples=$work/from-tar/share/rowblock/examples
+mpirun=${MPIRUN:-mpirun}
+read -ra flags < <(PKG_CONFIG_PATH=$work/from-tar/lib/pkgconfig pkg-config --cflags --libs rowblock)
+"${mpirun/mpirun/mpicc}" "$examples/two_teams.c" "${flags[@]}" -o two_teams
+OMPI_MCA_rmaps_base_oversubscribe=1 expect "team 1, rank 1: right" "$mpirun" -n 5 ./two_teams
+mkdir client
+cp "$examples/neighbours.c" client/neighbours.cpp
+printf '%s\n' 'cmake_minimum_required(VERSION 3.22)' 'project(client CXX)' \
+    'find_package(rowblock 0.2 REQUIRED)' 'add_executable(client neighbours.cpp)' \
+    'target_link_libraries(client rowblock::rowblock)' >client/CMakeLists.txt
+cmake -S client -B client/b -DCMAKE_PREFIX_PATH="$work/from-deb/usr" >/dev/null
+cmake --build client/b >/dev/null
+expect right client/b/client
+
 for prefix in "$work/a prefix" "$work/from-tar" "$work/from-deb/usr"; do (
     say "trying $prefix"
     PATH=$prefix/bin:$PATH

@@ -28,5 +28,6 @@ say ruff
 "$python" -m ruff check --quiet . jobs/scaling
 say mypy
 "$python" -m mypy --strict --ignore-missing-imports --cache-dir "$build_dir/mypy" jobs jobs/scaling
+"$python" -m mypy --strict --ignore-missing-imports --cache-dir "$build_dir/mypy" src/python/rowblock
 say clang-tidy # not of the kernels, since it cannot parse CUDA 13
 files '*.c' '*.cpp' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build_dir" 2> >(grep -v 'warnings\? generated' >&2)

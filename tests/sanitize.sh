@@ -24,5 +24,6 @@ export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
 export TSAN_OPTIONS=exitcode=99:ignore_noninstrumented_modules=1
 [[ $1 == address ]] || export OMP_THREAD_LIMIT=1 OMP_NUM_THREADS=1
 
-# The sanitizers' own memory would spoil the tests that measure ours.
-PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-} -k 'not test_memory and not little_memory and (${2:-test})'" tests/run.sh -E "${2:+unit|}slurm"
+# The sanitizers' own memory would spoil the tests that measure ours. With an expression, the only
+# unit test is the library's.
+PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-} -k 'not test_memory and not little_memory and (${2:-test})'" tests/run.sh -E "${2:+unit\.[^l]|}slurm"

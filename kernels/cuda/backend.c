@@ -46,9 +46,9 @@ static rb_status open_device(rb_device *device) {
 
 static rb_status destroy_state(rb_device *device) {
     rb_cuda_state *state = rb_cuda(device);
-    free(state->rule);
     if (state->has_blas_loader) pthread_join(state->blas_loader, NULL);
     RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    rb_cuda_unload_rule(device);
     if (state->blas) RB_TRY(rb_cuda_close_blas(device->ctx, state->blas));
     RB_CUDA_TRY(device->ctx, cudaFree(state->scan_result));
     if (state->started) RB_CUDA_TRY(device->ctx, cudaEventDestroy(state->started));
@@ -160,6 +160,12 @@ static rb_status copy(rb_device *device, rb_stream which, rb_view to, rb_view fr
     return RB_OK;
 }
 
+static rb_status synchronize(rb_device *device) {
+    RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    RB_CUDA_TRY(device->ctx, cudaDeviceSynchronize());
+    return RB_OK;
+}
+
 static void *stream(rb_device *device, rb_stream which) {
     return rb_cuda(device)->streams[which];
 }
@@ -193,6 +199,7 @@ const rb_backend *rb_backend_cuda(void) {
                                      .start = start,
                                      .finish = finish,
                                      .copy = copy,
+                                     .synchronize = synchronize,
                                      .native_stream = stream,
                                      .push_range = push_range,
                                      .pop_range = pop_range,

@@ -23,7 +23,7 @@ typedef struct {
     cudaEvent_t started, finished; /* around the compute stream's work */
 
     int *scan_result;            /* on the device */
-    struct rb_rule_module *rule; /* once one is compiled */
+    struct rb_rule_module *rule; /* the last that was compiled, or NULL */
 
     /* Created on first use, so that jobs without a product never pay for cuBLAS. */
     rb_cublas *blas;
@@ -69,6 +69,7 @@ bool rb_cuda_can_sift(int major, int minor);
 rb_status rb_cuda_tiled_any_block(rb_device *device, const rb_direct *call);
 
 extern const rb_join_table rb_cuda_join;
+void rb_cuda_unload_rule(rb_device *device);
 rb_status rb_cuda_load_buckets(rb_device *device);
 rb_status rb_cuda_sort_buckets(rb_device *device, const rb_join *join);
 

@@ -1,6 +1,7 @@
 /* Rules on the GPU: loads a rule's compiled kernels, and launches them. */
 #include "kernels/cuda/cuda.h"
 
+#include "base/memory.h"
 #include "kernels/cuda/library.h"
 #include "kernels/cuda/rule_arguments.h"
 #include "kernels/cuda/rule_source.h"
@@ -13,11 +14,14 @@
     X(cuGetErrorString)                                                                            \
     X(cuLaunchKernel)                                                                              \
     X(cuModuleGetFunction)                                                                         \
-    X(cuModuleLoadData)
+    X(cuModuleLoadData)                                                                            \
+    X(cuModuleUnload)
 
 enum { HASH_ROWS, COUNT_PAIRS, LIST_PAIRS, KERNELS };
 
 typedef struct rb_rule_module {
+    char *source; /* once it is loaded */
+    CUmodule module;
     CUfunction kernels[KERNELS];
     FOR_EACH_CALL(RB_LIBRARY_POINTER)
 } rule_module;
@@ -35,7 +39,14 @@ static rb_status check(rb_device *device, CUresult result, const char *call) {
 
 #define DRIVER_TRY(call) RB_TRY(check(device, rb_cuda(device)->rule->call, #call))
 
-/* The module lasts as long as CUDA's context does. */
+void rb_cuda_unload_rule(rb_device *device) {
+    rule_module *own = rb_cuda(device)->rule;
+    if (own && own->module) (void)own->cuModuleUnload(own->module);
+    if (own) free(own->source);
+    free(own);
+    rb_cuda(device)->rule = NULL;
+}
+
 static rb_status load_code(rb_device *device, const char *code) {
     rule_module *own = rb_cuda(device)->rule = calloc(1, sizeof *own);
     if (!own) return rb_fail(device->ctx, "out of host memory");
@@ -43,21 +54,20 @@ static rb_status load_code(rb_device *device, const char *code) {
     const rb_library_call calls[] = {FOR_EACH_CALL(CALL){0}};
     static const char *const names[KERNELS] = {"hash_rows", "count_pairs", "list_pairs"};
     RB_TRY(rb_library_load(device->ctx, "the NVIDIA driver", "libcuda.so.1", calls));
-    CUmodule module;
-    DRIVER_TRY(cuModuleLoadData(&module, code));
+    DRIVER_TRY(cuModuleLoadData(&own->module, code));
     for (int at = 0; at < KERNELS; at++) {
         CUfunction *kernel = &own->kernels[at];
         int unused; /* asking makes the driver load it now */
-        DRIVER_TRY(cuModuleGetFunction(kernel, module, names[at]));
+        DRIVER_TRY(cuModuleGetFunction(kernel, own->module, names[at]));
         DRIVER_TRY(cuFuncGetAttribute(&unused, CU_FUNC_ATTRIBUTE_NUM_REGS, *kernel));
     }
     return RB_OK;
 }
 
-static rb_status load(rb_device *device, const rb_rule *rule) {
+static rb_status compile(rb_device *device, const rb_rule *rule) {
     int major, minor;
-    if (rb_cuda(device)->rule) return RB_OK; /* a device runs one rule */
     RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    rb_cuda_unload_rule(device);
     RB_CUDA_TRY(device->ctx,
                 cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device->gpu));
     RB_CUDA_TRY(device->ctx,
@@ -68,6 +78,18 @@ static rb_status load(rb_device *device, const rb_rule *rule) {
     if (status == RB_OK) status = load_code(device, code);
     free(code);
     return status;
+}
+
+/* A device keeps its last rule, and knows it again by its CUDA source. */
+static rb_status load(rb_device *device, const rb_rule *rule) {
+    const rule_module *last = rb_cuda(device)->rule;
+    RB_SCOPED_MEMORY char *source = NULL;
+    RB_TRY(rb_rule_write_source(device->ctx, rule, &source));
+    if (last && last->source && strcmp(last->source, source) == 0) return RB_OK;
+    RB_TRY(compile(device, rule));
+    rb_cuda(device)->rule->source = source;
+    source = NULL;
+    return RB_OK;
 }
 
 static rb_rule_rows rows_of(rb_view view, int64_t first) {

@@ -8,14 +8,12 @@
 
 #include <pthread.h>
 
-/* After RB_FATAL the process ends, since MPI itself has failed. */
-typedef enum { RB_NOTE, RB_WARNING, RB_FATAL } rb_log_kind;
-
 struct rb_context {
     const struct rb_world *world;   /* the communicator; see mpi/world.h */
     struct rb_placement *placement; /* the device, once a job has opened it; see mpi/placement.h */
-    int64_t memory;                 /* the cap on a rank's buffers; 0 for a fair share */
-    int threads;                    /* for passes over the inputs that come before the plan */
+    const struct rb_placement_options *device_options; /* by which a call opens that */
+    int64_t memory; /* the cap on a rank's buffers; 0 for a fair share */
+    int threads;    /* for passes over the inputs that come before the plan */
 
     const char *scratch_folder; /* for a job that has no output to put its scratch files beside */
     const char *virtual_prefix; /* HDF5_VDS_PREFIX, as the HDF5 library sees it; or NULL */
@@ -27,10 +25,10 @@ struct rb_context {
 
     /* A signal handler may set the cause. A run then saves its work, and gives RB_STOPPED. */
     _Atomic(const char *) stop_cause;
-    double started, deadline; /* by rb_now(); a run stops at the deadline */
+    double started, deadline; /* of a call, by rb_now(); the first is 0 between calls */
 
     pthread_mutex_t lock;
-    rb_message_text message;
+    rb_message_text message, shown; /* the second as the library's caller has it */
 };
 
 /* Initialises a context with no ranks and no log. */

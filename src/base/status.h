@@ -1,15 +1,7 @@
 /* How every function reports failure: a status, and a message in the context. */
 #pragma once
 
-/* All but RB_CANCELLED are also the program's exit statuses. */
-typedef enum {
-    RB_OK = 0,
-    RB_ERROR = 1,        /* bad input or a failed run */
-    RB_ERROR_USAGE = 2,  /* bad command line */
-    RB_ERROR_VERIFY = 3, /* the result failed --verify */
-    RB_CANCELLED = 4,    /* a thread stopped because of a failure elsewhere */
-    RB_STOPPED = 75,     /* on request, and ready for --resume */
-} rb_status;
+#include <rowblock.h>
 
 enum { RB_MESSAGE_BYTES = 2048 };
 
@@ -24,8 +16,6 @@ enum { RB_MESSAGE_BYTES = 2048 };
         if (rb_tried != RB_OK) return rb_tried;                                                    \
     } while (0)
 
-typedef struct rb_context rb_context; /* context.h */
-
 typedef struct {
     char text[RB_MESSAGE_BYTES];
 } rb_message_text;
@@ -35,7 +25,17 @@ typedef struct {
 void rb_set_message(rb_context *ctx, const char *format, ...) RB_PRINTF(2);
 rb_message_text rb_message(rb_context *ctx);
 
+/* The status of a plain failure. The build makes it RB_ERROR_FILE throughout io/. */
+#ifndef RB_FAILURE
+#define RB_FAILURE RB_ERROR
+#endif
+
+/* Whether a run has failed, and was not stopped, refused or found wrong. */
+static inline bool rb_is_failure(rb_status status) {
+    return status == RB_ERROR || status == RB_ERROR_FILE || status == RB_ERROR_INPUT;
+}
+
 /* Macros, so that the compiler and the analyser see which status comes back. */
 #define rb_fail_with(ctx, status, ...) (rb_set_message(ctx, __VA_ARGS__), (status))
-#define rb_fail(ctx, ...) rb_fail_with(ctx, RB_ERROR, __VA_ARGS__)
+#define rb_fail(ctx, ...) rb_fail_with(ctx, RB_FAILURE, __VA_ARGS__)
 #define rb_fail_usage(ctx, ...) rb_fail_with(ctx, RB_ERROR_USAGE, __VA_ARGS__)

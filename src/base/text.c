@@ -222,3 +222,21 @@ rb_text rb_exact_text(double value) {
         if (digits == 17 || strtod(text.text, NULL) == value) return text;
     }
 }
+
+rb_status rb_choose(rb_context *ctx, const char *option, const char *choices, const char *text,
+                    int *place) {
+    enum { MOST_CHOICES = 32 };
+    rb_text words[MOST_CHOICES];
+    rb_nearest nearest = {.typed = text};
+    const char *rest = choices;
+    for (*place = 0; *rest && *place < MOST_CHOICES; ++*place) {
+        words[*place] = rb_text_of("%.*s", (int)strcspn(rest, "|"), rest);
+        if (!text || strcmp(words[*place].text, text) == 0) return RB_OK;
+        rb_nearest_consider(&nearest, words[*place].text);
+        rest += strlen(words[*place].text);
+        rest += *rest == '|';
+    }
+    *place = 0;
+    return rb_fail_usage(ctx, "%s takes %s, not '%s'%s", option, choices, text,
+                         nearest.best ? rb_text_of("; did you mean %s?", nearest.best).text : "");
+}

@@ -82,3 +82,8 @@ typedef struct {
 } rb_nearest;
 
 void rb_nearest_consider(rb_nearest *nearest, const char *name);
+
+/* Finds `text` among `choices`, as in "auto|blas|int8", or fails with a usage error that names
+ * the option. NULL stands for the first. */
+rb_status rb_choose(rb_context *ctx, const char *option, const char *choices, const char *text,
+                    int *place);

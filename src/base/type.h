@@ -3,22 +3,9 @@
 
 #include "base/common.h"
 
-#include <string.h>
+#include <rowblock.h>
 
-typedef enum {
-    RB_I8,
-    RB_U8,
-    RB_I16,
-    RB_U16,
-    RB_I32,
-    RB_U32,
-    RB_I64,
-    RB_U64,
-    RB_F16,
-    RB_F32,
-    RB_F64,
-    RB_TYPES
-} rb_type;
+#define RB_TYPES ((rb_type)(RB_F64 + 1))
 
 const char *rb_type_name(rb_type type);
 

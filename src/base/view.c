@@ -27,7 +27,30 @@ rb_view rb_view_cols(rb_view view, rb_span cols) {
     return rb_view_block(view, (rb_block){{0, view.rows}, cols});
 }
 
+RB_INLINE void copy_entries(size_t size, rb_view to, rb_view from) {
+    enum { BAND = 32 }; /* of columns, so that each cache line is fetched once */
+    for (int64_t first = 0; first < to.cols; first += BAND)
+        for (int64_t row = 0; row < to.rows; row++)
+            for (int64_t col = first; col < rb_min(first + BAND, to.cols); col++)
+                memcpy((char *)to.data + rb_view_at(to, row, col) * (int64_t)size,
+                       (char *)from.data + rb_view_at(from, row, col) * (int64_t)size, size);
+}
+
+static void copy_strided(rb_view to, rb_view from) {
+    switch (rb_type_size(to.type)) { /* a constant size makes each copy one move */
+    case 1: copy_entries(1, to, from); break;
+    case 2: copy_entries(2, to, from); break;
+    case 4: copy_entries(4, to, from); break;
+    default: copy_entries(8, to, from); break;
+    }
+}
+
 void rb_view_copy(rb_view to, rb_view from) {
+    if (to.rows == 0 || to.cols == 0) return;
+    if (to.col_stride != 1 || from.col_stride != 1) {
+        copy_strided(to, from);
+        return;
+    }
     if (to.row_stride == to.cols && from.row_stride == from.cols) {
         memcpy(to.data, from.data, rb_view_bytes(from));
         return;

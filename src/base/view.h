@@ -5,7 +5,7 @@
 #include "base/type.h"
 
 /* Entry (i, j) is element i * row_stride + j * col_stride. One of the strides is 1, except in a
- * sample of rows that is only converted or scanned for row statistics. */
+ * caller's array, and in a sample of rows that is only converted or scanned for row statistics. */
 typedef struct {
     void *data;
     rb_type type;
@@ -39,7 +39,7 @@ RB_INLINE void rb_view_set(rb_view view, int64_t row, int64_t col, double value)
     rb_store_entry(view.data, view.type, rb_view_at(view, row, col), value);
 }
 
-/* Copies between row-major host views of one shape and type. */
+/* Copies between host views of one shape and type. */
 void rb_view_copy(rb_view to, rb_view from);
 
 /* Converts a host view to doubles, on the calling thread. `to` is row-major. */

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "checkpoint/shared_output.h"
 
+#include <errno.h>
+#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -42,6 +44,7 @@ static rb_status inherit_saved(rb_work_list *self) {
 rb_status rb_work_open(rb_work_list *self, bool resumes) {
     const rb_world *world = self->world;
     if (self->output) {
+        self->spill_base = self->output->partial_path;
         RB_TRY(RB_ON_FIRST_RANK(world, rb_take_over(self->job, self->output, resumes,
                                                     &self->journal, &self->digests, &self->start)));
         rb_world_broadcast(world, &self->start, sizeof self->start, 0);
@@ -62,7 +65,25 @@ rb_status rb_work_open(rb_work_list *self, bool resumes) {
     return rb_world_agree(world, inherit_saved(self));
 }
 
+rb_status rb_work_use_scratch(rb_work_list *self) {
+    rb_context *ctx = self->job->ctx;
+    rb_path folder = rb_path_of("%s/rowblock-XXXXXX", ctx->scratch_folder);
+    if (!mkdtemp(folder.text))
+        return rb_fail_with(ctx, RB_ERROR_FILE,
+                            "cannot make a scratch folder in %s: %s; choose another",
+                            ctx->scratch_folder, strerror(errno));
+    self->spill_base = self->scratch = rb_string_of("%s/result", folder.text);
+    if (self->scratch) return RB_OK;
+    rmdir(folder.text);
+    return rb_fail(ctx, "out of host memory");
+}
+
 void rb_work_free(rb_work_list *self) {
+    if (self->scratch) {
+        rb_side_files_remove(self->scratch);
+        rmdir(dirname(self->scratch));
+        free(self->scratch);
+    }
     rb_journal_free(&self->journal);
     rb_list_free(&self->older_provisional);
 }
@@ -197,7 +218,7 @@ rb_status rb_work_record(rb_work_list *self, const rb_tasks *rest, const rb_task
 
 rb_status rb_work_read(const rb_work_list *self, const rb_saved *saved, rb_span bytes, void *into) {
     RB_SCOPED(rb_spill_drop) rb_spill spill;
-    RB_TRY(rb_spill_reopen(self->job->ctx, &spill, self->output->partial_path, saved->file));
+    RB_TRY(rb_spill_reopen(self->job->ctx, &spill, self->spill_base, saved->file));
     rb_file_matrix file = rb_spill_matrix(&spill, saved->bytes.first, 1, 1);
     return rb_file_read(self->job->ctx, &file, (rb_block){bytes, {0, 1}}, into);
 }

@@ -13,6 +13,11 @@ typedef struct {
     rb_output *output; /* NULL for a job with no output, which keeps no journal */
     double checkpoint; /* the most seconds of work that a kill may lose */
 
+    /* Spill files are named after this: the partial output, or `scratch`. NULL for a
+     * job that saves nothing. */
+    const char *spill_base;
+    char *scratch;
+
     rb_journal journal; /* its last task is the current or the next one */
     rb_digests digests; /* on the first rank */
     rb_start start;
@@ -30,6 +35,9 @@ typedef struct {
  * Free the work list after a failure too. */
 rb_status rb_work_open(rb_work_list *self, bool resumes);
 void rb_work_free(rb_work_list *self);
+
+/* For one rank with no output: makes a private folder for spill files, which goes with the list. */
+rb_status rb_work_use_scratch(rb_work_list *self);
 
 /* Starts the journal. If the result is written in place, its file must exist by now. */
 rb_status rb_work_begin(rb_work_list *self, const rb_result *result);

@@ -30,9 +30,9 @@ typedef struct {
     rb_type type;
     rb_shape shape; /* of each operand */
     rb_fill fill;
-    const rb_outer_options *outer; /* one of these three */
-    const rb_matmul_options *matmul;
-    const rb_pairwise_options *pairwise;
+    const rb_outer_request *outer; /* one of these three */
+    const rb_matmul_request *matmul;
+    const rb_pairwise_request *pairwise;
 } bench_case;
 
 static rb_status print_time(const column *on, const bench_case *test, rb_named_matrix *matrices,
@@ -76,7 +76,7 @@ static rb_status print_row(const bench_table *table, const char *work, rb_method
 }
 
 static rb_status bench_outer(const bench_table *table, const char *work, bench_case test,
-                             rb_outer_options outer) {
+                             rb_outer_request outer) {
     test.outer = &outer;
     outer.x = "A";
     RB_TRY(print_row(table, work, outer.method = RB_BLAS, test));
@@ -86,14 +86,14 @@ static rb_status bench_outer(const bench_table *table, const char *work, bench_c
 static rb_status bench_all(const bench_table *table) {
     bench_case test = {RB_I32, {600, 100}, {RB_FILL_RANGE, 1, 10}};
     RB_TRY(bench_outer(table, "outer i32 600x100, weight 0.5, shift 0.1", test,
-                       (rb_outer_options){.weight = 0.5, .shift = 0.1}));
+                       (rb_outer_request){.weight = 0.5, .shift = 0.1}));
     test = (bench_case){RB_I8, {size, 4 * (int64_t)size}, {RB_FILL_RANGE, 0, 2}};
     RB_TRY(bench_outer(table, rb_text_of("outer i8 %dx%d, equal weights", size, 4 * size).text,
-                       test, (rb_outer_options){.weight = 1}));
+                       test, (rb_outer_request){.weight = 1}));
     RB_TRY(bench_outer(table, rb_text_of("outer i8 %dx%d, unequal weights", size, 4 * size).text,
-                       test, (rb_outer_options){.weights = "w"}));
+                       test, (rb_outer_request){.weights = "w"}));
 
-    rb_matmul_options matmul = {"A", "B", .transpose_b = true, .alpha = 1, .block = {16, 16}};
+    rb_matmul_request matmul = {"A", "B", .transpose_b = true, .alpha = 1, .block = {16, 16}};
     for (rb_type type = RB_F32; type <= RB_F64; type++) {
         rb_text work = rb_text_of("matmul %s %dx%dx%d", rb_type_name(type), size, size, size);
         rb_method last = size <= MOST_SIZE / 4 ? RB_NAIVE : RB_TILED;
@@ -102,7 +102,7 @@ static rb_status bench_all(const bench_table *table) {
                              (bench_case){type, {size, size}, .matmul = &matmul}));
     }
 
-    for (rb_pairwise_options each = {{"A", "B"}, .p = 3}; each.metric < RB_METRICS; each.metric++) {
+    for (rb_pairwise_request each = {{"A", "B"}, .p = 3}; each.metric < RB_METRICS; each.metric++) {
         if (each.metric == RB_BITS || each.metric == RB_HAVERSINE) continue; /* for other data */
         rb_text work =
             rb_text_of("pairwise %s, two f32 %dx128", rb_metric_name(each.metric), 2 * size);

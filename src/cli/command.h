@@ -3,9 +3,7 @@
 
 #include "base/memory.h"
 #include "cli/options.h"
-#include "engine/run.h"
 #include "io/store/output.h"
-#include "ops/common/opening.h"
 
 typedef struct {
     const rb_world *world;
@@ -33,7 +31,6 @@ extern rb_placement_options rb_placement_asked;
 
 /* The options of every computing command. */
 extern const rb_option rb_computing_table[];
-extern rb_result_options rb_result_asked;
 extern rb_run_options rb_run_asked;
 
 static inline bool rb_command_computes(const rb_command *command) {
@@ -53,18 +50,8 @@ rb_output rb_converted_output(const rb_call *call);
  * operand. False where that is not certain, as for a NULL line. */
 bool rb_had_one_operand(const char *command_line);
 
-/* For a command that writes HDF5: fails if the ending of `path` promises another format. */
-rb_status rb_check_output_ending(const char *path);
-
-/* Fails if the options contradict each other, or lack something. */
-enum { RB_ONLY_COUNTS = 1, RB_EMITS_RECORDS = 2 };
-rb_status rb_check_computing_options(int exceptions);
-
 /* Collective. The setup that precedes the run() of every computing command. */
-rb_status rb_prepare_to_compute(const rb_call *call);
+void rb_prepare_to_compute(const rb_call *call);
 
-/* Collective. Runs a job and closes it. `opened` is this rank's status from opening the job. */
-rb_status rb_compute(const rb_call *call, rb_job *job, rb_status opened);
-
-/* For a job that cannot share out its summed dimension. */
-rb_status rb_refuse_layers(const char *reason);
+/* Takes the status of the library's call, and after a stop says how to go on. */
+rb_status rb_computed(const rb_call *call, rb_status status);

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "base/text.h"
+#include "io/export/endings.h"
 #include "io/export/table.h"
 #include "io/formats/hdf5/result_file.h"
 #include "io/formats/table.h"
@@ -23,7 +24,7 @@ static bool promises_another(const char *path, const rb_export_format *format) {
     for (int at = 0; at < RB_COUNT(format->endings) && format->endings[at]; at++)
         if (rb_ends_with(path, format->endings[at])) return false;
     bool is_hdf5 = rb_ends_with(path, ".h5") || rb_ends_with(path, ".hdf5");
-    return is_hdf5 || rb_check_output_ending(path) != RB_OK;
+    return is_hdf5 || rb_check_output_ending(rb_process, path) != RB_OK;
 }
 
 static rb_status choose_format(const char *path) {

@@ -2,6 +2,7 @@
 
 #include "base/context.h"
 #include "base/text.h"
+#include "io/export/endings.h"
 #include "ops/gen/gen.h"
 
 #include <float.h>
@@ -99,7 +100,7 @@ static rb_status parse_dataset(char *text, rb_dataset *dataset, rb_fill *fill) {
 }
 
 static rb_status run(const rb_call *call) {
-    RB_TRY(rb_check_output_ending(call->operands[0]));
+    RB_TRY(rb_check_output_ending(rb_process, call->operands[0]));
     rb_dataset datasets[MOST_DATASETS];
     rb_fill fills[MOST_DATASETS] = {0};
     rb_skeleton skeleton = {datasets, call->operand_count - 1, call->command_line, NULL};

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "io/export/endings.h"
 #include "io/import/import.h"
 
 static rb_import_options asked = {.name = "/X", .type = RB_TYPES};
@@ -47,7 +48,7 @@ static rb_status run(const rb_call *call) {
     if (asked.name[strspn(asked.name, "/.")] == '\0')
         return rb_fail_usage(rb_process, "--name %s names no dataset; try /X", asked.name);
     RB_TRY(rb_check_output_named());
-    RB_TRY(rb_check_output_ending(rb_run_asked.output));
+    RB_TRY(rb_check_output_ending(rb_process, rb_run_asked.output));
     asked.dialect.separator = "\0,;\t "[separator];
     asked.dialect.mark = "\0.,"[mark];
     asked.operand = call->operands[0];

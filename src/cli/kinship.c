@@ -1,10 +1,8 @@
 #include "cli/command.h"
 
-#include "io/store/output.h"
-#include "ops/kinship/kinship.h"
 #include "ops/kinship/methods.h"
 
-static rb_kinship_options asked = {.chromosomes.autosomes = RB_HUMAN_AUTOSOMES};
+static rb_kinship_options asked = {sizeof asked};
 
 #define CHOICE(name) "|" #name
 static const char methods[] = RB_FOR_EACH_KINSHIP_METHOD(CHOICE);
@@ -16,45 +14,30 @@ static rb_status parse_maf(const rb_option *option, const char *text) {
                : rb_fail_value(option, text, "a frequency from 0 to 0.5");
 }
 
-static rb_status parse_chromosomes(const rb_option *option, const char *text) {
-    *(const char **)option->target = text;
-    return rb_is_chromosome_list(text) ? RB_OK
-                                       : rb_fail_value(option, text, "a list such as 1-5,7,X");
-}
-
 static const rb_option options[] = {
-    {"--method", &methods[1], rb_parse_choice, &asked.method,
+    {"--method", &methods[1], rb_parse_word, &asked.method,
      "as in GCTA and PLINK, or as in rrBLUP (gcta)"},
     {"--maf", "X", parse_maf, &asked.maf, "skip variants whose minor allele is rarer than X"},
-    {"--above", "R", rb_parse_real, &asked.threshold,
-     "only the pairs with V >= R, and the diagonal", &asked.has_threshold},
-    {"--chr", "LIST", parse_chromosomes, &asked.chromosomes.only,
-     "just these chromosomes, such as 1-5,7,X"},
-    {"--not-chr", "LIST", parse_chromosomes, &asked.chromosomes.without, "leave these out too"},
-    {"--autosomes", "N", rb_parse_count, &asked.chromosomes.autosomes,
-     "the species' number; N+1 to N+4 are X, Y, XY and MT (22)", &asked.chromosomes.has_autosomes},
+    {"--above", "R", rb_parse_real, &asked.above, "only the pairs with V >= R, and the diagonal",
+     &asked.has_above},
+    {"--chr", "LIST", rb_parse_word, &asked.chr, "just these chromosomes, such as 1-5,7,X"},
+    {"--not-chr", "LIST", rb_parse_word, &asked.not_chr, "leave these out too"},
+    {"--autosomes", "N", rb_parse_count, &asked.autosomes,
+     "the species' number; N+1 to N+4 are X, Y, XY and MT (22)"},
     {"--transpose", NULL, rb_parse_flag, &asked.transpose, "datasets are variants x samples"},
-    {"--coding", "012|-101", rb_parse_choice, &asked.coding,
-     "the numbers for a dataset's genotypes; rrBLUP has -1, 0 and 1", &asked.has_coding},
-    {"--kernel", "auto|blas|int8", rb_parse_method, &asked.kernel,
+    {"--coding", "012|-101", rb_parse_word, &asked.coding,
+     "the numbers for a dataset's genotypes; rrBLUP has -1, 0 and 1"},
+    {"--kernel", "auto|blas|int8", rb_parse_word, &asked.kernel,
      "auto is int8 on a GPU, and blas on the CPU"},
     {0},
 };
 
 static rb_status run(const rb_call *call) {
-    RB_TRY(rb_check_computing_options(0));
-    if (asked.has_threshold) RB_TRY(rb_refuse_layers("--above needs each pair on one rank"));
-    if (!rb_run_asked.dry_run &&
-        !rb_run_asked.resume) { /* refuse a bad output before the slow allele count */
-        rb_output output =
-            rb_output_named(rb_process, rb_run_asked.output, rb_run_asked.force, false);
-        RB_TRY(RB_ON_FIRST_RANK(call->world, rb_output_check(&output)));
-    }
-    asked.operands = call->operands;
-    asked.operand_count = call->operand_count;
-    asked.only_plans = rb_run_asked.dry_run;
-    rb_job job;
-    return rb_compute(call, &job, rb_kinship_open(call->world, &asked, &rb_result_asked, &job));
+    RB_SCOPED_MEMORY rb_matrix *genotypes = NULL;
+    RB_TRY(rb_allocate(rb_process, &genotypes, call->operand_count));
+    for (int at = 0; at < call->operand_count; at++) genotypes[at] = rb_file(call->operands[at]);
+    return rb_computed(
+        call, rb_kinship(rb_process, genotypes, call->operand_count, &asked, &rb_run_asked, NULL));
 }
 
 const rb_command rb_command_kinship = {

@@ -120,7 +120,7 @@ static rb_status dispatch(const rb_world *world, int count, char **arguments) {
                               rb_placement_asked.backend != RB_BACKEND_CPU));
     if (asked || !command) return RB_OK;
     rb_process_join(world, &rb_placement_asked);
-    if (rb_command_computes(command)) RB_TRY(rb_prepare_to_compute(&call));
+    if (rb_command_computes(command)) rb_prepare_to_compute(&call);
     return command->run(&call);
 }
 
@@ -153,5 +153,5 @@ int main(int count, char **arguments) {
     if (rb_placement_close(rb_process) != RB_OK && status == RB_OK)
         rb_warn(rb_process, "%s", rb_message(rb_process).text);
     rb_world_end(&world);
-    return (int)status;
+    return rb_is_failure(status) ? RB_ERROR : (int)status;
 }

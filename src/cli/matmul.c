@@ -1,40 +1,29 @@
 #include "cli/command.h"
 
-#include "ops/matmul/matmul.h"
-
-static rb_matmul_options asked = {.alpha = 1, .beta = 1, .block = {16, 16}};
-static bool beta_given, block_given;
+static rb_matmul_options asked = {sizeof asked, .alpha = 1, .beta = 1};
+static bool beta_given;
 
 static const rb_option options[] = {
     {"--transpose-a", NULL, rb_parse_flag, &asked.transpose_a, "use the transpose of A"},
     {"--transpose-b", NULL, rb_parse_flag, &asked.transpose_b, "use the transpose of B"},
     {"--alpha", "X", rb_parse_real, &asked.alpha, "multiplies the product (1)"},
-    {"--init", "C0", rb_parse_path, &asked.init, "a matrix to add, with the shape of C"},
+    {"--init", "C0", rb_parse_matrix, &asked.init, "a matrix to add, with the shape of C"},
     {"--beta", "X", rb_parse_real, &asked.beta, "multiplies C0 (1); 0 ignores its values",
      &beta_given},
     {"--transpose-output", NULL, rb_parse_flag, &asked.transpose_output,
      "store the transpose, which MATLAB, Julia and R show as C"},
-    {"--kernel", "auto|blas|int8|tiled|naive", rb_parse_method, &asked.method,
+    {"--kernel", "auto|blas|int8|tiled|naive", rb_parse_word, &asked.kernel,
      "int8 keeps the error bound of blas; tiled and naive are for study"},
     {"--block", "X,Y", rb_parse_block, &asked.block,
-     "their thread block; X runs along the columns (16,16)", &block_given},
+     "their thread block; X runs along the columns (16,16)"},
     {0},
 };
 
 static rb_status run(const rb_call *call) {
-    RB_TRY(rb_check_computing_options(0));
-    if (beta_given && !asked.init)
+    if (beta_given && !asked.init.path)
         return rb_fail_usage(rb_process, "--beta multiplies C0; name one with --init");
-    if (block_given && asked.method != RB_TILED && asked.method != RB_NAIVE)
-        return rb_fail_usage(
-            rb_process, "--block applies to our own kernels; add --kernel tiled or --kernel naive");
-    if (asked.transpose_output && rb_result_asked.rows.count >= 0)
-        return rb_fail_usage(rb_process,
-                             "--rows does not go with --transpose-output; leave one out");
-    asked.a = call->operands[0];
-    asked.b = call->operands[1];
-    rb_job job;
-    return rb_compute(call, &job, rb_matmul_open(rb_process, &asked, &rb_result_asked, &job));
+    rb_matrix a = rb_file(call->operands[0]), b = rb_file(call->operands[1]);
+    return rb_computed(call, rb_matmul(rb_process, &a, &b, &asked, &rb_run_asked, NULL));
 }
 
 const rb_command rb_command_matmul = {

@@ -26,9 +26,10 @@ rb_parser rb_parse_count;    /* int, from 1 to about a million */
 rb_parser rb_parse_threads;  /* int, from 1 to 1024 */
 rb_parser rb_parse_size;     /* int64_t bytes, from 512M or 8G */
 rb_parser rb_parse_choice;   /* an enum or an int: the place of the word in `value` */
-rb_parser rb_parse_method;   /* rb_method, one of those in `value` */
+rb_parser rb_parse_word;     /* const char *, which the library checks */
+rb_parser rb_parse_matrix;   /* rb_matrix: a file */
 rb_parser rb_parse_type;     /* rb_type, one of those in `value` */
-rb_parser rb_parse_block;    /* rb_threads */
+rb_parser rb_parse_block;    /* two ints, as in rb_threads */
 rb_parser rb_parse_gpus;     /* rb_gpu_request */
 rb_parser rb_parse_quiet;    /* no target */
 rb_parser rb_parse_encoding; /* const char *: a name that iconv knows */

@@ -1,13 +1,13 @@
 #include "cli/command.h"
 
-#include "ops/outer/outer.h"
+#include <math.h>
 
-static rb_outer_options asked = {.weight = 1};
+static rb_outer_options asked = {sizeof asked, .weight = 1};
 
 /* A number is a number even if a file has that name; ./2 names the file. */
 static rb_status parse_weights(const rb_option *option, const char *text) {
-    asked.weights = NULL;
-    if (!rb_is_real(text, &asked.weight)) return rb_parse_path(option, text);
+    asked.weights = (rb_matrix){0};
+    if (!rb_is_real(text, &asked.weight)) return rb_parse_matrix(option, text);
     return isfinite(asked.weight) ? RB_OK
                                   : rb_fail_value(option, text, "a vector or a finite number");
 }
@@ -16,20 +16,18 @@ static const rb_option options[] = {
     {"--weights", "VECTOR|NUMBER", parse_weights, &asked.weights,
      "w: one for each column, or for all (1)"},
     {"--shift", "S0", rb_parse_real, &asked.shift, "subtracted from every weight (0)"},
-    {"--init", "V0", rb_parse_path, &asked.init,
+    {"--init", "V0", rb_parse_matrix, &asked.init,
      "a matrix to add; it may be OUT itself, with --force"},
     {"--transpose", NULL, rb_parse_flag, &asked.transpose, "X is stored as k x n"},
-    {"--center", NULL, rb_parse_flag, &asked.centre, "subtract each row's mean first"},
-    {"--kernel", "auto|blas|int8", rb_parse_method, &asked.method,
+    {"--center", NULL, rb_parse_flag, &asked.center, "subtract each row's mean first"},
+    {"--kernel", "auto|blas|int8", rb_parse_word, &asked.kernel,
      "int8 keeps the error bound of blas; auto takes the faster"},
     {0},
 };
 
 static rb_status run(const rb_call *call) {
-    RB_TRY(rb_check_computing_options(0));
-    asked.x = call->operands[0];
-    rb_job job;
-    return rb_compute(call, &job, rb_outer_open(rb_process, &asked, &rb_result_asked, &job));
+    rb_matrix x = rb_file(call->operands[0]);
+    return rb_computed(call, rb_outer(rb_process, &x, &asked, &rb_run_asked, NULL));
 }
 
 const rb_command rb_command_outer = {

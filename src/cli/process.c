@@ -2,14 +2,12 @@
 
 #include "cli/console.h"
 #include "cli/launcher.h"
+#include "io/formats/hdf5/process.h"
+#include "mpi/host.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-/* Saving and leaving take a few seconds, and more on a busy file system. */
-#define MARGIN_SECONDS 20.0
 
 static rb_context context;
 rb_context *const rb_process = &context;
@@ -34,6 +32,7 @@ void rb_process_start(void) {
 
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error that we can explain */
     keep_native_arithmetic();
+    rb_hdf5_skip_exit_handler();
     /* MPI only ever gets host memory from us. With this on, as many sites have it, Cray MPICH
      * aborts unless the program was linked with its GPU transport library. */
     setenv("MPICH_GPU_SUPPORT_ENABLED", "0", 1);
@@ -68,11 +67,9 @@ static int64_t slurm_grant(void) {
 }
 
 void rb_process_join(const rb_world *world, rb_placement_options *options) {
-    cpu_set_t cores;
     context.world = world;
-    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
-        context.threads = (int)rb_max(1, CPU_COUNT(&cores) / world->node_size);
-    if (options->threads) context.threads = options->threads;
+    context.device_options = options;
+    context.threads = options->threads ? options->threads : rb_host_fair_cores(world->node_size);
 
     rb_text slice = rb_mig_slice_for(getenv("CUDA_VISIBLE_DEVICES"), world->node_rank);
     if (slice.text[0] && options->gpus.count == 0) setenv("CUDA_VISIBLE_DEVICES", slice.text, 1);
@@ -90,8 +87,4 @@ void rb_stop_on_signals(void) {
     sigaction(SIGUSR1, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGINT, &action, NULL);
-}
-
-void rb_stop_within(double seconds) {
-    context.deadline = context.started + seconds - fmin(seconds / 4, MARGIN_SECONDS);
 }

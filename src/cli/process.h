@@ -14,6 +14,3 @@ void rb_process_join(const rb_world *world, rb_placement_options *options);
 
 /* From here on SIGUSR1, SIGTERM and SIGINT only ask for a stop. */
 void rb_stop_on_signals(void);
-
-/* Sets the deadline early enough for the process to exit within `seconds` of its start. */
-void rb_stop_within(double seconds);

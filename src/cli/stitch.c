@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "io/export/endings.h"
 #include "io/store/stitch.h"
 
 static rb_stitch_options asked;
@@ -12,7 +13,7 @@ static const rb_option options[] = {
 
 static rb_status run(const rb_call *call) {
     RB_TRY(rb_check_output_named());
-    RB_TRY(rb_check_output_ending(rb_run_asked.output));
+    RB_TRY(rb_check_output_ending(rb_process, rb_run_asked.output));
     asked.paths = call->operands;
     asked.count = call->operand_count;
     asked.command_line = call->command_line;

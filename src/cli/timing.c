@@ -53,13 +53,15 @@ rb_status rb_time_job(const rb_job *job, rb_device *device, const rb_resources *
                       double *seconds) {
     rb_plan plan;
     rb_result result = rb_result_of(job, 0);
-    void *memory;
     *seconds = 0;
     RB_TRY(rb_plan_make(job, resources, 1, RB_ROWS_GRID, &plan));
     if (device->backend->is_host && plan.estimate.compute > MOST_CPU_SECONDS) return RB_OK;
-    RB_TRY(device->backend->allocate(device, rb_memory_store_lay_out(&result), &memory));
-    rb_memory_store store = rb_memory_store_at(rb_process, memory, device);
+    const rb_dataset *only = result.datasets;
+    rb_view values = rb_view_dense(NULL, only->type, only->shape.rows, only->shape.cols);
+    RB_TRY(device->backend->allocate(device, rb_view_bytes(values), &values.data));
+    rb_memory_store store = rb_memory_store_empty();
+    store.arrays[0] = (rb_named_matrix){only->name, values, device, rb_process};
     rb_status status = measure(&plan, device, &store.store, &result, seconds);
-    rb_status released = device->backend->release(device, memory);
+    rb_status released = device->backend->release(device, values.data);
     return status != RB_OK ? status : released;
 }

@@ -49,7 +49,7 @@ rb_status rb_parse_count(const rb_option *option, const char *text) {
 }
 
 rb_status rb_parse_threads(const rb_option *option, const char *text) {
-    return parse_up_to(option, text, 1024);
+    return parse_up_to(option, text, RB_MOST_THREADS);
 }
 
 rb_status rb_parse_size(const rb_option *option, const char *text) {
@@ -68,33 +68,17 @@ rb_status rb_parse_size(const rb_option *option, const char *text) {
 }
 
 rb_status rb_parse_choice(const rb_option *option, const char *text) {
-    enum { MOST_CHOICES = 32 };
-    rb_text words[MOST_CHOICES];
-    rb_nearest nearest = {.typed = text};
-    const char *rest = option->value;
-    for (int place = 0; *rest && place < MOST_CHOICES; place++) {
-        words[place] = rb_text_of("%.*s", (int)strcspn(rest, "|"), rest);
-        if (strcmp(words[place].text, text) == 0) {
-            *(int *)option->target = place;
-            return RB_OK;
-        }
-        rb_nearest_consider(&nearest, words[place].text);
-        rest += strlen(words[place].text);
-        rest += *rest == '|';
-    }
-    rb_status status = rb_fail_value(option, text, option->value);
-    if (nearest.best)
-        rb_set_message(rb_process, "%s; did you mean %s?", rb_message(rb_process).text,
-                       nearest.best);
-    return status;
+    return rb_choose(rb_process, option->name, option->value, text, option->target);
 }
 
-rb_status rb_parse_method(const rb_option *option, const char *text) {
-    int place;
-    RB_TRY(rb_parse_choice(&(rb_option){option->name, option->value, .target = &place}, text));
-    for (rb_method method = 0; method < RB_METHODS; method++)
-        if (strcmp(rb_method_name(method), text) == 0) *(rb_method *)option->target = method;
+rb_status rb_parse_word(const rb_option *option, const char *text) {
+    *(const char **)option->target = text;
     return RB_OK;
+}
+
+rb_status rb_parse_matrix(const rb_option *option, const char *text) {
+    *(rb_matrix *)option->target = rb_file(text);
+    return text[0] ? RB_OK : rb_fail_value(option, text, "the name of a file");
 }
 
 rb_status rb_parse_type(const rb_option *option, const char *text) {
@@ -116,7 +100,7 @@ rb_status rb_parse_block(const rb_option *option, const char *text) {
                              "--block %s has %" PRId64 " threads, but a GPU launches at most %d in "
                              "a block; try 16,16 or 32,32",
                              text, x * y, RB_MOST_BLOCK_THREADS);
-    *(rb_threads *)option->target = (rb_threads){(int)x, (int)y};
+    memcpy(option->target, (int[]){(int)x, (int)y}, 2 * sizeof(int));
     return RB_OK;
 }
 

@@ -18,7 +18,7 @@ const char *rb_shape_among_inputs(const rb_job *job) {
 }
 
 /* Leaves the context's placement as it was. */
-static rb_status plan_for(const rb_job *job, const rb_run_options *options, int ranks,
+static rb_status plan_for(const rb_job *job, const rb_run_settings *options, int ranks,
                           rb_forecast *forecast) {
     rb_placement *placement = job->ctx->placement, real = *placement;
     if (ranks != job->ctx->world->size && !options->placement.card)
@@ -35,7 +35,7 @@ static rb_status plan_for(const rb_job *job, const rb_run_options *options, int 
 }
 
 /* One trial serves all the counts. If it fails, the plans are still printed, after a warning. */
-static void predict(const rb_run_options *options, const char *beside, rb_forecast *forecasts,
+static void predict(const rb_run_settings *options, const char *beside, rb_forecast *forecasts,
                     int count) {
     const rb_job *job = forecasts->plan.job;
     double ready = rb_now() - job->ctx->started;
@@ -81,7 +81,7 @@ static rb_status add_report(const rb_forecast *forecast, json_t *reports) {
     return RB_OK;
 }
 
-static rb_status present(const rb_run_options *options, const char *beside, rb_forecast *forecasts,
+static rb_status present(const rb_run_settings *options, const char *beside, rb_forecast *forecasts,
                          int count) {
     rb_context *ctx = forecasts->plan.job->ctx;
     bool is_list = count > 1 || options->placement.card;
@@ -105,7 +105,7 @@ static rb_status present(const rb_run_options *options, const char *beside, rb_f
     return status;
 }
 
-rb_status rb_dry_run(const rb_job *job, const rb_run_options *options, const char *beside) {
+rb_status rb_dry_run(const rb_job *job, const rb_run_settings *options, const char *beside) {
     rb_context *ctx = job->ctx;
     rb_rank_counts counts = options->dry_run_ranks;
     if (counts.count < 1) counts = (rb_rank_counts){1, {ctx->world->size}};

@@ -6,7 +6,7 @@ rb_status rb_merge_write(rb_merge *merge, int dataset, rb_block block, const voi
     const rb_dataset *to = &merge->result->datasets[dataset];
     if (rb_cells(block) == 0) return RB_OK;
     merge->bytes_written += rb_cells(block) * rb_type_size(to->type);
-    return rb_output_write(merge->work->output, to, block, from);
+    return merge->store->write(merge->store, to, block, from);
 }
 
 static int compare_rows(const void *one, const void *other) {

@@ -6,9 +6,10 @@
 #include "job/sink.h"
 
 struct rb_merge {
-    rb_work_list *work;      /* whose journal lists the states, as `kept` */
-    const rb_result *result; /* in the work list's output, which is open */
-    int64_t buffer_bytes;    /* a sink may allocate two such buffers, or what its plan allowed */
+    rb_work_list *work; /* whose journal lists the states, as `kept` */
+    const rb_store *store;
+    const rb_result *result;
+    int64_t buffer_bytes; /* a sink may allocate two such buffers, or what its plan allowed */
     int64_t bytes_written;
 };
 

@@ -16,7 +16,8 @@ static bool is_an_input(const rb_job *job, const char *path) {
 static rb_status check_replacing_whole(const rb_job *job, const char *path) {
     rb_job_sources sources = rb_sources_of(job);
     for (int i = 0; i < sources.count; i++)
-        if (rb_source_uses(sources.items[i], path) && !rb_same_file(sources.items[i]->path, path))
+        if (rb_source_uses(sources.items[i], path) &&
+            !(sources.items[i]->path && rb_same_file(sources.items[i]->path, path)))
             return rb_fail(job->ctx,
                            "%s holds a part of the input %s, which would be lost; give -o another "
                            "name",
@@ -89,7 +90,7 @@ static rb_status check_output(const rb_job *job, const rb_output *output, bool r
                  : RB_OK;
 }
 
-rb_status rb_check_paths(const rb_job *job, const rb_run_options *options,
+rb_status rb_check_paths(const rb_job *job, const rb_run_settings *options,
                          const rb_output *output) {
     if (options->dry_run) return check_side_file(job, output, "--report", options->report);
     if (options->output) RB_TRY(check_output(job, output, options->resume));

@@ -5,4 +5,5 @@
 #include "io/store/output.h"
 
 /* Local to a rank, and changes nothing. */
-rb_status rb_check_paths(const rb_job *job, const rb_run_options *options, const rb_output *output);
+rb_status rb_check_paths(const rb_job *job, const rb_run_settings *options,
+                         const rb_output *output);

@@ -3,13 +3,13 @@
 #include "base/context.h"
 #include "plan/planner.h"
 
-rb_status rb_place_job(const rb_job *job, const rb_run_options *options) {
+rb_status rb_place_job(const rb_job *job, const rb_run_settings *options) {
     rb_placement_options asked = options->placement;
     asked.expects_gemm = job->operation->uses_gemm;
     return rb_placement_open(job->ctx, &asked);
 }
 
-rb_status rb_plan_job(const rb_job *job, const rb_run_options *options, int ranks, rb_plan *plan) {
+rb_status rb_plan_job(const rb_job *job, const rb_run_settings *options, int ranks, rb_plan *plan) {
     const rb_world *world = job->ctx->world;
     rb_resources resources;
     RB_TRY(rb_placement_resources(job->ctx, &resources));

@@ -7,7 +7,6 @@
 #include "engine/paths.h"
 #include "engine/planning.h"
 #include "engine/report.h"
-#include "io/shape_source.h"
 #include "verify/verify.h"
 
 #include <inttypes.h>
@@ -20,11 +19,12 @@ typedef struct {
     rb_context *ctx;
     const rb_world *world;
     const rb_job *job;
-    const rb_run_options *options;
+    const rb_run_settings *options;
     rb_placement *placement;
     rb_plan plan;
     rb_transport transport;
     rb_output output;
+    const rb_store *store; /* the output's, or the caller's memory */
     rb_result result;
     rb_work_list work;
     rb_workload workload;
@@ -33,7 +33,7 @@ typedef struct {
 } run;
 
 static rb_status place_and_plan(run *self) {
-    const rb_run_options *options = self->options;
+    const rb_run_settings *options = self->options;
     RB_TRY(rb_place_job(self->job, options));
     self->placement = self->ctx->placement;
     RB_TRY(rb_plan_job(self->job, options, self->world->size, &self->plan));
@@ -56,7 +56,7 @@ static rb_status report_outcome(run *self) {
     if (self->tally.fell_back_to_mpi) self->transport = RB_TRANSPORT_MPI;
     rb_report report = {&self->plan, self->transport, ranks, self->workload,
                         self->work.journal.found.total};
-    if (status == RB_OK && self->work.start != RB_NOTHING_TO_DO)
+    if (status == RB_OK && self->work.start != RB_NOTHING_TO_DO && !self->options->memory)
         rb_report_summarise(&report, self->output.path, &self->result);
     if (status == RB_OK && self->options->report)
         status = RB_ON_FIRST_RANK(world, rb_report_write(&report, self->options->report));
@@ -75,7 +75,9 @@ static void add_names(const rb_job *job, rb_skeleton *skeleton) {
 
 static rb_status create_output(run *self, int64_t records) {
     const rb_job *job = self->job;
+    rb_memory_store *memory = self->options->memory;
     self->result = rb_result_of(job, records);
+    if (memory) return memory->create(memory, &self->result);
     rb_skeleton skeleton = {self->result.datasets,
                             self->result.count,
                             self->options->command_line,
@@ -108,7 +110,7 @@ static rb_status compute_tasks(run *self) {
                          &self->placement->device,
                          &self->timeline,
                          &self->work,
-                         in_place ? &self->output.store : NULL,
+                         in_place ? self->store : NULL,
                          &self->result,
                          self->options->transport};
     rb_status status = rb_run_sub_jobs(&model);
@@ -122,11 +124,11 @@ static rb_status finish_output(run *self) {
     int64_t record_bytes = rb_sink_cost_of(self->job).record_bytes, bytes = 0;
     for (int64_t at = 0; at < kept->count; at++) bytes += kept->items[at].bytes.count;
     if (record_bytes > 0) RB_TRY(create_output(self, bytes / record_bytes));
-    rb_merge merge = {&self->work, &self->result, rb_plan_merging_bytes(&self->plan)};
+    rb_merge merge = {&self->work, self->store, &self->result, rb_plan_merging_bytes(&self->plan)};
     rb_timeline_enter(&self->timeline, RB_PHASE_WRITE);
     rb_status status = self->job->sink->finish ? self->job->sink->finish(&merge) : RB_OK;
     self->tally.bytes.written += merge.bytes_written;
-    if (status == RB_OK) status = rb_output_finish(&self->output);
+    if (status == RB_OK && !self->options->memory) status = rb_output_finish(&self->output);
     return rb_world_agree(self->world, rb_timeline_leave(&self->timeline, RB_PHASE_WRITE, status));
 }
 
@@ -142,8 +144,9 @@ static rb_status print_total(run *self) {
                        rb_message(self->ctx).text);
     }
     FILE *out = self->options->out;
+    if (self->options->total) *self->options->total = self->work.journal.found.total;
     bool is_lost =
-        self->world->rank == 0 &&
+        out && self->world->rank == 0 &&
         (fprintf(out, "%" PRId64 "\n", self->work.journal.found.total) < 0 || fflush(out) != 0);
     RB_TRY(RB_ON_FIRST_RANK(self->world,
                             is_lost ? rb_fail_writing(self->ctx, "the standard output") : RB_OK));
@@ -152,6 +155,7 @@ static rb_status print_total(run *self) {
 }
 
 static rb_status commit(run *self) {
+    if (self->options->memory) return check_inputs(self);
     if (check_inputs(self) == RB_OK) return rb_shared_output_commit(self->world, &self->output);
     self->output.is_kept = true;
     self->work.has_progress = false; /* --resume would refuse it, as an input has changed */
@@ -174,13 +178,13 @@ static rb_status compute_result(run *self) {
     if (job->operation->warn)
         job->operation->warn(job, self->work.journal.found.invalid, is_continued);
     if (self->options->verify)
-        RB_TRY(rb_verify(&(rb_check){self->world, job, &self->output.store, &self->result,
+        RB_TRY(rb_verify(&(rb_check){self->world, job, self->store, &self->result,
                                      &self->tally.sample, &self->plan.resources}));
     return rb_job_has_datasets(job) ? commit(self) : print_total(self);
 }
 
 static rb_status compute(run *self) {
-    const rb_run_options *options = self->options;
+    const rb_run_settings *options = self->options;
     RB_TRY(rb_work_open(&self->work, options->resume));
     /* The work list watches the inputs from here on, but an operation may have read them already.
      */
@@ -202,9 +206,7 @@ static rb_status compute(run *self) {
 }
 
 static rb_status check_and_run(run *self) {
-    const rb_run_options *options = self->options;
-    const char *shape = rb_shape_among_inputs(self->job);
-    if (shape && !options->dry_run) return rb_refuse_shape(self->ctx, shape);
+    const rb_run_settings *options = self->options;
     RB_TRY(RB_ON_FIRST_RANK(self->world, rb_check_paths(self->job, options, &self->output)));
     if (!options->dry_run) return compute(self);
     return rb_dry_run(self->job, options, options->output ? self->output.target : "out.h5");
@@ -215,16 +217,17 @@ static rb_status check_and_run(run *self) {
 static void keep_or_discard_partial(run *self, rb_status status) {
     if (status == RB_STOPPED) self->output.is_kept = true;
     if (status == RB_ERROR_VERIFY) self->output.is_kept = false;
-    if (status == RB_ERROR && self->work.has_progress)
+    if (rb_is_failure(status) && self->work.has_progress)
         rb_set_message(self->ctx,
                        "%s" RB_NEXT_LINE "the finished work is kept; add --resume to go on from it",
                        rb_message(self->ctx).text);
 }
 
-rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options *options) {
+rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_settings *options) {
     run self = {job->ctx, world, job, options};
     self.output = rb_output_named(job->ctx, options->output ? options->output : "", options->force,
                                   !options->no_sync);
+    self.store = options->memory ? &options->memory->store : &self.output.store;
     self.work = (rb_work_list){world, job, options->output ? &self.output : NULL,
                                rb_checkpoint_seconds(options)};
     rb_status status = check_and_run(&self);

@@ -5,4 +5,4 @@
 
 /* Collective, and all ranks get the same status. After a failure the output is as it was before,
  * and finished work is kept for --resume. */
-rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_options *options);
+rb_status rb_run(const rb_world *world, const rb_job *job, const rb_run_settings *options);

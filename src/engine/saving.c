@@ -42,8 +42,7 @@ static rb_status save(rb_pipeline *pipeline, rb_checkpoint *checkpoint, rb_saved
                       rb_task of, const rb_view *views, int count) {
     rb_spill *spill = checkpoint ? &checkpoint->provisional : pipeline->spill;
     if (checkpoint && !spill->is_open)
-        RB_TRY(rb_spill_create(pipeline->ctx, spill, pipeline->work->output->partial_path,
-                               checkpoint->file));
+        RB_TRY(rb_spill_create(pipeline->ctx, spill, pipeline->work->spill_base, checkpoint->file));
     rb_span bytes = {spill->end, 0};
     for (const rb_view *view = views; view < views + count; view++) {
         rb_file_matrix file =
@@ -57,7 +56,7 @@ static rb_status save(rb_pipeline *pipeline, rb_checkpoint *checkpoint, rb_saved
 
 rb_status rb_save_state(rb_pipeline *pipeline, rb_checkpoint *checkpoint, rb_saved_kind kind,
                         rb_block of, const rb_view *views, int count) {
-    if (!pipeline->work->output) return RB_OK; /* the run is only timed */
+    if (!pipeline->work->spill_base) return RB_OK; /* the run is only timed */
     return save(pipeline, checkpoint, kind, (rb_task){of}, views, count);
 }
 
@@ -127,8 +126,8 @@ rb_status rb_restore_sums(rb_pipeline *pipeline, const rb_step *step, rb_tile ti
         if (!rb_task_resumes_from((rb_task){step->tile, pipeline->job->depth.first}, saved->of))
             continue;
         rb_spill spill;
-        rb_status status = rb_spill_reopen(pipeline->ctx, &spill,
-                                           pipeline->work->output->partial_path, saved->file);
+        rb_status status =
+            rb_spill_reopen(pipeline->ctx, &spill, pipeline->work->spill_base, saved->file);
         if (status == RB_OK) status = restore_from(pipeline, step, &all, &spill, saved);
         rb_spill_drop(&spill);
         RB_TRY(status);

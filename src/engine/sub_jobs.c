@@ -73,8 +73,8 @@ static rb_status run_and_record(rb_pipeline *pipeline) {
     rb_sink_cost sink = rb_sink_cost_of(pipeline->plan->job);
     if (sink.spills || (sink.spills_parts_of_rows && !rb_plan_has_whole_rows(pipeline->plan))) {
         rb_side_id id = rb_work_new_id(work);
-        if (status == RB_OK)
-            status = rb_spill_create(ctx, pipeline->spill, work->output->partial_path, id);
+        if (status == RB_OK && !work->spill_base) status = rb_work_use_scratch(work);
+        if (status == RB_OK) status = rb_spill_create(ctx, pipeline->spill, work->spill_base, id);
     }
     RB_TRY(rb_world_agree(work->world, status));
     RB_TRY(rb_pipeline_run(pipeline));

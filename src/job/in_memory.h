@@ -7,15 +7,21 @@
 /* The matrix outlives the source. */
 rb_status rb_memory_source_open(rb_context *ctx, rb_named_matrix from, rb_source **source);
 
-/* Each dataset lies at its offset from `memory`, as it would in a file. */
-typedef struct {
+/* `into` is on the host, row-major with no gaps. */
+rb_status rb_matrix_read(const rb_named_matrix *from, rb_block block, void *into);
+
+/* Waits for the work that others have queued on the matrix's GPU, if it is on one. */
+rb_status rb_await_matrix(const rb_named_matrix *matrix);
+
+/* Of the entries, whatever their layout. */
+rb_status rb_matrix_checksum(const rb_named_matrix *matrix, uint64_t *checksum);
+
+/* Each dataset is the array of its name. */
+typedef struct rb_memory_store {
     rb_store store;
-    rb_context *ctx;
-    char *memory;
-    rb_device *device;
+    rb_named_matrix arrays[RB_MOST_DATASETS];
+    /* For rb_run(): fills in `arrays`, once the datasets' shapes are known. */
+    rb_status (*create)(struct rb_memory_store *self, const rb_result *result);
 } rb_memory_store;
 
-rb_memory_store rb_memory_store_at(rb_context *ctx, void *memory, rb_device *device);
-
-/* Gives each dataset its offset in a memory store, and returns the bytes that they take. */
-int64_t rb_memory_store_lay_out(rb_result *result);
+rb_memory_store rb_memory_store_empty(void);

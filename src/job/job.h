@@ -27,11 +27,17 @@ typedef enum { RB_NO_FIRST_PASS, RB_FIRST_PASS_IF_PANELS, RB_FIRST_PASS } rb_fir
 
 typedef enum { RB_ANY_PANELS, RB_PREFERS_WHOLE_ROWS, RB_NEEDS_WHOLE_ROWS } rb_row_use;
 
-/* An operand that lies in memory. A list of them ends with one that has no name. */
-typedef struct {
+/* A matrix that is no file. A list of them ends with one that has no name. */
+typedef struct rb_named_matrix {
     const char *name;
-    rb_view matrix;    /* row-major */
+    rb_view matrix;    /* on a GPU, row-major or its transpose */
     rb_device *device; /* that it lies on, or NULL for the host */
+    rb_context *ctx;
+
+    /* For one that has no `data`: reads a block, row-major with no gaps, on any thread. */
+    rb_status (*read)(const struct rb_named_matrix *self, rb_block block, void *into);
+    const void *owner; /* for that function */
+    bool is_on_gpu;
 } rb_named_matrix;
 
 /* What a rank did to the inputs before the job had a plan. */

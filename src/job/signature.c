@@ -125,6 +125,17 @@ rb_status rb_identify(const rb_job *job, const char *output_path, rb_strings *si
     return add_files(job, output_path, true, signature);
 }
 
+uint64_t rb_options_digest(const rb_strings *signature) {
+    uint64_t sum = RB_DIGEST_START;
+    for (int64_t at = 0; at < signature->count; at++) {
+        const char *item = signature->items[at];
+        if (!starts_with(item, RB_FORMULA) && !starts_with(item, "--rows\t") &&
+            !strstr(item, "\t/"))
+            sum = rb_digest_more(sum, item, strlen(item) + 1);
+    }
+    return sum;
+}
+
 bool rb_signature_has_digest(const rb_strings *signature, rb_text digest) {
     uint64_t sum = RB_DIGEST_START;
     for (int64_t at = 0; at < signature->count; at++) {

@@ -24,11 +24,12 @@ rb_job_sources rb_sources_of(const rb_job *job);
 bool rb_job_reads(const rb_job *job, const char *path);
 
 static inline int64_t rb_source_file_count(const rb_source *source) {
-    return 1 + source->other_files.count;
+    return (source->path != NULL) + source->other_files.count;
 }
 
 static inline const char *rb_source_file(const rb_source *source, int64_t at) {
-    return at == 0 ? source->path : source->other_files.items[at - 1];
+    at -= source->path != NULL;
+    return at < 0 ? source->path : source->other_files.items[at];
 }
 
 typedef struct {
@@ -41,6 +42,9 @@ typedef struct {
  * state of an input that the result will replace. Free `signature` after a failure too. */
 rb_status rb_identify(const rb_job *job, const char *output_path, rb_strings *signature,
                       rb_digests *digests);
+
+/* Of the options alone, without --rows and the paths of files. */
+uint64_t rb_options_digest(const rb_strings *signature);
 
 /* Whether a journal's items are those of the request with this digest, whatever they go on to say
  * of an input that the result replaces. */

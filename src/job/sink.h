@@ -19,9 +19,9 @@ typedef struct {
 
 /* Wraps a call into a sink's own .cu file, which only a build with CUDA has. */
 #ifdef RB_HAS_CUDA
-#define RB_ON_GPU(call) (call)
+#define RB_WITH_CUDA(call) (call)
 #else
-#define RB_ON_GPU(call) RB_ERROR
+#define RB_WITH_CUDA(call) RB_ERROR
 #endif
 
 /* How a sink's option goes with others. */

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+SOURCES = ".c", ".h", ".cpp", ".cu", ".cuh"
 INCLUDE = re.compile(r'^\s*#\s*include "(.+)"', re.MULTILINE)
 
 
@@ -16,7 +17,7 @@ def includes(root):
     """Each (file, header of ours that it includes), as paths within the tree."""
     for top in "src", "io", "mpi", "kernels":
         for file in (root / top).rglob("*"):
-            if file.suffix not in (".c", ".h", ".cpp", ".cu", ".cuh"):
+            if file.suffix not in SOURCES:
                 continue
             for name in INCLUDE.findall(file.read_text()):
                 for header in file.parent / name, root / name, root / "src" / name:
@@ -72,10 +73,10 @@ def test_a_made_up_cycle_is_found(tmp_path):
 
 def code_under(*folders):
     """Each (path, line) of the C and CUDA sources."""
-    files = [f for top in folders for f in (ROOT / top).rglob("*.[ch]*") if f.suffix != ".cmake"]
+    files = [f for top in folders for f in (ROOT / top).rglob("*.[ch]*") if f.suffix in SOURCES]
     assert files
     for file in files:
-        for line in file.read_text().splitlines():
+        for line in [] if "examples" in file.parts else file.read_text().splitlines():
             yield str(file.relative_to(ROOT)), line
 
 
@@ -117,7 +118,19 @@ def test_the_files_on_the_page_about_extending_compile():
     files = re.findall(r"```c\n(/\* \S+\.c \*/\n.*?)```", page, re.DOTALL)
     assert len(files) == 3
     flags = ["-std=c17", "-D_GNU_SOURCE", "-Wall", "-Werror", f"-I{ROOT}", f"-I{ROOT}/src"]
+    flags += [f"-I{ROOT}/src/api"]
     for text in files:
         subprocess.run(
             ["cc", *flags, "-fsyntax-only", "-xc", "-"], input=text, text=True, check=True
         )
+
+
+def test_the_computing_commands_reach_the_engine_only_through_the_public_header():
+    names_for_help = {"kernels/metrics.h", "sinks/table.h", "ops/kinship/methods.h"}
+    names_for_help |= {"kernels/cards.h"}
+    for name in "matmul", "outer", "pairwise", "kinship", "computing":
+        headers = set(INCLUDE.findall((ROOT / f"src/cli/{name}.c").read_text()))
+        assert "cli/command.h" in headers
+        assert {
+            each for each in headers if not each.startswith(("cli/", "base/"))
+        } <= names_for_help

@@ -1,6 +1,7 @@
 #include "io/formats/hdf5/library.h"
 
 #include "base/text.h"
+#include "io/formats/hdf5/process.h"
 
 #include <errno.h>
 #include <lzf.h>
@@ -40,21 +41,30 @@ static size_t lzf_filter(unsigned flags, size_t parameter_count, const unsigned 
     return length;
 }
 
+/* The program that we are a library of may use the same HDF5, so its handler is put back. */
+static int depth_of_entries;
+static H5E_auto2_t outer_handler;
+static void *outer_argument;
+
 int rb_hdf5_enter(void) {
-    static _Thread_local bool handler_set; /* thread-safe builds keep a handler for each thread */
     pthread_mutex_lock(&library_lock);
-    if (handler_set) return 0;
-    /* HDF5's exit handler crashes on a file that failed to close. Only the first call succeeds. */
-    (void)H5dont_atexit();
-    handler_set = H5Eset_auto2(H5E_DEFAULT, remember_cause, NULL) >= 0;
-    (void)H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, RB_LZF_FILTER, .decoder_present = true,
-                                      .name = "lzf", .filter = lzf_filter});
+    if (depth_of_entries++ > 0) return 0;
+    (void)H5Eget_auto2(H5E_DEFAULT, &outer_handler, &outer_argument);
+    (void)H5Eset_auto2(H5E_DEFAULT, remember_cause, NULL);
+    if (H5Zget_filter_info(RB_LZF_FILTER, &(unsigned){0}) < 0) /* it has no decoder of its own */
+        (void)H5Zregister(&(H5Z_class2_t){H5Z_CLASS_T_VERS, RB_LZF_FILTER, .decoder_present = true,
+                                          .name = "lzf", .filter = lzf_filter});
     return 0;
 }
 
 void rb_hdf5_leave(const int *held) {
     (void)held;
+    if (--depth_of_entries == 0) (void)H5Eset_auto2(H5E_DEFAULT, outer_handler, outer_argument);
     pthread_mutex_unlock(&library_lock);
+}
+
+void rb_hdf5_skip_exit_handler(void) {
+    (void)H5dont_atexit();
 }
 
 rb_status rb_hdf5_fail_creating(rb_context *ctx, const char *path) {

@@ -182,7 +182,7 @@ rb_status rb_cohort_add(rb_cohort *self, rb_operand part) {
         all->name = own->name;
         all->shape.cols = rb_operand_shape(part).rows;
     }
-    RB_TRY(rb_source_add_file(all, own->path));
+    if (own->path) RB_TRY(rb_source_add_file(all, own->path));
     for (int64_t at = 0; at < own->other_files.count; at++)
         RB_TRY(rb_source_add_file(all, own->other_files.items[at]));
     int64_t samples = rb_operand_shape(part).rows;

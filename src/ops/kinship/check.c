@@ -49,7 +49,7 @@ static rb_status read_block(const kinship_check *self, rb_operand operand, rb_bl
 }
 
 static rb_status read_lines(kinship_check *self, rb_span depth) {
-    const rb_kinship *kinship = rb_kinship_of(&self->job->params);
+    const rb_kinship_params *kinship = rb_kinship_of(&self->job->params);
     for (int line = 0; line < RB_LINES; line++) {
         RB_TRY(
             read_block(self, self->job->inputs[RB_A], (rb_block){{self->lines[line], 1}, depth}));
@@ -106,7 +106,7 @@ typedef struct {
 static expectation expect(const kinship_check *self, int line, int64_t other) {
     const rb_kernel_params *params = &self->job->params;
     pair_sums sums = self->sums[(other - self->others.first) * RB_LINES + line];
-    const rb_kinship *kinship = rb_kinship_of(params);
+    const rb_kinship_params *kinship = rb_kinship_of(params);
     double divisor = kinship->method->divides_by_calls ? sums.calls : kinship->divisor;
     double roundoff =
         rb_unit_roundoff(params->result_type) + rb_unit_roundoff(RB_F64); /* the check rounds too */

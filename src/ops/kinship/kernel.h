@@ -10,9 +10,9 @@ typedef struct {
     const double *means; /* on the host: each variant's 2p, for its minor allele */
     bool has_missing_calls;
     double divisor; /* for pairs whose shared calls are not counted */
-} rb_kinship;
+} rb_kinship_params;
 
-static inline const rb_kinship *rb_kinship_of(const rb_kernel_params *params) {
+static inline const rb_kinship_params *rb_kinship_of(const rb_kernel_params *params) {
     return params->own;
 }
 

@@ -38,7 +38,7 @@ static const rb_operation operation = {"kinship",         .kernel = &rb_kernel_k
                                        .uses_gemm = true, .epilogue = rb_kinship_epilogue,
                                        .warn = warn,      .verify = rb_check_kinship};
 
-static rb_status open_parts(const rb_job *job, const rb_kinship_options *options,
+static rb_status open_parts(const rb_job *job, const rb_kinship_request *options,
                             rb_cohort *cohort) {
     bool has_dataset = false;
     for (int at = 0; at < options->operand_count; at++) {
@@ -80,7 +80,7 @@ static void leave_out(const rb_cohort *cohort, const rb_skip_reason *of_chromoso
     }
 }
 
-static rb_status choose_chromosomes(const rb_kinship_options *options, const rb_cohort *cohort,
+static rb_status choose_chromosomes(const rb_kinship_request *options, const rb_cohort *cohort,
                                     rb_variant_count *counts, int64_t *fates) {
     rb_context *ctx = cohort->source.ctx;
     RB_SCOPED_LIST rb_strings names = {0}; /* the operands own the strings */
@@ -97,8 +97,9 @@ static rb_status choose_chromosomes(const rb_kinship_options *options, const rb_
 
 /* Chooses the variants to use. Each counts its minor allele, since a mean near 2 would lose
  * precision to cancellation. */
-static void choose_variants(const rb_kinship_options *options, rb_cohort *cohort,
-                            const rb_variant_count *counts, int64_t *fates, rb_kinship *kinship) {
+static void choose_variants(const rb_kinship_request *options, rb_cohort *cohort,
+                            const rb_variant_count *counts, int64_t *fates,
+                            rb_kinship_params *kinship) {
     rb_sum variance = {0, 0};
     for (int64_t variant = 0, all = rb_cohort_variants(cohort); variant < all; variant++) {
         rb_variant_count count = counts[variant];
@@ -124,7 +125,7 @@ static void choose_variants(const rb_kinship_options *options, rb_cohort *cohort
 /* A dry run counts no alleles. It plans for the worst case, in which every variant is used and
  * calls are missing, and its calibration needs means: these are for frequencies from 1% to 50%. */
 static void assume_all_variants(rb_cohort *cohort, const rb_variant_count *counts, int64_t *fates,
-                                rb_kinship *kinship) {
+                                rb_kinship_params *kinship) {
     for (int64_t variant = 0, all = rb_cohort_variants(cohort); variant < all; variant++) {
         if (counts[variant].calls < 0) continue;
         int64_t place = fates[USED]++;
@@ -164,7 +165,7 @@ static rb_status report_skipped(const rb_cohort *cohort, const int64_t *fates) {
     return RB_OK;
 }
 
-static rb_status open_cohort(const rb_kinship_options *options, rb_job *job,
+static rb_status open_cohort(const rb_kinship_request *options, rb_job *job,
                              rb_variant_count **counts, int64_t *fates) {
     rb_cohort *cohort;
     RB_TRY(rb_cohort_new(job->ctx, options->operand_count, &cohort));
@@ -201,10 +202,10 @@ static rb_status check_coding(const rb_world *world, const rb_cohort *cohort) {
     return RB_OK;
 }
 
-static rb_status count_variants(const rb_world *world, const rb_kinship_options *options,
+static rb_status count_variants(const rb_world *world, const rb_kinship_request *options,
                                 rb_job *job, rb_variant_count *counts, int64_t *fates) {
     rb_cohort *cohort = (rb_cohort *)job->inputs[RB_A].source;
-    rb_kinship *kinship = job->params.own;
+    rb_kinship_params *kinship = job->params.own;
     kinship->means = cohort->means;
     if (!job->by_position)
         RB_TRY(RB_ON_FIRST_RANK(
@@ -225,7 +226,7 @@ static rb_status count_variants(const rb_world *world, const rb_kinship_options 
 /* Whether anything but plain chromosome names, such as 7 or chrX, may have selected the variants.
  * If so the job's signature includes their count, so that --resume never continues sums over other
  * variants. */
-static bool has_finer_choice(const rb_kinship_options *options, const rb_cohort *cohort,
+static bool has_finer_choice(const rb_kinship_request *options, const rb_cohort *cohort,
                              const int64_t *fates) {
     bool is_respelled = false;
     for (int part = 0; part < cohort->part_count; part++) {
@@ -239,7 +240,7 @@ static bool has_finer_choice(const rb_kinship_options *options, const rb_cohort 
     return fates[RB_PAR_Z_OR_W] + fates[EXCLUDED] > 0 || (is_respelled && names_matter);
 }
 
-static rb_status describe(const rb_kinship_options *options, const int64_t *fates, rb_job *job) {
+static rb_status describe(const rb_kinship_request *options, const int64_t *fates, rb_job *job) {
     const rb_cohort *cohort = (const rb_cohort *)job->inputs[RB_A].source;
     rb_text maf = rb_exact_text(options->maf), above = rb_exact_text(options->threshold);
     rb_text autosomes = rb_text_of("%d", options->chromosomes.autosomes);
@@ -265,7 +266,7 @@ static rb_status describe(const rb_kinship_options *options, const int64_t *fate
     return RB_OK;
 }
 
-rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *options,
+rb_status rb_kinship_open(const rb_world *world, const rb_kinship_request *options,
                           const rb_result_options *result, rb_job *job) {
     const rb_kinship_method *method = methods[options->method].method;
     *job = rb_job_new(world->ctx, &operation, options->has_threshold ? "/value" : "/V", result);
@@ -280,7 +281,8 @@ rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *optio
         params->selects = true;
         params->selection = (rb_selection){.sign = -1, .one_operand = true, .is_upper = true};
     }
-    RB_TRY(rb_world_agree(world, rb_job_set_own(job, &(rb_kinship){method}, sizeof(rb_kinship))));
+    RB_TRY(rb_world_agree(
+        world, rb_job_set_own(job, &(rb_kinship_params){method}, sizeof(rb_kinship_params))));
 
     RB_SCOPED_MEMORY rb_variant_count *counts = NULL;
     int64_t fates[FATES] = {0};

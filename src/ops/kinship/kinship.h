@@ -19,8 +19,8 @@ typedef struct {
     bool has_threshold;
 
     bool only_plans; /* a dry run, which skips the allele count */
-} rb_kinship_options;
+} rb_kinship_request;
 
 /* Opens the job. Collective, since the ranks count the alleles together. */
-rb_status rb_kinship_open(const rb_world *world, const rb_kinship_options *options,
+rb_status rb_kinship_open(const rb_world *world, const rb_kinship_request *options,
                           const rb_result_options *result, rb_job *job);

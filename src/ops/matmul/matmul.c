@@ -17,7 +17,7 @@ static rb_status check_shapes(const rb_job *job) {
                    job->inputs[RB_B].source->name, rb_shape_text((rb_shape){b.cols, b.rows}).text);
 }
 
-static rb_status describe(const rb_matmul_options *options, rb_job *job) {
+static rb_status describe(const rb_matmul_request *options, rb_job *job) {
     rb_text alpha = rb_exact_text(job->alpha), beta = rb_exact_text(job->beta);
     const rb_signature_item signature[] = {
         {"--transpose-output", RB_GIVEN(job->transposed)},
@@ -32,7 +32,7 @@ static rb_status describe(const rb_matmul_options *options, rb_job *job) {
     return rb_job_describe(job, signature, RB_COUNT(signature));
 }
 
-rb_status rb_matmul_open(rb_context *ctx, const rb_matmul_options *options,
+rb_status rb_matmul_open(rb_context *ctx, const rb_matmul_request *options,
                          const rb_result_options *result, rb_job *job) {
     *job = rb_job_new(ctx, &operation, "/C", result);
     job->is_sum = job->has_b = true;

@@ -9,7 +9,7 @@ typedef struct {
     double alpha, beta;
     rb_method method;
     rb_threads block;
-} rb_matmul_options;
+} rb_matmul_request;
 
-rb_status rb_matmul_open(rb_context *ctx, const rb_matmul_options *options,
+rb_status rb_matmul_open(rb_context *ctx, const rb_matmul_request *options,
                          const rb_result_options *result, rb_job *job);

@@ -51,7 +51,7 @@ static rb_status open_weights(rb_job *job, const char *argument) {
                    count == x.rows ? ", and they would with X transposed: see --transpose" : "");
 }
 
-static rb_status describe(const rb_outer_options *options, rb_job *job) {
+static rb_status describe(const rb_outer_request *options, rb_job *job) {
     rb_text weight = rb_exact_text(options->weight), shift = rb_exact_text(options->shift);
     const rb_signature_item signature[] = {
         {"X", .source = job->inputs[RB_A].source},
@@ -64,7 +64,7 @@ static rb_status describe(const rb_outer_options *options, rb_job *job) {
     return rb_job_describe(job, signature, RB_COUNT(signature));
 }
 
-rb_status rb_outer_open(rb_context *ctx, const rb_outer_options *options,
+rb_status rb_outer_open(rb_context *ctx, const rb_outer_request *options,
                         const rb_result_options *result, rb_job *job) {
     *job = rb_job_new(ctx, &operation, "/V", result);
     job->is_sum = true;

@@ -9,7 +9,7 @@ typedef struct {
     double weight, shift;
     bool transpose, centre;
     rb_method method;
-} rb_outer_options;
+} rb_outer_request;
 
-rb_status rb_outer_open(rb_context *ctx, const rb_outer_options *options,
+rb_status rb_outer_open(rb_context *ctx, const rb_outer_request *options,
                         const rb_result_options *result, rb_job *job);

@@ -6,7 +6,7 @@
 /* The operation's own parameters. */
 typedef struct {
     bool in_degrees; /* as places are stored; the kernel gets radians */
-} rb_pairwise;
+} rb_pairwise_params;
 
 extern const rb_kernel rb_kernel_pairwise;
 

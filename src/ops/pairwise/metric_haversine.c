@@ -57,7 +57,7 @@ static rb_status check_places(const rb_job *job) {
 
 static rb_status refuse_place(const rb_job *job, rb_input input, rb_excess excess) {
     const char *name = job->inputs[input].source->name;
-    if (((const rb_pairwise *)job->params.own)->in_degrees)
+    if (((const rb_pairwise_params *)job->params.own)->in_degrees)
         return rb_fail(job->ctx,
                        "row %" PRId64 " of %s has the latitude %g, which is beyond a pole; "
                        "haversine takes the latitude first, and then the longitude",
@@ -73,7 +73,7 @@ static rb_status refuse_place(const rb_job *job, rb_input input, rb_excess exces
  * past two turns gives away degrees, even near the equator. */
 static rb_status inspect_places(rb_job *job) {
     static const rb_bounds radians = {1.571, 4 * M_PI}, degrees = {90.001, INFINITY};
-    bool in_degrees = ((const rb_pairwise *)job->params.own)->in_degrees;
+    bool in_degrees = ((const rb_pairwise_params *)job->params.own)->in_degrees;
     for (rb_input input = RB_A, last = rb_job_has_one_operand(job) ? RB_A : RB_B; input <= last;
          input++) {
         rb_excess excess;

@@ -66,7 +66,7 @@ static const rb_operation operation = {
 
 /* A dataset that is compared with its own transpose gets two sources where the inspection may
  * change how the rows of each are read. */
-static rb_status part_operands(const rb_pairwise_options *options, rb_job *job) {
+static rb_status part_operands(const rb_pairwise_request *options, rb_job *job) {
     rb_operand *inputs = job->inputs;
     bool is_shared = inputs[RB_A].source == inputs[RB_B].source && !rb_job_has_one_operand(job);
     if (!is_shared || !(options->degrees || rb_metric_preparation(options->metric) == RB_CENTRED))
@@ -105,7 +105,7 @@ static rb_metric simplest_metric(rb_metric metric, double p) {
     return p >= 0x1p60 ? RB_CHEBYSHEV : RB_MINKOWSKI;
 }
 
-static rb_status choose_sink(const rb_pairwise_options *options, rb_job *job, rb_text *spelling) {
+static rb_status choose_sink(const rb_pairwise_request *options, rb_job *job, rb_text *spelling) {
     rb_sink_choice kept = options->kept;
     rb_selection *selection = &job->params.selection;
     if (!kept.sink) kept.sink = options->has_within ? &rb_sink_pairs : &rb_sink_matrix;
@@ -123,7 +123,7 @@ static rb_status choose_sink(const rb_pairwise_options *options, rb_job *job, rb
 }
 
 /* Sets the kernel's parameters that depend on the operands' shapes and types. */
-static void settle_kernel(const rb_pairwise_options *options, rb_job *job) {
+static void settle_kernel(const rb_pairwise_request *options, rb_job *job) {
     rb_kernel_params *params = &job->params;
     params->selection.top = rb_min(params->selection.places, job->n);
     double within = params->result_type == RB_F32 ? (float)options->within : options->within;
@@ -135,7 +135,7 @@ static void settle_kernel(const rb_pairwise_options *options, rb_job *job) {
     job->more_sum_bytes = sizeof(double); /* at most */
 }
 
-static rb_status describe(const rb_pairwise_options *options, const char *spelling, rb_job *job) {
+static rb_status describe(const rb_pairwise_request *options, const char *spelling, rb_job *job) {
     rb_text p = rb_exact_text(options->p), within = rb_exact_text(options->within);
     const rb_signature_item items[] = {
         RB_ROW_OPERAND_ITEMS(job, options->operands),
@@ -153,14 +153,15 @@ static rb_status describe(const rb_pairwise_options *options, const char *spelli
                             "half the squared distance of the unit rows");
 }
 
-rb_status rb_pairwise_open(rb_context *ctx, const rb_pairwise_options *options,
+rb_status rb_pairwise_open(rb_context *ctx, const rb_pairwise_request *options,
                            const rb_result_options *result, rb_job *job) {
     *job = rb_job_new(ctx, &operation, "/D", result);
     job->params.method = options->method;
     job->params.metric = simplest_metric(options->metric, options->p);
     job->params.p = options->p;
     rb_text spelling;
-    RB_TRY(rb_job_set_own(job, &(rb_pairwise){options->degrees}, sizeof(rb_pairwise)));
+    RB_TRY(
+        rb_job_set_own(job, &(rb_pairwise_params){options->degrees}, sizeof(rb_pairwise_params)));
     RB_TRY(choose_sink(options, job, &spelling));
     RB_TRY(rb_job_open_rows(job, &options->operands));
     RB_TRY(part_operands(options, job));

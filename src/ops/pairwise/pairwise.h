@@ -11,7 +11,7 @@ typedef struct {
     bool degrees, has_within;
     const char *groups, *groups_b; /* of --exclude-same, or NULL */
     rb_method method;
-} rb_pairwise_options;
+} rb_pairwise_request;
 
-rb_status rb_pairwise_open(rb_context *ctx, const rb_pairwise_options *options,
+rb_status rb_pairwise_open(rb_context *ctx, const rb_pairwise_request *options,
                            const rb_result_options *result, rb_job *job);

@@ -246,11 +246,11 @@ static rb_status build_on_disk(partition *self, rb_pipeline *pipeline) {
     rb_timeline_enter(pipeline->timeline, RB_PHASE_COMPUTE);
     rb_status status =
         rb_timeline_leave(pipeline->timeline, RB_PHASE_COMPUTE, build(self, pipeline));
-    if (status != RB_ERROR) return status;
-    return rb_fail(pipeline->ctx,
-                   "%s" RB_NEXT_LINE
-                   "the join was sorting B on disk, which a larger --memory avoids",
-                   rb_message(pipeline->ctx).text);
+    if (!rb_is_failure(status)) return status;
+    return rb_fail_with(pipeline->ctx, status,
+                        "%s" RB_NEXT_LINE
+                        "the join was sorting B on disk, which a larger --memory avoids",
+                        rb_message(pipeline->ctx).text);
 }
 
 void rb_partition_release(void *state) {

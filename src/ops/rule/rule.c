@@ -50,7 +50,7 @@ static rb_status compile_file(rb_context *ctx, rb_rule_source source, const char
     }
 }
 
-static rb_status compile(const rb_rule_options *options, rb_job *job, rb_rule *rule,
+static rb_status compile(const rb_rule_request *options, rb_job *job, rb_rule *rule,
                          rb_text *digest) {
     rb_rule_source source = {"--where", options->where, .may_join = options->method != RB_DIRECT};
     for (rb_input input = RB_A; input <= RB_B; input++) {
@@ -60,6 +60,14 @@ static rb_status compile(const rb_rule_options *options, rb_job *job, rb_rule *r
     if (options->where) {
         source.length = (int64_t)strlen(options->where);
         source.is_expression = true;
+        return rb_rule_compile(job->ctx, &source, rule);
+    }
+    if (options->text) {
+        source.name = "the rule";
+        source.text = options->text;
+        source.length = (int64_t)strlen(options->text);
+        RB_TRY(check_size(job->ctx, source.name, source.length));
+        *digest = rb_digest(source.text, source.length);
         return rb_rule_compile(job->ctx, &source, rule);
     }
     source.name = job->script = options->path;
@@ -109,7 +117,7 @@ static const rb_operation operation = {
     .verify = rb_check_rule,
 };
 
-rb_status rb_rule_open(rb_context *ctx, const rb_rule_options *options,
+rb_status rb_rule_open(rb_context *ctx, const rb_rule_request *options,
                        const rb_result_options *result, rb_job *job) {
     *job = rb_job_new(ctx, &operation, "/records", result);
     job->has_records = true;

@@ -84,7 +84,7 @@ static void *lay_out(const rb_plan *plan, rb_arenas *from, rb_slots *outgoing) {
 static rb_status open_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile *tile) {
     const counter *self = pipeline->sink_state;
     if (self->running.is_started) return RB_OK;
-    if (!pipeline->device->backend->is_host) RB_TRY(RB_ON_GPU(rb_cuda_load_bins(pipeline->ctx)));
+    if (!pipeline->device->backend->is_host) RB_TRY(RB_WITH_CUDA(rb_cuda_load_bins(pipeline->ctx)));
     rb_bin_edges(pipeline->job->sink_params, pipeline->job->params.result_type,
                  self->edges_on_host);
     RB_TRY(rb_copy_now(pipeline, self->edges, self->edges_on_host));
@@ -96,7 +96,7 @@ static rb_status take(rb_pipeline *pipeline, const rb_candidates *candidates) {
     rb_device *device = pipeline->device;
     return device->backend->is_host
                ? rb_cpu_count_bins(device, &self->histograms, candidates)
-               : RB_ON_GPU(rb_cuda_count_bins(device, &self->histograms, candidates));
+               : RB_WITH_CUDA(rb_cuda_count_bins(device, &self->histograms, candidates));
 }
 
 static void add_count(int64_t *merged, int64_t index, int64_t count) {

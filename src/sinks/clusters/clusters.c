@@ -39,7 +39,7 @@ static void *lay_out(const rb_plan *plan, rb_arenas *from, rb_slots *outgoing) {
 static rb_status open_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile *tile) {
     const linker *self = pipeline->sink_state;
     if (!self->forest.is_started && !pipeline->device->backend->is_host)
-        RB_TRY(RB_ON_GPU(rb_cuda_load_forest(pipeline->ctx)));
+        RB_TRY(RB_WITH_CUDA(rb_cuda_load_forest(pipeline->ctx)));
     return rb_running_open_tile(pipeline, step, tile);
 }
 
@@ -64,7 +64,7 @@ static void link_line(int64_t *forest, const rb_candidates *candidates, int64_t 
 static rb_status take(rb_pipeline *pipeline, const rb_candidates *candidates) {
     int64_t *forest = ((linker *)pipeline->sink_state)->forest.words;
     rb_device *device = pipeline->device;
-    if (!device->backend->is_host) return RB_ON_GPU(rb_cuda_link(device, forest, candidates));
+    if (!device->backend->is_host) return RB_WITH_CUDA(rb_cuda_link(device, forest, candidates));
 #pragma omp parallel for schedule(dynamic, 8)                                                      \
     num_threads(rb_cpu_threads_on(device, candidates->values))
     for (int64_t line = 0; line < candidates->values.rows; line++)
@@ -83,7 +83,7 @@ static rb_status needs(rb_pipeline *pipeline, rb_block block, bool *is_needed) {
     const linker *self = pipeline->sink_state;
     int64_t *forest = self->forest.words;
     if (!pipeline->device->backend->is_host)
-        return RB_ON_GPU(
+        return RB_WITH_CUDA(
             rb_cuda_spans_trees(pipeline->device, forest, block, self->flag, is_needed));
     int64_t root = rb_root_of(forest, block.rows.first);
     *is_needed =

@@ -79,8 +79,7 @@ static rb_status count_before(const copier *self, const rb_file_matrix *file, co
 static rb_status copy_group(copier *self, const rb_saved_group *group) {
     for (const rb_saved *saved = group->items; saved < group->items + group->count; saved++) {
         RB_SCOPED(rb_spill_drop) rb_spill spill;
-        RB_TRY(rb_spill_reopen(self->job->ctx, &spill, self->merge->work->output->partial_path,
-                               saved->file));
+        RB_TRY(rb_spill_reopen(self->job->ctx, &spill, self->merge->work->spill_base, saved->file));
         rb_file_matrix file =
             rb_spill_matrix(&spill, saved->bytes.first, 1, rb_record_bytes(self->job));
         int64_t first, end;
@@ -98,7 +97,7 @@ static rb_status merge_group(rb_merge *merge, const rb_saved_group *group, void 
     copier self = {merge, job, buffers, bytes / size / 2, group->bytes_before / size};
     if (group->count == 1) return copy_group(&self, group);
 
-    const char *path = merge->work->output->partial_path;
+    const char *path = merge->work->spill_base;
     RB_DESCRIPTOR scratch = -1;
     RB_TRY(rb_scratch_file(job->ctx, path, &scratch));
     rb_runs runs = rb_runs_in(job->ctx, scratch, path, size, self.buffer + bytes, bytes);

@@ -1,0 +1,36 @@
+"""Matrix products, kinship matrices, distances and exact neighbours, on GPUs or CPUs."""
+
+from typing import TYPE_CHECKING
+
+from ._call import Error, Options, Stopped
+from ._functions import cdist, join, kinship, knn, matmul, outer, pdist, within
+
+if TYPE_CHECKING:
+    from ._transformer import KNeighborsTransformer as KNeighborsTransformer
+
+__all__ = [
+    "Error",
+    "Options",
+    "Stopped",
+    "cdist",
+    "join",
+    "kinship",
+    "knn",
+    "matmul",
+    "outer",
+    "pdist",
+    "within",
+]
+
+
+def __getattr__(name: str) -> object:
+    """These two would load scikit-learn and the C library, so they wait until they are used."""
+    if name == "KNeighborsTransformer":
+        from ._transformer import KNeighborsTransformer
+
+        return KNeighborsTransformer
+    if name == "__version__":
+        from ._native import library
+
+        return library().rb_version().decode()
+    raise AttributeError(f"module 'rowblock' has no attribute {name!r}")

@@ -1,0 +1,233 @@
+"""The operations. A result is an array of the first operand's library, on its device; or with
+`out`, the path of the file. Options describes the keywords that all of them take."""
+
+from __future__ import annotations
+
+import numbers
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ._call import Call, Options, whole
+from ._native import KinshipOptions, MatmulOptions, Matrix, OuterOptions, PairwiseOptions
+from ._operands import is_instance
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def matmul(
+    a: Any,
+    b: Any,
+    *,
+    alpha: float = 1,
+    init: Any = None,
+    beta: float = 1,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    **options: Unpack[Options],
+) -> Any:
+    """alpha * a @ b + beta * init. It is float32 if every matrix is float32 or float16, and
+    otherwise float64."""
+    with Call(a, options) as call:
+        left, right = call.operand(a, "a"), call.operand(b, "b")
+        if is_instance(b, "pandas", "DataFrame") and not transpose_a:
+            meeting = right.names if transpose_b else list(b.index)
+            call.check_names(left.names, meeting, "the columns of a and the rows of b")
+        own = MatmulOptions(
+            transpose_a=transpose_a or left.is_vector,
+            transpose_b=transpose_b and not right.is_vector,
+            alpha=alpha,
+            beta=beta,
+            init=call.optional(init, "init"),
+            kernel=options.get("kernel"),
+        )
+    found = call.run("rb_matmul", left.matrix, right.matrix, own)
+    if isinstance(found, Path):
+        return found
+    product = found[0][:, 0] if right.is_vector else found[0]
+    return product[0] if left.is_vector and len(product) else product
+
+
+def outer(
+    x: Any,
+    weights: Any = 1,
+    *,
+    shift: float = 0,
+    center: bool = False,
+    init: Any = None,
+    transpose: bool = False,
+    **options: Unpack[Options],
+) -> Any:
+    """init + x @ diag(weights - shift) @ x.T, in float64. `center` first subtracts each row's mean.
+    `weights` is a number, or has one for each column."""
+    with Call(x, options) as call:
+        rows = call.operand(x, "x")
+        is_number = isinstance(weights, numbers.Real) or getattr(weights, "shape", None) == ()
+        own = OuterOptions(
+            transpose=transpose,
+            center=center,
+            weights=None if is_number else call.operand(weights, "weights").matrix,
+            weight=float(weights) if is_number else 1,
+            shift=shift,
+            init=call.optional(init, "init"),
+            kernel=options.get("kernel"),
+        )
+    found = call.run("rb_outer", rows.matrix, own)
+    return found if isinstance(found, Path) else found[0]
+
+
+def comparing(call: Call, a: Any, b: Any, **own: Any) -> list[Any]:
+    """The arguments of rb_pairwise()."""
+    first, second = call.rows_of(a, "a"), None if b is None else call.rows_of(b, "b")
+    if second and "metric" in own:
+        call.check_names(first.names, second.names, "the columns of a and of b")
+    if own.get("p") == 0:
+        raise ValueError("p takes a number above 0, or inf")
+    for name in "exclude_same", "exclude_same_b":
+        own[name] = call.optional(own.get(name), name)
+    options = PairwiseOptions(kernel=call.options.get("kernel"), **own)
+    return [first.matrix, second and second.matrix, options]
+
+
+def cdist(
+    a: Any,
+    b: Any,
+    metric: str = "euclidean",
+    *,
+    p: float | None = None,
+    degrees: bool = False,
+    **options: Unpack[Options],
+) -> Any:
+    """The distance from each row of a to each row of b, as SciPy's cdist gives it."""
+    with Call(a, options) as call:
+        arguments = comparing(call, a, b, metric=metric, p=p, degrees=degrees)
+    found = call.run("rb_pairwise", *arguments)
+    return found if isinstance(found, Path) else found[0]
+
+
+def pdist(
+    a: Any,
+    metric: str = "euclidean",
+    *,
+    p: float | None = None,
+    degrees: bool = False,
+    **options: Unpack[Options],
+) -> Any:
+    """The distances between the rows i < j, as SciPy's pdist gives them."""
+    with Call(a, options) as call:
+        arguments = comparing(call, a, None, metric=metric, p=p, degrees=degrees, keep="condensed")
+    found = call.run("rb_pairwise", *arguments)
+    return found if isinstance(found, Path) else found[0][:, 0]
+
+
+def knn(
+    queries: Any,
+    data: Any = None,
+    k: int = 10,
+    metric: str = "euclidean",
+    *,
+    radius: float | None = None,
+    p: float | None = None,
+    degrees: bool = False,
+    exclude_same: Any = None,
+    exclude_same_b: Any = None,
+    **options: Unpack[Options],
+) -> Any:
+    """(distance, index) of each query's k nearest rows of `data`, or with no data of the other
+    queries. They are exact, and the lower index wins a tie. A short list ends in indices of -1."""
+    with Call(queries, options) as call:
+        arguments = comparing(
+            call,
+            queries,
+            data,
+            metric=metric,
+            p=p,
+            degrees=degrees,
+            keep=f"top={whole(k, 'k')}",
+            has_within=radius is not None,
+            within=radius,
+            exclude_same=exclude_same,
+            exclude_same_b=exclude_same_b,
+        )
+    found = call.run("rb_pairwise", *arguments)
+    return found if isinstance(found, Path) else (found[1], found[0])
+
+
+def within(
+    a: Any,
+    b: Any = None,
+    radius: float = 0.1,
+    metric: str = "euclidean",
+    *,
+    p: float | None = None,
+    degrees: bool = False,
+    exclude_same: Any = None,
+    exclude_same_b: Any = None,
+    **options: Unpack[Options],
+) -> Any:
+    """(pairs, distance) of the rows that are no farther apart than `radius`, in order. With no b,
+    they are the pairs i < j of a."""
+    with Call(a, options) as call:
+        arguments = comparing(
+            call,
+            a,
+            b,
+            metric=metric,
+            p=p,
+            degrees=degrees,
+            has_within=True,
+            within=float(radius),
+            exclude_same=exclude_same,
+            exclude_same_b=exclude_same_b,
+        )
+    found = call.run("rb_pairwise", *arguments)
+    return found if isinstance(found, Path) else (found[0], found[1][:, 0])
+
+
+def join(a: Any, b: Any = None, *, rule: str | os.PathLike[str], **options: Unpack[Options]) -> Any:
+    """(pairs, records) of the rows that a rule keeps. `rule` is its text, or a Path to it. The
+    records are None if it emits nothing."""
+    with Call(a, options) as call:
+        if isinstance(rule, str):
+            arguments = comparing(call, a, b, rule="\n".join(rule.splitlines()))
+        else:
+            arguments = comparing(call, a, b, rule_file=os.fsdecode(rule))
+    found = call.run("rb_pairwise", *arguments)
+    return found if isinstance(found, Path) else (*found, None)[:2]
+
+
+def kinship(
+    genotypes: Any,
+    *more: Any,
+    method: str = "gcta",
+    maf: float = 0,
+    above: float | None = None,
+    coding: str | None = None,
+    chr: str | None = None,
+    not_chr: str | None = None,
+    autosomes: int | None = None,
+    transpose: bool = False,
+    **options: Unpack[Options],
+) -> Any:
+    """(v, n): the relationships between the samples, and the variants that each pair has calls
+    for, or None if the method has no such count. Genotypes are samples x variants, and further
+    operands add variants. With `above`, it gives (pairs, value, diagonal) for v >= above."""
+    with Call(genotypes, options) as call:
+        parts = [call.rows_of(each, "genotypes").matrix for each in (genotypes, *more)]
+        own = KinshipOptions(
+            transpose=transpose,
+            method=method,
+            coding=coding,
+            maf=maf,
+            has_above=above is not None,
+            above=above,
+            chr=chr,
+            not_chr=not_chr,
+            autosomes=whole(autosomes or 0, "autosomes"),
+            kernel=options.get("kernel"),
+        )
+    found = call.run("rb_kinship", (Matrix * len(parts))(*parts), len(parts), own)
+    if isinstance(found, Path):
+        return found
+    return (*found, None)[:2] if above is None else (found[0], found[1][:, 0], found[2][:, 0])

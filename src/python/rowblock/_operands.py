@@ -1,0 +1,140 @@
+"""From whatever holds a matrix to the library's description of it. Nothing is imported to ask what
+an operand is: if its library is not loaded, it is not of that kind."""
+
+import ctypes as c
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from . import _dlpack, _tables
+from ._native import TYPES, Location, Matrix, Read, encoded
+
+
+@dataclass
+class Operand:
+    matrix: Matrix
+    owner: object = None  # which keeps the memory alive
+    gpu: int | None = None
+    is_vector: bool = False
+    names: list[Any] | None = None  # of its columns
+    failures: list[BaseException] = field(default_factory=list)  # of reading it
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    kind = getattr(sys.modules.get(module), name, None)
+    return kind is not None and isinstance(value, kind)
+
+
+def type_number(dtype: np.dtype[Any], role: str) -> int:
+    code = "u1" if dtype.kind == "b" else f"{dtype.kind}{dtype.itemsize}"
+    if code not in TYPES:
+        raise TypeError(f"{role} holds {dtype}; rowblock takes integers, and floats up to 64 bits")
+    return TYPES.index(code)
+
+
+def sides_of(shape: tuple[int, ...], role: str) -> tuple[int, int]:
+    if len(shape) not in (1, 2):
+        raise ValueError(f"{role} has {len(shape)} dimensions, and a matrix has two; reshape it")
+    return shape[0], shape[1] if len(shape) == 2 else 1
+
+
+def in_memory(layout: _dlpack.Layout, owner: object, role: str) -> Operand:
+    rows, cols = sides_of(layout.shape, role)
+    location = Location.ON_HOST if layout.gpu is None else Location.ON_GPU
+    kind = type_number(layout.dtype, role)
+    matrix = Matrix(location, kind, None, rows, cols, layout.data, *(*layout.strides, 1)[:2])
+    return Operand(matrix, owner, layout.gpu, len(layout.shape) == 1)
+
+
+def of_numpy(value: Any, role: str) -> Operand:
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        value = (value if value.dtype.kind == "f" else value.astype(float)).filled(np.nan)
+    array = np.asarray(value)
+    type_number(array.dtype, role)
+    is_ragged = any(stride % array.itemsize for stride in array.strides)
+    if is_ragged or not array.flags.aligned or not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="), order="C")
+    strides = tuple(stride // array.itemsize for stride in array.strides)
+    layout = _dlpack.Layout(array.ctypes.data, array.dtype, array.shape, strides, None)
+    return in_memory(layout, array, role)
+
+
+def of_tensor(value: Any, role: str) -> Operand:
+    if is_instance(value, "torch", "Tensor"):
+        value = value.detach().resolve_neg()
+    layout, capsule = _dlpack.describe(value, role)
+    if layout.gpu is not None and not layout.has_plain_lines():
+        copy = value.contiguous() if hasattr(value, "contiguous") else value.copy()
+        layout, capsule = _dlpack.describe(copy, role)
+    return in_memory(layout, capsule, role)
+
+
+def by_blocks(
+    shape: tuple[int, ...], dtype: np.dtype[Any], block: Callable[[slice, slice], Any], role: str
+) -> Operand:
+    kind = type_number(dtype, role)
+    failures: list[BaseException] = []
+
+    def read(_: int, row: int, rows: int, col: int, cols: int, into: int) -> bool:
+        try:
+            memory = (c.c_char * (rows * cols * dtype.itemsize)).from_address(into)
+            values = block(slice(row, row + rows), slice(col, col + cols))
+            np.frombuffer(memory, TYPES[kind]).reshape(rows, cols)[...] = values
+        except BaseException as failure:
+            failures.append(failure)
+        return not failures
+
+    matrix = Matrix(Location.BY_CALLBACK, kind, None, *sides_of(shape, role), read=Read(read))
+    return Operand(matrix, is_vector=len(shape) == 1, failures=failures)
+
+
+def of_dataset(dataset: Any, role: str) -> Operand:
+    """It is read through h5py, which may have the file open for writing."""
+
+    def block(rows: slice, cols: slice) -> Any:
+        return dataset[rows, cols] if dataset.ndim == 2 else dataset[rows][:, None]
+
+    return by_blocks(dataset.shape or (), dataset.dtype, block, role)
+
+
+def of_table(table: _tables.Table, role: str) -> Operand:
+    operand = by_blocks(table.shape, table.dtype, table.block, role)
+    operand.names = table.names
+    return operand
+
+
+def operand_of(value: Any, role: str) -> Operand:
+    if isinstance(value, str | os.PathLike):
+        path = os.fsdecode(value)
+        if path.lower().endswith(".parquet"):
+            return of_table(_tables.of_parquet(path, role), role)
+        return Operand(Matrix(Location.IN_FILE, path=encoded(path)))
+    if is_instance(value, "h5py", "Dataset"):
+        return of_dataset(value, role)
+    if is_instance(value, "pyarrow", "Table") or is_instance(value, "pyarrow", "RecordBatch"):
+        return of_table(_tables.of_arrow(value, role), role)
+    if is_instance(value, "pandas", "DataFrame"):
+        operand = of_numpy(_tables.values_of_frame(value, role), role)
+        operand.names = list(value.columns)
+        return operand
+    if is_instance(value, "pandas", "Series"):
+        return of_numpy(_tables.values_of_frame(value.to_frame(), role)[:, 0], role)
+    if is_instance(value, "torch", "Tensor") or _dlpack.is_on_gpu(value):
+        return of_tensor(value, role)
+    if hasattr(value, "toarray"):
+        raise TypeError(f"{role} is sparse, and rowblock takes dense matrices; call toarray()")
+    return of_numpy(value, role)
+
+
+def empty_like(model: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    """An array of the same library as `model`, on the same device."""
+    if is_instance(model, "torch", "Tensor"):
+        return model.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype.name))
+    if is_instance(model, "cupy", "ndarray"):
+        with model.device:
+            return sys.modules["cupy"].empty(shape, dtype)
+    return np.empty(shape, dtype)

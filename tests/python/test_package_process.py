@@ -1,0 +1,202 @@
+"""The package as a guest in somebody's process: errors, threads, signals, ranks and neighbours."""
+
+import ctypes
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from program import BUILD
+from scipy import sparse
+from sklearn import neighbors
+from sklearn.utils.estimator_checks import check_estimator
+
+import rowblock
+from rowblock import _native
+
+ROOT = Path(__file__).parents[2]
+X = np.arange(12.0).reshape(4, 3)
+
+
+def output_of(*words, ranks=0, **launch):
+    launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks] if ranks else []
+    with tempfile.TemporaryDirectory() as session:
+        done = subprocess.run(
+            list(map(str, [*launcher, *words])),
+            env=os.environ | {"TMPDIR": session},
+            capture_output=True,
+            text=True,
+            timeout=240,
+            check=False,
+            **launch,
+        )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "cause"),
+    [
+        (lambda: rowblock.matmul(X, X), ValueError, "must match"),
+        (lambda: rowblock.matmul(X, None), TypeError, "b holds object"),
+        (lambda: rowblock.outer(X + 1j), TypeError, "complex128"),
+        (lambda: rowblock.outer(X.astype(str)), TypeError, "holds <U"),
+        (lambda: rowblock.outer(X[None]), ValueError, "3 dimensions"),
+        (lambda: rowblock.outer(sparse.eye(3)), TypeError, "sparse"),
+        (lambda: rowblock.outer(pd.DataFrame({"id": ["a"]})), TypeError, "column 'id'"),
+        (lambda: rowblock.outer(X, [1, 2]), ValueError, "has 2 values"),
+        (lambda: rowblock.outer(X, shift="1"), TypeError, "shift"),
+        (lambda: rowblock.outer(X, shift=np.nan), ValueError, "`shift` takes a finite"),
+        (lambda: rowblock.outer(X, memry=1), TypeError, "no option 'memry'"),
+        (lambda: rowblock.outer(X, memory="lots"), ValueError, "a size such as"),
+        (lambda: rowblock.outer(X, memory=1), rowblock.Error, "too little"),
+        (lambda: rowblock.outer(X, threads=2**32 + 1), ValueError, "threads"),
+        (lambda: rowblock.outer(X, backend="gpu"), ValueError, "auto|cuda|cpu"),
+        (lambda: rowblock.outer(X, dtype=int), ValueError, "f32|f64"),
+        (lambda: rowblock.outer(X, resume=True), ValueError, "needs an output file"),
+        (lambda: rowblock.outer(X, comm="world"), TypeError, "mpi4py"),
+        (lambda: rowblock.outer(X, out="absent/v.h5"), OSError, "absent"),
+        (lambda: rowblock.outer("absent.h5"), OSError, "absent.h5"),
+        (lambda: rowblock.outer("absent.parquet"), OSError, "absent.parquet"),
+        (lambda: rowblock.outer("x.h5\0y"), ValueError, "null character"),
+        (lambda: rowblock.knn(X[0], X), ValueError, "vector"),
+        (lambda: rowblock.knn(X, k=0), ValueError, "`k` takes"),
+        (lambda: rowblock.knn(X, k=1.5), TypeError, "integer"),
+        (lambda: rowblock.cdist(X, X, "manhattan"), ValueError, "cityblock"),
+        (lambda: rowblock.cdist(pd.DataFrame(X), pd.DataFrame(X)[[2, 1, 0]]), ValueError, "names"),
+        (lambda: rowblock.join(X, rule="keep a[0] =="), ValueError, "the rule"),
+        (lambda: rowblock.kinship(X), ValueError, "genotype"),
+    ],
+)
+def test_a_bad_call_names_the_cause_and_spoils_nothing(call, error, cause):
+    with pytest.raises(error, match=re.escape(cause)):
+        call()
+    assert np.array_equal(rowblock.outer(X), X @ X.T)
+
+
+def test_calls_on_several_threads(on, rng):
+    matrices = rng.integers(-9, 9, (24, 150, 40))
+    with ThreadPoolExecutor(6) as threads:
+        products = threads.map(lambda x: rowblock.outer(x, **on), matrices)
+        assert np.array_equal(list(products), matrices @ matrices.transpose(0, 2, 1))
+
+
+def test_ctrl_c_stops_a_call_that_would_take_hours(on):
+    x = np.broadcast_to(np.arange(500, dtype="f4"), (10**7, 500))
+    timer = threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT])
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        rowblock.knn(x, k=1, metric="canberra", memory="200M", **on)
+    signal.signal(signal.SIGINT, earlier)
+    assert np.array_equal(rowblock.outer(X, memory="200M", **on), X @ X.T)
+
+
+MANY_CALLS = """
+import os, sys, tempfile, numpy as np, rowblock
+x, backend = np.arange(300.0).reshape(100, 3), sys.argv[1]
+def after(calls):
+    for _ in range(calls // 4):
+        rowblock.cdist(x, x, backend=backend), rowblock.outer(x, backend=backend)
+        rowblock.knn(x, k=3, backend=backend), rowblock.within(x, radius=6, backend=backend)
+    pages = int(open("/proc/self/statm").read().split()[1])
+    folders = "/proc/self/task", "/proc/self/fd", tempfile.gettempdir()
+    return pages, *(len(os.listdir(folder)) for folder in folders)
+print(*after(400), *after(2000))
+"""
+
+
+def test_many_calls_leave_nothing_behind(on):
+    counts = list(map(int, output_of(sys.executable, "-c", MANY_CALLS, on["backend"]).split()))
+    (pages, threads, *files), (pages_later, threads_later, *files_later) = counts[:4], counts[4:]
+    assert pages_later - pages < 500
+    assert threads_later <= threads + 2  # which may be on their way out
+    assert files_later == files
+
+
+def test_importing_loads_nothing_and_the_library_prints_nothing():
+    script = """
+import os, sys, rowblock
+assert not {"sklearn", "pandas", "mpi4py"} & set(sys.modules)
+assert "librowblock" not in open("/proc/self/maps").read()
+os.dup2(1, 2)
+rowblock.outer([[1]])
+import h5py
+rowblock.outer([[2]], out="v.h5")
+assert h5py.File("v.h5")["V"][0, 0] == rowblock.outer("v.h5")[0, 0] ** 0.5 == 4
+"""
+    with tempfile.TemporaryDirectory() as folder:
+        assert output_of(sys.executable, "-c", script, cwd=folder) == ""
+
+
+def test_only_the_header_s_functions_are_exported():
+    header = (ROOT / "src/api/rowblock.h").read_text()
+    listed = output_of("nm", "-D", "--defined-only", BUILD / "librowblock.so").splitlines()
+    declared = re.findall(r"^(?:rb_status|void|const char) \*?(rb_\w+)\(", header, re.MULTILINE)
+    assert {line.split()[-1] for line in listed} == set(declared)
+
+
+def test_the_package_lays_out_structs_as_the_compiler_does(tmp_path):
+    kinds = [_native.Matrix, _native.Results, *_native.Sized.__subclasses__()]
+    lines = ["#include <rowblock.h>", "#include <stddef.h>"]
+    for kind in kinds:
+        name = "rb" + re.sub("[A-Z]", r"_\g<0>", kind.__name__).lower()
+        facts = [f"sizeof({name}) == {ctypes.sizeof(kind)}"]
+        facts += [f"offsetof({name}, {f}) == {getattr(kind, f).offset}" for f, _ in kind._fields_]
+        lines += [f"static_assert({fact});" for fact in facts]
+    lines += [
+        f"static_assert(RB_{e.name} == {e.value});" for e in [*_native.Status, *_native.Location]
+    ]
+    (tmp_path / "layout.cpp").write_text("\n".join(lines))
+    strict = ["-std=c++17", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fsyntax-only"]
+    output_of("c++", *strict, f"-I{ROOT}/src/api", tmp_path / "layout.cpp")
+
+
+@pytest.mark.parametrize("mode", ["distance", "connectivity"])
+@pytest.mark.parametrize("metric", ["minkowski", "manhattan", "cosine"])
+def test_the_transformer_gives_scikit_learn_s_graph(rng, mode, metric):
+    x, y = rng.normal(size=(2, 200, 8))
+    ours, theirs = (
+        module.KNeighborsTransformer(n_neighbors=7, mode=mode, metric=metric).fit(x)
+        for module in (rowblock, neighbors)
+    )
+    for queries in x, y:
+        got, want = ours.transform(queries), theirs.transform(queries)
+        assert np.array_equal(got.indptr, want.indptr)
+        assert np.array_equal(got.indices, want.indices)
+        assert np.allclose(got.data, want.data)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_the_transformer_passes_scikit_learn_s_checks():
+    outcomes = check_estimator(rowblock.KNeighborsTransformer(backend="cpu"))
+    assert sum(each["status"] == "passed" for each in outcomes) > 30
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 4])
+def test_rows_on_several_ranks(on, ranks, tmp_path):
+    script = Path(__file__).with_name("on_ranks.py")
+    words = [sys.executable, "-m", "mpi4py", script, on["backend"]]
+    assert output_of(*words, ranks=ranks, cwd=tmp_path).count("passed") == ranks
+
+
+def test_the_examples():
+    python = ROOT / "src/python/examples"
+    assert "1997" in output_of(sys.executable, python / "from_numpy.py")
+    assert output_of(sys.executable, python / "from_parquet.py")
+    assert "point 199" in output_of(sys.executable, python / "under_mpirun.py", ranks=3)
+    assert output_of(BUILD / "tests/neighbours") == "right\n"
+    assert output_of(BUILD / "tests/two_teams", ranks=5).count("right") == 5
+
+
+def test_the_example_with_pytorch(gpu):
+    pytest.importorskip("torch")
+    assert gpu in output_of(sys.executable, ROOT / "src/python/examples/from_torch.py")

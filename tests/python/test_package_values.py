@@ -1,0 +1,209 @@
+"""Each function against NumPy, SciPy and the program, on arrays of every layout and type."""
+
+import h5py
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from genotypes import relationships, write_bed
+from numpy.testing import assert_allclose as close_or_both_nan
+from reference import assert_same_bits
+from scipy.spatial import distance as scipy
+
+import rowblock
+from rowblock import _tables
+
+TYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", ">f8", ">i2"]
+
+
+def sliced(x):
+    room = np.zeros((2 * len(x), 3 * x.shape[1]), x.dtype)
+    room[::2, 1::3] = x
+    return room[::2, 1::3]
+
+
+def field_of_records(x):
+    records = np.zeros(x.shape, [("before", "u1"), ("x", x.dtype)])
+    records["x"] = x
+    return records["x"]
+
+
+LAYOUTS = {
+    "c": lambda x: x,
+    "fortran": np.asfortranarray,
+    "sliced": sliced,
+    "sliced_fortran": lambda x: sliced(x.T).T,
+    "reversed": lambda x: x[::-1, ::-1].copy()[::-1, ::-1],
+    "broadcast_rows": lambda x: np.broadcast_to(x[:1], x.shape),
+    "broadcast_columns": lambda x: np.broadcast_to(x[:, :1], x.shape),
+    "unaligned": field_of_records,
+    "no_rows": lambda x: x[:0],
+    "one_row": lambda x: np.asfortranarray(x)[:1],
+}
+
+
+def assert_close(got, want, tolerance=1e-6):
+    assert got.shape == want.shape
+    close_or_both_nan(got, want, tolerance, tolerance, equal_nan=False)
+
+
+def assert_equal(got, want):
+    assert_close(np.asarray(got), np.asarray(want), 0)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_function_on_every_type(on, rng, layout):
+    for dtype in TYPES:
+        a, b = (LAYOUTS[layout](rng.integers(0, 3, (n, 7)).astype(dtype)) for n in (23, 9))
+        a.flags.writeable = b.flags.writeable = False
+        x, y = a.astype(float), b.astype(float)
+        d = scipy.cdist(x, y, "cityblock")
+        assert_equal(rowblock.matmul(a, b.T, **on), x @ y.T)
+        assert_equal(rowblock.outer(a, np.arange(7), shift=1, **on), (x * np.arange(-1, 6)) @ x.T)
+        assert_close(rowblock.cdist(a, b, **on), scipy.cdist(x, y))
+        assert_equal(rowblock.pdist(a, "cityblock", **on), scipy.pdist(x, "cityblock"))
+        distance, index = rowblock.knn(a, b, 1, "cityblock", **on)
+        assert_equal(index, np.argsort(d, kind="stable")[:, :1].reshape(len(a), 1))
+        assert_equal(distance, np.sort(d)[:, :1].reshape(len(a), 1))
+        pairs, distance = rowblock.within(a, b, 4, "cityblock", **on)
+        assert_equal(pairs, np.argwhere(d <= 4))
+        assert_equal(distance, d[d <= 4])
+        assert_equal(a, x)
+
+
+@pytest.mark.parametrize("layout", ["c", "fortran", "reversed"])
+def test_distances_have_the_program_s_bits(program, on, rng, layout):
+    a, b = (LAYOUTS[layout](rng.normal(size=(n, 300)).astype("f4")) for n in (200, 90))
+    for metric in "euclidean", "cosine", "correlation":
+        want = program.compute("pairwise", a, b, "--metric", metric).values
+        assert_same_bits(rowblock.cdist(a, b, metric, memory="1M", verify=True, **on), want)
+        assert_same_bits(rowblock.knn(a, b, 5, metric, verify=True, **on)[0], np.sort(want)[:, :5])
+
+
+def test_the_options_of_products(on, rng):
+    a, b, init = (rng.integers(-9, 9, shape) for shape in [(70, 40), (40, 50), (70, 50)])
+    init = np.asfortranarray(init)
+    got = rowblock.matmul(a, b, alpha=2, init=init, beta=3, dtype=np.float32, verify=True, **on)
+    assert got.dtype == "f4"
+    assert_equal(got, 2 * a @ b + 3 * init)
+    assert_equal(rowblock.matmul(a, b, rows=slice(5, 9), **on), (a @ b)[5:9])
+    assert_equal(rowblock.matmul(a, b[:, 0], **on), a @ b[:, 0])
+    assert_equal(rowblock.matmul(a[0], b, **on), a[0] @ b)
+    assert_equal(rowblock.matmul(a, a, transpose_a=True, **on), a.T @ a)
+    assert_equal(rowblock.matmul(a[:, :0], b[:0], **on), np.zeros((70, 50)))
+    assert_close(rowblock.outer(a, 1 / 39, center=True, **on), np.cov(a))
+
+
+def test_neighbours_among_the_queries_leave_out_their_group(on, rng):
+    x, groups = rng.normal(size=(60, 4)), rng.integers(0, 3, 60)
+    d = np.where(groups[:, None] == groups, np.inf, scipy.cdist(x, x))
+    assert_equal(rowblock.knn(x, k=3, exclude_same=groups, **on)[1], np.argsort(d)[:, :3])
+    assert_equal(rowblock.knn(x, x, 1, **on)[1][:, 0], np.arange(60))
+    assert_equal(rowblock.knn(x[:2], k=3, **on)[1], [[1, -1, -1], [0, -1, -1]])
+
+
+def test_one_context_runs_one_rule_after_another(on, rng, tmp_path):
+    a, b = rng.integers(0, 9, (2, 80, 3)).astype("i2")
+    for column in 0, 1, 0:
+        pairs, records = rowblock.join(a, b, rule=f"keep a[0] == b[{column}]", **on)
+        assert_equal(pairs, np.argwhere(a[:, :1] == b[:, column]))
+        assert records is None
+    (tmp_path / "r.rule").write_text(rule := "keep a[0] < b[0]\r\nemit a[1], b[2]")
+    for each in rule, tmp_path / "r.rule":
+        pairs, records = rowblock.join(a, b, rule=each, **on)
+        assert_equal(pairs, np.argwhere(a[:, :1] < b[:, 0]))
+        assert_equal(records, np.c_[a[pairs[:, 0], 1], b[pairs[:, 1], 2]])
+
+
+@pytest.mark.parametrize("layout", ["c", "fortran"])
+def test_kinship(on, rng, tmp_path, layout):
+    calls = LAYOUTS[layout](rng.choice([0, 1, 2, np.nan], (30, 200), p=[0.5, 0.3, 0.18, 0.02]))
+    want, _, counts, _ = relationships(calls)
+    want, bed = want.astype(float), tmp_path / write_bed(tmp_path, "g", calls)
+    for operands in [calls], [calls[:, :50], calls[:, 50:]], [bed]:
+        v, n = rowblock.kinship(*operands, verify=True, **on)
+        assert_close(v, want, 1e-12)
+        assert_equal(n, counts)
+    assert rowblock.kinship(calls, method="vanraden", **on)[1] is None
+    pairs, value, diagonal = rowblock.kinship(calls, above=0.05, **on)
+    assert_equal(pairs, np.argwhere(np.triu(want >= 0.05, 1)))
+    assert_close(value, want[tuple(pairs.T)], 1e-12)
+    assert_close(diagonal, np.diag(want), 1e-12)
+
+
+def test_every_holder_of_a_matrix(on, rng, tmp_path, monkeypatch):
+    monkeypatch.setattr(_tables, "BATCH_CELLS", 500)
+    x = rng.integers(-9, 9, (3000, 6)).astype("f4")
+    np.save(tmp_path / "x.npy", x)
+    frame = pd.DataFrame(x, 7 * np.arange(3000) ** 2).rename(columns=str)
+    frame.to_parquet(tmp_path / "x.parquet", row_group_size=700)
+    lists = pa.table({"first": x[:, 0], "rest": list(x[:, 1:])})
+    pq.write_table(lists, tmp_path / "lists.PARQUET")
+    with h5py.File(tmp_path / "open.h5", "w") as file:
+        holders = [frame, frame.convert_dtypes(), pa.Table.from_pandas(frame), lists, x.tolist()]
+        holders += [file.create_dataset("x", data=x), np.load(tmp_path / "x.npy", "r")]
+        holders += [tmp_path / name for name in ["x.npy", "x.parquet", "lists.PARQUET"]]
+        for holder in holders:
+            assert_equal(rowblock.matmul(holder, x[:9].T, memory="600K", **on), x @ x[:9].T)
+            assert_equal(rowblock.outer(holder, transpose=True, **on), x.T @ x)
+
+
+def test_a_gap_is_nan(tmp_path):
+    frame = pd.DataFrame({"a": pd.array([1, None, 3], "Int32"), "b": [1, 2, 3]})
+    frame.to_parquet(tmp_path / "x.parquet")
+    masked = np.ma.array([[1, 1], [9, 2], [3, 3]], mask=[[0, 0], [1, 0], [0, 0]])
+    for holder in frame, pa.Table.from_pandas(frame), tmp_path / "x.parquet", masked:
+        with pytest.warns(RuntimeWarning, match="NaN"):
+            got = rowblock.matmul(holder, np.ones(2), backend="cpu")
+        assert np.array_equal(got, [2, np.nan, 6], equal_nan=True)
+
+
+def test_a_result_file_is_the_program_s(program, on, rng):
+    x, out = rng.normal(size=(40, 5)), program.folder / "near.h5"
+    assert rowblock.knn(x, k=2, out=out, **on) == out
+    assert_equal(program.load(out, "index"), rowblock.knn(x, k=2, **on)[1])
+    assert len(program.run("export", out, "-o", "-").stdout.splitlines()) == 81
+    with pytest.raises(OSError, match="`force`"):
+        rowblock.knn(x, k=2, out=out, **on)
+
+
+def test_a_stopped_call_resumes_only_with_the_same_values(rng, tmp_path):
+    x, out = rng.integers(0, 9, (700, 3000)).astype("f4"), tmp_path / "d.h5"
+    options = {"out": out, "resume": True, "backend": "cpu", "memory": "1M", "threads": 1}
+
+    def give_up(done):
+        if done > 0.2:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        rowblock.cdist(x, x[:600], "canberra", progress=give_up, checkpoint=0, **options)
+    assert not out.exists()
+    other = x.copy()
+    other[-1, -1] += 1
+    with pytest.raises((OSError, rowblock.Error), match="checksum"):
+        rowblock.cdist(other, x[:600], "canberra", **options)
+    rowblock.cdist(np.asfortranarray(x), x[:600], "canberra", **options)
+    with h5py.File(out) as file:
+        assert_close(file["D"][::50], scipy.cdist(x[::50], x[:600], "canberra"), 1e-4)
+
+
+@pytest.mark.parametrize("name", ["torch", "cupy"])
+def test_arrays_on_the_gpu(gpu, rng, name):
+    library = pytest.importorskip(name)
+    x = rng.integers(-9, 9, (3000, 200)).astype("f4")
+    there = library.asarray(x, **({"device": gpu} if name == "torch" else {}))
+
+    def here(array):
+        assert (type(array), array.device) == (type(there), there.device)
+        return array.cpu().numpy() if name == "torch" else array.get()
+
+    for part in lambda m: m, lambda m: m.T, lambda m: m[::2, 1::3], lambda m: m[5:90, 7:50]:
+        a = part(x)
+        assert_equal(here(rowblock.matmul(part(there), a.T, verify=True)), a @ a.T)
+        assert_equal(here(rowblock.knn(part(there), k=3)[1]), rowblock.knn(a, k=3)[1])
+    assert_equal(
+        here(rowblock.within(there[:500], radius=92)[0]), rowblock.within(x[:500], radius=92)[0]
+    )
+    with pytest.raises(ValueError, match="runs on the CPU"):
+        rowblock.outer(there, backend="cpu")
