@@ -52,7 +52,7 @@ def in_memory(layout: _dlpack.Layout, owner: object, role: str) -> Operand:
 
 def of_numpy(value: Any, role: str) -> Operand:
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        value = (value if value.dtype.kind == "f" else value.astype(float)).filled(np.nan)
+        value = np.ma.filled(value if value.dtype.kind == "f" else value.astype(float), np.nan)
     array = np.asarray(value)
     type_number(array.dtype, role)
     is_ragged = any(stride % array.itemsize for stride in array.strides)
@@ -83,7 +83,7 @@ def by_blocks(
         try:
             memory = (c.c_char * (rows * cols * dtype.itemsize)).from_address(into)
             values = block(slice(row, row + rows), slice(col, col + cols))
-            np.frombuffer(memory, TYPES[kind]).reshape(rows, cols)[...] = values
+            np.frombuffer(memoryview(memory), TYPES[kind]).reshape(rows, cols)[...] = values
         except BaseException as failure:
             failures.append(failure)
         return not failures

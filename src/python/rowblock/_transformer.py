@@ -18,6 +18,9 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
     """Gives the graph that scikit-learn's class of this name gives, for dense data. As there, a row
     has n_neighbors + 1 entries under mode="distance", since a sample is its own neighbour."""
 
+    n_samples_fit_: int
+    _fit_X: Any
+
     def __init__(
         self,
         *,
