@@ -37,7 +37,7 @@ rb_status rb_call_begin(rb_api_call *self, const rb_run_options *options, int mo
     return rb_allocate(ctx, &self->arrays, rb_max(most_operands, 1));
 }
 
-static rb_status agree_on_digest(const rb_world *world, uint64_t digest) {
+rb_status rb_agree_on_digest(const rb_world *world, uint64_t digest) {
     int64_t half = (int64_t)(digest >> 1), least[] = {half, -half};
     rb_world_reduce(world, least, RB_COUNT(least), RB_MIN_INT64);
     if (least[0] == -least[1]) return RB_OK;
@@ -87,7 +87,7 @@ static rb_status prepare_job(rb_api_call *self, const void *request, rb_job *job
     RB_TRY(rb_world_agree(world, self->open(self->ctx, request, &self->result, job)));
     if (!rb_shape_among_inputs(job)) RB_TRY(rb_check_same_inputs(world, job));
     self->digest = rb_options_digest(&job->signature);
-    RB_TRY(agree_on_digest(world, self->digest));
+    RB_TRY(rb_agree_on_digest(world, self->digest));
     if (self->settings.dry_run) return RB_OK;
     if (job->operation->inspect) RB_TRY(job->operation->inspect(job));
     return self->settings.output ? sign_arrays(job, self->result.in_memory) : RB_OK;
@@ -107,6 +107,7 @@ rb_status rb_call_compute(rb_api_call *self, const void *request, const rb_named
     rb_results_store store = rb_results_store_for(self);
     if (self->results) {
         self->results->count = 0;
+        self->results->total = 0;
         self->results->first_row = job.rows.first;
         settings->total = &self->results->total;
         settings->memory = settings->output ? NULL : &store.memory;
@@ -149,7 +150,7 @@ static rb_status run(rb_api_call *self, const void *request) {
     rb_context *ctx = self->ctx;
     const rb_world *world = ctx->world;
     rb_run_settings *settings = &self->settings;
-    RB_TRY(agree_on_digest(world, self->digest));
+    RB_TRY(rb_agree_on_digest(world, self->digest));
     if (world->rank == 0)
         settings->operands = rb_watch_operands(ctx, self->files.items, (int)self->files.count);
     RB_TRY(RB_ON_FIRST_RANK(world, check_name_of_result(self)));
@@ -161,7 +162,7 @@ static rb_status run(rb_api_call *self, const void *request) {
     RB_TRY(rb_world_agree(world, name_matrices(self, &matrices)));
     if (!shares_out_rows(self)) return rb_call_compute(self, request, matrices);
     RB_TRY(rb_call_compute_own_rows(self, request, matrices));
-    return agree_on_digest(world, self->digest);
+    return rb_agree_on_digest(world, self->digest);
 }
 
 rb_status rb_call_end(rb_api_call *self, rb_status status, const void *request) {

@@ -62,6 +62,9 @@ rb_status rb_check_array(rb_context *ctx, const char *name, const rb_matrix *mat
 rb_named_matrix rb_named_matrix_of(const rb_context *ctx, const char *name,
                                    const rb_matrix *matrix);
 
+/* Collective. Fails unless all ranks have the same. */
+rb_status rb_agree_on_digest(const rb_world *world, uint64_t digest);
+
 /* Adds to what the ranks must agree on. */
 void rb_call_insist(rb_api_call *self, const char *format, ...) RB_PRINTF(2);
 

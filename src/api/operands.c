@@ -40,7 +40,7 @@ rb_named_matrix rb_named_matrix_of(const rb_context *ctx, const char *name,
     rb_view view = {matrix->data, matrix->type,       matrix->rows,
                     matrix->cols, matrix->row_stride, matrix->col_stride};
     if (view.cols <= 1) view.col_stride = 1;
-    if (view.rows <= 1) view.row_stride = view.cols * view.col_stride;
+    if (view.rows <= 1) view.row_stride = view.col_stride == 1 ? view.cols : 1;
     rb_named_matrix named = {name, view, .ctx = (rb_context *)ctx, .owner = matrix};
     if (matrix->location == RB_BY_CALLBACK) named.read = call_back;
     named.is_on_gpu = matrix->location == RB_ON_GPU;

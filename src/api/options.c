@@ -119,6 +119,10 @@ static rb_status check_dry_run(const rb_api_call *self) {
     if (settings->placement.card && settings->placement.backend == RB_BACKEND_CPU)
         return rb_fail_usage(self->ctx,
                              "--card and --backend cpu contradict each other; leave one out");
+    for (int at = 0; settings->placement.card && at < self->array_count; at++)
+        if (self->arrays[at].matrix.location == RB_ON_GPU)
+            return rb_fail_usage(self->ctx, "--card plans with no GPU; give a shape: for %s",
+                                 self->arrays[at].name.text);
     if (settings->dry_run && !settings->out)
         return rb_fail_usage(self->ctx, "--dry-run needs a stream to print its plan to");
     return RB_OK;

@@ -50,7 +50,11 @@ static rb_status join_rows(spread_call *self, int number) {
     spread_array *array = &self->arrays[number];
     rb_named_matrix *whole = &self->whole[number];
     *whole = self->own[number];
-    if (self->call->arrays[number].is_replicated) return RB_OK;
+    if (self->call->arrays[number].is_replicated) {
+        uint64_t checksum = 0;
+        RB_TRY(rb_world_agree(world, rb_matrix_checksum(whole, &checksum)));
+        return rb_agree_on_digest(world, checksum);
+    }
     RB_SCOPED_MEMORY void *heights = NULL;
     RB_TRY(rb_world_gather(world, RB_ALL_RANKS, &whole->matrix.rows, sizeof(int64_t), &heights));
     *array = (spread_array){self, number};

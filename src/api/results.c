@@ -59,8 +59,10 @@ static rb_status provide(rb_api_call *call, const rb_dataset *dataset, int index
     rb_text name = rb_text_of("the array for %s", dataset->name);
     if (array->location == RB_NOWHERE && results->allocate) {
         *array = wanted;
-        if (!results->allocate(results, index))
+        if (!results->allocate(results, index)) {
+            *array = (rb_matrix){0};
             return rb_fail(call->ctx, "%s could not be allocated", name.text);
+        }
     } else if (array->location == RB_NOWHERE) {
         RB_TRY(rb_host_allocate(call->ctx,
                                 rb_cells(rb_block_of(dataset->shape)) * rb_type_size(dataset->type),

@@ -109,8 +109,8 @@ typedef struct rb_matrix {
     int64_t rows, cols;
 
     /* Entry (i, j) is data[i * row_stride + j * col_stride]. An operand on the host may have any
-     * strides. On a GPU one of them is 1, and the other is not negative. A call waits for all the
-     * work that was queued on its GPU before. */
+     * strides. On a GPU, which must be the context's, its rows or its columns have no gaps and do
+     * not overlap. A call waits for all the work that was queued there before. */
     void *data;
     int64_t row_stride, col_stride;
 
@@ -164,7 +164,8 @@ typedef struct {
     bool force, resume, no_sync, verify, by_position;
     const char *encoding;
 
-    /* Only rows first_row to end_row - 1, where -1 is the end; or else part `part` of `parts`. */
+    /* With `has_rows`, only part `part` of `parts`; or if `parts` is 0, rows first_row to
+     * end_row - 1, where -1 is the end. */
     bool has_rows;
     int64_t first_row, end_row, part, parts;
 

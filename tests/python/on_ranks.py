@@ -4,6 +4,7 @@ import sys
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from genotypes import relationships
 from mpi4py import MPI
@@ -59,6 +60,7 @@ def files_make_a_grid_or_equal_shares():
 
 def a_mistake_on_one_rank_stops_all():
     x, is_odd = np.ones((5, 3)), comm.rank == 1
+    frame = pd.DataFrame(x)
     for error, cause, call in [
         (TypeError, "complex", lambda: rowblock.outer(x + 1j if is_odd else x, **on)),
         (ValueError, "different calls", lambda: rowblock.outer(x[:, is_odd:], **on)),
@@ -70,6 +72,10 @@ def a_mistake_on_one_rank_stops_all():
             lambda: rowblock.outer("x.npy", shift=is_odd, out="w.h5", **on),
         ),
         (ValueError, "all rows together", lambda: rowblock.pdist(x, **on)),
+        (ValueError, "different calls", lambda: rowblock.outer(x, x[0] + is_odd, **on)),
+        (ValueError, "names", lambda: rowblock.outer(frame[[1, 0, 2]] if is_odd else frame, **on)),
+        (OverflowError, "infinity", lambda: rowblock.outer(x, memory=is_odd and np.inf, **on)),
+        (KeyError, None, lambda: rowblock.outer(x, progress=is_odd and {}.pop, **on)),
         (ValueError, "genotype", lambda: rowblock.kinship(x + 7 * is_odd, **on)),
         (ValueError, "to be files", lambda: rowblock.outer(x, out="w.h5", **on)),
     ]:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from program import BUILD
 from scipy import sparse
@@ -24,6 +25,8 @@ from rowblock import _native
 
 ROOT = Path(__file__).parents[2]
 X = np.arange(12.0).reshape(4, 3)
+FRAME = pd.DataFrame(X, columns=list("abc"))
+IDS = pd.DataFrame({"id": [2**53, 2**53 + 1], "value": [0.5, 0.25]})
 
 
 def output_of(*words, ranks=0, **launch):
@@ -73,6 +76,14 @@ def output_of(*words, ranks=0, **launch):
         (lambda: rowblock.cdist(X, X, "manhattan"), ValueError, "cityblock"),
         (lambda: rowblock.cdist(pd.DataFrame(X), pd.DataFrame(X)[[2, 1, 0]]), ValueError, "names"),
         (lambda: rowblock.join(X, rule="keep a[0] =="), ValueError, "the rule"),
+        (lambda: rowblock.matmul(FRAME, FRAME.iloc[0, ::-1]), ValueError, "names"),
+        (lambda: rowblock.matmul(FRAME, FRAME[::-1], transpose_a=True), ValueError, "names"),
+        (lambda: rowblock.outer(FRAME, FRAME.iloc[0, ::-1]), ValueError, "names"),
+        (lambda: rowblock.pdist(IDS), ValueError, "beyond 2^53"),
+        (lambda: rowblock.pdist(pa.table(IDS)), ValueError, "beyond 2^53"),
+        (lambda: rowblock.matmul(X, X.T, alpha=None), TypeError, "alpha"),
+        (lambda: rowblock.matmul(X, X.T, beta=2), ValueError, "init"),
+        (lambda: rowblock.cdist(X, None), TypeError, "b holds object"),
         (lambda: rowblock.kinship(X), ValueError, "genotype"),
     ],
 )
@@ -135,6 +146,16 @@ assert h5py.File("v.h5")["V"][0, 0] == rowblock.outer("v.h5")[0, 0] ** 0.5 == 4
 """
     with tempfile.TemporaryDirectory() as folder:
         assert output_of(sys.executable, "-c", script, cwd=folder) == ""
+
+
+def test_a_loop_that_holds_h5py_s_lock(tmp_path):
+    script = """
+import h5py, rowblock
+with h5py.File("x.h5", "w") as file:
+    file["x"] = [[1, 2]]
+    print([rowblock.outer(dataset).tolist() for dataset in file.values()])
+"""
+    assert output_of(sys.executable, "-c", script, cwd=tmp_path) == "[[[5.0]]]\n"
 
 
 def test_only_the_header_s_functions_are_exported():

@@ -89,7 +89,7 @@ def test_the_options_of_products(on, rng):
     assert_equal(got, 2 * a @ b + 3 * init)
     assert_equal(rowblock.matmul(a, b, rows=slice(5, 9), **on), (a @ b)[5:9])
     assert_equal(rowblock.matmul(a, b[:, 0], **on), a @ b[:, 0])
-    assert_equal(rowblock.matmul(a[0], b, **on), a[0] @ b)
+    assert_equal(rowblock.matmul(a[0], b, init=b[0], **on), a[0] @ b + b[0])
     assert_equal(rowblock.matmul(a, a, transpose_a=True, **on), a.T @ a)
     assert_equal(rowblock.matmul(a[:, :0], b[:0], **on), np.zeros((70, 50)))
     assert_close(rowblock.outer(a, 1 / 39, center=True, **on), np.cov(a))
@@ -198,12 +198,12 @@ def test_arrays_on_the_gpu(gpu, rng, name):
         assert (type(array), array.device) == (type(there), there.device)
         return array.cpu().numpy() if name == "torch" else array.get()
 
-    for part in lambda m: m, lambda m: m.T, lambda m: m[::2, 1::3], lambda m: m[5:90, 7:50]:
-        a = part(x)
-        assert_equal(here(rowblock.matmul(part(there), a.T, verify=True)), a @ a.T)
-        assert_equal(here(rowblock.knn(part(there), k=3)[1]), rowblock.knn(a, k=3)[1])
-    assert_equal(
-        here(rowblock.within(there[:500], radius=92)[0]), rowblock.within(x[:500], radius=92)[0]
-    )
+    parts = [np.s_[:], np.s_[::2, 1::3], np.s_[5:90, 7:50], np.s_[:1]]
+    parts += [np.s_[::-1]] if name == "cupy" else []
+    for a, same in [(m[part], t[part]) for part in parts for m, t in [(x, there), (x.T, there.T)]]:
+        assert_equal(here(rowblock.matmul(same, a.T, verify=True)), a @ a.T)
+        assert_equal(here(rowblock.knn(same, k=3)[1]), rowblock.knn(a, k=3)[1])
+    pairs = here(rowblock.within(there[:500], radius=100)[0])
+    assert_equal(pairs, np.argwhere(np.triu(scipy.cdist(x[:500], x[:500]) <= 100, 1)))
     with pytest.raises(ValueError, match="runs on the CPU"):
         rowblock.outer(there, backend="cpu")

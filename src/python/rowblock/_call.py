@@ -1,6 +1,7 @@
 """One call of the library: its options, its results and its errors."""
 
 import ctypes as c
+import math
 import operator
 import os
 import re
@@ -65,12 +66,13 @@ KEYWORDS = {"--top": "k", "--within": "radius", "-o": "out"}
 
 
 def in_keywords(message: str) -> str:
-    """The library's messages name the command line's options."""
+    """The library's messages name the command line's options. A command to run stays as it is."""
+    text, *command = re.split(r"(?=rowblock (?:import|export|info|stitch) )", message, maxsplit=1)
     return re.sub(
         r"(?<![^\s(])(--[a-z][a-z-]*|-o)(?![^\s,;:)])",
         lambda option: f"`{KEYWORDS.get(option[0], option[0][2:].replace('-', '_'))}`",
-        message,
-    )
+        text,
+    ) + "".join(command)
 
 
 def whole(value: Any, name: str, bits: int = 31) -> int:
@@ -82,7 +84,7 @@ def whole(value: Any, name: str, bits: int = 31) -> int:
 
 def bytes_in(size: Any) -> int:
     if not isinstance(size, str):
-        return whole(int(size), "memory", 62)
+        return whole(math.ceil(size), "memory", 62)
     found = re.fullmatch(r"(\d+\.?\d*) *(?:([KMGT])I?)?B?", size.strip().upper())
     if not found:
         raise ValueError(f"memory takes a size such as '512M' or '8G', not {size!r}")
@@ -119,13 +121,25 @@ class Call:
         if failure is None:
             try:
                 self.run_options, self.settings = self.read_run_options(), self.read_settings()
-            except (TypeError, ValueError) as bad_option:
+            except Exception as bad_option:
                 failure = bad_option
-        comm = self.options.get("comm")
-        if hasattr(comm, "allgather") and comm:
-            failure = next(filter(None, [failure, *comm.allgather(failure)]), None)
-        if failure:
-            raise failure
+        self.raise_on_all_ranks(failure)
+        names, *others = self.of_all_ranks([each.names for each in self.operands.values()])
+        for other in others:
+            for ours, theirs in zip(names, other, strict=False):
+                self.check_names(ours, theirs, "the columns of the ranks' tables")
+
+    def of_all_ranks(self, own: Any) -> list[Any]:
+        comm: Any = self.options.get("comm")
+        return list(comm.allgather(own)) if hasattr(comm, "allgather") and comm else [own]
+
+    def raise_on_all_ranks(self, own: BaseException | None) -> None:
+        shared = (
+            Stopped("another rank was interrupted") if isinstance(own, KeyboardInterrupt) else own
+        )
+        for failure in own, *self.of_all_ranks(shared):
+            if failure is not None:
+                raise failure
 
     def operand(self, value: Any, role: str) -> Operand:
         if id(value) not in self.operands:
@@ -145,10 +159,10 @@ class Call:
             )
         return operand
 
-    def check_names(self, one: list[Any] | None, other: list[Any] | None, where: str) -> None:
+    def check_names(self, one: Any, other: Any, where: str) -> None:
         if self.options.get("by_position") or one is None or other is None:
             return
-        if one != other and len(one) == len(other) and set(one) & set(other):
+        if len(one) == len(other) and list(one) != list(other) and set(one) & set(other):
             raise ValueError(f"{where} have different names; reorder one, or add by_position=True")
 
     def read_run_options(self) -> _native.RunOptions:
@@ -161,8 +175,10 @@ class Call:
         if "dtype" in options:
             values["dtype"] = type_name(options["dtype"])
         if "grid" in options:
+            if len(options["grid"]) not in (2, 3):
+                raise ValueError(f"grid takes two or three sides, not {options['grid']!r}")
             values["grid"] = (*(whole(side, "grid") for side in options["grid"]), 1)[:3]
-        if rows := options.get("rows"):
+        if (rows := options.get("rows")) is not None:
             if not isinstance(rows, slice) or rows.step not in (None, 1):
                 raise TypeError(f"rows takes a slice with no step, not {rows!r}")
             end = -1 if rows.stop is None else whole(rows.stop, "rows", 62)
@@ -213,21 +229,25 @@ class Call:
             try:
                 allocate = self.guarded(context, lambda _, at: self.allocate(results.arrays[at]))
                 results.allocate = _native.Allocate(allocate)
+                for operand in self.operands.values():
+                    operand.reading.on_caller = context.on_caller
                 if progress:
                     shown = progress if callable(progress) else show_progress
                     context.on_progress = self.guarded(context, shown)
                 status = context.run(lambda handle: function(handle, *pointers))
                 message = in_keywords(context.message()) if status else ""
+            except KeyboardInterrupt as interruption:
+                self.failures.insert(0, interruption)
             finally:  # no cycle may keep the arrays alive
                 results.allocate, context.on_progress = _native.Allocate(), lambda _: None
                 said, context.warnings = context.warnings, []
                 results = _native.Results()
         for warning in said:
             warnings.warn(in_keywords(warning), RuntimeWarning, stacklevel=3)
-        failures = [*self.failures, *(f for each in self.operands.values() for f in each.failures)]
-        if failures:
-            raise failures[0]
+        for operand in self.operands.values():
+            self.failures += operand.reading.failures
+        self.raise_on_all_ranks(self.failures[0] if self.failures else None)
         if status:
             raise EXCEPTIONS.get(status, Error)(message)
         out = self.options.get("out")
-        return self.arrays if out is None else Path(out)
+        return self.arrays if out is None else Path(os.fsdecode(out))

@@ -1,5 +1,5 @@
-"""The library's contexts, each with a thread for its calls. The caller's thread only waits, so that
-Ctrl-C reaches it."""
+"""The library's contexts, each with a thread for its calls. The caller's thread waits, so that
+Ctrl-C reaches it, and meanwhile does the errands that only it can."""
 
 import contextlib
 import ctypes as c
@@ -59,6 +59,8 @@ class Context:
         self.thread = threading.Thread(target=self.work, name="rowblock", daemon=True)
         self.thread.start()
         self.is_reusable = communicator is None
+        self.errands: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self.is_interrupted = False
 
     def log(self, _: int, kind: int, text: bytes) -> None:
         if kind == LogKind.WARNING:
@@ -84,11 +86,14 @@ class Context:
             except BaseException as failure:
                 outcome.append(failure)
             has_ended.set()
+            self.errands.put(None)
 
         try:
             self.calls.put(call)
-            has_ended.wait()
+            while errand := self.errands.get():
+                errand()
         except BaseException:
+            self.is_interrupted, self.is_reusable = True, False
             while not has_ended.is_set():
                 with contextlib.suppress(KeyboardInterrupt):
                     self.stop()
@@ -97,6 +102,15 @@ class Context:
         if isinstance(outcome[0], BaseException):
             raise outcome[0]
         return Status(outcome[0])
+
+    def on_caller(self, function: Callable[[], bool]) -> bool:
+        """For the library's threads. False also if the caller has been interrupted."""
+        answer: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        self.errands.put(lambda: answer.put(function()))
+        while not self.is_interrupted:
+            with contextlib.suppress(queue.Empty):
+                return answer.get(timeout=0.1)
+        return False
 
     def open(self) -> int:
         if self.handle:

@@ -59,10 +59,12 @@ def describe(value: Any, role: str) -> tuple[Layout, object]:
         raise TypeError(f"{role} holds {value.dtype}, which rowblock does not take; convert it")
     shape = tuple(tensor.shape[: tensor.ndim])
     dense = tuple(int(np.prod(shape[axis + 1 :])) for axis in range(len(shape)))
+    size = tensor.bits // 8  # CuPy divides a negative stride as if it had no sign
+    strides = tensor.strides[: tensor.ndim] if tensor.strides else dense
     return Layout(
         (tensor.data or 0) + tensor.byte_offset,
-        np.dtype(f"{KINDS[tensor.code]}{tensor.bits // 8}"),
+        np.dtype(f"{KINDS[tensor.code]}{size}"),
         shape,
-        tuple(tensor.strides[: tensor.ndim]) if tensor.strides else dense,
+        tuple(c.c_int64(stride * size).value // size for stride in strides),
         number if device in GPU_DEVICES else None,
     ), capsule

@@ -10,10 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from ._call import Call, Options, whole
 from ._native import KinshipOptions, MatmulOptions, Matrix, OuterOptions, PairwiseOptions
-from ._operands import is_instance
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+def real(value: Any, name: str) -> float:
+    if value is None or isinstance(value, str):
+        raise TypeError(f"{name} takes a number, not {value!r}")
+    return float(value)
 
 
 def matmul(
@@ -31,14 +36,24 @@ def matmul(
     otherwise float64."""
     with Call(a, options) as call:
         left, right = call.operand(a, "a"), call.operand(b, "b")
-        if is_instance(b, "pandas", "DataFrame") and not transpose_a:
-            meeting = right.names if transpose_b else list(b.index)
-            call.check_names(left.names, meeting, "the columns of a and the rows of b")
+        transpose_a, transpose_b = (
+            transpose_a or left.is_vector,
+            transpose_b and not right.is_vector,
+        )
+        call.check_names(
+            left.row_names if transpose_a else left.names,
+            right.names if transpose_b else right.row_names,
+            "the sides of a and b that meet",
+        )
+        if init is None and beta != 1:
+            raise ValueError("beta multiplies init; give one")
+        if left.is_vector and getattr(init, "ndim", 2) == 1:
+            init = init[None]
         own = MatmulOptions(
-            transpose_a=transpose_a or left.is_vector,
-            transpose_b=transpose_b and not right.is_vector,
-            alpha=alpha,
-            beta=beta,
+            transpose_a=transpose_a,
+            transpose_b=transpose_b,
+            alpha=real(alpha, "alpha"),
+            beta=real(beta, "beta"),
             init=call.optional(init, "init"),
             kernel=options.get("kernel"),
         )
@@ -64,10 +79,13 @@ def outer(
     with Call(x, options) as call:
         rows = call.operand(x, "x")
         is_number = isinstance(weights, numbers.Real) or getattr(weights, "shape", None) == ()
+        vector = None if is_number else call.operand(weights, "weights")
+        columns = rows.row_names if transpose else rows.names
+        call.check_names(columns, vector and vector.row_names, "the columns of x and the weights")
         own = OuterOptions(
             transpose=transpose,
             center=center,
-            weights=None if is_number else call.operand(weights, "weights").matrix,
+            weights=vector and vector.matrix,
             weight=float(weights) if is_number else 1,
             shift=shift,
             init=call.optional(init, "init"),
@@ -101,6 +119,7 @@ def cdist(
 ) -> Any:
     """The distance from each row of a to each row of b, as SciPy's cdist gives it."""
     with Call(a, options) as call:
+        call.operand(b, "b")  # which refuses None
         arguments = comparing(call, a, b, metric=metric, p=p, degrees=degrees)
     found = call.run("rb_pairwise", *arguments)
     return found if isinstance(found, Path) else found[0]

@@ -5,7 +5,8 @@ import ctypes as c
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,20 @@ from ._native import TYPES, Location, Matrix, Read, encoded
 
 
 @dataclass
+class Reading:
+    failures: list[BaseException] = field(default_factory=list)
+    on_caller: Callable[[Callable[[], bool]], bool] | None = None  # see Context
+
+
+@dataclass
 class Operand:
     matrix: Matrix
     owner: object = None  # which keeps the memory alive
     gpu: int | None = None
     is_vector: bool = False
-    names: list[Any] | None = None  # of its columns
-    failures: list[BaseException] = field(default_factory=list)  # of reading it
+    names: Any = None  # of its columns
+    row_names: Any = None
+    reading: Reading = field(default_factory=Reading)
 
 
 def is_instance(value: object, module: str, name: str) -> bool:
@@ -63,66 +71,72 @@ def of_numpy(value: Any, role: str) -> Operand:
     return in_memory(layout, array, role)
 
 
+def on_device_of(value: Any) -> Any:
+    """Both libraries export and copy on the current device."""
+    if is_instance(value, "torch", "Tensor") and value.is_cuda:
+        return sys.modules["torch"].cuda.device(value.device)
+    return value.device if is_instance(value, "cupy", "ndarray") else nullcontext()
+
+
 def of_tensor(value: Any, role: str) -> Operand:
     if is_instance(value, "torch", "Tensor"):
         value = value.detach().resolve_neg()
-    layout, capsule = _dlpack.describe(value, role)
-    if layout.gpu is not None and not layout.has_plain_lines():
-        copy = value.contiguous() if hasattr(value, "contiguous") else value.copy()
-        layout, capsule = _dlpack.describe(copy, role)
+    with on_device_of(value):
+        layout, capsule = _dlpack.describe(value, role)
+        if layout.gpu is not None and not layout.has_plain_lines():
+            copy = value.contiguous() if hasattr(value, "contiguous") else value.copy()
+            layout, capsule = _dlpack.describe(copy, role)
     return in_memory(layout, capsule, role)
 
 
-def by_blocks(
-    shape: tuple[int, ...], dtype: np.dtype[Any], block: Callable[[slice, slice], Any], role: str
-) -> Operand:
-    kind = type_number(dtype, role)
-    failures: list[BaseException] = []
+def by_blocks(table: _tables.Table, role: str, *, needs_caller: bool = False) -> Operand:
+    kind, reading = type_number(table.dtype, role), Reading()
 
-    def read(_: int, row: int, rows: int, col: int, cols: int, into: int) -> bool:
+    def copy(row: int, rows: int, col: int, cols: int, into: int) -> bool:
         try:
-            memory = (c.c_char * (rows * cols * dtype.itemsize)).from_address(into)
-            values = block(slice(row, row + rows), slice(col, col + cols))
+            memory = (c.c_char * (rows * cols * table.dtype.itemsize)).from_address(into)
+            values = table.block(slice(row, row + rows), slice(col, col + cols))
             np.frombuffer(memoryview(memory), TYPES[kind]).reshape(rows, cols)[...] = values
         except BaseException as failure:
-            failures.append(failure)
-        return not failures
+            reading.failures.append(failure)
+        return not reading.failures
 
-    matrix = Matrix(Location.BY_CALLBACK, kind, None, *sides_of(shape, role), read=Read(read))
-    return Operand(matrix, is_vector=len(shape) == 1, failures=failures)
+    def read(_: int, *block: int) -> bool:
+        if needs_caller and reading.on_caller:
+            return reading.on_caller(lambda: copy(*block))
+        return copy(*block)
+
+    matrix = Matrix(Location.BY_CALLBACK, kind, None, *table.shape, read=Read(read))
+    return Operand(matrix, names=table.names, reading=reading)
 
 
 def of_dataset(dataset: Any, role: str) -> Operand:
-    """It is read through h5py, which may have the file open for writing."""
+    """It is read through h5py, which may have the file open for writing. The caller's thread does
+    that, since it holds h5py's lock while it loops over a group's items."""
 
     def block(rows: slice, cols: slice) -> Any:
         return dataset[rows, cols] if dataset.ndim == 2 else dataset[rows][:, None]
 
-    return by_blocks(dataset.shape or (), dataset.dtype, block, role)
-
-
-def of_table(table: _tables.Table, role: str) -> Operand:
-    operand = by_blocks(table.shape, table.dtype, table.block, role)
-    operand.names = table.names
-    return operand
+    table = _tables.Table(sides_of(dataset.shape or (), role), dataset.dtype, None, block)
+    return replace(by_blocks(table, role, needs_caller=True), is_vector=dataset.ndim == 1)
 
 
 def operand_of(value: Any, role: str) -> Operand:
     if isinstance(value, str | os.PathLike):
         path = os.fsdecode(value)
         if path.lower().endswith(".parquet"):
-            return of_table(_tables.of_parquet(path, role), role)
+            return by_blocks(_tables.of_parquet(path, role), role)
         return Operand(Matrix(Location.IN_FILE, path=encoded(path)))
     if is_instance(value, "h5py", "Dataset"):
         return of_dataset(value, role)
     if is_instance(value, "pyarrow", "Table") or is_instance(value, "pyarrow", "RecordBatch"):
-        return of_table(_tables.of_arrow(value, role), role)
+        return by_blocks(_tables.of_arrow(value, role), role)
     if is_instance(value, "pandas", "DataFrame"):
         operand = of_numpy(_tables.values_of_frame(value, role), role)
-        operand.names = list(value.columns)
-        return operand
+        return replace(operand, names=list(value.columns), row_names=value.index)
     if is_instance(value, "pandas", "Series"):
-        return of_numpy(_tables.values_of_frame(value.to_frame(), role)[:, 0], role)
+        operand = of_numpy(_tables.values_of_frame(value.to_frame(), role)[:, 0], role)
+        return replace(operand, row_names=value.index)
     if is_instance(value, "torch", "Tensor") or _dlpack.is_on_gpu(value):
         return of_tensor(value, role)
     if hasattr(value, "toarray"):

@@ -17,7 +17,7 @@ BATCHES_KEPT = 16
 class Table:
     shape: tuple[int, int]
     dtype: np.dtype[Any]
-    names: list[Any]
+    names: list[Any] | None
     block: Callable[[slice, slice], NDArray[Any]]
 
 
@@ -30,6 +30,15 @@ def common_type(dtypes: list[np.dtype[Any]], has_gaps: bool) -> np.dtype[Any]:
     return np.dtype(float) if has_gaps and dtype.kind != "f" else dtype
 
 
+def check_exact(integers: NDArray[Any], name: object, role: str) -> None:
+    """For integers that are to become floats, where two IDs could turn into one."""
+    if integers.size and max(int(integers.max()), -int(integers.min())) > 2**53:
+        raise ValueError(
+            f"column {name!r} of {role} holds integers beyond 2^53, which its gaps or the other "
+            "columns' types would round; drop those, or convert it yourself"
+        )
+
+
 def values_of_frame(frame: Any, role: str) -> NDArray[Any]:
     dtypes, has_gaps = [], False
     for at, (name, dtype) in enumerate(frame.dtypes.items()):
@@ -38,11 +47,16 @@ def values_of_frame(frame: Any, role: str) -> NDArray[Any]:
             raise refuse_column(role, name, dtype)
         dtypes.append(plain)
         has_gaps = has_gaps or (plain is not dtype and frame.iloc[:, at].hasnans)
-    gaps = {"na_value": np.nan} if has_gaps else {}
-    return np.asarray(frame.to_numpy(common_type(dtypes, has_gaps), **gaps))
+    common = common_type(dtypes, has_gaps)
+    for at, dtype in enumerate(dtypes):
+        if common.kind == "f" and dtype.kind in "iu":
+            check_exact(frame.iloc[:, at].dropna().to_numpy(dtype), frame.columns[at], role)
+    return np.asarray(frame.to_numpy(common, **({"na_value": np.nan} if has_gaps else {})))
 
 
 def value_columns(schema: Any) -> list[str]:
+    if len(set(schema.names)) < len(schema.names):
+        raise ValueError("two columns of a table have the same name; rename one")
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     return [name for name in schema.names if name not in index]
 
@@ -67,14 +81,15 @@ def entry_types(schema: Any, names: list[str], role: str) -> list[np.dtype[Any]]
     return dtypes
 
 
-def widths_in(first_rows: Any) -> list[int]:
-    return [
-        (len(column[0].as_py() or []) if len(column) else 0) if is_list(column.type) else 1
-        for column in first_rows.columns
-    ]
+def width_of(column: Any) -> int:
+    if not is_list(column.type):
+        return 1
+    first = (column[0].as_py() or []) if len(column) else []
+    return getattr(column.type, "list_size", len(first))
 
 
 def values_of(rows: Any, widths: list[int], dtype: np.dtype[Any], role: str) -> NDArray[Any]:
+    import pyarrow as pa
     import pyarrow.compute as pc
 
     values, start = np.empty((rows.num_rows, sum(widths)), dtype), 0
@@ -83,6 +98,8 @@ def values_of(rows: Any, widths: list[int], dtype: np.dtype[Any], role: str) -> 
             if column.null_count or (np.asarray(pc.list_value_length(column)) != width).any():
                 raise ValueError(f"the lists in column {name!r} of {role} differ in length")
             column = pc.list_flatten(column)
+        if dtype.kind == "f" and pa.types.is_integer(column.type):
+            check_exact(np.asarray(column.drop_null()), name, role)
         if column.null_count:
             if dtype.kind != "f":
                 raise ValueError(f"column {name!r} of {role} has gaps; store it as floats")
@@ -99,7 +116,7 @@ def of_arrow(table: Any, role: str) -> Table:
     dtypes, table = entry_types(table.schema, names, role), table.select(names)
     entries = (pc.list_flatten(each) if is_list(each.type) else each for each in table.columns)
     dtype = common_type(dtypes, any(column.null_count for column in entries))
-    widths = widths_in(table)
+    widths = [width_of(column) for column in table.columns]
 
     def block(rows: slice, cols: slice) -> NDArray[Any]:
         part = table.slice(rows.start, rows.stop - rows.start)
@@ -164,7 +181,7 @@ def of_parquet(path: str, role: str) -> Table:
     names = value_columns(file.schema_arrow)
     dtype = common_type(entry_types(file.schema_arrow, names, role), has_gaps(file.metadata, names))
     first = next(file.iter_batches(1, columns=names), file.schema_arrow.empty_table().select(names))
-    widths = widths_in(first)
+    widths = [width_of(column) for column in first.columns]
     size = max(1, BATCH_CELLS // max(1, sum(widths)))
     batches = Batches(file, names, size, lambda rows: values_of(rows, widths, dtype, role))
     return Table((file.metadata.num_rows, sum(widths)), dtype, names, batches.block)
