@@ -148,16 +148,21 @@ def test_plain_sbatch(cluster, launcher):
 
 
 @pytest.mark.parametrize(
-    ("launcher", "gpus"), [("srun", "--gpus-per-node=2"), ("mpirun", "--gpus-per-task=1")]
+    ("launcher", "gpus", "virtual"),
+    [("srun", "--gpus-per-node=2", []), ("mpirun", "--gpus-per-task=1", ["--virtual"])],
 )
-def test_an_array_opens_as_one_and_redoes_only_what_is_missing(cluster, launcher, gpus):
+def test_an_array_opens_as_one_and_redoes_only_what_is_missing(cluster, launcher, gpus, virtual):
     user = User(cluster, launcher, gpus)
-    job = ["array", "--array=1-3", "pairwise", AWKWARD, "-o", "all pairs.h5"]
+    job = ["array", "--array=1-3", "pairwise", AWKWARD, "-o", "all pairs.h5", *virtual]
     user.submit(*job)
     assert np.array_equal(user.result("all pairs.h5", "D"), cdist(X, X))
     assert [gpus for gpus in user.grants() if gpus] == [["0,1", "0,1"]] * 3
     (user.folder / "all pairs.h5.parts" / "1-of-3.h5").unlink()
-    assert np.isnan(user.result("all pairs.h5", "D")[100:200]).all()
+    if virtual:
+        assert np.isnan(user.result("all pairs.h5", "D")[100:200]).all()
+    else:
+        assert np.array_equal(user.result("all pairs.h5", "D"), cdist(X, X))
+        (user.folder / "all pairs.h5").unlink()
     user.submit(*job)
     assert np.array_equal(user.result("all pairs.h5", "D"), cdist(X, X))
     assert user.logs().count("nothing to do") == 2
