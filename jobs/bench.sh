@@ -10,6 +10,9 @@ requirements=("$source_dir/jobs/bench/requirements.txt")
 if (($# == 0)) || [[ $* == *cpu.join* ]]; then
     requirements+=("$source_dir/jobs/bench/requirements-join.txt")
 fi
+if (($# == 0)) || [[ $* == *library.on_cpu* ]]; then
+    requirements+=("$source_dir/jobs/bench/requirements-library.txt")
+fi
 if (($# == 0)) || [[ $* == *scaling.pdgemm* ]]; then
     has_library scalapack-openmpi || install_packages libscalapack-openmpi-dev
 fi
