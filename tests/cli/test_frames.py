@@ -54,7 +54,8 @@ def test_a_series_is_a_vector(cpu):
 def test_a_block_that_is_stored_by_columns(cpu):
     save(cpu, FRAME)
     with h5py.File(cpu.folder / "in.h5", "r+") as file:
-        file["df/block0_values"].attrs.modify("transposed", 0)
+        flag = file["df/block0_values"].attrs.get_id("transposed")
+        flag.write(np.zeros((), "u1"), flag.get_type())  # h5py cannot always convert to a bit field
     frame = pd.read_hdf(cpu.folder / "in.h5")
     assert frame.loc["a", "y"] == FRAME.loc["größe", "x"]
     check(cpu, "in.h5", frame, ROWS, COLS)
