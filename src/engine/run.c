@@ -198,6 +198,7 @@ static rb_status compute(run *self) {
     } else {
         RB_TRY(compute_result(self));
     }
+    if (options->memory && !options->report && !options->timeline) return RB_OK;
     /* The output is complete now, so a failure below is only a warning. Otherwise a script might
      * run an accumulating job again, and add twice. */
     if (report_outcome(self) != RB_OK)
