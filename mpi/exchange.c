@@ -119,9 +119,7 @@ rb_status rb_exchange_post(rb_exchange *exchange, rb_channel channel, rb_transfe
 }
 
 static bool has_ended(const rb_world *world, MPI_Request *request) {
-    int flag;
-    RB_MPI(world, MPI_Test(request, &flag, MPI_STATUS_IGNORE));
-    return flag;
+    return rb_mpi_test(world, request, MPI_STATUS_IGNORE);
 }
 
 rb_status rb_exchange_poll(rb_exchange *exchange, rb_channel channel) {

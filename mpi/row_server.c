@@ -58,12 +58,6 @@ rb_status rb_fetch_rows(rb_row_server *self, rb_row_request request, void *into)
     return RB_OK;
 }
 
-static bool has_ended(const rb_world *world, MPI_Request *request, MPI_Status *status) {
-    int flag;
-    RB_MPI(world, MPI_Test(request, &flag, status));
-    return flag;
-}
-
 /* Each of these two says whether it has done anything. */
 static bool ask(serving *self) {
     const rb_world *world = self->server->world;
@@ -72,8 +66,8 @@ static bool ask(serving *self) {
     int bytes;
     pthread_mutex_lock(&self->lock);
     bool is_new = self->phase == WANTED;
-    bool is_over = self->phase == ASKED && has_ended(world, &self->asking, MPI_STATUS_IGNORE) &&
-                   has_ended(world, &self->awaiting, &reply);
+    bool is_over = self->phase == ASKED && rb_mpi_test(world, &self->asking, MPI_STATUS_IGNORE) &&
+                   rb_mpi_test(world, &self->awaiting, &reply);
     if (is_new) {
         RB_MPI(world,
                MPI_Irecv(self->into, (int)(rb_cells(wanted->block) * wanted->item_bytes), MPI_BYTE,
@@ -95,7 +89,7 @@ static bool answer(serving *self) {
     const rb_world *world = server->world;
     MPI_Status found;
     int has_one;
-    if (!has_ended(world, &self->answering, MPI_STATUS_IGNORE)) return true;
+    if (!rb_mpi_test(world, &self->answering, MPI_STATUS_IGNORE)) return true;
     RB_MPI(world, MPI_Iprobe(MPI_ANY_SOURCE, REQUEST_TAG, world->mpi->all, &has_one, &found));
     if (!has_one) return false;
     rb_row_request request;
@@ -125,7 +119,7 @@ static void serve(serving *self) {
         do {
             if (ask(self) + answer(self) > 0) last_move = rb_now();
             rb_pause_after(rb_now() - last_move);
-        } while (!has_ended(world, &vote, MPI_STATUS_IGNORE));
+        } while (!rb_mpi_test(world, &vote, MPI_STATUS_IGNORE));
         if (ended_and_failed[1] > 0 && !world->ctx->stop_cause) world->ctx->stop_cause = "request";
     }
     RB_MPI(world, MPI_Wait(&self->answering, MPI_STATUS_IGNORE));

@@ -155,11 +155,8 @@ void rb_world_leave(rb_world *world) {
 
 /* Polls and sleeps, because MPI_Wait spins on a core that the readers and kernels may need. */
 static void wait_sleeping(const rb_world *world, MPI_Request *request) {
-    for (double since = rb_now();; rb_pause_after(rb_now() - since)) {
-        int done;
-        RB_MPI(world, MPI_Test(request, &done, MPI_STATUS_IGNORE));
-        if (done) return;
-    }
+    for (double since = rb_now(); !rb_mpi_test(world, request, MPI_STATUS_IGNORE);)
+        rb_pause_after(rb_now() - since);
 }
 
 void rb_world_reduce(const rb_world *world, void *values, int count, rb_reduction reduction) {

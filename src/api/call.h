@@ -28,7 +28,7 @@ typedef struct {
     int64_t file_count;  /* with the files that options name */
     rb_array_operand *arrays;
     int array_count;
-    uint64_t digest; /* of all that ranks must agree on before they open the job */
+    uint64_t digest; /* that the ranks must agree on: of the call, and then of the opened job */
 
     /* Set by the operation. */
     rb_status (*open)(rb_context *ctx, const void *request, const rb_result_options *result,

@@ -4,8 +4,6 @@
 #include "io/text/lines.h"
 #include "kernels/cards.h"
 
-#define TYPE_NAMES "f64|f32|i8|u8|i16|u16|i32|i64"
-
 rb_status rb_take_options(rb_context *ctx, void *defaults, const void *given) {
     if (!given) return RB_OK;
     size_t known = *(size_t *)defaults, size = *(const size_t *)given;
@@ -33,9 +31,7 @@ static rb_status read_result_options(rb_api_call *self) {
     rb_result_options *result = &self->result;
     *result = (rb_result_options){
         RB_TYPES, {0, -1}, .encoding = asked->encoding, .by_position = asked->by_position};
-    RB_TRY(rb_choose(self->ctx, "--dtype", TYPE_NAMES, asked->dtype, &(int){0}));
-    for (rb_type type = 0; asked->dtype && type < RB_TYPES; type++)
-        if (strcmp(rb_type_name(type), asked->dtype) == 0) result->dtype = type;
+    RB_TRY(rb_choose_type(self->ctx, "--dtype", RB_TYPE_CHOICES, asked->dtype, &result->dtype));
     if (asked->encoding) RB_TRY(rb_check_encoding(self->ctx, asked->encoding));
     if (!asked->has_rows) return RB_OK;
     result->rows_to_end = asked->end_row == -1;

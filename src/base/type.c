@@ -1,5 +1,7 @@
 #include "base/type.h"
 
+#include "base/text.h"
+
 #include <math.h>
 
 const char *rb_type_name(rb_type type) {
@@ -36,4 +38,12 @@ bool rb_store_checked(void *data, rb_type type, int64_t at, long double value, b
     long double stored = rb_load_exactly(data, type, at);
     if (exact || !rb_type_is_float(type)) return stored == value;
     return !isinf(stored) || isinf(value);
+}
+
+rb_status rb_choose_type(rb_context *ctx, const char *option, const char *choices, const char *text,
+                         rb_type *type) {
+    RB_TRY(rb_choose(ctx, option, choices, text, &(int){0}));
+    for (rb_type each = 0; text && each < RB_TYPES; each++)
+        if (strcmp(rb_type_name(each), text) == 0) *type = each;
+    return RB_OK;
 }

@@ -9,6 +9,12 @@
 
 const char *rb_type_name(rb_type type);
 
+#define RB_TYPE_CHOICES "f64|f32|i8|u8|i16|u16|i32|i64"
+
+/* As rb_choose(), among names of types. With no `text`, it leaves `type` alone. */
+rb_status rb_choose_type(rb_context *ctx, const char *option, const char *choices, const char *text,
+                         rb_type *type);
+
 RB_INLINE bool rb_type_is_float(rb_type type) {
     return type >= RB_F16;
 }

@@ -37,8 +37,6 @@ rb_parser rb_parse_encoding; /* const char *: a name that iconv knows */
 #define RB_ENCODING_OPTION(target)                                                                 \
     { "--encoding", "NAME", rb_parse_encoding, target, "of text files, such as cp1252 (UTF-8)" }
 
-#define RB_TYPE_CHOICES "f64|f32|i8|u8|i16|u16|i32|i64"
-
 /* Fails with "--name takes <what>, not <text>". */
 rb_status rb_fail_value(const rb_option *option, const char *text, const char *what);
 

@@ -33,8 +33,8 @@ void rb_process_start(void) {
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error that we can explain */
     keep_native_arithmetic();
     rb_hdf5_skip_exit_handler();
-    /* MPI only ever gets host memory from us. With this on, as many sites have it, Cray MPICH
-     * aborts unless the program was linked with its GPU transport library. */
+    /* With this on, as many sites have it, Cray MPICH aborts unless the program was linked with
+     * its GPU transport library. So that MPI gets only host memory from us. */
     setenv("MPICH_GPU_SUPPORT_ENABLED", "0", 1);
 }
 

@@ -82,11 +82,7 @@ rb_status rb_parse_matrix(const rb_option *option, const char *text) {
 }
 
 rb_status rb_parse_type(const rb_option *option, const char *text) {
-    int place;
-    RB_TRY(rb_parse_choice(&(rb_option){option->name, option->value, .target = &place}, text));
-    for (rb_type type = 0; type < RB_TYPES; type++)
-        if (strcmp(rb_type_name(type), text) == 0) *(rb_type *)option->target = type;
-    return RB_OK;
+    return rb_choose_type(rb_process, option->name, option->value, text, option->target);
 }
 
 rb_status rb_parse_block(const rb_option *option, const char *text) {
