@@ -40,9 +40,7 @@ static rb_status fetch_piece(serving *self, rb_row_request request, void *into) 
     self->phase = IDLE;
     pthread_mutex_unlock(&self->lock);
     pthread_mutex_unlock(&self->turn);
-    if (has_arrived) return RB_OK;
-    return rb_fail_with(self->server->world->ctx, RB_STOPPED, "rank %d cannot read its rows",
-                        request.owner);
+    return has_arrived ? RB_OK : RB_STOPPED; /* the owner says why */
 }
 
 /* A piece is whole rows or a part of one row, so it has no gaps in `into`. */

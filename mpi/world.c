@@ -184,6 +184,7 @@ void rb_world_barrier(const rb_world *world) {
 }
 
 static rb_status agree(const rb_world *world, rb_status mine, bool names_the_rank) {
+    mine = rb_explain_stop(world->ctx, mine);
     if (world->size == 1) return mine;
     /* The first rank with a failure of its own, whether all have one, and the first to stop. */
     bool stopped = mine == RB_STOPPED, failed = mine != RB_OK && mine != RB_CANCELLED && !stopped;

@@ -170,7 +170,7 @@ rb_status rb_call_end(rb_api_call *self, rb_status status, const void *request) 
     if (!ctx || !ctx->world) return RB_ERROR_USAGE; /* creating it has failed */
     if (status == RB_OK) status = rb_call_check_options(self);
     status = rb_world_agree(ctx->world, status);
-    if (status == RB_OK) status = run(self, request);
+    if (status == RB_OK) status = rb_explain_stop(ctx, run(self, request));
     bool has_files = self->file_count > 0 || self->settings.output || self->settings.report ||
                      self->settings.timeline;
     if (status == RB_ERROR_FILE && !has_files) status = RB_ERROR_INPUT;

@@ -48,7 +48,11 @@ const char *rb_stop_cause(const rb_context *ctx) {
     return cause || rb_now() < ctx->deadline ? cause : "--time-limit";
 }
 
-rb_status rb_stop_check(rb_context *ctx) {
-    const char *cause = rb_stop_cause(ctx);
-    return cause ? rb_fail_with(ctx, RB_STOPPED, "stopped by %s", cause) : RB_OK;
+rb_status rb_stop_check(const rb_context *ctx) {
+    return rb_stop_cause(ctx) ? RB_STOPPED : RB_OK;
+}
+
+rb_status rb_explain_stop(rb_context *ctx, rb_status status) {
+    const char *cause = status == RB_STOPPED ? rb_stop_cause(ctx) : NULL;
+    return cause ? rb_fail_with(ctx, status, "stopped by %s", cause) : status;
 }

@@ -44,5 +44,8 @@ void rb_end_progress(rb_context *ctx);
 
 /* Why a run should stop, or NULL. */
 const char *rb_stop_cause(const rb_context *ctx);
-/* Returns RB_STOPPED, with the cause as its message, if a run should stop. */
-rb_status rb_stop_check(rb_context *ctx);
+/* Returns RB_STOPPED if a run should stop. It leaves no message, which could replace that of a
+ * failure on another thread. */
+rb_status rb_stop_check(const rb_context *ctx);
+/* Once the threads have settled on `status`: gives a stop its message, if this rank knows why. */
+rb_status rb_explain_stop(rb_context *ctx, rb_status status);

@@ -150,6 +150,24 @@ static void every_sink_gives_arrays(rb_context *ctx) {
     CHECK(results.count == 0 && results.total == 2);
 }
 
+static bool stop_and_read_sevens(const rb_matrix *matrix, int64_t first_row, int64_t rows,
+                                 int64_t first_col, int64_t cols, void *into) {
+    (void)first_row, (void)first_col;
+    rb_context_stop(matrix->data);
+    memset(into, 7, rows * cols);
+    return true;
+}
+
+static void a_stop_hides_no_failure(rb_context *ctx) {
+    rb_matrix sevens = {RB_BY_CALLBACK, RB_U8, NULL, 4, 3, ctx, .read = stop_and_read_sevens};
+    rb_results results = {0};
+    CHECK(rb_kinship(ctx, &sevens, 1, NULL, NULL, &results) == RB_ERROR_INPUT);
+    CHECK(strstr(rb_context_message(ctx), "genotype"));
+    rb_context_stop(ctx);
+    CHECK(rb_kinship(ctx, &sevens, 1, NULL, NULL, &results) == RB_STOPPED);
+    CHECK(strcmp(rb_context_message(ctx), "stopped by request") == 0);
+}
+
 int main(void) {
     for (int at = 0; at < ROWS * STRIDE; at++)
         values[at / STRIDE][at % STRIDE] = at * 7919 % 19 - 9;
@@ -158,6 +176,7 @@ int main(void) {
     bad_arrays_are_refused(ctx);
     options_may_be_older_or_newer(ctx);
     every_sink_gives_arrays(ctx);
+    a_stop_hides_no_failure(ctx);
     rb_context_destroy(ctx);
 
     rb_context_options options = rb_context_defaults();
