@@ -22,11 +22,19 @@ rb_block rb_operand_stored(rb_operand operand, rb_block block) {
     return operand.transposed ? rb_block_transposed(block) : block;
 }
 
+static rb_view as_seen(rb_operand operand, rb_view stored) {
+    if (operand.as_bits) stored.type = RB_F64;
+    return operand.transposed ? rb_view_transposed(stored) : stored;
+}
+
 rb_view rb_operand_view(rb_operand operand, void *data, rb_block block) {
     rb_block stored = rb_operand_stored(operand, block);
-    rb_view view = rb_view_dense(data, operand.source->type, stored.rows.count, stored.cols.count);
-    if (operand.as_bits) view.type = RB_F64;
-    return operand.transposed ? rb_view_transposed(view) : view;
+    return as_seen(operand,
+                   rb_view_dense(data, operand.source->type, stored.rows.count, stored.cols.count));
+}
+
+rb_view rb_operand_array(rb_operand operand) {
+    return as_seen(operand, operand.source->array);
 }
 
 /* Small enough to stay in a core's cache between the read and the conversion. */

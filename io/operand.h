@@ -27,6 +27,9 @@ rb_block rb_operand_stored(rb_operand operand, rb_block block);
 /* Memory that holds a block of the operand just as the source stores it. */
 rb_view rb_operand_view(rb_operand operand, void *data, rb_block block);
 
+/* All of an operand whose source has an `array`. */
+rb_view rb_operand_array(rb_operand operand);
+
 /* Reads a block as doubles, row-major with no gaps, on up to `threads` threads. */
 rb_status rb_operand_read_doubles(rb_operand operand, rb_block block, double *into, int threads);
 

@@ -24,6 +24,8 @@ struct rb_source {
     rb_names *names[RB_NAME_LISTS]; /* of the matrix as users see it; each NULL, or owned */
     uint64_t inode;                 /* of `path` when it was opened, or 0 */
     rb_strings other_files;         /* that it reads, besides `path` */
+    rb_view array;  /* what read() copies, if that is row-major in memory; otherwise no data */
+    bool is_on_gpu; /* that array */
 
     /* Reads a block in the source's own type, row-major with no gaps. Any number of threads may
      * call it at once, each with its own scratch memory. */

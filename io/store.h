@@ -19,4 +19,6 @@ struct rb_store {
                        const void *from);
     /* Gives a source for what has been written, to check it. The caller closes that. */
     rb_status (*read_back)(const rb_store *store, const rb_dataset *dataset, rb_source **source);
+    /* The memory of a dataset. NULL for a store that is a file. */
+    rb_view (*view)(const rb_store *store, const rb_dataset *dataset);
 };

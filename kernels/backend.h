@@ -51,12 +51,24 @@ typedef struct {
     rb_gpu gpus[RB_MOST_GPUS];
 } rb_gpu_list;
 
+typedef enum { RB_DEVICE_MEMORY, RB_PINNED_MEMORY, RB_HOST_MEMORY, RB_MEMORY_KINDS } rb_memory_kind;
+
+/* See allocation.h. */
+typedef struct {
+    rb_memory_kind kind;
+    void *memory;
+    int64_t bytes;
+    bool is_pinned;
+} rb_allocation;
+
 typedef struct {
     rb_context *ctx;
     const rb_backend *backend;
     int gpu, threads;
     bool expects_gemm; /* a hint, to load the library early */
     void *state;       /* the back end's own */
+    rb_allocation kept[RB_MEMORY_KINDS];
+    bool is_pedantic; /* the process lets cuBLAS cut corners, so each handle must forbid that */
 } rb_device;
 
 /* The shape of a thread block; x runs along the columns. */
@@ -145,7 +157,8 @@ struct rb_backend {
     /* Between row-major views, each on the host or the device. The host's side is free to use, or
      * ready to read, on return. */
     rb_status (*copy)(rb_device *device, rb_stream which, rb_view to, rb_view from);
-    rb_status (*synchronize)(rb_device *device); /* a GPU's: waits for all streams, anybody's */
+    /* A GPU's: waits for somebody's cudaStream_t, or with NULL for all streams. */
+    rb_status (*synchronize)(rb_device *device, void *stream);
     void *(*native_stream)(rb_device *device, rb_stream which); /* a cudaStream_t, for NCCL */
 
     /* Brackets a stretch of the calling thread's time for a profiler. NULL if there is none. */
@@ -205,6 +218,19 @@ const char *rb_cpu_library(void);
 /* OpenBLAS's pthreads build spins on every core for the program's first tenth of a second, which
  * makes other work several times slower. Its threads come back for a product. */
 void rb_cpu_end_idle_threads(void);
+
+/* OpenBLAS has one count for the whole process. */
+int rb_cpu_blas_threads(void);
+void rb_cpu_set_blas_threads(int threads);
+
+/* These variables let cuBLAS round float32 to 10 bits, or emulate either type in others, in its
+ * default mode too. Its other variables only tune the emulation. */
+#define RB_CUBLAS_SWITCHES                                                                         \
+    "NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION", "CUBLAS_EMULATE_DOUBLE_PRECISION"
+
+/* The calling thread's CUcontext, which selects its GPU; or NULL. Neither call starts CUDA. */
+void *rb_cuda_thread_context(void);
+void rb_cuda_set_thread_context(void *context);
 
 /* NULL in a build without CUDA. */
 const rb_backend *rb_backend_cuda(void);

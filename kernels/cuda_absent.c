@@ -15,3 +15,11 @@ rb_status rb_cuda_list_gpus(rb_context *ctx, rb_gpu_list *list, const char **why
     *why_none = "this rowblock was built without the CUDA Toolkit";
     return RB_OK;
 }
+
+void *rb_cuda_thread_context(void) {
+    return NULL;
+}
+
+void rb_cuda_set_thread_context(void *context) {
+    (void)context;
+}

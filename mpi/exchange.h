@@ -63,7 +63,7 @@ typedef struct {
     int64_t posted[RB_CHANNELS], arrived[RB_CHANNELS], ended[RB_CHANNELS];
     struct rb_requests *requests;
     bool is_nccl, reaches_gpu;
-    void *communicators[RB_CHANNELS]; /* NCCL's */
+    struct rb_nccl_state *nccl;
     double deadline; /* for NCCL's calls, by rb_now(); infinite once it has started */
 } rb_exchange;
 

@@ -3,6 +3,8 @@
 #include "mpi/exchange.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
+#include "kernels/cuda/library.h"
 
 #include <math.h>
 #include <nccl.h>
@@ -20,54 +22,76 @@ const char *rb_nccl_library(void) {
     return "NCCL " DIGITS(NCCL_MAJOR) "." DIGITS(NCCL_MINOR) "." DIGITS(NCCL_PATCH);
 }
 
-static rb_status check(rb_context *ctx, ncclResult_t result, const char *call) {
-    if (result == ncclSuccess || result == ncclInProgress) return RB_OK;
-    return rb_fail(ctx, "NCCL error in %.*s: %s (%s); " REMEDY, (int)strcspn(call, "("), call,
-                   ncclGetErrorString(result), ncclGetLastError(NULL));
+/* It is loaded late. Otherwise PyTorch would find this NCCL in the process, and fail on it if it
+ * needs a newer one. */
+#define FOR_EACH_CALL(X)                                                                           \
+    X(ncclCommAbort)                                                                               \
+    X(ncclCommGetAsyncError) X(ncclCommInitRankConfig) X(ncclGetErrorString) X(ncclGetLastError)   \
+        X(ncclGetUniqueId) X(ncclGroupEnd) X(ncclGroupStart) X(ncclRecv) X(ncclSend)
+
+struct rb_nccl_state {
+    ncclComm_t communicators[RB_CHANNELS];
+    FOR_EACH_CALL(RB_LIBRARY_POINTER)
+};
+
+static rb_status load(rb_exchange *exchange) {
+    RB_TRY(rb_allocate(exchange->world->ctx, &exchange->nccl, 1));
+#define CALL(name) RB_LIBRARY_CALL(*exchange->nccl, name)
+    const rb_library_call calls[] = {FOR_EACH_CALL(CALL){0}};
+    return rb_library_load(exchange->world->ctx, "NCCL", "libnccl.so." DIGITS(NCCL_MAJOR), calls);
 }
 
-#define NCCL_CALL(ctx, call) check(ctx, (call), #call)
+static rb_status check(const rb_exchange *exchange, ncclResult_t result, const char *call) {
+    if (result == ncclSuccess || result == ncclInProgress) return RB_OK;
+    return rb_fail(exchange->world->ctx, "NCCL error in %.*s: %s (%s); " REMEDY,
+                   (int)strcspn(call, "("), call, exchange->nccl->ncclGetErrorString(result),
+                   exchange->nccl->ncclGetLastError(NULL));
+}
+
+#define NCCL_CALL(exchange, call) check(exchange, (exchange)->nccl->call, #call)
 
 /* Always aborts: nothing is in flight after a good run, and after a bad one ncclCommDestroy may
  * hang. */
 static void close_nccl(rb_exchange *exchange) {
-    for (rb_channel channel = 0; channel < RB_CHANNELS; channel++) {
-        if (exchange->communicators[channel]) (void)ncclCommAbort(exchange->communicators[channel]);
-        exchange->communicators[channel] = NULL;
-    }
+    struct rb_nccl_state *nccl = exchange->nccl;
+    for (rb_channel channel = 0; nccl && channel < RB_CHANNELS; channel++)
+        if (nccl->communicators[channel]) (void)nccl->ncclCommAbort(nccl->communicators[channel]);
+    free(nccl);
+    exchange->nccl = NULL;
 }
 
 static rb_stream stream_of(rb_channel channel) {
     return channel == RB_INPUT_CHANNEL ? RB_STREAM_EXCHANGE : RB_STREAM_SUMS;
 }
 
-static rb_status add_to_group(rb_context *ctx, rb_transfer transfer, ncclComm_t ranks,
+static rb_status add_to_group(const rb_exchange *exchange, rb_transfer transfer, ncclComm_t ranks,
                               cudaStream_t stream) {
     if (transfer.send.bytes > 0)
-        RB_TRY(NCCL_CALL(ctx, ncclSend(transfer.send.data, transfer.send.bytes, ncclChar,
-                                       transfer.send.peer, ranks, stream)));
+        RB_TRY(NCCL_CALL(exchange, ncclSend(transfer.send.data, transfer.send.bytes, ncclChar,
+                                            transfer.send.peer, ranks, stream)));
     if (transfer.receive.bytes == 0) return RB_OK;
-    return NCCL_CALL(ctx, ncclRecv(transfer.receive.data, transfer.receive.bytes, ncclChar,
-                                   transfer.receive.peer, ranks, stream));
+    return NCCL_CALL(exchange, ncclRecv(transfer.receive.data, transfer.receive.bytes, ncclChar,
+                                        transfer.receive.peer, ranks, stream));
 }
 
 /* As a group, neither half waits for the other. */
 static rb_status post(rb_exchange *exchange, rb_channel channel, rb_transfer transfer) {
     rb_device *device = exchange->device;
-    RB_TRY(NCCL_CALL(device->ctx, ncclGroupStart()));
-    rb_status status = add_to_group(device->ctx, transfer, exchange->communicators[channel],
+    RB_TRY(NCCL_CALL(exchange, ncclGroupStart()));
+    rb_status status = add_to_group(exchange, transfer, exchange->nccl->communicators[channel],
                                     device->backend->native_stream(device, stream_of(channel)));
-    ncclResult_t ending = ncclGroupEnd();
-    return status == RB_OK ? check(device->ctx, ending, "a transfer") : status;
+    ncclResult_t ending = exchange->nccl->ncclGroupEnd();
+    return status == RB_OK ? check(exchange, ending, "a transfer") : status;
 }
 
 /* The last call has ended when NCCL has queued its work, and the GPU has run that. */
 static rb_status test(rb_exchange *exchange, rb_channel channel, bool *has_ended) {
     rb_device *device = exchange->device;
     ncclResult_t state;
-    RB_TRY(NCCL_CALL(device->ctx, ncclCommGetAsyncError(exchange->communicators[channel], &state)));
-    RB_TRY(check(device->ctx, state,
-                 isinf(exchange->deadline) ? "a transfer" : "connecting the ranks"));
+    RB_TRY(
+        NCCL_CALL(exchange, ncclCommGetAsyncError(exchange->nccl->communicators[channel], &state)));
+    RB_TRY(
+        check(exchange, state, isinf(exchange->deadline) ? "a transfer" : "connecting the ranks"));
     cudaStream_t stream = device->backend->native_stream(device, stream_of(channel));
     *has_ended = state == ncclSuccess && cudaStreamQuery(stream) != cudaErrorNotReady;
     double seconds;
@@ -98,15 +122,15 @@ static rb_status connect_ranks(rb_exchange *exchange, rb_channel channel) {
     ncclUniqueId id = {0};
     /* This also makes the rank's GPU the current one, which is how NCCL learns of it. */
     rb_status status = exchange->device->backend->start(exchange->device, stream_of(channel));
-    if (status == RB_OK && world->rank == 0) status = NCCL_CALL(world->ctx, ncclGetUniqueId(&id));
+    if (status == RB_OK && world->rank == 0) status = NCCL_CALL(exchange, ncclGetUniqueId(&id));
     RB_TRY(rb_world_agree(world, status));
     rb_world_broadcast(world, &id, sizeof id, 0);
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
-    ncclComm_t *made = (ncclComm_t *)&exchange->communicators[channel];
-    RB_TRY(complete(exchange, channel,
-                    NCCL_CALL(world->ctx, ncclCommInitRankConfig(made, world->size, id, world->rank,
-                                                                 &config))));
+    ncclComm_t *made = &exchange->nccl->communicators[channel];
+    RB_TRY(complete(
+        exchange, channel,
+        NCCL_CALL(exchange, ncclCommInitRankConfig(made, world->size, id, world->rank, &config))));
     rb_transfer probe = {
         {exchange->probe, 1, (world->rank + 1) % world->size},
         {(int64_t *)exchange->probe + 1, 1, (world->rank + world->size - 1) % world->size}};
@@ -115,7 +139,7 @@ static rb_status connect_ranks(rb_exchange *exchange, rb_channel channel) {
 
 /* After a failure all ranks abort, as NCCL requires. */
 static rb_status open_nccl(rb_exchange *exchange) {
-    rb_status status = RB_OK;
+    rb_status status = rb_world_agree(exchange->world, load(exchange));
     exchange->deadline = rb_now() + MOST_START_SECONDS;
     for (rb_channel channel = 0; channel < RB_CHANNELS && status == RB_OK; channel++)
         if (exchange->uses[channel]) status = connect_ranks(exchange, channel);

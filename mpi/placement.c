@@ -1,6 +1,7 @@
 #include "mpi/placement.h"
 
 #include "base/context.h"
+#include "kernels/allocation.h"
 #include "kernels/cards.h"
 #include "mpi/host.h"
 
@@ -128,7 +129,8 @@ static rb_status open_placement(rb_context *ctx, const rb_placement_options *opt
     rb_placement *placement = ctx->placement = malloc(sizeof *placement);
     if (placement)
         *placement =
-            (rb_placement){.device = {ctx, &rb_backend_cpu, .expects_gemm = options->expects_gemm},
+            (rb_placement){.device = {ctx, &rb_backend_cpu, .expects_gemm = options->expects_gemm,
+                                      .is_pedantic = options->is_pedantic},
                            .node_ranks = world->node_size,
                            .granted_bytes = options->granted_bytes};
     rb_status status =
@@ -158,7 +160,7 @@ rb_status rb_placement_open(rb_context *ctx, const rb_placement_options *options
 rb_status rb_placement_close(rb_context *ctx) {
     rb_placement *placement = ctx->placement;
     bool is_open = placement && !rb_placement_is_card(placement);
-    rb_status status = is_open ? placement->device.backend->close(&placement->device) : RB_OK;
+    rb_status status = is_open ? rb_device_close(&placement->device) : RB_OK;
     free(placement);
     ctx->placement = NULL;
     return status;
@@ -187,21 +189,28 @@ static int64_t fair_share(int64_t free_bytes, int sharers) {
     return rb_max(share / 10 * 9 - LIBRARY_BYTES, share / 4);
 }
 
-rb_status rb_placement_resources(rb_context *ctx, rb_resources *resources) {
+static rb_status find_free_memory(rb_placement *placement) {
+    if (rb_placement_is_card(placement)) {
+        placement->host_free = placement->device_free = placement->gpu.memory_bytes;
+        return RB_OK;
+    }
+    placement->host_free = rb_host_free_bytes("");
+    if (placement->granted_bytes > 0)
+        placement->host_free = rb_min(placement->host_free, placement->granted_bytes);
+    return placement->device.backend->free_bytes(&placement->device, &placement->device_free);
+}
+
+rb_status rb_placement_resources(rb_context *ctx, bool is_small, rb_resources *resources) {
     const rb_world *world = ctx->world;
     rb_placement *placement = ctx->placement;
-    int64_t cap = ctx->memory, host_free = rb_host_free_bytes("");
-    if (placement->granted_bytes > 0) host_free = rb_min(host_free, placement->granted_bytes);
-    rb_device *device = &placement->device;
-    int64_t device_free = 0;
-    if (rb_placement_is_card(placement))
-        host_free = device_free = placement->gpu.memory_bytes;
-    else
-        RB_TRY(rb_world_agree(world, device->backend->free_bytes(device, &device_free)));
+    const rb_device *device = &placement->device;
+    int64_t cap = ctx->memory;
+    bool has_plenty = rb_min(placement->host_free, placement->device_free) >= 4 * LIBRARY_BYTES;
+    RB_TRY(rb_world_agree(world, is_small && has_plenty ? RB_OK : find_free_memory(placement)));
     struct {
         int64_t host, device, threads, node_ranks, suits_nccl, mpi_cuda;
-    } least = {fair_share(host_free, placement->node_ranks),
-               fair_share(device_free, (int)rb_max(1, placement->gpu_sharers)),
+    } least = {fair_share(placement->host_free, placement->node_ranks),
+               fair_share(placement->device_free, (int)rb_max(1, placement->gpu_sharers)),
                device->threads,
                placement->node_ranks,
                rb_nccl_suits(placement),

@@ -20,6 +20,7 @@ typedef struct rb_placement_options {
     const char *expected_gpu; /* why this rank should have a GPU, for messages; or NULL */
     int64_t granted_bytes;    /* Slurm's memory grant for this host, or 0 */
     bool has_launcher;
+    bool is_pedantic; /* see rb_device */
 } rb_placement_options;
 
 typedef struct rb_placement {
@@ -30,6 +31,7 @@ typedef struct rb_placement {
     int node_ranks, node_cores, visible_gpus;
     bool any_gpu_shared;
     int64_t granted_bytes;
+    int64_t host_free, device_free; /* when it was last asked; 0 before */
 } rb_placement;
 
 /* Collective. Chooses and opens this rank's device, sets ctx->placement, and logs anything
@@ -69,10 +71,12 @@ typedef struct {
     int64_t host_bytes, device_bytes;
     double checkpoint_seconds; /* --checkpoint, or 0 for no limit; the caller sets it */
     rb_cluster cluster;        /* the caller sets this too */
+    bool has_result_on_device; /* and this */
     int ranks_per_host;
     bool suits_nccl;
     rb_cuda_support mpi_cuda;
 } rb_resources;
 
-/* Collective. The memory is the context's cap, or a fair share of what is free if that is less. */
-rb_status rb_placement_resources(rb_context *ctx, rb_resources *resources);
+/* Collective. The memory is the context's cap, or a fair share of what is free if that is less.
+ * Asking what is free takes longer than a small job, so `is_small` accepts an earlier answer. */
+rb_status rb_placement_resources(rb_context *ctx, bool is_small, rb_resources *resources);

@@ -65,7 +65,7 @@ if(HAVE_NCCL)
   add_executable(test_exchange unit/test_exchange.c)
   target_include_directories(test_exchange SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
   target_link_libraries(test_exchange PRIVATE rb_mpi CUDA::toolkit)
-  set_target_properties(test_exchange PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  set_target_properties(test_exchange PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME unit.exchange COMMAND ${MPIEXEC_EXECUTABLE} -n 3 $<TARGET_FILE:test_exchange>)
   set_tests_properties(unit.exchange PROPERTIES TIMEOUT 120 ENVIRONMENT
     "OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1;OMPI_MCA_rmaps_base_oversubscribe=1")

@@ -89,7 +89,9 @@ static rb_status copy(rb_device *device, rb_stream which, rb_view to, rb_view fr
 }
 
 rb_status rb_cpu_direct(rb_device *device, const rb_direct *call) {
-    (call->c.type == RB_F32 ? rb_cpu_direct_f32 : rb_cpu_direct_f64)(call, device->threads);
+    int threads = rb_cpu_threads_for(device, call->c.rows * call->c.cols * call->a.rows / 32);
+    if (rb_metric_has(call->formula.metric, RB_COSTLY)) threads = device->threads;
+    (call->c.type == RB_F32 ? rb_cpu_direct_f32 : rb_cpu_direct_f64)(call, threads);
     return RB_OK;
 }
 

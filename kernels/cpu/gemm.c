@@ -16,13 +16,21 @@ void rb_cpu_end_idle_threads(void) {
     blas_thread_shutdown_();
 }
 
+int rb_cpu_blas_threads(void) {
+    return openblas_get_num_threads();
+}
+
+void rb_cpu_set_blas_threads(int threads) {
+    /* Only a change may wake the threads that rb_cpu_end_idle_threads ended. */
+    if (openblas_get_num_threads() != threads) openblas_set_num_threads(threads);
+}
+
 void rb_cpu_use_blas_threads(int threads) {
     /* OpenBLAS's OpenMP build deadlocks if it gets fewer threads than it asks for. */
     threads = omp_get_max_active_levels() > 0 ? (int)rb_min(threads, omp_get_thread_limit()) : 1;
     omp_set_dynamic(false);
     omp_set_num_threads(threads);
-    /* Only a change may wake the threads that rb_cpu_end_idle_threads ended. */
-    if (openblas_get_num_threads() != threads) openblas_set_num_threads(threads);
+    rb_cpu_set_blas_threads(threads);
 }
 
 static int leading(rb_view view) {

@@ -160,9 +160,12 @@ static rb_status copy(rb_device *device, rb_stream which, rb_view to, rb_view fr
     return RB_OK;
 }
 
-static rb_status synchronize(rb_device *device) {
+static rb_status synchronize(rb_device *device, void *stream) {
     RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
-    RB_CUDA_TRY(device->ctx, cudaDeviceSynchronize());
+    if (stream)
+        RB_CUDA_TRY(device->ctx, cudaStreamSynchronize(stream));
+    else
+        RB_CUDA_TRY(device->ctx, cudaDeviceSynchronize());
     return RB_OK;
 }
 

@@ -29,6 +29,7 @@ typedef struct {
     rb_cublas *blas;
     pthread_t blas_loader;
     bool has_blas_loader;
+    bool has_rehearsed[RB_TYPES]; /* a product of that type */
 } rb_cuda_state;
 
 static inline rb_cuda_state *rb_cuda(const rb_device *device) {

@@ -16,6 +16,7 @@
     X(cublasDestroy)                                                                               \
     X(cublasDgemm)                                                                                 \
     X(cublasGetStatusString)                                                                       \
+    X(cublasSetMathMode)                                                                           \
     X(cublasSetStream)                                                                             \
     X(cublasSetWorkspace)                                                                          \
     X(cublasSgemm)                                                                                 \
@@ -72,6 +73,8 @@ static rb_status open_blas(rb_device *device) {
     if (!blas->workspace) RB_CUDA_TRY(device->ctx, cudaMalloc(&blas->workspace, WORKSPACE_BYTES));
     if (!blas->lt_handle) BLAS_TRY(device->ctx, cublasLtCreate(&blas->lt_handle));
     BLAS_TRY(device->ctx, cublasCreate(&blas->handle));
+    if (device->is_pedantic)
+        BLAS_TRY(device->ctx, cublasSetMathMode(blas->handle, CUBLAS_PEDANTIC_MATH));
     BLAS_TRY(device->ctx, cublasSetStream(blas->handle, rb_cuda_compute_stream(device)));
     BLAS_TRY(device->ctx, cublasSetWorkspace(blas->handle, blas->workspace, WORKSPACE_BYTES));
     return RB_OK;
@@ -165,11 +168,14 @@ static rb_status rehearse(rb_device *device, rb_view x, rb_view c) {
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type) {
     rb_view x = rb_view_dense(NULL, type, REHEARSAL_SIDE, REHEARSAL_ROW_BYTES / rb_type_size(type));
     rb_view c = rb_view_dense(NULL, type == RB_I8 ? RB_I32 : type, REHEARSAL_SIDE, REHEARSAL_SIDE);
+    bool *is_rehearsed = &rb_cuda(device)->has_rehearsed[type];
     RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
+    if (*is_rehearsed) return RB_OK;
     if (type == RB_I8) RB_TRY(rb_cuda_load_slices(device->ctx));
     RB_CUDA_TRY(device->ctx, cudaMalloc(&x.data, rb_view_bytes(x) + rb_view_bytes(c)));
     c.data = (char *)x.data + rb_view_bytes(x);
     rb_status status = rehearse(device, x, c);
     cudaError_t freed = cudaFree(x.data);
+    *is_rehearsed = status == RB_OK;
     return status != RB_OK ? status : rb_cuda_check(device->ctx, freed, "cudaFree");
 }

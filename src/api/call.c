@@ -1,6 +1,7 @@
 /* What every call does around its operation. */
 #include "api/call.h"
 
+#include "api/caller.h"
 #include "base/clock.h"
 #include "base/digest.h"
 #include "engine/dry_run.h"
@@ -141,7 +142,7 @@ static rb_status name_matrices(const rb_api_call *self, rb_named_matrix **matric
     for (int at = 0; at < self->array_count; at++) {
         const rb_array_operand *array = &self->arrays[at];
         (*matrices)[at] = rb_named_matrix_of(self->ctx, array->name.text, &array->matrix);
-        RB_TRY(rb_await_matrix(&(*matrices)[at]));
+        RB_TRY(rb_await_matrix(&(*matrices)[at], self->options.stream));
     }
     return RB_OK;
 }
@@ -170,7 +171,9 @@ rb_status rb_call_end(rb_api_call *self, rb_status status, const void *request) 
     if (!ctx || !ctx->world) return RB_ERROR_USAGE; /* creating it has failed */
     if (status == RB_OK) status = rb_call_check_options(self);
     status = rb_world_agree(ctx->world, status);
+    rb_caller_state caller = rb_caller_state_now(ctx);
     if (status == RB_OK) status = rb_explain_stop(ctx, run(self, request));
+    rb_caller_state_restore(caller);
     bool has_files = self->file_count > 0 || self->settings.output || self->settings.report ||
                      self->settings.timeline;
     if (status == RB_ERROR_FILE && !has_files) status = RB_ERROR_INPUT;

@@ -1,5 +1,7 @@
 #include "api/call.h"
 
+#include "api/caller.h"
+#include "base/crew.h"
 #include "mpi/host.h"
 
 typedef struct {
@@ -19,6 +21,7 @@ void rb_mpi_version(char *text, size_t capacity) {
 
 static rb_status configure(own_context *self, const rb_context_options *options) {
     rb_context *ctx = &self->context;
+    ctx->expects_more_jobs = true;
     ctx->log = options->log;
     ctx->progress = options->progress;
     ctx->listener = options->listener;
@@ -30,7 +33,8 @@ static rb_status configure(own_context *self, const rb_context_options *options)
     if (options->memory < 0) return rb_fail_usage(ctx, "--memory takes a size above 0");
     ctx->threads = options->threads ? options->threads : rb_host_fair_cores(self->world.node_size);
     self->device = (rb_placement_options){.gpus = {options->gpu >= 0, {options->gpu}},
-                                          .threads = options->threads};
+                                          .threads = options->threads,
+                                          .is_pedantic = rb_caller_loosens_cublas()};
     return rb_choose(ctx, "--backend", RB_BACKEND_NAMES, options->backend,
                      (int *)&self->device.backend);
 }
@@ -70,7 +74,10 @@ rb_status rb_context_create(const rb_context_options *options, rb_context **ctx)
 
 void rb_context_destroy(rb_context *ctx) {
     if (!ctx) return;
+    rb_caller_state caller = rb_caller_state_now(ctx);
+    rb_crew_dismiss(ctx);
     if (rb_placement_close(ctx) != RB_OK) rb_warn(ctx, "%s", rb_message(ctx).text);
+    rb_caller_state_restore(caller);
     rb_world_leave(&((own_context *)ctx)->world);
     free(ctx);
 }

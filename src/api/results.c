@@ -83,7 +83,7 @@ static rb_status create(rb_memory_store *store, const rb_result *result) {
         RB_TRY(provide(call, &result->datasets[at], at));
         store->arrays[at] =
             rb_named_matrix_of(call->ctx, result->datasets[at].name, &call->results->arrays[at]);
-        RB_TRY(rb_await_matrix(&store->arrays[at]));
+        RB_TRY(rb_await_matrix(&store->arrays[at], call->options.stream));
     }
     return RB_OK;
 }

@@ -110,7 +110,7 @@ typedef struct rb_matrix {
 
     /* Entry (i, j) is data[i * row_stride + j * col_stride]. An operand on the host may have any
      * strides. On a GPU, which must be the context's, its rows or its columns have no gaps and do
-     * not overlap. A call waits for all the work that was queued there before. */
+     * not overlap. See `stream` in rb_run_options. */
     void *data;
     int64_t row_stride, col_stride;
 
@@ -156,6 +156,8 @@ void rb_results_free(rb_results *results);
 
 /* ---- Options of any run. Each is the command line's option of that name. ---- */
 
+enum { RB_MOST_RANKS = 1 << 20, RB_MOST_RANK_COUNTS = 32 }; /* in a grid; and in `ranks` */
+
 typedef struct {
     size_t size;
     const char *output; /* an HDF5 file to write in place of arrays. With several ranks, all
@@ -182,6 +184,11 @@ typedef struct {
 
     FILE *print_to;           /* where the first rank prints a plan or a count; NULL for nowhere */
     const char *command_line; /* to record in the output; NULL for one that matches the call */
+
+    /* The cudaStream_t in which the caller works on its GPU arrays, with cudaStreamLegacy for the
+     * default one. A call begins after the work that is queued there, or with NULL after all work
+     * on the GPU. It returns once the results are complete, so any stream may use them. */
+    void *stream;
 } rb_run_options;
 
 /* ---- Operations ---- */

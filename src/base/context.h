@@ -15,6 +15,9 @@ struct rb_context {
     int64_t memory; /* the cap on a rank's buffers; 0 for a fair share */
     int threads;    /* for passes over the inputs that come before the plan */
 
+    bool expects_more_jobs; /* so it keeps its threads and its small buffers after one */
+    struct rb_crew *crew;   /* those threads; see crew.h */
+
     const char *scratch_folder; /* for a job that has no output to put its scratch files beside */
     const char *virtual_prefix; /* HDF5_VDS_PREFIX, as the HDF5 library sees it; or NULL */
 

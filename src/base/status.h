@@ -35,6 +35,11 @@ static inline bool rb_is_failure(rb_status status) {
     return status == RB_ERROR || status == RB_ERROR_FILE || status == RB_ERROR_INPUT;
 }
 
+/* For clean-ups, all of which must run. */
+static inline rb_status rb_first_failure(rb_status earlier, rb_status later) {
+    return earlier == RB_OK ? later : earlier;
+}
+
 /* Macros, so that the compiler and the analyser see which status comes back. */
 #define rb_fail_with(ctx, status, ...) (rb_set_message(ctx, __VA_ARGS__), (status))
 #define rb_fail(ctx, ...) rb_fail_with(ctx, RB_FAILURE, __VA_ARGS__)

@@ -135,7 +135,7 @@ static rb_status run(const rb_call *call) {
                              MOST_SIZE);
     rb_resources resources;
     RB_TRY(rb_placement_open(rb_process, &rb_placement_asked));
-    RB_TRY(rb_placement_resources(rb_process, &resources));
+    RB_TRY(rb_placement_resources(rb_process, false, &resources));
     return RB_ON_FIRST_RANK(call->world, bench_on(rb_process->placement, resources));
 }
 

@@ -106,7 +106,6 @@ static rb_status parse_split(const rb_option *option, const char *text) {
 }
 
 static rb_status parse_grid(const rb_option *option, const char *text) {
-    enum { MOST_RANKS = 1 << 24 };
     int *grid = memset(option->target, 0, sizeof rb_run_asked.grid);
     if (strcasecmp(text, "auto") == 0) return RB_OK;
     int64_t sides[3] = {1, 1, 1}, size = 1;
@@ -114,7 +113,7 @@ static rb_status parse_grid(const rb_option *option, const char *text) {
     int count = 0;
     bool is_number;
     do {
-        is_number = rb_scan_whole(&rest, 1, MOST_RANKS / size, &sides[count]);
+        is_number = rb_scan_whole(&rest, 1, RB_MOST_RANKS / size, &sides[count]);
         if (is_number) size *= sides[count++];
     } while (is_number && count < 3 && (rb_scan_word(&rest, "x") || rb_scan_word(&rest, "X")));
     if (!is_number || count < 2 || *rest)
@@ -125,14 +124,13 @@ static rb_status parse_grid(const rb_option *option, const char *text) {
 }
 
 static rb_status parse_ranks(const rb_option *option, const char *text) {
-    enum { MOST_RANKS = 1 << 20, MOST_COUNTS = 32 };
-    static int counts[MOST_COUNTS];
+    static int counts[RB_MOST_RANK_COUNTS];
     rb_run_options *run = option->target;
     const char *rest = text;
     int64_t ranks;
     run->ranks = counts;
     for (run->rank_count = 0;
-         run->rank_count < MOST_COUNTS && rb_scan_whole(&rest, 1, MOST_RANKS, &ranks);) {
+         run->rank_count < RB_MOST_RANK_COUNTS && rb_scan_whole(&rest, 1, RB_MOST_RANKS, &ranks);) {
         counts[run->rank_count++] = (int)ranks;
         if (!*rest) return RB_OK;
         if (!rb_scan_word(&rest, ",")) break;
@@ -140,7 +138,7 @@ static rb_status parse_ranks(const rb_option *option, const char *text) {
     return rb_fail_usage(
         rb_process,
         "%s takes a whole number from 1 to %d, or a list of up to %d, as in 1,8,64, not '%s'",
-        option->name, MOST_RANKS, MOST_COUNTS, text);
+        option->name, RB_MOST_RANKS, RB_MOST_RANK_COUNTS, text);
 }
 
 const rb_option rb_placement_table[] = {

@@ -12,12 +12,9 @@
 static rb_context context;
 rb_context *const rb_process = &context;
 
-/* These variables let cuBLAS round float32 to 10 bits, or emulate either type in others, whatever a
- * handle asks for. Its other variables only tune the emulation. */
+/* That is faster than the pedantic mode, which the library must use. */
 static void keep_native_arithmetic(void) {
-    static const char *const switches[] = {"NVIDIA_TF32_OVERRIDE",
-                                           "CUBLAS_EMULATE_SINGLE_PRECISION",
-                                           "CUBLAS_EMULATE_DOUBLE_PRECISION"};
+    static const char *const switches[] = {RB_CUBLAS_SWITCHES};
     for (int i = 0; i < RB_COUNT(switches); i++)
         if (getenv(switches[i])) setenv(switches[i], "0", 1);
 }

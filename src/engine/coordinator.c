@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/context.h"
+#include "base/crew.h"
 #include "engine/checkpoint.h"
 #include "engine/grid.h"
 #include "engine/stages.h"
@@ -9,7 +10,8 @@
 #include <sched.h>
 #include <time.h>
 
-enum { NANOSECONDS = 1000000000, OTHER_STAGES = 6 };
+enum { NANOSECONDS = 1000000000, MOST_STAGES = RB_MOST_READERS + 6 };
+_Static_assert((int)MOST_STAGES <= (int)RB_CREW_SIZE, "each stage needs a thread");
 
 #define TICK_SECONDS 0.1
 #define SHORTEST_TICK_SECONDS 0.002
@@ -27,12 +29,11 @@ typedef struct {
     coordinator *coordinator;
     rb_stage *stage;
     int number;
-    pthread_t thread;
 } worker;
 
 struct coordinator {
     rb_pipeline *pipeline;
-    worker workers[RB_MOST_READERS + OTHER_STAGES];
+    worker workers[MOST_STAGES];
     int started;
     double last_move; /* of a transfer */
 
@@ -53,21 +54,15 @@ static void note_outcome(coordinator *self, rb_status status, int finished) {
     rb_pipeline_wake(self->pipeline);
 }
 
-static void *work(void *argument) {
+static void work(void *argument) {
     const worker *own = argument;
     note_outcome(own->coordinator, own->stage(own->coordinator->pipeline, own->number), 1);
-    return NULL;
 }
 
 static rb_status start_stage(coordinator *self, rb_stage *stage, int number) {
     worker *own = &self->workers[self->started];
     *own = (worker){self, stage, number};
-    int error = pthread_create(&own->thread, NULL, work, own);
-    if (error)
-        return rb_fail(self->pipeline->ctx,
-                       "cannot start a thread: %s; lower --threads, or raise the limit on "
-                       "processes (ulimit -u)",
-                       strerror(error));
+    RB_TRY(rb_crew_assign(self->pipeline->ctx, self->started, work, own));
     self->started++;
     return RB_OK;
 }
@@ -75,15 +70,17 @@ static rb_status start_stage(coordinator *self, rb_stage *stage, int number) {
 /* Loading the kernels, reading and pinning each take a while, so they start together. */
 static rb_status start_stages(coordinator *self) {
     rb_pipeline *pipeline = self->pipeline;
+    const rb_plan *plan = pipeline->plan;
     RB_TRY(start_stage(self, rb_stage_compute, 0));
-    for (int reader = 0; reader < pipeline->plan->readers; reader++)
+    for (int reader = 0; rb_plan_loads(plan) && reader < plan->readers; reader++)
         RB_TRY(start_stage(self, rb_stage_read, reader));
     RB_TRY(rb_grid_pin(pipeline));
-    RB_TRY(start_stage(self, rb_stage_load, 0));
-    if (rb_plan_sums_across_ranks(pipeline->plan)) RB_TRY(start_stage(self, rb_stage_sum, 0));
+    if (rb_plan_loads(plan)) RB_TRY(start_stage(self, rb_stage_load, 0));
+    if (rb_plan_sums_across_ranks(plan)) RB_TRY(start_stage(self, rb_stage_sum, 0));
+    if (plan->stores_on_device) return start_stage(self, rb_stage_store_on_device, 0);
     RB_TRY(start_stage(self, rb_stage_unload, 0));
     RB_TRY(start_stage(self, rb_stage_write, 0));
-    return start_stage(self, rb_stage_sync, 0);
+    return pipeline->work->output ? start_stage(self, rb_stage_sync, 0) : RB_OK;
 }
 
 typedef struct {
@@ -199,7 +196,7 @@ static void stop_stages(coordinator *self) {
     rb_counter_cancel(&pipeline->checkpoints.saved);
     rb_counter_cancel(&pipeline->checkpoints.passed);
     rb_exchange_abort(&pipeline->exchange);
-    for (int i = 0; i < self->started; i++) pthread_join(self->workers[i].thread, NULL);
+    (pipeline->ctx->expects_more_jobs ? rb_crew_await : rb_crew_dismiss)(pipeline->ctx);
     rb_spill_drop(&pipeline->checkpoints.next.provisional);
     if (pipeline->job->operation->release)
         pipeline->job->operation->release(pipeline->operation_state);

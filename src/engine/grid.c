@@ -32,7 +32,7 @@ rb_status rb_grid_pin(rb_pipeline *pipeline) {
     const rb_shared_memory *shared = &pipeline->exchange.shared;
     for (int *at = &pipeline->transfers.pinned; *at < shared->count; ++*at)
         RB_TRY(device->backend->pin(device, shared->segments[*at].memory, shared->bytes));
-    return rb_buffers_pin(device, &pipeline->buffers);
+    return rb_allocation_pin(device, &pipeline->buffers.all[RB_PINNED_MEMORY]);
 }
 
 rb_status rb_grid_close(rb_pipeline *pipeline) {
@@ -41,8 +41,7 @@ rb_status rb_grid_close(rb_pipeline *pipeline) {
     for (int at = 0; at < pipeline->transfers.pinned && status == RB_OK; at++)
         status = device->backend->unpin(device, pipeline->exchange.shared.segments[at].memory);
     rb_exchange_close(&pipeline->exchange);
-    rb_status released = rb_buffers_release(device, &pipeline->buffers);
-    return status == RB_OK ? released : status;
+    return rb_first_failure(status, rb_buffers_release(pipeline->plan, device, &pipeline->buffers));
 }
 
 static void *receive_slot(const rb_pipeline *pipeline, int64_t shift) {

@@ -6,8 +6,6 @@
 #include "job/in_memory.h"
 #include "mpi/exchange.h"
 
-enum { RB_MOST_RANK_COUNTS = 32 };
-
 typedef struct {
     int count, ranks[RB_MOST_RANK_COUNTS];
 } rb_rank_counts;

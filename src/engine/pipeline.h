@@ -4,7 +4,8 @@
  *                        |  ^
  *                        sums, between the layers of a grid
  *
- * Bounded rings of buffers join them. The main thread coordinates, and it alone calls MPI. */
+ * Bounded rings of buffers join them. The main thread coordinates, and it alone calls MPI. Inputs
+ * that lie on the device need no stage before compute, and a result there needs one after it. */
 #pragma once
 
 #include "base/context.h"

@@ -32,16 +32,6 @@ typedef struct {
     rb_tally tally;
 } run;
 
-static rb_status place_and_plan(run *self) {
-    const rb_run_settings *options = self->options;
-    RB_TRY(rb_place_job(self->job, options));
-    self->placement = self->ctx->placement;
-    RB_TRY(rb_plan_job(self->job, options, self->world->size, &self->plan));
-    self->timeline = rb_timeline_of(&self->placement->device, options->timeline);
-    if (options->timeline) rb_timeline_align(&self->timeline, self->world);
-    return rb_choose_transport(&self->plan, options->transport, &self->transport);
-}
-
 static rb_status report_outcome(run *self) {
     const rb_world *world = self->world;
     rb_seconds seconds = rb_timeline_seconds(&self->timeline);
@@ -89,6 +79,18 @@ static rb_status create_output(run *self, int64_t records) {
     return rb_shared_output_create(self->world, &self->output, &skeleton);
 }
 
+/* The caller's arrays come before the plan, which must do with the memory that they leave. */
+static rb_status place_and_plan(run *self) {
+    const rb_run_settings *options = self->options;
+    RB_TRY(rb_place_job(self->job, options));
+    self->placement = self->ctx->placement;
+    if (options->memory && rb_job_writes_in_place(self->job)) RB_TRY(create_output(self, 0));
+    RB_TRY(rb_plan_job(self->job, options, self->world->size, &self->plan));
+    self->timeline = rb_timeline_of(&self->placement->device, options->timeline);
+    if (options->timeline) rb_timeline_align(&self->timeline, self->world);
+    return rb_choose_transport(&self->plan, options->transport, &self->transport);
+}
+
 static rb_status reopen_output(run *self) {
     self->result = rb_result_of(self->job, 0);
     for (int at = 0; at < self->result.count; at++)
@@ -102,7 +104,8 @@ static rb_status compute_tasks(run *self) {
     if (is_continued)
         rb_note(self->ctx, "continuing %s, of which %d%% is done", self->output.partial_path,
                 (int)(100 * (1 - self->workload.terms / fmax(rb_job_terms(job), 1))));
-    if (in_place) RB_TRY(is_continued ? reopen_output(self) : create_output(self, 0));
+    if (in_place && !self->options->memory)
+        RB_TRY(is_continued ? reopen_output(self) : create_output(self, 0));
     RB_TRY(rb_work_begin(&self->work, &self->result));
 
     rb_pipeline model = {.world = self->world,

@@ -25,8 +25,10 @@ rb_status rb_copy_now(rb_pipeline *pipeline, rb_view to, rb_view from) {
 }
 
 rb_view rb_input_view(const rb_pipeline *pipeline, const rb_panel_place *place, rb_block block) {
-    void *memory = rb_slot(pipeline->buffers.windows[place->holder], place->slot);
     const rb_job *job = pipeline->job;
+    if (pipeline->plan->in_place[place->holder])
+        return rb_view_block(rb_operand_array(job->inputs[place->holder]), block);
+    void *memory = rb_slot(pipeline->buffers.windows[place->holder], place->slot);
     rb_view window = rb_operand_view(job->inputs[place->holder], memory, place->window);
     if (rb_job_is_packed(job, place->holder))
         window = rb_view_dense(memory, window.type, window.rows,

@@ -138,7 +138,8 @@ static rb_status take_step(rb_pipeline *pipeline, const rb_step *step) {
     RB_TRY(open_tile(pipeline, step, &tile));
     bool is_empty = rb_cells(step->tile) == 0;
     if (step->opens && !step->first && !is_empty) RB_TRY(rb_restore_sums(pipeline, step, tile));
-    RB_TRY(rb_counter_wait(&pipeline->steps_loaded, step->index + 1));
+    RB_TRY(rb_counter_wait(&pipeline->steps_loaded,
+                           rb_plan_loads(pipeline->plan) ? step->index + 1 : 0));
 
     pipeline->step_pairs = step->is_first_pass ? 0 : rb_step_entries(pipeline->job, step);
     pipeline->unpaced_pairs = 0;

@@ -4,7 +4,15 @@
 
 #include "engine/services.h"
 
-static rb_status unload(rb_pipeline *pipeline, rb_view on_device, rb_contents contents) {
+static rb_status copy_out(rb_pipeline *pipeline, rb_view to, rb_view from) {
+    rb_timeline_enter(pipeline->timeline, RB_PHASE_DOWNLOAD);
+    return rb_timeline_leave(pipeline->timeline, RB_PHASE_DOWNLOAD,
+                             rb_device_copy(pipeline->device, RB_STREAM_DOWNLOAD, to, from));
+}
+
+/* With `publishes` false, the pieces are only shown to the operation. */
+static rb_status unload(rb_pipeline *pipeline, rb_view on_device, rb_contents contents,
+                        bool publishes) {
     const rb_job *job = pipeline->job;
     rb_block place = contents.block;
     rb_shape grain = job->init.source ? rb_operand_chunk(job->init) : (rb_shape){1, 1};
@@ -15,14 +23,11 @@ static rb_status unload(rb_pipeline *pipeline, rb_view on_device, rb_contents co
         RB_TRY(rb_ring_claim(&pipeline->write_ring, &memory));
         contents.block = rb_piece(&pieces, index);
         rb_view piece = rb_contents_view(contents, memory);
-        rb_view from = rb_view_block(on_device, rb_block_within(contents.block, place));
-        rb_timeline_enter(pipeline->timeline, RB_PHASE_DOWNLOAD);
-        RB_TRY(
-            rb_timeline_leave(pipeline->timeline, RB_PHASE_DOWNLOAD,
-                              rb_device_copy(pipeline->device, RB_STREAM_DOWNLOAD, piece, from)));
+        RB_TRY(copy_out(pipeline, piece,
+                        rb_view_block(on_device, rb_block_within(contents.block, place))));
         if (job->operation->host_epilogue)
             RB_TRY(job->operation->host_epilogue(pipeline, piece, contents.block));
-        rb_ring_publish(&pipeline->write_ring, contents);
+        if (publishes) rb_ring_publish(&pipeline->write_ring, contents);
     }
     return RB_OK;
 }
@@ -41,7 +46,7 @@ rb_status rb_stage_unload(rb_pipeline *pipeline, int number) {
         rb_contents contents;
         RB_TRY(rb_ring_take(&pipeline->outgoing, &memory, &contents));
         RB_TRY(memory && !contents.is_marker
-                   ? unload(pipeline, rb_contents_view(contents, memory), contents)
+                   ? unload(pipeline, rb_contents_view(contents, memory), contents, true)
                    : pass_on(pipeline, contents));
         rb_ring_release(&pipeline->outgoing);
     } while (memory);
@@ -49,9 +54,13 @@ rb_status rb_stage_unload(rb_pipeline *pipeline, int number) {
 }
 
 /* The store starts at the first row that the job computes, which --rows may move. */
+static rb_block in_store(const rb_pipeline *pipeline, rb_block block) {
+    block.rows.first -= pipeline->work->job->rows.first;
+    return block;
+}
+
 static rb_status write_in_place(rb_pipeline *pipeline, rb_contents contents, void *memory) {
-    contents.block.rows.first -= pipeline->work->job->rows.first;
-    return rb_write_block(pipeline, contents.dataset, contents.block, memory);
+    return rb_write_block(pipeline, contents.dataset, in_store(pipeline, contents.block), memory);
 }
 
 rb_status rb_stage_write(rb_pipeline *pipeline, int number) {
@@ -66,5 +75,28 @@ rb_status rb_stage_write(rb_pipeline *pipeline, int number) {
         rb_ring_release(&pipeline->write_ring);
     } while (memory);
     rb_counter_cancel(&pipeline->checkpoints.saved); /* which ends the sync stage */
+    return RB_OK;
+}
+
+static rb_status store_on_device(rb_pipeline *pipeline, rb_view values, rb_contents contents) {
+    rb_view all = pipeline->store->view(pipeline->store, contents.dataset);
+    RB_TRY(copy_out(pipeline, rb_view_block(all, in_store(pipeline, contents.block)), values));
+    pipeline->bytes_written += rb_view_bytes(values);
+    if (!pipeline->job->operation->host_epilogue) return RB_OK;
+    rb_contents first_row = contents, first_col = contents;
+    first_row.block.rows.count = first_col.block.cols.count = 1;
+    RB_TRY(unload(pipeline, values, first_row, false));
+    return unload(pipeline, values, first_col, false);
+}
+
+rb_status rb_stage_store_on_device(rb_pipeline *pipeline, int number) {
+    (void)number;
+    void *memory;
+    do {
+        rb_contents contents;
+        RB_TRY(rb_ring_take(&pipeline->outgoing, &memory, &contents));
+        if (memory) RB_TRY(store_on_device(pipeline, rb_contents_view(contents, memory), contents));
+        rb_ring_release(&pipeline->outgoing);
+    } while (memory);
     return RB_OK;
 }

@@ -40,9 +40,9 @@ rb_status rb_matrix_read(const rb_named_matrix *from, rb_block block, void *into
                                                                   : copy(from, to, part);
 }
 
-rb_status rb_await_matrix(const rb_named_matrix *matrix) {
+rb_status rb_await_matrix(const rb_named_matrix *matrix, void *stream) {
     if (!matrix->is_on_gpu) return RB_OK;
-    if (is_on_gpu(matrix)) return matrix->device->backend->synchronize(matrix->device);
+    if (is_on_gpu(matrix)) return matrix->device->backend->synchronize(matrix->device, stream);
     return rb_fail_usage(matrix->ctx,
                          "%s is on a GPU, but the context runs on the CPU; copy it to the host",
                          matrix->name);
@@ -88,6 +88,8 @@ static rb_status open_as_stored(rb_named_matrix stored, bool is_transposed, rb_s
                              .read = read_block,
                              .close = close_source},
                             stored};
+    if (!stored.read && rb_view_is_row_major(stored.matrix)) self->source.array = stored.matrix;
+    self->source.is_on_gpu = is_on_gpu(&stored);
     *source = &self->source;
     return RB_OK;
 }
@@ -117,6 +119,16 @@ static rb_status read_back(const rb_store *store, const rb_dataset *dataset, rb_
     return open_as_stored(*array_for(store, dataset), false, source);
 }
 
+static rb_view view_of(const rb_store *store, const rb_dataset *dataset) {
+    return array_for(store, dataset)->matrix;
+}
+
 rb_memory_store rb_memory_store_empty(void) {
-    return (rb_memory_store){{write_block, read_back}};
+    return (rb_memory_store){{write_block, read_back, view_of}};
+}
+
+bool rb_memory_store_lies_on(const rb_memory_store *self, const rb_device *device) {
+    for (int at = 0; at < RB_MOST_DATASETS && self->arrays[at].name; at++)
+        if (is_on_gpu(&self->arrays[at]) == device->backend->is_host) return false;
+    return self->arrays[0].name != NULL;
 }

@@ -10,8 +10,8 @@ rb_status rb_memory_source_open(rb_context *ctx, rb_named_matrix from, rb_source
 /* `into` is on the host, row-major with no gaps. */
 rb_status rb_matrix_read(const rb_named_matrix *from, rb_block block, void *into);
 
-/* Waits for the work that others have queued on the matrix's GPU, if it is on one. */
-rb_status rb_await_matrix(const rb_named_matrix *matrix);
+/* If the matrix is on a GPU, waits for the work in the caller's `stream`, or with NULL in all. */
+rb_status rb_await_matrix(const rb_named_matrix *matrix, void *stream);
 
 /* Of the entries, whatever their layout. */
 rb_status rb_matrix_checksum(const rb_named_matrix *matrix, uint64_t *checksum);
@@ -25,3 +25,6 @@ typedef struct rb_memory_store {
 } rb_memory_store;
 
 rb_memory_store rb_memory_store_empty(void);
+
+/* Whether its arrays have been created, and all in the device's own memory. */
+bool rb_memory_store_lies_on(const rb_memory_store *self, const rb_device *device);

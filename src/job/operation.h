@@ -34,7 +34,9 @@ struct rb_operation {
     /* Turns the complete sums of a stored tile into its values, on every rank that has the tile. */
     rb_status (*epilogue)(rb_pipeline *pipeline, const rb_step *step, rb_tile tile,
                           rb_tile_values *values);
-    /* Finishes a piece that has come to the host, in place. It runs on the unloader's thread. */
+    /* Finishes a piece that has come to the host, in place. It runs on the unloader's thread. A
+     * stored tile with no `alpha` or `init` to apply may stay on the device, and then only copies
+     * of its first row and column come. */
     rb_status (*host_epilogue)(rb_pipeline *pipeline, rb_view piece, rb_block place);
 
     /* Says why the result holds NaN. A resumed run may have met more such rows than it counted. */

@@ -1,8 +1,6 @@
 #include "plan/buffers.h"
 
-#include "base/memory.h"
-
-#include <stdlib.h>
+#include "base/context.h"
 
 static int64_t sum_piece_bytes(const rb_plan *plan) {
     return plan->grid.layers > 1 ? plan->write_piece_bytes : 0;
@@ -38,7 +36,7 @@ static void lay_out(const rb_plan *plan, rb_arenas *from, rb_buffers *buffers) {
     const rb_job *job = plan->job;
     int64_t scratch_bytes = 0, item_bytes = rb_type_size(job->params.result_type);
     for (rb_input input = 0; input < RB_INPUTS; input++) {
-        if (plan->holds[input] == RB_HOLD_NONE) continue;
+        if (plan->holds[input] == RB_HOLD_NONE || plan->in_place[input]) continue;
         rb_shape window = rb_plan_window(plan, input);
         buffers->windows[input] =
             rb_arena_slots(&from->device, rb_plan_window_slots(plan, input),
@@ -90,36 +88,34 @@ rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, char *lend
                               rb_buffers *buffers) {
     rb_arenas sizes = measure(plan);
     if (!lendable) sizes.pinned.used += rb_buffers_lendable_bytes(plan);
-    *buffers = (rb_buffers){.pinned_bytes = sizes.pinned.used};
-    RB_TRY(device->backend->allocate(device, sizes.device.used, &buffers->device_memory));
-    RB_TRY(rb_host_allocate(device->ctx, sizes.pinned.used, &buffers->pinned_memory));
-    RB_TRY(rb_host_allocate(device->ctx, sizes.host.used, &buffers->host_memory));
-    rb_arenas memory = {
-        {buffers->device_memory, 0}, {buffers->pinned_memory, 0}, {buffers->host_memory, 0}};
+    *buffers = (rb_buffers){0};
+    const int64_t bytes[] = {sizes.device.used, sizes.pinned.used, sizes.host.used};
+    rb_allocation *all = buffers->all;
+    for (rb_memory_kind kind = 0; kind < RB_MEMORY_KINDS; kind++)
+        RB_TRY(rb_allocation_take(device, kind, bytes[kind], &all[kind]));
+    rb_arenas memory = {{all[RB_DEVICE_MEMORY].memory},
+                        {all[RB_PINNED_MEMORY].memory},
+                        {all[RB_HOST_MEMORY].memory}};
     lay_out(plan, &memory, buffers);
     lay_out_lendable(plan, lendable ? &(rb_arena){lendable} : &memory.pinned, buffers);
     return RB_OK;
 }
 
 void rb_buffers_touch(const rb_plan *plan, const rb_buffers *buffers) {
-    memset(buffers->pinned_memory, 0, buffers->pinned_bytes);
+    const rb_allocation *all = buffers->all;
+    memset(all[RB_PINNED_MEMORY].memory, 0, all[RB_PINNED_MEMORY].bytes);
     if (plan->resources.backend->is_host)
-        memset(buffers->device_memory, 0, measure(plan).device.used);
+        memset(all[RB_DEVICE_MEMORY].memory, 0, all[RB_DEVICE_MEMORY].bytes);
 }
 
-rb_status rb_buffers_pin(rb_device *device, rb_buffers *buffers) {
-    RB_TRY(device->backend->pin(device, buffers->pinned_memory, buffers->pinned_bytes));
-    buffers->is_pinned = true;
-    return RB_OK;
-}
-
-rb_status rb_buffers_release(rb_device *device, rb_buffers *buffers) {
+rb_status rb_buffers_release(const rb_plan *plan, rb_device *device, rb_buffers *buffers) {
+    int64_t most_kept = device->ctx->expects_more_jobs
+                            ? rb_min(RB_MOST_KEPT_BYTES, rb_plan_budget(plan) / RB_KEPT_IN_BUDGET)
+                            : -1;
     rb_status status = RB_OK;
-    if (buffers->is_pinned) status = device->backend->unpin(device, buffers->pinned_memory);
-    if (buffers->device_memory && status == RB_OK)
-        status = device->backend->release(device, buffers->device_memory);
-    free(buffers->pinned_memory);
-    free(buffers->host_memory);
+    for (rb_memory_kind kind = 0; kind < RB_MEMORY_KINDS; kind++)
+        status = rb_first_failure(status,
+                                  rb_allocation_give_back(device, &buffers->all[kind], most_kept));
     *buffers = (rb_buffers){0};
     return status;
 }

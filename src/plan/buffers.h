@@ -1,6 +1,7 @@
 /* All the buffers of a run, allocated once. The planner sizes them by the same layout code. */
 #pragma once
 
+#include "kernels/allocation.h"
 #include "plan/plan.h"
 
 enum { RB_MOST_READERS = 32, RB_READ_SLOTS = 2, RB_WRITE_SLOTS = 4 };
@@ -32,9 +33,7 @@ typedef struct {
     void *transit; /* a write piece, for the compute stage */
     void *operation_state, *sink_state;
 
-    void *device_memory, *pinned_memory, *host_memory;
-    int64_t pinned_bytes;
-    bool is_pinned;
+    rb_allocation all[RB_MEMORY_KINDS];
 } rb_buffers;
 
 void rb_buffers_measure(const rb_plan *plan, int64_t *host_bytes, int64_t *device_bytes);
@@ -45,7 +44,6 @@ int64_t rb_buffers_lendable_bytes(const rb_plan *plan);
 /* Puts those in `lendable`, unless that is NULL. Call rb_buffers_release() after a failure too. */
 rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, char *lendable,
                               rb_buffers *buffers);
-rb_status rb_buffers_pin(rb_device *device, rb_buffers *buffers);
-rb_status rb_buffers_release(rb_device *device, rb_buffers *buffers);
+rb_status rb_buffers_release(const rb_plan *plan, rb_device *device, rb_buffers *buffers);
 
 void rb_buffers_touch(const rb_plan *plan, const rb_buffers *buffers);

@@ -9,9 +9,9 @@ rb_speeds rb_speeds_of(const rb_plan *plan) {
     double ranks = plan->ranks;
     bool has_one_host = plan->ranks > 1 && plan->resources.ranks_per_host >= plan->ranks;
     if (known.link == 0) known.link = has_one_host ? rate_within_host(plan) : RB_USUAL_LINK_RATE;
+    double write = plan->stores_on_device ? plan->resources.rates.memory / 2 : RB_USUAL_WRITE_RATE;
     return (rb_speeds){1, 1, known.read > 0 ? known.read / ranks : INFINITY,
-                       fmin(RB_USUAL_WRITE_RATE, known.write > 0 ? known.write / ranks : INFINITY),
-                       known.link};
+                       fmin(write, known.write > 0 ? known.write / ranks : INFINITY), known.link};
 }
 
 double rb_link_rate(const rb_plan *plan, rb_speeds speeds, int reach) {
@@ -47,6 +47,7 @@ static double read_amplification(int64_t chunk, int64_t grain, int64_t part, int
 }
 
 static double times_loaded(const rb_plan *plan, rb_input input) {
+    if (plan->in_place[input]) return plan->own_passes[input];
     if (plan->holds[input] != RB_HOLD_PANEL)
         return (plan->holds[input] != RB_HOLD_NONE) + plan->own_passes[input];
     double rounds = (double)plan->rounds, tiles = (double)rb_plan_passes(plan);
@@ -161,7 +162,7 @@ static double tile_write_seconds(const rb_plan *plan, rb_speeds speeds) {
     if (job->params.selects)
         return (plan->grid.cols > 1 ? 3 : 1) * rows * (double)rb_sink_cost_of(job).row_bytes /
                speeds.write_rate / (double)rb_plan_passes(plan);
-    double calls = plan->tile.cols < job->n ? rows : 1;
+    double calls = plan->tile.cols < job->n && !plan->stores_on_device ? rows : 1;
     return rows * (double)plan->tile.cols * item_bytes / speeds.write_rate +
            calls * RB_WRITE_CALL_SECONDS;
 }

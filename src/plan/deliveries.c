@@ -10,7 +10,7 @@ rb_view rb_piece_in_transit(const rb_source *source, rb_block piece, void *memor
 }
 
 static rb_pieces split_for_team(const rb_plan *plan, const rb_panel_place *place, int members) {
-    if (rb_cells(place->fresh) == 0) return (rb_pieces){0};
+    if (rb_cells(place->fresh) == 0 || plan->in_place[place->holder]) return (rb_pieces){0};
     rb_operand operand = plan->job->inputs[place->holder];
     const rb_source *source = operand.source;
     rb_block stored = rb_operand_stored(operand, place->fresh);

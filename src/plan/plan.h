@@ -38,6 +38,8 @@ struct rb_plan {
     rb_tiling depths;           /* a part for each layer */
     rb_extent tile;             /* the largest */
     rb_hold holds[RB_INPUTS];
+    bool in_place[RB_INPUTS]; /* it lies on the device already, where the kernels use it */
+    bool stores_on_device;    /* so does the result, which never comes to the host */
 
     /* Work that an operation does outside the pipeline, set by its `replan` hook. */
     int own_passes[RB_INPUTS]; /* passes over each input, by all ranks together */
@@ -56,6 +58,13 @@ struct rb_plan {
 /* The smaller of a rank's host and device memory, for buffers that have a copy in each. */
 static inline int64_t rb_plan_budget(const rb_plan *plan) {
     return rb_min(plan->resources.host_bytes, plan->resources.device_bytes);
+}
+
+/* Whether any input has to be brought to the device. */
+static inline bool rb_plan_loads(const rb_plan *plan) {
+    for (rb_input input = 0; input < RB_INPUTS; input++)
+        if (plan->holds[input] != RB_HOLD_NONE && !plan->in_place[input]) return true;
+    return false;
 }
 
 /* The stripe that a row of the grid takes in a round. The stripes of an upper triangle get shorter,

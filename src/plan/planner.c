@@ -29,7 +29,7 @@ static void choose_pieces(rb_plan *plan, bool is_tight) {
             most_readers = RB_MOST_COPYING_READERS;
     for (rb_input input = 0; input < RB_INPUTS; input++) {
         const rb_source *source = job->inputs[input].source;
-        if (!source) continue;
+        if (!source || plan->in_place[input]) continue;
         int64_t item = rb_type_size(source->type);
         input_bytes += source->shape.rows * source->shape.cols * item;
         chunk_bytes = rb_max(chunk_bytes, source->chunk.rows * source->chunk.cols * item);
@@ -207,6 +207,11 @@ static void consider_panels(rb_plan *plan, int64_t passes, rb_best_plan *best) {
         consider_holds(plan, passes, best);
 }
 
+/* Looking further would take longer than the job. */
+static bool is_good_enough(const rb_best_plan *best) {
+    return best->found && best->plan.ranks == 1 && best->score < RB_SEARCH_SECONDS;
+}
+
 static bool search_tiles(rb_plan *plan, bool is_tight) {
     const rb_job *job = plan->job;
     choose_pieces(plan, is_tight);
@@ -216,10 +221,10 @@ static bool search_tiles(rb_plan *plan, bool is_tight) {
     bool mirrors = job->halves_diagonal && rb_same_span(job->rows, job->cols);
     rb_best_plan best = {0};
     rb_plan candidate = *plan;
-    for (candidate.rounds = 1; candidate.rounds;
+    for (candidate.rounds = 1; candidate.rounds && !is_good_enough(&best);
          candidate.rounds = rb_next_part_count(candidate.rounds, rows, least_rows)) {
         if (rb_job_is_symmetric(job) || mirrors) consider_panels(&candidate, LIKE_STRIPES, &best);
-        for (int64_t parts = 1; parts && !rb_job_is_symmetric(job);
+        for (int64_t parts = 1; parts && !rb_job_is_symmetric(job) && !is_good_enough(&best);
              parts = rb_next_part_count(parts, rb_ceil_div(job->cols.count, plan->grid.cols),
                                         RB_LEAST_TILE_SIDE))
             consider_panels(&candidate, parts, &best);
@@ -230,7 +235,28 @@ static bool search_tiles(rb_plan *plan, bool is_tight) {
     return true;
 }
 
+/* A host array beyond the budget may be a mapped file, which only a plan that counts its reads
+ * would read once. BLAS takes strides as an int. */
+static bool can_use_in_place(const rb_plan *plan, const rb_source *source) {
+    if (!source || !source->array.data || plan->ranks > 1) return false;
+    rb_view array = source->array;
+    if (array.row_stride * rb_type_size(array.type) > INT32_MAX || rb_view_bytes(array) == 0)
+        return false;
+    if (!plan->resources.backend->is_host) return source->is_on_gpu;
+    return rb_view_bytes(array) <= plan->resources.host_bytes;
+}
+
+static void find_arrays_on_device(rb_plan *plan) {
+    const rb_job *job = plan->job;
+    for (rb_input input = 0; input < RB_INPUTS; input++)
+        plan->in_place[input] = can_use_in_place(plan, job->inputs[input].source);
+    bool changes_on_host = job->operation->host_epilogue && (job->init.source || job->alpha != 1);
+    plan->stores_on_device =
+        plan->resources.has_result_on_device && !job->sink->write && !changes_on_host;
+}
+
 static bool search(rb_plan *plan) {
+    find_arrays_on_device(plan);
     rb_grid grids[RB_MOST_GRIDS];
     rb_best_plan best = {0};
     for (int at = 0, count = rb_grids_to_try(plan, grids); at < count; at++) {

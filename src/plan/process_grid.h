@@ -9,8 +9,6 @@ typedef struct {
     int rows, cols, layers;
 } rb_grid;
 
-enum { RB_MOST_RANKS = 1 << 24 };
-
 /* As a request, zeros leave the choice to the planner, and one side may take every rank. */
 enum { RB_EVERY_RANK = -1 };
 #define RB_ANY_GRID ((rb_grid){0})

@@ -38,6 +38,10 @@
 #define RB_GRIDS_TO_PLAN              3             /* a choice: each takes a search for tiles */
 
 /* Tiles and pieces. */
+#define RB_SEARCH_SECONDS             1e-3          /* measured: about what a search for them takes */
+#define RB_SMALL_JOB_BYTES            (4 * RB_MIB)  /* a choice: it fits whatever else has run */
+#define RB_MOST_KEPT_BYTES            (64 * RB_MIB) /* holds the pinned buffers of any usual plan */
+#define RB_KEPT_IN_BUDGET             64            /* a choice: what is kept hardly adds to a cap */
 #define RB_LEAST_TILE_SIDE            32            /* with less, a job would never end */
 #define RB_LEAST_DEPTH                64            /* likewise */
 #define RB_LEAST_PIECE_BYTES          4096          /* a page */

@@ -91,7 +91,8 @@ def outside_the_command_line(pattern):
 
 
 def test_signals_and_the_environment_belong_to_the_command_line():
-    assert not outside_the_command_line(r"\b(getenv|setenv|sigaction|signal|stderr)\b[(,)]")
+    assert not outside_the_command_line(r"\b(setenv|sigaction|signal|stderr)\b[(,)]")
+    assert outside_the_command_line(r"\bgetenv\(") == {"src/api/caller.c"}  # for cuBLAS's switches
 
 
 def test_the_only_global_state_guards_what_a_whole_process_shares():

@@ -184,6 +184,8 @@ class Call:
             end = -1 if rows.stop is None else whole(rows.stop, "rows", 62)
             values |= {"has_rows": True, "end_row": end}
             values["first_row"] = whole(rows.start or 0, "rows", 62)
+        streams = {each.stream for each in self.operands.values() if each.gpu is not None}
+        values["stream"] = streams.pop() if len(streams) == 1 else None
         return _native.RunOptions(checkpoint=options.get("checkpoint", 60), **values)
 
     def read_settings(self) -> Settings:
@@ -218,6 +220,13 @@ class Call:
         self.arrays.append(made)
         array.location, array.data = place.location, place.data
 
+    def allocator(self, context: Context, results: _native.Results) -> Any:
+        """A GPU array belongs to the stream of the thread that makes it, so the caller's does."""
+        allocate = self.guarded(context, lambda at: self.allocate(results.arrays[at]))
+        if all(each.gpu is None for each in self.operands.values()):
+            return _native.Allocate(lambda _, at: allocate(at))
+        return _native.Allocate(lambda _, at: context.on_caller(lambda: allocate(at)))
+
     def run(self, name: str, *arguments: Any) -> list[Any] | Path:
         """Gives the result's arrays, or the path of its file."""
         results = _native.Results()
@@ -227,8 +236,7 @@ class Call:
         progress = self.options.get("progress")
         with context_for(self.settings, self.options.get("comm")) as context:
             try:
-                allocate = self.guarded(context, lambda _, at: self.allocate(results.arrays[at]))
-                results.allocate = _native.Allocate(allocate)
+                results.allocate = self.allocator(context, results)
                 for operand in self.operands.values():
                     operand.reading.on_caller = context.on_caller
                 if progress:

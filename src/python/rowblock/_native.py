@@ -120,6 +120,7 @@ class RunOptions(Sized):
         (c.c_char_p, "card"),
         (c.c_void_p, "print_to"),
         (c.c_char_p, "command_line"),
+        (c.c_void_p, "stream"),
     )
 
 

@@ -29,6 +29,7 @@ class Operand:
     is_vector: bool = False
     names: Any = None  # of its columns
     row_names: Any = None
+    stream: int | None = None  # in which its library works on it; None if that is not known
     reading: Reading = field(default_factory=Reading)
 
 
@@ -78,6 +79,17 @@ def on_device_of(value: Any) -> Any:
     return value.device if is_instance(value, "cupy", "ndarray") else nullcontext()
 
 
+def stream_of(value: Any) -> int | None:
+    legacy, per_thread = 1, 2  # CUDA's default streams; the second is not the library's thread's
+    if is_instance(value, "torch", "Tensor") and value.is_cuda:
+        stream = sys.modules["torch"].cuda.current_stream().cuda_stream
+    elif is_instance(value, "cupy", "ndarray"):
+        stream = sys.modules["cupy"].cuda.get_current_stream().ptr
+    else:
+        return None
+    return None if stream == per_thread else int(stream or legacy)
+
+
 def of_tensor(value: Any, role: str) -> Operand:
     if is_instance(value, "torch", "Tensor"):
         value = value.detach().resolve_neg()
@@ -86,7 +98,7 @@ def of_tensor(value: Any, role: str) -> Operand:
         if layout.gpu is not None and not layout.has_plain_lines():
             copy = value.contiguous() if hasattr(value, "contiguous") else value.copy()
             layout, capsule = _dlpack.describe(copy, role)
-    return in_memory(layout, capsule, role)
+        return replace(in_memory(layout, capsule, role), stream=stream_of(value))
 
 
 def by_blocks(table: _tables.Table, role: str, *, needs_caller: bool = False) -> Operand:

@@ -1,0 +1,16 @@
+/* What the library shares with the process that it is a guest in. */
+#pragma once
+
+#include "base/context.h"
+
+/* What a job changes of its caller's. */
+typedef struct {
+    void *cuda_context; /* the calling thread's, or NULL */
+    int blas_threads;   /* or 0 */
+} rb_caller_state;
+
+rb_caller_state rb_caller_state_now(const rb_context *ctx);
+void rb_caller_state_restore(rb_caller_state state);
+
+/* Whether the environment turns on any of RB_CUBLAS_SWITCHES. */
+bool rb_caller_loosens_cublas(void);
