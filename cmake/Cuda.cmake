@@ -20,7 +20,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;86-real;90" CACHE STRING "GPUs to compile for")
   set(has_default_gpus ON)
 endif()
-set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+set(CMAKE_CUDA_RUNTIME_LIBRARY None) # see rb_cuda_runtime
 enable_language(CUDA)
 # CUDA 13 cannot compile for the V100.
 if(has_default_gpus AND CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
@@ -32,6 +32,13 @@ if(CUDAToolkit_VERSION VERSION_LESS 12)
                       "a newer toolkit, or build for the CPU alone with -DROWBLOCK_CUDA=OFF")
 endif()
 set(HAVE_CUDA ON)
+
+# The library hides a runtime of its own. A process can load only one shared runtime of a major
+# version, and PyTorch may need a newer one. The run path lets dlopen find cuBLAS and NVRTC.
+add_library(rb_cuda_runtime INTERFACE)
+target_link_libraries(rb_cuda_runtime INTERFACE
+  $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY>,CUDA::cudart_static,CUDA::cudart>)
+target_link_directories(rb_cuda_runtime INTERFACE ${CUDAToolkit_LIBRARY_DIR})
 
 if(ROWBLOCK_NCCL AND MPI_C_FOUND)
   find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR} ENV NCCL_HOME PATH_SUFFIXES lib)

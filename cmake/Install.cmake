@@ -5,6 +5,10 @@ set(jobs share/rowblock/jobs)
 # Libraries from modules or from conda are found later without LD_LIBRARY_PATH.
 set_target_properties(rowblock rowblock_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 if(SKBUILD)
+  # Where NVIDIA's wheels are installed, PyTorch and CuPy expect those to be the ones in the process.
+  set(wheels cu${CUDAToolkit_VERSION_MAJOR} cublas cuda_nvrtc nccl)
+  list(TRANSFORM wheels REPLACE ".+" "$ORIGIN/../nvidia/\\0/lib")
+  set_target_properties(rowblock_library PROPERTIES INSTALL_RPATH "${wheels}")
   install(TARGETS rowblock rowblock_library DESTINATION rowblock COMPONENT python)
   return()
 endif()

@@ -11,7 +11,7 @@ endif()
 if(HAVE_NCCL)
   target_sources(rb_mpi PRIVATE exchange_nccl.c)
   target_include_directories(rb_mpi SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
-  target_link_libraries(rb_mpi PRIVATE CUDA::cudart)
+  target_link_libraries(rb_mpi PRIVATE rb_cuda_runtime)
   get_filename_component(nccl_folder ${NCCL_LIBRARY} DIRECTORY)
   target_link_directories(rb_mpi INTERFACE ${nccl_folder}) # for the run path, which dlopen searches
 else()

@@ -7,7 +7,7 @@ if(HAVE_CUDA)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS sinks/*.cu)
   target_sources(rb_core PRIVATE ${sources})
   target_compile_definitions(rb_core PRIVATE RB_HAS_CUDA)
-  target_link_libraries(rb_core PRIVATE CUDA::cudart)
+  target_link_libraries(rb_core PRIVATE rb_cuda_runtime)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS api/*.c)

@@ -1,6 +1,8 @@
 """The package as a guest in somebody's process: errors, threads, signals, ranks and neighbours."""
 
 import ctypes
+import importlib.util
+import itertools
 import os
 import re
 import signal
@@ -29,12 +31,12 @@ FRAME = pd.DataFrame(X, columns=list("abc"))
 IDS = pd.DataFrame({"id": [2**53, 2**53 + 1], "value": [0.5, 0.25]})
 
 
-def output_of(*words, ranks=0, **launch):
+def output_of(*words, ranks=0, env=None, **launch):
     launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", ranks] if ranks else []
     with tempfile.TemporaryDirectory() as session:
         done = subprocess.run(
             list(map(str, [*launcher, *words])),
-            env=os.environ | {"TMPDIR": session},
+            env=os.environ | {"TMPDIR": session} | (env or {}),
             capture_output=True,
             text=True,
             timeout=240,
@@ -112,25 +114,104 @@ def test_ctrl_c_stops_a_call_that_would_take_hours(on):
 
 
 MANY_CALLS = """
-import os, sys, tempfile, numpy as np, rowblock
+import ctypes, os, sys, tempfile, numpy as np, rowblock
 x, backend = np.arange(300.0).reshape(100, 3), sys.argv[1]
+def free_on_gpu():
+    driver, free, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_size_t(), ctypes.c_void_p()
+    assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    assert driver.cuCtxSetCurrent(context) == 0
+    assert driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(ctypes.c_size_t())) == 0
+    return free.value
 def after(calls):
     for _ in range(calls // 4):
         rowblock.cdist(x, x, backend=backend), rowblock.outer(x, backend=backend)
         rowblock.knn(x, k=3, backend=backend), rowblock.within(x, radius=6, backend=backend)
+    gpu_bytes = free_on_gpu() if sys.argv[2:] else 0
     pages = int(open("/proc/self/statm").read().split()[1])
     folders = "/proc/self/task", "/proc/self/fd", tempfile.gettempdir()
-    return pages, *(len(os.listdir(folder)) for folder in folders)
-print(*after(400), *after(2000))
+    return pages, gpu_bytes, *(len(os.listdir(folder)) for folder in folders)
+print(*after(400), *after(10000))
 """
 
 
 def test_many_calls_leave_nothing_behind(on):
-    counts = list(map(int, output_of(sys.executable, "-c", MANY_CALLS, on["backend"]).split()))
-    (pages, threads, *files), (pages_later, threads_later, *files_later) = counts[:4], counts[4:]
+    """The GPU's free memory counts only where no other test is using the card."""
+    is_alone = on["backend"] == "cuda" and "PYTEST_XDIST_WORKER" not in os.environ
+    words = [sys.executable, "-c", MANY_CALLS, on["backend"], *["gpu"] * is_alone]
+    counts = list(map(int, output_of(*words).split()))
+    (pages, *others), (pages_later, *others_later) = counts[:5], counts[5:]
     assert pages_later - pages < 500
-    assert threads_later <= threads + 2  # which may be on their way out
-    assert files_later == files
+    assert others_later == others
+
+
+def test_the_caller_keeps_its_count_of_blas_threads():
+    script = """
+import ctypes, numpy as np, rowblock
+rowblock.outer([[1]], backend="cpu")
+blas = ctypes.CDLL("libopenblas.so.0")
+blas.openblas_set_num_threads(3)
+assert (rowblock.outer(np.ones((300, 200)), backend="cpu", threads=1) == 200).all()
+print(blas.openblas_get_num_threads())
+"""
+    assert output_of(sys.executable, "-c", script) == "3\n"
+
+
+def test_the_environment_cannot_round_a_product(gpu):
+    script = """
+import numpy as np, rowblock
+x = np.random.default_rng(0).normal(size=(1024, 1024))
+for each in x, x.astype("f4"):
+    one = np.eye(1024, dtype=each.dtype)
+    assert np.array_equal(rowblock.matmul(each, one, kernel="blas", backend="cuda"), each)
+print("exact")
+"""
+    switches = ["NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION"]
+    env = dict.fromkeys([*switches, "CUBLAS_EMULATE_DOUBLE_PRECISION"], "1")
+    env["CUBLAS_EMULATION_STRATEGY"] = "eager"
+    assert output_of(sys.executable, "-c", script, env=env) == "exact\n"
+
+
+USES = {
+    "rowblock": "import rowblock; assert rowblock.outer([[3.5]], backend=on)[0, 0] == 12.25",
+    "h5py": "import h5py; h5py.File('x.h5', 'w')['x'] = [[2]]",
+    "mpi4py": "from mpi4py import MPI; assert MPI.COMM_WORLD.allreduce(1) == 1",
+    "torch": "import torch; t = torch.ones(9, 9, device=on); assert (t @ t).sum() == 729",
+    "cupy": "import cupy; c = on == 'cuda' and cupy.ones((9, 9)); on == 'cpu' or c @ c",
+}
+
+
+@pytest.mark.parametrize("other", [name for name in USES if name != "rowblock"])
+def test_other_libraries_in_either_order(on, other, tmp_path):
+    if not importlib.util.find_spec(other):
+        pytest.skip(f"{other} is not installed")
+    for order in itertools.permutations(["rowblock", other]):
+        lines = [f"on = {on['backend']!r}", *(USES[name] for name in 2 * order)]
+        lines += ["rowblock.outer([[2]], out='v.h5', force=True)", "print(rowblock.outer('v.h5'))"]
+        assert output_of(sys.executable, "-c", "\n".join(lines), cwd=tmp_path) == "[[16.]]\n"
+
+
+def test_the_library_needs_none_of_nvidia_s_when_it_loads():
+    needed = re.findall(r"NEEDED +(\S+)", output_of("objdump", "-p", BUILD / "librowblock.so"))
+    assert "libc.so.6" in needed
+    assert not [name for name in needed if name.startswith(("libcu", "libnv", "libnccl"))]
+
+
+def test_an_mpi4py_on_another_mpi_is_refused(tmp_path):
+    """Its wheel suits either MPI, and knows MPICH by the name that Debian does not use."""
+    mpich = next(Path("/usr/lib").glob("*/libmpich.so.12"), None)
+    if not mpich:
+        pytest.skip("MPICH is not installed")
+    (tmp_path / "libmpi.so.12").symlink_to(mpich)
+    script = """
+import pytest, rowblock
+from mpi4py import MPI
+with pytest.raises(ValueError, match="mpi4py runs on MPICH.*but rowblock on Open MPI"):
+    rowblock.outer([[2]], comm=MPI.COMM_WORLD)
+print(rowblock.outer([[2]], backend="cpu"))
+"""
+    folders = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("LD_LIBRARY_PATH")]))
+    env = {"MPI4PY_MPIABI": "mpich", "LD_LIBRARY_PATH": folders}
+    assert output_of(sys.executable, "-c", script, env=env) == "[[4.]]\n"
 
 
 def test_importing_loads_nothing_and_the_library_prints_nothing():

@@ -1,5 +1,10 @@
 """Each function against NumPy, SciPy and the program, on arrays of every layout and type."""
 
+import ctypes
+import itertools
+import json
+import mmap
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -29,11 +34,20 @@ def field_of_records(x):
     return records["x"]
 
 
+def inset(x):
+    """Its rows have no gaps, but neither they nor its start are aligned."""
+    room = np.full((len(x) + 2, x.shape[1] + 4), 1, x.dtype)
+    room[1:-1, 3:-1] = x
+    return room[1:-1, 3:-1]
+
+
 LAYOUTS = {
     "c": lambda x: x,
     "fortran": np.asfortranarray,
     "sliced": sliced,
     "sliced_fortran": lambda x: sliced(x.T).T,
+    "inset": inset,
+    "inset_fortran": lambda x: inset(x.T).T,
     "reversed": lambda x: x[::-1, ::-1].copy()[::-1, ::-1],
     "broadcast_rows": lambda x: np.broadcast_to(x[:1], x.shape),
     "broadcast_columns": lambda x: np.broadcast_to(x[:, :1], x.shape),
@@ -79,6 +93,58 @@ def test_distances_have_the_program_s_bits(program, on, rng, layout):
         want = program.compute("pairwise", a, b, "--metric", metric).values
         assert_same_bits(rowblock.cdist(a, b, metric, memory="1M", verify=True, **on), want)
         assert_same_bits(rowblock.knn(a, b, 5, metric, verify=True, **on)[0], np.sort(want)[:, :5])
+
+
+def between_guards(x, at_end):
+    """A read-only copy, with a page that cannot be read right after it, or right before."""
+    page = mmap.PAGESIZE
+    size = -(-x.nbytes // page) * page
+    room = np.frombuffer(mmap.mmap(-1, size + 2 * page), "u1")
+    first = page + (size - x.nbytes) * at_end
+    copy = room[first : first + x.nbytes].view(x.dtype).reshape(x.shape)
+    copy[...] = x
+    protect, start = ctypes.CDLL(None).mprotect, room.ctypes.data
+    assert protect(ctypes.c_void_p(start), size + 2 * page, 0) == 0
+    assert protect(ctypes.c_void_p(start + page), size, mmap.PROT_READ) == 0
+    return copy
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_kernels_stay_within_an_array_and_never_write_to_it(on, seed):
+    rng = np.random.default_rng(seed)
+    dtype, depth = ["i1", "u1", "f4", "f8", "i8", "f2"][seed % 6], rng.choice([3, 16, 129, 400])
+    x, y = (rng.integers(0, 3, (rng.choice([16, 33, 270, 700]), depth)) for _ in range(2))
+    a, b = (between_guards(m.astype(dtype), seed % 4 != 0) for m in (x, y))
+    if seed >= 6:
+        b = between_guards(y.T.astype(dtype), at_end=True).T
+    on |= {"memory": rng.choice(["5M", "1G"]), "verify": True}
+    for kernel in "blas", "int8", "tiled", "naive":
+        assert_equal(rowblock.matmul(a, b.T, kernel=kernel, **on), x @ y.T)
+    for kernel in "blas", "int8":
+        assert_equal(rowblock.outer(b, a[0], kernel=kernel, **on), (y * x[0]) @ y.T)
+    assert_close(rowblock.outer(a, center=True, **on), np.cov(x, bias=True) * depth)
+    for metric in "euclidean", "hamming", "cityblock":
+        assert_close(rowblock.cdist(a, b, metric, **on), scipy.cdist(x, y, metric))
+    index = rowblock.knn(a, b, 3, "sqeuclidean", kernel="filter", **on)[1]
+    assert_equal(index, np.argsort(scipy.cdist(x, y, "sqeuclidean"), kind="stable")[:, :3])
+    pairs = rowblock.join(a, b, rule="keep a[0] == b[1] && a[2] > b[2]", **on)[0]
+    assert_equal(pairs, np.argwhere((x[:, :1] == y[:, 1]) & (x[:, 2:3] > y[:, 2])))
+
+
+def test_arrays_in_the_device_s_memory_are_not_copied(rng, tmp_path):
+    x, report = rng.normal(size=(900, 500)), tmp_path / "report.json"
+    for operand, read in (x, 0), (x.T.copy().T, 0), (x[:, ::-1], x.nbytes):
+        assert_close(rowblock.outer(operand, backend="cpu", report=report), x @ x.T, 1e-10)
+        assert json.loads(report.read_text())["bytes"]["read"] == read
+
+
+def test_a_result_in_memory_warns_of_nan(on):
+    for place, operand in itertools.product([(0, 0), (250, 7)], "ab"):
+        matrices = {name: np.ones((300, 300)) for name in "ab"}
+        matrices[operand][place] = np.nan
+        cause = f"array {operand.upper()} holds NaN in row {place[0]}, column {place[1]}"
+        with pytest.warns(RuntimeWarning, match=cause):
+            assert np.isnan(rowblock.matmul(**matrices, **on)).sum() == 300
 
 
 def test_the_options_of_products(on, rng):
@@ -189,7 +255,7 @@ def test_a_stopped_call_resumes_only_with_the_same_values(rng, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["torch", "cupy"])
-def test_arrays_on_the_gpu(gpu, rng, name):
+def test_arrays_on_the_gpu(gpu, rng, name, tmp_path):
     library = pytest.importorskip(name)
     x = rng.integers(-9, 9, (3000, 200)).astype("f4")
     there = library.asarray(x, **({"device": gpu} if name == "torch" else {}))
@@ -205,5 +271,25 @@ def test_arrays_on_the_gpu(gpu, rng, name):
         assert_equal(here(rowblock.knn(same, k=3)[1]), rowblock.knn(a, k=3)[1])
     pairs = here(rowblock.within(there[:500], radius=100)[0])
     assert_equal(pairs, np.argwhere(np.triu(scipy.cdist(x[:500], x[:500]) <= 100, 1)))
+    got = rowblock.matmul(there, there[:50].T, alpha=2, init=there[:, :50])
+    assert_equal(here(got), 2 * x @ x[:50].T + x[:, :50])
+    assert_equal(here(rowblock.outer(there, memory="40M", report=tmp_path / "r.json")), x @ x.T)
+    assert json.loads((tmp_path / "r.json").read_text())["bytes"]["read"] == 0
     with pytest.raises(ValueError, match="runs on the CPU"):
         rowblock.outer(there, backend="cpu")
+
+
+@pytest.mark.parametrize("name", ["torch", "cupy"])
+def test_a_call_comes_after_the_work_in_the_caller_s_stream(gpu, name):
+    library = pytest.importorskip(name)
+    where = {"device": gpu} if name == "torch" else {}
+    slow, x = library.ones((8192, 8192), **where), library.zeros((64, 64), **where)
+    assert rowblock.outer(x).sum() == 0
+    if name == "torch":
+        stream = library.cuda.stream(library.cuda.Stream())
+    else:
+        stream = library.cuda.Stream(non_blocking=True)
+    with stream:
+        for _ in range(8):
+            x += (slow @ slow)[:64, :64] / 8192
+        assert (rowblock.outer(x) == 64 * 8**2).all()
