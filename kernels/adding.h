@@ -4,12 +4,14 @@
 #include "base/sum.h"
 #include "base/view.h"
 
-RB_INLINE void rb_add_entry(rb_view to, rb_view from, bool as_sums, int64_t at) {
+/* With `as_sums` there is one row, and `col` counts its rb_sum. */
+RB_INLINE void rb_add_entry(rb_view to, rb_view from, bool as_sums, int64_t row, int64_t col) {
+    int64_t own = row * to.row_stride + col, other = row * from.row_stride + col;
     if (as_sums)
-        ((rb_sum *)to.data)[at] =
-            rb_sum_merge(((rb_sum *)to.data)[at], ((const rb_sum *)from.data)[at]);
+        ((rb_sum *)to.data)[col] =
+            rb_sum_merge(((rb_sum *)to.data)[col], ((const rb_sum *)from.data)[col]);
     else if (to.type == RB_F32)
-        ((float *)to.data)[at] += ((const float *)from.data)[at];
+        ((float *)to.data)[own] += ((const float *)from.data)[other];
     else
-        ((double *)to.data)[at] += ((const double *)from.data)[at];
+        ((double *)to.data)[own] += ((const double *)from.data)[other];
 }

@@ -168,8 +168,8 @@ struct rb_backend {
     /* Entry by entry. What is written is always row-major. */
     rb_status (*convert)(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment);
     rb_status (*mirror)(rb_device *device, rb_view square); /* the lower triangle onto the upper */
-    /* Adds one line to another, in RB_STREAM_ADDING. With `as_sums`, each two doubles are an
-     * rb_sum. */
+    /* Adds row-major views, in RB_STREAM_ADDING. With `as_sums` they are one row, in which each two
+     * doubles are an rb_sum. */
     rb_status (*add)(rb_device *device, rb_view to, rb_view from, bool as_sums);
     rb_status (*add_row_sums)(rb_device *device, rb_view from, rb_sum *sums, bool first);
     /* The largest rb_int8_magnitude(), ready on return. */

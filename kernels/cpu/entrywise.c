@@ -103,6 +103,8 @@ rb_status rb_cpu_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, boo
 
 RB_VECTORISED rb_status rb_cpu_add(rb_device *device, rb_view to, rb_view from, bool as_sums) {
     (void)device;
-    for (int64_t at = 0; at < to.cols / (1 + as_sums); at++) rb_add_entry(to, from, as_sums, at);
+    for (int64_t row = 0; row < to.rows; row++)
+        for (int64_t col = 0; col < to.cols / (1 + as_sums); col++)
+            rb_add_entry(to, from, as_sums, row, col);
     return RB_OK;
 }

@@ -83,12 +83,13 @@ static __global__ void add_row_sums(rb_view from, rb_sum *sums, bool first) {
         sums[blockIdx.x] = first ? partial[0] : rb_sum_merge(sums[blockIdx.x], partial[0]);
 }
 
-static __global__ void add_line(rb_view to, rb_view from, bool as_sums) {
-    if (thread_number() < to.cols / (1 + as_sums)) rb_add_entry(to, from, as_sums, thread_number());
+static __global__ void add_rows(rb_view to, rb_view from, bool as_sums) {
+    int64_t width = to.cols / (1 + as_sums), at = thread_number();
+    if (at < to.rows * width) rb_add_entry(to, from, as_sums, at / width, at % width);
 }
 
 rb_status rb_cuda_load_entrywise(rb_context *ctx) {
-    return load(ctx, add_line, convert, mirror, add_row_sums);
+    return load(ctx, add_rows, convert, mirror, add_row_sums);
 }
 
 rb_status rb_cuda_convert(rb_device *device, rb_view to, rb_view from, rb_adjustment adjustment) {
@@ -113,6 +114,6 @@ rb_status rb_cuda_add_row_sums(rb_device *device, rb_view from, rb_sum *sums, bo
 
 rb_status rb_cuda_add(rb_device *device, rb_view to, rb_view from, bool as_sums) {
     cudaStream_t stream = rb_cuda(device)->streams[RB_STREAM_ADDING];
-    add_line<<<blocks_for(to.cols), LINE_THREADS, 0, stream>>>(to, from, as_sums);
-    return RB_CUDA_LAUNCHED(device->ctx, "add_line");
+    add_rows<<<blocks_for(to.rows * to.cols), LINE_THREADS, 0, stream>>>(to, from, as_sums);
+    return RB_CUDA_LAUNCHED(device->ctx, "add_rows");
 }

@@ -57,7 +57,7 @@ static rb_status find_own_piece(rb_pipeline *pipeline, const rb_source *source, 
     *memory = rb_ring_peek(&pipeline->read_rings[number % readers], number / readers);
     if (!*memory || !pipeline->exchange.is_nccl) return RB_OK;
     rb_view on_host = rb_piece_in_transit(source, self->next.own, *memory), on_device = on_host;
-    *memory = on_device.data = pipeline->buffers.device_staging.leaving.memory;
+    *memory = on_device.data = pipeline->buffers.device_staging.leaving_piece;
     if (self->staged == number) return RB_OK;
     self->staged = number;
     return rb_device_copy(pipeline->device, RB_STREAM_EXCHANGE, on_device, on_host);
@@ -164,16 +164,15 @@ rb_status rb_grid_await_sums(rb_pipeline *pipeline) {
     return status;
 }
 
-rb_status rb_grid_start_adding(rb_pipeline *pipeline, rb_view sums, int root) {
+rb_status rb_grid_start_adding(rb_pipeline *pipeline, rb_layer_sum sum) {
     rb_reduction_request *request = &pipeline->transfers.reduction;
     RB_TRY(rb_grid_await_sums(pipeline));
-    request->sums = sums;
-    request->root = root;
+    request->asked = sum;
     rb_counter_step(&request->begun);
     return RB_OK;
 }
 
 rb_status rb_grid_merge_sums(rb_pipeline *pipeline, rb_view sums) {
-    RB_TRY(rb_grid_start_adding(pipeline, sums, RB_EVERY_RANK));
+    RB_TRY(rb_grid_start_adding(pipeline, (rb_layer_sum){RB_MERGE_EVERYWHERE, sums}));
     return rb_grid_await_sums(pipeline);
 }

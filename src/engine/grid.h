@@ -27,9 +27,8 @@ rb_status rb_grid_await_sent(rb_pipeline *pipeline, int64_t shifts);
 rb_status rb_grid_await_shift(rb_pipeline *pipeline, void **received);
 void rb_grid_release_shift(rb_pipeline *pipeline);
 
-/* For the compute stage, in every layer of the grid. Each view is on the device and has no gaps.
- * The first starts adding up the layers' sums at the rank `root`, which spoils the others', and the
- * second waits for the end of that. The third merges rb_sum, and gives all layers the result. */
-rb_status rb_grid_start_adding(rb_pipeline *pipeline, rb_view sums, int root);
+/* For the compute stage, in every layer of the grid. The first starts a sum over the layers, and
+ * the second waits for its end. The third does both, for rb_sum that all layers get. */
+rb_status rb_grid_start_adding(rb_pipeline *pipeline, rb_layer_sum sum);
 rb_status rb_grid_await_sums(rb_pipeline *pipeline);
 rb_status rb_grid_merge_sums(rb_pipeline *pipeline, rb_view sums);

@@ -15,6 +15,7 @@
 #include "mpi/exchange.h"
 #include "plan/buffers.h"
 #include "plan/deliveries.h"
+#include "plan/traffic.h"
 
 #include <stdatomic.h>
 
@@ -61,10 +62,21 @@ typedef struct {
     bool is_stopping, is_last;
 } rb_checkpoints;
 
-/* What the compute stage asks of the sum stage, one at a time. */
+/* What the compute stage asks of the sum stage. The view is on the device, and has no gaps. */
 typedef struct {
+    enum {
+        RB_ADD_AT_ROOT, /* which spoils the other layers' sums */
+        RB_ADD_IN_BANDS,
+        RB_MERGE_EVERYWHERE /* of rb_sum */
+    } kind;
     rb_view sums;
-    int root; /* or RB_EVERY_RANK, to merge rb_sum */
+    bool is_triangle;
+    int root;
+} rb_layer_sum;
+
+/* It asks for one at a time. */
+typedef struct {
+    rb_layer_sum asked;
     rb_counter begun, done;
     atomic_bool is_awaited;
 } rb_reduction_request;

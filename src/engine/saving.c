@@ -1,5 +1,6 @@
 #include "engine/saving.h"
 
+#include "engine/grid.h"
 #include "engine/services.h"
 
 static rb_pieces pieces_for(const rb_pipeline *pipeline, rb_view view) {
@@ -80,18 +81,24 @@ static accumulator_list accumulators_of(const rb_pipeline *pipeline, rb_tile til
     return list;
 }
 
-/* The layers first add up their partial sums at the tile's writer, which saves them. The others go
- * on from zero. */
+/* Adds up the layers' partial sums at the tile's root. The others go on from zero. */
+static rb_status gather_at_root(rb_pipeline *pipeline, const rb_step *step, rb_view sums) {
+    if (rb_plan_sums_across_ranks(pipeline->plan)) {
+        RB_TRY(rb_grid_start_adding(
+            pipeline, (rb_layer_sum){RB_ADD_AT_ROOT, sums, step->diagonal, step->root}));
+        RB_TRY(rb_grid_await_sums(pipeline));
+    }
+    if (step->root != pipeline->world->rank) return rb_clear_now(pipeline, sums);
+    return step->diagonal ? rb_mirror_now(pipeline, sums) : RB_OK;
+}
+
 rb_status rb_save_sums(rb_pipeline *pipeline, const rb_step *step, rb_tile tile) {
     rb_checkpoint *checkpoint = &pipeline->checkpoints.next;
-    bool is_writer = step->writer == pipeline->world->rank;
     accumulator_list all = accumulators_of(pipeline, tile);
-    for (int at = 0; at < all.of_pairs; at++) {
-        RB_TRY(rb_complete_sums(pipeline, step, all.views[at]));
-        if (!is_writer) RB_TRY(rb_clear_now(pipeline, all.views[at]));
-    }
+    for (int at = 0; at < all.of_pairs; at++) RB_TRY(gather_at_root(pipeline, step, all.views[at]));
+    if (step->root != pipeline->world->rank) return RB_OK;
     rb_task of = {step->tile, rb_plan_panel(pipeline->plan, 0, checkpoint->position.panel).first};
-    return is_writer ? save(pipeline, checkpoint, RB_SAVED_SUMS, of, all.views, all.count) : RB_OK;
+    return save(pipeline, checkpoint, RB_SAVED_SUMS, of, all.views, all.count);
 }
 
 /* The part of an accumulator that belongs to a block of the result. */
@@ -110,7 +117,7 @@ static rb_status restore_from(rb_pipeline *pipeline, const rb_step *step,
         rb_file_matrix file =
             rb_spill_matrix(spill, offset, stored.cols.count, rb_type_size(all->views[at].type));
         offset += rb_cells(stored) * file.item_bytes;
-        if (at < all->of_pairs && step->writer != pipeline->world->rank) continue;
+        if (at < all->of_pairs && step->root != pipeline->world->rank) continue;
         rb_block place = rb_block_within(wanted, part_of(all, at, step->tile));
         RB_TRY(read_view(pipeline, &file, rb_block_within(wanted, stored),
                          rb_view_block(all->views[at], place)));

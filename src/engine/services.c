@@ -20,6 +20,12 @@ rb_status rb_clear_now(rb_pipeline *pipeline, rb_view view) {
     return rb_finish_work(pipeline);
 }
 
+rb_status rb_mirror_now(rb_pipeline *pipeline, rb_view square) {
+    RB_TRY(rb_start_work(pipeline));
+    RB_TRY(pipeline->device->backend->mirror(pipeline->device, square));
+    return rb_finish_work(pipeline);
+}
+
 rb_status rb_copy_now(rb_pipeline *pipeline, rb_view to, rb_view from) {
     return rb_device_copy(pipeline->device, RB_STREAM_COMPUTE, to, from);
 }
@@ -62,17 +68,18 @@ rb_status rb_run_kernel(rb_pipeline *pipeline, rb_tile tile) {
 
 rb_status rb_complete_sums(rb_pipeline *pipeline, const rb_step *step, rb_view sums) {
     if (rb_plan_sums_across_ranks(pipeline->plan)) {
-        RB_TRY(rb_grid_start_adding(pipeline, sums, step->writer));
+        bool scatters = rb_plan_scatters_sums(pipeline->plan);
+        RB_TRY(rb_grid_start_adding(pipeline,
+                                    (rb_layer_sum){scatters ? RB_ADD_IN_BANDS : RB_ADD_AT_ROOT,
+                                                   sums, step->diagonal, step->root}));
         RB_TRY(rb_grid_await_sums(pipeline));
     }
     return rb_mirror_diagonal(pipeline, step, sums);
 }
 
 rb_status rb_mirror_diagonal(rb_pipeline *pipeline, const rb_step *step, rb_view sums) {
-    if (!step->diagonal || step->writer != pipeline->world->rank) return RB_OK;
-    RB_TRY(rb_start_work(pipeline));
-    RB_TRY(pipeline->device->backend->mirror(pipeline->device, sums));
-    return rb_finish_work(pipeline);
+    if (rb_cells(step->kept[RB_ON_DIAGONAL]) == 0) return RB_OK;
+    return rb_mirror_now(pipeline, rb_kept_view(step, RB_ON_DIAGONAL, sums));
 }
 
 rb_status rb_start_block(rb_pipeline *pipeline, void **memory) {

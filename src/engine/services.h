@@ -10,6 +10,7 @@ rb_status rb_finish_work(rb_pipeline *pipeline);
 
 /* These need no rb_start_work(), and return when done. A copy's views may be on the host. */
 rb_status rb_clear_now(rb_pipeline *pipeline, rb_view view);
+rb_status rb_mirror_now(rb_pipeline *pipeline, rb_view square);
 rb_status rb_copy_now(rb_pipeline *pipeline, rb_view to, rb_view from);
 
 /* Returns RB_CANCELLED if the pipeline has been cancelled. Call it during long work. */
@@ -23,7 +24,8 @@ rb_view rb_input_view(const rb_pipeline *pipeline, const rb_panel_place *place, 
 /* The usual step of an operation. It does nothing for an empty tile. */
 rb_status rb_run_kernel(rb_pipeline *pipeline, rb_tile tile);
 
-/* Adds up the ranks' sums at the tile's writer, and there fills in a diagonal tile's upper half. */
+/* Adds up the layers' sums of a tile, so that the step's kept parts are complete, and fills in the
+ * upper half of the one on the diagonal. */
 rb_status rb_complete_sums(rb_pipeline *pipeline, const rb_step *step, rb_view sums);
 
 /* The second part of that. It comes last, since the order of adding may differ between entries. */

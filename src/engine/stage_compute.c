@@ -71,9 +71,10 @@ static rb_status open_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile *
         .slices = plan->tile_cost.slices,
         .rates = &plan->resources.rates,
     };
-    if (!rb_plan_overlaps_sums(plan)) return pipeline->job->sink->open_tile(pipeline, step, tile);
+    rb_slots held = pipeline->buffers.tiles;
+    if (held.count == 0) return pipeline->job->sink->open_tile(pipeline, step, tile);
     if (rb_cells(step->tile) > 0)
-        tile->c.data = rb_slot(pipeline->buffers.tiles, pipeline->in_reduction.count % 2);
+        tile->c.data = rb_slot(held, pipeline->in_reduction.count % held.count);
     return RB_OK;
 }
 
@@ -86,7 +87,8 @@ static rb_status hand_over_sums(rb_pipeline *pipeline, const rb_step *next, rb_v
     if (next_sums.data) {
         pipeline->in_reduction.step = *next;
         pipeline->in_reduction.count++;
-        RB_TRY(rb_grid_start_adding(pipeline, next_sums, next->writer));
+        RB_TRY(rb_grid_start_adding(
+            pipeline, (rb_layer_sum){RB_ADD_AT_ROOT, next_sums, next->diagonal, next->root}));
     } else if (sums.data) {
         RB_TRY(rb_grid_await_sums(pipeline));
     }

@@ -31,7 +31,7 @@ struct rb_operation {
 
     /* Takes every step, also one whose tile is empty. The default is rb_run_kernel(). */
     rb_status (*step)(rb_pipeline *pipeline, const rb_step *step, rb_tile tile);
-    /* Turns the complete sums of a stored tile into its values, on every rank that has the tile. */
+    /* Turns the complete sums in the step's kept parts into values, on every rank with the tile. */
     rb_status (*epilogue)(rb_pipeline *pipeline, const rb_step *step, rb_tile tile,
                           rb_tile_values *values);
     /* Finishes a piece that has come to the host, in place. It runs on the unloader's thread. A

@@ -9,7 +9,7 @@ static int64_t sum_piece_bytes(const rb_plan *plan) {
 static void lay_out_lendable(const rb_plan *plan, rb_arena *from, rb_buffers *buffers) {
     buffers->read_pieces =
         rb_arena_slots(from, plan->readers * RB_READ_SLOTS, plan->read_piece_bytes);
-    buffers->host_staging.leaving = rb_arena_slots(from, 2, sum_piece_bytes(plan));
+    buffers->host_staging.leaving_sums = rb_arena_slots(from, 2, sum_piece_bytes(plan));
 }
 
 int64_t rb_buffers_lendable_bytes(const rb_plan *plan) {
@@ -29,7 +29,8 @@ static void lay_out_staging(const rb_plan *plan, rb_arenas *from, rb_buffers *bu
     if (plan->ranks > 1) RB_TAKE(&from->device, buffers->probe, 2);
     device->pieces = rb_arena_slots(&from->device, plan->receive_slots, piece);
     device->sums = rb_arena_slots(&from->device, 2, sums);
-    device->leaving = rb_arena_slots(&from->device, 1, piece);
+    device->leaving_sums = rb_arena_slots(&from->device, 2, sums);
+    device->leaving_piece = rb_arena_take(&from->device, piece);
 }
 
 static void lay_out(const rb_plan *plan, rb_arenas *from, rb_buffers *buffers) {
@@ -47,9 +48,8 @@ static void lay_out(const rb_plan *plan, rb_arenas *from, rb_buffers *buffers) {
     if (rb_job_is_packed(job, RB_A) || rb_job_is_packed(job, RB_B) ||
         rb_job_is_packed(job, RB_WEIGHTS))
         buffers->packed_piece = rb_arena_take(&from->device, plan->read_piece_bytes);
-    if (rb_plan_overlaps_sums(plan))
-        buffers->tiles =
-            rb_arena_slots(&from->device, 2, plan->tile.rows * plan->tile.cols * item_bytes);
+    buffers->tiles = rb_arena_slots(&from->device, rb_plan_held_tiles(plan),
+                                    plan->tile.rows * plan->tile.cols * item_bytes);
     buffers->sink_state = job->sink->lay_out(plan, from, &buffers->outgoing);
     if (job->operation->lay_out) buffers->operation_state = job->operation->lay_out(plan, from);
     RB_TAKE(&from->device, buffers->invalid, 2);

@@ -9,7 +9,8 @@ enum { RB_MOST_READERS = 32, RB_READ_SLOTS = 2, RB_WRITE_SLOTS = 4 };
 /* For transfers. Plain MPI reaches only the host's memory, and NCCL only a GPU's. */
 typedef struct {
     rb_slots pieces, sums; /* that arrive */
-    rb_slots leaving;      /* on the host for sums, and on a GPU for the piece that is being sent */
+    rb_slots leaving_sums;
+    void *leaving_piece; /* only on a GPU */
 } rb_staging;
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
 
     /* On the device. */
     rb_slots windows[RB_INPUTS], outgoing;
-    rb_slots tiles; /* see rb_plan_overlaps_sums() */
+    rb_slots tiles; /* see rb_plan_held_tiles() */
     void *workspace;
     uint8_t *packed_piece;
     int64_t *probe;            /* see rb_exchange */

@@ -137,16 +137,20 @@ typedef struct {
     double hidden, exposed;
 } layer_sums;
 
-/* A tile passes along a chain, a piece at a time. One on the diagonal passes whole. */
+/* A whole tile passes along a chain, which its pieces must first fill. Bands all start at once. */
 static layer_sums estimate_sums(const rb_plan *plan, rb_speeds speeds, double tiles) {
     const rb_job *job = plan->job;
     if (!rb_plan_sums_across_ranks(plan)) return (layer_sums){0};
-    if (rb_job_is_symmetric(job)) tiles += (double)plan->rounds * (1 - RB_DIAGONAL_TILE_SHARE);
+    double layers = plan->grid.layers;
     double bytes = (double)plan->tile.rows * (double)plan->tile.cols *
                    (double)(rb_type_size(job->params.result_type) + job->more_sum_bytes);
     double piece = (double)rb_plan_sum_piece_bytes(plan, (int64_t)fmin(bytes, 0x1p62));
-    double hops = ceil(bytes / piece) + plan->grid.layers - 2;
+    double hops = ceil(bytes / piece) + layers - 2;
     double moving = hops * fmin(piece, bytes) / speeds.link_rate;
+    if (rb_plan_scatters_sums(plan)) {
+        hops = (layers - 1) * ceil(bytes / layers / piece);
+        moving = bytes * (1 - 1 / layers) / speeds.link_rate;
+    }
     double hidden = rb_plan_overlaps_sums(plan) ? fmax(0, tiles - 1) * moving : 0;
     double queued = plan->grid.rows * plan->grid.cols > 1 ? RB_QUEUED_BYTES : 0;
     double waiting =
@@ -228,7 +232,9 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_speeds speeds) {
     if (plan->job->domain == RB_MIRRORED) estimate.write *= 2;
     if (plan->job->params.selects) tile_write *= (double)rb_plan_passes(plan);
     layer_sums sums = estimate_sums(plan, speeds, computed);
-    estimate.write /= fmin(plan->grid.layers, computed + 1);
+    bool scatters = rb_plan_scatters_sums(plan);
+    estimate.write /= scatters ? plan->grid.layers : fmin(plan->grid.layers, computed + 1);
+    if (scatters) tile_write /= plan->grid.layers;
 
     /* The first tile fills the pipeline, the last drains it, and the slowest stage sets the pace.
      */

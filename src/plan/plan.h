@@ -91,6 +91,20 @@ static inline bool rb_plan_overlaps_sums(const rb_plan *plan) {
            plan->rounds * rb_plan_passes(plan) > 1;
 }
 
+/* Whether each layer completes a band of every tile. Otherwise the layers take turns with whole
+ * tiles, which evens out the same way if there are many. Thin bands would be slow to write. */
+static inline bool rb_plan_scatters_sums(const rb_plan *plan) {
+    int layers = plan->grid.layers;
+    return layers > 1 && !rb_plan_overlaps_sums(plan) &&
+           (layers <= RB_FEW_LAYERS || plan->tile.rows >= RB_LEAST_BAND_ROWS * layers);
+}
+
+/* How many tiles the engine holds for the layers. With none, a tile is the sink's from the start.
+ */
+static inline int rb_plan_held_tiles(const rb_plan *plan) {
+    return rb_plan_overlaps_sums(plan) ? 2 : rb_plan_scatters_sums(plan);
+}
+
 /* Whether a rank meets every column that its stripes need. */
 static inline bool rb_plan_has_whole_rows(const rb_plan *plan) {
     return plan->grid.cols == 1 && rb_job_has_whole_rows(plan->job);
@@ -133,7 +147,7 @@ static inline int64_t rb_plan_merging_bytes(const rb_plan *plan) {
     return 4 * plan->write_piece_bytes;
 }
 
-/* The pieces in which the layers pass sums on. Small ones fill the chain sooner. */
+/* The pieces in which the layers pass sums on. Small ones keep all links busy sooner. */
 static inline int64_t rb_plan_sum_piece_bytes(const rb_plan *plan, int64_t all_bytes) {
     int64_t piece = rb_max(all_bytes / 4 / plan->grid.layers, RB_LEAST_SHARED_PIECE_BYTES);
     return rb_round_down(rb_min(piece, plan->write_piece_bytes), sizeof(rb_sum));
@@ -184,14 +198,6 @@ rb_span rb_plan_input_rows(const rb_plan *plan, rb_input input);
 /* The largest block of an input that is held, and how many such blocks are held at once. */
 rb_shape rb_plan_window(const rb_plan *plan, rb_input input);
 int rb_plan_window_slots(const rb_plan *plan, rb_input input);
-
-typedef struct {
-    int64_t read, sent, written, received;
-} rb_traffic;
-
-/* Exact byte counts, summed over the ranks. They leave out a list whose length only the run can
- * tell, the bits that pad a packed input, and the row sums that layers merge. */
-rb_traffic rb_plan_traffic(const rb_plan *plan);
 
 /* The rows of the result that a rank works on. */
 int64_t rb_plan_rows_of(const rb_plan *plan, int rank);

@@ -1,5 +1,7 @@
 #include "plan/schedule.h"
 
+#include "plan/bands.h"
+
 static void start_round(rb_schedule *schedule) {
     if (schedule->round == schedule->plan->rounds) return;
     schedule->passes = rb_plan_passes_in_round(schedule->plan, schedule->round);
@@ -121,6 +123,20 @@ static void advance(rb_schedule *schedule) {
     start_round(schedule);
 }
 
+static void find_kept_parts(const rb_schedule *schedule, rb_step *step) {
+    const rb_plan *plan = schedule->plan;
+    rb_block tile = step->tile;
+    rb_span rows = {0, step->root == schedule->rank ? tile.rows.count : 0};
+    if (rb_plan_scatters_sums(plan))
+        rows = rb_band_rows(
+            (rb_sums_layout){{tile.rows.count, tile.cols.count}, step->diagonal, plan->grid.layers},
+            schedule->own.layer);
+    if (step->diagonal) tile.cols.count = rows.first;
+    rows.first += tile.rows.first;
+    step->kept[RB_OFF_DIAGONAL] = (rb_block){rows, tile.cols};
+    if (step->diagonal) step->kept[RB_ON_DIAGONAL] = (rb_block){rows, rows};
+}
+
 /* The last pass of a round may have no column left for a rank. */
 static void find_work(rb_schedule *schedule, rb_step *step) {
     const rb_plan *plan = schedule->plan;
@@ -135,7 +151,8 @@ static void find_work(rb_schedule *schedule, rb_step *step) {
     step->leads_stripe = step->in_first_tile && own.col == 0;
     step->depth = rb_plan_panel(plan, own.layer, schedule->panel);
     step->diagonal = rb_job_is_symmetric(plan->job) && stripe == column;
-    step->writer = rb_team_rank(rb_plan_summing_team(plan, schedule->rank), schedule->tile_number);
+    step->root = rb_team_rank(rb_plan_summing_team(plan, schedule->rank), schedule->tile_number);
+    find_kept_parts(schedule, step);
     find_places(schedule, step);
 }
 

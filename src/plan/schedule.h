@@ -13,6 +13,8 @@ typedef struct {
     int64_t free_after; /* the slot is in use until this many steps are done */
 } rb_panel_place;
 
+enum { RB_OFF_DIAGONAL, RB_ON_DIAGONAL, RB_KEPT_PARTS };
+
 /* One panel's contribution to one tile. */
 struct rb_step {
     int64_t index, round;
@@ -25,7 +27,9 @@ struct rb_step {
     bool opens, last;   /* it is the first, or the last, panel of its sweep */
     bool first;         /* `opens`, and there are no saved sums to restore */
     bool diagonal;
-    int writer; /* the rank that writes the tile */
+    int root; /* the rank at which the layers add up the whole tile, where they do */
+    /* What this rank completes and writes: a block off the diagonal, and a square on it. */
+    rb_block kept[RB_KEPT_PARTS];
     rb_panel_place places[RB_INPUTS];
 };
 
@@ -60,6 +64,11 @@ rb_position rb_position_at(const rb_plan *plan, int64_t step);
 
 rb_block rb_tile_at(const rb_plan *plan, int64_t stripe, int64_t column);
 rb_span rb_stripe_half(const rb_plan *plan, int64_t stripe, int half);
+
+/* Where a kept part lies in a view of the whole tile. A view with no data stays so. */
+static inline rb_view rb_kept_view(const rb_step *step, int part, rb_view tile) {
+    return tile.data ? rb_view_block(tile, rb_block_within(step->kept[part], step->tile)) : tile;
+}
 
 static inline bool rb_step_opens_stripe(const rb_step *step) {
     return step->in_first_tile && step->opens;

@@ -35,6 +35,8 @@
 #define RB_MOST_EXTRA_TRAFFIC         1.205         /* a choice: others want the network too */
 #define RB_NEGLIGIBLE_SECONDS         200e-6        /* a choice: for less, take the simpler grid */
 #define RB_TYPICAL_TILE_SIDE          8192          /* at which a kernel's rate is taken */
+#define RB_FEW_LAYERS                 4             /* with more, a whole tile is under 1.25 shares */
+#define RB_LEAST_BAND_ROWS            128           /* a choice: a mirror image's rows take 1 KiB */
 #define RB_GRIDS_TO_PLAN              3             /* a choice: each takes a search for tiles */
 
 /* Tiles and pieces. */

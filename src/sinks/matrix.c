@@ -25,9 +25,10 @@ void *rb_matrix_lay_out(const rb_plan *plan, rb_arenas *from, rb_slots *outgoing
     int slots = plan->rounds * rb_plan_passes(plan) > 1 && !rb_plan_overlaps_sums(plan) ? 2 : 1;
     if (job->domain == RB_MIRRORED || (rb_job_is_symmetric(job) && plan->stripes.parts > 1))
         slots++;
-    *outgoing =
-        rb_arena_slots(&from->device, slots,
-                       plan->tile.rows * plan->tile.cols * rb_type_size(job->params.result_type));
+    int64_t rows = plan->tile.rows;
+    if (rb_plan_scatters_sums(plan)) rows = rb_min(rows, rb_ceil_div(rows, plan->grid.layers) + 1);
+    *outgoing = rb_arena_slots(&from->device, slots,
+                               rows * plan->tile.cols * rb_type_size(job->params.result_type));
     return NULL;
 }
 
@@ -48,20 +49,27 @@ static rb_status send_copy(rb_pipeline *pipeline, int dataset, rb_block block, r
 }
 
 /* A published tile can still be read for its mirror image, as only this thread reuses buffers. */
-rb_status rb_matrix_close_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile_values tile) {
+static rb_status send_part(rb_pipeline *pipeline, const rb_step *step, int part, int dataset,
+                           rb_view tile) {
     const rb_job *job = pipeline->job;
-    if (!tile.values.data || step->writer != pipeline->world->rank) return RB_OK;
-    bool mirrors = (rb_job_is_symmetric(job) && !step->diagonal) || job->domain == RB_MIRRORED;
-    rb_block mirror = rb_block_transposed(step->tile);
-    if (rb_plan_overlaps_sums(pipeline->plan))
-        RB_TRY(send_copy(pipeline, 0, step->tile, tile.values));
+    rb_block block = step->kept[part];
+    rb_view values = rb_kept_view(step, part, tile);
+    if (rb_cells(block) == 0) return RB_OK;
+    if (dataset == 0 && rb_plan_held_tiles(pipeline->plan) == 0)
+        rb_ring_publish(&pipeline->outgoing, (rb_contents){block, &pipeline->result->datasets[0]});
     else
-        rb_ring_publish(&pipeline->outgoing,
-                        (rb_contents){step->tile, &pipeline->result->datasets[0]});
-    if (mirrors) RB_TRY(send_copy(pipeline, 0, mirror, rb_view_transposed(tile.values)));
-    if (!job->count_dataset) return RB_OK;
-    RB_TRY(send_copy(pipeline, 1, step->tile, tile.counts));
-    return mirrors ? send_copy(pipeline, 1, mirror, rb_view_transposed(tile.counts)) : RB_OK;
+        RB_TRY(send_copy(pipeline, dataset, block, values));
+    if (part == RB_ON_DIAGONAL || !(rb_job_is_symmetric(job) || job->domain == RB_MIRRORED))
+        return RB_OK;
+    return send_copy(pipeline, dataset, rb_block_transposed(block), rb_view_transposed(values));
+}
+
+rb_status rb_matrix_close_tile(rb_pipeline *pipeline, const rb_step *step, rb_tile_values tile) {
+    for (int part = 0; part < RB_KEPT_PARTS; part++) {
+        RB_TRY(send_part(pipeline, step, part, 0, tile.values));
+        if (pipeline->job->count_dataset) RB_TRY(send_part(pipeline, step, part, 1, tile.counts));
+    }
+    return RB_OK;
 }
 
 const rb_sink rb_sink_matrix = {

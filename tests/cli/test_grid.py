@@ -142,6 +142,28 @@ def test_a_triangle_of_one_tile_for_each_rank(rb, rng, grid):
     assert np.array_equal(rb.compute("outer", x, "--grid", grid, ranks=ranks).values, x @ x.T)
 
 
+@pytest.mark.parametrize(("rows", "layers"), [(3, 4), (333, 2), (401, 3), (650, 5)])
+@pytest.mark.parametrize("route", ["shared", "mpi", "nccl"])
+@pytest.mark.on_gpu(rows=[401])
+def test_each_layer_completes_a_band_of_a_single_tile(rb, rng, rows, layers, route):
+    launch = {"shared": {}, "mpi": WITHOUT_SHARED_MEMORY, "nccl": AS_THREE_HOSTS}[route]
+    options = ["--grid", f"1x1x{layers}", "--transport", "nccl" if route == "nccl" else "mpi"]
+    if route == "nccl":
+        need_nccl(rb)
+    launch = launch | {"ranks": layers}
+    x = rng.normal(size=(rows, 6000))
+    product = rb.compute("matmul", x.astype("f4"), x[:90].T.astype("f4"), *options, **launch)
+    assert np.allclose(product.values, x @ x[:90].T, 1e-5, 1e-2)
+    received = [rank["bytes_received"] for rank in product.report["per_rank"]]
+    assert sum(received) == (layers - 1) * product.values.nbytes
+    assert max(received) <= product.values[rows // layers :].nbytes
+
+    triangle = rb.compute("outer", x, *options, **launch)
+    assert np.allclose(triangle.values, x @ x.T, 1e-12, 1e-9)
+    assert_same_bits(triangle.values, triangle.values.T)
+    assert rows < 10 or triangle.report["bytes"]["sent"] < 0.55 * (layers - 1) * 8 * rows**2
+
+
 def test_a_row_with_nan_is_counted_once(cpu, rng):
     a, b = rng.random((40, 3)), rng.random((50, 3))
     a[7, 0] = b[45, 1] = np.nan

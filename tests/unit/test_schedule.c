@@ -3,9 +3,11 @@
 
 #include "ops/outer/kernel.h"
 #include "ops/pairwise/kernel.h"
+#include "plan/bands.h"
 #include "plan/deliveries.h"
 #include "plan/planner.h"
 #include "plan/remainder.h"
+#include "plan/traffic.h"
 #include "sinks/table.h"
 
 extern const rb_kernel rb_kernel_matmul;
@@ -120,18 +122,47 @@ static void check_place(const rb_plan *plan, const rb_step *step, rb_input input
     slot->used_until = step->index + 1;
 }
 
+static int64_t sums_received_in(const rb_plan *plan, int rank, const rb_step *step) {
+    rb_team team = rb_plan_summing_team(plan, rank);
+    if (!step->last || step->is_first_pass || team.size == 1) return 0;
+    rb_sums_layout layout = {{step->tile.rows.count, step->tile.cols.count},
+                             step->diagonal,
+                             rb_plan_scatters_sums(plan) ? team.size : 1};
+    int64_t cells = 0;
+    for (int band = 0; band < layout.bands; band++) {
+        int last = layout.bands > 1 ? rb_team_rank(team, band) : step->root;
+        if (rb_team_rank(team, team.own - 1) != last) /* a band starts after its last rank */
+            cells += rb_band_cells(plan, layout, band);
+    }
+    return 8 * cells;
+}
+
+static void enter_kept_parts(const rb_plan *plan, const rb_step *step, account *book) {
+    rb_slots outgoing;
+    if (plan->job->sink == &rb_sink_matrix)
+        plan->job->sink->lay_out(plan, &(rb_arenas){0}, &outgoing);
+    bool mirrors = rb_job_is_symmetric(plan->job) || plan->job->domain == RB_MIRRORED;
+    for (int part = 0; part < RB_KEPT_PARTS; part++) {
+        rb_block kept = step->kept[part];
+        CHECK(plan->job->sink != &rb_sink_matrix || 8 * rb_cells(kept) <= outgoing.stride);
+        for (int64_t i = kept.rows.first; i < rb_end(kept.rows); i++)
+            for (int64_t j = kept.cols.first; j < rb_end(kept.cols); j++) {
+                book->writes[i][j]++;
+                book->writes[j][i] += mirrors && part == RB_OFF_DIAGONAL;
+            }
+    }
+}
+
 static void enter_tile(const rb_plan *plan, int rank, const rb_step *step, account *book) {
-    bool writes = step->last && step->writer == rank,
-         mirrors = (rb_job_is_symmetric(plan->job) && !step->diagonal) ||
-                   plan->job->domain == RB_MIRRORED;
+    bool mirrors =
+        (rb_job_is_symmetric(plan->job) && !step->diagonal) || plan->job->domain == RB_MIRRORED;
     for (int64_t i = step->tile.rows.first; i < rb_end(step->tile.rows); i++)
         for (int64_t j = step->tile.cols.first; j < rb_end(step->tile.cols); j++) {
             book->terms[i][j] += step->depth.count;
-            book->writes[i][j] += writes;
             if (mirrors) book->terms[j][i] += step->depth.count;
-            if (mirrors) book->writes[j][i] += writes;
         }
-    if (step->last && !writes) book->bytes.sent += rb_cells(step->tile) * 8;
+    if (step->last) enter_kept_parts(plan, step, book);
+    book->bytes.sent += sums_received_in(plan, rank, step);
 }
 
 /* `loads` gets a hash of what the rank loads of each input. */
@@ -376,13 +407,11 @@ static void memory_to_spare_means_reading_once(void) {
 }
 
 static double sums_received(const rb_plan *plan, int rank) {
-    rb_team team = rb_plan_summing_team(plan, rank);
     rb_schedule schedule = rb_schedule_of(plan, rank);
-    double bytes = 0;
-    for (rb_step step; rb_schedule_next(&schedule, &step);) /* a chain starts after its writer */
-        if (step.last && rb_team_rank(team, team.own - 1) != step.writer)
-            bytes += 8 * (double)rb_cells(step.tile);
-    return bytes;
+    int64_t bytes = 0;
+    for (rb_step step; rb_schedule_next(&schedule, &step);)
+        bytes += sums_received_in(plan, rank, &step);
+    return (double)bytes;
 }
 
 /* The least bytes into a rank, over all full grids, for f64 with memory to spare. */
@@ -421,10 +450,7 @@ static void large_grids_move_little(void) {
             }
             CHECK(fabs(entries / rb_job_entries(&made.job, made.job.rows) - 1) < 1e-9);
             most += (double)check_deliveries(&plan);
-            double excess = is_triangle ? 1.35 : 1.25; /* diagonal tiles are added up whole */
-            /* A small result may be one tile, which all layers but one receive whole. */
-            double one_tile = size.depth > size.rows ? 8.0 * (double)(size.rows * size.cols) : 0;
-            CHECK(most <= fmax(excess * least_received(size, is_triangle, counts[at]), one_tile));
+            CHECK(most <= 1.25 * least_received(size, is_triangle, counts[at]));
         }
 }
 

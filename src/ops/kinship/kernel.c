@@ -186,8 +186,13 @@ rb_status rb_kinship_epilogue(rb_pipeline *pipeline, const rb_step *step, rb_til
     const rb_kernel_params *params = &pipeline->job->params;
     values->counts = accumulators(params, pipeline->device, tile).of_pairs[1];
     if (values->counts.data) RB_TRY(rb_complete_sums(pipeline, step, values->counts));
-    if (step->writer != pipeline->world->rank) return RB_OK;
     RB_TRY(rb_start_work(pipeline));
-    RB_TRY(divide(params, pipeline->device, &tile, values->counts));
+    for (int part = 0; part < RB_KEPT_PARTS; part++) {
+        if (rb_cells(step->kept[part]) == 0) continue;
+        rb_tile kept = {.c = rb_kept_view(step, part, tile.c),
+                        .place = step->kept[part],
+                        .invalid = tile.invalid};
+        RB_TRY(divide(params, pipeline->device, &kept, rb_kept_view(step, part, values->counts)));
+    }
     return rb_finish_work(pipeline);
 }
