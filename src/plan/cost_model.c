@@ -259,6 +259,7 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_speeds speeds) {
     double copying = estimate.exchange * fmin(1, speeds.link_rate / RB_USUAL_LINK_RATE);
     double all = estimate.read + copying + estimate.compute + sums.exposed + estimate.write;
     estimate.exchange += sums.hidden + sums.exposed;
+    estimate.idle = start.first_transfers + sums.exposed;
     /* Stages also slow each other: a little with a GPU, and a lot when they share the cores. */
     bool on_host = plan->resources.backend->is_host;
     double contention = on_host ? RB_CONTENTION_ON_HOST : RB_CONTENTION_BESIDE_GPU;

@@ -24,6 +24,7 @@ typedef enum {
 /* The modelled seconds of one rank. */
 typedef struct {
     double read, exchange, compute, write, total;
+    double idle;    /* of the exchange, which no arithmetic could hide */
     double penalty; /* 1, or more for steps that are too long */
 } rb_estimate;
 

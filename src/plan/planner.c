@@ -161,12 +161,16 @@ static bool rereads(const rb_plan *plan) {
 
 /* Lower is better. Computing and reading count even when writing hides them: the modelled write
  * rate may be wrong, and other jobs may want the device or the file system. A real disk is far
- * slower than the modelled page cache, so reading an input twice is heavily penalised. */
+ * slower than the modelled page cache, so reading an input twice is heavily penalised.
+ * Across hosts, waits count that would show if a device of unknown speed proved slow. */
 static double score(const rb_plan *plan) {
     const rb_estimate *estimate = &plan->estimate;
-    double seconds = (estimate->total + RB_COMPUTE_WEIGHT * estimate->compute +
-                      RB_READ_WEIGHT * estimate->read) *
-                     estimate->penalty;
+    bool is_unsure =
+        plan->resources.cluster.compute == 0 && plan->ranks > plan->resources.ranks_per_host;
+    double seconds =
+        (estimate->total + RB_COMPUTE_WEIGHT * estimate->compute + RB_READ_WEIGHT * estimate->read +
+         is_unsure * RB_IDLE_WEIGHT * estimate->idle) *
+        estimate->penalty;
     return rereads(plan) ? RB_REREADING_FACTOR * seconds + RB_REREADING_SECONDS : seconds;
 }
 

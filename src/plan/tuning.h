@@ -58,6 +58,7 @@
 /* What a plan's score adds to its time. */
 #define RB_COMPUTE_WEIGHT             3.0           /* a choice: others may want the device */
 #define RB_READ_WEIGHT                0.5           /* a choice: and the file system */
+#define RB_IDLE_WEIGHT                1.0           /* a choice: as likely to show as not */
 #define RB_REREADING_FACTOR           20.0          /* a real disk against the page cache, roughly */
 #define RB_REREADING_SECONDS          4.0           /* a choice: small jobs never read twice */
 #define RB_LONG_STEP_SECONDS          1.5           /* a stop must fit its 4 s of grace */
