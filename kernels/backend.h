@@ -223,8 +223,8 @@ void rb_cpu_end_idle_threads(void);
 int rb_cpu_blas_threads(void);
 void rb_cpu_set_blas_threads(int threads);
 
-/* These variables let cuBLAS round float32 to 10 bits, or emulate either type in others, in its
- * default mode too. Its other variables only tune the emulation. */
+/* These variables let cuBLAS round float32 to 10 bits, or emulate either type in others. Its other
+ * variables only tune the emulation. */
 #define RB_CUBLAS_SWITCHES                                                                         \
     "NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION", "CUBLAS_EMULATE_DOUBLE_PRECISION"
 

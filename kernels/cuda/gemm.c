@@ -165,6 +165,21 @@ static rb_status rehearse(rb_device *device, rb_view x, rb_view c) {
     return RB_OK;
 }
 
+/* Whether the pedantic mode prevails over the environment is up to cuBLAS. TF32 rounds these
+ * entries to 1, and in float32 each sum exceeds the count of its terms by about 2. */
+static rb_status check_for_tf32(rb_device *device, rb_view x, rb_view c) {
+    float sum;
+    RB_TRY(rb_cuda_convert(device, x, rb_view_dense(NULL, RB_F32, 0, 0),
+                           (rb_adjustment){.scale = 1, .padding = 1 + 0x1p-12}));
+    RB_TRY(rb_cuda_gemm(device, c, x, x, false));
+    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE, rb_view_dense(&sum, RB_F32, 1, 1),
+                                 rb_view_dense(c.data, RB_F32, 1, 1)));
+    if (sum > (float)x.cols) return RB_OK;
+    return rb_fail(device->ctx,
+                   "cuBLAS rounds float32 to 10 bits in this process; start it without "
+                   "NVIDIA_TF32_OVERRIDE, or use --dtype f64");
+}
+
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type) {
     rb_view x = rb_view_dense(NULL, type, REHEARSAL_SIDE, REHEARSAL_ROW_BYTES / rb_type_size(type));
     rb_view c = rb_view_dense(NULL, type == RB_I8 ? RB_I32 : type, REHEARSAL_SIDE, REHEARSAL_SIDE);
@@ -175,6 +190,8 @@ rb_status rb_cuda_load_gemm(rb_device *device, rb_type type) {
     RB_CUDA_TRY(device->ctx, cudaMalloc(&x.data, rb_view_bytes(x) + rb_view_bytes(c)));
     c.data = (char *)x.data + rb_view_bytes(x);
     rb_status status = rehearse(device, x, c);
+    if (status == RB_OK && device->is_pedantic && type == RB_F32)
+        status = check_for_tf32(device, x, c);
     cudaError_t freed = cudaFree(x.data);
     *is_rehearsed = status == RB_OK;
     return status != RB_OK ? status : rb_cuda_check(device->ctx, freed, "cudaFree");

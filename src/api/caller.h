@@ -5,7 +5,8 @@
 
 /* What a job changes of its caller's. */
 typedef struct {
-    void *cuda_context; /* the calling thread's, or NULL */
+    bool has_cuda_context;
+    void *cuda_context; /* the calling thread's, which may be NULL */
     int blas_threads;   /* or 0 */
 } rb_caller_state;
 

@@ -12,7 +12,7 @@
 static rb_context context;
 rb_context *const rb_process = &context;
 
-/* That is faster than the pedantic mode, which the library must use. */
+/* The library cannot do this, and falls back on the pedantic mode. */
 static void keep_native_arithmetic(void) {
     static const char *const switches[] = {RB_CUBLAS_SWITCHES};
     for (int i = 0; i < RB_COUNT(switches); i++)

@@ -37,7 +37,11 @@ rb_status rb_grid_pin(rb_pipeline *pipeline) {
 
 rb_status rb_grid_close(rb_pipeline *pipeline) {
     rb_device *device = pipeline->device;
+    /* After a failure, kernels may still be at work in a caller's array, or in what is kept. */
     rb_status status = RB_OK;
+    if (pipeline->ctx->expects_more_jobs && !device->backend->is_host)
+        status = device->backend->synchronize(
+            device, device->backend->native_stream(device, RB_STREAM_COMPUTE));
     for (int at = 0; at < pipeline->transfers.pinned && status == RB_OK; at++)
         status = device->backend->unpin(device, pipeline->exchange.shared.segments[at].memory);
     rb_exchange_close(&pipeline->exchange);

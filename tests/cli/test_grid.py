@@ -148,6 +148,8 @@ def test_a_triangle_of_one_tile_for_each_rank(rb, rng, grid):
 def test_each_layer_completes_a_band_of_a_single_tile(rb, rng, rows, layers, route):
     launch = {"shared": {}, "mpi": WITHOUT_SHARED_MEMORY, "nccl": AS_THREE_HOSTS}[route]
     options = ["--grid", f"1x1x{layers}", "--transport", "nccl" if route == "nccl" else "mpi"]
+    if route == "nccl" and rb.backend == "cpu":
+        pytest.skip("NCCL needs a GPU")
     if route == "nccl":
         need_nccl(rb)
     launch = launch | {"ranks": layers}

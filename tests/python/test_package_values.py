@@ -17,7 +17,7 @@ from reference import assert_same_bits
 from scipy.spatial import distance as scipy
 
 import rowblock
-from rowblock import _tables
+from rowblock import _call, _tables
 
 TYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", ">f8", ">i2"]
 
@@ -286,10 +286,13 @@ def test_a_call_comes_after_the_work_in_the_caller_s_stream(gpu, name):
     slow, x = library.ones((8192, 8192), **where), library.zeros((64, 64), **where)
     assert rowblock.outer(x).sum() == 0
     if name == "torch":
-        stream = library.cuda.stream(library.cuda.Stream())
+        stream = library.cuda.stream(side := library.cuda.Stream())
     else:
         stream = library.cuda.Stream(non_blocking=True)
     with stream:
         for _ in range(8):
             x += (slow @ slow)[:64, :64] / 8192
         assert (rowblock.outer(x) == 64 * 8**2).all()
+        with _call.Call(x, {}) as call:
+            call.operand(x, "x")
+        assert call.run_options.stream == (stream.ptr if name == "cupy" else side.cuda_stream)
