@@ -14,6 +14,7 @@
 typedef struct rb_backend rb_backend;
 typedef struct rb_search_table rb_search_table; /* search.h */
 typedef struct rb_join_table rb_join_table;     /* join.h */
+typedef struct rb_tree_table rb_tree_table;     /* tree.h */
 
 typedef enum {
     RB_STREAM_UPLOAD,
@@ -115,6 +116,7 @@ typedef struct {
     bool lower_only;  /* entries above the diagonal may be skipped */
     bool is_split;    /* a and b have two lines for each entry, as rb_row_word() gives them */
     rb_threads block; /* zeros for the tuned one */
+    bool has_truths;  /* a and b are from pack_truths() */
 } rb_direct;
 
 /* Memory for mending Euclidean sums that overflowed or underflowed; see rescue.h. */
@@ -135,6 +137,7 @@ struct rb_backend {
     rb_shape direct_padding;
     const rb_search_table *search;
     const rb_join_table *join;
+    const rb_tree_table *tree; /* NULL if it has none */
 
     /* The device. `device` comes with all but its state set; close() accepts a failed open. */
     rb_status (*open)(rb_device *device);
@@ -181,9 +184,17 @@ struct rb_backend {
 
     /* Rows, made ready for a metric. */
     rb_status (*find_row_stats)(rb_device *device, const rb_stats_pass *pass);
-    rb_status (*add_squares)(rb_device *device, rb_view rows, rb_row_stats *stats, bool first);
+    /* Of the entries less `centre`, which has one for each column and the rows' type, or is NULL.
+     */
+    rb_status (*add_squares)(rb_device *device, rb_view rows, const void *centre,
+                             rb_row_stats *stats, bool first);
     /* Column i of the f64 `to` becomes the words of row i, and any part beyond them zeros. */
     rb_status (*pack_words)(rb_device *device, rb_view to, rb_view rows, bool is_split);
+
+    /* Optional. The same with a bit for each entry, set unless that is 0. It also does
+     * add_squares() for those bits, and tells whether all numbers were 0 or 1. */
+    rb_status (*pack_truths)(rb_device *device, rb_view to, rb_view rows, rb_row_stats *stats,
+                             bool first, bool *is_binary);
 
     /* Products in c's own type, f32 or f64. */
     rb_status (*gemm)(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate);

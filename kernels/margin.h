@@ -93,6 +93,7 @@ RB_INLINE float rb_threshold_for_key(rb_margin margin, rb_rough_row row, double 
     double level = key;
     if (margin.metric == RB_EUCLIDEAN) level = (key * row.gain) * (key * row.gain) / 2;
     if (margin.metric == RB_SQEUCLIDEAN) level = key * row.gain * row.gain / 2;
+    if (rb_metric_normalises(margin.metric)) level = key * row.gain * row.gain;
     if (margin.metric == RB_DOT) level = key * row.gain * margin.gain;
     return rb_threshold_below(row.half_square - row.margin - level);
 }

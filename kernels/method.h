@@ -111,6 +111,18 @@ rb_status rb_patches_search(const rb_kernel_params *params, rb_device *device, c
 rb_status rb_patches_search_band(const rb_kernel_params *params, rb_device *device,
                                  const rb_tile *tile, rb_band band);
 
+/* For the rows of a tile that a faster method has given up on. */
+typedef struct {
+    rb_view gathered; /* a band of them */
+    int32_t *rows;
+} rb_leftovers;
+
+rb_leftovers rb_leftovers_take(const rb_kernel_params *params, const rb_backend *backend,
+                               rb_extent largest, rb_arena *arena);
+/* `rows` is on the host, ascends, counts from the tile's top, and is spoilt. */
+rb_status rb_leftovers_search(const rb_kernel_params *params, rb_device *device,
+                              const rb_tile *tile, rb_leftovers room, int32_t *rows, int64_t count);
+
 /* Whether a search of a tile on the diagonal computes only half of it. */
 bool rb_patches_mirror(const rb_kernel_params *params);
 
@@ -120,3 +132,10 @@ rb_tile_cost rb_filter_cost(const rb_kernel_params *params, const rb_backend *ba
                             const rb_rates *rates, rb_extent largest);
 rb_status rb_filter_search(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
                            rb_methods *methods);
+
+/* A search by a k-d tree. */
+bool rb_tree_suits(const rb_kernel_params *params, const rb_backend *backend, rb_extent largest);
+rb_tile_cost rb_tree_cost(const rb_kernel_params *params, const rb_backend *backend,
+                          const rb_rates *rates, rb_extent largest);
+rb_status rb_tree_search_tile(const rb_kernel_params *params, rb_device *device,
+                              const rb_tile *tile, rb_methods *methods);

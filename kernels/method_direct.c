@@ -88,6 +88,7 @@ rb_accumulators rb_direct_accumulators(const rb_kernel_params *params, const rb_
 static double instructions_per_step(rb_metric metric, const rb_backend *backend) {
     if (rb_metric_has(metric, RB_COSTLY)) return backend->is_host ? 200 : 40;
     if (rb_metric_has(metric, RB_TWO_SUMS)) return 6;
+    if (backend->pack_truths && rb_metric_preparation(metric) == RB_AS_TRUTHS) return 1.0 / 8;
     bool subtracts = rb_metric_has(metric, RB_SUBTRACTS) || rb_metric_normalises(metric);
     return subtracts ? 2 : 1;
 }
@@ -133,7 +134,25 @@ static rb_status pack(const rb_kernel_params *params, rb_device *device, rb_view
         RB_TRY(backend->convert(device, packed, rb_view_transposed(rows),
                                 rb_preparing(params->metric, stats, true)));
     if (!rb_metric_has(params->metric, RB_SQUARES)) return RB_OK;
-    return backend->add_squares(device, rb_view_transposed(packed), stats, first);
+    return backend->add_squares(device, rb_view_transposed(packed), NULL, stats, first);
+}
+
+/* `hamming` can count bits too, in a panel that holds only 0 and 1. */
+static rb_status pack_truths(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
+                             const direct_buffers *buffers, rb_direct *call) {
+    const rb_backend *backend = device->backend;
+    if (!backend->pack_truths || !rb_metric_has(params->metric, RB_COUNTS) || call->is_split)
+        return RB_OK;
+    bool takes_any = rb_metric_preparation(params->metric) == RB_AS_TRUTHS, is_binary;
+    int64_t words = rb_ceil_div(tile->a.cols, 64);
+    rb_view a = rb_view_dense(call->a.data, RB_U64, words, call->a.cols);
+    rb_view b = rb_view_dense(call->b.data, RB_U64, words, call->b.cols);
+    RB_TRY(backend->pack_truths(device, a, tile->a, buffers->a_stats, tile->first, &is_binary));
+    if (!takes_any && !is_binary) return RB_OK;
+    RB_TRY(backend->pack_truths(device, b, tile->b, buffers->b_stats, tile->first, &is_binary));
+    call->has_truths = takes_any || is_binary;
+    if (call->has_truths) call->a = a, call->b = b;
+    return RB_OK;
 }
 
 rb_status rb_direct_run(const rb_kernel_params *params, rb_device *device, rb_tile tile,
@@ -155,8 +174,11 @@ rb_status rb_direct_run(const rb_kernel_params *params, rb_device *device, rb_ti
     };
     if (rb_metric_needs_stats(params->metric) && tile.first && tile.last)
         RB_TRY(rb_direct_row_stats(params, device, tile, sum_type));
-    RB_TRY(pack(params, device, call.a, tile.a, buffers.a_stats, tile.first));
-    RB_TRY(pack(params, device, call.b, tile.b, buffers.b_stats, tile.first));
+    RB_TRY(pack_truths(params, device, &tile, &buffers, &call));
+    if (!call.has_truths) {
+        RB_TRY(pack(params, device, call.a, tile.a, buffers.a_stats, tile.first));
+        RB_TRY(pack(params, device, call.b, tile.b, buffers.b_stats, tile.first));
+    }
     /* The kernel writes only a triangle, but the conversion below reads the whole tile. */
     if (narrows && tile.diagonal && tile.first) RB_TRY(rb_fill_zero(device, call.c));
     RB_TRY(backend->direct(device, &call));

@@ -4,6 +4,9 @@
 /* The typical norm, and whether the filter is worth trying, are judged from this many rows. */
 enum { SAMPLED_ROWS = 64 };
 
+/* The median of so many lies within a third of the data's spread from that of all. */
+enum { ROWS_FOR_CENTRE = 15 };
+
 static rb_type rough_type(const rb_kernel_params *params, const rb_search_table *table) {
     bool is_bytes = rb_type_size(params->a_type) == 1 && params->a_type == params->b_type;
     return is_bytes && table->takes_bytes && !rb_metric_normalises(params->metric)
@@ -38,11 +41,17 @@ static rb_filter_side take_side(const rb_kernel_params *params, const rb_search_
 
 typedef struct {
     rb_filter filter;
-    rb_view gathered; /* a band of rows that overflowed */
-    int32_t *gathered_rows;
+    rb_leftovers leftovers;
+
+    rb_view centre;
 
     /* On the host. */
-    double *gain, *samples;
+    struct {
+        double gain;
+        bool is_centred;
+    } * of_b;
+    double *samples;
+    rb_view sampled_rows;
     int32_t *counts;
 } filter_buffers;
 
@@ -54,6 +63,7 @@ static filter_buffers take_buffers(const rb_kernel_params *params, const rb_back
     filter_buffers buffers = {0};
     rb_filter *filter = &buffers.filter;
     filter->b = take_side(params, table, extent.cols, table->rough_padding.b_rows, arena);
+    buffers.centre = rb_arena_view(arena, filter->b.exact.type, 1, filter->b.exact.cols);
     if (params->selection.has_groups) RB_TAKE(arena, filter->b.groups, filter->b.rough.rows);
     filter->a = take_side(params, table, extent.rows, table->rough_padding.a_rows, arena);
     int64_t length = line_length(params, table, largest.cols), bytes = extent.rows * length * 4;
@@ -65,10 +75,10 @@ static filter_buffers take_buffers(const rb_kernel_params *params, const rb_back
         filter->least_scores = rb_arena_take(arena, bytes);
     }
 
-    int64_t height = rb_patch_shape(params, backend, largest).rows;
-    buffers.gathered = rb_arena_view(arena, params->a_type, height, params->depth);
-    buffers.gathered_rows = rb_arena_take(arena, height * 4);
-    buffers.gain = rb_arena_take(host, sizeof *buffers.gain);
+    buffers.leftovers = rb_leftovers_take(params, backend, largest, arena);
+    RB_TAKE(host, buffers.of_b, 1);
+    buffers.sampled_rows =
+        rb_arena_view(host, buffers.centre.type, ROWS_FOR_CENTRE, buffers.centre.cols);
     buffers.samples = rb_arena_take(host, SAMPLED_ROWS * sizeof *buffers.samples);
     buffers.counts = rb_arena_take(host, extent.rows * 4);
     return buffers;
@@ -116,9 +126,51 @@ static rb_status make_exact(const rb_kernel_params *params, rb_device *device, r
     const rb_backend *backend = device->backend;
     rb_stats_pass pass = {params->metric, rows, side->stats, 0, params->depth};
     if (rb_metric_needs_stats(params->metric)) RB_TRY(backend->find_row_stats(device, &pass));
-    RB_TRY(backend->convert(device, side->exact, rows,
-                            rb_preparing(params->metric, side->stats, false)));
-    return backend->add_squares(device, side->exact, side->stats, true);
+    return backend->convert(device, side->exact, rows,
+                            rb_preparing(params->metric, side->stats, false));
+}
+
+static rb_status find_norms(rb_device *device, const rb_filter *filter,
+                            const rb_filter_side *side) {
+    return device->backend->add_squares(device, side->exact, filter->centre, side->stats, true);
+}
+
+/* The median of a column's finite entries, and half the range of their middle half. */
+static double median_of(rb_view rows, int64_t col, double *spread) {
+    double sorted[ROWS_FOR_CENTRE] = {0};
+    int count = 0;
+    for (int64_t row = 0; row < rows.rows; row++) {
+        double entry = rb_view_get(rows, row, col);
+        if (!isfinite(entry)) continue;
+        int at = count++;
+        for (; at > 0 && sorted[at - 1] > entry; at--) sorted[at] = sorted[at - 1];
+        sorted[at] = entry;
+    }
+    *spread = (sorted[3 * count / 4] - sorted[count / 4]) / 2;
+    return sorted[count / 2];
+}
+
+/* The margins grow with the rows' norms, and a shift changes no distance. So rows that lie far from
+ * the origin are measured from their middle. Any centre gives the right answer. */
+static rb_status choose_centre(rb_device *device, const filter_buffers *buffers) {
+    const rb_filter *filter = &buffers->filter;
+    buffers->of_b->is_centred = false;
+    if (filter->margin.is_exact || filter->margin.metric == RB_DOT) return RB_OK;
+    rb_view some = filter->b.exact, on_host = buffers->sampled_rows;
+    some.rows = on_host.rows = rb_min(some.rows, ROWS_FOR_CENTRE);
+    some.row_stride *= rb_min(filter->b.exact.rows / some.rows, INT32_MAX / 8 / some.cols);
+    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE, on_host, some));
+    double offset = 0, spread = 0;
+    for (int64_t col = 0; col < on_host.cols; col++) {
+        double own_spread, median = median_of(on_host, col, &own_spread);
+        rb_view_set(on_host, 0, col, median);
+        offset = hypot(offset, median);
+        spread = hypot(spread, own_spread);
+    }
+    buffers->of_b->is_centred = offset > 2 * spread;
+    if (!buffers->of_b->is_centred) return RB_OK;
+    return device->backend->copy(device, RB_STREAM_COMPUTE, buffers->centre,
+                                 rb_view_rows(on_host, (rb_span){0, 1}));
 }
 
 /* Chooses a scale factor that brings the geometric mean of B's norms near to 1. That mean is robust
@@ -126,8 +178,9 @@ static rb_status make_exact(const rb_kernel_params *params, rb_device *device, r
  * small for the filter. */
 static rb_status choose_gain(rb_device *device, const filter_buffers *buffers) {
     const rb_filter *filter = &buffers->filter;
-    *buffers->gain = 1;
-    if (filter->margin.is_exact || rb_metric_normalises(filter->margin.metric)) return RB_OK;
+    buffers->of_b->gain = 1;
+    bool has_unit_rows = rb_metric_normalises(filter->margin.metric) && !filter->centre;
+    if (filter->margin.is_exact || has_unit_rows) return RB_OK;
     int64_t rows = filter->b.exact.rows, count = rb_min(rows, SAMPLED_ROWS);
     int64_t stride = rows / count * (int64_t)(sizeof(rb_row_stats) / sizeof(double));
     rb_view squares = {&filter->b.stats->squares, RB_F64, count, 1, stride, 1};
@@ -140,7 +193,8 @@ static rb_status choose_gain(rb_device *device, const filter_buffers *buffers) {
             usable++;
         }
     double gain = usable ? ldexp(1, -exponents / usable / 2) : 0;
-    *buffers->gain = gain <= filter->margin.range && gain >= 1 / filter->margin.range ? gain : 0;
+    buffers->of_b->gain =
+        gain <= filter->margin.range && gain >= 1 / filter->margin.range ? gain : 0;
     return RB_OK;
 }
 
@@ -178,30 +232,12 @@ static rb_status find_overflowed(rb_device *device, const filter_buffers *buffer
     return RB_OK;
 }
 
-static rb_status search_overflowed(const rb_kernel_params *params, rb_device *device,
-                                   const rb_tile *tile, const filter_buffers *buffers,
-                                   int64_t found) {
-    for (int64_t first = 0; first < found; first += buffers->gathered.rows) {
-        int64_t count = rb_min(buffers->gathered.rows, found - first);
-        int32_t *rows = buffers->counts + first;
-        rb_span span = {rows[0], rows[count - 1] - rows[0] + 1};
-        for (int64_t at = 0; at < count; at++) rows[at] -= (int32_t)span.first;
-        RB_TRY(rb_copy_array(device, buffers->gathered_rows, rows, RB_I32, count));
-        rb_band band = {rb_view_rows(buffers->gathered, (rb_span){0, count}),
-                        {tile->place.rows.first + span.first, span.count},
-                        buffers->gathered_rows};
-        RB_TRY(device->backend->search->gather(device, band.a, rb_view_rows(tile->a, span),
-                                               band.gathered));
-        RB_TRY(rb_patches_search_band(params, device, tile, band));
-    }
-    return RB_OK;
-}
-
 /* `overflowed` is the number of rows that are left to the direct kernel. */
 static rb_status sift_rows(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
                            filter_buffers *buffers, rb_view rows, int64_t *overflowed) {
     rb_filter *filter = &buffers->filter;
     RB_TRY(make_exact(params, device, &filter->a, rows));
+    RB_TRY(find_norms(device, filter, &filter->a));
     RB_TRY(device->backend->search->round_rows(device, filter, false));
     RB_TRY(sift_all(device, filter, tile));
     return find_overflowed(device, buffers, overflowed);
@@ -237,9 +273,14 @@ static rb_status find_survivors(const rb_kernel_params *params, rb_device *devic
     filter->step = filter->bounds ? rb_scattering_step(tile->place.cols.count) : 1;
     if (!tile->has_last_b) {
         RB_TRY(make_exact(params, device, &filter->b, tile->b));
+        RB_TRY(choose_centre(device, buffers));
+    }
+    filter->centre = buffers->of_b->is_centred ? buffers->centre.data : NULL;
+    if (!tile->has_last_b) {
+        RB_TRY(find_norms(device, filter, &filter->b));
         RB_TRY(choose_gain(device, buffers));
     }
-    filter->margin.gain = *buffers->gain;
+    filter->margin.gain = buffers->of_b->gain;
     *overflowed = tile->place.rows.count;
     if (filter->margin.gain == 0) return RB_OK;
     if (!tile->has_last_b) RB_TRY(device->backend->search->round_rows(device, filter, true));
@@ -265,5 +306,6 @@ rb_status rb_filter_search(const rb_kernel_params *params, rb_device *device, co
     rb_candidates candidates = {tile->selection, filter->values, tile->place, NULL,
                                 filter->columns, filter->counts};
     RB_TRY(tile->consumer->take(tile->consumer, &candidates));
-    return search_overflowed(params, device, &rest, &buffers, overflowed);
+    return rb_leftovers_search(params, device, &rest, buffers.leftovers, buffers.counts,
+                               overflowed);
 }

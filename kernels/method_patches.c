@@ -140,3 +140,30 @@ rb_status rb_patches_search(const rb_kernel_params *params, rb_device *device,
         RB_TRY(rb_patches_search_band(params, device, tile, band_of(tile, first, height)));
     return RB_OK;
 }
+
+rb_leftovers rb_leftovers_take(const rb_kernel_params *params, const rb_backend *backend,
+                               rb_extent largest, rb_arena *arena) {
+    int64_t height = rb_patch_shape(params, backend, largest).rows;
+    rb_leftovers room = {rb_arena_view(arena, params->a_type, height, params->depth)};
+    RB_TAKE(arena, room.rows, height);
+    return room;
+}
+
+rb_status rb_leftovers_search(const rb_kernel_params *params, rb_device *device,
+                              const rb_tile *tile, rb_leftovers room, int32_t *rows,
+                              int64_t count) {
+    for (int64_t first = 0; first < count; first += room.gathered.rows) {
+        int64_t height = rb_min(room.gathered.rows, count - first);
+        int32_t *own = rows + first;
+        rb_span span = {own[0], own[height - 1] - own[0] + 1};
+        for (int64_t at = 0; at < height; at++) own[at] -= (int32_t)span.first;
+        RB_TRY(rb_copy_array(device, room.rows, own, RB_I32, height));
+        rb_band band = {rb_view_rows(room.gathered, (rb_span){0, height}),
+                        {tile->place.rows.first + span.first, span.count},
+                        room.rows};
+        RB_TRY(device->backend->search->gather(device, band.a, rb_view_rows(tile->a, span),
+                                               band.gathered));
+        RB_TRY(rb_patches_search_band(params, device, tile, band));
+    }
+    return RB_OK;
+}

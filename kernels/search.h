@@ -20,7 +20,8 @@ typedef struct {
     rb_margin margin;
     rb_block block; /* of the result */
     rb_filter_side a, b;
-    int64_t step; /* rough row p of B is row p * step, modulo their number; p is its place */
+    const void *centre; /* an exact row that all others are measured from, or NULL */
+    int64_t step;       /* rough row p of B is row p * step, modulo their number; p is its place */
     const rb_neighbour *bounds; /* under --top, for each row */
 
     /* The survivors: a line for each row. A count past the line's length means that the row has
@@ -38,6 +39,13 @@ RB_INLINE int64_t rb_filter_keeps(const rb_filter *filter) {
 
 RB_INLINE int64_t rb_filter_column(const rb_filter *filter, int64_t place) {
     return place * filter->step % filter->block.cols.count;
+}
+
+/* An entry, before it gets its gain and is rounded. */
+RB_INLINE double rb_filter_entry(const rb_filter *filter, const rb_filter_side *side, int64_t row,
+                                 int64_t col) {
+    double entry = rb_view_get(side->exact, row, col);
+    return filter->centre ? entry - rb_load_entry(filter->centre, side->exact.type, col) : entry;
 }
 
 /* Whether the selection leaves a pair out, whatever its score. `row` counts from the block's top. A

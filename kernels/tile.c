@@ -1,8 +1,8 @@
 #include "kernels/tile.h"
 
 const char *rb_method_name(rb_method method) {
-    static const char *const names[RB_METHODS] = {"auto",  "blas",   "int8",   "tiled",
-                                                  "naive", "direct", "filter", "join"};
+    static const char *const names[RB_METHODS] = {"auto",   "blas",   "int8", "tiled", "naive",
+                                                  "direct", "filter", "tree", "join"};
     return names[method];
 }
 

@@ -14,6 +14,7 @@ typedef enum {
     RB_NAIVE,
     RB_DIRECT,
     RB_FILTER,
+    RB_TREE,
     RB_JOIN,
     RB_METHODS
 } rb_method;
@@ -94,6 +95,7 @@ typedef struct {
     double seconds;
     double worst_seconds; /* where the data may make a tile far slower than that; else 0 */
     double b_seconds;     /* the part of them that is saved when `b` is as it was */
+    bool keeps_wider_b;   /* that is also saved where a triangle has only cut `b` shorter */
     rb_method method;     /* the one most likely to run */
     double burst_seconds; /* of a search: between two calls of its consumer's pace(); else 0 */
     int slices;           /* of int8, that the workspace has room for */

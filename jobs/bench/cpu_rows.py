@@ -11,9 +11,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import h5py
-from harness import Bench, Check, Matrix, demand, matrix_check, print_row, product_check
-from neighbours import time_stepping_aside, top_check
+import numpy as np
+from harness import (
+    Bench,
+    Check,
+    Matrix,
+    demand,
+    matrix_check,
+    print_row,
+    product_check,
+    sampled_rows,
+)
+from neighbours import time_families, time_stepping_aside, top_check
 from puzzle import KINDS, RULE, count_fits
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
@@ -73,6 +84,39 @@ def top(bench: Bench) -> None:
     job = "pairwise in.h5:A in.h5:B --top 10"
     ours, theirs = by_turns(bench, job, top_check(a, b, "euclidean"), lambda: peer.kneighbors(a))
     print_row("--top 10 on the CPU, two f32 32768x128", ours, "scikit-learn", theirs, 1.2)
+
+
+def points(bench: Bench) -> None:
+    (x,) = bench.generate("X=1000000x3:f32").values()
+    cores, rows = len(os.sched_getaffinity(0)), sampled_rows(len(x))
+    want = KDTree(x).query(x[rows], 11)[0][:, 1:]
+
+    def check(file: h5py.File) -> None:
+        listed = np.linalg.norm(x[file["index"][rows]] - x[rows, None].astype(float), axis=2)
+        demand(np.allclose(file["distance"][rows], want, 1e-6, 0) and np.allclose(listed, want))
+
+    ours, theirs = by_turns(
+        bench, "pairwise in.h5 --top 10", check, lambda: KDTree(x).query(x, 11, workers=cores)
+    )
+    print_row("--top 10 on the CPU, 1,000,000 points in 3-D", ours, "SciPy's k-d tree", theirs, 1)
+
+
+def fingerprints(bench: Bench) -> None:
+    a, b = bench.generate("A=65536x128:u8:0..255", "B=65536x128:u8:0..255").values()
+    flat, rows = importlib.import_module("faiss").IndexBinaryFlat(1024), sampled_rows(len(a))
+    flat.add(b)
+
+    def check(file: h5py.File) -> None:
+        counts = np.array([np.unpackbits(row ^ b, axis=1).sum(axis=1) for row in a[rows]])
+        demand(np.array_equal(file["index"][rows], np.argsort(counts, kind="stable")[:, :10]))
+
+    job = "pairwise in.h5:A in.h5:B --top 10 --metric bits"
+    ours, theirs = by_turns(bench, job, check, lambda: flat.search(a, 10))
+    print_row("--top 10 of bits on the CPU, two 65536x128 bytes", ours, "FAISS", theirs, 1)
+
+
+def families(bench: Bench) -> None:
+    time_families(bench, 32768, "cpu")
 
 
 def unfiltered(bench: Bench) -> None:

@@ -1,5 +1,5 @@
-"""Checks lists of neighbours against SciPy, for sixteen whole rows, and times the filter where
-it cannot help."""
+"""Checks lists of neighbours against SciPy, for sixteen whole rows, and times the filter on
+data that is hard for it."""
 
 import functools
 from collections.abc import Callable
@@ -68,8 +68,33 @@ def time_stepping_aside(bench: Bench, rows: int, backend: str) -> None:
         )
         print_row(f"{mode}, two f32 {rows}x128, {name}", ours, "--kernel direct", direct, 1 / 1.3)
 
-    far = a + 1000, b + 1000
-    compare("far from the origin", *far, "--top 10", top_check(*far, "euclidean"))
-    compare("far from the origin", *far, "--within 12.15", within_check(*far, 12.15))
+    apart = [(x + 1e4 * (np.arange(rows) % 2)[:, None]).astype("f4") for x in (a, b)]
+    compare("in two far places", *apart, "--top 10", top_check(*apart, "euclidean"))
+    compare("in two far places", *apart, "--within 12.15", within_check(*apart, 12.15))
     compare("all ties", same, same, "--top 10", top_check(same, same, "euclidean"))
     compare("4% ties", same, late, "--top 10 --metric cosine", top_check(same, late, "cosine"))
+
+
+def time_families(bench: Bench, rows: int, backend: str) -> None:
+    """Data as users have it, beside normal data of the same shape."""
+    normal = np.vstack(list(bench.generate(f"X={2 * rows}x128:f32:normal").values()))
+    rng = np.random.default_rng(0)
+    copies = np.where(
+        rng.random(2 * rows) < 0.1, rng.integers(0, 2 * rows, 2 * rows), range(2 * rows)
+    )
+    families = {
+        "normal": normal,
+        "scaled 1 to 10, plus 3000": normal * np.linspace(1, 10, 128, dtype="f4") + 3000,
+        "in 1,000 tight clusters": normal[rng.integers(0, 1000, 2 * rows)] + normal / 100,
+        "with 10% duplicates": normal[copies],
+    }
+    seconds = {}
+    for name, both in families.items():
+        a, b = both[:rows], both[rows:]
+        with h5py.File(bench.path("in.h5"), "w") as file:
+            file["A"], file["B"] = a, b
+        job, check = "pairwise in.h5:A in.h5:B --top 10", top_check(a, b, "euclidean")
+        seconds[name] = bench.rowblock(job, check, backend).seconds["compute"]
+    usual = seconds.pop("normal")
+    for name, ours in seconds.items():
+        print_row(f"--top 10, two f32 {rows}x128, {name}", ours, "normal data", usual, 1 / 1.5)

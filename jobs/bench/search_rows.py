@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import torch
 from harness import Bench, Check, Matrix, print_row
-from neighbours import time_stepping_aside, top_check, within_check
+from neighbours import time_families, time_stepping_aside, top_check, within_check
 
 # The peer's scores are computed 4 GiB at a time.
 BLOCK_CELLS = 2**30
@@ -76,6 +76,10 @@ def byte_rows(bench: Bench) -> None:
     a, b = generate(bench, "1000000x128:u8:0..255")
     ours = our_seconds(bench, "--top 10", top_check(a, b, "euclidean"))
     print_row("--top 10, two u8 1000000x128", ours, "PyTorch", torch_seconds(a, b, nearest(10)), 8)
+
+
+def families(bench: Bench) -> None:
+    time_families(bench, 262144, "cuda")
 
 
 def unfiltered(bench: Bench) -> None:

@@ -5,6 +5,7 @@
 #include "base/context.h"
 #include "base/memory.h"
 #include "base/ulimit.h"
+#include "kernels/cpu/tree.h"
 
 #include <stdlib.h>
 
@@ -144,6 +145,7 @@ const rb_backend rb_backend_cpu = {.name = "cpu",
                                    .direct_padding = {RB_CPU_DEPTH_PADDING, 1},
                                    .search = &search,
                                    .join = &rb_cpu_join,
+                                   .tree = &rb_cpu_tree,
                                    .open = open_device,
                                    .close = close_device,
                                    .load_gemm = load_gemm,
@@ -157,4 +159,5 @@ const rb_backend rb_backend_cpu = {.name = "cpu",
                                    .start = start,
                                    .finish = finish,
                                    .copy = copy,
+                                   .pack_truths = rb_cpu_pack_truths,
                                    RB_FOR_EACH_KERNEL(RB_ENTER_KERNEL, cpu)};

@@ -23,6 +23,8 @@ bool rb_cpu_any_key_reaches(rb_view values, int64_t line, rb_span stretch, doubl
 RB_FOR_EACH_KERNEL(RB_DECLARE_KERNEL, cpu)
 RB_FOR_EACH_SEARCH_KERNEL(RB_DECLARE_SEARCH_KERNEL, cpu)
 
+RB_DECLARE_KERNEL(cpu, pack_truths)
+
 void rb_cpu_count_invalid(rb_invalid_tally *tally, rb_invalid_kind kind, int64_t row);
 void rb_cpu_use_blas_threads(int threads);
 

@@ -1,4 +1,5 @@
 /* The direct kernel on the CPU. A C file defines `real` and RB_NAMED(), and includes this. */
+#include "kernels/cpu/bits.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/formulas.h"
 #include "kernels/rescue.h"
@@ -104,25 +105,61 @@ RB_INLINE void finish_block(rb_metric metric, rb_formula formula, rb_block block
                 &formula.b_stats[block.cols.first + col]);
 }
 
+RB_INLINE void add_steps(rb_metric metric, const rb_direct *call, rb_block block,
+                         block_memory *memory) {
+    int rows = (int)block.rows.count, cols = (int)block.cols.count;
+    for (int64_t first = 0; first < call->a.rows; first += BLOCK_DEPTH) {
+        int depth = (int)rb_min(BLOCK_DEPTH, call->a.rows - first);
+        for (int at = 0; at < depth; at++) {
+            copy_line(memory->a[at], entry_of(call->a, first + at, block.rows.first), rows);
+            copy_line(memory->b[at], entry_of(call->b, first + at, block.cols.first), cols);
+        }
+        if (sizeof(real) == 8 && rb_metric_has(metric, RB_SUBTRACTS) && call->is_split)
+            add_to_block(metric, true, (real)call->formula.p, memory, rows, cols, depth);
+        else
+            add_to_block(metric, false, (real)call->formula.p, memory, rows, cols, depth);
+    }
+}
+
+_Static_assert((int)BLOCK_ROWS <= (int)RB_BIT_BLOCK_SIDE &&
+                   (int)BLOCK_COLS <= (int)RB_BIT_BLOCK_SIDE,
+               "a block's counts must fit");
+
+/* The steps of these metrics only count, so their order does not matter. */
+RB_INLINE void add_bits(rb_metric metric, const rb_direct *call, rb_block block,
+                        block_memory *memory) {
+    _Alignas(64) int32_t counts[RB_BIT_BLOCK_SIDE][RB_BIT_BLOCK_SIDE];
+    rb_view a = call->a, b = call->b;
+    memset(counts, 0, rb_round_up(block.rows.count, RB_BIT_STRIP_ROWS) * sizeof *counts);
+    for (int64_t first = 0; first < a.rows; first += RB_MOST_BIT_WORDS)
+        rb_cpu_count_bits(&(rb_bit_block){
+            rb_metric_preparation(metric) == RB_AS_TRUTHS,
+            (const uint64_t *)a.data + rb_view_at(a, first, block.rows.first),
+            (const uint64_t *)b.data + rb_view_at(b, first, block.cols.first), a.row_stride,
+            b.row_stride, (int)rb_min(RB_MOST_BIT_WORDS, a.rows - first), (int)block.rows.count,
+            (int)block.cols.count, counts});
+    for (int64_t row = 0; row < block.rows.count; row++)
+#pragma omp simd
+        for (int64_t col = 0; col < block.cols.count; col++) {
+            real *sum = &memory->sums[row][col];
+            if (metric == RB_BITS)
+                rb_set_word(sum, rb_word_of(*sum) + (uint32_t)counts[row][col]);
+            else
+                *sum += (real)counts[row][col];
+        }
+}
+
 RB_INLINE void compute_block_of(rb_metric metric, const rb_direct *call, rb_block block) {
     block_memory memory;
-    int rows = (int)block.rows.count, cols = (int)block.cols.count;
     bool has_others = rb_metric_has(metric, RB_TWO_SUMS);
     load_sums(memory.sums, call->c, block, call->first);
     if (has_others) load_sums(memory.others, call->others, block, call->first);
     if (rb_metric_has(metric, RB_PAIR_SCALE)) find_parameters(&call->formula, block, &memory);
 
-    for (int64_t first = 0; first < call->a.rows; first += BLOCK_DEPTH) {
-        int depth = (int)rb_min(BLOCK_DEPTH, call->a.rows - first);
-        for (int at = 0; at < depth; at++) {
-            copy_line(memory.a[at], entry_of(call->a, first + at, block.rows.first), rows);
-            copy_line(memory.b[at], entry_of(call->b, first + at, block.cols.first), cols);
-        }
-        if (sizeof(real) == 8 && rb_metric_has(metric, RB_SUBTRACTS) && call->is_split)
-            add_to_block(metric, true, (real)call->formula.p, &memory, rows, cols, depth);
-        else
-            add_to_block(metric, false, (real)call->formula.p, &memory, rows, cols, depth);
-    }
+    if (metric == RB_BITS || (rb_metric_has(metric, RB_COUNTS) && call->has_truths))
+        add_bits(metric, call, block, &memory);
+    else
+        add_steps(metric, call, block, &memory);
 
     if (call->last) finish_block(metric, call->formula, block, &memory);
     if (has_others && !call->last) store_sums(memory.others, call->others, block);

@@ -18,7 +18,7 @@ rb_status rb_cpu_round_rows(rb_device *device, const rb_filter *filter, bool of_
         double gain = rb_filter_enter_row(filter, of_b, place, &source);
         float *line = (float *)rough.data + place * rough.row_stride;
         for (int64_t col = 0; col < rough.cols; col++)
-            line[col] = gain == 0 ? 0 : (float)(gain * rb_view_get(side->exact, source, col));
+            line[col] = gain == 0 ? 0 : (float)(gain * rb_filter_entry(filter, side, source, col));
     }
     return RB_OK;
 }

@@ -23,23 +23,26 @@ rb_status rb_cpu_find_row_stats(rb_device *device, const rb_stats_pass *pass) {
 /* This many rows are summed in one loop, to hide the latency of the additions. */
 enum { SIDE_BY_SIDE = 16 };
 
-RB_VECTORISED static void add_squares_of(rb_view rows, rb_row_stats *stats, bool first) {
+RB_VECTORISED static void add_squares_of(rb_view rows, const void *centre, rb_row_stats *stats,
+                                         bool first) {
     double sums[SIDE_BY_SIDE];
     for (int64_t row = 0; row < rows.rows; row++) sums[row] = first ? 0 : stats[row].squares;
     for (int64_t col = 0; col < rows.cols; col++)
         for (int64_t row = 0; row < rows.rows; row++) {
-            double entry = rb_view_get(rows, row, col);
+            double entry =
+                rb_view_get(rows, row, col) - (centre ? rb_load_entry(centre, rows.type, col) : 0);
             sums[row] = rows.type == RB_F32 ? fmaf((float)entry, (float)entry, (float)sums[row])
                                             : fma(entry, entry, sums[row]);
         }
     for (int64_t row = 0; row < rows.rows; row++) stats[row].squares = sums[row];
 }
 
-rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, rb_row_stats *stats, bool first) {
+rb_status rb_cpu_add_squares(rb_device *device, rb_view rows, const void *centre,
+                             rb_row_stats *stats, bool first) {
 #pragma omp parallel for num_threads(rb_cpu_threads_on(device, rows))
     for (int64_t top = 0; top < rows.rows; top += SIDE_BY_SIDE)
         add_squares_of(rb_view_rows(rows, (rb_span){top, rb_min(SIDE_BY_SIDE, rows.rows - top)}),
-                       stats + top, first);
+                       centre, stats + top, first);
     return RB_OK;
 }
 

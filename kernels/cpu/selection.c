@@ -1,6 +1,6 @@
-/* Keeps the nearest of the candidates, or those within a limit. A full list of neighbours is a
- * heap with the farthest at its root. */
+/* Keeps the nearest of the candidates, or those within a limit. */
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/heap.h"
 
 RB_VECTORISED bool rb_cpu_any_key_reaches(rb_view values, int64_t line, rb_span stretch,
                                           double sign, double limit) {
@@ -15,32 +15,9 @@ RB_VECTORISED bool rb_cpu_any_key_reaches(rb_view values, int64_t line, rb_span 
     return reaches;
 }
 
-/* Sift-down: puts `entry` into the heap at `at`, or below it. */
-static void sink(rb_neighbour *heap, int64_t count, int64_t at, rb_neighbour entry) {
-    for (int64_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && rb_is_nearer(heap[child], heap[child + 1]);
-        if (!rb_is_nearer(entry, heap[child])) break;
-        heap[at] = heap[child];
-    }
-    heap[at] = entry;
-}
-
-static void make_heap(rb_neighbour *list, int64_t count) {
-    for (int64_t at = count / 2 - 1; at >= 0; at--) sink(list, count, at, list[at]);
-}
-
 static void add_neighbour(const rb_top *top, int64_t row, rb_neighbour entry) {
-    rb_neighbour *list = top->lists + row * top->capacity;
-    int64_t *count = &top->counts[row];
-    if (*count == top->selection.top) {
-        if (list[0].index != top->bounds[row].index) make_heap(list, *count); /* it was sorted */
-        sink(list, *count, 0, entry);
-    } else {
-        list[(*count)++] = entry;
-        if (*count < top->selection.top) return;
-        make_heap(list, *count);
-    }
-    top->bounds[row] = list[0];
+    rb_heap_add(top->lists + row * top->capacity, &top->counts[row], top->selection.top, entry,
+                &top->bounds[row]);
 }
 
 rb_status rb_cpu_clear_top(rb_device *device, const rb_top *top) {
@@ -84,10 +61,10 @@ rb_status rb_cpu_sort_top(rb_device *device, const rb_top *top) {
 #pragma omp parallel for num_threads(rb_cpu_threads_for(device, top->rows.count * top->capacity))
     for (int64_t row = 0; row < top->rows.count; row++) {
         rb_neighbour *list = top->lists + row * top->capacity;
-        make_heap(list, top->counts[row]);
+        rb_heap_make(list, top->counts[row]);
         for (int64_t last = top->counts[row] - 1; last > 0; last--) {
             rb_neighbour farthest = list[0];
-            sink(list, last, 0, list[last]);
+            rb_heap_sink(list, last, 0, list[last]);
             list[last] = farthest;
         }
     }

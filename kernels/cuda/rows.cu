@@ -12,13 +12,15 @@ static __global__ void find_stats(rb_stats_pass pass) {
 }
 
 template <typename real>
-static __global__ void add_squares(rb_view rows, rb_row_stats *stats, bool first) {
+static __global__ void add_squares(rb_view rows, const void *centre, rb_row_stats *stats,
+                                   bool first) {
     int64_t row = thread_number();
     if (row >= rows.rows) return;
     real sum = first ? 0 : stats[row].squares;
 #pragma unroll 16
     for (int64_t col = 0; col < rows.cols; col++) {
         real entry = ((const real *)rows.data)[rb_view_at(rows, row, col)];
+        if (centre) entry -= ((const real *)centre)[col];
         sum = fma(entry, entry, sum);
     }
     stats[row].squares = sum;
@@ -49,10 +51,11 @@ rb_status rb_cuda_find_row_stats(rb_device *device, const rb_stats_pass *pass) {
     return RB_CUDA_LAUNCHED(device->ctx, "survey_rows");
 }
 
-rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, rb_row_stats *stats, bool first) {
+rb_status rb_cuda_add_squares(rb_device *device, rb_view rows, const void *centre,
+                              rb_row_stats *stats, bool first) {
     auto kernel = rows.type == RB_F32 ? add_squares<float> : add_squares<double>;
     unsigned blocks = rb_ceil_div(rows.rows, ROW_THREADS);
-    kernel<<<blocks, ROW_THREADS, 0, rb_cuda_compute_stream(device)>>>(rows, stats, first);
+    kernel<<<blocks, ROW_THREADS, 0, rb_cuda_compute_stream(device)>>>(rows, centre, stats, first);
     return RB_CUDA_LAUNCHED(device->ctx, "add_squares");
 }
 

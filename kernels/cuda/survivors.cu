@@ -14,7 +14,7 @@ static __global__ void round_rows(const __grid_constant__ rb_filter filter, bool
     for (int slot = lane_number(); slot < side.rough.cols; slot += LANES) {
         int col = parts == 1 ? slot : slot / parts;
         bool is_zero = gain == 0 || col >= side.exact.cols;
-        double entry = is_zero ? 0 : gain * rb_view_get(side.exact, source, col);
+        double entry = is_zero ? 0 : gain * rb_filter_entry(&filter, &side, source, col);
         bool is_low = slot - col * parts == (of_b ? 1 : 2);
         if (is_low) entry -= __half2float(__double2half(entry));
         int64_t at = rb_view_at(side.rough, place, slot);

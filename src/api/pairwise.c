@@ -109,9 +109,11 @@ static rb_status check_rule(const pairwise_call *self) {
     if (!!options->rule_file + !!options->rule + !!options->where > 1)
         return fail_both(ctx, "--rule", options->where ? "--where" : "the text of a rule");
     if (options->has_within) return fail_both(ctx, "--within", self->of_rule);
-    if (!options->metric && self->distances.method != RB_FILTER) return RB_OK;
+    rb_method method = self->distances.method;
+    if (!options->metric && (method == RB_AUTO || method == RB_DIRECT)) return RB_OK;
+    rb_text kernel = rb_text_of("--kernel %s", rb_method_name(method));
     return rb_fail_usage(ctx, "a rule measures no distance, so %s does not apply; leave it out",
-                         options->metric ? "--metric" : "--kernel filter");
+                         options->metric ? "--metric" : kernel.text);
 }
 
 static rb_status check_metric_options(const pairwise_call *self) {
@@ -142,7 +144,7 @@ static rb_status read_options(pairwise_call *self, const rb_matrix *a, const rb_
                                                         : NULL;
     RB_TRY(choose_metric(call->ctx, options->metric, &asked->metric));
     RB_TRY(choose_sink(call->ctx, options->keep, &asked->kept));
-    RB_TRY(rb_choose_method(call->ctx, "auto|direct|filter", options->kernel, &asked->method));
+    RB_TRY(rb_choose_method(call->ctx, "auto|direct|filter|tree", options->kernel, &asked->method));
     RB_TRY(rb_add_operand(call, "A", a, &asked->operands.a));
     if (b) RB_TRY(rb_add_operand(call, "B", b, &asked->operands.b));
     RB_TRY(rb_add_rows(call, "of groups", &options->exclude_same, &asked->groups));

@@ -236,7 +236,7 @@ typedef struct {
 
     const char *keep; /* an option that chooses what is kept, as "top=10" or "count"; or NULL */
     rb_matrix exclude_same, exclude_same_b; /* a column with each row's group */
-    const char *kernel;                     /* "direct" or "filter" */
+    const char *kernel;                     /* "direct", "filter" or "tree" */
 } rb_pairwise_options;
 
 /* Compares each row of A (m x k) with each row of B (n x k), or with A's other rows if `b` is NULL.

@@ -20,7 +20,8 @@ rb_status rb_plan_job(const rb_job *job, const rb_run_settings *options, int ran
     RB_TRY(rb_placement_resources(job->ctx, is_small(job), &resources));
     resources.has_result_on_device =
         options->memory && rb_memory_store_lies_on(options->memory, &job->ctx->placement->device);
-    resources.checkpoint_seconds = rb_checkpoint_seconds(options);
+    bool saves_nothing = options->memory && !options->dry_run;
+    resources.checkpoint_seconds = saves_nothing ? 0 : rb_checkpoint_seconds(options);
     resources.cluster = options->cluster;
     if (options->cluster.link == 0 && world->spans_hosts && !options->placement.card)
         resources.cluster.link = rb_measure_link(world);

@@ -12,10 +12,10 @@ typedef struct {
     rb_view sums;
     int from, to;
     enum { ADD, MERGE, REPLACE } action; /* what a piece that arrives does to this rank's */
-    rb_band arriving, leaving;
+    rb_sums_band arriving, leaving;
 } ring_link;
 
-static rb_view piece_of(const ring_link *self, const rb_band *band, int64_t number) {
+static rb_view piece_of(const ring_link *self, const rb_sums_band *band, int64_t number) {
     rb_block piece = rb_band_piece(band, number);
     return rb_view_block(self->sums, rb_cells(piece) > 0 ? piece : (rb_block){0});
 }
@@ -149,7 +149,7 @@ static rb_status add_in_bands(rb_pipeline *pipeline, rb_team team, rb_layer_sum 
 /* The chain goes round the layers, and ends at the root. */
 static ring_link link_to_root(rb_pipeline *pipeline, rb_team team, rb_layer_sum sum) {
     int before = rb_team_rank(team, team.own - 1), after = rb_team_rank(team, team.own + 1);
-    rb_band all = rb_band_of(pipeline->plan, layout_of(sum, 1), 0);
+    rb_sums_band all = rb_band_of(pipeline->plan, layout_of(sum, 1), 0);
     return (ring_link){pipeline,
                        sum.sums,
                        before == sum.root ? NO_RANK : before,

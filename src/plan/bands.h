@@ -16,12 +16,12 @@ rb_span rb_band_rows(rb_sums_layout layout, int band);
 typedef struct {
     rb_pieces pieces;
     bool is_triangle;
-} rb_band;
+} rb_sums_band;
 
-rb_band rb_band_of(const rb_plan *plan, rb_sums_layout layout, int band);
+rb_sums_band rb_band_of(const rb_plan *plan, rb_sums_layout layout, int band);
 
 /* Whole rows or a part of one, less the columns beyond a triangle. It is empty past the last. */
-rb_block rb_band_piece(const rb_band *band, int64_t number);
+rb_block rb_band_piece(const rb_sums_band *band, int64_t number);
 
 /* Of all its pieces. */
 int64_t rb_band_cells(const rb_plan *plan, rb_sums_layout layout, int band);

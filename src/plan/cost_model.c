@@ -223,9 +223,10 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_speeds speeds) {
                            (rb_plan_sweeps(plan) - 1) * rates->call_seconds);
     double computed = tiles_computed(plan);
     estimate.compute = computed * tile_compute;
-    if (rb_plan_passes(plan) == 1 && plan->panels == 1 && !rb_job_is_upper(plan->job) &&
+    bool keeps_b = !rb_job_is_upper(plan->job) || plan->tile_cost.keeps_wider_b;
+    if (rb_plan_passes(plan) == 1 && plan->panels == 1 && keeps_b &&
         plan->resources.cluster.compute == 0)
-        estimate.compute -= speeds.compute * (rounds - 1) * plan->tile_cost.b_seconds;
+        estimate.compute -= speeds.compute * fmax(0, computed - 1) * plan->tile_cost.b_seconds;
     estimate.compute += plan->own_seconds;
     double tile_write = tile_write_seconds(plan, speeds);
     estimate.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;

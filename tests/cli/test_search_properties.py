@@ -3,51 +3,8 @@
 import numpy as np
 import pytest
 from distances import FILTERED, assert_pairs, assert_top, pairs_within
+from families import KINDS
 from program import any_grid
-
-
-def clustered(rng, shape):
-    centres = rng.normal(size=(7, shape[1]))
-    return centres[np.sort(rng.integers(0, 7, shape[0]))] + rng.normal(size=shape) / 2
-
-
-def duplicated(rng, shape):
-    x = rng.normal(size=shape)
-    x[rng.random(shape[0]) < 0.3] = x[0]
-    return x[rng.integers(0, shape[0], shape[0])]
-
-
-def spoilt(rng, shape):
-    x = rng.normal(size=shape)
-    for factor in [0, 1e-25, 1e4, 1e6, 1e25, np.inf, np.nan]:
-        x[rng.integers(0, shape[0], 2)] *= factor
-    return x
-
-
-def halfway(rng, shape):
-    """Entries that float16 rounds by as much as it can, and often all one way."""
-    ways = rng.choice([0.999, 1.001], (shape[0], 1))
-    return rng.choice([-1, 1], shape, p=[0.02, 0.98]) * (
-        1 + 2.0**-11 * ways + 2.0**-10 * rng.integers(0, 2, shape)
-    )
-
-
-KINDS = {
-    "normal": lambda rng, shape: rng.normal(size=shape),
-    "clustered": clustered,
-    "duplicated": duplicated,
-    "offset": lambda rng, shape: rng.normal(size=shape) + rng.choice([10, 1000]),
-    "tiny": lambda rng, shape: rng.normal(size=shape) * rng.choice([1e-11, 1e-22, 1e-42]),
-    "huge": lambda rng, shape: rng.normal(size=shape) * rng.choice([1e10, 1e19, 1e37]),
-    "uneven": lambda rng, shape: (
-        rng.normal(size=shape) * np.exp(4 * rng.normal(size=(shape[0], 1)))
-    ),
-    "sorted": lambda rng, shape: np.cumsum(rng.random(shape), axis=0),
-    "spoilt": spoilt,
-    "halfway": halfway,
-    "i1": lambda rng, shape: rng.integers(-128, 128, shape).astype("i1"),
-    "u1": lambda rng, shape: rng.choice([0, 1, 254, 255], shape).astype("u1"),
-}
 
 
 def random_job(rng, kind):
@@ -101,17 +58,26 @@ def test_lists_are_what_the_matrix_implies(rb, metric, kind):
         ("u1", "dot", "filter"),
         ("spoilt", "euclidean", "direct+filter"),
         ("duplicated", "cosine", "direct+filter"),
-        ("far", "euclidean", "direct"),
+        ("far", "euclidean", "filter"),
+        ("far", "cosine", "filter"),
     ],
 )
 @pytest.mark.sweep
 def test_the_filter_runs_where_it_helps(rb, rng, kind, metric, kernel):
-    x = (rng.normal(size=(6000, 200)) + 1e4) if kind == "far" else KINDS[kind](rng, (6000, 200))
+    x = KINDS[kind](rng, (6000, 200))
     x = x.astype("f4") if x.dtype == "f8" else x
     job = [rb.save(x[::6]), rb.save(x), "--metric", metric]
     result = rb.compute("pairwise", *job, "--top", 10, "--kernel", "filter")
     assert_top(result, rb.compute("pairwise", *job).values, 10, metric)
     assert result.report["kernel"] == kernel
+
+
+def test_the_filter_steps_aside_where_no_centre_suits_all_rows(rb, rng):
+    x = KINDS["two_places"](rng, (6000, 200)).astype("f4")
+    job = [rb.save(x[::6]), rb.save(x)]
+    result = rb.compute("pairwise", *job, "--top", 10, "--kernel", "filter")
+    assert_top(result, rb.compute("pairwise", *job).values, 10)
+    assert "direct" in result.report["kernel"]
 
 
 def test_the_filter_tells_close_points_apart(rb, rng):

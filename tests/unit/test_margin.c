@@ -14,6 +14,8 @@ typedef struct {
     rb_rough_row rough;
 } row;
 
+static float centre[MOST_DEPTH];
+
 static double rounded(rb_type type, double value) {
     if (type == RB_F16) return rb_half_to_float(rb_half_of(value));
     return type == RB_F32 ? (float)value : value;
@@ -46,12 +48,34 @@ static void normalise(row *self, int depth) {
     }
 }
 
+/* The norms are then those from the centre. */
+static void measure_from_centre(row *self, int depth) {
+    self->signature.squares = 0;
+    for (int at = 0; at < depth; at++) {
+        float entry = self->entries[at] - centre[at];
+        self->signature.squares = fmaf(entry, entry, (float)self->signature.squares);
+    }
+}
+
+/* Moves both rows far away with their centre, or puts the centre near a. */
+static void choose_centre(row *a, row *b, int depth, bool may_move) {
+    float shift = may_move && draw(0, 1) ? 3000 * a->entries[0] : 0;
+    for (int at = 0; at < depth; at++) {
+        centre[at] = shift != 0 ? shift : a->entries[at] * (1 + (float)draw_fraction() / 64);
+        a->entries[at] += shift;
+        b->entries[at] += shift;
+    }
+    measure_from_centre(a, depth);
+    measure_from_centre(b, depth);
+}
+
 static double score_of(rb_margin margin, rb_type type, const row *a, const row *b, int depth) {
     double score = rb_column_offset(b->rough);
     if (margin.is_exact) score = ceil(score);
     for (int at = 0; at < depth * margin.parts; at++) {
-        double x = a->entries[at / margin.parts] * a->rough.gain;
-        double y = b->entries[at / margin.parts] * b->rough.gain;
+        double middle = centre[at / margin.parts];
+        double x = (a->entries[at / margin.parts] - middle) * a->rough.gain;
+        double y = (b->entries[at / margin.parts] - middle) * b->rough.gain;
         if (at % margin.parts == 2) x -= rounded(type, x);
         if (at % margin.parts == 1) y -= rounded(type, y);
         score += rounded(type, x) * rounded(type, y);
@@ -71,6 +95,11 @@ static double try_pair(rb_metric metric, rb_type type, int depth) {
              normalises ? 1 : scales[draw(0, 7)]);
     if (normalises) normalise(&a, depth), normalise(&b, depth);
     rb_margin margin = rb_margin_of(metric, type, RB_F32, depth);
+    memset(centre, 0, depth * sizeof *centre);
+    if (metric != RB_DOT && !margin.is_exact && draw(0, 1)) {
+        choose_centre(&a, &b, depth, !normalises);
+        margin.gain = ldexp(1, (int)draw(0, 12));
+    }
     a.rough = rb_rough_row_of(margin, a.signature.squares, false);
     b.rough = rb_rough_row_of(margin, b.signature.squares, true);
     if (a.rough.gain == 0 || b.rough.gain == 0) return 0;

@@ -13,13 +13,20 @@ static rb_tile_cost charged_for_memory(const rb_kernel_params *params, rb_tile_c
     return cost;
 }
 
+static rb_tile_cost faster(rb_tile_cost one, rb_tile_cost other) {
+    return other.seconds < one.seconds ? other : one;
+}
+
 static rb_tile_cost search_cost(const rb_kernel_params *params, const rb_backend *backend,
                                 const rb_rates *rates, rb_extent extent) {
-    rb_tile_cost direct = rb_patches_cost(params, backend, rates, extent);
-    if (params->method == RB_FILTER) direct.seconds *= 1e3; /* a last resort */
-    if (params->method == RB_DIRECT || !rb_filter_suits(params, rates, extent)) return direct;
-    rb_tile_cost filter = rb_filter_cost(params, backend, rates, extent);
-    return filter.seconds < direct.seconds ? filter : direct;
+    rb_method asked = params->method;
+    rb_tile_cost best = rb_patches_cost(params, backend, rates, extent);
+    if (asked == RB_FILTER || asked == RB_TREE) best.seconds *= 1e3; /* a last resort */
+    if ((asked == RB_AUTO || asked == RB_FILTER) && rb_filter_suits(params, rates, extent))
+        best = faster(best, rb_filter_cost(params, backend, rates, extent));
+    if ((asked == RB_AUTO || asked == RB_TREE) && rb_tree_suits(params, backend, extent))
+        best = faster(best, rb_tree_cost(params, backend, rates, extent));
+    return best;
 }
 
 static rb_tile_cost cost(const rb_kernel_params *params, const rb_backend *backend,
@@ -46,6 +53,7 @@ static rb_status run(const rb_kernel_params *params, rb_device *device, rb_tile 
     *choice = (rb_choice){1U << RB_DIRECT};
     if (!params->selects) return rb_direct_run(params, device, tile, rb_distance_sum_type(params));
     if (tile.method == RB_FILTER) return rb_filter_search(params, device, &tile, &choice->methods);
+    if (tile.method == RB_TREE) return rb_tree_search_tile(params, device, &tile, &choice->methods);
     return rb_patches_search(params, device, &tile);
 }
 

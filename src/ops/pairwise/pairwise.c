@@ -3,6 +3,7 @@
 #include "base/context.h"
 #include "engine/services.h"
 #include "kernels/method.h"
+#include "kernels/tree.h"
 #include "ops/common/inspection.h"
 #include "ops/common/job_setup.h"
 #include "ops/pairwise/groups.h"
@@ -50,6 +51,11 @@ static void summarise(const rb_plan *plan, const rb_tally *tally) {
                 "the filter stepped aside for the direct kernel: it needs whole rows of at most "
                 "16384 columns in memory, compute capability 8.0 on a GPU, and distances that "
                 "stand out from the rounding of the rows' norms");
+    if (plan->job->params.method == RB_TREE && tally->ran.methods & 1U << RB_DIRECT)
+        rb_note(plan->job->ctx,
+                "the tree stepped aside for the direct kernel: it needs the CPU back end, at most "
+                "%d columns, and rows that are far from most others",
+                RB_MOST_TREE_DEPTH);
 }
 
 static const rb_operation operation = {
@@ -115,6 +121,11 @@ static rb_status choose_sink(const rb_pairwise_request *options, rb_job *job, rb
     if (selection->is_upper) job->domain = RB_ABOVE_DIAGONAL;
     if (kept.sink->take) job->dataset = "/distance";
     RB_TRY(rb_job_choose_sink(job, kept, spelling));
+    bool prunes = job->params.selects && rb_tree_step(job->params.metric) != RB_METRICS;
+    if (options->method == RB_TREE && !prunes)
+        return rb_fail_usage(job->ctx, "--kernel tree is for --top and --within under euclidean, "
+                                       "sqeuclidean, cityblock, chebyshev, minkowski, cosine, "
+                                       "correlation and haversine; leave it out");
     bool filters = job->params.selects && rb_metric_has(job->params.metric, RB_FILTERS);
     if (options->method != RB_FILTER || filters) return RB_OK;
     return rb_fail_usage(job->ctx,

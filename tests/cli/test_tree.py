@@ -1,0 +1,84 @@
+"""Searches among few columns, by the k-d tree."""
+
+import numpy as np
+import pytest
+from distances import PRUNED, assert_pairs, assert_top, components, options_for
+from families import KINDS, places
+from long_jobs import KILLED, striking
+from program import any_grid
+from scipy.spatial import KDTree
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.sweep
+def test_lists_are_what_the_matrix_implies(cpu, kind):
+    number = list(KINDS).index(kind)
+    rng, metric = np.random.default_rng(number), PRUNED[number % len(PRUNED)]
+    x = places(rng, 1400) if metric == "haversine" else KINDS[kind](rng, (1400, rng.integers(2, 6)))
+    x = x.astype(rng.choice(["f4", "f8"])) if x.dtype == "f8" else x
+    operands = [x] if rng.random() < 0.5 else [x[::3], x[100:]]
+    job = [*map(cpu.save, operands), *options_for(metric)]
+    matrix = cpu.compute("pairwise", *job, verify=False).values
+    radius = float(np.sort(matrix[~np.isnan(matrix)])[20 * len(matrix)])
+
+    def search(*mode):
+        ranks = int(rng.choice([1, 2, 4]))
+        plan = ["--kernel", "tree", "--memory", rng.choice(["1G", "2M", "600K"])]
+        plan += any_grid(rng, ranks, has_layers=False)
+        return cpu.compute("pairwise", *job, *mode, *plan, ranks=ranks)
+
+    assert_top(search("--top", 6), matrix, 6, one_operand=len(operands) == 1)
+    assert_pairs(search("--within", radius), matrix, radius, one_operand=len(operands) == 1)
+
+
+def test_auto_takes_it_and_agrees_with_scipy(cpu, rng):
+    x = rng.random((60000, 3))
+    theirs, saved = KDTree(x), cpu.save(x)
+    top = cpu.compute("pairwise", saved, "--top", 4)
+    assert np.array_equal(top.indices, theirs.query(x, 5)[1][:, 1:])
+    near = cpu.compute("pairwise", saved, "--within", 0.02, "--checkpoint", 1)
+    assert near.indices.tolist() == sorted(map(list, theirs.query_pairs(0.02)))
+    assert top.report["kernel"] == near.report["kernel"] == "tree"
+
+
+def test_equal_rows_are_told_apart_by_their_numbers_alone(cpu):
+    result = cpu.compute("pairwise", np.ones((50000, 2), "f4"), "--top", 2)
+    assert result.indices.tolist() == [[1, 2], [0, 2]] + [[0, 1]] * 49998
+    assert result.report["kernel"] == "tree"
+
+
+def test_rows_with_few_many_and_too_many_neighbours(cpu, rng):
+    spreads = np.repeat([1, 0.01, 0], [2500, 200, 900])[:, None]
+    x = cpu.save(rng.permutation(rng.normal(size=(3600, 2)) * spreads + 9 * (spreads == 0)))
+    matrix, job = cpu.compute("pairwise", x, verify=False).values, ["pairwise", x]
+    job += ["--kernel", "tree"]
+    near = cpu.compute(*job, "--within", 0.05)
+    assert_pairs(near, matrix, 0.05, one_operand=True)
+    assert near.report["kernel"] == "direct+tree"
+    assert "the tree stepped aside" in near.stderr
+
+    job += ["--backend", "cpu", "--force", "--verify", "-o", "out.h5"]
+    cpu.run(*job, "--within", 0.05, "--clusters")
+    assert np.array_equal(cpu.load("out.h5", "cluster"), components(matrix <= 0.05))
+    for high in 0.05, 30:
+        cpu.run(*job, "--bins", f"0:{high}:7")
+        want = np.histogram(matrix[np.triu_indices(3600, 1)], 7, (0, high))[0]
+        assert np.array_equal(cpu.load("out.h5", "counts"), want)
+
+
+@pytest.mark.parametrize("mode", [("--top", 3), ("--within", 0.03)])
+def test_a_killed_search_resumes(cpu, rng, mode):
+    job = ["pairwise", cpu.save(rng.random((5000, 2))), *mode]
+    want = cpu.compute(*job, "--kernel", "direct")
+    job += ["--kernel", "tree", "--backend", "cpu", "-o", "tree.h5", "--resume", "--memory", "1M"]
+    cpu.run(*job, "--checkpoint", 0, status=KILLED, **striking("journaled", 2, SLOW=5000))
+    assert "continuing" in cpu.run(*job, ranks=2).stderr
+    assert np.array_equal(cpu.load("tree.h5", "distance"), want.values)
+
+
+@pytest.mark.parametrize(
+    "words", [[], ["--top", 1, "--metric", "dot"], ["--where", "a[0] < b[0]", "--count"]]
+)
+def test_where_it_cannot_be_asked_for(cpu, words):
+    job = ["pairwise", np.ones((3, 2)), "-o", "out.h5", "--kernel", "tree", *words]
+    assert "--kernel tree" in cpu.run(*job, status=2).stderr

@@ -1,0 +1,78 @@
+"""Many small searches and counts, which the package runs far sooner than the program could."""
+
+import os
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from distances import FILTERED, PRUNED, assert_pairs, assert_top, expected
+from families import KINDS, places
+
+import rowblock
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+SEEDS = range(int(os.environ.get("ROWBLOCK_SEARCH_SEEDS", "2")))
+
+
+def check_searches(rng, x, metric, kernel, on):
+    name, *power = metric.split()
+    x = x.astype(rng.choice(["f4", "f8"])) if x.dtype == "f8" else x
+    a, b = (x, None) if rng.random() < 0.5 else (x[:: rng.integers(1, 9)], x[rng.integers(99) :])
+    options = on | {"metric": name, "p": float(power[1]) if power else None}
+    options["dtype"] = rng.choice([None, None, "f32", "f64"])
+    matrix = rowblock.cdist(a, a if b is None else b, **options)
+    options |= {"kernel": kernel, "memory": rng.choice(["1G", "1G", "1M"])}
+    if rng.random() < 0.2:
+        groups = [rng.integers(0, 4, side) for side in matrix.shape]
+        matrix[groups[0][:, None] == groups[b is not None]] = np.nan
+        options |= {"exclude_same": groups[0], "exclude_same_b": None if b is None else groups[1]}
+
+    top = int(rng.choice([1, 7, 70]))
+    distance, index = rowblock.knn(a, b, top, **options)
+    found = SimpleNamespace(indices=index, values=distance)
+    assert_top(found, matrix, top, name, one_operand=b is None)
+    values = np.sort(matrix[~np.isnan(matrix)])[:: -1 if name == "dot" else 1]
+    radius = float(values[int(len(values) * rng.choice([0.001, 0.02, 0.1]))]) if len(values) else 1
+    pairs, distance = rowblock.within(a, b, radius, **options)
+    found = SimpleNamespace(indices=pairs, values=distance)
+    assert_pairs(found, matrix, radius, name, one_operand=b is None)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("metric", PRUNED)
+def test_the_tree_finds_what_the_matrix_implies(metric, seed):
+    rng = np.random.default_rng([seed, PRUNED.index(metric)])
+    for make in KINDS.values():
+        shape = rng.integers(120, 700), rng.choice([1, 2, 3, 3, 5, 16])
+        x = places(rng, shape[0]) if metric == "haversine" else make(rng, shape)
+        check_searches(rng, x, metric, "tree", {"backend": "cpu", "threads": 2})
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("metric", FILTERED)
+def test_the_filter_finds_it_wherever_the_data_lies(on, metric, seed):
+    rng = np.random.default_rng([seed, FILTERED.index(metric)])
+    for make in KINDS.values():
+        x = make(rng, (rng.integers(300, 700), rng.choice([3, 21, 70])))
+        if x.dtype == "f8":
+            x += np.nanmedian(abs(x)) * rng.choice([3, 100, 1e5])
+        check_searches(rng, x, metric, "filter", on)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", "u8", "f2", "f4", "f8"])
+@pytest.mark.parametrize("depth", [1, 63, 64, 65, 1025, 2500])
+def test_fingerprints(on, rng, dtype, depth):
+    x = (rng.random((210, depth)) < rng.choice([0.03, 0.5, 1], (210, 1))).astype(dtype)
+    if depth > 1000:
+        x[5, -1] = 3  # so that only some panels are binary
+    a, b = x[:141], np.asfortranarray(x[141:])
+    metrics = ["jaccard", "dice", "hamming"] + ["bits"] * (x.dtype.kind in "iu")
+    for metric, memory in zip(2 * metrics, len(metrics) * ["1G"] + 4 * ["500K"], strict=False):
+        want = np.nan_to_num(expected(a, np.ascontiguousarray(b), metric))
+        assert np.allclose(rowblock.cdist(a, b, metric, memory=memory, **on), want, 2e-7, 0)
+    if x.dtype.kind == "f":
+        a[7, depth // 2] = np.nan
+        for metric in metrics:
+            is_nan = np.isnan(rowblock.cdist(a, b, metric, **on))
+            assert is_nan[7].all()
+            assert is_nan.sum() == len(b)
