@@ -48,7 +48,7 @@ typedef struct {
     /* On the host. */
     struct {
         double gain;
-        bool is_centred;
+        double offset; /* of the centre from the origin; 0 for no centre */
     } * of_b;
     double *samples;
     rb_view sampled_rows;
@@ -154,7 +154,7 @@ static double median_of(rb_view rows, int64_t col, double *spread) {
  * the origin are measured from their middle. Any centre gives the right answer. */
 static rb_status choose_centre(rb_device *device, const filter_buffers *buffers) {
     const rb_filter *filter = &buffers->filter;
-    buffers->of_b->is_centred = false;
+    buffers->of_b->offset = 0;
     if (filter->margin.is_exact || filter->margin.metric == RB_DOT) return RB_OK;
     rb_view some = filter->b.exact, on_host = buffers->sampled_rows;
     some.rows = on_host.rows = rb_min(some.rows, ROWS_FOR_CENTRE);
@@ -167,8 +167,8 @@ static rb_status choose_centre(rb_device *device, const filter_buffers *buffers)
         offset = hypot(offset, median);
         spread = hypot(spread, own_spread);
     }
-    buffers->of_b->is_centred = offset > 2 * spread;
-    if (!buffers->of_b->is_centred) return RB_OK;
+    if (offset <= 2 * spread) return RB_OK;
+    buffers->of_b->offset = offset;
     return device->backend->copy(device, RB_STREAM_COMPUTE, buffers->centre,
                                  rb_view_rows(on_host, (rb_span){0, 1}));
 }
@@ -192,7 +192,9 @@ static rb_status choose_gain(rb_device *device, const filter_buffers *buffers) {
             exponents += ilogb(buffers->samples[at]);
             usable++;
         }
-    double gain = usable ? ldexp(1, -exponents / usable / 2) : 0;
+    double gain = usable ? ldexp(1, -exponents / usable / 2) : INFINITY;
+    /* However tight B is, rows as far from its centre as the origin is must not be too large. */
+    if (filter->centre) gain = fmin(gain, ldexp(1, 11 - ilogb(buffers->of_b->offset)));
     buffers->of_b->gain =
         gain <= filter->margin.range && gain >= 1 / filter->margin.range ? gain : 0;
     return RB_OK;
@@ -275,7 +277,7 @@ static rb_status find_survivors(const rb_kernel_params *params, rb_device *devic
         RB_TRY(make_exact(params, device, &filter->b, tile->b));
         RB_TRY(choose_centre(device, buffers));
     }
-    filter->centre = buffers->of_b->is_centred ? buffers->centre.data : NULL;
+    filter->centre = buffers->of_b->offset > 0 ? buffers->centre.data : NULL;
     if (!tile->has_last_b) {
         RB_TRY(find_norms(device, filter, &filter->b));
         RB_TRY(choose_gain(device, buffers));

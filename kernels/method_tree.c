@@ -12,6 +12,10 @@ enum { FIRST_LINE_LENGTH = 32 };
 #define OPERATIONS_PER_EFFORT 70.0
 #define OPERATIONS_PER_SORTED_LEVEL 400.0
 
+/* Stripes are kept short in case they go to the direct kernel, but long enough for rows to have
+ * neighbours in them. */
+#define MOST_SLOWDOWN 100.0
+
 typedef struct {
     rb_tree tree;
     rb_points a;
@@ -86,18 +90,21 @@ rb_tile_cost rb_tree_cost(const rb_kernel_params *params, const rb_backend *back
     take_buffers(params, backend, largest, &arena, &host);
     double cols = (double)largest.cols, levels = log2(2 + cols / RB_LEAF_POINTS);
     double nearest = params->selection.top > 0 ? (double)params->selection.top : 16;
-    double met = fmin(cols, (nearest + RB_LEAF_POINTS) * exp2(0.7 * (double)params->depth));
+    double met = fmin(cols, (nearest + RB_LEAF_POINTS) * exp2(0.8 * (double)params->depth));
     double effort = 3 * met + RB_NODE_EFFORT * levels + 10 * RB_CANDIDATE_EFFORT * nearest;
     double building = cols * (levels + 4) * OPERATIONS_PER_SORTED_LEVEL / rates->direct_f32;
     double searching = (double)largest.rows * effort * OPERATIONS_PER_EFFORT / rates->direct_f32;
     rb_tile_cost direct = rb_patches_cost(params, backend, rates, largest);
+    if (effort > (double)most_effort(params, largest.cols) / 2 && params->method != RB_TREE)
+        searching += direct.seconds;
     return (rb_tile_cost){
         .workspace_bytes = arena.used + direct.workspace_bytes,
         .host_workspace_bytes = host.used,
         .seconds = building + searching + 2 * rates->call_seconds,
-        .worst_seconds = direct.seconds,
+        .worst_seconds = fmin(direct.seconds, MOST_SLOWDOWN * searching),
         .b_seconds = building,
         .keeps_wider_b = true,
+        .takes_wide_tiles = true,
         .method = RB_TREE,
         .burst_seconds = RB_BURST_SECONDS,
     };

@@ -93,12 +93,13 @@ typedef struct {
     int64_t workspace_bytes, host_workspace_bytes;
     int64_t library_bytes; /* on the host, that a library allocates for itself */
     double seconds;
-    double worst_seconds; /* where the data may make a tile far slower than that; else 0 */
-    double b_seconds;     /* the part of them that is saved when `b` is as it was */
-    bool keeps_wider_b;   /* that is also saved where a triangle has only cut `b` shorter */
-    rb_method method;     /* the one most likely to run */
-    double burst_seconds; /* of a search: between two calls of its consumer's pace(); else 0 */
-    int slices;           /* of int8, that the workspace has room for */
+    double worst_seconds;  /* where the data may make a tile far slower than that; else 0 */
+    double b_seconds;      /* the part of them that is saved when `b` is as it was */
+    bool keeps_wider_b;    /* that is also saved where a triangle has only cut `b` shorter */
+    bool takes_wide_tiles; /* of up to RB_MOST_WIDE_TILE_SIDE columns */
+    rb_method method;      /* the one most likely to run */
+    double burst_seconds;  /* of a search: between two calls of its consumer's pace(); else 0 */
+    int slices;            /* of int8, that the workspace has room for */
 } rb_tile_cost;
 
 /* What a kernel really ran. */
@@ -132,6 +133,7 @@ typedef struct {
 
 /* BLAS takes sides as int, and cuBLAS has been wrong where a row passed 2 GiB. */
 #define RB_MOST_TILE_SIDE (INT64_C(1) << 24)
+#define RB_MOST_WIDE_TILE_SIDE (INT64_C(1) << 30) /* candidates number their columns by int32 */
 
 static inline rb_extent rb_tile_extent(const rb_tile *tile) {
     return (rb_extent){tile->c.rows, tile->c.cols, tile->a.cols};

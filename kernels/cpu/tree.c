@@ -65,7 +65,7 @@ static void bound_node(const rb_tree *tree, int64_t node, rb_span leaves) {
 }
 
 static rb_status build(rb_device *device, rb_tree *tree) {
-    int64_t count = rb_cpu_sort_points(tree->b, RB_LEAF_POINTS, device->threads);
+    int64_t count = rb_cpu_sort_points(device, tree->b, RB_LEAF_POINTS);
     tree->leaf_count = rb_ceil_div(count, RB_LEAF_POINTS);
 #pragma omp parallel for num_threads(rb_cpu_threads_on(device, tree->b.points))
     for (int64_t leaf = 0; leaf < tree->leaf_count; leaf++) fill_leaf(tree, leaf, count);
@@ -83,9 +83,8 @@ static rb_status search(rb_device *device, const rb_tree_search *call, int64_t *
     for (int64_t row = 0; row < rows; row++)
         if (!call->tried_length || counts[row] <= call->tried_length || counts[row] == RB_GAVE_UP)
             counts[row] = 0;
-    int64_t count = call->step > 1
-                        ? rb_ceil_div(rows, call->step)
-                        : rb_cpu_sort_points(call->a, NEIGHBOURING_ROWS, device->threads);
+    int64_t count = call->step > 1 ? rb_ceil_div(rows, call->step)
+                                   : rb_cpu_sort_points(device, call->a, NEIGHBOURING_ROWS);
 #pragma omp parallel for schedule(dynamic, NEIGHBOURING_ROWS) reduction(+ : sum) num_threads(count > NEIGHBOURING_ROWS ? device->threads : 1)
     for (int64_t at = 0; at < count; at++) {
         int64_t row = call->step > 1 ? at * call->step : (uint32_t)call->a.order[at];

@@ -76,6 +76,7 @@ RB_INLINE void consider(query *self, int32_t row, const real *entries, real sum)
     const rb_tree_search *search = self->search;
     int64_t col = self->tree->cols.first + row;
     self->effort += RB_CANDIDATE_EFFORT;
+    /* The tree may have columns before the tile's, whose groups are not at hand. */
     if (row < 0 || col < search->block.cols.first ||
         !rb_selection_admits(&search->selection, search->block.rows.first + self->row, col))
         return;

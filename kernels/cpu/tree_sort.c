@@ -1,5 +1,6 @@
 /* Sorts points into the order of a k-d tree: each node halves its own along their widest axis. Any
  * order gives the right result, so the axis is a guess and the keys are rounded. */
+#include "base/context.h"
 #include "base/random.h"
 #include "kernels/cpu/tree.h"
 
@@ -67,10 +68,11 @@ RB_INLINE void set_keys(rb_type type, rb_view points, extent along, uint64_t *or
     }
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): each level halves the count */
-static void sort_node(rb_view points, uint64_t *order, int64_t count, int64_t leaf_points,
-                      int level) {
-    if (count <= leaf_points) return;
+/* A run that is asked to stop leaves the rest unsorted.
+ * NOLINTNEXTLINE(misc-no-recursion): each level halves the count */
+static void sort_node(const rb_context *ctx, rb_view points, uint64_t *order, int64_t count,
+                      int64_t leaf_points, int level) {
+    if (count <= leaf_points || (count >= LEAST_POINTS_FOR_A_TASK && rb_stop_cause(ctx))) return;
     extent along = widest_extent(points, order, count, level);
     if (points.type == RB_F32)
         set_keys(RB_F32, points, along, order, count);
@@ -79,16 +81,16 @@ static void sort_node(rb_view points, uint64_t *order, int64_t count, int64_t le
     int64_t left = rb_left_leaves(rb_ceil_div(count, leaf_points)) * leaf_points;
     select_least(order, count, left);
 #pragma omp task if (count >= LEAST_POINTS_FOR_A_TASK)
-    sort_node(points, order, left, leaf_points, level + 1);
-    sort_node(points, order + left, count - left, leaf_points, level + 1);
+    sort_node(ctx, points, order, left, leaf_points, level + 1);
+    sort_node(ctx, points, order + left, count - left, leaf_points, level + 1);
 }
 
-int64_t rb_cpu_sort_points(rb_points points, int64_t leaf_points, int threads) {
+int64_t rb_cpu_sort_points(const rb_device *device, rb_points points, int64_t leaf_points) {
     int64_t count = 0;
     for (int64_t row = 0; row < points.points.rows; row++)
         if (!rb_point_has_nan(points.points, row)) points.order[count++] = row;
-#pragma omp parallel num_threads(count < LEAST_POINTS_FOR_A_TASK ? 1 : threads)
+#pragma omp parallel num_threads(count < LEAST_POINTS_FOR_A_TASK ? 1 : device->threads)
 #pragma omp single
-    sort_node(points.points, points.order, count, leaf_points, 0);
+    sort_node(device->ctx, points.points, points.order, count, leaf_points, 0);
     return count;
 }

@@ -59,7 +59,7 @@ static const rb_option options[] = {
      "the pairs that a rule keeps, to /pairs and /records"},
     {"--where", "EXPR", parse_text, &asked.where, "a rule of one keep line, such as 'a[0] < b[0]'"},
     {"--kernel", "auto|direct|filter|tree", rb_parse_word, &asked.kernel,
-     "direct tests every pair, with no filter, tree or join; the answer is the same"},
+     "direct tests every pair, with no shortcut; the answer is the same"},
     {"--transpose-a", NULL, rb_parse_flag, &asked.transpose_a, "compare the columns of A"},
     {"--transpose-b", NULL, rb_parse_flag, &asked.transpose_b, "compare the columns of B"},
     {0},

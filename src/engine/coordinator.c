@@ -212,8 +212,8 @@ static rb_status run_stages(coordinator *self) {
     note_outcome(self, start_stages(self), 0);
     rb_status status = coordinate(self);
     stop_stages(self);
-
-    return status;
+    /* Only a rank that was asked to stop knows why. */
+    return status == RB_STOPPED ? rb_stop_check(pipeline->ctx) : status;
 }
 
 rb_status rb_pipeline_run(rb_pipeline *pipeline) {

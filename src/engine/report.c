@@ -96,7 +96,8 @@ void rb_report_summarise(const rb_report *report, const char *output_path,
                 rb_bytes_text(rb_result_bytes(result)).text, rb_seconds_text(seconds->total).text);
 
     rb_named_phase longest = rb_longest_phase(seconds);
-    bool has_flops = job->operation->kernel->flops_per_term > 0;
+    bool skips_most = all.tally.ran.methods & 1U << RB_TREE;
+    bool has_flops = job->operation->kernel->flops_per_term > 0 && !skips_most;
     double work = has_flops ? report->workload.flops : report->workload.entries;
     rb_note(job->ctx, "kernel %s on %s (%s%s), %s; the bottleneck was %s (%s)",
             kernel_text(plan, &all.tally).text, rb_count_text(plan->ranks, "rank").text,

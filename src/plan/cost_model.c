@@ -189,6 +189,13 @@ static double tiles_computed(const rb_plan *plan) {
     return tiles * (1 - fmax(0, fmin(skipped, 0.999)));
 }
 
+/* Of a tile's time, what all but the first save because B stays as it was. */
+static double seconds_spent_once(const rb_plan *plan) {
+    bool keeps_b = rb_plan_passes(plan) == 1 && plan->panels == 1 &&
+                   (!rb_job_is_upper(plan->job) || plan->tile_cost.keeps_wider_b);
+    return keeps_b && plan->resources.cluster.compute == 0 ? plan->tile_cost.b_seconds : 0;
+}
+
 /* A factor on a plan's score. Long steps raise it slightly. It rises steeply for a step that would
  * miss a checkpoint, or a kernel call that would delay a stop. */
 static double penalty_of(const rb_plan *plan, double first_load, double tile_write) {
@@ -196,8 +203,9 @@ static double penalty_of(const rb_plan *plan, double first_load, double tile_wri
     double checkpoint_seconds =
         plan->resources.checkpoint_seconds > 0 ? plan->resources.checkpoint_seconds : INFINITY;
     bool is_streamed = plan->holds[RB_B] == RB_HOLD_PANEL && plan->holds[RB_A] == RB_HOLD_PANEL;
-    double computing = step_seconds(plan, plan->tile, plan->tile_cost) *
-                       (rb_plan_can_stop_in_tile(plan) ? 1 : panels);
+    double computing =
+        (step_seconds(plan, plan->tile, plan->tile_cost) - seconds_spent_once(plan)) *
+        (rb_plan_can_stop_in_tile(plan) ? 1 : panels);
     double call = plan->tile_cost.burst_seconds > 0 ? plan->tile_cost.burst_seconds : computing;
     double step = fmax(fmax(computing, tile_write), first_load / (is_streamed ? panels : 1));
     double soft_excess =
@@ -223,10 +231,7 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_speeds speeds) {
                            (rb_plan_sweeps(plan) - 1) * rates->call_seconds);
     double computed = tiles_computed(plan);
     estimate.compute = computed * tile_compute;
-    bool keeps_b = !rb_job_is_upper(plan->job) || plan->tile_cost.keeps_wider_b;
-    if (rb_plan_passes(plan) == 1 && plan->panels == 1 && keeps_b &&
-        plan->resources.cluster.compute == 0)
-        estimate.compute -= speeds.compute * fmax(0, computed - 1) * plan->tile_cost.b_seconds;
+    estimate.compute -= speeds.compute * fmax(0, computed - 1) * seconds_spent_once(plan);
     estimate.compute += plan->own_seconds;
     double tile_write = tile_write_seconds(plan, speeds);
     estimate.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;

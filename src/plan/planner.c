@@ -122,13 +122,14 @@ static bool kernels_take(const rb_plan *plan) {
         if (line * rb_job_item_bytes(plan->job, input) > INT32_MAX) return false;
     }
     if (plan->job->row_use == RB_NEEDS_WHOLE_ROWS && plan->panels > 1) return false;
-    return rb_max(plan->tile.rows, plan->tile.cols) <= RB_MOST_TILE_SIDE &&
+    return plan->tile.rows <= RB_MOST_TILE_SIDE && plan->tile.cols <= RB_MOST_WIDE_TILE_SIDE &&
            plan->tile.depth <= plan->job->operation->kernel->most_depth;
 }
 
 bool rb_plan_fits(rb_plan *plan, rb_tile_cost cost) {
     const rb_resources *resources = &plan->resources;
     plan->tile_cost = cost;
+    if (plan->tile.cols > RB_MOST_TILE_SIDE && !cost.takes_wide_tiles) return false;
     rb_buffers_measure(plan, &plan->host_bytes, &plan->device_bytes);
     return kernels_take(plan) && plan->host_bytes <= resources->host_bytes &&
            plan->device_bytes <= resources->device_bytes;

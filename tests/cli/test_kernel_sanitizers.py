@@ -25,6 +25,7 @@ JOBS = [
     "pairwise f4.npy --top 70 --kernel direct",
     "pairwise f4.npy --top 5 --kernel filter",
     "pairwise f8.npy f4.npy --within 11 --kernel filter",
+    "pairwise far.npy --top 5 --kernel filter",
     "pairwise i1.npy --top 3 --metric cosine --kernel filter",
     "pairwise f4.npy --top 5 --within 11 --exclude-same g.npy --kernel filter",
     "pairwise f4.npy --bins 10:14:50 --exclude-same g.npy",
@@ -42,6 +43,7 @@ def test_kernels_are_clean(gpu, rng, job, tool):
     for dtype in ["f4", "f8", "i1"]:
         scale = 20 if dtype == "i1" else 1
         np.save(gpu.folder / f"{dtype}.npy", rng.normal(0, scale, (333, 77)).astype(dtype))
+    np.save(gpu.folder / "far.npy", rng.normal(3000, 1, (333, 77)).astype("f4"))
     np.save(gpu.folder / "w.npy", rng.random(77))
     np.save(gpu.folder / "g.npy", rng.integers(0, 5, 333))
     write_bed(gpu.folder, "g", cohort(rng, 133, 301))

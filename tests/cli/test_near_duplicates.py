@@ -32,13 +32,13 @@ def test_the_nearer_of_two_nearly_parallel_rows(rb, metric):
     assert result.values[0, 0] == pytest.approx(5e-9, rel=1e-6, abs=0)
 
 
-@pytest.mark.parametrize(("groups", "kernel"), [(1, "direct"), (50, "filter")])
-def test_float32_finds_the_neighbours_of_float64(rb, rng, metric, groups, kernel):
+@pytest.mark.parametrize("groups", [1, 50])
+def test_float32_finds_the_neighbours_of_float64(rb, rng, metric, groups):
     x = near_duplicates(rng, groups, 1000, 128, 1e-4).astype("f4")
     want = exact(x, metric) + np.diag([np.inf] * len(x))
     job = [rb.save(x), "--metric", metric]
     top = rb.compute("pairwise", *job, "--top", 5, "--kernel", "filter")
-    assert top.report["kernel"] == kernel
+    assert top.report["kernel"] == "filter"
     agrees = np.sort(top.indices) == np.sort(np.argsort(want)[:, :5])
     assert agrees.all(axis=1).mean() >= 0.99
 

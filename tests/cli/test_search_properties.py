@@ -72,6 +72,17 @@ def test_the_filter_runs_where_it_helps(rb, rng, kind, metric, kernel):
     assert result.report["kernel"] == kernel
 
 
+@pytest.mark.parametrize(("metric", "noise"), [("euclidean", 0), ("cosine", 0), ("cosine", 1e-7)])
+def test_a_centre_among_copies_does_not_cost_other_rows_the_filter(rb, rng, metric, noise):
+    a, b = rng.normal(size=(2, 6000, 100)).astype("f4")
+    b[rng.random(6000) < 0.9] = 3 * b[0] + noise * rng.normal(size=100).astype("f4")
+    b[::2] *= 1 + noise
+    job = [rb.save(a[:500]), rb.save(b), "--metric", metric]
+    result = rb.compute("pairwise", *job, "--top", 3, "--kernel", "filter")
+    assert_top(result, rb.compute("pairwise", *job).values, 3, metric)
+    assert "filter" in result.report["kernel"]
+
+
 def test_the_filter_steps_aside_where_no_centre_suits_all_rows(rb, rng):
     x = KINDS["two_places"](rng, (6000, 200)).astype("f4")
     job = [rb.save(x[::6]), rb.save(x)]

@@ -1,5 +1,7 @@
 """Searches among few columns, by the k-d tree."""
 
+import re
+
 import numpy as np
 import pytest
 from distances import PRUNED, assert_pairs, assert_top, components, options_for
@@ -39,6 +41,28 @@ def test_auto_takes_it_and_agrees_with_scipy(cpu, rng):
     near = cpu.compute("pairwise", saved, "--within", 0.02, "--checkpoint", 1)
     assert near.indices.tolist() == sorted(map(list, theirs.query_pairs(0.02)))
     assert top.report["kernel"] == near.report["kernel"] == "tree"
+
+
+def test_longitudes_of_very_many_turns(cpu, rng):
+    """Their differences are rounded, so the formula strays from the places on the sphere."""
+    x = rng.normal(size=(900, 2)) * [1e-4, 0.1] + [0, 360] * rng.integers(-(2**38), 2**38, (900, 1))
+    job = ["pairwise", cpu.save(x), "--metric", "haversine", "--degrees"]
+    found = cpu.compute(*job, "--top", 3, "--kernel", "tree", verify=False)
+    assert_top(found, cpu.compute(*job, verify=False).values, 3, one_operand=True)
+
+
+def test_opposite_rows_are_no_farther_than_2(cpu, rng):
+    a = rng.normal(size=(300, 7)).astype("f4")
+    job = ["pairwise", cpu.save(a), cpu.save(-a), "--metric", "cosine"]
+    matrix = cpu.compute(*job).values
+    assert_pairs(cpu.compute(*job, "--within", 2, "--kernel", "tree"), matrix, 2)
+
+
+@pytest.mark.parametrize("mode", [["--top", 5], ["--within", 1, "--clusters"]])
+def test_a_large_tree_is_built_once(cpu, mode):
+    job = ["pairwise", "shape:40000000x3:f32", *mode, "--dry-run", "--backend", "cpu"]
+    plan = cpu.run(*job, "--threads", 2, "--memory", "3G").stdout
+    assert re.search(r"kernel +tree\ntiles +up to \d{4,} x 40000000,", plan)
 
 
 def test_equal_rows_are_told_apart_by_their_numbers_alone(cpu):

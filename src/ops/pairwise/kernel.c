@@ -4,12 +4,13 @@
 #include "kernels/method.h"
 
 /* Users choose a sink that stores no pairs to save memory, and larger tiles gain it little. So the
- * planner is charged for a workspace above this size. */
+ * planner is charged for a workspace above this size, unless it is a tree's, which gains much. */
 #define DENSE_WORKSPACE_BYTES (768 * RB_MIB)
 
 static rb_tile_cost charged_for_memory(const rb_kernel_params *params, rb_tile_cost cost) {
     double excess = (double)cost.workspace_bytes / DENSE_WORKSPACE_BYTES;
-    if (params->selection.may_be_dense && excess > 1) cost.seconds *= 2 * excess;
+    if (!params->selection.may_be_dense || excess <= 1 || cost.method == RB_TREE) return cost;
+    cost.seconds *= 2 * excess;
     return cost;
 }
 

@@ -123,9 +123,10 @@ static rb_status choose_sink(const rb_pairwise_request *options, rb_job *job, rb
     RB_TRY(rb_job_choose_sink(job, kept, spelling));
     bool prunes = job->params.selects && rb_tree_step(job->params.metric) != RB_METRICS;
     if (options->method == RB_TREE && !prunes)
-        return rb_fail_usage(job->ctx, "--kernel tree is for --top and --within under euclidean, "
-                                       "sqeuclidean, cityblock, chebyshev, minkowski, cosine, "
-                                       "correlation and haversine; leave it out");
+        return rb_fail_usage(job->ctx,
+                             "--kernel tree is for --top, --within and --bins under euclidean, "
+                             "sqeuclidean, cityblock, chebyshev, minkowski, cosine, "
+                             "correlation and haversine; leave it out");
     bool filters = job->params.selects && rb_metric_has(job->params.metric, RB_FILTERS);
     if (options->method != RB_FILTER || filters) return RB_OK;
     return rb_fail_usage(job->ctx,
