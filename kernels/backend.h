@@ -230,10 +230,6 @@ const char *rb_cpu_library(void);
  * makes other work several times slower. Its threads come back for a product. */
 void rb_cpu_end_idle_threads(void);
 
-/* OpenBLAS has one count for the whole process. */
-int rb_cpu_blas_threads(void);
-void rb_cpu_set_blas_threads(int threads);
-
 /* These variables let cuBLAS round float32 to 10 bits, or emulate either type in others. Its other
  * variables only tune the emulation. */
 #define RB_CUBLAS_SWITCHES                                                                         \

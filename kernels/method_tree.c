@@ -136,6 +136,7 @@ static rb_status make_points(const tree_walk *self, rb_view rows, rb_points *mad
 }
 
 /* The stripes of a triangle have ever fewer columns, and never select the ones that they lack. */
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference): a tile's arenas have memory */
 static rb_status build_tree(const tree_walk *self) {
     const rb_tile *tile = &self->tile;
     rb_tree *tree = self->buffers.built;
@@ -147,6 +148,7 @@ static rb_status build_tree(const tree_walk *self) {
     RB_TRY(make_points(self, tile->b, &tree->b));
     return self->device->backend->tree->build(self->device, tree);
 }
+/* NOLINTEND(clang-analyzer-core.NullDereference) */
 
 /* `rows` count from the top of `all`. */
 static rb_tree_search part_of(rb_tree_search all, rb_span rows) {

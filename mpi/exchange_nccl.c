@@ -26,8 +26,15 @@ const char *rb_nccl_library(void) {
  * needs a newer one. */
 #define FOR_EACH_CALL(X)                                                                           \
     X(ncclCommAbort)                                                                               \
-    X(ncclCommGetAsyncError) X(ncclCommInitRankConfig) X(ncclGetErrorString) X(ncclGetLastError)   \
-        X(ncclGetUniqueId) X(ncclGroupEnd) X(ncclGroupStart) X(ncclRecv) X(ncclSend)
+    X(ncclCommGetAsyncError)                                                                       \
+    X(ncclCommInitRankConfig)                                                                      \
+    X(ncclGetErrorString)                                                                          \
+    X(ncclGetLastError)                                                                            \
+    X(ncclGetUniqueId)                                                                             \
+    X(ncclGroupEnd)                                                                                \
+    X(ncclGroupStart)                                                                              \
+    X(ncclRecv)                                                                                    \
+    X(ncclSend)
 
 struct rb_nccl_state {
     ncclComm_t communicators[RB_CHANNELS];

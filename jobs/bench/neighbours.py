@@ -68,7 +68,8 @@ def time_stepping_aside(bench: Bench, rows: int, backend: str) -> None:
         )
         print_row(f"{mode}, two f32 {rows}x128, {name}", ours, "--kernel direct", direct, 1 / 1.3)
 
-    apart = [(x + 1e4 * (np.arange(rows) % 2)[:, None]).astype("f4") for x in (a, b)]
+    shifts = (1e4 * (np.arange(rows) % 2)[:, None]).astype("f4")
+    apart = a + shifts, b + shifts
     compare("in two far places", *apart, "--top 10", top_check(*apart, "euclidean"))
     compare("in two far places", *apart, "--within 12.15", within_check(*apart, 12.15))
     compare("all ties", same, same, "--top 10", top_check(same, same, "euclidean"))

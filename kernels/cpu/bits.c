@@ -83,7 +83,7 @@ AVX2 RB_INLINE void count_strip(bool counts_shared, const split_strip *a, int to
 
 AVX2 static void count_by_avx2(const rb_bit_block *block) {
     enum { SIDE = RB_BIT_STRIP_COLS };
-    split_strip a, b[RB_BIT_BLOCK_SIDE / SIDE];
+    split_strip a = {0}, b[RB_BIT_BLOCK_SIDE / SIDE];
     for (int left = 0; left < block->cols; left += SIDE)
         split(&b[left / SIDE], block->b + left, block->b_stride, block->words,
               (int)rb_min(SIDE, block->cols - left));

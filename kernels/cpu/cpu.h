@@ -26,7 +26,10 @@ RB_FOR_EACH_SEARCH_KERNEL(RB_DECLARE_SEARCH_KERNEL, cpu)
 RB_DECLARE_KERNEL(cpu, pack_truths)
 
 void rb_cpu_count_invalid(rb_invalid_tally *tally, rb_invalid_kind kind, int64_t row);
-void rb_cpu_use_blas_threads(int threads);
+
+/* Call these around every use of OpenBLAS. */
+void rb_cpu_enter_blas(int threads);
+void rb_cpu_leave_blas(const rb_device *device);
 
 void rb_cpu_direct_f32(const rb_direct *call, int threads);
 void rb_cpu_direct_f64(const rb_direct *call, int threads);

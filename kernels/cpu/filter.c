@@ -78,10 +78,11 @@ rb_status rb_cpu_sift(rb_device *device, const rb_filter *filter, rb_span places
     int64_t height = filter->selection.is_upper ? BLOCK_ROWS : BAND_ROWS;
     int64_t parts = rb_round_up(rb_ceil_div(rows, height), device->threads);
     rb_tiling bands = {{0, rows}, 1, rb_min(parts, rows)};
-    rb_cpu_use_blas_threads(1);
+    rb_cpu_enter_blas(1);
 #pragma omp parallel for schedule(dynamic) num_threads(device->threads)
     for (int64_t band = 0; band < bands.parts; band++)
         sift_band(filter, rb_tiling_part(bands, band), places);
+    rb_cpu_leave_blas(device);
     return RB_OK;
 }
 

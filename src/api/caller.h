@@ -7,7 +7,6 @@
 typedef struct {
     bool has_cuda_context;
     void *cuda_context; /* the calling thread's, which may be NULL */
-    int blas_threads;   /* or 0 */
 } rb_caller_state;
 
 rb_caller_state rb_caller_state_now(const rb_context *ctx);

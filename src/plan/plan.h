@@ -97,7 +97,7 @@ static inline bool rb_plan_overlaps_sums(const rb_plan *plan) {
 static inline bool rb_plan_scatters_sums(const rb_plan *plan) {
     int layers = plan->grid.layers;
     return layers > 1 && !rb_plan_overlaps_sums(plan) &&
-           (layers <= RB_FEW_LAYERS || plan->tile.rows >= RB_LEAST_BAND_ROWS * layers);
+           (layers <= RB_FEW_LAYERS || plan->tile.rows / layers >= RB_LEAST_BAND_ROWS);
 }
 
 /* How many tiles the engine holds for the layers. With none, a tile is the sink's from the start.

@@ -100,6 +100,7 @@ def test_the_only_global_state_guards_what_a_whole_process_shares():
     assert outside_the_command_line(variable) == {
         "io/formats/hdf5/library.c",  # HDF5 is not thread-safe
         "io/store/page_lock.c",  # a lock on a file's bytes belongs to the process
+        "kernels/cpu/blas_threads.c",  # OpenBLAS has one count of threads
         "kernels/cuda/library.c",  # dlopen
     }
 

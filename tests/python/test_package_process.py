@@ -102,6 +102,20 @@ def test_calls_on_several_threads(on, rng):
         assert np.array_equal(list(products), matrices @ matrices.transpose(0, 2, 1))
 
 
+def test_calls_at_once_that_want_different_counts_of_blas_threads(rng):
+    x = rng.integers(-9, 9, (600, 600)).astype("f8")
+    square, nearest = x @ x, rowblock.knn(x, kernel="direct", backend="cpu")[1]
+
+    def is_right(number):
+        options = {"backend": "cpu", "threads": 2 + number % 3}
+        if number % 3 == 1:
+            return np.array_equal(rowblock.knn(x, kernel="filter", **options)[1], nearest)
+        return np.array_equal(rowblock.matmul(x, x, **options), square)
+
+    with ThreadPoolExecutor(3) as threads:
+        assert all(threads.map(is_right, range(240)))
+
+
 def test_ctrl_c_stops_a_call_that_would_take_hours(on):
     x = np.broadcast_to(np.arange(500, dtype="f4"), (10**7, 500))
     timer = threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT])

@@ -138,7 +138,7 @@ static int64_t sums_received_in(const rb_plan *plan, int rank, const rb_step *st
 }
 
 static void enter_kept_parts(const rb_plan *plan, const rb_step *step, account *book) {
-    rb_slots outgoing;
+    rb_slots outgoing = {0};
     if (plan->job->sink == &rb_sink_matrix)
         plan->job->sink->lay_out(plan, &(rb_arenas){0}, &outgoing);
     bool mirrors = rb_job_is_symmetric(plan->job) || plan->job->domain == RB_MIRRORED;
