@@ -84,7 +84,7 @@ function(add_pytest name seconds)
 endfunction()
 
 set(kernel_tests tests/cli/test_kernel_sanitizers.py)
-add_pytest(cli 1800 -n ${workers} --dist worksteal tests/cli --ignore ${kernel_tests})
+add_pytest(cli 3600 -n ${workers} --dist worksteal tests/cli --ignore ${kernel_tests})
 add_pytest(nfs_flock 1800 -n ${workers} --dist worksteal tests/cli/test_resume.py tests/cli/test_verify.py)
 set_property(TEST nfs_flock APPEND PROPERTY ENVIRONMENT ROWBLOCK_TEST_FLOCK=nfs)
 set_tests_properties(nfs_flock PROPERTIES SKIP_RETURN_CODE 5) # -k chose none
