@@ -176,7 +176,8 @@ rb_status rb_grid_start_adding(rb_pipeline *pipeline, rb_layer_sum sum) {
     return RB_OK;
 }
 
-rb_status rb_grid_merge_sums(rb_pipeline *pipeline, rb_view sums) {
-    RB_TRY(rb_grid_start_adding(pipeline, (rb_layer_sum){RB_MERGE_EVERYWHERE, sums}));
+rb_status rb_grid_add_now(rb_pipeline *pipeline, rb_layer_sum sum) {
+    if (!rb_plan_sums_across_ranks(pipeline->plan)) return RB_OK;
+    RB_TRY(rb_grid_start_adding(pipeline, sum));
     return rb_grid_await_sums(pipeline);
 }

@@ -28,7 +28,7 @@ rb_status rb_grid_await_shift(rb_pipeline *pipeline, void **received);
 void rb_grid_release_shift(rb_pipeline *pipeline);
 
 /* For the compute stage, in every layer of the grid. The first starts a sum over the layers, and
- * the second waits for its end. The third does both, for rb_sum that all layers get. */
+ * the second waits for its end. The third does both, or nothing where there is one layer. */
 rb_status rb_grid_start_adding(rb_pipeline *pipeline, rb_layer_sum sum);
 rb_status rb_grid_await_sums(rb_pipeline *pipeline);
-rb_status rb_grid_merge_sums(rb_pipeline *pipeline, rb_view sums);
+rb_status rb_grid_add_now(rb_pipeline *pipeline, rb_layer_sum sum);

@@ -83,11 +83,8 @@ static accumulator_list accumulators_of(const rb_pipeline *pipeline, rb_tile til
 
 /* Adds up the layers' partial sums at the tile's root. The others go on from zero. */
 static rb_status gather_at_root(rb_pipeline *pipeline, const rb_step *step, rb_view sums) {
-    if (rb_plan_sums_across_ranks(pipeline->plan)) {
-        RB_TRY(rb_grid_start_adding(
-            pipeline, (rb_layer_sum){RB_ADD_AT_ROOT, sums, step->diagonal, step->root}));
-        RB_TRY(rb_grid_await_sums(pipeline));
-    }
+    RB_TRY(rb_grid_add_now(pipeline,
+                           (rb_layer_sum){RB_ADD_AT_ROOT, sums, step->diagonal, step->root}));
     if (step->root != pipeline->world->rank) return rb_clear_now(pipeline, sums);
     return step->diagonal ? rb_mirror_now(pipeline, sums) : RB_OK;
 }

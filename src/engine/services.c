@@ -67,13 +67,9 @@ rb_status rb_run_kernel(rb_pipeline *pipeline, rb_tile tile) {
 }
 
 rb_status rb_complete_sums(rb_pipeline *pipeline, const rb_step *step, rb_view sums) {
-    if (rb_plan_sums_across_ranks(pipeline->plan)) {
-        bool scatters = rb_plan_scatters_sums(pipeline->plan);
-        RB_TRY(rb_grid_start_adding(pipeline,
-                                    (rb_layer_sum){scatters ? RB_ADD_IN_BANDS : RB_ADD_AT_ROOT,
-                                                   sums, step->diagonal, step->root}));
-        RB_TRY(rb_grid_await_sums(pipeline));
-    }
+    bool scatters = rb_plan_scatters_sums(pipeline->plan);
+    RB_TRY(rb_grid_add_now(pipeline, (rb_layer_sum){scatters ? RB_ADD_IN_BANDS : RB_ADD_AT_ROOT,
+                                                    sums, step->diagonal, step->root}));
     return rb_mirror_diagonal(pipeline, step, sums);
 }
 

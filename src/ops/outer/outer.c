@@ -13,7 +13,7 @@ static rb_status inspect(rb_job *job) {
 
 static rb_status finish_means(rb_pipeline *pipeline, rb_view on_device, rb_sum *means) {
     rb_view on_host = rb_view_dense(means, RB_F64, on_device.rows, 2);
-    if (rb_plan_sums_across_ranks(pipeline->plan)) RB_TRY(rb_grid_merge_sums(pipeline, on_device));
+    RB_TRY(rb_grid_add_now(pipeline, (rb_layer_sum){RB_MERGE_EVERYWHERE, on_device}));
     RB_TRY(rb_copy_now(pipeline, on_host, on_device));
     for (int64_t row = 0; row < on_device.rows; row++)
         means[row] = rb_sum_mean(means[row], (double)pipeline->job->k);
