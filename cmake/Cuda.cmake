@@ -26,6 +26,9 @@ enable_language(CUDA)
 if(has_default_gpus AND CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
   set_property(CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY VALUE "70-real;${CMAKE_CUDA_ARCHITECTURES}")
 endif()
+# Hopper's own instructions need code for sm_90a, which runs on just the cards that sm_90 does.
+list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90-real$" "90a-real")
+list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^90$" "90a-real;90-virtual")
 find_package(CUDAToolkit REQUIRED)
 if(CUDAToolkit_VERSION VERSION_LESS 12)
   message(FATAL_ERROR "rowblock needs CUDA 12 or later, and found ${CUDAToolkit_VERSION}; install "

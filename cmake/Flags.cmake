@@ -16,7 +16,8 @@ set(c_flags -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prot
 if(CMAKE_C_COMPILER_ID MATCHES Clang)
   list(APPEND c_flags -Wno-bitwise-conditional-parentheses) # | and & join tests without a branch
 endif()
-set(cuda_flags -Xcompiler=-Wall,-Wextra -Wno-deprecated-gpu-targets -lineinfo -fmad=false)
+set(cuda_flags -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers -Wno-deprecated-gpu-targets
+               -lineinfo -fmad=false)
 if(ROWBLOCK_WERROR)
   list(APPEND c_flags -Werror)
   list(APPEND cuda_flags -Werror=all-warnings -Xcompiler=-Werror)

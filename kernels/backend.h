@@ -14,6 +14,7 @@
 typedef struct rb_backend rb_backend;
 typedef struct rb_search_table rb_search_table; /* search.h */
 typedef struct rb_join_table rb_join_table;     /* join.h */
+typedef struct rb_code_table rb_code_table;     /* codes.h */
 typedef struct rb_tree_table rb_tree_table;     /* tree.h */
 
 typedef enum {
@@ -137,7 +138,8 @@ struct rb_backend {
     rb_shape direct_padding;
     const rb_search_table *search;
     const rb_join_table *join;
-    const rb_tree_table *tree; /* NULL if it has none */
+    const rb_tree_table *tree;
+    const rb_code_table *codes; /* NULL if it has none */
 
     /* The device. `device` comes with all but its state set; close() accepts a failed open. */
     rb_status (*open)(rb_device *device);
@@ -217,6 +219,11 @@ struct rb_backend {
     rb_status (*find_ranges)(rb_device *device, const rb_factor *factor, rb_row_range *ranges);
     rb_status (*make_slices)(rb_device *device, const rb_slice_call *call);
     rb_status (*rebuild)(rb_device *device, const rb_rebuilding *call);
+    /* Optional, and only where the first says so: all products of residues and then rebuild(), with
+     * the call's sums as mere room. */
+    bool (*fuses_residues)(const rb_device *device);
+    rb_status (*multiply_residues)(rb_device *device, const rb_rebuilding *call, rb_stack a,
+                                   rb_stack b);
 
     /* Fills a row-major table, for teaching: who would compute each entry of a matrix. */
     rb_status (*owners)(rb_device *device, rb_owner *table, rb_shape shape, rb_threads block);

@@ -5,13 +5,17 @@
 #include "kernels/backend.h"
 
 enum { RB_CUDA_TILE_SIDE = 128, RB_CUDA_TILE_DEPTH = 16 }; /* of the direct kernel */
-enum { RB_CUDA_SIFT_ROWS = 128, RB_CUDA_SIFT_COLS = 128, RB_CUDA_SIFT_BYTES = 64 };
+
+/* The operands of our products on the tensor cores are padded to multiples of these. */
+enum { RB_CUDA_PRODUCT_ROWS = 128, RB_CUDA_PRODUCT_BYTES = 64 };
+#define RB_CUDA_PRODUCT_PADDING                                                                    \
+    { RB_CUDA_PRODUCT_ROWS, RB_CUDA_PRODUCT_BYTES }
 
 /* Initialisers for the fields of an rb_backend and an rb_search_table that the planner reads. */
 #define RB_CUDA_BACKEND_SIZES .direct_padding = {RB_CUDA_TILE_DEPTH, RB_CUDA_TILE_SIDE}
 #define RB_CUDA_SEARCH_SIZES                                                                       \
     .patch = {8192, 16384}, .rough_type = RB_F16, .takes_bytes = true, .survivor_cost = 32,        \
-    .rough_padding = {RB_CUDA_SIFT_ROWS, RB_CUDA_SIFT_COLS, RB_CUDA_SIFT_BYTES}
+    .rough_padding = {RB_CUDA_PRODUCT_ROWS, RB_CUDA_PRODUCT_ROWS, RB_CUDA_PRODUCT_BYTES}
 
 /* Sorting a join's index takes three lists, and room for CUB. */
 static inline int64_t rb_cuda_list_bytes(int64_t rows) {
@@ -26,3 +30,11 @@ static inline int64_t rb_cuda_cub_bytes(int64_t rows) {
 static inline int64_t rb_cuda_bucket_bytes(int64_t rows) {
     return 3 * rb_cuda_list_bytes(rows) + rb_cuda_cub_bytes(rows);
 }
+
+/* Building a tree takes a second list of words, a byte for each point's node, and room for CUB. */
+static inline int64_t rb_cuda_tree_bytes(int64_t rows) {
+    return 2 * rb_cuda_list_bytes(rows) + rb_round_up(rows, 256) + rb_cuda_cub_bytes(rows);
+}
+
+#define RB_CUDA_TREE_COSTS                                                                         \
+    { 200, 4000 }

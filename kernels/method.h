@@ -81,6 +81,22 @@ rb_status rb_direct_run(const rb_kernel_params *params, rb_device *device, rb_ti
 
 rb_type rb_distance_sum_type(const rb_kernel_params *params);
 
+/* Codes for the direct kernel and the filter. Each of these gives RB_NO_CODE where there is none.
+ */
+
+/* That of a metric which takes any entries. */
+rb_code rb_fixed_code(const rb_kernel_params *params);
+/* What a plan can count on for a panel, without seeing the entries. */
+rb_code rb_expected_code(const rb_kernel_params *params, const rb_backend *backend,
+                         const rb_rates *rates, int64_t depth);
+bool rb_may_code_as_bits(const rb_kernel_params *params, const rb_backend *backend,
+                         const rb_rates *rates);
+/* It may look at the tile's entries, and wait for the device. */
+rb_status rb_choose_code(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
+                         rb_code *code);
+rb_view rb_coded_view(const rb_code *code, const rb_code_table *table, void *memory,
+                      rb_shape shape);
+
 static inline rb_adjustment rb_preparing(rb_metric metric, const rb_row_stats *stats,
                                          bool is_transposed) {
     return (rb_adjustment){.scale = 1,
@@ -88,13 +104,6 @@ static inline rb_adjustment rb_preparing(rb_metric metric, const rb_row_stats *s
                            .stats = stats,
                            .is_transposed = is_transposed};
 }
-
-/* Some rows of a tile, no more than a patch has. */
-typedef struct {
-    rb_view a;
-    rb_span rows;            /* of the result, among which they lie */
-    const int32_t *gathered; /* on the device: which of `rows` they are; NULL for all */
-} rb_band;
 
 rb_accumulators rb_direct_accumulators(const rb_kernel_params *params, const rb_device *device,
                                        rb_tile tile, rb_type sum_type);
@@ -108,8 +117,6 @@ rb_tile_cost rb_patches_cost(const rb_kernel_params *params, const rb_backend *b
 /* A tile of several panels is one patch, which the direct kernel takes as its tile. */
 rb_tile rb_only_patch(const rb_kernel_params *params, const rb_device *device, rb_tile tile);
 rb_status rb_patches_search(const rb_kernel_params *params, rb_device *device, const rb_tile *tile);
-rb_status rb_patches_search_band(const rb_kernel_params *params, rb_device *device,
-                                 const rb_tile *tile, rb_band band);
 
 /* For the rows of a tile that a faster method has given up on. */
 typedef struct {
@@ -127,14 +134,15 @@ rb_status rb_leftovers_search(const rb_kernel_params *params, rb_device *device,
 bool rb_patches_mirror(const rb_kernel_params *params);
 
 /* A search by the filter. */
-bool rb_filter_suits(const rb_kernel_params *params, const rb_rates *rates, rb_extent largest);
+bool rb_filter_suits(const rb_kernel_params *params, const rb_backend *backend,
+                     const rb_rates *rates, rb_extent largest);
 rb_tile_cost rb_filter_cost(const rb_kernel_params *params, const rb_backend *backend,
                             const rb_rates *rates, rb_extent largest);
 rb_status rb_filter_search(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
                            rb_methods *methods);
 
 /* A search by a k-d tree. */
-bool rb_tree_suits(const rb_kernel_params *params, const rb_backend *backend, rb_extent largest);
+bool rb_tree_suits(const rb_kernel_params *params, rb_extent largest);
 rb_tile_cost rb_tree_cost(const rb_kernel_params *params, const rb_backend *backend,
                           const rb_rates *rates, rb_extent largest);
 rb_status rb_tree_search_tile(const rb_kernel_params *params, rb_device *device,

@@ -5,7 +5,8 @@ typedef struct {
     rb_view sums; /* used only when they are wider than the result */
     rb_view others;
     rb_rescue rescue;
-    rb_view a, b;
+    rb_view a, b; /* packed; or room for the coded rows */
+    double *a_norms, *b_norms;
 } direct_buffers;
 
 static bool is_exact_in_f32(rb_type type) {
@@ -36,10 +37,11 @@ static int64_t packed_depth(const rb_kernel_params *params, int64_t depth) {
 }
 
 /* Accumulators come first in the workspace, so that panels of any depth find them there. */
-static direct_buffers take_buffers(const rb_kernel_params *params, rb_shape padding,
+static direct_buffers take_buffers(const rb_kernel_params *params, const rb_backend *backend,
                                    rb_extent extent, bool has_more_panels, rb_type sum_type,
                                    rb_arena *arena) {
     direct_buffers buffers = {0};
+    rb_shape padding = backend->direct_padding;
     int64_t rows = rb_round_up(extent.rows, padding.cols);
     int64_t cols = rb_round_up(extent.cols, padding.cols);
     buffers.a_stats = rb_arena_take(arena, rows * (int64_t)sizeof(rb_row_stats));
@@ -57,13 +59,17 @@ static direct_buffers take_buffers(const rb_kernel_params *params, rb_shape padd
     int64_t depth = rb_round_up(packed_depth(params, extent.depth), padding.rows);
     buffers.a = rb_arena_view(arena, sum_type, depth, rows);
     buffers.b = rb_arena_view(arena, sum_type, depth, cols);
+    if (backend->codes && rb_metric_has(params->metric, RB_CODES)) {
+        RB_TAKE(arena, buffers.a_norms, rows);
+        RB_TAKE(arena, buffers.b_norms, cols);
+    }
     return buffers;
 }
 
 static direct_buffers buffers_of(const rb_kernel_params *params, const rb_device *device,
                                  rb_tile tile, rb_type sum_type) {
-    return take_buffers(params, device->backend->direct_padding, rb_tile_extent(&tile),
-                        !(tile.first && tile.last), sum_type, &tile.workspace);
+    return take_buffers(params, device->backend, rb_tile_extent(&tile), !(tile.first && tile.last),
+                        sum_type, &tile.workspace);
 }
 
 static rb_view stats_view(rb_row_stats *stats, int64_t count) {
@@ -96,15 +102,24 @@ static double instructions_per_step(rb_metric metric, const rb_backend *backend)
 rb_tile_cost rb_direct_cost(const rb_kernel_params *params, const rb_backend *backend,
                             const rb_rates *rates, rb_extent extent, rb_type sum_type) {
     rb_arena arena = {0};
-    take_buffers(params, backend->direct_padding, extent, extent.depth < params->depth, sum_type,
-                 &arena);
+    take_buffers(params, backend, extent, extent.depth < params->depth, sum_type, &arena);
     double rate = sum_type == RB_F32 ? rates->direct_f32 : rates->direct_f64;
-    double bytes = (double)(2 * arena.used + extent.rows * extent.cols * rb_type_size(sum_type));
-    extent.depth = packed_depth(params, extent.depth);
+    double results = (double)(extent.rows * extent.cols * rb_type_size(sum_type)), seconds;
+    rb_code code = rb_expected_code(params, backend, rates, extent.depth);
+    if (code.kind) { /* its entries are read or written four times, and its sums finished slowly */
+        double entries = (double)(extent.rows + extent.cols) * (double)extent.depth;
+        extent.depth = rb_ceil_div(extent.depth * code.planes, code.type == RB_U64 ? 64 : 8);
+        seconds =
+            rb_product_seconds(rates, rates->int8, extent,
+                               4 * entries * (double)rb_type_size(params->a_type) + 2 * results);
+    } else {
+        extent.depth = packed_depth(params, extent.depth);
+        seconds = rb_product_seconds(rates, rate / instructions_per_step(params->metric, backend),
+                                     extent, 2 * (double)arena.used + results);
+    }
     return (rb_tile_cost){
         .workspace_bytes = arena.used,
-        .seconds = rb_product_seconds(rates, rate / instructions_per_step(params->metric, backend),
-                                      extent, bytes),
+        .seconds = seconds,
         .method = params->method == RB_TILED ? RB_TILED : RB_DIRECT,
     };
 }
@@ -155,6 +170,43 @@ static rb_status pack_truths(const rb_kernel_params *params, rb_device *device, 
     return RB_OK;
 }
 
+static rb_status run_packed(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
+                            const direct_buffers *buffers, rb_direct *call) {
+    RB_TRY(pack_truths(params, device, tile, buffers, call));
+    if (!call->has_truths) {
+        RB_TRY(pack(params, device, call->a, tile->a, buffers->a_stats, tile->first));
+        RB_TRY(pack(params, device, call->b, tile->b, buffers->b_stats, tile->first));
+    }
+    RB_TRY(device->backend->direct(device, call));
+    if (!needs_rescue(params, call->c.type)) return RB_OK;
+    return device->backend->rescue(device, call, &buffers->rescue);
+}
+
+/* Coded rows are no longer than packed ones, but for their padding. */
+static bool has_room_for_code(const rb_device *device, const rb_tile *tile, rb_view room) {
+    rb_shape shape = {room.cols, tile->a.cols};
+    return rb_view_bytes(rb_coded_view(&tile->code, device->backend->codes, NULL, shape)) <=
+           rb_view_bytes(room);
+}
+
+static rb_status encode(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
+                        rb_view rows, rb_row_stats *stats, rb_coded_rows *to) {
+    const rb_code_table *table = device->backend->codes;
+    to->rows = rb_coded_view(&tile->code, table, to->rows.data, (rb_shape){rows.rows, rows.cols});
+    return table->encode(device,
+                         &(rb_encoding){tile->code, *to, rows, 1,
+                                        rb_metric_has(params->metric, RB_SQUARES) ? stats : NULL,
+                                        tile->first});
+}
+
+static rb_status run_coded(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
+                           const direct_buffers *buffers, const rb_direct *call) {
+    rb_coded_rows a = {buffers->a, buffers->a_norms}, b = {buffers->b, buffers->b_norms};
+    RB_TRY(encode(params, device, tile, tile->a, buffers->a_stats, &a));
+    RB_TRY(encode(params, device, tile, tile->b, buffers->b_stats, &b));
+    return device->backend->codes->direct(device, call, &tile->code, a, b);
+}
+
 rb_status rb_direct_run(const rb_kernel_params *params, rb_device *device, rb_tile tile,
                         rb_type sum_type) {
     const rb_backend *backend = device->backend;
@@ -174,14 +226,11 @@ rb_status rb_direct_run(const rb_kernel_params *params, rb_device *device, rb_ti
     };
     if (rb_metric_needs_stats(params->metric) && tile.first && tile.last)
         RB_TRY(rb_direct_row_stats(params, device, tile, sum_type));
-    RB_TRY(pack_truths(params, device, &tile, &buffers, &call));
-    if (!call.has_truths) {
-        RB_TRY(pack(params, device, call.a, tile.a, buffers.a_stats, tile.first));
-        RB_TRY(pack(params, device, call.b, tile.b, buffers.b_stats, tile.first));
-    }
     /* The kernel writes only a triangle, but the conversion below reads the whole tile. */
     if (narrows && tile.diagonal && tile.first) RB_TRY(rb_fill_zero(device, call.c));
-    RB_TRY(backend->direct(device, &call));
-    if (needs_rescue(params, sum_type)) RB_TRY(backend->rescue(device, &call, &buffers.rescue));
+    if (tile.code.kind && has_room_for_code(device, &tile, buffers.a))
+        RB_TRY(run_coded(params, device, &tile, &buffers, &call));
+    else
+        RB_TRY(run_packed(params, device, &tile, &buffers, &call));
     return narrows && tile.last ? backend->convert(device, tile.c, call.c, RB_AS_IS) : RB_OK;
 }

@@ -1,11 +1,22 @@
 /* Searches a tile with the filter. Rows that it cannot narrow down go to the direct kernel. */
+#include "kernels/filter_frame.h"
 #include "kernels/method.h"
 
-/* The typical norm, and whether the filter is worth trying, are judged from this many rows. */
+/* Whether the filter is worth trying is judged from this many rows. */
 enum { SAMPLED_ROWS = 64 };
 
-/* The median of so many lies within a third of the data's spread from that of all. */
-enum { ROWS_FOR_CENTRE = 15 };
+/* Where a code depends on the entries, its rows get the room that float16 would take. */
+enum { MOST_FILTERED_PLANES = 16 };
+
+/* Metrics that no rounded product bounds are counts, which a product of bits gives exactly. */
+static bool counts_bits(const rb_kernel_params *params) {
+    return !rb_metric_has(params->metric, RB_FILTERS);
+}
+
+static rb_code widest_code(const rb_kernel_params *params) {
+    rb_code code = rb_fixed_code(params);
+    return code.kind ? code : (rb_code){RB_ONE_HOT_CODE, RB_U64, MOST_FILTERED_PLANES};
+}
 
 static rb_type rough_type(const rb_kernel_params *params, const rb_search_table *table) {
     bool is_bytes = rb_type_size(params->a_type) == 1 && params->a_type == params->b_type;
@@ -24,35 +35,34 @@ static int64_t line_length(const rb_kernel_params *params, const rb_search_table
     return rb_round_up(rb_min(4 * top + spare, cols), 32);
 }
 
-static rb_filter_side take_side(const rb_kernel_params *params, const rb_search_table *table,
+static rb_filter_side take_side(const rb_kernel_params *params, const rb_backend *backend,
                                 int64_t rows, int64_t row_padding, rb_arena *arena) {
+    const rb_search_table *table = backend->search;
     rb_type sum_type = rb_distance_sum_type(params), type = rough_type(params, table);
     int64_t padded = rb_round_up(rows, row_padding);
     int64_t width = rb_round_up(params->depth * rb_rough_parts(type, params->depth),
                                 table->rough_padding.row_bytes / rb_type_size(type));
-    rb_filter_side side = {0};
-    side.exact = rb_arena_view(arena, sum_type, rows, rb_round_up(params->depth, 4));
-    side.stats = rb_arena_take(arena, rows * (int64_t)sizeof *side.stats);
+    rb_filter_side side = {.exact = rb_view_dense(NULL, sum_type, rows, 0)};
+    if (counts_bits(params)) {
+        rb_code code = widest_code(params);
+        type = code.type;
+        width = rb_coded_view(&code, backend->codes, NULL, (rb_shape){rows, params->depth}).cols;
+        RB_TAKE(arena, side.norms, padded);
+    } else {
+        side.exact = rb_arena_view(arena, sum_type, rows, rb_round_up(params->depth, 4));
+    }
     side.rough = rb_arena_view(arena, type, padded, width);
-    side.margins = rb_arena_take(arena, padded * (int64_t)sizeof *side.margins);
-    side.levels = rb_arena_take(arena, padded * (int64_t)sizeof *side.levels);
+    RB_TAKE(arena, side.stats, rows);
+    RB_TAKE(arena, side.margins, padded);
+    RB_TAKE(arena, side.levels, padded);
     return side;
 }
 
 typedef struct {
     rb_filter filter;
+    rb_frame frame;
     rb_leftovers leftovers;
-
-    rb_view centre;
-
-    /* On the host. */
-    struct {
-        double gain;
-        double offset; /* of the centre from the origin; 0 for no centre */
-    } * of_b;
-    double *samples;
-    rb_view sampled_rows;
-    int32_t *counts;
+    int32_t *counts; /* on the host */
 } filter_buffers;
 
 /* B's buffers come first in the workspace, so that the next tile can reuse them. */
@@ -62,32 +72,25 @@ static filter_buffers take_buffers(const rb_kernel_params *params, const rb_back
     const rb_search_table *table = backend->search;
     filter_buffers buffers = {0};
     rb_filter *filter = &buffers.filter;
-    filter->b = take_side(params, table, extent.cols, table->rough_padding.b_rows, arena);
-    buffers.centre = rb_arena_view(arena, filter->b.exact.type, 1, filter->b.exact.cols);
+    filter->b = take_side(params, backend, extent.cols, table->rough_padding.b_rows, arena);
+    buffers.frame = rb_frame_take(filter->b.exact, arena, host);
     if (params->selection.has_groups) RB_TAKE(arena, filter->b.groups, filter->b.rough.rows);
-    filter->a = take_side(params, table, extent.rows, table->rough_padding.a_rows, arena);
+    filter->a = take_side(params, backend, extent.rows, table->rough_padding.a_rows, arena);
     int64_t length = line_length(params, table, largest.cols), bytes = extent.rows * length * 4;
     filter->values = rb_arena_view(arena, params->result_type, extent.rows, length);
     filter->counts = rb_arena_take(arena, filter->a.rough.rows * 4);
     filter->columns = rb_arena_take(arena, bytes);
-    if (params->selection.top > 0) {
-        filter->scores = rb_arena_take(arena, bytes);
-        filter->least_scores = rb_arena_take(arena, bytes);
-    }
-
+    if (params->selection.top > 0) filter->scores = rb_arena_take(arena, bytes);
     buffers.leftovers = rb_leftovers_take(params, backend, largest, arena);
-    RB_TAKE(host, buffers.of_b, 1);
-    buffers.sampled_rows =
-        rb_arena_view(host, buffers.centre.type, ROWS_FOR_CENTRE, buffers.centre.cols);
-    buffers.samples = rb_arena_take(host, SAMPLED_ROWS * sizeof *buffers.samples);
     buffers.counts = rb_arena_take(host, extent.rows * 4);
     return buffers;
 }
 
-bool rb_filter_suits(const rb_kernel_params *params, const rb_rates *rates, rb_extent largest) {
-    return rb_metric_has(params->metric, RB_FILTERS) && rates->filter > 0 &&
-           !params->splits_integers && largest.depth == params->depth && params->depth >= 1 &&
-           params->depth <= RB_MOST_FILTER_DEPTH;
+bool rb_filter_suits(const rb_kernel_params *params, const rb_backend *backend,
+                     const rb_rates *rates, rb_extent largest) {
+    return (!counts_bits(params) || rb_may_code_as_bits(params, backend, rates)) &&
+           rates->filter > 0 && !params->splits_integers && largest.depth == params->depth &&
+           params->depth >= 1 && params->depth <= RB_MOST_FILTER_DEPTH;
 }
 
 /* How many rows to filter as a trial. A list may overflow only at the end of B, which wastes the
@@ -106,8 +109,16 @@ rb_tile_cost rb_filter_cost(const rb_kernel_params *params, const rb_backend *ba
     double survivors = (double)rb_min(2 * params->selection.top, largest.cols);
     double refined = survivors * (double)(rb_view_bytes(filter.a.exact) + 1024 * largest.rows);
     rb_tile_cost direct = rb_patches_cost(params, backend, rates, largest);
-    double seconds = rb_product_seconds(rates, rates->filter, largest, 12 * operands + 2 * refined);
-    rb_extent tried = {rows_to_try(params, rates, largest.rows), largest.cols, largest.depth};
+    rb_extent product = largest;
+    if (counts_bits(params)) { /* sixteen bits cost as much as a float16 */
+        product.depth =
+            rb_fixed_code(params).kind ? rb_max(4 * filter.a.rough.cols, 64) : largest.depth / 4;
+        operands =
+            (double)((largest.rows + largest.cols) * largest.depth * rb_type_size(params->a_type)) /
+            4;
+    }
+    double seconds = rb_product_seconds(rates, rates->filter, product, 12 * operands + 2 * refined);
+    rb_extent tried = {rows_to_try(params, rates, largest.rows), product.cols, product.depth};
     if (tried.rows > 0) seconds += rb_product_seconds(rates, rates->filter, tried, 0);
     /* The filter saves nothing if a row's survivors can be most of the tile's columns. */
     double held = (double)filter.values.cols / (double)rb_max(largest.cols, 1);
@@ -135,69 +146,14 @@ static rb_status find_norms(rb_device *device, const rb_filter *filter,
     return device->backend->add_squares(device, side->exact, filter->centre, side->stats, true);
 }
 
-/* The median of a column's finite entries, and half the range of their middle half. */
-static double median_of(rb_view rows, int64_t col, double *spread) {
-    double sorted[ROWS_FOR_CENTRE] = {0};
-    int count = 0;
-    for (int64_t row = 0; row < rows.rows; row++) {
-        double entry = rb_view_get(rows, row, col);
-        if (!isfinite(entry)) continue;
-        int at = count++;
-        for (; at > 0 && sorted[at - 1] > entry; at--) sorted[at] = sorted[at - 1];
-        sorted[at] = entry;
-    }
-    *spread = (sorted[3 * count / 4] - sorted[count / 4]) / 2;
-    return sorted[count / 2];
-}
-
-/* The margins grow with the rows' norms, and a shift changes no distance. So rows that lie far from
- * the origin are measured from their middle. Any centre gives the right answer. */
-static rb_status choose_centre(rb_device *device, const filter_buffers *buffers) {
-    const rb_filter *filter = &buffers->filter;
-    buffers->of_b->offset = 0;
-    if (filter->margin.is_exact || filter->margin.metric == RB_DOT) return RB_OK;
-    rb_view some = filter->b.exact, on_host = buffers->sampled_rows;
-    some.rows = on_host.rows = rb_min(some.rows, ROWS_FOR_CENTRE);
-    some.row_stride *= rb_min(filter->b.exact.rows / some.rows, INT32_MAX / 8 / some.cols);
-    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE, on_host, some));
-    double offset = 0, spread = 0;
-    for (int64_t col = 0; col < on_host.cols; col++) {
-        double own_spread, median = median_of(on_host, col, &own_spread);
-        rb_view_set(on_host, 0, col, median);
-        offset = hypot(offset, median);
-        spread = hypot(spread, own_spread);
-    }
-    if (offset <= 2 * spread) return RB_OK;
-    buffers->of_b->offset = offset;
-    return device->backend->copy(device, RB_STREAM_COMPUTE, buffers->centre,
-                                 rb_view_rows(on_host, (rb_span){0, 1}));
-}
-
-/* Chooses a scale factor that brings the geometric mean of B's norms near to 1. That mean is robust
- * to a few outliers. Any gain gives the right answer. 0 means that the data is too large or too
- * small for the filter. */
-static rb_status choose_gain(rb_device *device, const filter_buffers *buffers) {
-    const rb_filter *filter = &buffers->filter;
-    buffers->of_b->gain = 1;
-    bool has_unit_rows = rb_metric_normalises(filter->margin.metric) && !filter->centre;
-    if (filter->margin.is_exact || has_unit_rows) return RB_OK;
-    int64_t rows = filter->b.exact.rows, count = rb_min(rows, SAMPLED_ROWS);
-    int64_t stride = rows / count * (int64_t)(sizeof(rb_row_stats) / sizeof(double));
-    rb_view squares = {&filter->b.stats->squares, RB_F64, count, 1, stride, 1};
-    RB_TRY(device->backend->copy(device, RB_STREAM_COMPUTE,
-                                 rb_view_dense(buffers->samples, RB_F64, count, 1), squares));
-    int exponents = 0, usable = 0;
-    for (int64_t at = 0; at < count; at++)
-        if (isnormal(buffers->samples[at])) {
-            exponents += ilogb(buffers->samples[at]);
-            usable++;
-        }
-    double gain = usable ? ldexp(1, -exponents / usable / 2) : INFINITY;
-    /* However tight B is, rows as far from its centre as the origin is must not be too large. */
-    if (filter->centre) gain = fmin(gain, ldexp(1, 11 - ilogb(buffers->of_b->offset)));
-    buffers->of_b->gain =
-        gain <= filter->margin.range && gain >= 1 / filter->margin.range ? gain : 0;
-    return RB_OK;
+static rb_status encode(rb_device *device, const rb_filter *filter, rb_filter_side *side,
+                        rb_view rows, int64_t step) {
+    const rb_code_table *table = device->backend->codes;
+    side->rough =
+        rb_coded_view(&filter->code, table, side->rough.data, (rb_shape){rows.rows, rows.cols});
+    return table->encode(
+        device,
+        &(rb_encoding){filter->code, {side->rough, side->norms}, rows, step, side->stats, true});
 }
 
 /* Under --top, B is filtered in ranges of doubling length, and pruning after each raises the rows'
@@ -206,7 +162,7 @@ static rb_status sift_all(rb_device *device, const rb_filter *filter, const rb_t
     const rb_search_table *table = device->backend->search;
     int64_t cols = filter->block.cols.count, rows = filter->block.rows.count;
     double burst = RB_BURST_SECONDS * tile->rates->filter / 2 / (double)rows /
-                   (double)(filter->a.rough.cols + 64);
+                   (double)(filter->a.rough.cols * (filter->code.kind ? 4 : 1) + 64);
     int64_t widest = rb_round_up((int64_t)fmin(burst, (double)cols) + 1, 512);
     bool prunes = filter->selection.top > 0;
     int64_t prune_at = prunes ? rb_round_up(2 * rb_filter_keeps(filter), 128) : cols;
@@ -238,8 +194,12 @@ static rb_status find_overflowed(rb_device *device, const filter_buffers *buffer
 static rb_status sift_rows(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
                            filter_buffers *buffers, rb_view rows, int64_t *overflowed) {
     rb_filter *filter = &buffers->filter;
-    RB_TRY(make_exact(params, device, &filter->a, rows));
-    RB_TRY(find_norms(device, filter, &filter->a));
+    if (filter->code.kind) {
+        RB_TRY(encode(device, filter, &filter->a, rows, 1));
+    } else {
+        RB_TRY(make_exact(params, device, &filter->a, rows));
+        RB_TRY(find_norms(device, filter, &filter->a));
+    }
     RB_TRY(device->backend->search->round_rows(device, filter, false));
     RB_TRY(sift_all(device, filter, tile));
     return find_overflowed(device, buffers, overflowed);
@@ -264,28 +224,48 @@ static rb_status try_some_rows(const rb_kernel_params *params, rb_device *device
     return RB_OK;
 }
 
+/* These two leave the margin with no gain if the filter cannot take the tile. */
+static rb_status round_b(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
+                         rb_filter *filter, const rb_frame *frame) {
+    filter->margin =
+        rb_margin_of(params->metric, filter->a.rough.type, params->result_type, params->depth);
+    if (!tile->has_last_b) {
+        RB_TRY(make_exact(params, device, &filter->b, tile->b));
+        RB_TRY(rb_choose_centre(device, filter, frame));
+    }
+    filter->centre = frame->chosen->offset > 0 ? frame->centre.data : NULL;
+    if (!tile->has_last_b) {
+        RB_TRY(find_norms(device, filter, &filter->b));
+        RB_TRY(rb_choose_gain(device, filter, frame));
+    }
+    filter->margin.gain = frame->chosen->gain;
+    if (filter->margin.gain == 0 || tile->has_last_b) return RB_OK;
+    return device->backend->search->round_rows(device, filter, true);
+}
+
+/* The code depends on both operands, so none is kept for the next tile. */
+static rb_status encode_b(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
+                          rb_filter *filter) {
+    RB_TRY(rb_choose_code(params, device, tile, &filter->code));
+    if (!filter->code.kind || filter->code.planes > widest_code(params).planes) return RB_OK;
+    filter->margin =
+        rb_margin_of_bits(params->metric, filter->code.kind == RB_ONE_HOT_CODE, params->depth);
+    RB_TRY(encode(device, filter, &filter->b, tile->b, filter->step));
+    return device->backend->search->round_rows(device, filter, true);
+}
+
 static rb_status find_survivors(const rb_kernel_params *params, rb_device *device,
                                 const rb_tile *tile, filter_buffers *buffers, int64_t *overflowed) {
     rb_filter *filter = &buffers->filter;
     filter->selection = tile->selection;
-    filter->margin =
-        rb_margin_of(params->metric, filter->a.rough.type, params->result_type, params->depth);
     filter->block = tile->place;
+    filter->depth = params->depth;
     filter->bounds = tile->bounds;
     filter->step = filter->bounds ? rb_scattering_step(tile->place.cols.count) : 1;
-    if (!tile->has_last_b) {
-        RB_TRY(make_exact(params, device, &filter->b, tile->b));
-        RB_TRY(choose_centre(device, buffers));
-    }
-    filter->centre = buffers->of_b->offset > 0 ? buffers->centre.data : NULL;
-    if (!tile->has_last_b) {
-        RB_TRY(find_norms(device, filter, &filter->b));
-        RB_TRY(choose_gain(device, buffers));
-    }
-    filter->margin.gain = buffers->of_b->gain;
+    RB_TRY(counts_bits(params) ? encode_b(params, device, tile, filter)
+                               : round_b(params, device, tile, filter, &buffers->frame));
     *overflowed = tile->place.rows.count;
     if (filter->margin.gain == 0) return RB_OK;
-    if (!tile->has_last_b) RB_TRY(device->backend->search->round_rows(device, filter, true));
     bool is_hopeless;
     RB_TRY(try_some_rows(params, device, tile, *buffers, &is_hopeless));
     return is_hopeless ? RB_OK : sift_rows(params, device, tile, buffers, tile->a, overflowed);

@@ -70,6 +70,13 @@ static patch_walk walk_of(const rb_kernel_params *params, rb_device *device, con
                         take_buffers(params, device->backend, tile->largest, &arena)};
 }
 
+/* Some rows of a tile, no more than a patch has. */
+typedef struct {
+    rb_view a;
+    rb_span rows;            /* of the result, among which they lie */
+    const int32_t *gathered; /* on the device: which of `rows` they are; NULL for all */
+} band_of_rows;
+
 /* `cols` are numbered as in the whole result. */
 static rb_tile patch_of(const patch_walk *walk, rb_view a, rb_span cols) {
     rb_tile patch = *walk->tile;
@@ -81,7 +88,8 @@ static rb_tile patch_of(const patch_walk *walk, rb_view a, rb_span cols) {
     return patch;
 }
 
-static rb_status search_patch(const patch_walk *walk, rb_band band, rb_span cols, bool mirrors) {
+static rb_status search_patch(const patch_walk *walk, band_of_rows band, rb_span cols,
+                              bool mirrors) {
     const rb_kernel_params *params = walk->params;
     rb_consumer *consumer = walk->tile->consumer;
     bool is_needed;
@@ -103,8 +111,8 @@ static rb_status search_patch(const patch_walk *walk, rb_band band, rb_span cols
     return consumer->pace(consumer, pairs);
 }
 
-rb_status rb_patches_search_band(const rb_kernel_params *params, rb_device *device,
-                                 const rb_tile *tile, rb_band band) {
+static rb_status search_band(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
+                             band_of_rows band) {
     patch_walk walk = walk_of(params, device, tile);
     rb_span cols = tile->place.cols;
     int64_t first = cols.first, width = walk.buffers.patch.cols;
@@ -114,10 +122,10 @@ rb_status rb_patches_search_band(const rb_kernel_params *params, rb_device *devi
     return RB_OK;
 }
 
-static rb_band band_of(const rb_tile *tile, int64_t first, int64_t height) {
+static band_of_rows band_of(const rb_tile *tile, int64_t first, int64_t height) {
     rb_span rows = rb_overlap((rb_span){first, height}, tile->place.rows);
     rb_span own = {first - tile->place.rows.first, rows.count};
-    return (rb_band){rb_view_rows(tile->a, own), rows};
+    return (band_of_rows){rb_view_rows(tile->a, own), rows};
 }
 
 static rb_status search_triangle(const patch_walk *walk) {
@@ -131,13 +139,15 @@ static rb_status search_triangle(const patch_walk *walk) {
 }
 
 rb_status rb_patches_search(const rb_kernel_params *params, rb_device *device,
-                            const rb_tile *tile) {
+                            const rb_tile *whole) {
+    rb_tile coded = *whole, *tile = &coded;
+    RB_TRY(rb_choose_code(params, device, whole, &coded.code));
     patch_walk walk = walk_of(params, device, tile);
     rb_span rows = tile->place.rows, cols = tile->place.cols;
     if (rb_patches_mirror(params) && rb_same_span(rows, cols)) return search_triangle(&walk);
     int64_t height = walk.buffers.patch.rows;
     for (int64_t first = rows.first; first < rb_end(rows); first += height)
-        RB_TRY(rb_patches_search_band(params, device, tile, band_of(tile, first, height)));
+        RB_TRY(search_band(params, device, tile, band_of(tile, first, height)));
     return RB_OK;
 }
 
@@ -150,20 +160,22 @@ rb_leftovers rb_leftovers_take(const rb_kernel_params *params, const rb_backend 
 }
 
 rb_status rb_leftovers_search(const rb_kernel_params *params, rb_device *device,
-                              const rb_tile *tile, rb_leftovers room, int32_t *rows,
+                              const rb_tile *whole, rb_leftovers room, int32_t *rows,
                               int64_t count) {
+    rb_tile coded = *whole, *tile = &coded;
+    if (count > 0) RB_TRY(rb_choose_code(params, device, whole, &coded.code));
     for (int64_t first = 0; first < count; first += room.gathered.rows) {
         int64_t height = rb_min(room.gathered.rows, count - first);
         int32_t *own = rows + first;
         rb_span span = {own[0], own[height - 1] - own[0] + 1};
         for (int64_t at = 0; at < height; at++) own[at] -= (int32_t)span.first;
         RB_TRY(rb_copy_array(device, room.rows, own, RB_I32, height));
-        rb_band band = {rb_view_rows(room.gathered, (rb_span){0, height}),
-                        {tile->place.rows.first + span.first, span.count},
-                        room.rows};
+        band_of_rows band = {rb_view_rows(room.gathered, (rb_span){0, height}),
+                             {tile->place.rows.first + span.first, span.count},
+                             room.rows};
         RB_TRY(device->backend->search->gather(device, band.a, rb_view_rows(tile->a, span),
                                                band.gathered));
-        RB_TRY(rb_patches_search_band(params, device, tile, band));
+        RB_TRY(search_band(params, device, tile, band));
     }
     return RB_OK;
 }

@@ -180,10 +180,10 @@ static rb_status make_slices(rb_device *device, const rb_factor *factor, const s
 }
 
 /* An operand that has just one slice uses it in every product. */
-static rb_view part_of_slice(const side *own, int64_t depth, rb_side_slicing how, int product,
-                             rb_span rows) {
-    rows.first += product % how.slices * own->rows;
-    return rb_view_rows(slices_of(own, depth, how.slices), rows);
+static rb_stack stack_from(const side *own, int64_t depth, rb_side_slicing how, int64_t first) {
+    rb_view all = slices_of(own, depth, how.slices);
+    return (rb_stack){rb_view_rows(all, (rb_span){first, all.rows - first}),
+                      how.slices > 1 ? own->rows : 0};
 }
 
 static const double *units_of(const side *own, int64_t first) {
@@ -196,17 +196,26 @@ static rb_status multiply_block(rb_device *device, const rb_tile *tile,
                                 const rb_moduli *moduli, rb_block block) {
     int64_t rows = block.rows.count;
     rb_view sums = rb_view_dense(buffers->sums, RB_I32, verdict->products * rows, block.cols.count);
-    for (int product = 0; product < verdict->products; product++)
-        RB_TRY(device->backend->gemm_int8(
-            device, rb_view_rows(sums, (rb_span){product * rows, rows}),
-            part_of_slice(&buffers->a, buffers->depth, verdict->a, product, block.rows),
-            part_of_slice(&buffers->b, buffers->depth, verdict->b, product, block.cols)));
     rb_block unpadded =
         rb_block_overlap(block, rb_block_of((rb_shape){tile->c.rows, tile->c.cols}));
-    return device->backend->rebuild(
-        device, &(rb_rebuilding){rb_view_block(tile->c, unpadded), sums, verdict->products,
-                                 units_of(&buffers->a, block.rows.first),
-                                 units_of(&buffers->b, block.cols.first), !tile->first, *moduli});
+    rb_rebuilding call = {rb_view_block(tile->c, unpadded),
+                          sums,
+                          verdict->products,
+                          units_of(&buffers->a, block.rows.first),
+                          units_of(&buffers->b, block.cols.first),
+                          !tile->first,
+                          *moduli};
+    rb_stack a = stack_from(&buffers->a, buffers->depth, verdict->a, block.rows.first);
+    rb_stack b = stack_from(&buffers->b, buffers->depth, verdict->b, block.cols.first);
+    const rb_backend *backend = device->backend;
+    if (moduli->count && backend->fuses_residues && backend->fuses_residues(device))
+        return backend->multiply_residues(device, &call, a, b);
+    for (int product = 0; product < verdict->products; product++)
+        RB_TRY(backend->gemm_int8(
+            device, rb_view_rows(sums, (rb_span){product * rows, rows}),
+            rb_view_rows(a.rows, (rb_span){product * a.step, rows}),
+            rb_view_rows(b.rows, (rb_span){product * b.step, block.cols.count})));
+    return backend->rebuild(device, &call);
 }
 
 /* Parts of about one size. For a small remainder cuBLASLt loads another kernel, while the GPU waits

@@ -8,10 +8,6 @@ enum { MOST_BAND_ROWS = 1 << 17, MOST_BAND_PLACES = 1 << 21, SAMPLED_ROWS = 16 }
 /* Within a radius, rows with more candidates are searched again. */
 enum { FIRST_LINE_LENGTH = 32 };
 
-/* In operations of the direct kernel on f32, as measured on two EPYC cores. */
-#define OPERATIONS_PER_EFFORT 70.0
-#define OPERATIONS_PER_SORTED_LEVEL 400.0
-
 /* Stripes are kept short in case they go to the direct kernel, but long enough for rows to have
  * neighbours in them. */
 #define MOST_SLOWDOWN 100.0
@@ -62,6 +58,8 @@ static tree_buffers take_buffers(const rb_kernel_params *params, const rb_backen
     RB_TAKE(arena, tree->rows, leaves * RB_LEAF_POINTS);
     tree->boxes = rb_arena_view(arena, type, 2 * leaves, 2 * axes);
     RB_TAKE(arena, tree->first_rows, 2 * leaves);
+    if (backend->tree->sort_bytes)
+        tree->sort_space = rb_arena_take(arena, backend->tree->sort_bytes(largest.cols));
 
     int64_t rows = band_rows(params, largest.rows), top = params->selection.top;
     int64_t longest_line = most_effort(params, largest.cols) / RB_CANDIDATE_EFFORT;
@@ -76,10 +74,10 @@ static tree_buffers take_buffers(const rb_kernel_params *params, const rb_backen
     return buffers;
 }
 
-bool rb_tree_suits(const rb_kernel_params *params, const rb_backend *backend, rb_extent largest) {
+bool rb_tree_suits(const rb_kernel_params *params, rb_extent largest) {
     bool is_norm = params->metric != RB_MINKOWSKI || params->p >= 1;
-    return backend->tree && rb_tree_step(params->metric) != RB_METRICS && is_norm &&
-           !params->splits_integers && largest.depth == params->depth && params->depth >= 1 &&
+    return rb_tree_step(params->metric) != RB_METRICS && is_norm && !params->splits_integers &&
+           largest.depth == params->depth && params->depth >= 1 &&
            params->depth <= RB_MOST_TREE_DEPTH && params->selection.top <= RB_MOST_TREE_TOP;
 }
 
@@ -92,8 +90,10 @@ rb_tile_cost rb_tree_cost(const rb_kernel_params *params, const rb_backend *back
     double nearest = params->selection.top > 0 ? (double)params->selection.top : 16;
     double met = fmin(cols, (nearest + RB_LEAF_POINTS) * exp2(0.8 * (double)params->depth));
     double effort = 3 * met + RB_NODE_EFFORT * levels + 10 * RB_CANDIDATE_EFFORT * nearest;
-    double building = cols * (levels + 4) * OPERATIONS_PER_SORTED_LEVEL / rates->direct_f32;
-    double searching = (double)largest.rows * effort * OPERATIONS_PER_EFFORT / rates->direct_f32;
+    double building = (levels + 4) * (cols * backend->tree->costs.sorted_point / rates->direct_f32 +
+                                      rates->call_seconds / 4);
+    double searching =
+        (double)largest.rows * effort * backend->tree->costs.effort / rates->direct_f32;
     rb_tile_cost direct = rb_patches_cost(params, backend, rates, largest);
     if (effort > (double)most_effort(params, largest.cols) / 2 && params->method != RB_TREE)
         searching += direct.seconds;
@@ -163,7 +163,7 @@ static rb_status list_lines(const tree_walk *self, rb_tree_search search, int64_
     if (length == 0) return RB_OK;
     search.values = rb_view_dense(self->buffers.values.data, search.values.type,
                                   search.block.rows.count, length);
-    RB_TRY(self->device->backend->tree->search(self->device, &search, &(int64_t){0}));
+    RB_TRY(self->device->backend->tree->search(self->device, &search, NULL));
     return self->tile.consumer->take(self->tile.consumer,
                                      &(rb_candidates){search.selection, search.values, search.block,
                                                       NULL, search.columns, search.counts});
@@ -209,7 +209,7 @@ static rb_status search_rows(tree_walk *self, rb_span rows) {
     rb_tile part = self->tile;
     part.a = rb_view_rows(part.a, rows);
     part.place.rows = (rb_span){part.place.rows.first + rows.first, rows.count};
-    rb_tree_search all = {self->buffers.built,
+    rb_tree_search all = {*self->buffers.built,
                           part.selection,
                           part.place,
                           self->buffers.a,
@@ -228,7 +228,8 @@ static rb_status search_rows(tree_walk *self, rb_span rows) {
         return rb_patches_search(self->params, self->device, &part);
     }
     all.step = 1;
-    double burst = RB_BURST_SECONDS * part.rates->direct_f32 / OPERATIONS_PER_EFFORT;
+    double burst =
+        RB_BURST_SECONDS * part.rates->direct_f32 / self->device->backend->tree->costs.effort;
     rb_tiling bands = {{0, rows.count}, 1, (int64_t)((double)(rows.count * effort) / burst) + 1};
     for (int64_t at = 0; at < rb_min(bands.parts, rows.count); at++)
         RB_TRY(search_band(self, part_of(all, rb_tiling_part(bands, at))));

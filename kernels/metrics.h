@@ -24,6 +24,7 @@ enum {
     RB_SIMILARITY = 32,
     RB_FILTERS = 64,    /* margin.h can bound it by a product */
     RB_SUBTRACTS = 128, /* stored entries, so 64-bit integers may need rb_step_split() */
+    RB_CODES = 256,     /* code_choice.c has a code by which a product gives the sum */
 };
 
 /* X(enumerator, name, preparation, traits, step, finish)
@@ -34,11 +35,11 @@ enum {
  * formulas.h. */
 /* clang-format off */
 #define RB_FOR_EACH_METRIC(X)                                                                      \
-    X(RB_EUCLIDEAN, euclidean, RB_AS_STORED, RB_SUBTRACTS | RB_FILTERS,                            \
+    X(RB_EUCLIDEAN, euclidean, RB_AS_STORED, RB_SUBTRACTS | RB_FILTERS | RB_CODES,                 \
       fma(a - b, a - b, sum), rb_root(sum))                                                        \
-    X(RB_SQEUCLIDEAN, sqeuclidean, RB_AS_STORED, RB_SUBTRACTS | RB_FILTERS,                        \
+    X(RB_SQEUCLIDEAN, sqeuclidean, RB_AS_STORED, RB_SUBTRACTS | RB_FILTERS | RB_CODES,             \
       fma(a - b, a - b, sum), sum)                                                                 \
-    X(RB_CITYBLOCK, cityblock, RB_AS_STORED, RB_SUBTRACTS,                                         \
+    X(RB_CITYBLOCK, cityblock, RB_AS_STORED, RB_SUBTRACTS | RB_CODES,                              \
       sum + fabs(a - b), sum)                                                                      \
     X(RB_CHEBYSHEV, chebyshev, RB_AS_STORED, RB_SUBTRACTS | RB_SQUARES,                            \
       rb_larger(sum, fabs(a - b)), rb_unless_nan(sum, x, y))                                       \
@@ -54,17 +55,17 @@ enum {
       (*other += fabs(p * a + p * b), sum + fabs(p * a - p * b)), rb_ratio(sum, other))            \
     X(RB_JENSENSHANNON, jensenshannon, RB_AS_SHARES, RB_COSTLY,                                    \
       sum + rb_divergence(a, b), sqrt(sum / 4))                                                    \
-    X(RB_HAMMING, hamming, RB_AS_STORED, RB_SUBTRACTS | RB_SQUARES | RB_COUNTS,                    \
+    X(RB_HAMMING, hamming, RB_AS_STORED, RB_SUBTRACTS | RB_SQUARES | RB_COUNTS | RB_CODES,         \
       sum + (real)(a != b), rb_unless_nan(sum / depth, x, y))                                      \
-    X(RB_JACCARD, jaccard, RB_AS_TRUTHS, RB_SQUARES | RB_COUNTS,                                   \
+    X(RB_JACCARD, jaccard, RB_AS_TRUTHS, RB_SQUARES | RB_COUNTS | RB_CODES,                        \
       fma(a, b, sum), rb_mismatch(sum, sum, x, y))                                                 \
-    X(RB_DICE, dice, RB_AS_TRUTHS, RB_SQUARES | RB_COUNTS,                                         \
+    X(RB_DICE, dice, RB_AS_TRUTHS, RB_SQUARES | RB_COUNTS | RB_CODES,                              \
       fma(a, b, sum), rb_mismatch(sum, 2 * sum, x, y))                                             \
     X(RB_HAVERSINE, haversine, RB_AS_PLACE, RB_COSTLY,                                             \
       sum, (real)rb_haversine(x->place, y->place))                                                 \
-    X(RB_BITS, bits, RB_AS_WORDS, 0,                                                               \
+    X(RB_BITS, bits, RB_AS_WORDS, RB_CODES,                                                        \
       rb_add_differing_bits(sum, a, b), (real)rb_word_of(sum))                                     \
-    X(RB_DOT, dot, RB_AS_STORED, RB_SIMILARITY | RB_FILTERS,                                       \
+    X(RB_DOT, dot, RB_AS_STORED, RB_SIMILARITY | RB_FILTERS | RB_CODES,                            \
       fma(a, b, sum), sum + 0 /* which turns -0 into 0, padded or not */)
 /* clang-format on */
 

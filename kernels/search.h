@@ -1,14 +1,15 @@
 /* The part of a back end's table for --top and --within. All of it uses the compute stream. */
 #pragma once
 
-#include "kernels/backend.h"
+#include "kernels/codes.h"
 #include "kernels/margin.h"
 
 /* One operand of the filter. All but `exact` and `stats` have an entry for each padded row. */
 typedef struct {
-    rb_view exact; /* prepared as for the direct kernel, but row by row */
+    rb_view exact; /* prepared as for the direct kernel, but row by row; no columns under a code */
     rb_row_stats *stats;
     rb_view rough;
+    double *norms; /* only under a code */
     float *margins;
     float *levels;   /* A's thresholds, or B's offsets */
     int64_t *groups; /* B's, by place, if the selection has groups */
@@ -18,7 +19,9 @@ typedef struct {
 typedef struct {
     rb_selection selection;
     rb_margin margin;
+    rb_code code;   /* of the rough rows, where they are bits */
     rb_block block; /* of the result */
+    int64_t depth;
     rb_filter_side a, b;
     const void *centre; /* an exact row that all others are measured from, or NULL */
     int64_t step;       /* rough row p of B is row p * step, modulo their number; p is its place */
@@ -28,8 +31,8 @@ typedef struct {
      * overflowed, and is left to the direct kernel. */
     rb_view values;
     int32_t *counts;
-    int32_t *columns;             /* places, until they are refined */
-    float *scores, *least_scores; /* only under --top */
+    int32_t *columns; /* places, until they are refined */
+    float *scores;    /* only under --top */
 } rb_filter;
 
 /* How many survivors set a row's threshold under --top. One of them may be the row itself. */
@@ -39,6 +42,16 @@ RB_INLINE int64_t rb_filter_keeps(const rb_filter *filter) {
 
 RB_INLINE int64_t rb_filter_column(const rb_filter *filter, int64_t place) {
     return place * filter->step % filter->block.cols.count;
+}
+
+/* Where pruning can put the least scores of a row's survivors: their values are not yet in use. */
+RB_INLINE float *rb_filter_spare_line(const rb_filter *filter, int64_t row) {
+    rb_view values = filter->values;
+    return (float *)((char *)values.data + row * values.row_stride * rb_type_size(values.type));
+}
+
+RB_INLINE float rb_filter_least_score(const rb_filter *filter, int64_t at) {
+    return rb_least_score(filter->scores[at], filter->b.margins[filter->columns[at]]);
 }
 
 /* An entry, before it gets its gain and is rounded. */
@@ -105,7 +118,8 @@ struct rb_search_table {
     rb_status (*list_pairs)(rb_device *device, const rb_candidates *candidates,
                             const int64_t *starts, rb_span window, rb_pair *pairs);
 
-    /* The filter. Rounding A's rows also sets their thresholds, and empties their lines. */
+    /* The filter. Rounding A's rows also sets their thresholds, and empties their lines. Rows that
+     * have a code are rough already. */
     rb_status (*round_rows)(rb_device *device, const rb_filter *filter, bool of_b);
     /* Adds the pairs that reach their thresholds. `places` starts on a multiple of the padding. */
     rb_status (*sift)(rb_device *device, const rb_filter *filter, rb_span places);

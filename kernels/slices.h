@@ -169,6 +169,13 @@ typedef struct {
     rb_moduli moduli;
 } rb_rebuilding;
 
+/* The slices of some rows: the first starts at the top of `rows`, and each other `step` further
+ * down. */
+typedef struct {
+    rb_view rows;
+    int64_t step;
+} rb_stack;
+
 /* One unit at a time, since their product may lie beyond a double's range. */
 RB_INLINE void rb_store_rebuilt(const rb_rebuilding *call, int64_t row, int64_t col, double whole) {
     double value = whole * call->row_units[row] * call->col_units[col];

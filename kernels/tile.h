@@ -76,6 +76,7 @@ typedef struct {
     bool is_first_call;
     bool has_last_b;           /* `b` is what it was in the call before */
     rb_invalid_tally *invalid; /* on the device */
+    rb_code code;              /* that the direct kernel is to use, if any */
 
     /* Where the kernel selects. */
     rb_selection selection;

@@ -45,6 +45,7 @@ typedef struct {
     int32_t *rows;       /* of B, for each point of each leaf; -1 fills up the last */
     rb_view boxes;       /* a row for each node: its least coordinates, and then its greatest */
     int32_t *first_rows; /* each node's lowest */
+    void *sort_space;    /* of the table's sort_bytes() */
 
     /* Set by building it. Rows with NaN are left out. */
     int64_t leaf_count;
@@ -54,7 +55,7 @@ typedef struct {
 /* Finds the candidates of some rows of A: all that are within the limit, in ascending order, or
  * under a `top` the nearest of those that beat the row's bound. */
 typedef struct {
-    const rb_tree *tree;
+    rb_tree tree;
     rb_selection selection;
     rb_block block; /* of the result */
     rb_points a;
@@ -70,13 +71,31 @@ typedef struct {
 
 /* Like all of a search, these use the compute stream. */
 struct rb_tree_table {
+    struct {
+        double effort, sorted_point; /* a unit of effort, and a point on one level of the tree */
+    } costs;                         /* in operations of the direct kernel on f32 */
+    int64_t (*sort_bytes)(int64_t rows); /* NULL if `order` is room enough */
+
     rb_status (*put_on_sphere)(rb_device *device, rb_points places);
     rb_status (*build)(rb_device *device, rb_tree *tree);
-    /* `effort` is that of all rows, and ready on return. */
+    /* `effort`, unless it is NULL, is that of all rows, and ready on return. */
     rb_status (*search)(rb_device *device, const rb_tree_search *search, int64_t *effort);
 };
 
 /* The leaves of a node's left child. */
 RB_INLINE int64_t rb_left_leaves(int64_t leaves) {
     return (leaves + 1) / 2;
+}
+
+RB_INLINE bool rb_point_has_nan(rb_view points, int64_t row) {
+    bool has_nan = false;
+    for (int64_t axis = 0; axis < points.cols; axis++)
+        has_nan |= isnan(rb_view_get(points, row, axis));
+    return has_nan;
+}
+
+/* Whether a row with that count from an earlier pass is to be searched. */
+RB_INLINE bool rb_search_is_due(const rb_tree_search *search, int64_t row) {
+    if (search->tried_length == 0) return true;
+    return search->counts[row] > search->tried_length && search->counts[row] != RB_GAVE_UP;
 }

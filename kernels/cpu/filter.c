@@ -32,9 +32,7 @@ static void add_survivor(const rb_filter *filter, int64_t row, int64_t place, fl
     }
     int64_t at = rb_view_at(filter->values, row, filter->counts[row]++);
     filter->columns[at] = (int32_t)place;
-    if (!filter->scores) return;
-    filter->scores[at] = score;
-    filter->least_scores[at] = rb_least_score(score, filter->b.margins[place]);
+    if (filter->scores) filter->scores[at] = score;
 }
 
 RB_VECTORISED static void sift_line(const rb_filter *filter, int64_t row, rb_span places,
@@ -108,8 +106,8 @@ static float select_value(float *values, int64_t count, int64_t rank) {
 static void prune_row(const rb_filter *filter, int64_t row) {
     int64_t count = filter->counts[row], start = rb_view_at(filter->values, row, 0);
     if (count < rb_filter_keeps(filter) || count > filter->values.cols) return;
-    float *spare = rb_view_rows(filter->values, (rb_span){row, 1}).data; /* not yet in use */
-    memcpy(spare, filter->least_scores + start, count * sizeof *spare);
+    float *spare = rb_filter_spare_line(filter, row);
+    for (int64_t at = 0; at < count; at++) spare[at] = rb_filter_least_score(filter, start + at);
     float least = select_value(spare, count, rb_filter_keeps(filter) - 1);
     float *threshold = &filter->a.levels[row];
     *threshold = fmaxf(*threshold, rb_threshold_for_survivor(least, filter->a.margins[row]));
@@ -117,7 +115,6 @@ static void prune_row(const rb_filter *filter, int64_t row) {
     int64_t to = start;
     for (int64_t from = start; from < start + count; from++) {
         filter->columns[to] = filter->columns[from];
-        filter->least_scores[to] = filter->least_scores[from];
         filter->scores[to] = filter->scores[from];
         to += filter->scores[from] >= *threshold;
     }

@@ -12,10 +12,3 @@ int64_t rb_cpu_sort_points(const rb_device *device, rb_points points, int64_t le
 /* Each searches one row, and returns the effort. */
 int64_t rb_cpu_search_tree_f32(const rb_tree_search *search, int64_t row);
 int64_t rb_cpu_search_tree_f64(const rb_tree_search *search, int64_t row);
-
-static inline bool rb_point_has_nan(rb_view points, int64_t row) {
-    bool has_nan = false;
-    for (int64_t axis = 0; axis < points.cols; axis++)
-        has_nan |= isnan(rb_view_get(points, row, axis));
-    return has_nan;
-}

@@ -1,10 +1,10 @@
-/* Sorts points into the order of a k-d tree: each node halves its own along their widest axis. Any
- * order gives the right result, so the axis is a guess and the keys are rounded. */
+/* Sorts points into the order of a k-d tree. */
 #include "base/context.h"
 #include "base/random.h"
 #include "kernels/cpu/tree.h"
+#include "kernels/tree_nodes.h"
 
-enum { SAMPLED_POINTS = 12, LEAST_POINTS_FOR_A_TASK = 8192 };
+enum { LEAST_POINTS_FOR_A_TASK = 8192 };
 
 /* Quickselect: moves the `rank` least of the distinct words to the front. */
 static void select_least(uint64_t *words, int64_t count, int64_t rank) {
@@ -32,32 +32,10 @@ static void select_least(uint64_t *words, int64_t count, int64_t rank) {
     }
 }
 
-typedef struct {
-    int64_t axis;
-    double low, width;
-} extent;
-
-/* If the sample is one point, the axes take turns. */
-static extent widest_extent(rb_view points, const uint64_t *order, int64_t count, int level) {
-    int64_t any = level % points.cols;
-    extent widest = {any, rb_view_get(points, (uint32_t)order[0], any), 0};
-    for (int64_t axis = 0; axis < points.cols; axis++) {
-        double low = INFINITY, high = -INFINITY;
-        for (int at = 0; at < SAMPLED_POINTS; at++) {
-            double entry = rb_view_get(points, (uint32_t)order[at * count / SAMPLED_POINTS], axis);
-            low = entry < low ? entry : low;
-            high = entry > high ? entry : high;
-        }
-        if (high - low > widest.width && isfinite(high - low))
-            widest = (extent){axis, low, high - low};
-    }
-    return widest;
-}
-
 /* The word sorts by the coordinate, and then by the row, which keeps equal points in order. */
-RB_INLINE void set_keys(rb_type type, rb_view points, extent along, uint64_t *order,
+RB_INLINE void set_keys(rb_type type, rb_view points, rb_side_of_box along, uint64_t *order,
                         int64_t count) {
-    double scale = along.width > 0x1p-1000 ? 1 / along.width : 1;
+    double scale = rb_scale_of_side(along);
     for (int64_t at = 0; at < count; at++) {
         uint32_t row = (uint32_t)order[at], bits;
         double entry = rb_load_entry(points.data, type, row * points.row_stride + along.axis);
@@ -73,7 +51,7 @@ RB_INLINE void set_keys(rb_type type, rb_view points, extent along, uint64_t *or
 static void sort_node(const rb_context *ctx, rb_view points, uint64_t *order, int64_t count,
                       int64_t leaf_points, int level) {
     if (count <= leaf_points || (count >= LEAST_POINTS_FOR_A_TASK && rb_stop_cause(ctx))) return;
-    extent along = widest_extent(points, order, count, level);
+    rb_side_of_box along = rb_widest_side(points, order, count, level);
     if (points.type == RB_F32)
         set_keys(RB_F32, points, along, order, count);
     else

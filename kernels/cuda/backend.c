@@ -40,8 +40,8 @@ static rb_status open_device(rb_device *device) {
     }
     RB_CUDA_TRY(device->ctx, cudaEventCreate(&state->started));
     RB_CUDA_TRY(device->ctx, cudaEventCreateWithFlags(&state->finished, cudaEventBlockingSync));
-    RB_CUDA_TRY(device->ctx, cudaMalloc((void **)&state->scan_result, sizeof *state->scan_result));
-    return RB_OK;
+    RB_CUDA_TRY(device->ctx, cudaMalloc(&state->scan_result, sizeof(rb_entry_range)));
+    return rb_cuda_find_wgmma(device);
 }
 
 static rb_status destroy_state(rb_device *device) {
@@ -77,6 +77,7 @@ static rb_status load_metric(rb_device *device, rb_metric metric, rb_type sum_ty
     RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
     RB_TRY(rb_cuda_load_rows(device->ctx));
     RB_TRY(rb_cuda_load_direct(device->ctx, metric, sum_type));
+    if (rb_metric_has(metric, RB_CODES)) RB_TRY(rb_cuda_codes.load(device));
     return rb_cuda_load_rescue(device->ctx);
 }
 
@@ -84,7 +85,7 @@ static rb_status load_search(rb_device *device) {
     RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
     RB_TRY(rb_cuda_load_top(device->ctx));
     RB_TRY(rb_cuda_load_pairs(device->ctx));
-    RB_TRY(rb_cuda_load_sift(device->ctx));
+    RB_TRY(rb_cuda_load_sift(device));
     return rb_cuda_load_survivors(device->ctx);
 }
 
@@ -160,6 +161,11 @@ static rb_status copy(rb_device *device, rb_stream which, rb_view to, rb_view fr
     return RB_OK;
 }
 
+rb_status rb_cuda_read_scan(rb_device *device, void *to, int64_t bytes) {
+    return copy(device, RB_STREAM_COMPUTE, rb_view_dense(to, RB_U8, 1, bytes),
+                rb_view_dense(rb_cuda(device)->scan_result, RB_U8, 1, bytes));
+}
+
 static rb_status synchronize(rb_device *device, void *stream) {
     RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
     if (stream)
@@ -189,6 +195,10 @@ const rb_backend *rb_backend_cuda(void) {
                                      RB_CUDA_BACKEND_SIZES,
                                      .search = &search,
                                      .join = &rb_cuda_join,
+                                     .tree = &rb_cuda_tree,
+                                     .codes = &rb_cuda_codes,
+                                     .fuses_residues = rb_cuda_fuses_residues,
+                                     .multiply_residues = rb_cuda_multiply_residues,
                                      .open = open_device,
                                      .close = close_device,
                                      .load_gemm = rb_cuda_load_gemm,

@@ -15,6 +15,7 @@ extern "C" {
 #include "kernels/entries.h"
 #include "kernels/gpu_sizes.h"
 #include "kernels/join.h"
+#include "kernels/tree.h"
 
 typedef struct rb_cublas rb_cublas; /* the loaded calls and the handles, private to gemm.c */
 
@@ -22,7 +23,8 @@ typedef struct {
     cudaStream_t streams[RB_STREAMS];
     cudaEvent_t started, finished; /* around the compute stream's work */
 
-    int *scan_result;            /* on the device */
+    void *scan_result;           /* on the device, and as large as an rb_entry_range */
+    void *encode_tensor_map;     /* the driver's call, if wgmma can run; else NULL */
     struct rb_rule_module *rule; /* the last that was compiled, or NULL */
 
     /* Created on first use, so that jobs without a product never pay for cuBLAS. */
@@ -40,8 +42,15 @@ static inline cudaStream_t rb_cuda_compute_stream(const rb_device *device) {
     return rb_cuda(device)->streams[RB_STREAM_COMPUTE];
 }
 
+static inline bool rb_cuda_has_wgmma(const rb_device *device) {
+    return rb_cuda(device)->encode_tensor_map != NULL;
+}
+
 rb_status rb_cuda_check(rb_context *ctx, cudaError_t error, const char *call);
 #define RB_CUDA_TRY(ctx, call) RB_TRY(rb_cuda_check(ctx, (call), #call))
+
+/* Waits for the compute stream, and copies the start of `scan_result` to the host. */
+rb_status rb_cuda_read_scan(rb_device *device, void *to, int64_t bytes);
 
 /* Follows every kernel launch. */
 #define RB_CUDA_LAUNCHED(ctx, kernel) rb_cuda_check(ctx, cudaGetLastError(), "launching " kernel)
@@ -56,7 +65,8 @@ rb_status rb_cuda_load_rescue(rb_context *ctx);
 rb_status rb_cuda_load_rows(rb_context *ctx);
 rb_status rb_cuda_load_top(rb_context *ctx);
 rb_status rb_cuda_load_pairs(rb_context *ctx);
-rb_status rb_cuda_load_sift(rb_context *ctx);
+rb_status rb_cuda_load_sift(rb_device *device);
+rb_status rb_cuda_load_encode(rb_context *ctx);
 rb_status rb_cuda_load_survivors(rb_context *ctx);
 
 RB_FOR_EACH_KERNEL(RB_DECLARE_KERNEL, cuda)
@@ -66,8 +76,21 @@ rb_status rb_cuda_load_gemm(rb_device *device, rb_type type);
 void *rb_cuda_preload_blas(void *unused); /* for a thread of its own, while the GPU starts */
 rb_status rb_cuda_close_blas(rb_context *ctx, const rb_cublas *blas);
 
-bool rb_cuda_can_sift(int major, int minor);
+bool rb_cuda_has_mma(int major, int minor);
+rb_status rb_cuda_find_wgmma(rb_device *device);
 rb_status rb_cuda_tiled_any_block(rb_device *device, const rb_direct *call);
+
+rb_status rb_cuda_load_residues(rb_context *ctx);
+bool rb_cuda_fuses_residues(const rb_device *device);
+RB_DECLARE_KERNEL(cuda, multiply_residues)
+
+extern const rb_code_table rb_cuda_codes;
+rb_status rb_cuda_find_entry_range(rb_device *device, rb_view a, rb_view b, rb_entry_range *range);
+rb_status rb_cuda_encode(rb_device *device, const rb_encoding *call);
+
+extern const rb_tree_table rb_cuda_tree;
+rb_status rb_cuda_put_on_sphere(rb_device *device, rb_points places);
+rb_status rb_cuda_build_tree(rb_device *device, rb_tree *tree);
 
 extern const rb_join_table rb_cuda_join;
 void rb_cuda_unload_rule(rb_device *device);

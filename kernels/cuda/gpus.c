@@ -19,7 +19,7 @@ static rb_status estimate_rates(rb_context *ctx, int index, const struct cudaDev
                                             cudaDevAttrSingleToDoublePrecisionPerfRatio, index));
     *rates = rb_gpu_rates((rb_card){card->name, card->major * 10 + card->minor,
                                     card->multiProcessorCount, 1e3 * kilohertz, f64_slowdown,
-                                    rb_cuda_can_sift(card->major, card->minor)});
+                                    rb_cuda_has_mma(card->major, card->minor)});
     return RB_OK;
 }
 
@@ -41,7 +41,6 @@ static rb_status describe(rb_context *ctx, int index, rb_gpu *gpu) {
 }
 
 rb_status rb_cuda_list_gpus(rb_context *ctx, rb_gpu_list *list, const char **why_none) {
-
     list->count = 0;
     int driver = 0, count = 0;
     RB_CUDA_TRY(ctx, cudaDriverGetVersion(&driver));

@@ -109,7 +109,7 @@ rb_status rb_cuda_load_int8(rb_context *ctx) {
 
 rb_status rb_cuda_int8_range(rb_device *device, rb_view from, int *largest) {
     cudaStream_t stream = rb_cuda_compute_stream(device);
-    int *result = rb_cuda(device)->scan_result;
+    int *result = (int *)rb_cuda(device)->scan_result;
     if (!rb_view_is_row_major(from)) from = rb_view_transposed(from);
     bool by_sixteens = rb_type_size(from.type) == 1 &&
                        (from.cols | from.row_stride | (int64_t)from.data) % sizeof(uint4) == 0;

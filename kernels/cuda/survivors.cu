@@ -1,4 +1,5 @@
 /* What the filter does before and after sifting, with a warp for each row. */
+#include "kernels/cuda/coded_value.cuh"
 #include "kernels/cuda/warp.cuh"
 
 #include "kernels/survivor.h"
@@ -10,6 +11,7 @@ static __global__ void round_rows(const __grid_constant__ rb_filter filter, bool
     int64_t place = warp_number(), source;
     if (place >= side.rough.rows) return;
     double gain = rb_filter_enter_row(&filter, of_b, place, &source);
+    if (filter.code.kind) return;
     int parts = filter.margin.parts;
     for (int slot = lane_number(); slot < side.rough.cols; slot += LANES) {
         int col = parts == 1 ? slot : slot / parts;
@@ -25,33 +27,60 @@ static __global__ void round_rows(const __grid_constant__ rb_filter filter, bool
     }
 }
 
+/* Numbers that are in the order of the floats, and back again. */
+static __device__ int ordered(int bits) {
+    return bits < 0 ? bits ^ INT32_MAX : bits;
+}
+
+/* The `rank`th largest, by bisection between the least and the largest. Both ends move on to
+ * entries that are there, so ties and gaps cost no passes. A lane reads only what it has written.
+ */
+static __device__ int select_largest(const int *list, int count, int rank, int low, int high) {
+    while (low < high) {
+        int middle = ((int64_t)low + high + 1) >> 1, reaching = 0, above = high, below = low;
+        for (int at = lane_number(); at < count; at += LANES) {
+            int entry = list[at];
+            reaching += entry >= middle;
+            above = entry >= middle ? min(above, entry) : above;
+            below = entry >= middle ? below : max(below, entry);
+        }
+        reaching = warp_sum(reaching);
+        if (reaching >= rank) low = warp_min(above);
+        if (reaching <= rank) high = reaching == rank ? low : warp_max(below);
+    }
+    return low;
+}
+
 struct survivor {
     int32_t place;
-    float score, least_score;
+    float score;
 };
 
-static __global__ void prune(rb_filter filter) {
+static __global__ void prune(const __grid_constant__ rb_filter filter) {
     int64_t row = warp_number();
     if (row >= filter.block.rows.count) return;
     int64_t count = filter.counts[row], start = rb_view_at(filter.values, row, 0);
     if (count < rb_filter_keeps(&filter) || count > filter.values.cols) return;
-    int32_t *places = filter.columns + start;
-    float *scores = filter.scores + start, *least_scores = filter.least_scores + start;
-
-    float least = select_entry(least_scores, count, rb_filter_keeps(&filter),
-                               [](float a, float b) { return a > b; });
+    int *least_scores = (int *)rb_filter_spare_line(&filter, row), low = INT32_MAX,
+        high = INT32_MIN;
+    for (int at = lane_number(); at < count; at += LANES) {
+        int own = least_scores[at] =
+            ordered(__float_as_int(rb_filter_least_score(&filter, start + at)));
+        low = min(low, own), high = max(high, own);
+    }
+    float least = __int_as_float(ordered(select_largest(
+        least_scores, count, rb_filter_keeps(&filter), warp_min(low), warp_max(high))));
     float threshold =
         fmaxf(filter.a.levels[row], rb_threshold_for_survivor(least, filter.a.margins[row]));
+    int32_t *places = filter.columns + start;
+    float *scores = filter.scores + start;
     count = compact(
         count,
         [=](int64_t at) {
-            return survivor{places[at], scores[at], least_scores[at]};
+            return survivor{places[at], scores[at]};
         },
         [=](survivor entry) { return entry.score >= threshold; },
-        [=](int64_t at, survivor entry) {
-            places[at] = entry.place, scores[at] = entry.score,
-            least_scores[at] = entry.least_score;
-        });
+        [=](int64_t at, survivor entry) { places[at] = entry.place, scores[at] = entry.score; });
     if (lane_number() == 0) filter.counts[row] = count, filter.a.levels[row] = threshold;
 }
 
@@ -71,6 +100,23 @@ static __device__ real sum_pair(const rb_view &a, int64_t row, const rb_view &b,
     return sum;
 }
 
+template <typename real>
+static __device__ real value_of_bits(const rb_filter &filter, int64_t row, int64_t place,
+                                     int64_t col) {
+    auto own = (const pack<uint64_t> *)filter.a.rough.data + row * filter.a.rough.cols / 2;
+    auto other = (const pack<uint64_t> *)filter.b.rough.data + place * filter.b.rough.cols / 2;
+    int product = 0;
+#pragma unroll 4
+    for (int at = 0; at < filter.a.rough.cols / 2; at++) {
+        pack<uint64_t> x = own[at], y = other[at];
+        product += __popcll(x.at[0] & y.at[0]) + __popcll(x.at[1] & y.at[1]);
+    }
+    rb_metric metric = filter.margin.metric;
+    real sum = add_coded<real>(metric, filter.code.kind, 0, product,
+                               filter.a.norms[row] + filter.b.norms[place]);
+    return finish_coded(metric, sum, filter.depth, &filter.a.stats[row], &filter.b.stats[col]);
+}
+
 template <typename real> static __global__ void refine(const __grid_constant__ rb_filter filter) {
     int64_t row = warp_number();
     if (row >= filter.block.rows.count) return;
@@ -82,6 +128,11 @@ template <typename real> static __global__ void refine(const __grid_constant__ r
             [] { __syncwarp(); });
     for (int at = lane_number(); at < count; at += LANES) {
         int64_t col = rb_filter_column(&filter, places[at]);
+        if (filter.code.kind) {
+            rb_view_set(filter.values, row, at, value_of_bits<real>(filter, row, places[at], col));
+            places[at] = col;
+            continue;
+        }
         real sum = rb_survivor_sums_differences(&filter)
                        ? sum_pair<true, real>(filter.a.exact, row, filter.b.exact, col)
                        : sum_pair<false, real>(filter.a.exact, row, filter.b.exact, col);

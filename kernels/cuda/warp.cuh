@@ -19,10 +19,31 @@ static inline __device__ int lane_number() {
     return threadIdx.x % LANES;
 }
 
+/* Every lane gets the result. */
+#if __CUDA_ARCH__ >= 800
+#define RB_WARP_REDUCTION(name, instruction, combined)                                             \
+    static inline __device__ int name(int own) {                                                   \
+        return instruction(ALL_LANES, own);                                                        \
+    }
+#else
+#define RB_WARP_REDUCTION(name, instruction, combined)                                             \
+    static inline __device__ int name(int own) {                                                   \
+        for (int step = 1; step < LANES; step *= 2) {                                              \
+            int other = __shfl_xor_sync(ALL_LANES, own, step);                                     \
+            own = combined;                                                                        \
+        }                                                                                          \
+        return own;                                                                                \
+    }
+#endif
+RB_WARP_REDUCTION(warp_sum, __reduce_add_sync, own + other)
+RB_WARP_REDUCTION(warp_min, __reduce_min_sync, min(own, other))
+RB_WARP_REDUCTION(warp_max, __reduce_max_sync, max(own, other))
+RB_WARP_REDUCTION(warp_or, __reduce_or_sync, own | other)
+
 /* Gives the lanes that want one the next places in a list, in order, and counts them in. */
-static inline __device__ int64_t next_place(bool wants, int64_t &count) {
+template <typename Count> static __device__ Count next_place(bool wants, Count &count) {
     unsigned wanting = __ballot_sync(ALL_LANES, wants);
-    int64_t place = count + __popc(wanting & ((1U << lane_number()) - 1));
+    Count place = count + __popc(wanting & ((1U << lane_number()) - 1));
     count += __popc(wanting);
     return place;
 }

@@ -12,6 +12,7 @@ ANY_DATA = [
     *["hamming", "jaccard", "dice", "dot"],
 ]
 FILTERED = ["euclidean", "sqeuclidean", "cosine", "correlation", "dot"]
+CODED = ["euclidean", "sqeuclidean", "dot", "cityblock", "hamming", "jaccard", "dice", "bits"]
 PRUNED = [*FILTERED[:4], "cityblock", "chebyshev", "minkowski --p 3", "haversine"]
 
 

@@ -32,6 +32,12 @@ JOBS = [
     "pairwise f8.npy f4.npy --bins 10:14:9000",
     "pairwise f4.npy --within 10.5 --clusters --kernel direct",
     "pairwise f4.npy --within 10 --clusters --kernel filter",
+    "pairwise i1.npy",
+    "pairwise i1.npy --metric jaccard --top 5 --kernel filter",
+    "pairwise few.npy --metric hamming --within 0.5 --kernel filter",
+    "pairwise few.npy --metric cityblock --dtype f32",
+    "pairwise points.npy --top 40 --kernel tree",
+    "pairwise points.npy --within 0.2 --metric haversine --kernel tree",
     "pairwise i1.npy --where a[0]==b[1]&&a[2]<b[2]",
 ]
 
@@ -44,6 +50,8 @@ def test_kernels_are_clean(gpu, rng, job, tool):
         scale = 20 if dtype == "i1" else 1
         np.save(gpu.folder / f"{dtype}.npy", rng.normal(0, scale, (333, 77)).astype(dtype))
     np.save(gpu.folder / "far.npy", rng.normal(3000, 1, (333, 77)).astype("f4"))
+    np.save(gpu.folder / "few.npy", rng.integers(0, 4, (333, 77), "u1"))
+    np.save(gpu.folder / "points.npy", rng.random((333, 2)))
     np.save(gpu.folder / "w.npy", rng.random(77))
     np.save(gpu.folder / "g.npy", rng.integers(0, 5, 333))
     write_bed(gpu.folder, "g", cohort(rng, 133, 301))

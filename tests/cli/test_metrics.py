@@ -194,7 +194,7 @@ def test_a_long_count_does_not_stall_in_float32(cpu):
         ("--count", 2, ["--within"]),
         ("--condensed --rows 0:1", 2, ["--rows"]),
         ("--condensed in1.h5", 2, ["one operand"]),
-        ("--top 1 --metric cityblock --kernel filter", 2, ["euclidean"]),
+        ("--top 1 --metric canberra --kernel filter", 2, ["euclidean"]),
     ],
 )
 def test_bad_input_names_its_cause(cpu, arguments, status, words):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from distances import FILTERED, PRUNED, assert_pairs, assert_top, expected
+from distances import CODED, FILTERED, PRUNED, assert_pairs, assert_top, expected
 from families import KINDS, places
 
 import rowblock
@@ -40,12 +40,12 @@ def check_searches(rng, x, metric, kernel, on):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("metric", PRUNED)
-def test_the_tree_finds_what_the_matrix_implies(metric, seed):
+def test_the_tree_finds_what_the_matrix_implies(on, metric, seed):
     rng = np.random.default_rng([seed, PRUNED.index(metric)])
     for make in KINDS.values():
         shape = rng.integers(120, 700), rng.choice([1, 2, 3, 3, 5, 16])
         x = places(rng, shape[0]) if metric == "haversine" else make(rng, shape)
-        check_searches(rng, x, metric, "tree", {"backend": "cpu", "threads": 2})
+        check_searches(rng, x, metric, "tree", on)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -76,3 +76,55 @@ def test_fingerprints(on, rng, dtype, depth):
             is_nan = np.isnan(rowblock.cdist(a, b, metric, **on))
             assert is_nan[7].all()
             assert is_nan.sum() == len(b)
+
+
+WHOLE_NUMBERS = {
+    "binary": [0, 1],
+    "constant": [7],
+    "genotypes": [0, 1, 2],
+    "bases": list(b"ACGT-"),
+    "levels": range(-3, 30),
+    "signed": [-128, -1, 0, 127],
+    "unsigned": [0, 1, 254, 255],
+    "shifted": range(30000, 30256),
+    "wide": [-129, 0, 128],
+}
+
+
+@pytest.mark.parametrize("values", WHOLE_NUMBERS)
+@pytest.mark.parametrize("metric", CODED)
+def test_small_whole_numbers(on, metric, values):
+    """The CPU sums term by term, so its bits show that a product's are the same."""
+    rng = np.random.default_rng([CODED.index(metric), list(WHOLE_NUMBERS).index(values)])
+    for depth in 33, 256, 1100:
+        x = rng.choice(WHOLE_NUMBERS[values], (rng.integers(130, 400), depth))
+        types = ["i1", "u1", "i2", "i8"] + ["f4", "f8"] * (metric != "bits")
+        x = x.astype(rng.choice([each for each in types if (x.astype(each) == x).all()]))
+        x[rng.integers(0, len(x), 9)] = x[0] * (values in ("binary", "genotypes"))
+        x = np.asfortranarray(x) if rng.random() < 0.3 else x
+        a, b = x[:101], x[60:]
+        want = np.nan_to_num(expected(*map(np.ascontiguousarray, (a, b)), metric))
+        if x.dtype.kind == "f":
+            x[5, -1] = want[5] = np.nan
+        for dtype, memory in ("f64", "1G"), ("f32", "1G"), (rng.choice(["f32", "f64"]), "900K"):
+            found = rowblock.cdist(a, b, metric, dtype=dtype, memory=memory, **on)
+            summed = rowblock.cdist(a, b, metric, dtype=dtype, backend="cpu", threads=2)
+            assert np.array_equal(found, summed, equal_nan=True)
+            assert dtype == "f32" or np.allclose(found, want, 1e-15, 0, equal_nan=True)
+        check_searches(rng, x, metric, "filter", on)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "dot"])
+def test_one_fraction_among_whole_numbers(on, rng, metric):
+    x = rng.integers(0, 3, (300, 3000)).astype("f8")
+    x[299, 2] = 0.1
+    for memory in "1G", "1M":
+        found = rowblock.cdist(x[:50], x, metric, memory=memory, **on)
+        assert np.array_equal(found, rowblock.cdist(x[:50], x, metric, backend="cpu"))
+        assert np.allclose(found, expected(x[:50], x, metric), 1e-12, 0)
+
+
+def test_bytes_whose_product_passes_32_bits(on):
+    x = np.array([[0], [255], [255]], "u1").repeat(140000, axis=1)
+    for metric in "sqeuclidean", "dot":
+        assert np.array_equal(rowblock.cdist(x, x, metric, **on), expected(x, x, metric))

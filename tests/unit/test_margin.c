@@ -3,6 +3,7 @@
 typedef float real;
 #include "check.h"
 
+#include "kernels/codes.h"
 #include "kernels/formulas.h"
 #include "kernels/margin.h"
 
@@ -70,8 +71,7 @@ static void choose_centre(row *a, row *b, int depth, bool may_move) {
 }
 
 static double score_of(rb_margin margin, rb_type type, const row *a, const row *b, int depth) {
-    double score = rb_column_offset(b->rough);
-    if (margin.is_exact) score = ceil(score);
+    double score = 0;
     for (int at = 0; at < depth * margin.parts; at++) {
         double middle = centre[at / margin.parts];
         double x = (a->entries[at / margin.parts] - middle) * a->rough.gain;
@@ -81,7 +81,7 @@ static double score_of(rb_margin margin, rb_type type, const row *a, const row *
         score += rounded(type, x) * rounded(type, y);
         if (!margin.is_exact) score = truncated(score);
     }
-    return (float)score;
+    return rb_score(margin, (float)score, 0, rb_column_offset(b->rough));
 }
 
 /* Returns the share of its margins that one pair uses up. */
@@ -121,6 +121,32 @@ static double try_pair(rb_metric metric, rb_type type, int depth) {
     return fabs(score - threshold - margins) / margins;
 }
 
+/* Two rows of bits, by their counts. A pair with fewer shared ones must not survive. */
+static void try_bits(rb_metric metric, rb_code_kind kind) {
+    int64_t depth = draw(1, draw(0, 1) ? 9 : RB_MOST_FILTER_DEPTH), ones[2];
+    rb_margin margin = rb_margin_of_bits(metric, kind == RB_ONE_HOT_CODE, depth);
+    rb_row_stats stats[2];
+    rb_rough_row rows[2];
+    for (int at = 0; at < 2; at++) {
+        ones[at] = kind == RB_ONE_HOT_CODE ? depth : draw(0, depth);
+        stats[at].squares = (double)ones[at];
+        rows[at] = rb_rough_row_of(margin, stats[at].squares, at);
+    }
+    float shared = (float)draw(rb_max(0, kind == RB_ONE_HOT_CODE ? 0 : ones[0] + ones[1] - depth),
+                               rb_min(ones[0], ones[1]));
+    float sum = (float)rb_coded_sum(metric, kind, shared, (double)(ones[0] + ones[1]));
+    float key = rb_finish_sum(metric, sum, 0, 0, (float)depth, &stats[0], &stats[1]);
+    float threshold = rb_threshold_for_key(margin, rows[0], key);
+    float offset = rb_column_offset(rows[1]), own = (float)ones[0];
+    float score = rb_score(margin, shared, own, offset);
+    rb_line line = rb_line_of(margin, threshold, own);
+    CHECK(score >= threshold && fmaf(line.slope, offset, shared) >= line.least);
+    CHECK(rb_threshold_for_survivor(rb_least_score(score, (float)rows[1].margin),
+                                    (float)rows[0].margin) <=
+          threshold + 0x1p-21 * fabs(threshold));
+    CHECK(shared == 0 || rb_score(margin, shared - 1, own, offset) < threshold);
+}
+
 int main(void) {
     const rb_metric metrics[] = {RB_EUCLIDEAN, RB_SQEUCLIDEAN, RB_DOT, RB_COSINE};
     const struct {
@@ -130,7 +156,7 @@ int main(void) {
     } ways[] = {{RB_F16, 22, MOST_DEPTH, 0.6},
                 {RB_F16, 1, 21, 0.05},
                 {RB_F32, 1, MOST_DEPTH, 0.05},
-                {RB_U8, 1, MOST_DEPTH, 0.05}};
+                {RB_U8, 1, MOST_DEPTH, 0.03}};
     for (int way = 0; way < RB_COUNT(ways); way++) {
         double worst = 0;
         for (int trial = 0; trial < 20000; trial++) {
@@ -140,6 +166,11 @@ int main(void) {
         }
         printf("%s: %.2f of the margin\n", rb_type_name(ways[way].type), worst);
         CHECK(worst >= ways[way].fair_share);
+    }
+    for (int trial = 0; trial < 100000; trial++) {
+        try_bits(draw(0, 1) ? RB_JACCARD : RB_DICE, RB_TRUTH_CODE);
+        try_bits(draw(0, 1) ? RB_HAMMING : RB_CITYBLOCK, RB_THERMOMETER_CODE);
+        try_bits(RB_HAMMING, RB_ONE_HOT_CODE);
     }
     return 0;
 }

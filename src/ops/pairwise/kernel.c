@@ -23,9 +23,9 @@ static rb_tile_cost search_cost(const rb_kernel_params *params, const rb_backend
     rb_method asked = params->method;
     rb_tile_cost best = rb_patches_cost(params, backend, rates, extent);
     if (asked == RB_FILTER || asked == RB_TREE) best.seconds *= 1e3; /* a last resort */
-    if ((asked == RB_AUTO || asked == RB_FILTER) && rb_filter_suits(params, rates, extent))
+    if ((asked == RB_AUTO || asked == RB_FILTER) && rb_filter_suits(params, backend, rates, extent))
         best = faster(best, rb_filter_cost(params, backend, rates, extent));
-    if ((asked == RB_AUTO || asked == RB_TREE) && rb_tree_suits(params, backend, extent))
+    if ((asked == RB_AUTO || asked == RB_TREE) && rb_tree_suits(params, extent))
         best = faster(best, rb_tree_cost(params, backend, rates, extent));
     return best;
 }
@@ -52,7 +52,10 @@ rb_status rb_pairwise_row_stats(const rb_kernel_params *params, rb_device *devic
 static rb_status run(const rb_kernel_params *params, rb_device *device, rb_tile tile,
                      rb_choice *choice) {
     *choice = (rb_choice){1U << RB_DIRECT};
-    if (!params->selects) return rb_direct_run(params, device, tile, rb_distance_sum_type(params));
+    if (!params->selects) {
+        RB_TRY(rb_choose_code(params, device, &tile, &tile.code));
+        return rb_direct_run(params, device, tile, rb_distance_sum_type(params));
+    }
     if (tile.method == RB_FILTER) return rb_filter_search(params, device, &tile, &choice->methods);
     if (tile.method == RB_TREE) return rb_tree_search_tile(params, device, &tile, &choice->methods);
     return rb_patches_search(params, device, &tile);

@@ -53,7 +53,7 @@ static void summarise(const rb_plan *plan, const rb_tally *tally) {
                 "stand out from the rounding of the rows' norms");
     if (plan->job->params.method == RB_TREE && tally->ran.methods & 1U << RB_DIRECT)
         rb_note(plan->job->ctx,
-                "the tree stepped aside for the direct kernel: it needs the CPU back end, at most "
+                "the tree stepped aside for the direct kernel: it needs at most "
                 "%d columns, and rows that are far from most others",
                 RB_MOST_TREE_DEPTH);
 }
@@ -127,11 +127,12 @@ static rb_status choose_sink(const rb_pairwise_request *options, rb_job *job, rb
                              "--kernel tree is for --top, --within and --bins under euclidean, "
                              "sqeuclidean, cityblock, chebyshev, minkowski, cosine, "
                              "correlation and haversine; leave it out");
-    bool filters = job->params.selects && rb_metric_has(job->params.metric, RB_FILTERS);
+    bool filters = job->params.selects && rb_metric_has(job->params.metric, RB_FILTERS | RB_CODES);
     if (options->method != RB_FILTER || filters) return RB_OK;
     return rb_fail_usage(job->ctx,
                          "--kernel filter is for --top and --within under euclidean, sqeuclidean, "
-                         "cosine, correlation and dot; leave it out");
+                         "cosine, correlation and dot, and on a GPU jaccard, dice, bits, hamming "
+                         "and cityblock; leave it out");
 }
 
 /* Sets the kernel's parameters that depend on the operands' shapes and types. */
