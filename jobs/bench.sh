@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the benchmarks of docs/performance.md, each beside its peer. --help lists the groups.
 # The GPU groups need a Python with CuPy and PyTorch, 40 GB on the GPU, and 10 GB in TMPDIR.
+# Two of them also need flashlib and sentence-transformers in that Python.
 set -euo pipefail
 # shellcheck source=jobs/setup.sh
 source "$(dirname "$0")/setup.sh"

@@ -35,7 +35,8 @@ typedef struct {
     double filter;                 /* and in the filter; 0 if the device has none */
     double memory, link;           /* bytes a second, on the device and from the host */
     double call_seconds;           /* the fixed cost of one step */
-    double edge; /* a product with a side of n entries runs n / (n + edge) times as fast */
+    double edge;         /* a product with a side of n entries runs n / (n + edge) times as fast */
+    bool fuses_residues; /* as the table's entry of that name is likely to say */
 } rb_rates;
 
 typedef struct {

@@ -36,7 +36,7 @@ bool rb_card_named(const char *name, rb_gpu *gpu) {
 
 static const rb_search_table search = {RB_CUDA_SEARCH_SIZES};
 static const rb_join_table join = {.sort_bytes = rb_cuda_bucket_bytes};
-static const rb_tree_table tree = {RB_CUDA_TREE_COSTS, rb_cuda_tree_bytes};
+static const rb_tree_table tree = {RB_CUDA_TREE_COSTS, .sort_bytes = rb_cuda_tree_bytes};
 static const rb_code_table codes = {RB_CUDA_PRODUCT_PADDING};
 
 const rb_backend rb_backend_card = {.name = "cuda",

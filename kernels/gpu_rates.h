@@ -38,5 +38,6 @@ static inline rb_rates rb_gpu_rates(rb_card card) {
         .link = 35e9,
         .call_seconds = 200e-6,
         .edge = 64,
+        .fuses_residues = card.capability == 90,
     };
 }

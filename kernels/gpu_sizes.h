@@ -8,8 +8,7 @@ enum { RB_CUDA_TILE_SIDE = 128, RB_CUDA_TILE_DEPTH = 16 }; /* of the direct kern
 
 /* The operands of our products on the tensor cores are padded to multiples of these. */
 enum { RB_CUDA_PRODUCT_ROWS = 128, RB_CUDA_PRODUCT_BYTES = 64 };
-#define RB_CUDA_PRODUCT_PADDING                                                                    \
-    { RB_CUDA_PRODUCT_ROWS, RB_CUDA_PRODUCT_BYTES }
+#define RB_CUDA_PRODUCT_PADDING .padding = {RB_CUDA_PRODUCT_ROWS, RB_CUDA_PRODUCT_BYTES}
 
 /* Initialisers for the fields of an rb_backend and an rb_search_table that the planner reads. */
 #define RB_CUDA_BACKEND_SIZES .direct_padding = {RB_CUDA_TILE_DEPTH, RB_CUDA_TILE_SIDE}
@@ -36,5 +35,5 @@ static inline int64_t rb_cuda_tree_bytes(int64_t rows) {
     return 2 * rb_cuda_list_bytes(rows) + rb_round_up(rows, 256) + rb_cuda_cub_bytes(rows);
 }
 
-#define RB_CUDA_TREE_COSTS                                                                         \
-    { 200, 4000 }
+/* Measured on an H100. */
+#define RB_CUDA_TREE_COSTS .costs = {350, 4000}

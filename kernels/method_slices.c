@@ -18,6 +18,7 @@ enum { SPARE_SLICES = 3 };
 
 /* Starting on each entry, and storing its sum, takes as long as this many more terms. */
 #define IDLE_TERMS 1024
+#define IDLE_TERMS_IF_FUSED 256
 
 typedef struct {
     int64_t rows; /* with the padding */
@@ -94,13 +95,17 @@ static side_seconds seconds_of_side(const rb_rates *rates, rb_type type, rb_shap
 }
 
 static double product_seconds(const rb_backend *backend, const rb_rates *rates, rb_extent extent,
-                              int products) {
+                              int products, bool are_residues) {
+    bool is_fused = are_residues && rates->fuses_residues;
+    int launches = is_fused ? 1 : products;
     double cells = (double)extent.rows * (double)extent.cols;
-    double each = 2 * (cells + (backend->is_host ? 0 : FILLING_CELLS)) *
-                  ((double)extent.depth + IDLE_TERMS) / rates->int8;
+    double terms = (double)extent.depth + (is_fused ? IDLE_TERMS_IF_FUSED : IDLE_TERMS);
+    double sums = products * cells + (backend->is_host ? 0 : launches * FILLING_CELLS);
     double blocks = ceil(cells / (RB_INT8_STRIP_ROWS * RB_INT8_LARGEST_SIDE));
-    return products * (each + blocks * rates->call_seconds / 10) +
-           cells * pass_seconds(rates, 4 * products + 8, 12 * products + 16);
+    double rebuilding = is_fused ? pass_seconds(rates, 1.5 * products + 8, 4 * products + 16)
+                                 : pass_seconds(rates, 4 * products + 8, 12 * products + 16);
+    return 2 * sums * terms / rates->int8 + launches * blocks * rates->call_seconds / 10 +
+           cells * rebuilding;
 }
 
 rb_tile_cost rb_slices_cost(const rb_kernel_params *params, const rb_backend *backend,
@@ -121,8 +126,9 @@ rb_tile_cost rb_slices_cost(const rb_kernel_params *params, const rb_backend *ba
     side_seconds b =
         seconds_of_side(rates, b_type, (rb_shape){extent.cols, extent.depth}, products, are_known);
     double looking = rates->call_seconds + a.looking + b.looking;
-    double seconds = looking + rates->call_seconds + a.slicing + b.slicing +
-                     product_seconds(backend, rates, extent, products);
+    double seconds =
+        looking + rates->call_seconds + a.slicing + b.slicing +
+        product_seconds(backend, rates, extent, products, a_type != RB_I8 && b_type != RB_I8);
     double to_beat = rb_blas_least_seconds(params, backend, rates, extent);
     bool pays =
         seconds * LEAST_GAIN <= to_beat && (are_known || looking <= RB_MOST_STAKE * to_beat);
@@ -246,11 +252,12 @@ static bool is_worth_running(const rb_kernel_params *params, const rb_backend *b
     if (verdict->products == 0 || verdict->products > tile->slices) return false;
     if (params->method == RB_INT8) return true;
     rb_extent extent = rb_tile_extent(tile);
-    double seconds = product_seconds(backend, tile->rates, extent, verdict->products) +
-                     slicing_seconds(tile->rates, tile->a.type,
-                                     (rb_shape){extent.rows, extent.depth}, verdict->a.slices) +
-                     slicing_seconds(tile->rates, tile->b.type,
-                                     (rb_shape){extent.cols, extent.depth}, verdict->b.slices);
+    double seconds =
+        product_seconds(backend, tile->rates, extent, verdict->products, verdict->a.are_residues) +
+        slicing_seconds(tile->rates, tile->a.type, (rb_shape){extent.rows, extent.depth},
+                        verdict->a.slices) +
+        slicing_seconds(tile->rates, tile->b.type, (rb_shape){extent.cols, extent.depth},
+                        verdict->b.slices);
     return seconds * LEAST_GAIN < rb_blas_least_seconds(params, backend, tile->rates, extent);
 }
 

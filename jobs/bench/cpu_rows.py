@@ -22,9 +22,8 @@ from harness import (
     product_check,
     sampled_rows,
 )
-from neighbours import time_families, time_stepping_aside, top_check
+from neighbours import time_families, time_points, time_stepping_aside, top_check
 from puzzle import KINDS, RULE, count_fits
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
@@ -87,18 +86,7 @@ def top(bench: Bench) -> None:
 
 
 def points(bench: Bench) -> None:
-    (x,) = bench.generate("X=1000000x3:f32").values()
-    cores, rows = len(os.sched_getaffinity(0)), sampled_rows(len(x))
-    want = KDTree(x).query(x[rows], 11)[0][:, 1:]
-
-    def check(file: h5py.File) -> None:
-        listed = np.linalg.norm(x[file["index"][rows]] - x[rows, None].astype(float), axis=2)
-        demand(np.allclose(file["distance"][rows], want, 1e-6, 0) and np.allclose(listed, want))
-
-    ours, theirs = by_turns(
-        bench, "pairwise in.h5 --top 10", check, lambda: KDTree(x).query(x, 11, workers=cores)
-    )
-    print_row("--top 10 on the CPU, 1,000,000 points in 3-D", ours, "SciPy's k-d tree", theirs, 1)
+    time_points(bench, 1000000, "cpu", 1)
 
 
 def fingerprints(bench: Bench) -> None:

@@ -52,6 +52,11 @@ class Bench:
         with h5py.File(self.path("in.h5")) as file:
             return {name: file[name][...] for name in file}
 
+    def save(self, **datasets: Matrix) -> None:
+        """Writes in.h5 afresh."""
+        with h5py.File(self.path("in.h5"), "w") as file:
+            file.update(datasets)
+
     def call(self, command: Sequence[object]) -> float:
         """Runs a whole process, with no old output in its way, and gives its time."""
         self.path("out.h5").unlink(missing_ok=True)

@@ -32,8 +32,8 @@ def time_auto(bench: Bench, job: str, check: Check) -> tuple[float, str]:
 def speed(bench: Bench) -> None:
     dgemm = 0.0
     for a_kind, b_kind, reach in [
-        ("f64:normal", "f64:normal", 1.25),
-        ("f32:normal", "f32:normal", 2),
+        ("f64:normal", "f64:normal", 1.7),
+        ("f32:normal", "f32:normal", 3.6),
         ("i8:0..2", "f64:normal", 3),
         ("i8:-128..127", "i8:-128..127", 15),
     ]:
@@ -45,6 +45,9 @@ def speed(bench: Bench) -> None:
         if a.dtype == "f8":
             ours, ran = time_auto(bench, "outer in.h5:A", signed_check(a, a.T))
             print_row(f"outer, {a_kind}: {ran}", ours, "cublasDsyrk", syrk_seconds(a), 1.25)
+    a, b = bench.generate("A=8192x8192:f64:normal", "B=8192x8192:f64:normal").values()
+    ours, ran = time_auto(bench, MATMUL, signed_check(a, b))
+    print_row(f"matmul, f64 8192^3: {ran}", ours, "cublasDgemm", gemm_seconds(a, b), 1.25)
 
 
 def beside_blas(bench: Bench, work: str, a: Matrix, b: Matrix, *, job: str = MATMUL) -> None:
@@ -57,7 +60,7 @@ def beside_blas(bench: Bench, work: str, a: Matrix, b: Matrix, *, job: str = MAT
 
 
 def shapes(bench: Bench) -> None:
-    cubes = [(side, side, side) for side in (256, 2048, 5632, 8704, 9728)]
+    cubes = [(side, side, side) for side in (256, 2048, 5632, 6656, 7680)]
     thin = [(SIDE, SIDE, 1024), (SIDE, SIDE, 2048)]
     thin += [(65536, 1024, 4096), (262144, 1024, 1024), (2048, 2048, 131072)]
     for dtype in ("f32", "f64"):

@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 
 import cupy
 import numpy as np
@@ -37,6 +38,20 @@ def gemm_seconds(a: Matrix, b: Matrix) -> float:
     """CuPy leaves TF32 off unless CUPY_TF32 is set."""
     a, b = cupy.asarray(a), cupy.asarray(b)
     return gpu_seconds(partial(cupy.matmul, a, b, out=cupy.empty_like(a)))
+
+
+def bare_product_seconds(a: Matrix, b: Matrix) -> float:
+    """Of int8 or float16 rows, in blocks that are thrown away."""
+    left, right = (torch.from_numpy(x).cuda().split(16384) for x in (a, b))
+    is_int8 = a.dtype == np.int8
+    multiply = torch._int_mm if is_int8 else torch.mm
+    out = left[0].new_empty((16384, 16384), dtype=torch.int32 if is_int8 else torch.float16)
+
+    def work() -> None:
+        for rows, others in product(left, right):
+            multiply(rows, others.T, out=out)
+
+    return gpu_seconds(work)
 
 
 def outer(bench: Bench) -> None:

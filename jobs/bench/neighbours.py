@@ -2,11 +2,14 @@
 data that is hard for it."""
 
 import functools
+import os
+import time
 from collections.abc import Callable
 
 import h5py
 import numpy as np
 from harness import Bench, Check, Matrix, demand, print_row, sampled_rows
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 
@@ -59,8 +62,7 @@ def time_stepping_aside(bench: Bench, rows: int, backend: str) -> None:
     late = np.vstack([b[: -rows // 25], same[: rows // 25]])
 
     def compare(name: str, left: Matrix, right: Matrix, mode: str, check: Check) -> None:
-        with h5py.File(bench.path("in.h5"), "w") as file:
-            file["A"], file["B"] = left, right
+        bench.save(A=left, B=right)
         job = f"pairwise in.h5:A in.h5:B {mode} --kernel"
         ours, direct = (
             bench.rowblock(f"{job} {kernel}", check, backend).seconds["compute"]
@@ -76,26 +78,52 @@ def time_stepping_aside(bench: Bench, rows: int, backend: str) -> None:
     compare("4% ties", same, late, "--top 10 --metric cosine", top_check(same, late, "cosine"))
 
 
+def top_seconds(bench: Bench, both: Matrix, backend: str, metric: str = "euclidean") -> float:
+    """Of --top 10 from one half of the rows to the other."""
+    a, b = np.array_split(both, 2)
+    bench.save(A=a, B=b)
+    job = f"pairwise in.h5:A in.h5:B --top 10 --metric {metric}"
+    return bench.rowblock(job, top_check(a, b, metric), backend).seconds["compute"]
+
+
+def far_from_the_origin(normal: Matrix) -> Matrix:
+    return normal * np.linspace(1, 10, normal.shape[1], dtype="f4") + np.float32(3000)
+
+
 def time_families(bench: Bench, rows: int, backend: str) -> None:
     """Data as users have it, beside normal data of the same shape."""
-    normal = np.vstack(list(bench.generate(f"X={2 * rows}x128:f32:normal").values()))
+    (normal,) = bench.generate(f"X={2 * rows}x128:f32:normal").values()
     rng = np.random.default_rng(0)
     copies = np.where(
         rng.random(2 * rows) < 0.1, rng.integers(0, 2 * rows, 2 * rows), range(2 * rows)
     )
     families = {
-        "normal": normal,
-        "scaled 1 to 10, plus 3000": normal * np.linspace(1, 10, 128, dtype="f4") + 3000,
-        "in 1,000 tight clusters": normal[rng.integers(0, 1000, 2 * rows)] + normal / 100,
+        "scaled 1 to 10, plus 3000": far_from_the_origin(normal),
         "with 10% duplicates": normal[copies],
     }
-    seconds = {}
+    for count in 1000, 100, 10:
+        centres = normal[rng.integers(0, count, 2 * rows)]
+        families[f"in {count:,} tight clusters"] = centres + normal / 100
+    usual = top_seconds(bench, normal, backend)
     for name, both in families.items():
-        a, b = both[:rows], both[rows:]
-        with h5py.File(bench.path("in.h5"), "w") as file:
-            file["A"], file["B"] = a, b
-        job, check = "pairwise in.h5:A in.h5:B --top 10", top_check(a, b, "euclidean")
-        seconds[name] = bench.rowblock(job, check, backend).seconds["compute"]
-    usual = seconds.pop("normal")
-    for name, ours in seconds.items():
+        ours = top_seconds(bench, both, backend)
         print_row(f"--top 10, two f32 {rows}x128, {name}", ours, "normal data", usual, 1 / 1.5)
+
+
+def time_points(bench: Bench, count: int, backend: str, reach: float) -> float:
+    """Beside SciPy's k-d tree, built and queried on all cores, unless `reach` is 0."""
+    (x,) = bench.generate(f"X={count}x3:f32").values()
+    rows = sampled_rows(count)
+    want = np.array([np.sort(np.partition(cdist(x[[row]], x)[0], 11)[:11])[1:] for row in rows])
+
+    def check(file: h5py.File) -> None:
+        listed = np.linalg.norm(x[file["index"][rows]] - x[rows, None].astype(float), axis=2)
+        demand(np.allclose(file["distance"][rows], want, 1e-6, 0) and np.allclose(listed, want))
+
+    ours = bench.rowblock("pairwise in.h5 --top 10", check, backend).seconds["compute"]
+    if reach:
+        started = time.perf_counter()
+        KDTree(x).query(x, 11, workers=len(os.sched_getaffinity(0)))
+        theirs = time.perf_counter() - started
+        print_row(f"--top 10 on {backend}, {count:,} points in 3-D", ours, "SciPy", theirs, reach)
+    return ours

@@ -1,11 +1,22 @@
 """--top and --within: the report's compute time, beside PyTorch with its data on the GPU."""
 
+import importlib
 import time
 from collections.abc import Callable
 
+import sentences
 import torch
 from harness import Bench, Check, Matrix, print_row
-from neighbours import time_families, time_stepping_aside, top_check, within_check
+from kernel_rows import bare_product_seconds, gpu_seconds
+from neighbours import (
+    far_from_the_origin,
+    time_families,
+    time_points,
+    time_stepping_aside,
+    top_check,
+    top_seconds,
+    within_check,
+)
 
 # The peer's scores are computed 4 GiB at a time.
 BLOCK_CELLS = 2**30
@@ -59,6 +70,37 @@ def cosine(bench: Bench) -> None:
     ours = our_seconds(bench, "--top 100 --metric cosine", top_check(a, b, "cosine"))
     peer = torch_seconds(a, b, nearest(100), normalise=True)
     print_row("--top 100 --metric cosine, two f32 262144x768", ours, "PyTorch", peer, 5)
+    print_row(
+        "the same",
+        ours,
+        "bare f16 product",
+        bare_product_seconds(a.astype("f2"), b.astype("f2")),
+        0.65,
+    )
+
+
+def flashlib(bench: Bench) -> None:
+    """In bfloat16, which is not exact."""
+    (normal,) = bench.generate("X=524288x128:f32:normal").values()
+    a, b = torch.from_numpy(normal).cuda().bfloat16().chunk(2)
+    flash_knn = importlib.import_module("flashlib").flash_knn
+    peer = gpu_seconds(lambda: flash_knn(a, b, 10))
+    for name, both, reach in ("normal", normal, 2.3), ("far", far_from_the_origin(normal), 1.9):
+        ours = top_seconds(bench, both, "cuda")
+        print_row(f"--top 10, two f32 262144x128, {name}", ours, "FlashLib", peer, reach)
+
+
+def embeddings(bench: Bench) -> None:
+    real = sentences.embeddings(524288)
+    (normal,) = bench.generate("X={}x{}:f32:normal".format(*real.shape)).values()
+    ours, usual = (top_seconds(bench, both, "cuda", "cosine") for both in (real, normal))
+    work = f"--top 10 --metric cosine, two f32 {len(real) // 2}x{real.shape[1]} of sentences"
+    print_row(work, ours, "normal data", usual, 1 / 1.5)
+
+
+def points(bench: Bench) -> None:
+    few = time_points(bench, 4000000, "cuda", 20)
+    print_row("ten times the points", time_points(bench, 40000000, "cuda", 0), "those", few, 1 / 15)
 
 
 def within(bench: Bench) -> None:

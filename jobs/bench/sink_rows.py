@@ -28,8 +28,7 @@ def negatives(bench: Bench) -> None:
     groups = rng.integers(0, 1000, ROWS)
     classes = normal + rng.normal(0, 1, (1000, 128)).astype("f4")[groups]
     for name, x in ("normal", normal), ("each group a cluster", classes):
-        with h5py.File(bench.path("in.h5"), "w") as file:
-            file["X"], file["groups"] = x, groups
+        bench.save(X=x, groups=groups)
         plain = seconds(bench, "--top 10", nearest_of_others(x, np.arange(ROWS)))
         ours = seconds(bench, "--top 10 --exclude-same in.h5:groups", nearest_of_others(x, groups))
         print_row(f"--exclude-same, f32 {ROWS}x128, {name}", ours, "--top 10", plain, 1 / 1.2)

@@ -86,6 +86,7 @@ static rb_status load_search(rb_device *device) {
     RB_TRY(rb_cuda_load_top(device->ctx));
     RB_TRY(rb_cuda_load_pairs(device->ctx));
     RB_TRY(rb_cuda_load_sift(device));
+    RB_TRY(rb_cuda_load_refine(device->ctx));
     return rb_cuda_load_survivors(device->ctx);
 }
 
@@ -197,7 +198,7 @@ const rb_backend *rb_backend_cuda(void) {
                                      .join = &rb_cuda_join,
                                      .tree = &rb_cuda_tree,
                                      .codes = &rb_cuda_codes,
-                                     .fuses_residues = rb_cuda_fuses_residues,
+                                     .fuses_residues = rb_cuda_has_wgmma,
                                      .multiply_residues = rb_cuda_multiply_residues,
                                      .open = open_device,
                                      .close = close_device,

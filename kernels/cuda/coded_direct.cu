@@ -99,5 +99,6 @@ static rb_status coded_direct(rb_device *device, const rb_direct *call, const rb
         measuring{*call, code->kind, a.norms, b.norms});
 }
 
-const rb_code_table rb_cuda_codes = {RB_CUDA_PRODUCT_PADDING, load_codes, rb_cuda_find_entry_range,
-                                     rb_cuda_encode, coded_direct};
+const rb_code_table rb_cuda_codes = {RB_CUDA_PRODUCT_PADDING, .load = load_codes,
+                                     .find_range = rb_cuda_find_entry_range,
+                                     .encode = rb_cuda_encode, .direct = coded_direct};

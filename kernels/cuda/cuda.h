@@ -68,6 +68,7 @@ rb_status rb_cuda_load_pairs(rb_context *ctx);
 rb_status rb_cuda_load_sift(rb_device *device);
 rb_status rb_cuda_load_encode(rb_context *ctx);
 rb_status rb_cuda_load_survivors(rb_context *ctx);
+rb_status rb_cuda_load_refine(rb_context *ctx);
 
 RB_FOR_EACH_KERNEL(RB_DECLARE_KERNEL, cuda)
 RB_FOR_EACH_SEARCH_KERNEL(RB_DECLARE_SEARCH_KERNEL, cuda)
@@ -81,7 +82,6 @@ rb_status rb_cuda_find_wgmma(rb_device *device);
 rb_status rb_cuda_tiled_any_block(rb_device *device, const rb_direct *call);
 
 rb_status rb_cuda_load_residues(rb_context *ctx);
-bool rb_cuda_fuses_residues(const rb_device *device);
 RB_DECLARE_KERNEL(cuda, multiply_residues)
 
 extern const rb_code_table rb_cuda_codes;

@@ -187,7 +187,7 @@ rb_status rb_cuda_load_gemm(rb_device *device, rb_type type) {
     RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
     if (*is_rehearsed) return RB_OK;
     if (type == RB_I8) RB_TRY(rb_cuda_load_slices(device->ctx));
-    if (type == RB_I8 && rb_cuda_fuses_residues(device)) RB_TRY(rb_cuda_load_residues(device->ctx));
+    if (type == RB_I8 && rb_cuda_has_wgmma(device)) RB_TRY(rb_cuda_load_residues(device->ctx));
     RB_CUDA_TRY(device->ctx, cudaMalloc(&x.data, rb_view_bytes(x) + rb_view_bytes(c)));
     c.data = (char *)x.data + rb_view_bytes(x);
     rb_status status = rehearse(device, x, c);

@@ -7,8 +7,6 @@
 #include "kernels/cuda/hopper.cuh"
 #include "kernels/cuda/product_tiles.cuh"
 
-#include <stdlib.h>
-
 namespace hopper {
 
 constexpr int ROWS = 128, COLS = 256, BYTES = 128, BOX_BYTES = ROWS * BYTES;
@@ -28,7 +26,6 @@ struct operands {
     int chunks;           /* of BYTES in a row */
     int together;         /* blocks in a cluster */
     int a_layer, b_layer; /* rows from one layer of a stack to the next */
-    int lead;
 };
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
@@ -71,7 +68,8 @@ static __device__ __forceinline__ void feed(const operands &from, ring to, run o
         }
 }
 
-/* The groups start their tiles in turn, so that they do not finish them at the same time. */
+/* Where rows are short, the groups start their tiles in turn, so that they do not finish them at
+ * the same time. */
 static inline __device__ void wait_for_turn(int group) {
     asm volatile("bar.sync %0, %1;" ::"r"(1 + group), "n"(2 * GROUP_THREADS) : "memory");
 }
@@ -86,12 +84,13 @@ static __device__ __forceinline__ void multiply(const operands &from, ring in, r
     auto release = [&](unsigned step) {
         if (lane_number() < from.together) in.empty(step).arrive_in(lane_number());
     };
-    if (from.lead && group == 1) pass_turn(group);
+    bool takes_turns = from.chunks <= STAGES / 2; /* the ring must hold a tile for each */
+    if (takes_turns && group == 1) pass_turn(group);
     unsigned step = 0;
     for (int left = own.left; left < own.end; left += COLS) {
         sums<TYPE> tile;
         ending.prepare(left);
-        if (from.lead) wait_for_turn(group);
+        if (takes_turns) wait_for_turn(group);
         for (int chunk = 0; chunk < from.chunks; chunk++, step++) {
             uint64_t a = matrix_at(in.stage(step) + group * BOX_BYTES / 2);
             uint64_t b = matrix_at(in.stage(step) + BOX_BYTES);
@@ -101,7 +100,8 @@ static __device__ __forceinline__ void multiply(const operands &from, ring in, r
             for (int byte = 0; byte < BYTES; byte += 32)
                 start_product<TYPE>(tile.all, a + byte / 16, b + byte / 16, chunk + byte > 0);
             commit_products();
-            if (chunk + 1 == from.lead && (group == 0 || left + COLS < own.end)) pass_turn(group);
+            bool is_awaited = takes_turns && (group == 0 || left + COLS < own.end);
+            if (is_awaited && chunk + 1 == from.chunks) pass_turn(group);
             wait_for_products<1>();
             if (chunk > 0) release(step - 1);
         }
@@ -174,9 +174,6 @@ static rb_status launch(rb_device *device, const product &whole, const Job &job,
     RB_TRY(describe(device, whole.b, &from.b));
     from.chunks = rb_ceil_div(whole.a.cols * rb_type_size(whole.a.type), BYTES);
     from.together = from.chunks > STAGES && whole.rows > ROWS ? 2 : 1;
-    from.lead = from.chunks <= 2 ? from.chunks : 0;
-    if (getenv("X_PAIR")) from.together = atoi(getenv("X_PAIR"));
-    if (getenv("X_LEAD")) from.lead = rb_min(from.chunks, atoi(getenv("X_LEAD")));
     from.a_layer = of.a_rows, from.b_layer = of.b_rows;
     runs all(whole, from.together * ROWS, COLS);
 

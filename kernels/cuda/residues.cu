@@ -87,10 +87,6 @@ rb_status rb_cuda_load_residues(rb_context *ctx) {
     return load(ctx, hopper::kernel<RB_I8, reducing>, rebuild<2>, rebuild<3>, rebuild<4>);
 }
 
-bool rb_cuda_fuses_residues(const rb_device *device) {
-    return rb_cuda_has_wgmma(device) && !getenv("X_CUBLAS");
-}
-
 rb_status rb_cuda_multiply_residues(rb_device *device, const rb_rebuilding *call, rb_stack a,
                                     rb_stack b) {
     rb_view c = call->c;

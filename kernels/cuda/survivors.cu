@@ -1,8 +1,5 @@
-/* What the filter does before and after sifting, with a warp for each row. */
-#include "kernels/cuda/coded_value.cuh"
+/* What the filter does before and between sifting, with a warp for each row. */
 #include "kernels/cuda/warp.cuh"
-
-#include "kernels/survivor.h"
 
 #include <cuda_fp16.h>
 
@@ -84,64 +81,8 @@ static __global__ void prune(const __grid_constant__ rb_filter filter) {
     if (lane_number() == 0) filter.counts[row] = count, filter.a.levels[row] = threshold;
 }
 
-/* A lane walks a survivor's row alone, since the order of the sum counts. */
-template <bool SUMS_DIFFERENCES, typename real>
-static __device__ real sum_pair(const rb_view &a, int64_t row, const rb_view &b, int64_t col) {
-    auto own = (const pack<real> *)((const real *)a.data + row * a.row_stride);
-    auto other = (const pack<real> *)((const real *)b.data + col * b.row_stride);
-    real sum = 0;
-#pragma unroll 8
-    for (int at = 0; at < a.cols / pack<real>::WIDTH; at++) {
-        pack<real> x = own[at], y = other[at];
-#pragma unroll
-        for (int entry = 0; entry < pack<real>::WIDTH; entry++)
-            sum = rb_survivor_step(SUMS_DIFFERENCES, sum, x.at[entry], y.at[entry]);
-    }
-    return sum;
-}
-
-template <typename real>
-static __device__ real value_of_bits(const rb_filter &filter, int64_t row, int64_t place,
-                                     int64_t col) {
-    auto own = (const pack<uint64_t> *)filter.a.rough.data + row * filter.a.rough.cols / 2;
-    auto other = (const pack<uint64_t> *)filter.b.rough.data + place * filter.b.rough.cols / 2;
-    int product = 0;
-#pragma unroll 4
-    for (int at = 0; at < filter.a.rough.cols / 2; at++) {
-        pack<uint64_t> x = own[at], y = other[at];
-        product += __popcll(x.at[0] & y.at[0]) + __popcll(x.at[1] & y.at[1]);
-    }
-    rb_metric metric = filter.margin.metric;
-    real sum = add_coded<real>(metric, filter.code.kind, 0, product,
-                               filter.a.norms[row] + filter.b.norms[place]);
-    return finish_coded(metric, sum, filter.depth, &filter.a.stats[row], &filter.b.stats[col]);
-}
-
-template <typename real> static __global__ void refine(const __grid_constant__ rb_filter filter) {
-    int64_t row = warp_number();
-    if (row >= filter.block.rows.count) return;
-    int count = filter.counts[row] <= filter.values.cols ? filter.counts[row] : 0;
-    int32_t *places = filter.columns + rb_view_at(filter.values, row, 0);
-    if (filter.selection.top == 0)
-        sort_entries(
-            places, count, lane_number(), LANES, [](int32_t a, int32_t b) { return a < b; },
-            [] { __syncwarp(); });
-    for (int at = lane_number(); at < count; at += LANES) {
-        int64_t col = rb_filter_column(&filter, places[at]);
-        if (filter.code.kind) {
-            rb_view_set(filter.values, row, at, value_of_bits<real>(filter, row, places[at], col));
-            places[at] = col;
-            continue;
-        }
-        real sum = rb_survivor_sums_differences(&filter)
-                       ? sum_pair<true, real>(filter.a.exact, row, filter.b.exact, col)
-                       : sum_pair<false, real>(filter.a.exact, row, filter.b.exact, col);
-        rb_survivor_finish(&filter, row, at, col, sum);
-    }
-}
-
 rb_status rb_cuda_load_survivors(rb_context *ctx) {
-    return load(ctx, round_rows, prune, refine<float>, refine<double>);
+    return load(ctx, round_rows, prune);
 }
 
 rb_status rb_cuda_round_rows(rb_device *device, const rb_filter *filter, bool of_b) {
@@ -154,11 +95,4 @@ rb_status rb_cuda_prune(rb_device *device, const rb_filter *filter) {
     unsigned blocks = blocks_for_warps(filter->block.rows.count);
     prune<<<blocks, LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(*filter);
     return RB_CUDA_LAUNCHED(device->ctx, "prune");
-}
-
-rb_status rb_cuda_refine(rb_device *device, const rb_filter *filter) {
-    auto kernel = filter->a.exact.type == RB_F32 ? refine<float> : refine<double>;
-    unsigned blocks = blocks_for_warps(filter->block.rows.count);
-    kernel<<<blocks, LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(*filter);
-    return RB_CUDA_LAUNCHED(device->ctx, "refine");
 }

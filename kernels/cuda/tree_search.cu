@@ -216,5 +216,6 @@ static rb_status search(rb_device *device, const rb_tree_search *call, int64_t *
     return sum ? rb_cuda_read_scan(device, effort, sizeof *effort) : RB_OK;
 }
 
-const rb_tree_table rb_cuda_tree = {RB_CUDA_TREE_COSTS, rb_cuda_tree_bytes, rb_cuda_put_on_sphere,
-                                    rb_cuda_build_tree, search};
+const rb_tree_table rb_cuda_tree = {RB_CUDA_TREE_COSTS, .sort_bytes = rb_cuda_tree_bytes,
+                                    .put_on_sphere = rb_cuda_put_on_sphere,
+                                    .build = rb_cuda_build_tree, .search = search};

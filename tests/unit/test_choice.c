@@ -91,8 +91,7 @@ int main(void) {
     CHECK(planned(h100, matmul, RB_F64, RB_F64, cube(2048)) == RB_BLAS);
     CHECK(planned(rtx4090, matmul, RB_F64, RB_F64, cube(2048)) == RB_INT8);
 
-    /* On an H100 int8 only draws level at this size. */
-    CHECK(planned(h100, matmul, RB_F64, RB_F64, cube(8704)) == RB_BLAS);
+    CHECK(planned(h100, matmul, RB_F64, RB_F64, cube(8192)) == RB_INT8);
 
     /* Were the guard to refuse these data, looking at them would have cost a sixth of the time. */
     CHECK(planned(h100, matmul, RB_F32, RB_F32, cube(4096)) == RB_BLAS);

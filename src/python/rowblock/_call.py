@@ -190,6 +190,8 @@ class Call:
 
     def read_settings(self) -> Settings:
         gpus = {each.gpu for each in self.operands.values() if each.gpu is not None}
+        if self.options.get("backend") == "cpu":
+            gpus.clear()  # the library then tells which array is on a GPU
         if self.options.get("gpu") is not None:
             gpus.add(whole(self.options["gpu"], "gpu"))
         if len(gpus) > 1:
