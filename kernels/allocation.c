@@ -1,18 +1,19 @@
 #include "kernels/allocation.h"
 
+#include "base/context.h"
 #include "base/memory.h"
 
 static rb_status release(rb_device *device, rb_allocation *allocation) {
     rb_allocation own = *allocation;
     *allocation = (rb_allocation){0};
-    if (!own.memory) return RB_OK;
+    if (!own.memory || own.is_borrowed) return RB_OK;
     if (own.kind == RB_DEVICE_MEMORY) return device->backend->release(device, own.memory);
     rb_status status = own.is_pinned ? device->backend->unpin(device, own.memory) : RB_OK;
     free(own.memory);
     return status;
 }
 
-rb_status rb_allocation_take(rb_device *device, rb_memory_kind kind, int64_t bytes,
+rb_status rb_allocation_take(rb_device *device, rb_memory_kind kind, int64_t bytes, bool may_borrow,
                              rb_allocation *taken) {
     rb_allocation *kept = &device->kept[kind];
     if (kept->memory && kept->bytes >= bytes) {
@@ -22,6 +23,11 @@ rb_status rb_allocation_take(rb_device *device, rb_memory_kind kind, int64_t byt
     }
     RB_TRY(release(device, kept));
     *taken = (rb_allocation){kind, NULL, bytes};
+    const rb_context *ctx = device->ctx;
+    if (may_borrow && kind == RB_DEVICE_MEMORY && !device->backend->is_host && ctx->lend)
+        taken->memory = ctx->lend(ctx->lender, bytes);
+    taken->is_borrowed = taken->memory != NULL;
+    if (taken->is_borrowed) return RB_OK;
     return kind == RB_DEVICE_MEMORY ? device->backend->allocate(device, bytes, &taken->memory)
                                     : rb_host_allocate(device->ctx, bytes, &taken->memory);
 }

@@ -4,8 +4,9 @@
 
 #include "kernels/backend.h"
 
-/* It may be larger than `bytes`. Pinned memory is not yet locked, unless it has been kept. */
-rb_status rb_allocation_take(rb_device *device, rb_memory_kind kind, int64_t bytes,
+/* It may be larger than `bytes`. Pinned memory is not yet locked, unless it has been kept. Only GPU
+ * memory is ever borrowed from the caller. */
+rb_status rb_allocation_take(rb_device *device, rb_memory_kind kind, int64_t bytes, bool may_borrow,
                              rb_allocation *taken);
 rb_status rb_allocation_pin(rb_device *device, rb_allocation *allocation);
 

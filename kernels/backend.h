@@ -61,7 +61,7 @@ typedef struct {
     rb_memory_kind kind;
     void *memory;
     int64_t bytes;
-    bool is_pinned;
+    bool is_pinned, is_borrowed;
 } rb_allocation;
 
 typedef struct {
@@ -204,6 +204,8 @@ struct rb_backend {
     rb_status (*naive)(rb_device *device, rb_view c, rb_view a, rb_view b, bool accumulate,
                        rb_threads block);
     rb_status (*direct)(rb_device *device, const rb_direct *call);
+    /* Turns the products of `dot` into the formula's values; see angles.h. */
+    rb_status (*finish_angles)(rb_device *device, const rb_direct *call);
     rb_status (*rescue)(rb_device *device, const rb_direct *call, const rb_rescue *memory);
 
     /* Products by int8 digits; see digits.h. Sides and strides are multiples of RB_INT8_ALIGNMENT.

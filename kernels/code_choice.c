@@ -14,7 +14,7 @@ static bool codes_as_bytes(rb_metric metric) {
 }
 
 rb_code rb_fixed_code(const rb_kernel_params *params) {
-    switch (rb_metric_preparation(params->metric)) {
+    switch (rb_metric_preparation(rb_stepping_metric(params))) {
     case RB_AS_TRUTHS: return (rb_code){RB_TRUTH_CODE, RB_U64, 1};
     case RB_AS_WORDS:
         return (rb_code){RB_STORED_CODE, RB_U64, 8 * (int)rb_type_size(params->a_type)};
@@ -24,8 +24,9 @@ rb_code rb_fixed_code(const rb_kernel_params *params) {
 
 static bool may_code(const rb_kernel_params *params, const rb_backend *backend,
                      const rb_rates *rates, int64_t depth) {
-    if (!backend->codes || rates->filter <= 0 || !rb_metric_has(params->metric, RB_CODES) ||
-        params->splits_integers || depth == 0)
+    if (!backend->codes || rates->filter <= 0 ||
+        !rb_metric_has(rb_stepping_metric(params), RB_CODES) || params->splits_integers ||
+        depth == 0)
         return false;
     return rb_fixed_code(params).kind ||
            depth >= (has_integers(params) ? LEAST_DEPTH : LEAST_FLOAT_DEPTH);
@@ -35,7 +36,7 @@ rb_code rb_expected_code(const rb_kernel_params *params, const rb_backend *backe
                          const rb_rates *rates, int64_t depth) {
     bool has_bytes = rb_type_size(params->a_type) == 1 && params->a_type == params->b_type;
     if (!may_code(params, backend, rates, depth)) return (rb_code){RB_NO_CODE};
-    if (codes_as_bytes(params->metric)) {
+    if (codes_as_bytes(rb_stepping_metric(params))) {
         bool is_sure = has_bytes && rb_distance_sum_type(params) == RB_F64;
         return (rb_code){is_sure ? RB_BYTE_CODE : RB_NO_CODE, RB_I8, 8};
     }
@@ -44,7 +45,8 @@ rb_code rb_expected_code(const rb_kernel_params *params, const rb_backend *backe
 
 bool rb_may_code_as_bits(const rb_kernel_params *params, const rb_backend *backend,
                          const rb_rates *rates) {
-    return may_code(params, backend, rates, params->depth) && !codes_as_bytes(params->metric) &&
+    return may_code(params, backend, rates, params->depth) &&
+           !codes_as_bytes(rb_stepping_metric(params)) &&
            (rb_fixed_code(params).kind || has_integers(params));
 }
 
@@ -70,13 +72,14 @@ static interval interval_of_type(rb_type type) {
 /* The direct kernel rounds after each step, so its sum is the exact one if none of them has to.
  * Of a tile's other panels, only the types are known. */
 static bool sums_are_exact(const rb_kernel_params *params, const rb_tile *tile, interval seen) {
-    if (rb_metric_has(params->metric, RB_COUNTS)) return true;
+    if (rb_metric_has(rb_stepping_metric(params), RB_COUNTS)) return true;
     if (!tile->first || !tile->last) {
         interval a = interval_of_type(params->a_type), b = interval_of_type(params->b_type);
         seen = (interval){fmin(a.least, b.least), fmax(a.most, b.most)};
     }
-    double term = params->metric == RB_DOT ? fmax(seen.most, -seen.least) : seen.most - seen.least;
-    if (codes_as_bytes(params->metric)) term *= term;
+    double term = rb_stepping_metric(params) == RB_DOT ? fmax(seen.most, -seen.least)
+                                                       : seen.most - seen.least;
+    if (codes_as_bytes(rb_stepping_metric(params))) term *= term;
     return term * (double)params->depth * rb_unit_roundoff(rb_distance_sum_type(params)) <= 1;
 }
 
@@ -120,7 +123,8 @@ rb_status rb_choose_code(const rb_kernel_params *params, rb_device *device, cons
     interval seen = {-(double)range.negated_least, range.most};
     bool is_narrow = seen.least <= seen.most && seen.most - seen.least <= UINT8_MAX;
     if (range.most == INT32_MAX || !is_narrow || !sums_are_exact(params, tile, seen)) return RB_OK;
-    *code = codes_as_bytes(params->metric) ? byte_code(params->metric, seen, tile->a.cols)
-                                           : plane_code(params->metric, &range);
+    *code = codes_as_bytes(rb_stepping_metric(params))
+                ? byte_code(rb_stepping_metric(params), seen, tile->a.cols)
+                : plane_code(rb_stepping_metric(params), &range);
     return RB_OK;
 }

@@ -4,7 +4,7 @@
 enum { ROWS_FOR_CENTRE = 15, SAMPLED_ROWS = 64 /* for the typical norm */ };
 
 rb_frame rb_frame_take(rb_view exact, rb_arena *arena, rb_arena *host) {
-    rb_frame frame = {rb_arena_view(arena, exact.type, 1, exact.cols)};
+    rb_frame frame = {rb_arena_view(arena, exact.type, 2, exact.cols)};
     RB_TAKE(host, frame.chosen, 1);
     RB_TAKE(host, frame.samples, SAMPLED_ROWS);
     frame.sampled_rows = rb_arena_view(host, exact.type, ROWS_FOR_CENTRE, exact.cols);
@@ -30,7 +30,7 @@ static double median_of(rb_view rows, int64_t col, double *spread) {
  * the origin are measured from their middle. */
 rb_status rb_choose_centre(rb_device *device, const rb_filter *filter, const rb_frame *frame) {
     frame->chosen->offset = 0;
-    if (filter->margin.is_exact || filter->margin.metric == RB_DOT) return RB_OK;
+    if (!rb_margin_takes_centre(filter->margin)) return RB_OK;
     rb_view some = filter->b.exact, on_host = frame->sampled_rows;
     some.rows = on_host.rows = rb_min(some.rows, ROWS_FOR_CENTRE);
     some.row_stride *= rb_min(filter->b.exact.rows / some.rows, INT32_MAX / 8 / some.cols);
@@ -44,7 +44,8 @@ rb_status rb_choose_centre(rb_device *device, const rb_filter *filter, const rb_
     }
     if (offset <= 2 * spread) return RB_OK;
     frame->chosen->offset = offset;
-    return device->backend->copy(device, RB_STREAM_COMPUTE, frame->centre,
+    return device->backend->copy(device, RB_STREAM_COMPUTE,
+                                 rb_view_rows(frame->centres, (rb_span){0, 1}),
                                  rb_view_rows(on_host, (rb_span){0, 1}));
 }
 

@@ -5,7 +5,7 @@
 #include "kernels/tile.h"
 
 typedef struct {
-    rb_view centre;
+    rb_view centres; /* that of all B, and room for a cluster's */
 
     /* On the host. */
     struct {

@@ -4,7 +4,7 @@
  * plus the column's offset. If it is below the row's threshold, the pair cannot be kept. */
 #pragma once
 
-#include "kernels/row_stats.h"
+#include "kernels/angles.h"
 #include "kernels/selection.h"
 
 #include <float.h>
@@ -17,8 +17,9 @@ enum { RB_MOST_FILTER_DEPTH = 16384 };
 
 typedef struct {
     rb_metric metric;
-    bool is_exact;          /* rows are bytes or bits, and are multiplied as they are */
-    bool is_ratio;          /* a score is the product over the ones of both rows */
+    bool is_exact; /* rows are bytes or bits, and are multiplied as they are */
+    bool is_ratio; /* a score is the product over the ones of both rows */
+    bool has_exact_angles;
     int parts;              /* products for each term */
     double relative, floor; /* a row's margin is relative * |row|^2 / 2 + floor */
     double range;           /* norms from 1 / range to range neither overflow nor underflow */
@@ -52,6 +53,10 @@ RB_INLINE rb_margin rb_margin_of(rb_metric metric, rb_type rough_type, rb_type r
     return margin;
 }
 
+RB_INLINE bool rb_margin_takes_centre(rb_margin margin) {
+    return !margin.is_exact && margin.metric != RB_DOT;
+}
+
 /* The bits in which two rows differ are their squared distance. A one-hot code has two for each
  * entry that differs. */
 RB_INLINE rb_margin rb_margin_of_bits(rb_metric metric, bool is_one_hot, int64_t depth) {
@@ -82,6 +87,7 @@ RB_INLINE rb_rough_row rb_rough_row_of(rb_margin margin, double squares, bool of
     }
     row.half_square = is_dot ? 0 : square / 2;
     row.margin = margin.relative * square / 2 + margin.floor;
+    if (margin.has_exact_angles) row.margin += RB_UNIT_ROW_ERROR * row.gain * row.gain;
     if (margin.is_ratio) row.half_square = of_b ? squares : 0, row.margin = of_b ? 0 : 0x1p-20;
     return row;
 }

@@ -81,6 +81,17 @@ rb_status rb_direct_run(const rb_kernel_params *params, rb_device *device, rb_ti
 
 rb_type rb_distance_sum_type(const rb_kernel_params *params);
 
+/* See angles.h. */
+static inline bool rb_has_exact_angles(const rb_kernel_params *params) {
+    return rb_metric_normalises(params->metric) && params->depth >= RB_LEAST_EXACT_ANGLE_DEPTH &&
+           rb_type_size(params->a_type) == 1 && rb_type_size(params->b_type) == 1;
+}
+
+/* The metric whose steps the direct kernel takes. */
+static inline rb_metric rb_stepping_metric(const rb_kernel_params *params) {
+    return rb_has_exact_angles(params) ? RB_DOT : params->metric;
+}
+
 /* Codes for the direct kernel and the filter. Each of these gives RB_NO_CODE where there is none.
  */
 

@@ -17,7 +17,8 @@ static bool is_exact_in_f32(rb_type type) {
  * their differences. They are also float64 for rows so long that a float32 sum would drift. */
 rb_type rb_distance_sum_type(const rb_kernel_params *params) {
     bool narrow = is_exact_in_f32(params->a_type) && is_exact_in_f32(params->b_type) &&
-                  params->depth <= 1 << 16 && rb_metric_preparation(params->metric) != RB_AS_WORDS;
+                  params->depth <= 1 << 16 && !rb_has_exact_angles(params) &&
+                  rb_metric_preparation(params->metric) != RB_AS_WORDS;
     return narrow ? params->result_type : RB_F64;
 }
 
@@ -59,7 +60,7 @@ static direct_buffers take_buffers(const rb_kernel_params *params, const rb_back
     int64_t depth = rb_round_up(packed_depth(params, extent.depth), padding.rows);
     buffers.a = rb_arena_view(arena, sum_type, depth, rows);
     buffers.b = rb_arena_view(arena, sum_type, depth, cols);
-    if (backend->codes && rb_metric_has(params->metric, RB_CODES)) {
+    if (backend->codes && rb_metric_has(rb_stepping_metric(params), RB_CODES)) {
         RB_TAKE(arena, buffers.a_norms, rows);
         RB_TAKE(arena, buffers.b_norms, cols);
     }
@@ -114,8 +115,9 @@ rb_tile_cost rb_direct_cost(const rb_kernel_params *params, const rb_backend *ba
                                4 * entries * (double)rb_type_size(params->a_type) + 2 * results);
     } else {
         extent.depth = packed_depth(params, extent.depth);
-        seconds = rb_product_seconds(rates, rate / instructions_per_step(params->metric, backend),
-                                     extent, 2 * (double)arena.used + results);
+        seconds = rb_product_seconds(
+            rates, rate / instructions_per_step(rb_stepping_metric(params), backend), extent,
+            2 * (double)arena.used + results);
     }
     return (rb_tile_cost){
         .workspace_bytes = arena.used,
@@ -130,7 +132,8 @@ static rb_status find_stats(const rb_kernel_params *params, rb_device *device, c
     int64_t padding = rb_round_up(rows.rows, device->backend->direct_padding.cols) - rows.rows;
     if (tile->first) RB_TRY(rb_fill_zero(device, stats_view(stats + rows.rows, padding)));
     return device->backend->find_row_stats(
-        device, &(rb_stats_pass){params->metric, rows, stats, tile->first_depth, params->depth});
+        device, &(rb_stats_pass){params->metric, rows, stats, tile->first_depth, params->depth,
+                                 .sums_moments = rb_has_exact_angles(params)});
 }
 
 rb_status rb_direct_row_stats(const rb_kernel_params *params, rb_device *device, rb_tile tile,
@@ -147,7 +150,7 @@ static rb_status pack(const rb_kernel_params *params, rb_device *device, rb_view
         RB_TRY(backend->pack_words(device, packed, rows, params->splits_integers));
     else
         RB_TRY(backend->convert(device, packed, rb_view_transposed(rows),
-                                rb_preparing(params->metric, stats, true)));
+                                rb_preparing(rb_stepping_metric(params), stats, true)));
     if (!rb_metric_has(params->metric, RB_SQUARES)) return RB_OK;
     return backend->add_squares(device, rb_view_transposed(packed), NULL, stats, first);
 }
@@ -213,7 +216,8 @@ rb_status rb_direct_run(const rb_kernel_params *params, rb_device *device, rb_ti
     direct_buffers buffers = buffers_of(params, device, tile, sum_type);
     bool narrows = sum_type != tile.c.type;
     rb_direct call = {
-        .formula = {params->metric, params->p, params->depth, buffers.a_stats, buffers.b_stats},
+        .formula = {rb_stepping_metric(params), params->p, params->depth, buffers.a_stats,
+                    buffers.b_stats},
         .a = buffers.a,
         .b = buffers.b,
         .c = narrows ? buffers.sums : tile.c,
@@ -232,5 +236,7 @@ rb_status rb_direct_run(const rb_kernel_params *params, rb_device *device, rb_ti
         RB_TRY(run_coded(params, device, &tile, &buffers, &call));
     else
         RB_TRY(run_packed(params, device, &tile, &buffers, &call));
+    call.formula.metric = params->metric;
+    if (rb_has_exact_angles(params) && tile.last) RB_TRY(backend->finish_angles(device, &call));
     return narrows && tile.last ? backend->convert(device, tile.c, call.c, RB_AS_IS) : RB_OK;
 }

@@ -1,6 +1,5 @@
 /* Searches a tile with the filter. Rows that it cannot narrow down go to the direct kernel. */
-#include "kernels/filter_frame.h"
-#include "kernels/method.h"
+#include "kernels/filter_pass.h"
 
 /* Whether the filter is worth trying is judged from this many rows. */
 enum { SAMPLED_ROWS = 64 };
@@ -58,19 +57,12 @@ static rb_filter_side take_side(const rb_kernel_params *params, const rb_backend
     return side;
 }
 
-typedef struct {
-    rb_filter filter;
-    rb_frame frame;
-    rb_leftovers leftovers;
-    int32_t *counts; /* on the host */
-} filter_buffers;
-
 /* B's buffers come first in the workspace, so that the next tile can reuse them. */
-static filter_buffers take_buffers(const rb_kernel_params *params, const rb_backend *backend,
-                                   rb_extent extent, rb_extent largest, rb_arena *arena,
-                                   rb_arena *host) {
+static rb_filtering take_buffers(const rb_kernel_params *params, const rb_backend *backend,
+                                 rb_extent extent, rb_extent largest, rb_arena *arena,
+                                 rb_arena *host) {
     const rb_search_table *table = backend->search;
-    filter_buffers buffers = {0};
+    rb_filtering buffers = {params};
     rb_filter *filter = &buffers.filter;
     filter->b = take_side(params, backend, extent.cols, table->rough_padding.b_rows, arena);
     buffers.frame = rb_frame_take(filter->b.exact, arena, host);
@@ -82,7 +74,10 @@ static filter_buffers take_buffers(const rb_kernel_params *params, const rb_back
     filter->columns = rb_arena_take(arena, bytes);
     if (params->selection.top > 0) filter->scores = rb_arena_take(arena, bytes);
     buffers.leftovers = rb_leftovers_take(params, backend, largest, arena);
-    buffers.counts = rb_arena_take(host, extent.rows * 4);
+    RB_TAKE(host, buffers.states, extent.rows);
+    RB_TAKE(host, buffers.counts, extent.rows);
+    RB_TAKE(host, buffers.listed, extent.rows);
+    RB_TAKE(host, buffers.squares, 2 * extent.rows);
     return buffers;
 }
 
@@ -132,162 +127,94 @@ rb_tile_cost rb_filter_cost(const rb_kernel_params *params, const rb_backend *ba
     };
 }
 
-static rb_status make_exact(const rb_kernel_params *params, rb_device *device, rb_filter_side *side,
-                            rb_view rows) {
-    const rb_backend *backend = device->backend;
-    rb_stats_pass pass = {params->metric, rows, side->stats, 0, params->depth};
-    if (rb_metric_needs_stats(params->metric)) RB_TRY(backend->find_row_stats(device, &pass));
-    return backend->convert(device, side->exact, rows,
-                            rb_preparing(params->metric, side->stats, false));
-}
-
-static rb_status find_norms(rb_device *device, const rb_filter *filter,
-                            const rb_filter_side *side) {
-    return device->backend->add_squares(device, side->exact, filter->centre, side->stats, true);
-}
-
-static rb_status encode(rb_device *device, const rb_filter *filter, rb_filter_side *side,
-                        rb_view rows, int64_t step) {
-    const rb_code_table *table = device->backend->codes;
-    side->rough =
-        rb_coded_view(&filter->code, table, side->rough.data, (rb_shape){rows.rows, rows.cols});
-    return table->encode(
-        device,
-        &(rb_encoding){filter->code, {side->rough, side->norms}, rows, step, side->stats, true});
-}
-
-/* Under --top, B is filtered in ranges of doubling length, and pruning after each raises the rows'
- * thresholds. So a row gains about `top` survivors in each range. */
-static rb_status sift_all(rb_device *device, const rb_filter *filter, const rb_tile *tile) {
-    const rb_search_table *table = device->backend->search;
-    int64_t cols = filter->block.cols.count, rows = filter->block.rows.count;
-    double burst = RB_BURST_SECONDS * tile->rates->filter / 2 / (double)rows /
-                   (double)(filter->a.rough.cols * (filter->code.kind ? 4 : 1) + 64);
-    int64_t widest = rb_round_up((int64_t)fmin(burst, (double)cols) + 1, 512);
-    bool prunes = filter->selection.top > 0;
-    int64_t prune_at = prunes ? rb_round_up(2 * rb_filter_keeps(filter), 128) : cols;
-    for (int64_t first = 0; first < cols;) {
-        rb_span places = {first, rb_min(widest, rb_min(prune_at, cols) - first)};
-        RB_TRY(table->sift(device, filter, places));
-        first = rb_end(places);
-        if (prunes && (first == prune_at || first == cols)) {
-            RB_TRY(table->prune(device, filter));
-            prune_at *= 2;
-        }
-        RB_TRY(tile->consumer->pace(tile->consumer, (double)rows * (double)places.count));
+/* These two leave the margin with no gain if the filter cannot take the tile. */
+static rb_status round_b(rb_filtering *self) {
+    const rb_kernel_params *params = self->params;
+    rb_filter *filter = &self->filter;
+    const rb_frame *frame = &self->frame;
+    bool is_new = !self->tile.has_last_b;
+    filter->margin =
+        rb_margin_of(params->metric, filter->a.rough.type, params->result_type, params->depth);
+    filter->margin.has_exact_angles = rb_has_exact_angles(params);
+    if (is_new) {
+        RB_TRY(rb_filter_copy_rows(self, &filter->b, self->tile.b));
+        RB_TRY(rb_choose_centre(self->device, filter, frame));
     }
-    return RB_OK;
-}
-
-/* Replaces the host's copy of the counts with the numbers of the rows that overflowed. */
-static rb_status find_overflowed(rb_device *device, const filter_buffers *buffers, int64_t *found) {
-    const rb_filter *filter = &buffers->filter;
-    int64_t rows = filter->block.rows.count;
-    RB_TRY(rb_copy_array(device, buffers->counts, filter->counts, RB_I32, rows));
-    *found = 0;
-    for (int32_t row = 0; row < rows; row++)
-        if (buffers->counts[row] > filter->values.cols) buffers->counts[(*found)++] = row;
-    return RB_OK;
-}
-
-/* `overflowed` is the number of rows that are left to the direct kernel. */
-static rb_status sift_rows(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
-                           filter_buffers *buffers, rb_view rows, int64_t *overflowed) {
-    rb_filter *filter = &buffers->filter;
-    if (filter->code.kind) {
-        RB_TRY(encode(device, filter, &filter->a, rows, 1));
-    } else {
-        RB_TRY(make_exact(params, device, &filter->a, rows));
-        RB_TRY(find_norms(device, filter, &filter->a));
+    filter->centre = frame->chosen->offset > 0 ? frame->centres.data : NULL;
+    if (is_new) {
+        RB_TRY(rb_filter_find_norms(self, filter, &filter->b));
+        RB_TRY(rb_choose_gain(self->device, filter, frame));
     }
-    RB_TRY(device->backend->search->round_rows(device, filter, false));
-    RB_TRY(sift_all(device, filter, tile));
-    return find_overflowed(device, buffers, overflowed);
+    filter->margin.gain = frame->chosen->gain;
+    if (filter->margin.gain == 0 || !is_new) return RB_OK;
+    return self->device->backend->search->round_rows(self->device, filter, true);
 }
 
-static rb_status try_some_rows(const rb_kernel_params *params, rb_device *device,
-                               const rb_tile *tile, filter_buffers sample, bool *is_hopeless) {
-    rb_view rows = tile->a;
-    int64_t count = rows_to_try(params, tile->rates, rows.rows), overflowed;
+/* The code depends on both operands, so none is kept for the next tile. */
+static rb_status encode_b(rb_filtering *self) {
+    const rb_kernel_params *params = self->params;
+    rb_filter *filter = &self->filter;
+    RB_TRY(rb_choose_code(params, self->device, &self->tile, &filter->code));
+    if (!filter->code.kind || filter->code.planes > widest_code(params).planes) return RB_OK;
+    filter->margin =
+        rb_margin_of_bits(params->metric, filter->code.kind == RB_ONE_HOT_CODE, params->depth);
+    RB_TRY(rb_filter_encode(self, filter, &filter->b, self->tile.b, filter->step));
+    return self->device->backend->search->round_rows(self->device, filter, true);
+}
+
+static rb_status try_some_rows(const rb_filtering *self, bool *is_hopeless) {
+    rb_view rows = self->tile.a;
+    int64_t count = rows_to_try(self->params, self->tile.rates, rows.rows), overflowed;
     *is_hopeless = false;
     if (count == 0) return RB_OK;
-    rb_filter *filter = &sample.filter;
+    rb_filter filter = self->filter;
     rows.row_stride *= rows.rows / count;
-    rows.rows = filter->block.rows.count = filter->a.exact.rows = count;
-    filter->a.rough.rows = rb_round_up(count, device->backend->search->rough_padding.a_rows);
+    rows.rows = count;
     /* The sampled rows are not consecutive, so turn off every test that uses row numbers. */
-    filter->selection.one_operand = filter->selection.is_upper = false;
-    filter->selection.groups.of_rows = NULL;
-    filter->bounds = NULL;
-    RB_TRY(sift_rows(params, device, tile, &sample, rows, &overflowed));
+    filter.selection.one_operand = filter.selection.is_upper = false;
+    filter.selection.groups.of_rows = NULL;
+    filter.bounds = NULL;
+    RB_TRY(rb_filter_take_rows(self, &filter, rows));
+    RB_TRY(rb_filter_sift(self, &filter, &overflowed));
     *is_hopeless = 2 * overflowed > count;
     return RB_OK;
 }
 
-/* These two leave the margin with no gain if the filter cannot take the tile. */
-static rb_status round_b(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
-                         rb_filter *filter, const rb_frame *frame) {
-    filter->margin =
-        rb_margin_of(params->metric, filter->a.rough.type, params->result_type, params->depth);
-    if (!tile->has_last_b) {
-        RB_TRY(make_exact(params, device, &filter->b, tile->b));
-        RB_TRY(rb_choose_centre(device, filter, frame));
-    }
-    filter->centre = frame->chosen->offset > 0 ? frame->centre.data : NULL;
-    if (!tile->has_last_b) {
-        RB_TRY(find_norms(device, filter, &filter->b));
-        RB_TRY(rb_choose_gain(device, filter, frame));
-    }
-    filter->margin.gain = frame->chosen->gain;
-    if (filter->margin.gain == 0 || tile->has_last_b) return RB_OK;
-    return device->backend->search->round_rows(device, filter, true);
-}
-
-/* The code depends on both operands, so none is kept for the next tile. */
-static rb_status encode_b(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
-                          rb_filter *filter) {
-    RB_TRY(rb_choose_code(params, device, tile, &filter->code));
-    if (!filter->code.kind || filter->code.planes > widest_code(params).planes) return RB_OK;
-    filter->margin =
-        rb_margin_of_bits(params->metric, filter->code.kind == RB_ONE_HOT_CODE, params->depth);
-    RB_TRY(encode(device, filter, &filter->b, tile->b, filter->step));
-    return device->backend->search->round_rows(device, filter, true);
-}
-
-static rb_status find_survivors(const rb_kernel_params *params, rb_device *device,
-                                const rb_tile *tile, filter_buffers *buffers, int64_t *overflowed) {
-    rb_filter *filter = &buffers->filter;
+/* A pass in which most rows overflow is dropped, since the direct kernel may yet get the whole
+ * tile, and can then use its symmetry. */
+static rb_status filter_rows(rb_filtering *self) {
+    const rb_tile *tile = &self->tile;
+    rb_filter *filter = &self->filter;
     filter->selection = tile->selection;
     filter->block = tile->place;
-    filter->depth = params->depth;
     filter->bounds = tile->bounds;
     filter->step = filter->bounds ? rb_scattering_step(tile->place.cols.count) : 1;
-    RB_TRY(counts_bits(params) ? encode_b(params, device, tile, filter)
-                               : round_b(params, device, tile, filter, &buffers->frame));
-    *overflowed = tile->place.rows.count;
+    filter->b.stored = tile->b;
+    RB_TRY(counts_bits(self->params) ? encode_b(self) : round_b(self));
     if (filter->margin.gain == 0) return RB_OK;
     bool is_hopeless;
-    RB_TRY(try_some_rows(params, device, tile, *buffers, &is_hopeless));
-    return is_hopeless ? RB_OK : sift_rows(params, device, tile, buffers, tile->a, overflowed);
+    int64_t overflowed = tile->a.rows;
+    RB_TRY(try_some_rows(self, &is_hopeless));
+    RB_TRY(rb_filter_take_rows(self, filter, tile->a));
+    RB_TRY(is_hopeless ? rb_filter_find_norms(self, filter, &filter->a)
+                       : rb_filter_sift(self, filter, &overflowed));
+    if (2 * overflowed <= tile->a.rows) RB_TRY(rb_filter_hand_over(self, filter, NULL));
+    return overflowed > 0 ? rb_filter_retry(self) : RB_OK;
 }
 
 rb_status rb_filter_search(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,
                            rb_methods *methods) {
-    rb_tile rest = *tile; /* the direct kernel gets what is left of the workspace */
-    filter_buffers buffers = take_buffers(params, device->backend, rb_tile_extent(tile),
-                                          tile->largest, &rest.workspace, &rest.host_workspace);
-    const rb_filter *filter = &buffers.filter;
-    int64_t overflowed;
-    RB_TRY(find_survivors(params, device, tile, &buffers, &overflowed));
-    *methods = overflowed > 0 ? 1 << RB_DIRECT : 0;
-    /* On a whole tile the direct kernel can use the symmetry. */
-    if (2 * overflowed > tile->place.rows.count) return rb_patches_search(params, device, &rest);
-
-    *methods |= 1 << RB_FILTER;
-    RB_TRY(device->backend->search->refine(device, filter));
-    rb_candidates candidates = {tile->selection, filter->values, tile->place, NULL,
-                                filter->columns, filter->counts};
-    RB_TRY(tile->consumer->take(tile->consumer, &candidates));
-    return rb_leftovers_search(params, device, &rest, buffers.leftovers, buffers.counts,
-                               overflowed);
+    rb_tile rest = *tile;
+    rb_filtering self = take_buffers(params, device->backend, rb_tile_extent(tile), tile->largest,
+                                     &rest.workspace, &rest.host_workspace);
+    self.device = device;
+    self.tile = rest;
+    int64_t rows = tile->a.rows, left = 0;
+    for (int64_t row = 0; row < rows; row++) self.states[row] = RB_ROW_IS_LEFT;
+    RB_TRY(filter_rows(&self));
+    for (int32_t row = 0; row < rows; row++)
+        if (self.states[row] == RB_ROW_IS_LEFT) self.listed[left++] = row;
+    *methods = (left > 0) << RB_DIRECT | (left < rows) << RB_FILTER;
+    if (left == rows) return rb_patches_search(params, device, &rest);
+    return rb_leftovers_search(params, device, &rest, self.leftovers, self.listed, left);
 }

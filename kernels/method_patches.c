@@ -95,7 +95,7 @@ static rb_status search_patch(const patch_walk *walk, band_of_rows band, rb_span
     bool is_needed;
     RB_TRY(consumer->needs(consumer, (rb_block){band.rows, cols}, &is_needed));
     double pairs = (double)band.a.rows * (double)cols.count * (1 + mirrors);
-    if (!is_needed) return consumer->pace(consumer, pairs);
+    if (!is_needed) return consumer->pace(consumer, pairs, rb_direct_seconds(walk->tile, pairs));
     rb_tile patch = patch_of(walk, band.a, cols);
     RB_TRY(rb_direct_run(params, walk->device, patch, rb_distance_sum_type(params)));
     rb_candidates candidates = {patch.selection, patch.c, {band.rows, cols}, band.gathered};
@@ -108,7 +108,7 @@ static rb_status search_patch(const patch_walk *walk, band_of_rows band, rb_span
                                               rb_view_transposed(patch.c), RB_AS_IS));
         RB_TRY(consumer->take(consumer, &candidates));
     }
-    return consumer->pace(consumer, pairs);
+    return consumer->pace(consumer, pairs, rb_direct_seconds(walk->tile, pairs));
 }
 
 static rb_status search_band(const rb_kernel_params *params, rb_device *device, const rb_tile *tile,

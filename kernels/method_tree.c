@@ -202,7 +202,8 @@ static rb_status search_band(tree_walk *self, rb_tree_search band) {
     RB_TRY(rb_leftovers_search(self->params, self->device, &self->tile, self->buffers.leftovers,
                                counts, given_up));
     return self->tile.consumer->pace(self->tile.consumer,
-                                     (double)(rows - given_up) * (double)band.block.cols.count);
+                                     (double)(rows - given_up) * (double)band.block.cols.count,
+                                     RB_BURST_SECONDS);
 }
 
 static rb_status search_rows(tree_walk *self, rb_span rows) {

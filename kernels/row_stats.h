@@ -83,6 +83,7 @@ typedef struct {
     int64_t depth;           /* of the whole rows */
     rb_invalid_tally *tally; /* on the device; NULL for none */
     int64_t first_row;       /* as the tally should number it */
+    bool sums_moments;       /* only those, for angles.h: in `sum` and `spread` */
 } rb_stats_pass;
 
 /* Returns the kind of invalid row, for the tally. */

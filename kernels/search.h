@@ -4,8 +4,9 @@
 #include "kernels/codes.h"
 #include "kernels/margin.h"
 
-/* One operand of the filter. All but `exact` and `stats` have an entry for each padded row. */
+/* One operand of the filter. From `rough` on, each has an entry for each padded row. */
 typedef struct {
+    rb_view stored;
     rb_view exact; /* prepared as for the direct kernel, but row by row; no columns under a code */
     rb_row_stats *stats;
     rb_view rough;
@@ -19,21 +20,29 @@ typedef struct {
 typedef struct {
     rb_selection selection;
     rb_margin margin;
-    rb_code code;   /* of the rough rows, where they are bits */
-    rb_block block; /* of the result */
-    int64_t depth;
+    rb_code code;        /* of the rough rows, where they are bits */
+    rb_block block;      /* of the result */
+    const int32_t *rows; /* which of the block's rows A has, in order; NULL for all */
     rb_filter_side a, b;
     const void *centre; /* an exact row that all others are measured from, or NULL */
     int64_t step;       /* rough row p of B is row p * step, modulo their number; p is its place */
     const rb_neighbour *bounds; /* under --top, for each row */
 
     /* The survivors: a line for each row. A count past the line's length means that the row has
-     * overflowed, and is left to the direct kernel. */
+     * overflowed, and must be searched again. */
     rb_view values;
     int32_t *counts;
     int32_t *columns; /* places, until they are refined */
     float *scores;    /* only under --top */
 } rb_filter;
+
+RB_INLINE int64_t rb_filter_rows(const rb_filter *filter) {
+    return filter->a.exact.rows;
+}
+
+RB_INLINE int64_t rb_filter_row_in_block(const rb_filter *filter, int64_t row) {
+    return filter->rows ? filter->rows[row] : row;
+}
 
 /* How many survivors set a row's threshold under --top. One of them may be the row itself. */
 RB_INLINE int64_t rb_filter_keeps(const rb_filter *filter) {
@@ -61,10 +70,11 @@ RB_INLINE double rb_filter_entry(const rb_filter *filter, const rb_filter_side *
     return filter->centre ? entry - rb_load_entry(filter->centre, side->exact.type, col) : entry;
 }
 
-/* Whether the selection leaves a pair out, whatever its score. `row` counts from the block's top. A
- * row of its own group must not set a threshold, so it cannot be dropped any later. */
+/* Whether the selection leaves a pair out, whatever its score. A row of its own group must not set
+ * a threshold, so it cannot be dropped any later. */
 RB_INLINE bool rb_filter_leaves_out(const rb_filter *filter, int64_t row, int64_t place) {
     const int64_t *of_rows = filter->selection.groups.of_rows;
+    row = rb_filter_row_in_block(filter, row);
     if (of_rows && of_rows[row] == filter->b.groups[place]) return true;
     return filter->selection.is_upper &&
            filter->block.cols.first + place <= filter->block.rows.first + row;
@@ -84,8 +94,9 @@ RB_INLINE double rb_filter_enter_row(const rb_filter *filter, bool of_b, int64_t
         side->levels[place] = rb_column_offset(row);
         if (side->groups) side->groups[place] = filter->selection.groups.of_cols[*source];
     } else {
-        double key =
-            filter->bounds && !is_padding ? filter->bounds[place].key : filter->selection.limit;
+        double key = filter->bounds && !is_padding
+                         ? filter->bounds[rb_filter_row_in_block(filter, place)].key
+                         : filter->selection.limit;
         side->levels[place] = rb_threshold_for_key(filter->margin, row, key);
         filter->counts[place] = 0;
     }

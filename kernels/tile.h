@@ -58,8 +58,9 @@ struct rb_consumer {
     rb_status (*take)(rb_consumer *consumer, const rb_candidates *candidates);
     /* Tells whether the candidates of a block of the result could change anything. */
     rb_status (*needs)(rb_consumer *consumer, rb_block block, bool *is_needed);
-    /* Hears of the pairs whose work has just been queued. It may wait for the device, or fail. */
-    rb_status (*pace)(rb_consumer *consumer, double pairs);
+    /* Hears of the pairs whose work has just been queued, and how long that may take. It may wait
+     * for the device, or fail. */
+    rb_status (*pace)(rb_consumer *consumer, double pairs, double seconds);
 };
 
 typedef struct {
@@ -142,6 +143,10 @@ static inline rb_extent rb_tile_extent(const rb_tile *tile) {
 
 /* A model of one product at `rate`, which also moves `bytes` through the device's memory. */
 double rb_product_seconds(const rb_rates *rates, double rate, rb_extent extent, double bytes);
+
+static inline double rb_direct_seconds(const rb_tile *tile, double pairs) {
+    return 4 * pairs * (double)(tile->a.cols + 16) / tile->rates->direct_f32;
+}
 
 static inline rb_status rb_fill_zero(rb_device *device, rb_view view) {
     return device->backend->convert(device, view, rb_view_dense(NULL, view.type, 0, 0), RB_AS_IS);

@@ -70,10 +70,6 @@ def time_stepping_aside(bench: Bench, rows: int, backend: str) -> None:
         )
         print_row(f"{mode}, two f32 {rows}x128, {name}", ours, "--kernel direct", direct, 1 / 1.3)
 
-    shifts = (1e4 * (np.arange(rows) % 2)[:, None]).astype("f4")
-    apart = a + shifts, b + shifts
-    compare("in two far places", *apart, "--top 10", top_check(*apart, "euclidean"))
-    compare("in two far places", *apart, "--within 12.15", within_check(*apart, 12.15))
     compare("all ties", same, same, "--top 10", top_check(same, same, "euclidean"))
     compare("4% ties", same, late, "--top 10 --metric cosine", top_check(same, late, "cosine"))
 
@@ -104,6 +100,7 @@ def time_families(bench: Bench, rows: int, backend: str) -> None:
     for count in 1000, 100, 10:
         centres = normal[rng.integers(0, count, 2 * rows)]
         families[f"in {count:,} tight clusters"] = centres + normal / 100
+    families["in two far places"] = normal + rng.choice([0, 1e4], (2 * rows, 1)).astype("f4")
     usual = top_seconds(bench, normal, backend)
     for name, both in families.items():
         ours = top_seconds(bench, both, backend)

@@ -71,7 +71,7 @@ static void sift_band(const rb_filter *filter, rb_span rows, rb_span places) {
 }
 
 rb_status rb_cpu_sift(rb_device *device, const rb_filter *filter, rb_span places) {
-    int64_t rows = filter->block.rows.count;
+    int64_t rows = rb_filter_rows(filter);
     /* A triangle's bands differ in length, so the threads need more of them. */
     int64_t height = filter->selection.is_upper ? BLOCK_ROWS : BAND_ROWS;
     int64_t parts = rb_round_up(rb_ceil_div(rows, height), device->threads);
@@ -123,6 +123,6 @@ static void prune_row(const rb_filter *filter, int64_t row) {
 
 rb_status rb_cpu_prune(rb_device *device, const rb_filter *filter) {
 #pragma omp parallel for schedule(dynamic, 64) num_threads(device->threads)
-    for (int64_t row = 0; row < filter->block.rows.count; row++) prune_row(filter, row);
+    for (int64_t row = 0; row < rb_filter_rows(filter); row++) prune_row(filter, row);
     return RB_OK;
 }

@@ -24,8 +24,21 @@ RB_INLINE void refine_some(const rb_filter *filter, bool sums_differences, int64
         rb_survivor_finish(filter, row, survivors.first + lane, cols[lane], sums[lane]);
 }
 
+RB_INLINE void refine_angle(const rb_filter *filter, int64_t row, int64_t at) {
+    rb_view a = filter->a.stored, b = filter->b.stored;
+    int32_t *place = &filter->columns[rb_view_at(filter->values, row, at)];
+    *place = (int32_t)rb_filter_column(filter, *place);
+    rb_view_set(
+        filter->values, row, at,
+        rb_angle_of_sums(filter->margin.metric, a.cols, rb_sum_bytes(a, row, b, *place, 0, 1)));
+}
+
 RB_VECTORISED static void refine_row(const rb_filter *filter, int64_t row) {
     int64_t count = filter->counts[row] <= filter->values.cols ? filter->counts[row] : 0;
+    if (filter->margin.has_exact_angles) {
+        for (int64_t at = 0; at < count; at++) refine_angle(filter, row, at);
+        return;
+    }
     for (int64_t first = 0; first < count; first += SIDE_BY_SIDE) {
         rb_span survivors = {first, rb_min(SIDE_BY_SIDE, count - first)};
         if (rb_survivor_sums_differences(filter))
@@ -37,5 +50,5 @@ RB_VECTORISED static void refine_row(const rb_filter *filter, int64_t row) {
 
 void RB_NAMED(rb_cpu_refine)(const rb_filter *filter, int threads) {
 #pragma omp parallel for schedule(dynamic, 16) num_threads(threads)
-    for (int64_t row = 0; row < filter->block.rows.count; row++) refine_row(filter, row);
+    for (int64_t row = 0; row < rb_filter_rows(filter); row++) refine_row(filter, row);
 }

@@ -10,10 +10,37 @@ void rb_cpu_count_invalid(rb_invalid_tally *tally, rb_invalid_kind kind, int64_t
     }
 }
 
+static rb_moments moments_of(rb_view bytes, int64_t row) {
+    int64_t sum = 0, squares = 0;
+    for (int64_t col = 0; col < bytes.cols; col++) {
+        int64_t entry = rb_byte_at(bytes, row, col);
+        sum += entry, squares += entry * entry;
+    }
+    return (rb_moments){(double)sum, (double)squares};
+}
+
+RB_VECTORISED static void finish_line(rb_formula formula, rb_moments own, double *line,
+                                      int64_t count) {
+    for (int64_t col = 0; col < count; col++)
+        line[col] = rb_exact_angle(formula.metric, (double)formula.depth, line[col], own,
+                                   rb_moments_of(&formula.b_stats[col]));
+}
+
+rb_status rb_cpu_finish_angles(rb_device *device, const rb_direct *call) {
+#pragma omp parallel for schedule(static, 8) num_threads(rb_cpu_threads_on(device, call->c))
+    for (int64_t row = 0; row < call->c.rows; row++)
+        finish_line(call->formula, rb_moments_of(&call->formula.a_stats[row]),
+                    (double *)call->c.data + row * call->c.row_stride,
+                    call->lower_only ? row + 1 : call->c.cols);
+    return RB_OK;
+}
+
 rb_status rb_cpu_find_row_stats(rb_device *device, const rb_stats_pass *pass) {
 #pragma omp parallel for num_threads(rb_cpu_threads_on(device, pass->panel))
     for (int64_t row = 0; row < pass->panel.rows; row++) {
-        rb_invalid_kind kind = rb_stats_add_row(pass, row);
+        rb_invalid_kind kind = pass->sums_moments
+                                   ? rb_stats_add_moments(pass, row, moments_of(pass->panel, row))
+                                   : rb_stats_add_row(pass, row);
         if (kind != RB_INVALID_KINDS)
             rb_cpu_count_invalid(pass->tally, kind, pass->first_row + row);
     }

@@ -1,7 +1,10 @@
 /* A GPU as a device: its memory, and a stream for each stream. */
 #include "kernels/cuda/cuda.h"
 
+#include "base/clock.h"
+
 #include <nvtx3/nvToolsExt.h>
+#include <sched.h>
 #include <stdlib.h>
 
 static const char *remedy_for(cudaError_t error) {
@@ -132,7 +135,11 @@ static rb_status start(rb_device *device, rb_stream which) {
     return RB_OK;
 }
 
-/* Copies are short, so their threads poll. The compute thread sleeps, and events keep its time. */
+/* Waking a thread takes longer than a small kernel. */
+#define POLLING_SECONDS 500e-6
+
+/* Copies are short, so their threads poll. The compute thread soon sleeps, and events keep its
+ * time. */
 static rb_status finish(rb_device *device, rb_stream which, double *seconds) {
     rb_cuda_state *state = rb_cuda(device);
     if (which != RB_STREAM_COMPUTE) {
@@ -142,6 +149,12 @@ static rb_status finish(rb_device *device, rb_stream which, double *seconds) {
     }
     float milliseconds;
     RB_CUDA_TRY(device->ctx, cudaEventRecord(state->finished, state->streams[which]));
+    double until = rb_now() + POLLING_SECONDS;
+    while (cudaEventQuery(state->finished) == cudaErrorNotReady) {
+        (void)cudaGetLastError(); /* which would blame the next launch */
+        if (rb_now() > until) break;
+        sched_yield();
+    }
     RB_CUDA_TRY(device->ctx, cudaEventSynchronize(state->finished));
     RB_CUDA_TRY(device->ctx, cudaEventElapsedTime(&milliseconds, state->started, state->finished));
     *seconds = milliseconds / 1e3;

@@ -81,7 +81,7 @@ template <typename Sums> struct measuring::warp {
     }
 
     __device__ void prepare(int) {}
-    __device__ void meanwhile() {}
+    template <typename Vote> __device__ void meanwhile(Vote) {}
     __device__ void close() {}
 };
 

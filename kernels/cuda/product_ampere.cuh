@@ -148,7 +148,7 @@ static __global__ void __launch_bounds__(THREADS, 2)
             even.load(stage(1), 0);
             odd.add_to<TYPE>(tile);
         }
-        ending.meanwhile();
+        ending.meanwhile([](bool own) { return __syncthreads_or(own); });
         ending.finish(tile, left + indent);
     }
     ending.close();

@@ -78,6 +78,16 @@ static inline __device__ void pass_turn(int group) {
     asm volatile("bar.arrive %0, %1;" ::"r"(2 - group), "n"(2 * GROUP_THREADS) : "memory");
 }
 
+static inline __device__ bool in_any_warp(int group, bool own) {
+    int any;
+    asm volatile("{ .reg .pred vote; setp.ne.b32 vote, %1, 0; bar.red.or.pred vote, %2, %3, vote;"
+                 "selp.b32 %0, 1, 0, vote; }"
+                 : "=r"(any)
+                 : "r"((int)own), "r"(3 + group), "n"(GROUP_THREADS)
+                 : "memory");
+    return any;
+}
+
 template <rb_type TYPE, typename WarpJob>
 static __device__ __forceinline__ void multiply(const operands &from, ring in, run own, int group,
                                                 WarpJob ending) {
@@ -105,7 +115,7 @@ static __device__ __forceinline__ void multiply(const operands &from, ring in, r
             wait_for_products<1>();
             if (chunk > 0) release(step - 1);
         }
-        ending.meanwhile();
+        ending.meanwhile([=](bool own) { return in_any_warp(group, own); });
         wait_for_products<0>();
         touch(tile.all);
         release(step - 1);

@@ -6,7 +6,7 @@
  *             struct memory;                 the warp's own, in shared memory
  *             warp(job, memory, top);        its first row
  *             void prepare(left);            before a tile's products: starts loads
- *             void meanwhile();              while the last of them run
+ *             void meanwhile(in_any_warp);   while the last of them run, with a way to vote
  *             void finish(sums, left);
  *             void close();
  *         };

@@ -61,7 +61,21 @@ static __device__ real value_of_bits(const rb_filter &filter, int64_t row, int64
     rb_metric metric = filter.margin.metric;
     real sum = add_coded<real>(metric, filter.code.kind, 0, product,
                                filter.a.norms[row] + filter.b.norms[place]);
-    return finish_coded(metric, sum, filter.depth, &filter.a.stats[row], &filter.b.stats[col]);
+    return finish_coded(metric, sum, filter.a.stored.cols, &filter.a.stats[row],
+                        &filter.b.stats[col]);
+}
+
+/* These sums are exact, so all lanes share each pair. */
+static __device__ double exact_angles(const rb_filter &filter, int64_t row, int col, int count) {
+    rb_byte_sums own = {};
+    for (int lane = 0; lane < count; lane++) {
+        rb_byte_sums part = rb_sum_bytes(filter.a.stored, row, filter.b.stored,
+                                         __shfl_sync(ALL_LANES, col, lane), lane_number(), LANES);
+        part = {warp_sum(part.a), warp_sum(part.aa), warp_sum(part.b), warp_sum(part.bb),
+                warp_sum(part.ab)};
+        if (lane == lane_number()) own = part;
+    }
+    return rb_angle_of_sums(filter.margin.metric, filter.a.stored.cols, own);
 }
 
 template <typename real>
@@ -70,7 +84,7 @@ static __global__ void __launch_bounds__(LINE_THREADS)
     __shared__ stretches<real> of_warps[LINE_THREADS / LANES];
     auto &shared = of_warps[threadIdx.x / LANES];
     int64_t row = warp_number();
-    if (row >= filter.block.rows.count) return;
+    if (row >= rb_filter_rows(&filter)) return;
     int count = filter.counts[row] <= filter.values.cols ? filter.counts[row] : 0;
     int32_t *places = filter.columns + rb_view_at(filter.values, row, 0);
     if (filter.selection.top == 0)
@@ -80,10 +94,13 @@ static __global__ void __launch_bounds__(LINE_THREADS)
     for (int first = 0; first < count; first += LANES) {
         int at = first + lane_number(), some = min(LANES, count - first);
         int col = at < count ? rb_filter_column(&filter, places[at]) : 0;
-        if (filter.code.kind) {
-            if (at >= count) return;
-            rb_view_set(filter.values, row, at, value_of_bits<real>(filter, row, places[at], col));
-            places[at] = col;
+        if (filter.code.kind || filter.margin.has_exact_angles) {
+            double value =
+                filter.code.kind
+                    ? value_of_bits<real>(filter, row, places[at < count ? at : first], col)
+                    : exact_angles(filter, row, col, some);
+            __syncwarp();
+            if (at < count) rb_view_set(filter.values, row, at, value), places[at] = col;
             continue;
         }
         real sum = rb_survivor_sums_differences(&filter)
@@ -99,7 +116,7 @@ rb_status rb_cuda_load_refine(rb_context *ctx) {
 
 rb_status rb_cuda_refine(rb_device *device, const rb_filter *filter) {
     auto kernel = filter->a.exact.type == RB_F32 ? refine<float> : refine<double>;
-    unsigned blocks = blocks_for_warps(filter->block.rows.count);
+    unsigned blocks = blocks_for_warps(rb_filter_rows(filter));
     kernel<<<blocks, LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(*filter);
     return RB_CUDA_LAUNCHED(device->ctx, "refine");
 }

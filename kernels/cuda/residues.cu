@@ -51,7 +51,7 @@ struct reducing {
         }
 
         __device__ void prepare(int) {}
-        __device__ void meanwhile() {}
+        template <typename Vote> __device__ void meanwhile(Vote) {}
         __device__ void close() {}
     };
 };

@@ -18,23 +18,25 @@ struct sifting {
 
     /* Not cached, since a row may have overflowed meanwhile. */
     __device__ float threshold_of(int row) const {
-        return row < filter.block.rows.count ? __ldcg(&filter.a.levels[row]) : INFINITY;
+        return row < rb_filter_rows(&filter) ? __ldcg(&filter.a.levels[row]) : INFINITY;
     }
 
     __device__ float ones_of(int row) const {
-        bool counts = filter.margin.is_ratio && row < filter.block.rows.count;
+        bool counts = filter.margin.is_ratio && row < rb_filter_rows(&filter);
         return counts ? (float)filter.a.stats[row].squares : 0;
     }
 
     /* Turns the group's products into scores, and returns a bit for each survivor. */
     template <typename sum> __device__ unsigned score(suspect<sum> &group) const {
+        rb_margin margin = filter.margin;
+        margin.is_ratio &= std::is_integral_v<sum>; /* which spares floats the code for it */
         float threshold = threshold_of(group.row), ones = ones_of(group.row), levels[GROUP_SUMS];
 #pragma unroll
         for (int at = 0; at < GROUP_SUMS; at++) levels[at] = level_at(group.place + own_col(at));
         unsigned reaching = 0;
 #pragma unroll
         for (int at = 0; at < GROUP_SUMS; at++) {
-            float score = rb_score(filter.margin, (float)group.products[at], ones, levels[at]);
+            float score = rb_score(margin, (float)group.products[at], ones, levels[at]);
             memcpy(&group.products[at], &score, sizeof score);
             reaching |= (score >= threshold) << at;
         }
@@ -64,7 +66,8 @@ struct sifting {
 };
 
 /* Storing survivors waits for global memory, so a warp saves suspects up, and gives one to each
- * lane while the tensor cores are busy. */
+ * lane while the tensor cores are busy. Warps that multiply together do so at once, since they wait
+ * for each other. */
 template <typename Sums> struct sifting::warp {
     static constexpr int WORTH_EMPTYING = LANES * 3 / 4;
 
@@ -100,13 +103,13 @@ template <typename Sums> struct sifting::warp {
         __syncwarp();
     }
 
-    __device__ void meanwhile() {
+    template <typename Vote> __device__ void meanwhile(Vote in_any_warp) {
         __syncwarp();
 #pragma unroll
         for (int at = 0; at < Sums::COLS / LANES; at++)
             shared.levels[at * LANES + lane_number()] = levels[at];
         __syncwarp();
-        if (queued >= WORTH_EMPTYING) empty_queue();
+        if (in_any_warp(queued >= WORTH_EMPTYING)) empty_queue();
     }
 
     /* A bit for each group. fmaxf() passes over the NaN of a column that takes no part. */
@@ -164,7 +167,7 @@ rb_status rb_cuda_load_sift(rb_device *device) {
 rb_status rb_cuda_sift(rb_device *device, const rb_filter *filter, rb_span places) {
     rb_block block = filter->block;
     return rough_products::run(device,
-                               {filter->a.rough, filter->b.rough, block.rows.count, places,
+                               {filter->a.rough, filter->b.rough, rb_filter_rows(filter), places,
                                 filter->selection.is_upper ? UPPER : WHOLE,
                                 block.rows.first - block.cols.first},
                                sifting{*filter, (int)rb_end(places)});

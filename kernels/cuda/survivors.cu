@@ -55,7 +55,7 @@ struct survivor {
 
 static __global__ void prune(const __grid_constant__ rb_filter filter) {
     int64_t row = warp_number();
-    if (row >= filter.block.rows.count) return;
+    if (row >= rb_filter_rows(&filter)) return;
     int64_t count = filter.counts[row], start = rb_view_at(filter.values, row, 0);
     if (count < rb_filter_keeps(&filter) || count > filter.values.cols) return;
     int *least_scores = (int *)rb_filter_spare_line(&filter, row), low = INT32_MAX,
@@ -92,7 +92,7 @@ rb_status rb_cuda_round_rows(rb_device *device, const rb_filter *filter, bool of
 }
 
 rb_status rb_cuda_prune(rb_device *device, const rb_filter *filter) {
-    unsigned blocks = blocks_for_warps(filter->block.rows.count);
+    unsigned blocks = blocks_for_warps(rb_filter_rows(filter));
     prune<<<blocks, LINE_THREADS, 0, rb_cuda_compute_stream(device)>>>(*filter);
     return RB_CUDA_LAUNCHED(device->ctx, "prune");
 }

@@ -26,6 +26,8 @@ rb_status rb_call_begin(rb_api_call *self, const rb_run_options *options, int mo
     self->options = rb_run_defaults();
     RB_TRY(rb_take_options(ctx, &self->options, options));
     RB_TRY(rb_call_read_options(self));
+    ctx->lend = self->options.lend;
+    ctx->lender = self->options.lender;
     const rb_run_settings *settings = &self->settings;
     double limit = settings->time_limit;
     if (limit > 0) ctx->deadline = ctx->started + limit - fmin(limit / 4, MARGIN_SECONDS);
@@ -181,6 +183,7 @@ rb_status rb_call_end(rb_api_call *self, rb_status status, const void *request) 
     rb_strings_free(&self->operands);
     rb_strings_free(&self->files);
     free(self->arrays);
+    ctx->lend = NULL;
     ctx->stop_cause = NULL;
     ctx->started = 0;
     ctx->deadline = INFINITY;

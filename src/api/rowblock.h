@@ -189,6 +189,12 @@ typedef struct {
      * default one. A call begins after the work that is queued there, or with NULL after all work
      * on the GPU. It returns once the results are complete, so any stream may use them. */
     void *stream;
+
+    /* NULL, or lends GPU memory for large buffers, which a pool gives far sooner than cudaMalloc().
+     * It is aligned to 256 bytes, no work is queued on it, and it is needed until the next loan or
+     * the end of the call. With NULL for an answer, the library allocates. */
+    void *(*lend)(void *lender, int64_t bytes);
+    void *lender;
 } rb_run_options;
 
 /* ---- Operations ---- */

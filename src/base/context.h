@@ -18,6 +18,9 @@ struct rb_context {
     bool expects_more_jobs; /* so it keeps its threads and its small buffers after one */
     struct rb_crew *crew;   /* those threads; see crew.h */
 
+    void *(*lend)(void *lender, int64_t bytes); /* as the running call's options have them */
+    void *lender;
+
     const char *scratch_folder; /* for a job that has no output to put its scratch files beside */
     const char *virtual_prefix; /* HDF5_VDS_PREFIX, as the HDF5 library sees it; or NULL */
 

@@ -4,7 +4,7 @@
 
 #include "base/status.h"
 
-enum { RB_CREW_SIZE = 40 };
+enum { RB_CREW_SIZE = 48 };
 
 typedef void rb_errand(void *argument);
 

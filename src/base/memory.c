@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 void *rb_zeros(rb_context *ctx, int64_t count, size_t item_bytes) {
     void *memory = calloc(count, item_bytes);
@@ -22,4 +23,13 @@ rb_status rb_host_allocate(rb_context *ctx, int64_t bytes, void **memory) {
     /* Only advice: without huge pages the first touch is merely slower. */
     if (bytes >= huge_page) (void)madvise(*memory, rb_round_down(bytes, huge_page), MADV_HUGEPAGE);
     return RB_OK;
+}
+
+void rb_fault_in(void *memory, int64_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+    int64_t skew = (int64_t)((uintptr_t)memory % (uintptr_t)sysconf(_SC_PAGESIZE));
+    (void)madvise((char *)memory - skew, skew + bytes, MADV_POPULATE_WRITE);
+#else
+    (void)memory, (void)bytes;
+#endif
 }

@@ -37,3 +37,6 @@ static inline rb_status rb_arena_allocate(rb_context *ctx, rb_arena *arena) {
 static inline void rb_arena_free(rb_arena *arena) {
     free(arena->memory);
 }
+
+/* Asks for the pages now, and leaves their contents alone. It is only a hint. */
+void rb_fault_in(void *memory, int64_t bytes);

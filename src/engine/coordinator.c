@@ -10,7 +10,7 @@
 #include <sched.h>
 #include <time.h>
 
-enum { NANOSECONDS = 1000000000, MOST_STAGES = RB_MOST_READERS + 6 };
+enum { NANOSECONDS = 1000000000, MOST_STAGES = RB_MOST_READERS + RB_MOST_TOUCHERS + 6 };
 _Static_assert((int)MOST_STAGES <= (int)RB_CREW_SIZE, "each stage needs a thread");
 
 #define TICK_SECONDS 0.1
@@ -19,6 +19,10 @@ _Static_assert((int)MOST_STAGES <= (int)RB_CREW_SIZE, "each stage needs a thread
 /* MPI moves a message only while both ends poll. So for this long after a transfer has moved, a
  * rank whose device is waiting polls without rest. */
 #define EAGER_SECONDS 0.02
+
+/* A small job on a GPU takes less time than waking its stages in turn would, so they start by
+ * polling. */
+#define POLLING_SECONDS 1e-3
 
 /* Votes are integers, so progress is sent as a fraction times this. */
 #define PROGRESS_PARTS 1e12
@@ -36,6 +40,7 @@ struct coordinator {
     worker workers[MOST_STAGES];
     int started;
     double last_move; /* of a transfer */
+    double polled_until;
 
     /* Under the pipeline's lock. */
     int finished;
@@ -80,6 +85,8 @@ static rb_status start_stages(coordinator *self) {
     if (plan->stores_on_device) return start_stage(self, rb_stage_store_on_device, 0);
     RB_TRY(start_stage(self, rb_stage_unload, 0));
     RB_TRY(start_stage(self, rb_stage_write, 0));
+    for (int number = 0; number < rb_touchers_of(pipeline); number++)
+        RB_TRY(start_stage(self, rb_stage_touch, number));
     return pipeline->work->output ? start_stage(self, rb_stage_sync, 0) : RB_OK;
 }
 
@@ -129,6 +136,7 @@ static void poll_once(coordinator *self, double seconds) {
     double waited = rb_now() - self->last_move;
     if (rb_grid_is_busy(pipeline)) seconds = fmin(seconds, rb_polling_interval(waited));
     if (waited < EAGER_SECONDS && rb_grid_is_awaited(pipeline)) seconds = 0;
+    if (rb_now() < self->polled_until) seconds = 0;
     if (!has_moved) rest(pipeline, seconds);
 }
 
@@ -179,6 +187,16 @@ static void connect_stages(rb_pipeline *pipeline) {
     rb_checkpoints_start(&pipeline->checkpoints);
 }
 
+static void start_polling(coordinator *self) {
+    rb_pipeline *pipeline = self->pipeline;
+    rb_counter *awaited[] = {&pipeline->steps_loaded, &pipeline->outgoing.filled,
+                             &pipeline->write_ring.filled};
+    self->polled_until = rb_now() + POLLING_SECONDS;
+    for (int at = 0; at < RB_COUNT(awaited); at++) awaited[at]->polled_until = self->polled_until;
+    for (int reader = 0; reader < pipeline->plan->readers; reader++)
+        pipeline->read_rings[reader].filled.polled_until = self->polled_until;
+}
+
 static void stop_stages(coordinator *self) {
     rb_pipeline *pipeline = self->pipeline;
     for (int reader = 0; reader < pipeline->plan->readers; reader++)
@@ -209,6 +227,7 @@ static rb_status run_stages(coordinator *self) {
     if (pipeline->transport == RB_TRANSPORT_AUTO && !pipeline->exchange.is_nccl)
         pipeline->tally.fell_back_to_mpi = true;
     connect_stages(pipeline);
+    if (!pipeline->device->backend->is_host) start_polling(self);
     note_outcome(self, start_stages(self), 0);
     rb_status status = coordinate(self);
     stop_stages(self);

@@ -142,7 +142,8 @@ struct rb_pipeline {
     /* Used only by the compute stage. */
     rb_block last_b;                  /* the part of B that the kernel had last */
     double step_pairs, unpaced_pairs; /* pairs not yet counted in `terms_done` */
-    int64_t states_kept;              /* in `spill`, or on their way there */
+    double unpaced_seconds;
+    int64_t states_kept; /* in `spill`, or on their way there */
     struct {
         rb_step step;
         rb_view sums; /* no data if there is none */

@@ -1,5 +1,9 @@
 #include "engine/ring.h"
 
+#include "base/clock.h"
+
+#include <sched.h>
+
 void rb_counter_step(rb_counter *counter) {
     pthread_mutex_lock(&counter->lock);
     counter->value++;
@@ -15,6 +19,7 @@ int64_t rb_counter_value(rb_counter *counter) {
 }
 
 rb_status rb_counter_wait(rb_counter *counter, int64_t at_least) {
+    while (rb_now() < counter->polled_until && rb_counter_value(counter) < at_least) sched_yield();
     pthread_mutex_lock(&counter->lock);
     while (counter->value < at_least && !counter->cancelled)
         pthread_cond_wait(&counter->grown, &counter->lock);

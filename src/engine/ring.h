@@ -11,6 +11,7 @@ typedef struct {
     pthread_cond_t grown;
     int64_t value;
     bool cancelled;
+    double polled_until; /* by rb_now(); a wait sleeps only after that */
 } rb_counter;
 
 #define RB_COUNTER_ZERO                                                                            \

@@ -22,17 +22,16 @@ static rb_status needs(rb_consumer *consumer, rb_block block, bool *is_needed) {
     return sink->needs ? sink->needs(pipeline, block, is_needed) : RB_OK;
 }
 
-static rb_status pace(rb_consumer *consumer, double pairs) {
+static rb_status pace(rb_consumer *consumer, double pairs, double seconds) {
     rb_pipeline *pipeline = (rb_pipeline *)consumer;
     const rb_plan *plan = pipeline->plan;
-    /* Assume the direct kernel's speed, since a faster method may have fallen back to it. */
-    double terms = (pipeline->unpaced_pairs += pairs) * (double)(plan->tile.depth + 16);
-    if (terms < PACE_SECONDS * plan->resources.rates.direct_f32 / 4) return RB_OK;
+    pipeline->unpaced_pairs += pairs;
+    if ((pipeline->unpaced_seconds += seconds) < PACE_SECONDS) return RB_OK;
     RB_TRY(rb_finish_work(pipeline));
     double done = fmin(pipeline->unpaced_pairs, pipeline->step_pairs);
     pipeline->terms_done = pipeline->terms_done + done * (double)plan->tile.depth;
     pipeline->step_pairs -= done;
-    pipeline->unpaced_pairs = 0;
+    pipeline->unpaced_pairs = pipeline->unpaced_seconds = 0;
     RB_TRY(rb_check_cancelled(pipeline));
     return rb_start_work(pipeline);
 }
@@ -144,7 +143,7 @@ static rb_status take_step(rb_pipeline *pipeline, const rb_step *step) {
                            rb_plan_loads(pipeline->plan) ? step->index + 1 : 0));
 
     pipeline->step_pairs = step->is_first_pass ? 0 : rb_step_entries(pipeline->job, step);
-    pipeline->unpaced_pairs = 0;
+    pipeline->unpaced_pairs = pipeline->unpaced_seconds = 0;
     double terms = pipeline->terms_done + pipeline->step_pairs * (double)step->depth.count;
     RB_TRY(operation->step ? operation->step(pipeline, step, tile) : rb_run_kernel(pipeline, tile));
     pipeline->terms_done = terms;

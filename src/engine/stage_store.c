@@ -2,6 +2,7 @@
  * its own blocks in place, so nothing is gathered. */
 #include "engine/stages.h"
 
+#include "base/memory.h"
 #include "engine/services.h"
 
 static rb_status copy_out(rb_pipeline *pipeline, rb_view to, rb_view from) {
@@ -75,6 +76,38 @@ rb_status rb_stage_write(rb_pipeline *pipeline, int number) {
         rb_ring_release(&pipeline->write_ring);
     } while (memory);
     rb_counter_cancel(&pipeline->checkpoints.saved); /* which ends the sync stage */
+    return RB_OK;
+}
+
+/* A GPU fills a new array faster than one thread can fault its pages in. So others do that ahead of
+ * the writer, while the operands load. */
+#define TOUCHED_BYTES (8 * RB_MIB)
+
+static rb_view array_to_touch(const rb_pipeline *pipeline, int dataset) {
+    const rb_store *store = pipeline->store;
+    if (!store || !store->view || dataset >= pipeline->result->count ||
+        pipeline->device->backend->is_host || pipeline->plan->resources.has_result_on_device)
+        return (rb_view){0};
+    rb_view array = store->view(store, &pipeline->result->datasets[dataset]);
+    bool is_dense = array.col_stride == 1 && array.row_stride == array.cols;
+    return is_dense ? array : (rb_view){0};
+}
+
+int rb_touchers_of(const rb_pipeline *pipeline) {
+    int64_t parts = rb_view_bytes(array_to_touch(pipeline, 0)) / TOUCHED_BYTES;
+    return (int)rb_min(rb_min(parts / 4, pipeline->plan->resources.threads / 2), RB_MOST_TOUCHERS);
+}
+
+rb_status rb_stage_touch(rb_pipeline *pipeline, int number) {
+    int64_t step = rb_touchers_of(pipeline) * TOUCHED_BYTES;
+    for (int dataset = 0; dataset < pipeline->result->count; dataset++) {
+        rb_view array = array_to_touch(pipeline, dataset);
+        int64_t bytes = rb_view_bytes(array);
+        for (int64_t first = number * TOUCHED_BYTES; first < bytes; first += step) {
+            RB_TRY(rb_counter_wait(&pipeline->steps_computed, 0)); /* which a failure cancels */
+            rb_fault_in((char *)array.data + first, rb_min(TOUCHED_BYTES, bytes - first));
+        }
+    }
     return RB_OK;
 }
 

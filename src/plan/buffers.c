@@ -84,6 +84,11 @@ void rb_buffers_measure(const rb_plan *plan, int64_t *host_bytes, int64_t *devic
     if (plan->resources.backend->is_host) *host_bytes += *device_bytes;
 }
 
+static int64_t most_kept_by(const rb_plan *plan, const rb_device *device) {
+    if (!device->ctx->expects_more_jobs) return -1;
+    return rb_min(RB_MOST_KEPT_BYTES, rb_plan_budget(plan) / RB_KEPT_IN_BUDGET);
+}
+
 rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, char *lendable,
                               rb_buffers *buffers) {
     rb_arenas sizes = measure(plan);
@@ -91,8 +96,11 @@ rb_status rb_buffers_allocate(const rb_plan *plan, rb_device *device, char *lend
     *buffers = (rb_buffers){0};
     const int64_t bytes[] = {sizes.device.used, sizes.pinned.used, sizes.host.used};
     rb_allocation *all = buffers->all;
+    /* A loan goes back to the caller's pool, where the next plan cannot see that it is free. */
+    bool may_borrow = sizes.device.used > most_kept_by(plan, device) &&
+                      sizes.device.used <= plan->resources.device_bytes / 4;
     for (rb_memory_kind kind = 0; kind < RB_MEMORY_KINDS; kind++)
-        RB_TRY(rb_allocation_take(device, kind, bytes[kind], &all[kind]));
+        RB_TRY(rb_allocation_take(device, kind, bytes[kind], may_borrow, &all[kind]));
     rb_arenas memory = {{all[RB_DEVICE_MEMORY].memory},
                         {all[RB_PINNED_MEMORY].memory},
                         {all[RB_HOST_MEMORY].memory}};
@@ -109,9 +117,7 @@ void rb_buffers_touch(const rb_plan *plan, const rb_buffers *buffers) {
 }
 
 rb_status rb_buffers_release(const rb_plan *plan, rb_device *device, rb_buffers *buffers) {
-    int64_t most_kept = device->ctx->expects_more_jobs
-                            ? rb_min(RB_MOST_KEPT_BYTES, rb_plan_budget(plan) / RB_KEPT_IN_BUDGET)
-                            : -1;
+    int64_t most_kept = most_kept_by(plan, device);
     rb_status status = RB_OK;
     for (rb_memory_kind kind = 0; kind < RB_MEMORY_KINDS; kind++)
         status = rb_first_failure(status,

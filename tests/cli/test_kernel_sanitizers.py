@@ -33,6 +33,8 @@ JOBS = [
     "pairwise f4.npy --within 10.5 --clusters --kernel direct",
     "pairwise f4.npy --within 10 --clusters --kernel filter",
     "pairwise i1.npy",
+    "pairwise i1.npy --metric correlation",
+    "pairwise apart.npy --top 5 --kernel filter",
     "pairwise i1.npy --metric jaccard --top 5 --kernel filter",
     "pairwise few.npy --metric hamming --within 0.5 --kernel filter",
     "pairwise few.npy --metric cityblock --dtype f32",
@@ -50,6 +52,7 @@ def test_kernels_are_clean(gpu, rng, job, tool):
         scale = 20 if dtype == "i1" else 1
         np.save(gpu.folder / f"{dtype}.npy", rng.normal(0, scale, (333, 77)).astype(dtype))
     np.save(gpu.folder / "far.npy", rng.normal(3000, 1, (333, 77)).astype("f4"))
+    np.save(gpu.folder / "apart.npy", rng.normal(size=(555, 77)) + rng.choice([0, 1e4], (555, 1)))
     np.save(gpu.folder / "few.npy", rng.integers(0, 4, (333, 77), "u1"))
     np.save(gpu.folder / "points.npy", rng.random((333, 2)))
     np.save(gpu.folder / "w.npy", rng.random(77))

@@ -83,12 +83,22 @@ def test_a_centre_among_copies_does_not_cost_other_rows_the_filter(rb, rng, metr
     assert "filter" in result.report["kernel"]
 
 
-def test_the_filter_steps_aside_where_no_centre_suits_all_rows(rb, rng):
-    x = KINDS["two_places"](rng, (6000, 200)).astype("f4")
+@pytest.mark.parametrize("places", [2, 5])
+def test_far_places_get_centres_of_their_own(rb, rng, places):
+    x = (rng.normal(size=(6000, 200)) + 1e4 * rng.integers(0, places, (6000, 1))).astype("f4")
     job = [rb.save(x[::6]), rb.save(x)]
     result = rb.compute("pairwise", *job, "--top", 10, "--kernel", "filter")
     assert_top(result, rb.compute("pairwise", *job).values, 10)
-    assert "direct" in result.report["kernel"]
+    assert result.report["kernel"] == "filter"
+
+
+def test_rows_with_many_ties_get_longer_lines(rb, rng):
+    a, b = rng.normal(size=(1500, 24)), rng.normal(size=(100000, 24))
+    a[:99], b[rng.permutation(100000)[:700]] = b[0], b[0]
+    job = ["pairwise", rb.save(a), rb.save(b), "--top", 3, "--kernel"]
+    result = rb.compute(*job, "filter")
+    assert np.array_equal(result.indices, rb.compute(*job, "direct").indices)
+    assert result.report["kernel"] == "filter"
 
 
 def test_the_filter_tells_close_points_apart(rb, rng):

@@ -1,6 +1,7 @@
 """Many small searches and counts, which the package runs far sooner than the program could."""
 
 import os
+from decimal import Decimal, localcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -128,3 +129,58 @@ def test_bytes_whose_product_passes_32_bits(on):
     x = np.array([[0], [255], [255]], "u1").repeat(140000, axis=1)
     for metric in "sqeuclidean", "dot":
         assert np.array_equal(rowblock.cdist(x, x, metric, **on), expected(x, x, metric))
+
+
+def exact_angles(a, b, metric):
+    """To fifty digits."""
+    a, b = a.astype(object), b.astype(object)
+    if metric == "correlation":
+        a, b = (x * x.shape[1] - x.sum(axis=1, keepdims=True) for x in (a, b))
+    squares = np.outer((a * a).sum(axis=1), (b * b).sum(axis=1))
+    angle = np.vectorize(lambda p, s: float(1 - p / Decimal(s).sqrt()) if s else np.nan)
+    with localcontext(prec=50):
+        return angle(a @ b.T, squares)
+
+
+@pytest.mark.parametrize("types", ["i1 i1", "u1 u1", "u1 i1"])
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+def test_angles_between_bytes_are_exact(on, rng, metric, types):
+    for depth in 32, 300, 5000:
+        x = rng.integers(0, 256, (400, depth))
+        x[:9] = x[0]
+        x[np.arange(3, 9), np.arange(6)] ^= 1
+        x[9:13] = [[0], [7], [255], [255]]
+        x[12, 0], x[13] = 254, -x[0]
+        a, b = (x.astype(each) for each in types.split())
+        want = exact_angles(a[:20], b[:30], metric)
+        for memory in "1G", "900K":
+            found = rowblock.cdist(a, b, metric, memory=memory, **on)[:20, :30]
+            assert np.allclose(found, want, 2e-15, 0, equal_nan=True)
+        check_searches(rng, a, metric, "filter", on)
+    with pytest.warns(RuntimeWarning, match="of zeros .row 9" if metric == "cosine" else "3 rows"):
+        rowblock.cdist(a, a[:1], metric, **on)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("metric", FILTERED)
+def test_second_passes(on, metric, seed):
+    """Tight clusters of every size, masses of copies, and ordinary rows."""
+    rng = np.random.default_rng([seed, FILTERED.index(metric)])
+    sizes = np.array([6000, 3000, 900, 300, 300, 300, 300, 20] + 3000 * [1])
+    spreads = rng.choice([1e-3, 1e-4], len(sizes))
+    spreads[[3 + seed % 2, 1 + seed % 2 * 4]] = 0
+    which = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    x = rng.normal(size=(len(sizes), 24))[which]
+    x = (x + rng.normal(size=x.shape) * spreads[which, None]).astype(rng.choice(["f4", "f8"]))
+    a, b = (x, None) if seed % 2 else (x[:2500], x)
+    options = on | {"metric": metric, "memory": rng.choice(["1G", "60M"])}
+    if seed % 2:
+        options["exclude_same"] = rng.integers(0, 9, len(x))
+    want = rowblock.knn(a, b, 3, kernel="direct", **options)
+    for found, right in zip(rowblock.knn(a, b, 3, kernel="filter", **options), want, strict=True):
+        assert np.array_equal(found, right)
+    if metric != "dot":
+        radius = float(np.median(want[0][which[: len(a)] == 0, 2]))
+        found = rowblock.within(a, b, radius, kernel="filter", **options)
+        want = rowblock.within(a, b, radius, kernel="direct", **options)
+        assert all(map(np.array_equal, found, want))

@@ -279,6 +279,22 @@ def test_arrays_on_the_gpu(gpu, rng, name, tmp_path):
         rowblock.outer(there, backend="cpu")
 
 
+def test_large_buffers_come_from_pytorch_s_pool_and_go_back(gpu):
+    torch = pytest.importorskip("torch")
+    x = torch.rand((100000, 64), device=gpu)
+    before = torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    index = rowblock.knn(x, k=1)[1]
+    assert torch.equal(index[:99, 0], torch.cdist(x[:99], x).topk(2, largest=False)[1][:, 1])
+    assert torch.cuda.max_memory_allocated() > before + 200e6
+    assert torch.cuda.memory_allocated() < before + 50e6
+
+
+def test_a_large_result_on_the_host(gpu, rng):
+    a, b = rng.integers(-9, 9, (2, 4001, 3))
+    assert_equal(rowblock.matmul(a, b.T, backend=gpu), (a @ b.T).astype("f8"))
+
+
 @pytest.mark.parametrize("name", ["torch", "cupy"])
 def test_a_call_comes_after_the_work_in_the_caller_s_stream(gpu, name):
     library = pytest.importorskip(name)

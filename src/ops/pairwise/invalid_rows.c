@@ -2,6 +2,7 @@
 
 #include "base/context.h"
 #include "engine/services.h"
+#include "kernels/method.h"
 
 /* One operand is looked over once. */
 bool rb_seeks_invalid_rows(const rb_job *job, rb_input input) {
@@ -28,6 +29,7 @@ rb_status rb_find_invalid_rows(rb_pipeline *pipeline, const rb_step *step, rb_in
         .depth = job->k,
         .tally = &pipeline->buffers.invalid[input],
         .first_row = rows.first,
+        .sums_moments = rb_has_exact_angles(&job->params),
     };
     RB_TRY(rb_start_work(pipeline));
     RB_TRY(pipeline->device->backend->find_row_stats(pipeline->device, &pass));

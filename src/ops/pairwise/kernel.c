@@ -40,7 +40,7 @@ static rb_tile_cost cost(const rb_kernel_params *params, const rb_backend *backe
 static rb_status load(const rb_kernel_params *params, rb_device *device) {
     const rb_backend *backend = device->backend;
     RB_TRY(backend->load_kernels(device));
-    RB_TRY(backend->load_metric(device, params->metric, rb_distance_sum_type(params)));
+    RB_TRY(backend->load_metric(device, rb_stepping_metric(params), rb_distance_sum_type(params)));
     return params->selects ? backend->search->load(device) : RB_OK;
 }
 

@@ -101,7 +101,8 @@ rb_status rb_rule_search_rows(const rb_kernel_params *params, rb_device *device,
         join.block.rows = (rb_span){place.rows.first + first, rows.count};
         RB_TRY(tile->consumer->take(tile->consumer,
                                     &(rb_candidates){.block = join.block, .join = &join}));
-        RB_TRY(tile->consumer->pace(tile->consumer, (double)rb_cells(join.block)));
+        double pairs = (double)rb_cells(join.block);
+        RB_TRY(tile->consumer->pace(tile->consumer, pairs, rb_direct_seconds(tile, pairs)));
     }
     return RB_OK;
 }

@@ -1,5 +1,6 @@
 """One call of the library: its options, its results and its errors."""
 
+import contextlib
 import ctypes as c
 import math
 import operator
@@ -16,6 +17,7 @@ import numpy as np
 
 from . import _native
 from ._context import Context, Settings, context_for
+from ._dlpack import is_on_gpu
 from ._native import TYPES, Matrix, Status
 from ._operands import Operand, empty_like, operand_of
 
@@ -229,6 +231,21 @@ class Call:
             return _native.Allocate(lambda _, at: allocate(at))
         return _native.Allocate(lambda _, at: context.on_caller(lambda: allocate(at)))
 
+    def lender(self, context: Context, loan: list[Any]) -> Any:
+        """Buffers come from the pool of the first operand's library, if that is on the GPU."""
+
+        def borrow(size: int) -> bool:
+            loan.clear()
+            with contextlib.suppress(MemoryError, RuntimeError):  # CuPy's, and PyTorch's
+                loan.append(empty_like(self.model, (1, size), np.dtype("u1")))
+            return bool(loan) and is_on_gpu(loan[0])
+
+        def lend(_: int, size: int) -> int | None:
+            is_lent = context.on_caller(lambda: borrow(size))
+            return int(operand_of(loan[0], "a buffer").matrix.data) if is_lent else None
+
+        return _native.Lend(lend) if is_on_gpu(self.model) else _native.Lend()
+
     def run(self, name: str, *arguments: Any) -> list[Any] | Path:
         """Gives the result's arrays, or the path of its file."""
         results = _native.Results()
@@ -236,9 +253,11 @@ class Call:
         pointers = [c.byref(each) if isinstance(each, c.Structure) else each for each in arguments]
         pointers += [c.byref(self.run_options), c.byref(results)]
         progress = self.options.get("progress")
+        loan: list[Any] = []
         with context_for(self.settings, self.options.get("comm")) as context:
             try:
                 results.allocate = self.allocator(context, results)
+                self.run_options.lend = self.lender(context, loan)
                 for operand in self.operands.values():
                     operand.reading.on_caller = context.on_caller
                 if progress:
@@ -250,6 +269,8 @@ class Call:
                 self.failures.insert(0, interruption)
             finally:  # no cycle may keep the arrays alive
                 results.allocate, context.on_progress = _native.Allocate(), lambda _: None
+                self.run_options.lend = _native.Lend()
+                loan.clear()
                 said, context.warnings = context.warnings, []
                 results = _native.Results()
         for warning in said:

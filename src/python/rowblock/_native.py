@@ -36,6 +36,7 @@ class LogKind(enum.IntEnum):
 
 Read = c.CFUNCTYPE(c.c_bool, c.c_void_p, *[c.c_int64] * 4, c.c_void_p)
 Allocate = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.c_int)
+Lend = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_int64)
 Log = c.CFUNCTYPE(None, c.c_void_p, c.c_int, c.c_char_p)
 Progress = c.CFUNCTYPE(None, c.c_void_p, c.c_double)
 
@@ -121,6 +122,8 @@ class RunOptions(Sized):
         (c.c_void_p, "print_to"),
         (c.c_char_p, "command_line"),
         (c.c_void_p, "stream"),
+        (Lend, "lend"),
+        (c.c_void_p, "lender"),
     )
 
 
