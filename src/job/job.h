@@ -4,6 +4,7 @@
 #pragma once
 
 #include "io/operand.h"
+#include "job/needed_tiles.h"
 #include "kernels/digits.h"
 #include "kernels/tile.h"
 
@@ -63,6 +64,7 @@ typedef struct {
     rb_span rows, cols; /* of the result, that are computed */
     rb_span depth;      /* that is left to sum over: the sums before it are saved */
     rb_domain domain;
+    rb_needed_tiles needed; /* a plan may leave the others out; freed with the job */
 
     /* What the planner must know of the operation. */
     rb_first_pass first_pass;

@@ -56,12 +56,14 @@ static double times_loaded(const rb_plan *plan, rb_input input) {
     double times = rounds * tiles; /* the weights, for every tile */
     if (input == RB_A) times = tiles - rb_plan_reuses_b_on_diagonal(plan);
     if (input == RB_B) times = rb_job_is_symmetric(plan->job) ? (rounds + 1) / 2 : rounds;
+    if (plan->skips) times *= plan->col_share;
     return times * rb_plan_loads_per_tile(plan);
 }
 
 double rb_estimate_passes(const rb_plan *plan, rb_input input) {
     double passes = times_loaded(plan, input);
     if (passes == 0 || plan->holds[input] == RB_HOLD_NONE) return passes;
+    if (plan->skips && input == RB_B) passes *= plan->grid.rows;
     rb_shape chunk = rb_operand_chunk(plan->job->inputs[input]);
     rb_shape window = rb_plan_window(plan, input);
     rb_tiling rows = input == RB_A ? plan->stripes : plan->columns;
@@ -176,6 +178,7 @@ static double tiles_computed(const rb_plan *plan) {
     const rb_job *job = plan->job;
     double rounds = (double)plan->rounds, tiles = rounds * (double)rb_plan_passes(plan);
 
+    if (plan->skips) return fmax(1, tiles * plan->tile_share);
     double ragged = plan->grid.rows % plan->grid.cols ? 0.5 : 0; /* a last pass that is not full */
     if (rb_job_is_symmetric(job))
         return tiles / 2 + rounds * (RB_DIAGONAL_TILE_SHARE - 0.5 + ragged);
@@ -191,6 +194,7 @@ static double tiles_computed(const rb_plan *plan) {
 
 /* Of a tile's time, what all but the first save because B stays as it was. */
 static double seconds_spent_once(const rb_plan *plan) {
+    if (plan->skips) return 0;
     bool keeps_b = rb_plan_passes(plan) == 1 && plan->panels == 1 &&
                    (!rb_job_is_upper(plan->job) || plan->tile_cost.keeps_wider_b);
     return keeps_b && plan->resources.cluster.compute == 0 ? plan->tile_cost.b_seconds : 0;
@@ -232,6 +236,9 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_speeds speeds) {
     double computed = tiles_computed(plan);
     estimate.compute = computed * tile_compute;
     estimate.compute -= speeds.compute * fmax(0, computed - 1) * seconds_spent_once(plan);
+    if (plan->skips) /* the tiles that are left are narrower too */
+        estimate.compute -= speeds.compute * plan->tile_cost.b_seconds *
+                            fmax(0, computed - tiles * plan->col_share);
     estimate.compute += plan->own_seconds;
     double tile_write = tile_write_seconds(plan, speeds);
     estimate.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;

@@ -42,6 +42,11 @@ struct rb_plan {
     bool in_place[RB_INPUTS]; /* it lies on the device already, where the kernels use it */
     bool stores_on_device;    /* so does the result, which never comes to the host */
 
+    /* It leaves out what the job says cannot matter. Ranks then need different parts of B, so each
+     * reads its own. The shares are of the tiles that are left, and of their columns. */
+    bool skips;
+    double tile_share, col_share;
+
     /* Work that an operation does outside the pipeline, set by its `replan` hook. */
     int own_passes[RB_INPUTS]; /* passes over each input, by all ranks together */
     double own_seconds;        /* on each rank, before its first step */
@@ -163,6 +168,7 @@ static inline int rb_plan_loads_per_tile(const rb_plan *plan) {
  * others. The weights go with B. */
 static inline rb_team rb_plan_team(const rb_plan *plan, rb_input input, int rank) {
     rb_grid grid = plan->grid;
+    if (plan->skips) return rb_team_around(rank, 1, 1);
     if (input != RB_A) return rb_team_around(rank, grid.cols, grid.rows);
     return rb_team_around(rank, 1, grid.cols * (plan->holds[RB_A] == RB_HOLD_ALL ? grid.rows : 1));
 }

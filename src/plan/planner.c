@@ -156,6 +156,7 @@ static bool may_keep_a_in_b(const rb_plan *plan) {
 
 static bool rereads(const rb_plan *plan) {
     double a = rb_estimate_passes(plan, RB_A), b = rb_estimate_passes(plan, RB_B);
+    if (plan->skips) return b > RB_MOST_PASSES_IF_SKIPPING;
     return (may_keep_a_in_b(plan) ? a + b : fmax(a, b)) > 1 ||
            rb_estimate_passes(plan, RB_WEIGHTS) > 1;
 }
@@ -200,6 +201,38 @@ static void consider_holds(rb_plan *plan, int64_t passes, rb_best_plan *best) {
         }
 }
 
+/* From some of the stripes. */
+static void estimate_shares(rb_plan *plan) {
+    enum { SAMPLED_STRIPES = 64 };
+    int64_t stripes = plan->stripes.parts, sampled = rb_min(stripes, SAMPLED_STRIPES);
+    int64_t tiles = 0, cols = 0;
+    for (int64_t at = 0; at < sampled; at++)
+        for (int64_t column = 0; column < plan->columns.parts; column++) {
+            rb_block tile = {rb_tiling_part(plan->stripes, (2 * at + 1) * stripes / (2 * sampled)),
+                             rb_tiling_part(plan->columns, column)};
+            int64_t needed = rb_needed_cols(&plan->job->needed, tile).count;
+            tiles += needed > 0;
+            cols += needed;
+        }
+    plan->tile_share = (double)tiles / (double)(sampled * plan->columns.parts);
+    plan->col_share = (double)cols / (double)(sampled * plan->job->cols.count);
+}
+
+/* Tiles that are smaller than the job's zones would leave out no more. */
+static void consider_skipping(rb_plan plan, int64_t passes, rb_best_plan *best) {
+    const rb_needed_tiles *needed = &plan.job->needed;
+    if (!needed->bits || plan.grid.cols > 1 || passes > rb_zone_count(needed->cols)) return;
+    plan.skips = true;
+    plan.panels = 1;
+    plan.holds[RB_A] = RB_HOLD_STRIPE;
+    plan.holds[RB_B] = RB_HOLD_PANEL;
+    plan.holds[RB_WEIGHTS] = RB_HOLD_NONE;
+    rb_plan_set_tiles(&plan, passes);
+    if (!kernels_take(&plan) || !fits(&plan)) return;
+    estimate_shares(&plan);
+    rb_plan_consider(plan, best);
+}
+
 int64_t rb_next_part_count(int64_t count, int64_t whole, int64_t least_part) {
     if (rb_ceil_div(whole, count) <= least_part) return 0;
     return count & (count - 1) ? count / 3 * 4 : rb_max(2, count / 2 * 3);
@@ -207,6 +240,7 @@ int64_t rb_next_part_count(int64_t count, int64_t whole, int64_t least_part) {
 
 static void consider_panels(rb_plan *plan, int64_t passes, rb_best_plan *best) {
     int64_t depth = rb_ceil_div(plan->job->depth.count, plan->grid.layers);
+    consider_skipping(*plan, passes, best);
     for (plan->panels = 1; plan->panels;
          plan->panels = rb_next_part_count(plan->panels, depth, RB_LEAST_DEPTH))
         consider_holds(plan, passes, best);

@@ -91,7 +91,7 @@ static void find_places(rb_schedule *schedule, rb_step *step) {
     const rb_plan *plan = schedule->plan;
     int64_t last_stripe = (schedule->round + 1) * plan->grid.rows - 1;
     int64_t round_end = rb_end(rb_tiling_part(plan->stripes, last_stripe));
-    rb_block a = {step->stripe, step->depth}, b = {step->column, step->depth};
+    rb_block a = {step->stripe, step->depth}, b = {step->b_rows, step->depth};
 
     bool b_holds_a = plan->holds[RB_A] == RB_HOLD_NONE;
     if (rb_plan_holds_columns_apart(plan, RB_B))
@@ -148,6 +148,11 @@ static void find_work(rb_schedule *schedule, rb_step *step) {
     step->column = rb_tiling_parts(plan->columns, (rb_span){column, own.col < columns.count});
     step->tile = step->column.count ? rb_tile_at(plan, stripe, column)
                                     : (rb_block){step->stripe, step->column};
+    step->b_rows = step->column;
+    if (plan->skips) {
+        step->b_rows = rb_needed_cols(&plan->job->needed, (rb_block){step->stripe, step->column});
+        step->tile.cols = rb_overlap(step->tile.cols, step->b_rows);
+    }
     step->leads_stripe = step->in_first_tile && own.col == 0;
     step->depth = rb_plan_panel(plan, own.layer, schedule->panel);
     step->diagonal = rb_job_is_symmetric(plan->job) && stripe == column;

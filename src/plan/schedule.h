@@ -20,6 +20,7 @@ struct rb_step {
     int64_t index, round;
     rb_block tile;          /* of the result; empty when the rank only helps with reading */
     rb_span stripe, column; /* the rows and columns that the tile lies in */
+    rb_span b_rows;         /* that are at hand: the column's, less what the plan skips */
     bool in_first_tile, in_last_tile; /* of those that this rank has of the stripe */
     bool leads_stripe;                /* the first tile, in the first column of the grid */
     rb_span depth;
@@ -74,8 +75,9 @@ static inline bool rb_step_opens_stripe(const rb_step *step) {
     return step->in_first_tile && step->opens;
 }
 
-/* The entries of the step's tile that the job needs. */
+/* The entries of the step's tile that the job needs, or has skipped. */
 static inline double rb_step_entries(const rb_job *job, const rb_step *step) {
-    if (rb_job_is_upper(job)) return rb_entries_above(step->tile);
-    return (double)rb_cells(step->tile) / (step->diagonal ? 2 : 1);
+    rb_block tile = job->needed.bits ? (rb_block){step->stripe, step->column} : step->tile;
+    if (rb_job_is_upper(job)) return rb_entries_above(tile);
+    return (double)rb_cells(tile) / (step->diagonal ? 2 : 1);
 }

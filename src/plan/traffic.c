@@ -26,6 +26,7 @@ static double bytes_read(const rb_plan *plan, rb_input input) {
         for (int64_t round = 0; round < plan->rounds; round++)
             rows += (double)rows_visited(plan, input, round) * rb_plan_loads_per_tile(plan);
     }
+    if (plan->skips && input == RB_B) rows *= plan->col_share * plan->grid.rows;
     if (plan->in_place[input]) rows = 0;
     int64_t depth = rb_job_width(plan->job, input) - plan->job->depth.first;
     rows += all * plan->own_passes[input];

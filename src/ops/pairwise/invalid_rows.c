@@ -17,7 +17,7 @@ bool rb_seeks_invalid_rows(const rb_job *job, rb_input input) {
 rb_status rb_find_invalid_rows(rb_pipeline *pipeline, const rb_step *step, rb_input input,
                                rb_row_stats *stats) {
     const rb_job *job = pipeline->job;
-    rb_span rows = input == RB_A ? step->stripe : step->column;
+    rb_span rows = input == RB_A ? step->stripe : step->b_rows;
     bool is_due = input == RB_A ? step->leads_stripe : step->stripe.first == job->rows.first;
     if (!is_due || rows.count == 0 || step->is_first_pass || !rb_seeks_invalid_rows(job, input))
         return RB_OK;

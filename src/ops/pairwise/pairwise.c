@@ -9,6 +9,7 @@
 #include "ops/pairwise/groups.h"
 #include "ops/pairwise/kernel.h"
 #include "ops/pairwise/metric.h"
+#include "ops/pairwise/zones.h"
 #include "sinks/table.h"
 
 static rb_status inspect(rb_job *job) {
@@ -16,8 +17,9 @@ static rb_status inspect(rb_job *job) {
     bool subtracts_means = rb_metric_preparation(job->params.metric) == RB_CENTRED;
     if (job->params.selection.has_groups) RB_TRY(rb_groups_inspect(job));
     if (metric->inspect) RB_TRY(metric->inspect(job));
-    if (!subtracts_means && !rb_metric_has(job->params.metric, RB_SUBTRACTS)) return RB_OK;
-    return rb_inspect_integers(job, subtracts_means);
+    if (subtracts_means || rb_metric_has(job->params.metric, RB_SUBTRACTS))
+        RB_TRY(rb_inspect_integers(job, subtracts_means));
+    return rb_find_needed_tiles(job);
 }
 
 typedef struct {
