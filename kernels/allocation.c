@@ -27,7 +27,7 @@ rb_status rb_allocation_take(rb_device *device, rb_memory_kind kind, int64_t byt
     if (may_borrow && kind == RB_DEVICE_MEMORY && !device->backend->is_host && ctx->lend)
         taken->memory = ctx->lend(ctx->lender, bytes);
     taken->is_borrowed = taken->memory != NULL;
-    if (taken->is_borrowed) return RB_OK;
+    if (taken->is_borrowed) return device->backend->synchronize(device, ctx->lender_stream);
     return kind == RB_DEVICE_MEMORY ? device->backend->allocate(device, bytes, &taken->memory)
                                     : rb_host_allocate(device->ctx, bytes, &taken->memory);
 }

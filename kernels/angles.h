@@ -67,8 +67,13 @@ typedef struct {
 RB_INLINE rb_byte_sums rb_sum_bytes(rb_view a, int64_t row, rb_view b, int64_t other, int first,
                                     int step) {
     rb_byte_sums sums = {0};
-    for (int col = first; col < a.cols; col += step) {
-        int x = rb_byte_at(a, row, col), y = rb_byte_at(b, other, col);
+    /* A byte of either type is its bits with the sign's flipped, less that sign. */
+    int a_sign = a.type == RB_I8 ? 128 : 0, b_sign = b.type == RB_I8 ? 128 : 0;
+    const uint8_t *own = (const uint8_t *)a.data + row * a.row_stride;
+    const uint8_t *others = (const uint8_t *)b.data + other * b.row_stride;
+    for (int64_t col = first; col < a.cols; col += step) {
+        int16_t x = (int16_t)((own[col * a.col_stride] ^ a_sign) - a_sign);
+        int16_t y = (int16_t)((others[col * b.col_stride] ^ b_sign) - b_sign);
         sums.a += x, sums.aa += x * x, sums.b += y, sums.bb += y * y, sums.ab += x * y;
     }
     return sums;

@@ -16,7 +16,7 @@ typedef struct {
 
     /* On the host, for each of the tile's rows. */
     int32_t *states, *counts, *listed;
-    float *squares;
+    float *squares; /* two lines of them */
 } rb_filtering;
 
 /* Makes a side exact. */

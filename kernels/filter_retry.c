@@ -58,12 +58,26 @@ static int64_t relabel(const rb_filtering *self, int32_t from, int32_t to) {
     return count;
 }
 
+/* The exponent of a squared norm that few enough rows exceed. Rows that are too large for float16
+ * survive with every other, so in B they must not fill the lines. */
+static int exponent_of_most(const rb_filtering *self, const float *squares) {
+    int64_t counts[FLT_MAX_EXP] = {0}, cols = self->filter.block.cols.count;
+    for (int64_t row = 0; row < rows_in(self); row++)
+        if (isnormal(squares[row])) counts[rb_max(0, ilogbf(squares[row]))]++;
+    int exponent = FLT_MAX_EXP - 1;
+    for (int64_t spare = self->filter.values.cols / 4 * rows_in(self) / cols;
+         exponent > 0 && (spare -= counts[exponent]) >= 0;)
+        exponent--;
+    return exponent;
+}
+
 /* The first row that is left takes all that are far nearer to it than the first centre is. */
 static rb_status find_clusters(const rb_filtering *self, clusters *found) {
     enum { SMALL = MOST_CLUSTERS + 1 };
     rb_filter around = self->filter;
     float *from_centre = self->squares, *from_seed = self->squares + rows_in(self);
     RB_TRY(fetch_squares(self, &around, from_centre));
+    int widest = exponent_of_most(self, from_centre);
     for (int64_t seed = 0, small = 0;
          seed < rows_in(self) && small < MOST_SMALL_CLUSTERS && found->count < MOST_CLUSTERS;
          seed++) {
@@ -78,8 +92,8 @@ static rb_status find_clusters(const rb_filtering *self, clusters *found) {
                 self->states[row] = found->count + 1, members++;
         if (centre_pays(self, members)) {
             /* As large as leaves the rest of B well within float16. */
-            int exponent = (int)rb_max(0, ilogbf(from_centre[seed]) / 2);
-            found->gains[++found->count] = ldexp(around.margin.gain, 10 - exponent);
+            int exponent = (int)rb_max(widest, ilogbf(from_centre[seed])) / 2;
+            found->gains[++found->count] = ldexp(around.margin.gain, 12 - exponent);
         } else {
             relabel(self, found->count + 1, SMALL);
             small++;

@@ -28,9 +28,14 @@ RB_INLINE void refine_angle(const rb_filter *filter, int64_t row, int64_t at) {
     rb_view a = filter->a.stored, b = filter->b.stored;
     int32_t *place = &filter->columns[rb_view_at(filter->values, row, at)];
     *place = (int32_t)rb_filter_column(filter, *place);
-    rb_view_set(
-        filter->values, row, at,
-        rb_angle_of_sums(filter->margin.metric, a.cols, rb_sum_bytes(a, row, b, *place, 0, 1)));
+    rb_byte_sums sums;
+    if (a.col_stride == 1 && b.col_stride == 1) { /* as constants, they let the loop vectorise */
+        a.col_stride = b.col_stride = 1;
+        sums = rb_sum_bytes(a, row, b, *place, 0, 1);
+    } else {
+        sums = rb_sum_bytes(a, row, b, *place, 0, 1);
+    }
+    rb_view_set(filter->values, row, at, rb_angle_of_sums(filter->margin.metric, a.cols, sums));
 }
 
 RB_VECTORISED static void refine_row(const rb_filter *filter, int64_t row) {

@@ -19,19 +19,34 @@ static rb_moments moments_of(rb_view bytes, int64_t row) {
     return (rb_moments){(double)sum, (double)squares};
 }
 
-RB_VECTORISED static void finish_line(rb_formula formula, rb_moments own, double *line,
-                                      int64_t count) {
-    for (int64_t col = 0; col < count; col++)
-        line[col] = rb_exact_angle(formula.metric, (double)formula.depth, line[col], own,
-                                   rb_moments_of(&formula.b_stats[col]));
+enum { ANGLE_BLOCK_SIDE = 128 };
+
+/* The columns' moments are put side by side, so that the loop vectorises. */
+RB_VECTORISED static void finish_block(const rb_direct *call, rb_block block) {
+    rb_formula formula = call->formula;
+    double sums[ANGLE_BLOCK_SIDE], squares[ANGLE_BLOCK_SIDE];
+    for (int64_t col = 0; col < block.cols.count; col++) {
+        rb_moments moments = rb_moments_of(&formula.b_stats[block.cols.first + col]);
+        sums[col] = moments.sum, squares[col] = moments.squares;
+    }
+    for (int64_t row = block.rows.first; row < rb_end(block.rows); row++) {
+        double *line = (double *)call->c.data + rb_view_at(call->c, row, block.cols.first);
+        rb_moments own = rb_moments_of(&formula.a_stats[row]);
+        int64_t count =
+            rb_min(block.cols.count, call->lower_only ? row + 1 - block.cols.first : INT64_MAX);
+#pragma omp simd
+        for (int64_t col = 0; col < count; col++)
+            line[col] = rb_exact_angle(formula.metric, (double)formula.depth, line[col], own,
+                                       (rb_moments){sums[col], squares[col]});
+    }
 }
 
 rb_status rb_cpu_finish_angles(rb_device *device, const rb_direct *call) {
-#pragma omp parallel for schedule(static, 8) num_threads(rb_cpu_threads_on(device, call->c))
-    for (int64_t row = 0; row < call->c.rows; row++)
-        finish_line(call->formula, rb_moments_of(&call->formula.a_stats[row]),
-                    (double *)call->c.data + row * call->c.row_stride,
-                    call->lower_only ? row + 1 : call->c.cols);
+    rb_pieces blocks = rb_pieces_of(rb_block_of((rb_shape){call->c.rows, call->c.cols}),
+                                    (rb_shape){ANGLE_BLOCK_SIDE, ANGLE_BLOCK_SIDE}, 1);
+#pragma omp parallel for schedule(dynamic) num_threads(rb_cpu_threads_on(device, call->c))
+    for (int64_t index = 0; index < blocks.count; index++)
+        finish_block(call, rb_piece(&blocks, index));
     return RB_OK;
 }
 

@@ -28,6 +28,7 @@ rb_status rb_call_begin(rb_api_call *self, const rb_run_options *options, int mo
     RB_TRY(rb_call_read_options(self));
     ctx->lend = self->options.lend;
     ctx->lender = self->options.lender;
+    ctx->lender_stream = self->options.stream;
     const rb_run_settings *settings = &self->settings;
     double limit = settings->time_limit;
     if (limit > 0) ctx->deadline = ctx->started + limit - fmin(limit / 4, MARGIN_SECONDS);

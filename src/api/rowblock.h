@@ -191,7 +191,7 @@ typedef struct {
     void *stream;
 
     /* NULL, or lends GPU memory for large buffers, which a pool gives far sooner than cudaMalloc().
-     * It is aligned to 256 bytes, no work is queued on it, and it is needed until the next loan or
+     * It is aligned to 256 bytes, and is used after the work in `stream`, until the next loan or
      * the end of the call. With NULL for an answer, the library allocates. */
     void *(*lend)(void *lender, int64_t bytes);
     void *lender;

@@ -19,7 +19,7 @@ struct rb_context {
     struct rb_crew *crew;   /* those threads; see crew.h */
 
     void *(*lend)(void *lender, int64_t bytes); /* as the running call's options have them */
-    void *lender;
+    void *lender, *lender_stream;
 
     const char *scratch_folder; /* for a job that has no output to put its scratch files beside */
     const char *virtual_prefix; /* HDF5_VDS_PREFIX, as the HDF5 library sees it; or NULL */

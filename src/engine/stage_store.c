@@ -90,7 +90,9 @@ static rb_view array_to_touch(const rb_pipeline *pipeline, int dataset) {
         return (rb_view){0};
     rb_view array = store->view(store, &pipeline->result->datasets[dataset]);
     bool is_dense = array.col_stride == 1 && array.row_stride == array.cols;
-    return is_dense ? array : (rb_view){0};
+    /* A larger one may be a mapped file, whose pages would be written twice. */
+    return is_dense && rb_view_bytes(array) <= pipeline->plan->resources.host_bytes ? array
+                                                                                    : (rb_view){0};
 }
 
 int rb_touchers_of(const rb_pipeline *pipeline) {

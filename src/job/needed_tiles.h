@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     rb_zones rows, cols;
     uint64_t *bits; /* a line of whole words for each zone of rows; NULL if everything can matter */
+    bool allows_gaps; /* the operation can do without the rows of B between those that it needs */
 } rb_needed_tiles;
 
 static inline int64_t rb_zone_count(rb_zones zones) {
@@ -26,5 +27,15 @@ static inline int64_t rb_needed_line_words(const rb_needed_tiles *needed) {
     return rb_ceil_div(rb_zone_count(needed->cols), 64);
 }
 
-/* A block's columns, from the first that can matter to the last. */
-rb_span rb_needed_cols(const rb_needed_tiles *needed, rb_block block);
+/* The first unbroken run of a block's columns that can matter; empty if there is none. */
+rb_span rb_needed_run(const rb_needed_tiles *needed, rb_block block);
+
+/* The next after `run`. */
+static inline rb_span rb_next_needed_run(const rb_needed_tiles *needed, rb_block block,
+                                         rb_span run) {
+    block.cols = (rb_span){rb_end(run), rb_end(block.cols) - rb_end(run)};
+    return rb_needed_run(needed, block);
+}
+
+/* The columns from the first run to the last, and how many of them must be loaded. */
+rb_span rb_needed_cols(const rb_needed_tiles *needed, rb_block block, int64_t *loaded);

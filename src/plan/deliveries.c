@@ -19,6 +19,9 @@ static rb_pieces split_for_team(const rb_plan *plan, const rb_panel_place *place
     if (source->read_packed && stored.cols.count >= 8 &&
         cells >= 8 * source->chunk.rows * source->chunk.cols)
         cells = 2 * plan->read_piece_bytes;
+    if (rb_plan_leaves_gaps(plan) && place->holder == RB_B)
+        cells = rb_min(cells, plan->job->needed.cols.size *
+                                  (operand.transposed ? 1 : place->fresh.cols.count));
     rb_pieces largest = rb_pieces_of(stored, source->chunk, cells);
     if (members == 1 || largest.across > 1) return largest;
 
@@ -45,11 +48,19 @@ rb_deliveries rb_deliveries_of(const rb_plan *plan, int rank) {
     return self;
 }
 
+static bool lies_in_gap(const rb_deliveries *self, rb_block piece) {
+    const rb_job *job = self->schedule.plan->job;
+    if (!rb_plan_leaves_gaps(self->schedule.plan) || self->input != RB_B) return false;
+    rb_block tile = {self->step.stripe, rb_operand_stored(job->inputs[RB_B], piece).rows};
+    return rb_needed_run(&job->needed, tile).count == 0;
+}
+
 /* The piece of the group that a member reads. */
 static rb_block piece_of(const rb_deliveries *self, int64_t member) {
     int64_t size = self->team.size;
     int64_t index = self->group + (member + 2 * size - self->dealt[self->input] % size) % size;
-    return index < self->pieces.count ? rb_piece(&self->pieces, index) : (rb_block){0};
+    rb_block piece = index < self->pieces.count ? rb_piece(&self->pieces, index) : (rb_block){0};
+    return lies_in_gap(self, piece) ? (rb_block){0} : piece;
 }
 
 /* False for a shift in which this rank has nothing to do. */

@@ -73,6 +73,11 @@ static inline bool rb_plan_loads(const rb_plan *plan) {
     return false;
 }
 
+/* Whether a tile's rows of B that cannot matter are left unread, even between those that can. */
+static inline bool rb_plan_leaves_gaps(const rb_plan *plan) {
+    return plan->skips && plan->job->needed.allows_gaps;
+}
+
 /* The stripe that a row of the grid takes in a round. The stripes of an upper triangle get shorter,
  * so odd rounds deal them in reverse, to balance the load. */
 static inline int64_t rb_plan_stripe(const rb_plan *plan, int64_t round, int grid_row) {

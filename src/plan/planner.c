@@ -156,7 +156,7 @@ static bool may_keep_a_in_b(const rb_plan *plan) {
 
 static bool rereads(const rb_plan *plan) {
     double a = rb_estimate_passes(plan, RB_A), b = rb_estimate_passes(plan, RB_B);
-    if (plan->skips) return b > RB_MOST_PASSES_IF_SKIPPING;
+    if (plan->skips) return b > fmax(RB_MOST_PASSES_IF_SKIPPING, plan->ranks / 4.0);
     return (may_keep_a_in_b(plan) ? a + b : fmax(a, b)) > 1 ||
            rb_estimate_passes(plan, RB_WEIGHTS) > 1;
 }
@@ -203,25 +203,28 @@ static void consider_holds(rb_plan *plan, int64_t passes, rb_best_plan *best) {
 
 /* From some of the stripes. */
 static void estimate_shares(rb_plan *plan) {
-    enum { SAMPLED_STRIPES = 64 };
+    enum { SAMPLED_STRIPES = 16 };
     int64_t stripes = plan->stripes.parts, sampled = rb_min(stripes, SAMPLED_STRIPES);
     int64_t tiles = 0, cols = 0;
     for (int64_t at = 0; at < sampled; at++)
         for (int64_t column = 0; column < plan->columns.parts; column++) {
             rb_block tile = {rb_tiling_part(plan->stripes, (2 * at + 1) * stripes / (2 * sampled)),
                              rb_tiling_part(plan->columns, column)};
-            int64_t needed = rb_needed_cols(&plan->job->needed, tile).count;
-            tiles += needed > 0;
-            cols += needed;
+            int64_t loaded;
+            tiles += rb_needed_cols(&plan->job->needed, tile, &loaded).count > 0;
+            cols += loaded;
         }
     plan->tile_share = (double)tiles / (double)(sampled * plan->columns.parts);
     plan->col_share = (double)cols / (double)(sampled * plan->job->cols.count);
 }
 
-/* Tiles that are smaller than the job's zones would leave out no more. */
+/* Stripes that are shorter than the job's zones would leave out no more, and many passes are worth
+ * their planning only where the memory needs them. */
 static void consider_skipping(rb_plan plan, int64_t passes, rb_best_plan *best) {
     const rb_needed_tiles *needed = &plan.job->needed;
-    if (!needed->bits || plan.grid.cols > 1 || passes > rb_zone_count(needed->cols)) return;
+    if (!needed->bits || plan.grid.cols > 1 ||
+        plan.rounds * plan.grid.rows > rb_zone_count(needed->rows))
+        return;
     plan.skips = true;
     plan.panels = 1;
     plan.holds[RB_A] = RB_HOLD_STRIPE;
@@ -229,6 +232,9 @@ static void consider_skipping(rb_plan plan, int64_t passes, rb_best_plan *best) 
     plan.holds[RB_WEIGHTS] = RB_HOLD_NONE;
     rb_plan_set_tiles(&plan, passes);
     if (!kernels_take(&plan) || !fits(&plan)) return;
+    bool is_roomy = rb_max(plan.host_bytes, plan.device_bytes) < rb_plan_budget(&plan) / 2;
+    if (plan.columns.parts > (is_roomy ? RB_MOST_ROOMY_PASSES : rb_zone_count(needed->cols)))
+        return;
     estimate_shares(&plan);
     rb_plan_consider(plan, best);
 }

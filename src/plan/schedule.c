@@ -150,7 +150,8 @@ static void find_work(rb_schedule *schedule, rb_step *step) {
                                     : (rb_block){step->stripe, step->column};
     step->b_rows = step->column;
     if (plan->skips) {
-        step->b_rows = rb_needed_cols(&plan->job->needed, (rb_block){step->stripe, step->column});
+        step->b_rows = rb_needed_cols(&plan->job->needed, (rb_block){step->stripe, step->column},
+                                      &(int64_t){0});
         step->tile.cols = rb_overlap(step->tile.cols, step->b_rows);
     }
     step->leads_stripe = step->in_first_tile && own.col == 0;

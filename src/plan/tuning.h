@@ -45,7 +45,8 @@
 #define RB_MOST_KEPT_BYTES            (64 * RB_MIB) /* holds the pinned buffers of any usual plan */
 #define RB_KEPT_IN_BUDGET             64            /* a choice: what is kept hardly adds to a cap */
 #define RB_LEAST_TILE_SIDE            32            /* with less, a job would never end */
-#define RB_LEAST_DEPTH                64            /* likewise */
+#define RB_MOST_ROOMY_PASSES          16            /* a choice: they only trim what is not loaded */
+#define RB_LEAST_DEPTH                64            /* with less, a job would never end */
 #define RB_LEAST_PIECE_BYTES          4096          /* a page */
 #define RB_PIECE_BYTES                (2 * RB_MIB)  /* measured: it stays in the cache */
 #define RB_SHARED_PIECE_BYTES         (8 * RB_MIB)  /* measured: each exchange has a fixed cost */

@@ -29,7 +29,7 @@ def points(rng, metric="euclidean"):
 
 def assert_skipped(result, x):
     assert result.report["bytes"]["sent"] == 0
-    assert result.report["bytes"]["read"] < 9 * x.nbytes
+    assert result.report["bytes"]["read"] < 11 * x.nbytes
 
 
 def assert_alike(result, want):
@@ -47,6 +47,8 @@ def test_lists_are_those_of_one_rank(rb, metric):
     x[1000:1300] = x[1000]
     operands = [x] if PRUNED.index(metric) % 2 == 0 else [x[::3], x]
     job = ["pairwise", *map(rb.save, operands), *options_for(metric)]
+    if metric in ("sqeuclidean", "chebyshev"):
+        job[2:3] = rb.save(x.T, chunks=(1, 500)), "--transpose-b"
     top = rb.compute(*job, "--top", 4)
     radius = float(np.median(top.values[:, 3]))
     near = rb.compute(*job, "--within", radius)

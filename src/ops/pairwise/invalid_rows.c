@@ -13,14 +13,9 @@ bool rb_seeks_invalid_rows(const rb_job *job, rb_input input) {
            rb_metric_needs_stats(job->params.metric);
 }
 
-/* A stripe's first tile speaks for its rows of A, and the first stripe for the rows of B. */
-rb_status rb_find_invalid_rows(rb_pipeline *pipeline, const rb_step *step, rb_input input,
-                               rb_row_stats *stats) {
+static rb_status look_over(rb_pipeline *pipeline, const rb_step *step, rb_input input, rb_span rows,
+                           rb_row_stats *stats) {
     const rb_job *job = pipeline->job;
-    rb_span rows = input == RB_A ? step->stripe : step->b_rows;
-    bool is_due = input == RB_A ? step->leads_stripe : step->stripe.first == job->rows.first;
-    if (!is_due || rows.count == 0 || step->is_first_pass || !rb_seeks_invalid_rows(job, input))
-        return RB_OK;
     rb_stats_pass pass = {
         .metric = job->params.metric,
         .panel = rb_input_view(pipeline, &step->places[input], (rb_block){rows, step->depth}),
@@ -34,6 +29,23 @@ rb_status rb_find_invalid_rows(rb_pipeline *pipeline, const rb_step *step, rb_in
     RB_TRY(rb_start_work(pipeline));
     RB_TRY(pipeline->device->backend->find_row_stats(pipeline->device, &pass));
     return rb_finish_work(pipeline);
+}
+
+/* A stripe's first tile speaks for its rows of A, and the first stripe for the rows of B. */
+rb_status rb_find_invalid_rows(rb_pipeline *pipeline, const rb_step *step, rb_input input,
+                               rb_row_stats *stats) {
+    const rb_job *job = pipeline->job;
+    rb_span rows = input == RB_A ? step->stripe : step->b_rows;
+    bool is_due = input == RB_A ? step->leads_stripe : step->stripe.first == job->rows.first;
+    if (!is_due || rows.count == 0 || step->is_first_pass || !rb_seeks_invalid_rows(job, input))
+        return RB_OK;
+    if (input == RB_A || !rb_plan_leaves_gaps(pipeline->plan))
+        return look_over(pipeline, step, input, rows, stats);
+    rb_block tile = {step->stripe, rows};
+    for (rb_span run = rb_needed_run(&job->needed, tile); run.count > 0;
+         run = rb_next_needed_run(&job->needed, tile, run))
+        RB_TRY(look_over(pipeline, step, input, run, stats));
+    return RB_OK;
 }
 
 static void warn_of_rows(const rb_job *job, rb_input input, rb_invalid_kind kind,

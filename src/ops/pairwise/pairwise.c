@@ -40,6 +40,7 @@ static rb_status take_step(rb_pipeline *pipeline, const rb_step *step, rb_tile t
     buffers *own = pipeline->operation_state;
     for (rb_input input = RB_A; input <= RB_B; input++)
         RB_TRY(rb_find_invalid_rows(pipeline, step, input, own->stats[input]));
+    RB_TRY(rb_fill_gaps(pipeline, step, &tile));
     if (tile.selection.has_groups) RB_TRY(rb_groups_load(pipeline, &own->groups, &tile));
     if (!step->is_first_pass || rb_cells(step->tile) == 0) return rb_run_kernel(pipeline, tile);
     RB_TRY(rb_start_work(pipeline));
@@ -165,7 +166,9 @@ static rb_status describe(const rb_pairwise_request *options, const char *spelli
     if (options->degrees) return rb_signature_add(job->ctx, &job->signature, "--degrees", "given");
     if (!rb_metric_normalises(job->params.metric)) return RB_OK;
     return rb_signature_add(job->ctx, &job->signature, RB_FORMULA " of the metric",
-                            "half the squared distance of the unit rows");
+                            rb_has_exact_angles(&job->params)
+                                ? "from the exact sums of the bytes"
+                                : "half the squared distance of the unit rows");
 }
 
 rb_status rb_pairwise_open(rb_context *ctx, const rb_pairwise_request *options,
