@@ -115,9 +115,8 @@ rb_tile_cost rb_direct_cost(const rb_kernel_params *params, const rb_backend *ba
                                4 * entries * (double)rb_type_size(params->a_type) + 2 * results);
     } else {
         extent.depth = packed_depth(params, extent.depth);
-        seconds = rb_product_seconds(
-            rates, rate / instructions_per_step(rb_stepping_metric(params), backend), extent,
-            2 * (double)arena.used + results);
+        seconds = rb_product_seconds(rates, rate / instructions_per_step(params->metric, backend),
+                                     extent, 2 * (double)arena.used + results);
     }
     return (rb_tile_cost){
         .workspace_bytes = arena.used,

@@ -96,14 +96,14 @@ static side_seconds seconds_of_side(const rb_rates *rates, rb_type type, rb_shap
 
 static double product_seconds(const rb_backend *backend, const rb_rates *rates, rb_extent extent,
                               int products, bool are_residues) {
-    bool is_fused = are_residues && rates->fuses_residues;
-    int launches = is_fused ? 1 : products;
+    bool fuses = are_residues && rates->fuses_residues;
+    int launches = fuses ? 1 : products;
     double cells = (double)extent.rows * (double)extent.cols;
-    double terms = (double)extent.depth + (is_fused ? IDLE_TERMS_IF_FUSED : IDLE_TERMS);
+    double terms = (double)extent.depth + (fuses ? IDLE_TERMS_IF_FUSED : IDLE_TERMS);
     double sums = products * cells + (backend->is_host ? 0 : launches * FILLING_CELLS);
     double blocks = ceil(cells / (RB_INT8_STRIP_ROWS * RB_INT8_LARGEST_SIDE));
-    double rebuilding = is_fused ? pass_seconds(rates, 1.5 * products + 8, 4 * products + 16)
-                                 : pass_seconds(rates, 4 * products + 8, 12 * products + 16);
+    double rebuilding = fuses ? pass_seconds(rates, 1.5 * products + 8, 4 * products + 16)
+                              : pass_seconds(rates, 4 * products + 8, 12 * products + 16);
     return 2 * sums * terms / rates->int8 + launches * blocks * rates->call_seconds / 10 +
            cells * rebuilding;
 }
@@ -196,6 +196,11 @@ static const double *units_of(const side *own, int64_t first) {
     return (const double *)own->scales.data + own->scales.cols + first;
 }
 
+static bool is_fused(const rb_device *device, const rb_moduli *moduli) {
+    const rb_backend *backend = device->backend;
+    return moduli->count && backend->fuses_residues && backend->fuses_residues(device);
+}
+
 /* `block` includes the padding. */
 static rb_status multiply_block(rb_device *device, const rb_tile *tile,
                                 const slice_buffers *buffers, const rb_verdict *verdict,
@@ -214,8 +219,7 @@ static rb_status multiply_block(rb_device *device, const rb_tile *tile,
     rb_stack a = stack_from(&buffers->a, buffers->depth, verdict->a, block.rows.first);
     rb_stack b = stack_from(&buffers->b, buffers->depth, verdict->b, block.cols.first);
     const rb_backend *backend = device->backend;
-    if (moduli->count && backend->fuses_residues && backend->fuses_residues(device))
-        return backend->multiply_residues(device, &call, a, b);
+    if (is_fused(device, moduli)) return backend->multiply_residues(device, &call, a, b);
     for (int product = 0; product < verdict->products; product++)
         RB_TRY(backend->gemm_int8(
             device, rb_view_rows(sums, (rb_span){product * rows, rows}),
@@ -233,6 +237,7 @@ static rb_tiling even_parts(int64_t whole, int64_t most) {
 static rb_status multiply(rb_device *device, const rb_tile *tile, const slice_buffers *buffers,
                           const rb_verdict *verdict, const rb_moduli *moduli) {
     rb_shape most = buffers->block;
+    if (is_fused(device, moduli)) most.cols *= 4; /* its sums are bytes */
     if (tile->diagonal)
         most.rows = rb_min(most.rows, rb_max(1024, rb_round_up(buffers->a.rows / 4, 256)));
     rb_tiling strips = even_parts(buffers->a.rows, most.rows);

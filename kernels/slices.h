@@ -121,11 +121,14 @@ RB_INLINE rb_halves rb_halves_of(double whole) {
 
 /* The residue nearest to zero, in the lowest byte. Adding `shifter` rounds a number to a whole one,
  * and leaves that in the lowest bits. */
-RB_INLINE uint32_t rb_residue(rb_halves whole, const rb_modulus *modulus) {
+RB_INLINE uint32_t rb_small_residue(double congruent, const rb_modulus *modulus) {
     const double shifter = 0x1.8p52;
-    double congruent = fma(whole.high, modulus->limb_residue, whole.low);
     uint32_t quotient = (uint32_t)rb_pattern_of(fma(congruent, modulus->inverse, shifter));
     return (uint32_t)rb_pattern_of(congruent + shifter) - quotient * modulus->whole;
+}
+
+RB_INLINE uint32_t rb_residue(rb_halves whole, const rb_modulus *modulus) {
+    return rb_small_residue(fma(whole.high, modulus->limb_residue, whole.low), modulus);
 }
 
 /* The Chinese remainder theorem, a slice at a time. `limbs` start as zeros, and stay exact. */

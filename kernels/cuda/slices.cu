@@ -66,27 +66,39 @@ static __device__ unsigned lowest_bytes(const unsigned (&words)[OWN_COLS]) {
                        0x5410);
 }
 
+template <typename Byte>
+static __device__ void write_slices(unsigned *out, int64_t stride, int count, Byte byte_of) {
+    for (int slice = 0; slice < count; slice++, out += stride) {
+        unsigned bytes[OWN_COLS];
+#pragma unroll
+        for (int at = 0; at < OWN_COLS; at++) bytes[at] = byte_of(slice, at);
+        *out = lowest_bytes(bytes);
+    }
+}
+
 template <bool RESIDUES>
 static __device__ void slice_entries(const rb_slice_call &call, const double (&whole)[OWN_COLS],
                                      int64_t row, int64_t col, int64_t padded_rows) {
     auto out = (unsigned *)((int8_t *)call.slices.data + rb_view_at(call.slices, row, col));
     int64_t stride = padded_rows * call.slices.row_stride / sizeof *out;
+    const rb_modulus *moduli = call.moduli.each;
     rb_halves halves[OWN_COLS];
     uint64_t digits[OWN_COLS];
+    bool is_small = RESIDUES; /* as those of f32 are, which take half the steps */
 #pragma unroll
-    for (int at = 0; at < OWN_COLS; at++)
-        if (RESIDUES)
-            halves[at] = rb_halves_of(whole[at]);
-        else
-            digits[at] = rb_signed_digits((int64_t)whole[at]);
-    for (int slice = 0; slice < call.count; slice++, out += stride) {
-        unsigned bytes[OWN_COLS];
-#pragma unroll
-        for (int at = 0; at < OWN_COLS; at++)
-            bytes[at] = RESIDUES ? rb_residue(halves[at], &call.moduli.each[slice])
-                                 : digits[at] >> 8 * slice;
-        *out = lowest_bytes(bytes);
+    for (int at = 0; at < OWN_COLS; at++) {
+        halves[at] = rb_halves_of(whole[at]);
+        digits[at] = rb_signed_digits((int64_t)whole[at]);
+        is_small &= fabs(whole[at]) < RB_LIMB;
     }
+    if (__all_sync(__activemask(), is_small))
+        write_slices(out, stride, call.count, [&](int slice, int at) {
+            return rb_small_residue(whole[at], &moduli[slice]);
+        });
+    else
+        write_slices(out, stride, call.count, [&](int slice, int at) -> unsigned {
+            return RESIDUES ? rb_residue(halves[at], &moduli[slice]) : digits[at] >> 8 * slice;
+        });
 }
 
 template <bool RESIDUES>
