@@ -42,12 +42,15 @@ JOBS = [
     "pairwise points.npy --within 0.2 --metric haversine --kernel tree",
     "pairwise i1.npy --where a[0]==b[1]&&a[2]<b[2]",
 ]
+BY_MMA = ["pairwise f4.npy --top 5 --kernel filter", "pairwise i1.npy --metric dice"]
 
 
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="compute-sanitizer is not here")
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "initcheck"])
-@pytest.mark.parametrize("job", JOBS)
-def test_kernels_are_clean(gpu, rng, job, tool):
+@pytest.mark.parametrize(
+    ("job", "shim"), [(job, None) for job in JOBS] + [(job, "older_gpu") for job in BY_MMA]
+)
+def test_kernels_are_clean(gpu, rng, job, shim, tool):
     for dtype in ["f4", "f8", "i1"]:
         scale = 20 if dtype == "i1" else 1
         np.save(gpu.folder / f"{dtype}.npy", rng.normal(0, scale, (333, 77)).astype(dtype))
@@ -62,6 +65,6 @@ def test_kernels_are_clean(gpu, rng, job, tool):
     wrapper += ["--show-backtrace", "device"]
     options = ["-o", "out.h5", "--backend", "cuda", "--verify", "--no-sync", "--threads", 1]
     # On an H100, racecheck takes over two minutes on some jobs that call cuBLAS.
-    done = gpu.run(*job.split(), *options, status={0, 99}, timeout=900, wrapper=wrapper)
+    done = gpu.run(*job.split(), *options, status={0, 99}, timeout=900, wrapper=wrapper, shim=shim)
     assert done.returncode == 0, done.stdout
     assert "SUMMARY: 0 " in done.stdout
