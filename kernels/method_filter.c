@@ -210,6 +210,7 @@ rb_status rb_filter_search(const rb_kernel_params *params, rb_device *device, co
     self.device = device;
     self.tile = rest;
     int64_t rows = tile->a.rows, left = 0;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a tile's arenas have memory */
     for (int64_t row = 0; row < rows; row++) self.states[row] = RB_ROW_IS_LEFT;
     RB_TRY(filter_rows(&self));
     for (int32_t row = 0; row < rows; row++)

@@ -83,7 +83,7 @@ def top_seconds(bench: Bench, both: Matrix, backend: str, metric: str = "euclide
 
 
 def far_from_the_origin(normal: Matrix) -> Matrix:
-    return normal * np.linspace(1, 10, normal.shape[1], dtype="f4") + np.float32(3000)
+    return np.asarray(normal * np.linspace(1, 10, normal.shape[1]) + 3000, "f4")
 
 
 def time_families(bench: Bench, rows: int, backend: str) -> None:

@@ -24,7 +24,7 @@ enum { ANGLE_BLOCK_SIDE = 128 };
 /* The columns' moments are put side by side, so that the loop vectorises. */
 RB_VECTORISED static void finish_block(const rb_direct *call, rb_block block) {
     rb_formula formula = call->formula;
-    double sums[ANGLE_BLOCK_SIDE], squares[ANGLE_BLOCK_SIDE];
+    double sums[ANGLE_BLOCK_SIDE] = {0}, squares[ANGLE_BLOCK_SIDE] = {0};
     for (int64_t col = 0; col < block.cols.count; col++) {
         rb_moments moments = rb_moments_of(&formula.b_stats[block.cols.first + col]);
         sums[col] = moments.sum, squares[col] = moments.squares;

@@ -200,6 +200,13 @@ static double seconds_spent_once(const rb_plan *plan) {
     return keeps_b && plan->resources.cluster.compute == 0 ? plan->tile_cost.b_seconds : 0;
 }
 
+/* Over all the tiles that a rank computes. Those that skipping leaves have fewer rows of B. */
+static double seconds_saved_on_b(const rb_plan *plan, double computed) {
+    if (!plan->skips) return fmax(0, computed - 1) * seconds_spent_once(plan);
+    double tiles = (double)(plan->rounds * rb_plan_passes(plan));
+    return plan->tile_cost.b_seconds * fmax(0, computed - tiles * plan->col_share);
+}
+
 /* A factor on a plan's score. Long steps raise it slightly. It rises steeply for a step that would
  * miss a checkpoint, or a kernel call that would delay a stop. */
 static double penalty_of(const rb_plan *plan, double first_load, double tile_write) {
@@ -234,12 +241,8 @@ rb_estimate rb_estimate_at(const rb_plan *plan, rb_speeds speeds) {
                           (step_seconds(plan, plan->tile, plan->tile_cost) +
                            (rb_plan_sweeps(plan) - 1) * rates->call_seconds);
     double computed = tiles_computed(plan);
-    estimate.compute = computed * tile_compute;
-    estimate.compute -= speeds.compute * fmax(0, computed - 1) * seconds_spent_once(plan);
-    if (plan->skips) /* the tiles that are left are narrower too */
-        estimate.compute -= speeds.compute * plan->tile_cost.b_seconds *
-                            fmax(0, computed - tiles * plan->col_share);
-    estimate.compute += plan->own_seconds;
+    estimate.compute = computed * tile_compute -
+                       speeds.compute * seconds_saved_on_b(plan, computed) + plan->own_seconds;
     double tile_write = tile_write_seconds(plan, speeds);
     estimate.write = (rb_job_is_upper(plan->job) ? computed : tiles) * tile_write;
     if (plan->job->domain == RB_MIRRORED) estimate.write *= 2;
