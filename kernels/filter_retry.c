@@ -180,7 +180,6 @@ static int64_t rows_left(const rb_filtering *self) {
 
 rb_status rb_filter_retry(const rb_filtering *self) {
     int64_t left = rows_left(self);
-    if (left < LEAST_CLUSTER_ROWS) return RB_OK;
     if (rb_margin_takes_centre(self->filter.margin) && centre_pays(self, left))
         RB_TRY(try_own_centres(self));
     return try_longer_lines(self, left == rows_in(self) && rows_left(self) < left);
