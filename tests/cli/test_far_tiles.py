@@ -96,3 +96,10 @@ def test_a_killed_search_resumes(cpu, rng, mode, ranks):
     cpu.run(*job, "--checkpoint", 0, status=KILLED, ranks=4, **striking("journaled", 2, SLOW=5000))
     assert "continuing" in cpu.run(*job, ranks=ranks).stderr
     assert np.array_equal(cpu.load("far.h5", "distance"), want.values)
+
+
+@pytest.mark.parametrize(("rows", "height"), [("0:", ROWS // 2), ("5:6", 100)])
+def test_too_few_zones_are_not_looked_over(cpu, rng, rows, height):
+    x = points(rng)
+    job = [cpu.save(x, chunks=(height, 2), compression="gzip"), "--top", 1, "--rows", rows]
+    assert cpu.compute("pairwise", *job, ranks=2).report["bytes"]["read"] < 1.1 * x.nbytes

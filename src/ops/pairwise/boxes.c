@@ -125,10 +125,19 @@ static void add_points(const rb_job *job, rb_box *self, rb_view points) {
     }
 }
 
+static int64_t rows_at_once(const rb_job *job, rb_input input) {
+    return rb_round_up(ROWS_AT_ONCE, rb_operand_chunk(job->inputs[input]).rows);
+}
+
+int64_t rb_measuring_bytes(const rb_job *job, rb_input input) {
+    int64_t rows = rows_at_once(job, input);
+    return rows * (job->k + axes_of(job)) * (int64_t)sizeof(double) +
+           rb_operand_reader_bytes(job->inputs[input], rows * job->k);
+}
+
 rb_status rb_measure_box(const rb_job *job, rb_input input, rb_span rows, rb_box *self) {
     *self = rb_empty_box();
-    int64_t most =
-        rb_min(rb_max(ROWS_AT_ONCE, rb_operand_chunk(job->inputs[input]).rows), rows.count);
+    int64_t most = rb_min(rows_at_once(job, input), rows.count);
     if (most == 0) return RB_OK;
     rb_tiling blocks = {rows, 1, rb_ceil_div(rows.count, most)};
     RB_SCOPED_MEMORY double *memory = NULL;

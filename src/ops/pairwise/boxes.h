@@ -16,6 +16,9 @@ rb_box rb_empty_box(void);
 void rb_merge_boxes(rb_box *self, const rb_box *other); /* all but the reach */
 rb_status rb_measure_box(const rb_job *job, rb_input input, rb_span rows, rb_box *self);
 
+/* The most that that allocates. */
+int64_t rb_measuring_bytes(const rb_job *job, rb_input input);
+
 /* Between their nearest corners. */
 double rb_box_gap(const rb_job *job, const rb_box *a, const rb_box *b);
 

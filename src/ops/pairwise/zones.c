@@ -19,6 +19,12 @@ static void count_reading(rb_job *job, rb_input input, int64_t rows) {
     job->beforehand.bytes_read += rows * job->k * rb_job_item_bytes(job, input);
 }
 
+static int threads_for(const rb_job *job, rb_input input) {
+    const rb_context *ctx = job->ctx;
+    if (!ctx->memory) return ctx->threads;
+    return (int)rb_clamp(ctx->memory / rb_measuring_bytes(job, input), 1, ctx->threads);
+}
+
 /* The ranks share the zones out, and all get every box. */
 static rb_status measure_all(rb_job *job, rb_input input, rb_zones zones, rb_list *all) {
     const rb_world *world = job->ctx->world;
@@ -26,7 +32,7 @@ static rb_status measure_all(rb_job *job, rb_input input, rb_zones zones, rb_lis
     RB_SCOPED_MEMORY rb_box *boxes = NULL;
     RB_TRY(rb_world_agree(world, rb_allocate(job->ctx, &boxes, own.count + 1)));
     int worst = RB_OK;
-#pragma omp parallel for num_threads(job->ctx->threads) reduction(max : worst)
+#pragma omp parallel for num_threads(threads_for(job, input)) reduction(max : worst)
     for (int64_t at = 0; at < own.count; at++)
         worst = (int)rb_max(worst,
                             rb_measure_box(job, input, rb_zone(zones, own.first + at), &boxes[at]));
@@ -107,9 +113,11 @@ static rb_status is_in_order(rb_job *job, rb_input input, rb_span rows, int64_t 
     return RB_OK;
 }
 
-static rb_zones zones_of(const rb_job *job, rb_span all) {
+/* A zone takes whole chunks, since a part of one costs as much to decode. */
+static rb_zones zones_of(const rb_job *job, rb_input input, rb_span all) {
     int64_t count = rb_min(MOST_ZONES, (int64_t)ZONES_PER_RANK * job->ctx->world->size);
-    return (rb_zones){all, rb_max(LEAST_ZONE_ROWS, rb_ceil_div(all.count, count))};
+    int64_t size = rb_max(LEAST_ZONE_ROWS, rb_ceil_div(all.count, count));
+    return (rb_zones){all, rb_round_up(size, rb_operand_chunk(job->inputs[input]).rows)};
 }
 
 static rb_status look_over(rb_job *job, rb_list *a, rb_list *b) {
@@ -120,8 +128,6 @@ static rb_status look_over(rb_job *job, rb_list *a, rb_list *b) {
     if (!are_one) RB_TRY(RB_ON_FIRST_RANK(world, is_in_order(job, RB_A, job->rows, &pays)));
     rb_world_reduce(world, &pays, 1, RB_MIN_INT64);
     if (!pays) return RB_OK;
-    job->needed = (rb_needed_tiles){zones_of(job, job->rows), zones_of(job, job->cols),
-                                    .allows_gaps = job->params.b_type >= RB_F32};
     RB_TRY(measure_all(job, RB_B, job->needed.cols, b));
     if (!are_one) RB_TRY(measure_all(job, RB_A, job->needed.rows, a));
     return compare_zones(job, are_one ? *b : *a, *b);
@@ -131,8 +137,11 @@ rb_status rb_find_needed_tiles(rb_job *job) {
     const rb_kernel_params *params = &job->params;
     bool may_prune = params->selects && (params->method == RB_AUTO || params->method == RB_TREE) &&
                      rb_tree_suits(params, (rb_extent){job->m, job->n, job->k});
-    if (!may_prune || job->ctx->world->size == 1 || job->cols.count < LEAST_ROWS ||
-        job->rows.count == 0)
+    int ranks = job->ctx->world->size;
+    if (!may_prune || ranks == 1 || job->cols.count < LEAST_ROWS) return RB_OK;
+    job->needed = (rb_needed_tiles){zones_of(job, RB_A, job->rows), zones_of(job, RB_B, job->cols),
+                                    .allows_gaps = params->b_type >= RB_F32};
+    if (rb_min(rb_zone_count(job->needed.rows), rb_zone_count(job->needed.cols)) < 2 * ranks)
         return RB_OK;
     rb_list a = {0}, b = {0};
     double started = rb_now();
