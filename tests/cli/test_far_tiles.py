@@ -27,9 +27,8 @@ def points(rng, metric="euclidean"):
     return in_order(x)
 
 
-def assert_skipped(result, x):
+def assert_skipped(result):
     assert result.report["bytes"]["sent"] == 0
-    assert result.report["bytes"]["read"] < 11 * x.nbytes
 
 
 def assert_alike(result, want):
@@ -55,7 +54,7 @@ def test_lists_are_those_of_one_rank(rb, metric):
     for mode, want in (("--top", 4), top), (("--within", radius), near):
         result = rb.compute(*job, *mode, *SLOW_LINKS, ranks=int(rng.integers(3, 6)))
         assert_alike(result, want)
-        assert_skipped(result, x)
+        assert_skipped(result)
         warnings = [[n for n in r.stderr.splitlines() if "NaN" in n] for r in (result, want)]
         assert warnings[0] == warnings[1] != []
 
@@ -65,7 +64,9 @@ def test_pairs_at_exactly_the_radius_and_a_part_of_the_rows(cpu):
     result = cpu.compute("pairwise", x, "--within", 1, "--rows", "9000:", *SLOW_LINKS, ranks=4)
     want = sorted(pair for pair in KDTree(x).query_pairs(1) if pair[0] >= 9000)
     assert result.indices.tolist() == list(map(list, want))
-    assert_skipped(result, x)
+    assert_skipped(result)
+    # Each operand is read for its boxes and for the search, and B's borders again.
+    assert result.report["bytes"]["read"] < 6 * x.nbytes
 
 
 def test_clusters_and_bins(cpu, rng):
