@@ -141,7 +141,7 @@ rb_status rb_find_needed_tiles(rb_job *job) {
     if (!may_prune || ranks == 1 || job->cols.count < LEAST_ROWS) return RB_OK;
     job->needed = (rb_needed_tiles){zones_of(job, RB_A, job->rows), zones_of(job, RB_B, job->cols),
                                     .allows_gaps = params->b_type >= RB_F32};
-    if (rb_min(rb_zone_count(job->needed.rows), rb_zone_count(job->needed.cols)) < 2 * ranks)
+    if (rb_min(rb_zone_count(job->needed.rows), rb_zone_count(job->needed.cols)) < 2L * ranks)
         return RB_OK;
     rb_list a = {0}, b = {0};
     double started = rb_now();
