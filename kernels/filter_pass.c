@@ -1,5 +1,12 @@
 #include "kernels/filter_pass.h"
 
+int64_t rb_filter_list_rows(const rb_filtering *self, int32_t state) {
+    int64_t count = 0;
+    for (int32_t row = 0; row < self->tile.a.rows; row++)
+        if (self->states[row] == state) self->listed[count++] = row;
+    return count;
+}
+
 rb_status rb_filter_copy_rows(const rb_filtering *self, rb_filter_side *side, rb_view rows) {
     const rb_backend *backend = self->device->backend;
     rb_metric metric = self->params->metric;

@@ -19,6 +19,9 @@ typedef struct {
     float *squares; /* two lines of them */
 } rb_filtering;
 
+/* Puts the rows that have a state into `listed`, and counts them. */
+int64_t rb_filter_list_rows(const rb_filtering *self, int32_t state);
+
 /* Makes a side exact. */
 rb_status rb_filter_copy_rows(const rb_filtering *self, rb_filter_side *side, rb_view rows);
 rb_status rb_filter_encode(const rb_filtering *self, const rb_filter *filter, rb_filter_side *side,

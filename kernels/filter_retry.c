@@ -51,11 +51,9 @@ static bool centre_pays(const rb_filtering *self, int64_t members) {
            (saved > LEAST_GAIN * spent || self->params->method == RB_FILTER);
 }
 
-static int64_t relabel(const rb_filtering *self, int32_t from, int32_t to) {
-    int64_t count = 0;
+static void relabel(const rb_filtering *self, int32_t from, int32_t to) {
     for (int64_t row = 0; row < rows_in(self); row++)
-        if (self->states[row] == from) self->states[row] = to, count++;
-    return count;
+        if (self->states[row] == from) self->states[row] = to;
 }
 
 /* The exponent of a squared norm that few enough rows exceed. Rows that are too large for float16
@@ -122,9 +120,7 @@ static rb_status take_batch(const rb_filtering *self, rb_filter *filter, rb_span
  * first row is its centre. */
 static rb_status pass_again(const rb_filtering *self, rb_filter filter, int32_t state,
                             bool *has_worked) {
-    int64_t count = 0, overflowed = 0;
-    for (int32_t row = 0; row < rows_in(self); row++)
-        if (self->states[row] == state) self->listed[count++] = row;
+    int64_t count = rb_filter_list_rows(self, state), overflowed = 0;
     int64_t most = rb_min(self->leftovers.gathered.rows, filter.values.rows);
     int64_t trial = rb_clamp(count / 16, LEAST_CLUSTER_ROWS, MOST_TRIAL_ROWS);
     for (rb_span batch = {0}; rb_end(batch) < count;) {
@@ -175,7 +171,7 @@ static rb_status try_longer_lines(const rb_filtering *self, bool may_fit) {
 }
 
 static int64_t rows_left(const rb_filtering *self) {
-    return relabel(self, RB_ROW_IS_LEFT, RB_ROW_IS_LEFT);
+    return rb_filter_list_rows(self, RB_ROW_IS_LEFT);
 }
 
 rb_status rb_filter_retry(const rb_filtering *self) {

@@ -209,12 +209,11 @@ rb_status rb_filter_search(const rb_kernel_params *params, rb_device *device, co
                                      &rest.workspace, &rest.host_workspace);
     self.device = device;
     self.tile = rest;
-    int64_t rows = tile->a.rows, left = 0;
+    int64_t rows = tile->a.rows;
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a tile's arenas have memory */
     for (int64_t row = 0; row < rows; row++) self.states[row] = RB_ROW_IS_LEFT;
     RB_TRY(filter_rows(&self));
-    for (int32_t row = 0; row < rows; row++)
-        if (self.states[row] == RB_ROW_IS_LEFT) self.listed[left++] = row;
+    int64_t left = rb_filter_list_rows(&self, RB_ROW_IS_LEFT);
     *methods = (left > 0) << RB_DIRECT | (left < rows) << RB_FILTER;
     if (left == rows) return rb_patches_search(params, device, &rest);
     return rb_leftovers_search(params, device, &rest, self.leftovers, self.listed, left);

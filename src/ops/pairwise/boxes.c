@@ -148,9 +148,8 @@ rb_status rb_measure_box(const rb_job *job, rb_input input, rb_span rows, rb_box
             rb_view_dense(memory + most * job->k, RB_F64, block.rows.count, axes_of(job));
         RB_TRY(rb_operand_read_doubles(job->inputs[input], block, memory, 1));
         for (int64_t row = 0; row < points.rows; row++)
-            make_point(
-                job, (rb_view){memory + row * job->k, RB_F64, 1, job->k, job->k, 1},
-                (rb_view){(double *)point_at(points, row), RB_F64, 1, points.cols, points.cols, 1});
+            make_point(job, rb_view_dense(memory + row * job->k, RB_F64, 1, job->k),
+                       rb_view_rows(points, (rb_span){row, 1}));
         add_points(job, self, points);
         RB_TRY(rb_stop_check(job->ctx));
     }
