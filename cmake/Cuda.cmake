@@ -37,7 +37,7 @@ endif()
 set(HAVE_CUDA ON)
 
 # The library hides a runtime of its own. A process can load only one shared runtime of a major
-# version, and PyTorch may need a newer one. The run path lets dlopen find cuBLAS and NVRTC.
+# version, and PyTorch may need a newer one. The run path lets dlopen find the others.
 add_library(rb_cuda_runtime INTERFACE)
 target_link_libraries(rb_cuda_runtime INTERFACE
   $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY>,CUDA::cudart_static,CUDA::cudart>)

@@ -6,7 +6,7 @@ set(jobs share/rowblock/jobs)
 set_target_properties(rowblock rowblock_library PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 if(SKBUILD)
   # Where NVIDIA's wheels are installed, PyTorch and CuPy expect those to be the ones in the process.
-  set(wheels cu${CUDAToolkit_VERSION_MAJOR} cublas cuda_nvrtc nccl)
+  set(wheels cu${CUDAToolkit_VERSION_MAJOR} cublas cuda_nvrtc cusolver nccl)
   list(TRANSFORM wheels REPLACE ".+" "$ORIGIN/../nvidia/\\0/lib")
   set_target_properties(rowblock_library PROPERTIES INSTALL_RPATH "${wheels}")
   install(TARGETS rowblock rowblock_library DESTINATION rowblock COMPONENT python)

@@ -128,6 +128,21 @@ typedef struct {
     uint8_t *a_marks, *b_marks;
 } rb_rescue;
 
+/* A symmetric matrix on the host, row-major with no gaps, of which only the lower triangle is read.
+ * Its rows become the eigenvectors. */
+typedef struct {
+    double *matrix;
+    int64_t side;
+    double *values;
+    double *work; /* on the host, and at least as large as the matrix */
+    rb_view room; /* on the device: one row of rb_eigensolver_room() doubles */
+} rb_eigenproblem;
+
+/* Plans are made with no GPU to ask, so this is measured, with some to spare. */
+static inline int64_t rb_eigensolver_room(int64_t side) {
+    return 6 * side * side + 4 * RB_MIB;
+}
+
 /* Which thread of which block an entry belongs to. */
 typedef struct {
     rb_threads block, thread;
@@ -238,6 +253,12 @@ struct rb_backend {
     rb_status (*split)(rb_device *device, const rb_complex_copy *call);
     rb_status (*fold)(rb_device *device, const rb_folding *call);
     rb_status (*adjoint)(rb_device *device, const rb_complex_copy *call);
+
+    /* A GPU's. The values ascend, and all is ready on return. If the library wants more than the
+     * room, the problem is left as it was. */
+    rb_status (*load_eigensolver)(rb_device *device);
+    rb_status (*solve_eigenproblem)(rb_device *device, const rb_eigenproblem *problem,
+                                    bool *is_solved);
 
     /* Fills a row-major table, for teaching: who would compute each entry of a matrix. */
     rb_status (*owners)(rb_device *device, rb_owner *table, rb_shape shape, rb_threads block);

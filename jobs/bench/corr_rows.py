@@ -6,12 +6,11 @@ import os
 import h5py
 import numpy as np
 import pandas as pd
+from cohorts import BAND, packed, write_bed
 from cpu_rows import by_turns
 from harness import Bench, Check, Matrix, demand, print_row, sampled_rows
 
 LEAST, WINDOW = 0.45, 1000
-BAND = 1024  # variants at a time
-CODES = np.array([3, 2, 0, 1], "u1")  # a .bed's, for 0, 1, 2 and a missing call
 
 
 def correlations(row: Matrix, others: Matrix) -> tuple[Matrix, Matrix]:
@@ -68,23 +67,18 @@ def linked_calls(rng: np.random.Generator, samples: int) -> Matrix:
             rng.random(alleles.shape) < 0.1, rng.random(alleles.shape) < 0.3, alleles
         )
         variant[:] = np.where(rng.random(samples) < 0.02, 3, alleles.sum(axis=0))
-    codes = CODES[calls]
-    return np.asarray(
-        codes[:, ::4] | codes[:, 1::4] << 2 | codes[:, 2::4] << 4 | codes[:, 3::4] << 6
-    )
+    return packed(calls)
 
 
 def write_cohort(bench: Bench, samples: int, variants: int) -> Check:
     """Writes g.bed. Past four bands, a band is an earlier one with its samples shifted."""
     rng = np.random.default_rng(0)
     drawn = [linked_calls(rng, samples) for _ in range(4)]
-    packed = np.vstack([np.roll(drawn[at % 4], at // 4, axis=1) for at in range(variants // BAND)])
-    bench.path("g.bed").write_bytes(b"\x6c\x1b\x01" + packed.tobytes())
-    bench.path("g.bim").write_text("".join(f"1 v{at} 0 {at + 1} A C\n" for at in range(variants)))
-    bench.path("g.fam").write_text("".join(f"f{at} s{at} 0 0 0 -9\n" for at in range(samples)))
+    stored = np.vstack([np.roll(drawn[at % 4], at // 4, axis=1) for at in range(variants // BAND)])
+    write_bed(bench, [stored], samples)
     want = {}
     for row in sampled_rows(variants - 1):
-        codes = packed[row : row + WINDOW + 1, :, None] >> np.array([0, 2, 4, 6], "u1") & 3
+        codes = stored[row : row + WINDOW + 1, :, None] >> np.array([0, 2, 4, 6], "u1") & 3
         calls = np.array([2, np.nan, 1, 0])[codes.reshape(-1, samples)]
         want[row] = correlations(calls[0], calls[1:])[0]
 

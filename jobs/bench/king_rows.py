@@ -2,45 +2,41 @@
 
 import importlib
 import os
+from collections.abc import Iterator
 
 import h5py
 import numpy as np
-from harness import Bench, Check, demand, print_row, sampled_rows
+from cohorts import BAND, KINDS, arrays_on, draw_bands, draw_calls, on_host, packed, write_bed
+from harness import Bench, Check, Matrix, demand, print_row, sampled_rows
 
 LEAST = 0.0442
 JOB = f"kinship g.bed --method king --above {LEAST}"
-BAND = 1024  # variants at a time
 
 
-def write_cohort(bench: Bench, samples: int, variants: int) -> Check:
-    """Writes g.bed with 2% of its calls missing. Each sampled row shares half its calls with the
-    next sample. Past 16 bands, a band is an earlier one with its samples shifted, to save time."""
-    rng, rows = np.random.default_rng(0), sampled_rows(samples - 1)
-    squares, own_hets, other_hets = np.zeros((3, len(rows), samples))
-    drawn = []
-    with bench.path("g.bed").open("wb") as bed:
-        bed.write(b"\x6c\x1b\x01")
+def write_cohort(bench: Bench, samples: int, variants: int, backend: str) -> Check:
+    """Each sampled row shares half its calls with the next sample."""
+    rows, arrays = sampled_rows(samples - 1), arrays_on(backend)
+    drawn = draw_bands(
+        lambda rng: draw_calls(rng, rng.integers(13, 243, (BAND, 1), "u1"), samples), backend
+    )
+    sums = arrays.zeros((3, len(rows), samples))
+
+    def bands() -> Iterator[Matrix]:
+        squares, own_hets, other_hets = sums
         for band in range(-(-variants // BAND)):
-            if band < 16:
-                frequency = rng.integers(13, 243, (BAND, 1), "u1")
-                alleles = rng.integers(0, 256, (2, BAND, samples), "u1") < frequency
-                drawn.append(alleles.sum(axis=0, dtype="u1"))
-                drawn[-1][rng.integers(0, 50, (BAND, samples), "u1") == 0] = 3
-            calls = np.roll(drawn[band % 16], band // 16, axis=1)[: variants - band * BAND]
+            calls = arrays.roll(drawn[band % KINDS], band // KINDS, 1)[: variants - band * BAND]
             calls[::2, rows + 1] = calls[::2, rows]
-            codes = np.array([3, 2, 0, 1], "u1")[calls]
-            bed.write(
-                codes[:, ::4] | codes[:, 1::4] << 2 | codes[:, 2::4] << 4 | codes[:, 3::4] << 6
-            )
             own = calls[:, rows].T.astype("f4")
             for call in range(3):
                 others = (calls == call).astype("f4")
-                squares += np.where(own < 3, (own - call) ** 2, 0) @ others
-                own_hets += (own == 1) @ others
-                other_hets += (own < 3) @ others if call == 1 else 0
-    bench.path("g.bim").write_text("".join(f"1 v{at} 0 {at + 1} A C\n" for at in range(variants)))
-    bench.path("g.fam").write_text("".join(f"f{at} s{at} 0 0 0 -9\n" for at in range(samples)))
-    want = 0.5 - squares / (4 * np.minimum(own_hets, other_hets))
+                squares += ((own < 3) * (own - call) ** 2) @ others
+                own_hets += (own == 1).astype("f4") @ others
+                other_hets += (own < 3).astype("f4") @ others if call == 1 else 0
+            yield packed(calls)
+
+    write_bed(bench, bands(), samples)
+    squares, *hets = on_host(sums)
+    want = 0.5 - squares / (4 * np.minimum(*hets))
 
     def check(file: h5py.File) -> None:
         pairs, values = file["pairs"][...], file["value"][...]
@@ -58,7 +54,8 @@ def plink_seconds(bench: Bench) -> float:
 
 
 def on_gpu(bench: Bench) -> None:
-    ours, work = bench.rowblock(JOB, write_cohort(bench, 16384, 65536)), "king, 16384x65536"
+    work = "king, 16384x65536"
+    ours = bench.rowblock(JOB, write_cohort(bench, 16384, 65536, "cuda"))
     syrk_seconds = importlib.import_module("kernel_rows").syrk_seconds
     peer = syrk_seconds(bench.generate("X=16384x65536:i8:0..2")["X"])
     print_row(work, ours.seconds["compute"], "cublasDsyrk", peer, 15)
@@ -67,15 +64,13 @@ def on_gpu(bench: Bench) -> None:
 
 def write_doubled(bench: Bench, samples: int, variants: int) -> str:
     """Writes g.bed again with each sample and variant twice. The options keep one of each."""
-    packed = np.fromfile(bench.path("g.bed"), "u1", offset=3).reshape(variants, -1)
-    doubled = sum((np.arange(256) >> 2 * at & 3) * 5 << 4 * at for at in range(4))
-    with bench.path("twice.bed").open("wb") as bed:
-        bed.write(b"\x6c\x1b\x01")
-        for variant in packed:
-            bed.write(np.asarray(doubled, "<u2")[variant].tobytes() * 2)
+    stored = np.fromfile(bench.path("g.bed"), "u1", offset=3).reshape(variants, -1)
+    doubled = np.asarray(
+        sum((np.arange(256) >> 2 * at & 3) * 5 << 4 * at for at in range(4)), "<u2"
+    )
+    bands = (doubled[band].repeat(2, axis=0) for band in np.array_split(stored, 64))
+    write_bed(bench, bands, 2 * samples, "twice")
     lists = {
-        "twice.bim": (f"1 v{at} 0 {at + 1} A C\n" for at in range(2 * variants)),
-        "twice.fam": (f"f{at} s{at} 0 0 0 -9\n" for at in range(2 * samples)),
         "samples.txt": (f"s{2 * at + at % 3 % 2}\n" for at in range(samples)),
         "variants.txt": (f"v{2 * at + at % 3 % 2}\n" for at in range(variants)),
     }
@@ -85,7 +80,7 @@ def write_doubled(bench: Bench, samples: int, variants: int) -> str:
 
 
 def compare_inputs(bench: Bench, samples: int, variants: int, backend: str) -> None:
-    check = write_cohort(bench, samples, variants)
+    check = write_cohort(bench, samples, variants, backend)
     bench.call(["plink2", "--bfile", "g", "--make-pgen", "--out", "g", "--memory", 2048])
     inputs = {".pgen": "g.pgen", "half filtered out": write_doubled(bench, samples, variants)}
     plain = bench.rowblock(JOB, check, backend).wall
@@ -99,10 +94,10 @@ def other_inputs(bench: Bench) -> None:
 
 
 def biobank(bench: Bench) -> None:
-    ours = bench.rowblock(f"{JOB} --memory 16G", write_cohort(bench, 500000, 100000))
+    ours = bench.rowblock(f"{JOB} --memory 16G", write_cohort(bench, 500000, 100000, "cuda"))
     print_row("king, 500000x100000, --memory 16G, whole process", ours.wall, "the target", 45, 1)
 
 
 def on_cpu(bench: Bench) -> None:
-    ours = bench.rowblock(JOB, write_cohort(bench, 4096, 65536), "cpu")
+    ours = bench.rowblock(JOB, write_cohort(bench, 4096, 65536, "cpu"), "cpu")
     print_row("king on the CPU, 4096x65536", ours.wall, "PLINK 2", plink_seconds(bench), 1)

@@ -3,10 +3,12 @@
 import json
 import os
 import shutil
+from collections.abc import Iterator
 
 import cupy
 import h5py
 import numpy as np
+from cohorts import packed, write_bed
 from harness import Bench, Check, Matrix, demand, print_row, sampled_rows
 from kernel_rows import syrk_seconds
 
@@ -20,8 +22,8 @@ def write_cohort(
     """Writes g.bed, and gives the sampled rows of V and N. Planted pairs share half the calls."""
     random, rows = cupy.random.default_rng(0), sampled_rows(samples)
     sums, counts = cupy.zeros((2, len(rows), samples))
-    with bench.path("g.bed").open("wb") as bed:
-        bed.write(b"\x6c\x1b\x01")
+
+    def bands() -> Iterator[Matrix]:
         for first in range(0, variants, BAND):
             shape = (min(BAND, variants - first), samples)
             frequency = 0.01 + 0.98 * random.random((shape[0], 1), "f4")
@@ -30,18 +32,13 @@ def write_cohort(
             for one, other in planted:
                 calls[::2, other] = calls[::2, one]
             called = random.random(shape, "f4") >= missing
-            codes = cupy.where(called, cupy.asarray([3, 2, 0], "u1")[calls], 1).astype("u1")
-            bed.write(
-                (
-                    codes[:, ::4] | codes[:, 1::4] << 2 | codes[:, 2::4] << 4 | codes[:, 3::4] << 6
-                ).get()
-            )
+            yield packed(cupy.where(called, calls, 3).astype("u1"))
             mean = (calls * called).sum(axis=1, keepdims=True) / called.sum(axis=1, keepdims=True)
             z = (calls - mean) * called / cupy.sqrt(mean * (1 - mean / 2))
-            sums += z[:, rows].T @ z
-            counts += called[:, rows].T.astype("f4") @ called.astype("f4")
-    bench.path("g.bim").write_text("".join(f"1 v{j} 0 {j + 1} A C\n" for j in range(variants)))
-    bench.path("g.fam").write_text("".join(f"f s{i} 0 0 1 -9\n" for i in range(samples)))
+            sums[:] += z[:, rows].T @ z
+            counts[:] += called[:, rows].T.astype("f4") @ called.astype("f4")
+
+    write_bed(bench, bands(), samples)
     want = (sums / counts).get(), counts.get()
     cupy.get_default_memory_pool().free_all_blocks()
     os.sync()

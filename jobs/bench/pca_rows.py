@@ -6,24 +6,9 @@ from collections.abc import Iterator
 
 import h5py
 import numpy as np
+from cohorts import BAND, KINDS, arrays_on, draw_bands, draw_calls, on_host, packed, write_bed
 from harness import Bench, Check, Matrix, demand, print_row
 from library_rows import timed
-
-BAND = 1024  # variants at a time
-KINDS = 16  # of bands; later ones repeat them, to save time
-
-
-def cohort_bands(samples: int, populations: int) -> Iterator[Matrix]:
-    """Calls as variants x samples, with 3 for the 2% that are missing. F_ST is about 0.01."""
-    rng = np.random.default_rng(0)
-    members = rng.integers(populations, size=samples)
-    for _ in range(KINDS):
-        shared = rng.uniform(0.1, 0.9, (BAND, 1))
-        own = rng.normal(shared, 0.1 * np.sqrt(shared * (1 - shared)), (BAND, populations))
-        frequency = (256 * own).clip(1, 255).astype("u1")[:, members]
-        calls = (rng.integers(0, 256, (2, BAND, samples), "u1") < frequency).sum(0, dtype="u1")
-        calls[rng.integers(0, 50, (BAND, samples), "u1") == 0] = 3
-        yield calls
 
 
 def residual_check(file: h5py.File, squares: Matrix, products: Matrix) -> None:
@@ -31,52 +16,49 @@ def residual_check(file: h5py.File, squares: Matrix, products: Matrix) -> None:
     demand((residuals <= 1.01e-6 * squares[0]).all())
 
 
-def write_cohort(bench: Bench, samples: int, variants: int, populations: int) -> Check:
-    """A repeated band has its samples moved within their populations, so its noise is new."""
-    bands = list(cohort_bands(samples, populations))
-    members = np.random.default_rng(0).integers(populations, size=samples)
-    by_population = np.argsort(members, kind="stable")
+def write_cohort(
+    bench: Bench, samples: int, variants: int, populations: int, backend: str
+) -> Check:
+    """F_ST is about 0.01. A repeated band has its samples moved within their populations."""
+    arrays, members = (
+        arrays_on(backend),
+        np.random.default_rng(0).integers(populations, size=samples),
+    )
 
-    def all_bands() -> Iterator[Matrix]:
+    def draw(rng: np.random.Generator) -> Matrix:
+        shared = rng.uniform(0.1, 0.9, (BAND, 1))
+        own = rng.normal(shared, 0.1 * np.sqrt(shared * (1 - shared)), (BAND, populations))
+        return draw_calls(rng, (256 * own).clip(1, 255).astype("u1").take(members, 1), samples)
+
+    drawn, by_population = draw_bands(draw, backend), np.argsort(members)
+
+    def bands() -> Iterator[Matrix]:
         for band in range(-(-variants // BAND)):
             order = np.empty(samples, int)
-            order[by_population] = np.lexsort(
-                (np.random.default_rng(band).random(samples), members)
-            )
-            yield bands[band % KINDS][: variants - band * BAND].take(order, axis=1)
+            order[by_population] = np.argsort(members + np.random.default_rng(band).random(samples))
+            yield drawn[band % KINDS][: variants - band * BAND].take(arrays.asarray(order), axis=1)
 
-    with bench.path("g.bed").open("wb") as bed:
-        bed.write(b"\x6c\x1b\x01")
-        for calls in all_bands():
-            codes = np.array([3, 2, 0, 1], "u1")[calls]
-            bed.write(
-                codes[:, ::4] | codes[:, 1::4] << 2 | codes[:, 2::4] << 4 | codes[:, 3::4] << 6
-            )
-    bench.path("g.bim").write_text("".join(f"1 v{at} 0 {at + 1} A C\n" for at in range(variants)))
-    bench.path("g.fam").write_text("".join(f"f{at} s{at} 0 0 0 -9\n" for at in range(samples)))
+    write_bed(bench, map(packed, bands()), samples)
     seen: list[Matrix] = []
 
     def check(file: h5py.File) -> None:
-        vectors = file["vectors"][...]
-        if seen and np.array_equal(seen[0], vectors):
+        if seen and np.array_equal(seen[0], file["vectors"]):
             return
-        products = np.zeros_like(vectors)
-        for calls in all_bands():
+        seen[:] = [file["vectors"][...]]
+        vectors = arrays.asarray(seen[0])
+        products = arrays.zeros_like(vectors)
+        for calls in bands():
             is_called = calls < 3
-            mean = np.sum(calls, 1, where=is_called, keepdims=True) / is_called.sum(
-                1, keepdims=True
-            )
-            table = (np.arange(4) - mean) / np.sqrt(mean * (1 - mean / 2)) * [1, 1, 1, 0]
-            z = np.take_along_axis(table, calls, axis=1)
+            mean = ((calls * is_called).sum(axis=1) / is_called.sum(axis=1))[:, None]
+            z = (calls - mean) * is_called / arrays.sqrt(mean * (1 - mean / 2))
             products += z.T @ (z @ vectors)
-        residual_check(file, file["values"][...] * variants, products)
-        seen.append(vectors)
+        residual_check(file, file["values"][...] * variants, on_host(products))
 
     return check
 
 
 def beside_plink(bench: Bench, samples: int, variants: int, backend: str, reach: float) -> None:
-    check = write_cohort(bench, samples, variants, 12)
+    check = write_cohort(bench, samples, variants, 12, backend)
     ours = bench.rowblock("pca g.bed --components 10", check, backend)
     command = ["plink2", "--bfile", "g", "--pca", 10, "approx"]
     theirs = bench.call([*command, "--threads", len(os.sched_getaffinity(0))])
@@ -108,7 +90,8 @@ def on_gpu(bench: Bench) -> None:
 
 
 def biobank(bench: Bench) -> None:
-    ours = bench.rowblock("pca g.bed --components 20", write_cohort(bench, 500000, 100000, 30))
+    check = write_cohort(bench, 500000, 100000, 30, "cuda")
+    ours = bench.rowblock("pca g.bed --components 20", check)
     print_row("pca 20, 500000x100000, whole process", ours.wall, "the target", 15, 1)
 
 

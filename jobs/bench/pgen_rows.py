@@ -2,9 +2,11 @@
 
 import os
 import shutil
+from collections.abc import Iterator
 
 import h5py
 import numpy as np
+from cohorts import packed, write_bed
 from harness import Bench, Matrix, demand, print_row, sampled_rows
 
 LEAST_ROUNDS = 5
@@ -13,17 +15,17 @@ LEAST_ROUNDS = 5
 def write_cohort(bench: Bench, samples: int, variants: int) -> None:
     """As on an array: frequencies from 1% to 50%, and 2% missing. Every fourth variant is in LD."""
     rng = np.random.default_rng(0)
-    codes = np.zeros(samples, "u1")
-    with bench.path("g.bed").open("wb", buffering=2**23) as bed:
-        bed.write(b"\x6c\x1b\x01")
+
+    def each_variant() -> Iterator[Matrix]:
+        calls = np.zeros((1, samples), "u1")
         for variant in range(variants):
-            draws = rng.integers(0, 10000, (4, samples), "u2")
+            draws = rng.integers(0, 10000, (4, 1, samples), "u2")
             alleles = (draws[:2] < int(100 * 50 ** rng.random())).sum(axis=0, dtype="u1")
-            fresh = np.where(draws[2] < 200, 1, np.array([3, 2, 0], "u1")[alleles])
-            codes = np.where(draws[3] < 200, fresh, codes) if variant % 4 == 3 else fresh
-            bed.write((codes[::4] | codes[1::4] << 2 | codes[2::4] << 4 | codes[3::4] << 6).data)
-    bench.path("g.bim").write_text("".join(f"1 v{j} 0 {j + 1} A C\n" for j in range(variants)))
-    bench.path("g.fam").write_text("".join(f"f s{i} 0 0 1 -9\n" for i in range(samples)))
+            fresh = np.where(draws[2] < 200, 3, alleles)
+            calls = np.where(draws[3] < 200, fresh, calls) if variant % 4 == 3 else fresh
+            yield packed(calls)
+
+    write_bed(bench, each_variant(), samples)
     bench.call(["plink2", "--bfile", "g", "--make-pgen", "--out", "g", "--memory", 2048])
     os.sync()
 

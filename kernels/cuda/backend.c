@@ -52,6 +52,7 @@ static rb_status destroy_state(rb_device *device) {
     if (state->has_blas_loader) pthread_join(state->blas_loader, NULL);
     RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
     rb_cuda_unload_rule(device);
+    if (state->solver) RB_TRY(rb_cuda_close_eigensolver(device->ctx, state->solver));
     if (state->blas) RB_TRY(rb_cuda_close_blas(device->ctx, state->blas));
     RB_CUDA_TRY(device->ctx, cudaFree(state->scan_result));
     if (state->started) RB_CUDA_TRY(device->ctx, cudaEventDestroy(state->started));
@@ -64,7 +65,7 @@ static rb_status destroy_state(rb_device *device) {
 
 static rb_status close_device(rb_device *device) {
     rb_status status = device->state ? destroy_state(device) : RB_OK;
-    if (device->state) free(rb_cuda(device)->blas);
+    if (device->state) free(rb_cuda(device)->blas), free(rb_cuda(device)->solver);
     free(device->state);
     return status;
 }
@@ -220,6 +221,8 @@ const rb_backend *rb_backend_cuda(void) {
                                      .load_complex = rb_cuda_load_complex,
                                      .load_planes = rb_cuda_load_planes,
                                      .load_metric = load_metric,
+                                     .load_eigensolver = rb_cuda_load_eigensolver,
+                                     .solve_eigenproblem = rb_cuda_solve_eigenproblem,
                                      .free_bytes = free_bytes,
                                      .allocate = allocate,
                                      .release = release,

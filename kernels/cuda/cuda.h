@@ -17,7 +17,8 @@ extern "C" {
 #include "kernels/join.h"
 #include "kernels/tree.h"
 
-typedef struct rb_cublas rb_cublas; /* the loaded calls and the handles, private to gemm.c */
+typedef struct rb_cublas rb_cublas;     /* the loaded calls and the handles, private to gemm.c */
+typedef struct rb_cusolver rb_cusolver; /* and to eigensolver.c */
 
 typedef struct {
     cudaStream_t streams[RB_STREAMS];
@@ -33,6 +34,7 @@ typedef struct {
     pthread_t blas_loader;
     bool has_blas_loader;
     bool has_rehearsed[RB_TYPES]; /* a product of that type */
+    rb_cusolver *solver;
 } rb_cuda_state;
 
 static inline rb_cuda_state *rb_cuda(const rb_device *device) {
@@ -79,6 +81,11 @@ RB_FOR_EACH_SEARCH_KERNEL(RB_DECLARE_SEARCH_KERNEL, cuda)
 rb_status rb_cuda_load_gemm(rb_device *device, rb_type type);
 void *rb_cuda_preload_blas(void *unused); /* for a thread of its own, while the GPU starts */
 rb_status rb_cuda_close_blas(rb_context *ctx, const rb_cublas *blas);
+
+rb_status rb_cuda_load_eigensolver(rb_device *device);
+rb_status rb_cuda_solve_eigenproblem(rb_device *device, const rb_eigenproblem *problem,
+                                     bool *is_solved);
+rb_status rb_cuda_close_eigensolver(rb_context *ctx, const rb_cusolver *solver);
 
 bool rb_cuda_has_mma(int major, int minor);
 rb_status rb_cuda_find_tensor_cores(rb_device *device);

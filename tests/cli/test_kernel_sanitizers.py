@@ -23,6 +23,7 @@ JOBS = [
     "kinship g.bed --above 0.01 --kernel blas",
     "pca f4.npy --components 5 --solver dense",
     "pca i1.npy --transpose --components 5 --solver dense",
+    "pca f4.npy --transpose --components 9 --solver krylov --tolerance 0.05",
     "pca g.bed --components 3 --solver krylov --tolerance 0.05",
     "corr f4.npy",
     "corr gaps.npy --kernel int8",

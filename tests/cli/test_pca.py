@@ -5,11 +5,13 @@ import re
 import signal
 
 import h5py
+import ml_dtypes
 import netCDF4
 import numpy as np
 import pytest
 from components import SPECTRA, assert_components, pca, with_spectrum, z_of
 from long_jobs import KILLED, leftovers, striking
+from safetensors.numpy import save_file
 
 SOLVERS = ["dense", "krylov"]
 
@@ -116,6 +118,32 @@ def test_a_column_of_timestamps_leaves_the_others_their_components(rb, rng, span
     left, singular, _ = np.linalg.svd(x - x.mean(axis=0), full_matrices=False)
     np.testing.assert_allclose(got.values, singular[:5] ** 2 / (shape[0] - 1), rtol=1e-5)
     assert (np.abs((got.vectors * left[:, :5]).sum(axis=0))[:4] > 1 - 1e-6).all()
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "transposed", "shim"),
+    [
+        ((9001, 1301), "f4", False, None),
+        ((1301, 9001), "f8", True, None),
+        ((701, 20003), "f2", False, None),
+        ((20003, 701), ml_dtypes.bfloat16, True, None),
+        ((3001, 701), "f4", False, "older_gpu"),
+    ],
+)
+def test_products_with_many_blocks_on_the_gpu(gpu, rng, shape, dtype, transposed, shim):
+    x = (100 * with_spectrum(rng, *shape) + rng.normal(size=shape[1])).astype(dtype)
+    save_file({"x": np.ascontiguousarray(x.T if transposed else x)}, gpu.folder / "x.safetensors")
+    options = ["--components", 23, "--solver", "krylov", *["--transpose"] * transposed]
+    first, again = (pca(gpu, "x.safetensors", *options, shim=shim) for _ in range(2))
+    assert_components(first, x.astype("f8"), 23)
+    np.testing.assert_array_equal(first.vectors, again.vectors)
+
+
+def test_a_large_eigenproblem_goes_to_cusolver(gpu, rng):
+    x = rng.normal(size=(3100, 3000))
+    job = [gpu.save(x), "--components", 5, "--solver", "dense"]
+    assert "cuSOLVER" in gpu.run("pca", *job, "--threads", 2, "--dry-run").stdout
+    assert_components(pca(gpu, *job), x, 5)
 
 
 def test_standardizing_does_not_magnify_rounding(cpu, rng):

@@ -13,7 +13,7 @@ static void lay_out_pass(const rb_job *job, const rb_pca_plan *plan, rb_arenas *
     RB_TAKE(&from->device, buffers->lanes, rb_pca_lane_room(plan));
     RB_TAKE(&from->device, buffers->strip, plan->strip * plan->width);
     for (int at = 0; at < 2; at++)
-        RB_TAKE(&from->device, buffers->thin[at], plan->strip * plan->block);
+        RB_TAKE(&from->device, buffers->thin[at], rb_max(plan->strip, plan->batch) * plan->block);
     buffers->pieces =
         rb_arena_slots(&from->pinned, readers, rb_max(plan->piece_bytes, chunk_bytes));
     buffers->transit = rb_arena_take(&from->pinned, plan->piece_bytes);
@@ -37,13 +37,15 @@ static void lay_out_solver(const rb_pca_plan *plan, bool is_first, rb_arenas *fr
                            rb_pca_buffers *buffers) {
     int64_t block = plan->block, dense = plan->solver == RB_DENSE_SOLVER ? plan->width : 0;
     int64_t vectors = plan->solver != RB_KRYLOV_SOLVER ? 0 : is_first ? plan->capacity : block;
-    int64_t side = is_first ? rb_max(block, rb_max(vectors, dense)) : 0;
+    int64_t side = is_first ? rb_max(block, rb_pca_solved_side(plan)) : 0;
     int64_t small = 2 * block * rb_max(vectors, block);
     buffers->scratch = rb_arena_view(&from->device, RB_F64, is_first ? 2 * block : 0, plan->width);
     buffers->basis = rb_arena_view(&from->device, RB_F64, vectors, plan->width);
     buffers->images = rb_arena_view(&from->device, RB_F64, vectors, plan->width);
     buffers->gram = rb_arena_view(&from->device, RB_F64, dense, dense);
     RB_TAKE(&from->device, buffers->small, small);
+    if (is_first && plan->solves_on_device)
+        buffers->eigen_room = rb_arena_view(&from->device, RB_F64, 1, rb_eigensolver_room(side));
     RB_TAKE(&from->host, buffers->projected, vectors * vectors);
     RB_TAKE(&from->host, buffers->ritz, side * side);
     RB_TAKE(&from->host, buffers->ritz_values, side);

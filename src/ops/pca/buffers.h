@@ -19,12 +19,13 @@ typedef struct {
     rb_standardising *features;
     rb_lane_sums *lanes;
     double *strip;         /* strip x width */
-    double *thin[2];       /* strip x block each */
+    double *thin[2];       /* a strip or a batch x block each */
     rb_view found;         /* the K eigenvectors */
     rb_view mixing;        /* K x K; see long_side.c */
     rb_view scratch;       /* two blocks of vectors */
     rb_view basis, images; /* for Krylov: vectors, and their products */
     rb_view gram;          /* for the dense solver */
+    rb_view eigen_room;    /* no data unless the device solves */
     double *small;         /* a copy of `coefficients` */
 
     /* Pinned, on the host. */

@@ -1,16 +1,16 @@
-/* For data with one short side: transpose(M) * M in one pass, and then LAPACK. */
+/* For data with one short side: transpose(M) * M in one pass, and then its eigenpairs. */
 #include "kernels/method.h"
 #include "ops/pca/pass.h"
 #include "ops/pca/residual.h"
 #include "ops/pca/steps.h"
 
-static rb_status add_strip(rb_pca_state *self, rb_span rows, rb_view strip, void *unused) {
+static rb_status add_strip(rb_pca_state *self, const rb_strip *strip, void *unused) {
     (void)unused;
     rb_kernel_params doubles = {.a_type = RB_F64, .b_type = RB_F64, .result_type = RB_F64};
-    rb_view columns = rb_view_transposed(strip);
+    rb_view columns = rb_view_transposed(strip->values);
     rb_tile triangle = {columns, columns, .c = self->buffers.gram, .diagonal = true};
     self->run->workload->flops +=
-        (double)rows.count * (double)strip.cols * (double)(strip.cols + 1);
+        (double)columns.cols * (double)columns.rows * (double)(columns.rows + 1);
     RB_TRY(rb_pca_start(self));
     RB_TRY(rb_blas_run(&doubles, self->device, triangle, NULL));
     return rb_pca_finish(self);
@@ -64,7 +64,8 @@ static rb_status solve(rb_pca_state *self) {
 
 rb_status rb_solve_dense(rb_pca_state *self) {
     rb_status status = rb_pca_clear(self, self->buffers.gram);
-    if (status == RB_OK) status = rb_for_each_strip(self, rb_found_vectors(self), add_strip, NULL);
+    if (status == RB_OK)
+        status = rb_for_each_strip(self, rb_found_vectors(self), true, add_strip, NULL);
     RB_TRY(rb_pca_add_up(self, status, self->buffers.gram));
     self->progress.iterations++;
     return rb_world_agree(self->world, self->world->rank == 0 ? solve(self) : RB_OK);

@@ -14,12 +14,16 @@ typedef struct {
     bool has_feature_rows; /* and not a column for each feature */
 } rb_stored_block;
 
-/* NaN for an entry that is missing. */
+/* Both give NaN for an entry that is missing. */
+RB_INLINE double rb_packed_entry(unsigned codes, int place) {
+    unsigned code = codes >> 2 * place & 3;
+    return code == RB_CALL_MISSING ? NAN : code == RB_CALL_TWO ? 2.0 : code == RB_CALL_ONE;
+}
+
 RB_INLINE double rb_stored_entry(rb_stored_block block, int64_t row, int64_t col) {
     if (block.is_packed) {
         const uint8_t *codes = (const uint8_t *)block.values.data + row * block.values.row_stride;
-        int code = codes[col / 4] >> col % 4 * 2 & 3;
-        return code == RB_CALL_MISSING ? NAN : code == RB_CALL_TWO ? 2.0 : code == RB_CALL_ONE;
+        return rb_packed_entry(codes[col / 4], (int)(col % 4));
     }
     double value = rb_view_get(block.values, row, col);
     return block.has_genotypes && value < 0 ? NAN : value;
@@ -35,11 +39,24 @@ RB_INLINE double rb_standardised(double value, rb_standardising feature) {
     return isnan(entry) ? 0 : entry;
 }
 
+/* A block of Z that has yet to be computed. */
 typedef struct {
-    rb_view to; /* f64, and shaped like the block */
     rb_stored_block from;
     const rb_standardising *features; /* from the block's first */
+} rb_standardised_block;
+
+typedef struct {
+    rb_view to; /* f64, and shaped like the block */
+    rb_standardised_block z;
 } rb_standardise_call;
+
+/* to = vectors * transpose(z), or if `is_transposed` vectors * z. The views are f64. */
+typedef struct {
+    rb_view to, vectors;
+    rb_standardised_block z;
+    bool is_transposed, accumulate;
+    rb_view room; /* one row, to work in */
+} rb_thin_product;
 
 /* Some entries of one feature, summed less the first, so that no digits are lost to an offset. */
 typedef struct {
@@ -70,15 +87,6 @@ RB_INLINE int64_t rb_sample_count(rb_stored_block block) {
     return block.has_feature_rows ? block.values.cols : block.values.rows;
 }
 
-RB_INLINE void rb_sum_lane(const rb_lane_call *call, int64_t lane, int64_t feature) {
-    rb_stored_block from = call->from;
-    rb_lane_sums sums = {0, 0, 0, 0, 0, 0};
-    for (int64_t at = lane; at < rb_sample_count(from); at += call->lanes)
-        rb_lane_add(&sums, from.has_feature_rows ? rb_stored_entry(from, feature, at)
-                                                 : rb_stored_entry(from, at, feature));
-    call->sums[lane * rb_feature_count(from) + feature] = sums;
-}
-
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -87,6 +95,11 @@ rb_status rb_cpu_sum_lanes(rb_device *device, const rb_lane_call *call);
 rb_status rb_cuda_standardise(rb_device *device, const rb_standardise_call *call);
 rb_status rb_cuda_sum_lanes(rb_device *device, const rb_lane_call *call);
 rb_status rb_cuda_load_pca(rb_context *ctx);
+
+/* The other two are only for a card and a type of which the first says so. */
+bool rb_cuda_has_thin_product(const rb_device *device, rb_stored_block stored);
+rb_status rb_cuda_load_thin_product(rb_device *device, rb_stored_block stored);
+rb_status rb_cuda_thin_product(rb_device *device, const rb_thin_product *call);
 #ifdef __cplusplus
 }
 #endif

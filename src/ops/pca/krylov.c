@@ -27,12 +27,13 @@ typedef struct {
 } product;
 
 /* Both products use the strip while it is there, so a pass reads the data once. */
-static rb_status add_strip(rb_pca_state *self, rb_span rows, rb_view strip, void *argument) {
+static rb_status add_strip(rb_pca_state *self, const rb_strip *strip, void *argument) {
     const product *block = argument;
-    rb_view halfway = rb_view_dense(self->buffers.thin[0], RB_F64, block->vectors.rows, rows.count);
+    rb_view scores =
+        rb_view_dense(self->buffers.thin[0], RB_F64, block->vectors.rows, strip->rows.count);
     RB_TRY(rb_pca_start(self));
-    RB_TRY(rb_pca_gemm(self, halfway, block->vectors, strip, false));
-    RB_TRY(rb_pca_gemm(self, block->images, halfway, rb_view_transposed(strip), true));
+    RB_TRY(rb_find_scores(self, scores, block->vectors, strip));
+    RB_TRY(rb_add_images(self, block->images, scores, strip));
     return rb_pca_finish(self);
 }
 
@@ -45,7 +46,7 @@ static rb_status multiply(const iteration *self) {
     RB_TRY(rb_pca_broadcast(state, rb_stop_check(state->ctx), block.vectors));
     rb_status status = rb_pca_clear(state, block.images);
     if (status == RB_OK)
-        status = rb_for_each_strip(state, rb_found_vectors(state), add_strip, &block);
+        status = rb_for_each_strip(state, rb_found_vectors(state), false, add_strip, &block);
     return rb_pca_add_up(state, status, block.images);
 }
 

@@ -27,16 +27,25 @@ static rb_status leave(const rb_device *device, const char *routine, int info) {
                      : rb_fail(device->ctx, "LAPACK's %s failed with code %d", routine, info);
 }
 
-rb_status rb_eigenpairs(const rb_device *device, double *matrix, int64_t side, double *values,
-                        double *work) {
-    int n = (int)side, work_size = 2 * n * n + 6 * n + 1, whole_size = 5 * n + 3, info;
-    for (int64_t row = 0; row < side; row++) /* since LAPACK's values ascend */
-        for (int64_t col = 0; col <= row; col++) matrix[row * side + col] *= -1;
-    enter(device, side);
-    dsyevd_("V", "U", &n, matrix, &n, values, work, &work_size, (int *)(work + work_size),
-            &whole_size, &info, 1, 1);
-    for (int64_t at = 0; at < side; at++) values[at] *= -1;
+static rb_status solve_on_host(const rb_device *device, const rb_eigenproblem *problem) {
+    int n = (int)problem->side, work_size = 2 * n * n + 6 * n + 1, whole_size = 5 * n + 3, info;
+    enter(device, n);
+    dsyevd_("V", "U", &n, problem->matrix, &n, problem->values, problem->work, &work_size,
+            (int *)(problem->work + work_size), &whole_size, &info, 1, 1);
     return leave(device, "dsyevd", info);
+}
+
+/* Both libraries' values ascend, so they get the negated matrix. */
+rb_status rb_eigenpairs(rb_device *device, const rb_eigenproblem *problem) {
+    int64_t side = problem->side;
+    bool is_solved = false;
+    for (int64_t row = 0; row < side; row++)
+        for (int64_t col = 0; col <= row; col++) problem->matrix[row * side + col] *= -1;
+    if (problem->room.data && side >= RB_LEAST_DEVICE_SIDE)
+        RB_TRY(device->backend->solve_eigenproblem(device, problem, &is_solved));
+    if (!is_solved) RB_TRY(solve_on_host(device, problem));
+    for (int64_t at = 0; at < side; at++) problem->values[at] *= -1;
+    return RB_OK;
 }
 
 rb_status rb_inverse_cholesky(const rb_device *device, double *matrix, int64_t side) {

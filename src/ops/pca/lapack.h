@@ -10,10 +10,11 @@ static inline int64_t rb_lapack_work(int64_t side) {
     return 2 * side * side + 9 * side + 4;
 }
 
-/* From the lower triangle of a symmetric matrix. Its rows become the eigenvectors, and the values
- * descend. */
-rb_status rb_eigenpairs(const rb_device *device, double *matrix, int64_t side, double *values,
-                        double *work);
+/* A smaller eigenproblem is solved on the host before a GPU has launched its many kernels. */
+enum { RB_LEAST_DEVICE_SIDE = 128 };
+
+/* The values descend. It runs on the device if it is large, and has room there. */
+rb_status rb_eigenpairs(rb_device *device, const rb_eigenproblem *problem);
 
 /* From the inner products of some vectors, the lower triangular matrix that makes them orthonormal
  * as Gram and Schmidt would. */

@@ -11,20 +11,21 @@
 /* Rounding leaves M * v / s orthogonal only to about 1e-16 * (s1 / s)^2. */
 #define LEAST_PLAIN_SQUARE 1e-4
 
-static rb_status visit_strip(rb_pca_state *self, rb_span rows, rb_view strip, void *argument) {
+static rb_status visit_strip(rb_pca_state *self, const rb_strip *strip, void *argument) {
+    rb_span rows = strip->rows;
     rb_vector_visitor **visit = argument;
     bool mixes = !rb_pca_projects(self->job);
     rb_view scores = rb_view_dense(self->buffers.thin[0], RB_F64, rows.count, self->job->n);
     rb_view vectors = rb_view_dense(self->buffers.thin[1], RB_F64, rows.count, self->job->n);
     RB_TRY(rb_pca_start(self));
-    RB_TRY(rb_pca_gemm(self, scores, strip, self->buffers.found, false));
+    RB_TRY(rb_find_scores(self, rb_view_transposed(scores), self->buffers.found, strip));
     if (mixes) RB_TRY(rb_pca_gemm(self, vectors, scores, self->buffers.mixing, false));
     RB_TRY(rb_pca_finish(self));
     return (*visit)(self, rows, mixes ? vectors : scores);
 }
 
 rb_status rb_for_each_part_of_vectors(rb_pca_state *self, rb_vector_visitor *visit) {
-    return rb_for_each_strip(self, (rb_view){0}, visit_strip, &visit);
+    return rb_for_each_strip(self, (rb_view){0}, false, visit_strip, &visit);
 }
 
 int64_t rb_place_in_first_rows(const rb_pca_state *self, int64_t row, int64_t *passed) {

@@ -56,15 +56,34 @@ static rb_block stored_block(const rb_pca_plan *plan, rb_span rows) {
     return rb_operand_stored(plan->matrix, (rb_block){rows, {0, plan->width}});
 }
 
+/* All but where its values lie. */
+static rb_stored_block kind_of_window(const rb_pca_state *self) {
+    const rb_source *source = self->plan.matrix.source;
+    return (rb_stored_block){{.type = source->type},
+                             source->read_packed,
+                             self->params->cohort,
+                             self->job->inputs[RB_A].transposed};
+}
+
+static bool has_thin_product(const rb_pca_state *self) {
+    return self->plan.batch > 0 &&
+           RB_WITH_CUDA(rb_cuda_has_thin_product(self->device, kind_of_window(self)));
+}
+
+rb_status rb_load_pass_kernels(const rb_pca_state *self) {
+    if (self->device->backend->is_host) return RB_OK;
+    RB_TRY(RB_WITH_CUDA(rb_cuda_load_pca(self->ctx)));
+    if (!has_thin_product(self)) return RB_OK;
+    return RB_WITH_CUDA(rb_cuda_load_thin_product(self->device, kind_of_window(self)));
+}
+
 /* Moves `rows` on to the next window, and brings that to the device unless it is there. */
 static rb_status next_window(rb_pca_state *self, rb_span *rows, rb_stored_block *window) {
     const rb_pca_plan *plan = &self->plan;
     const rb_source *source = plan->matrix.source;
     *rows = rb_overlap((rb_span){rb_end(*rows), plan->window}, self->share);
     rb_block stored = stored_block(plan, *rows);
-    *window = (rb_stored_block){.is_packed = source->read_packed,
-                                .has_genotypes = self->params->cohort,
-                                .has_feature_rows = self->job->inputs[RB_A].transposed};
+    *window = kind_of_window(self);
     if (plan->is_in_place) {
         window->values = rb_view_block(source->array, stored);
         return RB_OK;
@@ -95,15 +114,19 @@ rb_stored_block rb_stored_part(rb_stored_block whole, rb_block part) {
 }
 
 /* `rows` count from the window's first, which is row `offset` of M. */
-static rb_status standardise(const rb_pca_state *self, rb_stored_block window, int64_t offset,
-                             rb_span rows, rb_view *strip) {
+static rb_strip strip_of(const rb_pca_state *self, rb_stored_block window, int64_t offset,
+                         rb_span rows) {
     const rb_pca_plan *plan = &self->plan;
-    rb_block stored = stored_block(plan, rows);
+    return (rb_strip){{offset + rows.first, rows.count},
+                      {rb_stored_part(window, stored_block(plan, rows)),
+                       self->buffers.features + (plan->has_sample_rows ? 0 : offset + rows.first)}};
+}
+
+static rb_status standardise(const rb_pca_state *self, rb_strip *strip) {
+    rb_view stored = strip->stored.from.values;
     rb_standardise_call call = {
-        rb_view_dense(self->buffers.strip, RB_F64, stored.rows.count, stored.cols.count),
-        rb_stored_part(window, stored),
-        self->buffers.features + (plan->has_sample_rows ? 0 : offset + rows.first)};
-    *strip = plan->matrix.transposed ? rb_view_transposed(call.to) : call.to;
+        rb_view_dense(self->buffers.strip, RB_F64, stored.rows, stored.cols), strip->stored};
+    strip->values = self->plan.matrix.transposed ? rb_view_transposed(call.to) : call.to;
     RB_TRY(rb_pca_start(self));
     RB_TRY(self->device->backend->is_host ? rb_cpu_standardise(self->device, &call)
                                           : RB_WITH_CUDA(rb_cuda_standardise(self->device, &call)));
@@ -125,21 +148,48 @@ static rb_status deflate(const rb_pca_state *self, rb_view strip, rb_view vector
     return rb_pca_finish(self);
 }
 
-rb_status rb_for_each_strip(rb_pca_state *self, rb_view deflated, rb_strip_visitor *visit,
-                            void *argument) {
+rb_status rb_for_each_strip(rb_pca_state *self, rb_view deflated, bool needs_values,
+                            rb_strip_visitor *visit, void *argument) {
+    needs_values |= deflated.rows > 0 || !has_thin_product(self);
+    int64_t height = needs_values ? self->plan.strip : self->plan.batch;
     for (rb_span rows = {self->share.first, 0}; rb_end(rows) < rb_end(self->share);) {
         rb_stored_block window;
         RB_TRY(next_window(self, &rows, &window));
-        for (int64_t first = 0; first < rows.count; first += self->plan.strip) {
-            rb_span own = {first, rb_min(self->plan.strip, rows.count - first)};
-            rb_view strip;
+        for (int64_t first = 0; first < rows.count; first += height) {
+            rb_span own = {first, rb_min(height, rows.count - first)};
+            rb_strip strip = strip_of(self, window, rows.first, own);
             RB_TRY(rb_stop_check(self->ctx));
-            RB_TRY(standardise(self, window, rows.first, own, &strip));
-            RB_TRY(deflate(self, strip, deflated));
-            RB_TRY(visit(self, (rb_span){rows.first + first, own.count}, strip, argument));
+            if (needs_values) RB_TRY(standardise(self, &strip));
+            RB_TRY(deflate(self, strip.values, deflated));
+            RB_TRY(visit(self, &strip, argument));
         }
     }
     return RB_OK;
+}
+
+/* The memory for a strip's values is free, so it serves as room. */
+static rb_status multiply_as_stored(const rb_pca_state *self, rb_thin_product call) {
+    call.room = rb_view_dense(self->buffers.strip, RB_F64, 1, self->plan.strip * self->plan.width);
+    rb_count_product(self, call.to, call.vectors.cols);
+    return RB_WITH_CUDA(rb_cuda_thin_product(self->device, &call));
+}
+
+rb_status rb_find_scores(const rb_pca_state *self, rb_view scores, rb_view vectors,
+                         const rb_strip *strip) {
+    if (!strip->values.data)
+        return multiply_as_stored(
+            self, (rb_thin_product){scores, vectors, strip->stored, self->plan.matrix.transposed});
+    return rb_view_is_row_major(scores)
+               ? rb_pca_gemm(self, scores, vectors, strip->values, false)
+               : rb_pca_gemm(self, rb_view_transposed(scores), strip->values, vectors, false);
+}
+
+rb_status rb_add_images(const rb_pca_state *self, rb_view images, rb_view scores,
+                        const rb_strip *strip) {
+    if (!strip->values.data)
+        return multiply_as_stored(self, (rb_thin_product){images, scores, strip->stored,
+                                                          !self->plan.matrix.transposed, true});
+    return rb_pca_gemm(self, images, scores, rb_view_transposed(strip->values), true);
 }
 
 rb_status rb_send_features(const rb_pca_state *self) {

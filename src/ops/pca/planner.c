@@ -14,9 +14,13 @@
 #define SEEK_BYTES 16e3                /* a guess: a read takes as long to start as these take */
 #define USUAL_ITERATIONS 20.0          /* a guess: steep spectra take 5, and flat ones 60 */
 #define EIGEN_RATE 1e10                /* measured: cubes of the side a second, on one core */
+#define GPU_EIGEN_RATE 1e12
+#define GPU_EIGEN_ROW_SECONDS 4e-6
+#define CUSOLVER_LOAD_SECONDS 0.002
 #define NEGLIGIBLE_SECONDS 0.05
 
 enum { MOST_BLOCKS = 12, LEAST_BLOCKS = 3, USUAL_CAPACITY = 512, MOST_HALVINGS = 24 };
+enum { MOST_THIN_BLOCK = 256 };  /* more vectors pay for a strip of doubles, and cuBLAS */
 enum { MOST_COMPONENTS = 7104 }; /* for which the least basis is within RB_MOST_LAPACK_SIDE */
 
 /* Vectors beyond those that are wanted widen the gap on which convergence depends. */
@@ -37,8 +41,9 @@ static void measure(const rb_plan *whole, rb_pca_plan *plan) {
     plan->host_bytes += plan->device_bytes + packed;
 }
 
-static double eigen_seconds(const rb_resources *resources, int64_t side) {
-    return pow((double)side, 3) / (EIGEN_RATE * sqrt(resources->threads));
+static double eigen_seconds(const rb_plan *whole, const rb_pca_plan *plan, double side) {
+    return plan->solves_on_device ? side * GPU_EIGEN_ROW_SECONDS + pow(side, 3) / GPU_EIGEN_RATE
+                                  : pow(side, 3) / (EIGEN_RATE * sqrt(whole->resources.threads));
 }
 
 static double reading_seconds(const rb_pca_plan *plan, int64_t rows) {
@@ -60,10 +65,10 @@ static double estimate(const rb_plan *whole, const rb_pca_plan *plan) {
     double strip_seconds = 2 * rates->call_seconds + bytes / rates->memory;
     double product = 2 * (double)rows * (double)plan->width * (double)plan->block / rates->f64;
     double pass = rereading + strips * strip_seconds + product;
-    double seconds = reading + 2 * pass;
+    double seconds = reading + 2 * pass + (plan->solves_on_device ? CUSOLVER_LOAD_SECONDS : 0);
     if (plan->solver == RB_DENSE_SOLVER) {
         rb_extent triangle = {plan->width, plan->width / 2 + 1, plan->strip};
-        return seconds + rereading + eigen_seconds(&whole->resources, plan->width) +
+        return seconds + rereading + eigen_seconds(whole, plan, (double)plan->width) +
                strips * rb_product_seconds(rates, rates->f64, triangle, bytes);
     }
     if (plan->solver == RB_NO_SOLVER) return seconds;
@@ -72,7 +77,7 @@ static double estimate(const rb_plan *whole, const rb_pca_plan *plan) {
     rb_extent upkeep = {plan->block, plan->capacity, plan->width};
     return seconds +
            iterations * (pass + product + 4 * rb_product_seconds(rates, rates->f64, upkeep, 0) +
-                         eigen_seconds(&whole->resources, plan->capacity / 2));
+                         eigen_seconds(whole, plan, (double)plan->capacity / 2));
 }
 
 /* Krylov's choice depends on the data alone, so that any other run can take over its checkpoint.
@@ -114,20 +119,20 @@ static rb_pca_plan candidate(const rb_plan *whole, rb_solver solver, int halving
     plan.block = solver == RB_KRYLOV_SOLVER ? block_for(job->n) : job->n;
     int64_t blocks = rb_min(MOST_BLOCKS, USUAL_CAPACITY / plan.block) >> halvings / 2;
     plan.capacity = plan.block * rb_max(blocks, LEAST_BLOCKS);
+    if (!is_host && plan.block <= MOST_THIN_BLOCK) {
+        /* Its scores take a quarter of a strip's memory. */
+        int64_t batch = rb_round_down(plan.strip * plan.width / (4 * plan.block), 4);
+        plan.batch = rb_clamp(batch, plan.strip, plan.window);
+    }
     int64_t data_bytes = rb_round_up(8 * share * plan.width, 4 * RB_KIB);
     plan.piece_bytes = rb_max(rb_min(PIECE_BYTES, data_bytes) >> halvings, 4 * RB_KIB + 8 * job->n);
     plan.readers =
         (int)rb_clamp(whole->resources.threads >> halvings / 2, 1, RB_MOST_COPYING_READERS);
-    measure(whole, &plan);
-    plan.seconds = estimate(whole, &plan);
     return plan;
 }
 
 static bool is_within_limits(const rb_pca_plan *plan) {
-    int64_t side = plan->solver == RB_DENSE_SOLVER    ? plan->width
-                   : plan->solver == RB_KRYLOV_SOLVER ? plan->capacity
-                                                      : 0;
-    return side <= RB_MOST_LAPACK_SIDE && plan->width <= MOST_WIDTH;
+    return rb_pca_solved_side(plan) <= RB_MOST_LAPACK_SIDE && plan->width <= MOST_WIDTH;
 }
 
 /* The dense solver is the more accurate, so it wins where time does not matter. */
@@ -135,15 +140,24 @@ static double cost_of(const rb_pca_plan *plan) {
     return plan->seconds + (plan->solver == RB_KRYLOV_SOLVER ? NEGLIGIBLE_SECONDS : 0);
 }
 
+static void weigh(const rb_plan *whole, rb_pca_plan plan, rb_pca_plan *best, int64_t *least_bytes) {
+    measure(whole, &plan);
+    plan.seconds = estimate(whole, &plan);
+    *least_bytes = rb_min(*least_bytes, rb_max(plan.host_bytes, plan.device_bytes));
+    bool fits = plan.host_bytes <= whole->resources.host_bytes &&
+                plan.device_bytes <= whole->resources.device_bytes;
+    if (fits && cost_of(&plan) < cost_of(best)) *best = plan;
+}
+
 static void consider(const rb_plan *whole, rb_solver solver, rb_pca_plan *best,
                      int64_t *least_bytes) {
     for (int at = 0; at < 2 * MOST_HALVINGS; at++) {
         rb_pca_plan plan = candidate(whole, solver, at / 2, at % 2 == 0);
         if (!is_within_limits(&plan)) continue;
-        *least_bytes = rb_min(*least_bytes, rb_max(plan.host_bytes, plan.device_bytes));
-        bool fits = plan.host_bytes <= whole->resources.host_bytes &&
-                    plan.device_bytes <= whole->resources.device_bytes;
-        if (fits && cost_of(&plan) < cost_of(best)) *best = plan;
+        weigh(whole, plan, best, least_bytes);
+        plan.solves_on_device =
+            !whole->resources.backend->is_host && rb_pca_solved_side(&plan) >= RB_LEAST_DEVICE_SIDE;
+        if (plan.solves_on_device) weigh(whole, plan, best, least_bytes);
     }
 }
 
@@ -197,6 +211,9 @@ void rb_pca_print_plan(const rb_plan *whole, FILE *out) {
                 "  solver  krylov, with %" PRId64 " vectors in a block and %" PRId64
                 " in the basis\n",
                 plan.block, plan.capacity);
+    if (plan.solver != RB_NO_SOLVER)
+        fprintf(out, "  library %s, for eigenpairs\n",
+                plan.solves_on_device ? "cuSOLVER" : "LAPACK");
     fprintf(out, "  input   %s\n",
             rb_pca_holds_all(&plan) ? "read once, and held" : "read in each pass");
     fprintf(out, "  memory  %s on the host", rb_bytes_text(plan.host_bytes).text);

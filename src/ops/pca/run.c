@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "ops/pca/checkpoint.h"
+#include "ops/pca/pass.h"
 #include "ops/pca/planner.h"
 #include "ops/pca/steps.h"
 
@@ -23,7 +24,8 @@ static rb_status prepare(rb_pca_state *self) {
 
     RB_TRY(device->backend->load_kernels(device));
     RB_TRY(device->backend->load_gemm(device, RB_F64));
-    if (!device->backend->is_host) RB_TRY(RB_WITH_CUDA(rb_cuda_load_pca(self->ctx)));
+    RB_TRY(rb_load_pass_kernels(self));
+    if (is_first && self->plan.solves_on_device) RB_TRY(device->backend->load_eigensolver(device));
     self->run->timeline->ready = rb_now() - self->ctx->started;
     return RB_OK;
 }

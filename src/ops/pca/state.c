@@ -11,7 +11,7 @@ rb_status rb_pca_finish(const rb_pca_state *self) {
 }
 
 rb_status rb_pca_gemm(const rb_pca_state *self, rb_view to, rb_view a, rb_view b, bool accumulate) {
-    self->run->workload->flops += 2 * (double)to.rows * (double)to.cols * (double)a.cols;
+    rb_count_product(self, to, a.cols);
     return self->device->backend->gemm(self->device, to, a, b, accumulate);
 }
 
@@ -53,9 +53,10 @@ rb_status rb_project_out(const rb_pca_state *self, rb_view vectors, rb_view know
 
 rb_status rb_pca_eigenpairs(const rb_pca_state *self, double *matrix, int64_t side,
                             double *values) {
+    rb_eigenproblem problem = {matrix, side, values, self->buffers.work, self->buffers.eigen_room};
     rb_timeline_enter(self->run->timeline, RB_PHASE_COMBINE);
     return rb_timeline_leave(self->run->timeline, RB_PHASE_COMBINE,
-                             rb_eigenpairs(self->device, matrix, side, values, self->buffers.work));
+                             rb_eigenpairs(self->device, &problem));
 }
 
 bool rb_next_transit(const rb_pca_state *self, rb_view view, rb_transit *piece) {

@@ -33,6 +33,10 @@ typedef struct {
 rb_status rb_pca_start(const rb_pca_state *self);
 rb_status rb_pca_finish(const rb_pca_state *self);
 
+static inline void rb_count_product(const rb_pca_state *self, rb_view to, int64_t depth) {
+    self->run->workload->flops += 2 * (double)to.rows * (double)to.cols * (double)depth;
+}
+
 /* to = a * transpose(b), or with `accumulate` plus that. */
 rb_status rb_pca_gemm(const rb_pca_state *self, rb_view to, rb_view a, rb_view b, bool accumulate);
 
