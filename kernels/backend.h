@@ -138,9 +138,10 @@ typedef struct {
     rb_view room; /* on the device: one row of rb_eigensolver_room() doubles */
 } rb_eigenproblem;
 
-/* Plans are made with no GPU to ask, so this is measured, with some to spare. */
+/* Plans are made with no GPU to ask, so this is measured: cuSOLVER 12.0 wants four matrices
+ * besides the one that it is given, and little more. */
 static inline int64_t rb_eigensolver_room(int64_t side) {
-    return 6 * side * side + 4 * RB_MIB;
+    return 5 * side * side + side * side / 8 + RB_MIB;
 }
 
 /* Which thread of which block an entry belongs to. */
@@ -254,8 +255,9 @@ struct rb_backend {
     rb_status (*fold)(rb_device *device, const rb_folding *call);
     rb_status (*adjoint)(rb_device *device, const rb_complex_copy *call);
 
-    /* A GPU's. The values ascend, and all is ready on return. If the library wants more than the
-     * room, the problem is left as it was. */
+    /* A GPU's. The first starts to load the library beside other work, and must come first. The
+     * second gives ascending values, ready on return. If the library wants more than the room, it
+     * leaves the problem as it was. */
     rb_status (*load_eigensolver)(rb_device *device);
     rb_status (*solve_eigenproblem)(rb_device *device, const rb_eigenproblem *problem,
                                     bool *is_solved);

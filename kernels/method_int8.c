@@ -38,6 +38,11 @@ rb_tile_cost rb_int8_cost(const rb_kernel_params *params, const rb_rates *rates,
 static rb_status largest_entry(rb_device *device, rb_view x, bool size_matters, int *largest) {
     *largest = 128;
     if (x.type == RB_I8 && !size_matters) return RB_OK;
+    /* Floats that do not fit nearly always show that in their first row. */
+    if (rb_type_is_float(x.type) && x.rows > 1) {
+        RB_TRY(device->backend->int8_range(device, rb_view_rows(x, (rb_span){0, 1}), largest));
+        if (*largest == RB_NOT_INT8) return RB_OK;
+    }
     return device->backend->int8_range(device, x, largest);
 }
 

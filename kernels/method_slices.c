@@ -270,6 +270,12 @@ static bool is_same_slicing(rb_side_slicing a, rb_side_slicing b) {
     return a.slices == b.slices && a.are_residues == b.are_residues && a.reach == b.reach;
 }
 
+/* As on the diagonal of `outer` with no weights, where B's ranges and slices serve for A too. */
+static bool is_square(const rb_tile *tile, const rb_factor *a) {
+    return tile->diagonal && tile->a.data == tile->b.data && tile->a.type == tile->b.type &&
+           !a->col_scales && a->scale == 1;
+}
+
 rb_status rb_slices_run(const rb_kernel_params *params, rb_device *device, rb_tile tile,
                         const rb_weights *weights, int *products) {
     *products = 0;
@@ -289,8 +295,9 @@ rb_status rb_slices_run(const rb_kernel_params *params, rb_device *device, rb_ti
         last->slicing.slices = 0;
         RB_TRY(find_range(device, &b, &buffers.b, are_known, &last->range));
     }
-    rb_panel_range range = {0};
-    if (!last->range.is_unfit) RB_TRY(find_range(device, &a, &buffers.a, are_known, &range));
+    rb_panel_range range = last->range;
+    if (!range.is_unfit && !is_square(&tile, &a))
+        RB_TRY(find_range(device, &a, &buffers.a, are_known, &range));
     rb_verdict verdict = rb_guard(range, last->range, promise_of(params, device->backend, extent));
     if (!is_worth_running(params, device->backend, &tile, &verdict)) {
         last->slicing.slices = 0; /* BLAS takes the workspace over */
@@ -299,7 +306,10 @@ rb_status rb_slices_run(const rb_kernel_params *params, rb_device *device, rb_ti
 
     *products = verdict.products;
     rb_moduli moduli = rb_moduli_of(verdict.a.are_residues ? verdict.products : 0);
-    RB_TRY(make_slices(device, &a, &buffers.a, buffers.depth, verdict.a, &moduli));
+    if (is_square(&tile, &a))
+        buffers.a = buffers.b;
+    else
+        RB_TRY(make_slices(device, &a, &buffers.a, buffers.depth, verdict.a, &moduli));
     if (!is_same_slicing(last->slicing, verdict.b))
         RB_TRY(make_slices(device, &b, &buffers.b, buffers.depth, verdict.b, &moduli));
     last->slicing = verdict.b;

@@ -3,11 +3,13 @@
 import importlib
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 import h5py
 import numpy as np
 from cohorts import BAND, KINDS, arrays_on, draw_bands, draw_calls, on_host, packed, write_bed
 from harness import Bench, Check, Matrix, demand, print_row, sampled_rows
+from pgen_rows import LEAST_ROUNDS
 
 LEAST = 0.0442
 JOB = f"kinship g.bed --method king --above {LEAST}"
@@ -82,10 +84,17 @@ def write_doubled(bench: Bench, samples: int, variants: int) -> str:
 def compare_inputs(bench: Bench, samples: int, variants: int, backend: str) -> None:
     check = write_cohort(bench, samples, variants, backend)
     bench.call(["plink2", "--bfile", "g", "--make-pgen", "--out", "g", "--memory", 2048])
-    inputs = {".pgen": "g.pgen", "half filtered out": write_doubled(bench, samples, variants)}
-    plain = bench.rowblock(JOB, check, backend).wall
-    for name, operand in inputs.items():
-        ours = bench.rowblock(JOB.replace("g.bed", operand), check, backend).wall
+    jobs = [
+        JOB.replace("g.bed", each) for each in ("g.pgen", write_doubled(bench, samples, variants))
+    ]
+    # They take turns, since the time of a start varies by more than they differ.
+    once = replace(bench, repeats=1)
+    rounds = [
+        [once.rowblock(job, check, backend).wall for job in (JOB, *jobs)]
+        for _ in range(max(bench.repeats, LEAST_ROUNDS))
+    ]
+    plain, *others = np.median(rounds, axis=0)
+    for name, ours in zip((".pgen", "half filtered out"), others, strict=True):
         print_row(f"king, {samples}x{variants}, {name}", ours, "a plain .bed", plain, 1 / 1.3)
 
 

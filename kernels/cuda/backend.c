@@ -50,9 +50,9 @@ static rb_status open_device(rb_device *device) {
 static rb_status destroy_state(rb_device *device) {
     rb_cuda_state *state = rb_cuda(device);
     if (state->has_blas_loader) pthread_join(state->blas_loader, NULL);
+    if (state->solver) RB_TRY(rb_cuda_close_eigensolver(device->ctx, state->solver));
     RB_CUDA_TRY(device->ctx, cudaSetDevice(device->gpu));
     rb_cuda_unload_rule(device);
-    if (state->solver) RB_TRY(rb_cuda_close_eigensolver(device->ctx, state->solver));
     if (state->blas) RB_TRY(rb_cuda_close_blas(device->ctx, state->blas));
     RB_CUDA_TRY(device->ctx, cudaFree(state->scan_result));
     if (state->started) RB_CUDA_TRY(device->ctx, cudaEventDestroy(state->started));

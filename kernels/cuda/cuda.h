@@ -85,7 +85,7 @@ rb_status rb_cuda_close_blas(rb_context *ctx, const rb_cublas *blas);
 rb_status rb_cuda_load_eigensolver(rb_device *device);
 rb_status rb_cuda_solve_eigenproblem(rb_device *device, const rb_eigenproblem *problem,
                                      bool *is_solved);
-rb_status rb_cuda_close_eigensolver(rb_context *ctx, const rb_cusolver *solver);
+rb_status rb_cuda_close_eigensolver(rb_context *ctx, rb_cusolver *solver);
 
 bool rb_cuda_has_mma(int major, int minor);
 rb_status rb_cuda_find_tensor_cores(rb_device *device);

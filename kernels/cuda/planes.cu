@@ -4,24 +4,29 @@
 static_assert(RB_PLANE_ROWS % RB_CUDA_PRODUCT_ROWS == 0 &&
               RB_PLANE_BITS / 8 % RB_CUDA_PRODUCT_BYTES == 0 && RB_PLANE_BITS == LANES * 32);
 
-/* A warp takes RB_PLANE_BITS calls of a row. A lane's word has every 32nd, so that the warp's loads
- * lie side by side. */
+/* A warp takes RB_PLANE_BITS calls of a row. A lane takes every 32nd, so that the warp's loads lie
+ * side by side, and works on four at a time as the bytes of a word. */
 static __global__ void make_planes(rb_view planes, rb_view calls) {
+    constexpr unsigned LOWEST_BITS = 0x01010101;
     int64_t rows = planes.rows / RB_PLANES, across = planes.cols * 64 / RB_PLANE_BITS;
     int64_t row = warp_number() / across, chunk = warp_number() % across;
     if (row >= rows) return;
+    int64_t first = chunk * RB_PLANE_BITS + lane_number();
+    const uint8_t *own = (const uint8_t *)calls.data + row * calls.row_stride + first;
+    int left = row < calls.rows ? rb_min(calls.cols - first, RB_PLANE_BITS) : 0;
     unsigned words[RB_PLANES] = {};
 #pragma unroll
-    for (int bit = 0; bit < 32; bit++) {
-        int64_t col = chunk * RB_PLANE_BITS + bit * LANES + lane_number();
-        int call = holds(calls, row, col)
-                       ? __ldg((const int8_t *)calls.data + row * calls.row_stride + col)
-                       : -1;
-        words[RB_IS_CALLED] |= unsigned(call >= 0) << bit;
-        words[RB_IS_HET] |= unsigned(call == 1) << bit;
-        words[RB_IS_HOM_0] |= unsigned(call == 0) << bit;
-        words[RB_IS_HOM_2] |= unsigned(call == 2) << bit;
+    for (int bit = 0; bit < 8; bit++) {
+        unsigned four = 0;
+#pragma unroll
+        for (int at = 4 * bit * LANES; at < 4 * (bit + 1) * LANES; at += LANES)
+            four = four << 8 | (at < left ? __ldg(own + at) : 0xff);
+        unsigned is_called = ~four >> 7 & LOWEST_BITS;
+        words[RB_IS_CALLED] |= is_called << bit;
+        words[RB_IS_HET] |= (four & is_called) << bit;
+        words[RB_IS_HOM_2] |= (four >> 1 & is_called) << bit;
     }
+    words[RB_IS_HOM_0] = words[RB_IS_CALLED] & ~(words[RB_IS_HET] | words[RB_IS_HOM_2]);
 #pragma unroll
     for (int plane = 0; plane < RB_PLANES; plane++)
         ((unsigned *)planes.data)[((plane * rows + row) * across + chunk) * LANES + lane_number()] =

@@ -16,8 +16,11 @@ typedef struct {
 
 /* Both give NaN for an entry that is missing. */
 RB_INLINE double rb_packed_entry(unsigned codes, int place) {
-    unsigned code = codes >> 2 * place & 3;
-    return code == RB_CALL_MISSING ? NAN : code == RB_CALL_TWO ? 2.0 : code == RB_CALL_ONE;
+    const uint64_t leading_bits = 0x00003ff07ff84000; /* of the four codes' doubles */
+    uint64_t bits = leading_bits >> (codes >> 2 * place & 3) * 16 << 48;
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 RB_INLINE double rb_stored_entry(rb_stored_block block, int64_t row, int64_t col) {

@@ -11,7 +11,7 @@ static inline int64_t rb_lapack_work(int64_t side) {
 }
 
 /* A smaller eigenproblem is solved on the host before a GPU has launched its many kernels. */
-enum { RB_LEAST_DEVICE_SIDE = 128 };
+enum { RB_LEAST_DEVICE_SIDE = 160 };
 
 /* The values descend. It runs on the device if it is large, and has room there. */
 rb_status rb_eigenpairs(rb_device *device, const rb_eigenproblem *problem);

@@ -1,5 +1,6 @@
 #include "ops/pca/moments.h"
 
+#include "kernels/cpu/cpu.h"
 #include "ops/pca/pass.h"
 
 /* A lane's squares cancel by as much as its length if its first entry is an outlier. */
@@ -36,9 +37,13 @@ static rb_status add_part(const rb_pca_state *self, const rb_lane_call *call,
     RB_TRY(rb_pca_copy(self, rb_view_dense(self->buffers.transit, RB_U8, 1, bytes),
                        rb_view_dense(call->sums, RB_U8, 1, bytes)));
     rb_timeline_enter(self->run->timeline, RB_PHASE_COMBINE);
-    for (int64_t lane = 0; lane < call->lanes; lane++)
-        for (int64_t feature = 0; feature < features; feature++)
-            add_lane(&moments[feature], lanes++);
+#pragma omp parallel for num_threads(rb_cpu_threads_for(device, bytes))
+    for (int64_t feature = 0; feature < features; feature++) {
+        rb_feature_moments own = moments[feature];
+        for (int64_t lane = 0; lane < call->lanes; lane++)
+            add_lane(&own, &lanes[lane * features + feature]);
+        moments[feature] = own;
+    }
     return rb_timeline_leave(self->run->timeline, RB_PHASE_COMBINE, RB_OK);
 }
 

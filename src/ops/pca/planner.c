@@ -13,11 +13,15 @@
 #define WINDOW_BYTES (1 * RB_GIB)      /* of data that streams */
 #define SEEK_BYTES 16e3                /* a guess: a read takes as long to start as these take */
 #define USUAL_ITERATIONS 20.0          /* a guess: steep spectra take 5, and flat ones 60 */
-#define EIGEN_RATE 1e10                /* measured: cubes of the side a second, on one core */
-#define GPU_EIGEN_RATE 1e12
-#define GPU_EIGEN_ROW_SECONDS 4e-6
-#define CUSOLVER_LOAD_SECONDS 0.002
 #define NEGLIGIBLE_SECONDS 0.05
+
+/* Measured on an H100 and its host. The rates are cubes of an eigenproblem's side a second. */
+#define EIGEN_RATE 1e10 /* on one core */
+#define GPU_EIGEN_RATE 1e12
+#define LARGE_EIGEN_SIDE 3000 /* more cores gain LAPACK little below it */
+#define GPU_EIGEN_ROW_SECONDS 12e-6
+#define CUSOLVER_LOAD_SECONDS 0.09
+#define CUSOLVER_LEAST_SECONDS 0.02 /* what it costs if other work hides that */
 
 enum { MOST_BLOCKS = 12, LEAST_BLOCKS = 3, USUAL_CAPACITY = 512, MOST_HALVINGS = 24 };
 enum { MOST_THIN_BLOCK = 256 };  /* more vectors pay for a strip of doubles, and cuBLAS */
@@ -42,8 +46,16 @@ static void measure(const rb_plan *whole, rb_pca_plan *plan) {
 }
 
 static double eigen_seconds(const rb_plan *whole, const rb_pca_plan *plan, double side) {
-    return plan->solves_on_device ? side * GPU_EIGEN_ROW_SECONDS + pow(side, 3) / GPU_EIGEN_RATE
-                                  : pow(side, 3) / (EIGEN_RATE * sqrt(whole->resources.threads));
+    if (plan->solves_on_device) return side * GPU_EIGEN_ROW_SECONDS + pow(side, 3) / GPU_EIGEN_RATE;
+    double speed_up = fmax(1, sqrt(whole->resources.threads) * fmin(1, side / LARGE_EIGEN_SIDE));
+    return pow(side, 3) / (EIGEN_RATE * speed_up);
+}
+
+/* cuSOLVER loads while the data is read. A caller with arrays on the GPU is likely to come again.
+ */
+static double loading_seconds(const rb_pca_plan *plan, double reading) {
+    if (!plan->solves_on_device) return 0;
+    return fmax(CUSOLVER_LEAST_SECONDS, plan->is_in_place ? 0 : CUSOLVER_LOAD_SECONDS - reading);
 }
 
 static double reading_seconds(const rb_pca_plan *plan, int64_t rows) {
@@ -65,7 +77,7 @@ static double estimate(const rb_plan *whole, const rb_pca_plan *plan) {
     double strip_seconds = 2 * rates->call_seconds + bytes / rates->memory;
     double product = 2 * (double)rows * (double)plan->width * (double)plan->block / rates->f64;
     double pass = rereading + strips * strip_seconds + product;
-    double seconds = reading + 2 * pass + (plan->solves_on_device ? CUSOLVER_LOAD_SECONDS : 0);
+    double seconds = reading + 2 * pass + loading_seconds(plan, reading);
     if (plan->solver == RB_DENSE_SOLVER) {
         rb_extent triangle = {plan->width, plan->width / 2 + 1, plan->strip};
         return seconds + rereading + eigen_seconds(whole, plan, (double)plan->width) +
