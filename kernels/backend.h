@@ -258,7 +258,7 @@ struct rb_backend {
     /* A GPU's. The first starts to load the library beside other work, and must come first. The
      * second gives ascending values, ready on return. If the library wants more than the room, it
      * leaves the problem as it was. */
-    rb_status (*load_eigensolver)(rb_device *device);
+    rb_status (*load_eigensolver)(rb_device *device, int64_t side);
     rb_status (*solve_eigenproblem)(rb_device *device, const rb_eigenproblem *problem,
                                     bool *is_solved);
 

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/context.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "kernels/cuda/library.h"
 
@@ -17,8 +18,11 @@
     X(cusolverDnXsyevd)                                                                            \
     X(cusolverDnXsyevd_bufferSize)
 
+enum { MOST_REHEARSED_SIDE = 1024 }; /* which takes 16 MiB on the host, and 49 on the GPU */
+
 struct rb_cusolver {
     int gpu;
+    int64_t rehearsed_side;
     pthread_t loader;
     bool has_loader;
     cusolverDnHandle_t handle;
@@ -81,16 +85,16 @@ static rb_status solve(rb_context *ctx, const rb_cusolver *solver, cudaStream_t 
 
 /* The first problem takes 80 ms to load the kernels. This one's failure is left to the real one. */
 static void *rehearse(void *argument) {
-    enum { SIDE = 256, CELLS = SIDE * SIDE };
     rb_cusolver *solver = argument;
+    int64_t side = solver->rehearsed_side, cells = side * side;
     rb_context unheard;
     rb_context_start(&unheard);
-    rb_view room = rb_view_dense(NULL, RB_F64, 1, rb_eigensolver_room(SIDE));
-    double *numbers = malloc((2 * CELLS + SIDE) * sizeof *numbers);
+    rb_view room = rb_view_dense(NULL, RB_F64, 1, rb_eigensolver_room(side));
+    double *numbers = malloc((2 * cells + side) * sizeof *numbers);
     if (numbers && open_solver(&unheard, solver) == RB_OK &&
         cudaMalloc(&room.data, rb_view_bytes(room)) == cudaSuccess) {
-        for (int at = 0; at < CELLS; at++) numbers[at] = sin(at * (double)at);
-        rb_eigenproblem problem = {numbers, SIDE, numbers + CELLS, numbers + CELLS + SIDE, room};
+        for (int64_t at = 0; at < cells; at++) numbers[at] = rb_random_fraction(0, at);
+        rb_eigenproblem problem = {numbers, side, numbers + cells, numbers + cells + side, room};
         (void)solve(&unheard, solver, cudaStreamLegacy, &problem, &(bool){false});
         (void)cudaFree(room.data);
     }
@@ -98,12 +102,13 @@ static void *rehearse(void *argument) {
     return NULL;
 }
 
-rb_status rb_cuda_load_eigensolver(rb_device *device) {
+rb_status rb_cuda_load_eigensolver(rb_device *device, int64_t side) {
     rb_cuda_state *state = rb_cuda(device);
     if (state->solver) return RB_OK;
     rb_cusolver *solver = state->solver = calloc(1, sizeof *solver);
     if (!solver) return rb_fail(device->ctx, "out of host memory");
     solver->gpu = device->gpu;
+    solver->rehearsed_side = rb_min(side, MOST_REHEARSED_SIDE);
     solver->has_loader = pthread_create(&solver->loader, NULL, rehearse, solver) == 0;
     return RB_OK;
 }

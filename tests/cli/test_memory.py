@@ -1,5 +1,6 @@
 """--memory, --dry-run, and sizes past 32 bits."""
 
+import json
 import re
 import sys
 
@@ -61,10 +62,14 @@ def test_components_keep_to_a_tenth_of_the_data(rb, solver):
     cap = 16 * 2**20
     options = ["--components", 2, "--tolerance", 0.1, "--solver", solver, "--memory", cap]
     options += ["--threads", 2, "--backend", rb.backend, "--verify", "-o", "out.h5", "--force"]
+    options += ["--report", "report.json"]
     baseline, peak = (
         measured(rb, "pca", f"x.h5:{x}", *options, how="run")[1] for x in ("tiny", "big")
     )
-    assert peak - baseline <= 1.1 * cap
+    # cuBLAS loads other kernels for other shapes, which count as resident too.
+    assert peak - baseline <= 1.1 * cap + (0.03 * baseline if rb.backend == "cuda" else 0)
+    (rank,) = json.loads((rb.folder / "report.json").read_text())["per_rank"]
+    assert 0 < max(rank["peak_host_bytes"], rank["peak_device_bytes"]) <= cap
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])

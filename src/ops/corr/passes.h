@@ -5,6 +5,8 @@
 #include "kernels/backend.h"
 #include "kernels/invalid.h"
 
+#include <assert.h>
+
 /* An entry is a value if it is at least `least`. Otherwise, and so for NaN, it is a gap. */
 typedef struct {
     rb_view entries;
@@ -15,12 +17,15 @@ typedef struct {
  * keeps their squares in range, and the shift keeps their sums from cancelling. */
 typedef struct {
     double count; /* of the values */
-    int exponent;
     double shift;
     double sum, squares; /* of the deviations; `squares` is 0 just if all the values are equal */
     double whole_reach;  /* their largest magnitude if they are whole numbers; else infinity */
-    bool has_infinity;   /* and then nothing but the count is set */
+    int exponent;
+    int has_infinity; /* and then nothing but the count is set */
 } rb_summary;
+
+static_assert(sizeof(rb_summary) == 5 * sizeof(double) + 2 * sizeof(int),
+              "the host copies summaries, so each of their bytes must be written");
 
 typedef struct {
     rb_gapped_rows rows;

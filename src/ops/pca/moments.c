@@ -6,6 +6,9 @@
 /* A lane's squares cancel by as much as its length if its first entry is an outlier. */
 enum { LEAST_LANE = 256, MOST_LANE = 4096 };
 
+/* Joining lanes is brief, and a team of all cores often waits longer than that for one of them. */
+enum { MOST_THREADS = 4 };
+
 /* As Chan, Golub and LeVeque join two variances. */
 static void add_lane(rb_feature_moments *all, const rb_lane_sums *lane) {
     if (lane->count == 0) return;
@@ -37,7 +40,7 @@ static rb_status add_part(const rb_pca_state *self, const rb_lane_call *call,
     RB_TRY(rb_pca_copy(self, rb_view_dense(self->buffers.transit, RB_U8, 1, bytes),
                        rb_view_dense(call->sums, RB_U8, 1, bytes)));
     rb_timeline_enter(self->run->timeline, RB_PHASE_COMBINE);
-#pragma omp parallel for num_threads(rb_cpu_threads_for(device, bytes))
+#pragma omp parallel for num_threads(rb_min(rb_cpu_threads_for(device, bytes), MOST_THREADS))
     for (int64_t feature = 0; feature < features; feature++) {
         rb_feature_moments own = moments[feature];
         for (int64_t lane = 0; lane < call->lanes; lane++)

@@ -18,11 +18,14 @@ static rb_status write_rows(const rb_pca_state *self, int index, rb_span places,
     int64_t end = is_last ? dataset->shape.rows : row_for(self, index, rb_end(places) - 1) + 1;
     int64_t at_once = self->plan.piece_bytes / 8 / values.cols, place = places.first;
     rb_timeline_enter(run->timeline, RB_PHASE_WRITE);
+    bool is_as_stored = !has_features && dataset->type == RB_F64 && values.col_stride == 1 &&
+                        values.row_stride == values.cols;
     for (; first < end; first += at_once) {
         rb_block block = {{first, rb_min(at_once, end - first)}, {0, values.cols}};
         rb_view to =
             rb_view_dense(self->buffers.outgoing, dataset->type, block.rows.count, values.cols);
-        for (int64_t row = 0; row < to.rows; row++) {
+        if (is_as_stored) to.data = (double *)values.data + (first - places.first) * values.cols;
+        for (int64_t row = 0; row < to.rows && !is_as_stored; row++) {
             bool is_given = place < rb_end(places) && row_for(self, index, place) == first + row;
             bool is_used = is_given && (!has_features || rb_is_used(self->params->features[place]));
             for (int64_t col = 0; col < to.cols; col++)

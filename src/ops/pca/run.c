@@ -25,7 +25,8 @@ static rb_status prepare(rb_pca_state *self) {
     RB_TRY(device->backend->load_kernels(device));
     RB_TRY(device->backend->load_gemm(device, RB_F64));
     RB_TRY(rb_load_pass_kernels(self));
-    if (is_first && self->plan.solves_on_device) RB_TRY(device->backend->load_eigensolver(device));
+    if (is_first && self->plan.solves_on_device)
+        RB_TRY(device->backend->load_eigensolver(device, rb_pca_solved_side(&self->plan)));
     self->run->timeline->ready = rb_now() - self->ctx->started;
     return RB_OK;
 }
