@@ -18,6 +18,7 @@ typedef struct {
     const char *details, *examples;
     int least_operands, most_operands;
     const rb_option *options[5];           /* tables, and then NULL */
+    const char *unlisted[4];               /* options of shared tables that are of no use to it */
     rb_status (*run)(const rb_call *call); /* collective: all ranks give the same status */
 } rb_command;
 

@@ -50,5 +50,6 @@ const rb_command rb_command_corr = {
     .least_operands = 1,
     .most_operands = 2,
     .options = {options, rb_genotype_table, rb_computing_table, rb_placement_table},
+    .unlisted = {"--dosages", "--coding"},
     .run = run,
 };

@@ -20,10 +20,18 @@ void rb_print_overview(const rb_command *const *commands) {
          "rowblock COMMAND --help shows a command's options, and rowblock --version the build.");
 }
 
+static bool lists(const rb_command *command, const rb_option *option) {
+    for (const char *const *name = command->unlisted; *name; name++)
+        if (strcmp(*name, option->name) == 0) return false;
+    return true;
+}
+
 void rb_print_help(const rb_command *command) {
     printf("usage: rowblock %s %s\n\n%s", command->name, command->usage, command->details);
     if (command->options[0]) puts("\noptions:");
-    rb_options_print(command->options);
+    for (const rb_option *const *table = command->options; *table; table++)
+        for (const rb_option *option = *table; option->name; option++)
+            if (lists(command, option)) rb_option_print(option);
     printf("\nexamples:\n%s", command->examples);
 }
 
@@ -46,8 +54,9 @@ static void print_roff(const char *text) {
     if (!rb_ends_with(text, "\n")) putchar('\n');
 }
 
-static void print_option_table(const rb_option *table) {
+static void print_option_table(const rb_option *table, const rb_command *command) {
     for (const rb_option *option = table; option->name; option++) {
+        if (command && !lists(command, option)) continue;
         puts(".TP\n.ft B");
         char line[256];
         snprintf(line, sizeof line, "%s %s", option->name, option->value ? option->value : "");
@@ -64,7 +73,7 @@ static void print_section(const rb_command *command) {
     bool computes = rb_command_computes(command);
     for (const rb_option *const *table = command->options; *table; table++)
         if (!computes || (*table != rb_computing_table && *table != rb_placement_table))
-            print_option_table(*table);
+            print_option_table(*table, command);
     puts(".PP\n.EX");
     print_roff(command->examples);
     puts(".EE");
@@ -81,9 +90,9 @@ void rb_print_man_page(const rb_command *const *commands) {
         "A pattern in quotes, such as 'part\\-*.npy', or @LIST, stacks many files by rows.\n"
         ".SH COMMANDS");
     for (int i = 0; commands[i]; i++) print_section(commands[i]);
-    puts(".SH OPTIONS OF MATMUL, OUTER, KINSHIP AND PAIRWISE");
-    print_option_table(rb_computing_table);
-    print_option_table(rb_placement_table);
+    puts(".SH OPTIONS OF THE COMPUTING COMMANDS");
+    print_option_table(rb_computing_table, NULL);
+    print_option_table(rb_placement_table, NULL);
     puts(".SH EXIT STATUS\n"
          "0 done; 1 bad input or a failed run; 2 a bad command line or rule; 3 \\-\\-verify "
          "failed;\n"

@@ -69,15 +69,12 @@ static int print_name(const rb_option *option) {
     return width;
 }
 
-void rb_options_print(const rb_option *const *tables) {
+void rb_option_print(const rb_option *option) {
     const int column = 26;
-    for (; *tables; tables++)
-        for (const rb_option *option = *tables; option->name; option++) {
-            int width = print_name(option);
-            if (width >= column) {
-                putchar('\n');
-                width = 0;
-            }
-            printf("%*s%s\n", column - width, "", option->help);
-        }
+    int width = print_name(option);
+    if (width >= column) {
+        putchar('\n');
+        width = 0;
+    }
+    printf("%*s%s\n", column - width, "", option->help);
 }

@@ -57,4 +57,4 @@ rb_status rb_fail_value(const rb_option *option, const char *text, const char *w
 rb_status rb_options_parse(const rb_option *const *tables, int count, char **arguments,
                            int *operand_count);
 
-void rb_options_print(const rb_option *const *tables);
+void rb_option_print(const rb_option *option);

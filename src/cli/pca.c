@@ -20,7 +20,7 @@ static const rb_option options[] = {
     {"--tolerance", "T", parse_tolerance, &asked.tolerance,
      "of each residual, as a share of the largest value (1e-6)"},
     {"--solver", "auto|dense|krylov", rb_parse_word, &asked.solver,
-     "one pass and LAPACK, or an iteration; auto takes the faster"},
+     "one pass for the whole matrix, or an iteration; auto takes the faster"},
     {"--genotypes", NULL, rb_parse_flag, &asked.genotypes,
      "filter and scale a dataset as a .bed; the options below are for those"},
     {0},
@@ -39,8 +39,7 @@ const rb_command rb_command_pca = {
                "variances in\n"
                "/values, and the columns' /loadings, /mean and /scale. A column that has only NaN "
                "is left\n"
-               "out. A .bed or a .pgen is filtered and scaled as by kinship. There is no --rows or "
-               "--grid.\n",
+               "out. A .bed or a .pgen is filtered and scaled as by kinship.\n",
     .examples = "  rowblock pca embeddings.npy --components 50 -o pcs.h5\n"
                 "  mpirun -n 4 rowblock pca cohort.bed --maf 0.01 --components 20 -o ancestry.h5\n"
                 "  rowblock pca new.bed --project ancestry.h5 -o placed.h5\n"
@@ -48,5 +47,6 @@ const rb_command rb_command_pca = {
     .least_operands = 1,
     .most_operands = 1,
     .options = {options, rb_genotype_table, rb_computing_table, rb_placement_table},
+    .unlisted = {"--rows", "--grid", "--split"},
     .run = run,
 };

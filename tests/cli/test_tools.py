@@ -187,3 +187,11 @@ def test_the_manual_s_links_and_messages_are_real():
     assert messages
     for words in messages:
         assert words.encode() in program or (b"no CUDA" in program and re.search("GPU|NCCL", words))
+
+
+@pytest.mark.parametrize(("command", "option"), [("pca", "--rows"), ("corr", "--coding")])
+def test_help_leaves_out_a_shared_option_that_the_command_refuses(cpu, command, option):
+    assert option in cpu.run("kinship", "--help").stdout
+    said = cpu.run(command, "--help").stdout
+    assert "--keep" in said
+    assert option not in said
