@@ -255,10 +255,11 @@ struct rb_backend {
     rb_status (*fold)(rb_device *device, const rb_folding *call);
     rb_status (*adjoint)(rb_device *device, const rb_complex_copy *call);
 
-    /* A GPU's. The first starts to load the library beside other work, and must come first. The
-     * second gives ascending values, ready on return. If the library wants more than the room, it
-     * leaves the problem as it was. */
-    rb_status (*load_eigensolver)(rb_device *device, int64_t side);
+    /* A GPU's. The first starts to load the library beside other work, and uses the room until one
+     * of the others has returned. The last gives ascending values, ready on return. If the library
+     * is missing or wants more room, it leaves the problem as it was. */
+    rb_status (*load_eigensolver)(rb_device *device, int64_t side, rb_view room);
+    void (*await_eigensolver)(rb_device *device);
     rb_status (*solve_eigenproblem)(rb_device *device, const rb_eigenproblem *problem,
                                     bool *is_solved);
 

@@ -222,6 +222,7 @@ const rb_backend *rb_backend_cuda(void) {
                                      .load_planes = rb_cuda_load_planes,
                                      .load_metric = load_metric,
                                      .load_eigensolver = rb_cuda_load_eigensolver,
+                                     .await_eigensolver = rb_cuda_await_eigensolver,
                                      .solve_eigenproblem = rb_cuda_solve_eigenproblem,
                                      .free_bytes = free_bytes,
                                      .allocate = allocate,

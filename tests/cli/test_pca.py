@@ -143,7 +143,9 @@ def test_a_large_eigenproblem_goes_to_cusolver(gpu, rng):
     x = rng.normal(size=(3100, 3000))
     job = [gpu.save(x), "--components", 5, "--solver", "dense"]
     assert "cuSOLVER" in gpu.run("pca", *job, "--threads", 2, "--dry-run").stdout
-    assert_components(pca(gpu, *job), x, 5)
+    got = pca(gpu, *job)
+    assert_components(got, x, 5)
+    assert "LAPACK" not in got.stderr
 
 
 def test_standardizing_does_not_magnify_rounding(cpu, rng):

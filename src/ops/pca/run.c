@@ -26,7 +26,8 @@ static rb_status prepare(rb_pca_state *self) {
     RB_TRY(device->backend->load_gemm(device, RB_F64));
     RB_TRY(rb_load_pass_kernels(self));
     if (is_first && self->plan.solves_on_device)
-        RB_TRY(device->backend->load_eigensolver(device, rb_pca_solved_side(&self->plan)));
+        RB_TRY(device->backend->load_eigensolver(device, rb_pca_solved_side(&self->plan),
+                                                 self->buffers.eigen_room));
     self->run->timeline->ready = rb_now() - self->ctx->started;
     return RB_OK;
 }
@@ -54,6 +55,7 @@ rb_status rb_pca_run(rb_own_run *run) {
      */
     if (status == RB_STOPPED) status = rb_first_failure(rb_save_progress(&basis), status);
     rb_end_progress(self.ctx);
+    if (self.plan.solves_on_device) self.device->backend->await_eigensolver(self.device);
     status = rb_first_failure(status, rb_arenas_give_back(self.device, self.buffers.all, -1));
     rb_world_reduce(self.world, &run->workload->flops, 1, RB_SUM_DOUBLE);
     return rb_world_agree(self.world, status);
