@@ -344,3 +344,12 @@ print(rowblock.outer("new.nc", backend="cpu").trace())
 """
     printed = output_of(sys.executable, "-c", script, cwd=tmp_path)
     assert printed.split() == [str((X**2).sum())] * 3
+
+
+def test_hdf5_has_nothing_to_say_at_exit(tmp_path):
+    """This job's last call of HDF5 fails, as it is meant to."""
+    code = "import numpy, rowblock; rowblock.within(numpy.eye(5), count=True, out='count')"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert done.stderr == ""

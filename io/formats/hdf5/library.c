@@ -59,7 +59,11 @@ int rb_hdf5_enter(void) {
 
 void rb_hdf5_leave(const int *held) {
     (void)held;
-    if (--depth_of_entries == 0) (void)H5Eset_auto2(H5E_DEFAULT, outer_handler, outer_argument);
+    if (--depth_of_entries == 0) {
+        /* HDF5 cannot shut down while a living thread has errors on its stack. */
+        (void)H5Eclear2(H5E_DEFAULT);
+        (void)H5Eset_auto2(H5E_DEFAULT, outer_handler, outer_argument);
+    }
     pthread_mutex_unlock(&library_lock);
 }
 
