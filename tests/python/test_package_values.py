@@ -24,6 +24,7 @@ from genotypes import (
 )
 from numpy.testing import assert_allclose as close_or_both_nan
 from reference import assert_same_bits
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import distance as scipy
 
 import rowblock
@@ -76,6 +77,11 @@ def assert_equal(got, want):
     assert_close(np.asarray(got), np.asarray(want), 0)
 
 
+def clusters_of(x, radius, metric="euclidean"):
+    labels = connected_components(scipy.cdist(x, x, metric) <= radius)[1]
+    return np.unique(labels, return_index=True)[1][labels]
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_function_on_every_type(on, rng, layout):
     for dtype in TYPES:
@@ -93,6 +99,9 @@ def test_every_function_on_every_type(on, rng, layout):
         pairs, distance = rowblock.within(a, b, 4, "cityblock", **on)
         assert_equal(pairs, np.argwhere(d <= 4))
         assert_equal(distance, d[d <= 4])
+        counts, _ = rowblock.histogram(a, b, bins=4, range=(1, 9), metric="cityblock", **on)
+        assert_equal(counts, np.histogram(d, 4, (1, 9))[0])
+        assert_equal(rowblock.clusters(a, 2, "cityblock", **on), clusters_of(x, 2, "cityblock"))
         assert_equal(a, x)
 
 
@@ -218,6 +227,57 @@ def test_neighbours_among_the_queries_leave_out_their_group(on, rng):
     assert_equal(rowblock.knn(x, k=3, exclude_same=groups, **on)[1], np.argsort(d)[:, :3])
     assert_equal(rowblock.knn(x, x, 1, **on)[1][:, 0], np.arange(60))
     assert_equal(rowblock.knn(x[:2], k=3, **on)[1], [[1, -1, -1], [0, -1, -1]])
+
+
+def test_histograms_clusters_and_counts(on, rng):
+    a, b = rng.normal(size=(90, 3)), rng.normal(size=(40, 3))
+    for operands, distances in ((a,), scipy.pdist(a)), ((a, b), scipy.cdist(a, b)):
+        counts, edges = rowblock.histogram(*operands, bins=7, range=(0.1, 3), **on)
+        want = np.histogram(distances, 7, (0.1, 3))
+        assert_equal(counts, want[0])
+        assert_equal(edges, want[1])
+        assert rowblock.within(*operands, radius=0.7, count=True, **on) == (distances <= 0.7).sum()
+    assert 5 < len(set(clusters_of(a, 0.6))) < 80
+    assert_equal(rowblock.clusters(a, 0.6, **on), clusters_of(a, 0.6))
+    keys = rng.integers(0, 5, (30, 1))
+    assert (
+        rowblock.join(keys, keys[:9], rule="keep a[0] == b[0]", count=True, **on)
+        == (keys == keys[:9].T).sum()
+    )
+
+
+def test_the_columns_of_files_are_compared(on, rng, tmp_path):
+    a, b = rng.normal(size=(5, 20)), rng.normal(size=(5, 9))
+    np.save(tmp_path / "a.npy", a)
+    got = rowblock.cdist(tmp_path / "a.npy", b, transpose_a=True, transpose_b=True, **on)
+    assert_close(got, scipy.cdist(a.T, b.T))
+
+
+@pytest.mark.parametrize("value", [3, True, np.int64(3), 2.5, b"cpu", ["cpu"]])
+@pytest.mark.parametrize(
+    ("function", "keyword"),
+    [
+        *(
+            (rowblock.pdist, name)
+            for name in ["metric", "backend", "kernel", "transport", "encoding"]
+        ),
+        (rowblock.kinship, "method"),
+        (rowblock.corr, "method"),
+        (rowblock.pca, "solver"),
+    ],
+)
+def test_a_keyword_for_text_takes_nothing_else(function, keyword, value):
+    with pytest.raises(TypeError, match=f"{keyword} takes text|unhashable"):
+        function(np.eye(4), **{keyword: value})
+
+
+def test_chromosomes_and_codings_may_be_numbers(rng, tmp_path):
+    calls = rng.integers(0, 3, (20, 60))
+    bed = tmp_path / write_bed(tmp_path, "g", calls, [1] * 25 + [2] * 35)
+    want = rowblock.kinship(calls[:, :25])[0]
+    assert_close(rowblock.kinship(bed, chr=1)[0], want)
+    assert_close(rowblock.kinship(bed, not_chr=np.int64(2))[0], want)
+    assert_close(rowblock.kinship(calls[:, :25] - 1, coding=-101)[0], want)
 
 
 def test_one_context_runs_one_rule_after_another(on, rng, tmp_path):
@@ -385,6 +445,9 @@ def test_arrays_on_the_gpu(gpu, rng, name, tmp_path):
         assert_equal(here(rowblock.knn(same, k=3)[1]), rowblock.knn(a, k=3)[1])
     pairs = here(rowblock.within(there[:500], radius=100)[0])
     assert_equal(pairs, np.argwhere(np.triu(scipy.cdist(x[:500], x[:500]) <= 100, 1)))
+    assert_equal(here(rowblock.clusters(there[:500], 88)), clusters_of(x[:500], 88))
+    counts = here(rowblock.histogram(there[:500], bins=4, range=(0, 200))[0])
+    assert_equal(counts, np.histogram(scipy.pdist(x[:500]), 4, (0, 200))[0])
     got = rowblock.matmul(there, there[:50].T, alpha=2, init=there[:, :50])
     assert_equal(here(got), 2 * x @ x[:50].T + x[:, :50])
     assert_equal(here(rowblock.outer(there, memory="40M", report=tmp_path / "r.json")), x @ x.T)

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from ._call import Error, Options, Stopped
 from ._corr import corr
-from ._functions import cdist, join, kinship, knn, matmul, outer, pdist, within
+from ._functions import kinship, matmul, outer
 from ._genotypes import GenotypeOptions
+from ._pairwise import PairwiseOptions, cdist, clusters, histogram, join, knn, pdist, within
 from ._pca import Components, pca
 
 if TYPE_CHECKING:
@@ -16,9 +17,12 @@ __all__ = [
     "Error",
     "GenotypeOptions",
     "Options",
+    "PairwiseOptions",
     "Stopped",
     "cdist",
+    "clusters",
     "corr",
+    "histogram",
     "join",
     "kinship",
     "knn",

@@ -114,6 +114,7 @@ class Call:
         self.sources: list[object] = []  # so that their ids stay theirs
         self.arrays: list[Any] = []
         self.failures: list[BaseException] = []
+        self.total = 0  # of the pairs, once the call has counted them
 
     def __enter__(self) -> "Call":
         return self
@@ -267,6 +268,7 @@ class Call:
                     context.on_progress = self.guarded(context, shown)
                 status = context.run(lambda handle: function(handle, *pointers))
                 message = in_keywords(context.message()) if status else ""
+                self.total = results.total
             except KeyboardInterrupt as interruption:
                 self.failures.insert(0, interruption)
             finally:  # no cycle may keep the arrays alive

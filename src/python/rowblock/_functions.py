@@ -1,16 +1,15 @@
-"""The operations. A result is an array of the first operand's library, on its device; or with
+"""The products. A result is an array of the first operand's library, on its device; or with
 `out`, the path of the file. Options describes the keywords that all of them take."""
 
 from __future__ import annotations
 
 import numbers
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ._call import Call, Options, whole
+from ._call import Call, Options
 from ._genotypes import GenotypeOptions, take_genotype_options
-from ._native import KinshipOptions, MatmulOptions, Matrix, OuterOptions, PairwiseOptions
+from ._native import KinshipOptions, MatmulOptions, Matrix, OuterOptions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -100,127 +99,6 @@ def outer(
         )
     found = call.run("rb_outer", rows.matrix, own)
     return found if isinstance(found, Path) else found[0]
-
-
-def comparing(call: Call, a: Any, b: Any, **own: Any) -> list[Any]:
-    """The arguments of rb_pairwise()."""
-    first, second = call.rows_of(a, "a"), None if b is None else call.rows_of(b, "b")
-    if second and "metric" in own:
-        call.check_names(first.names, second.names, "the columns of a and of b")
-    if own.get("p") == 0:
-        raise ValueError("p takes a number above 0, or inf")
-    for name in "exclude_same", "exclude_same_b":
-        own[name] = call.optional(own.get(name), name)
-    options = PairwiseOptions(kernel=call.options.get("kernel"), **own)
-    return [first.matrix, second and second.matrix, options]
-
-
-def cdist(
-    a: Any,
-    b: Any,
-    metric: str = "euclidean",
-    *,
-    p: float | None = None,
-    degrees: bool = False,
-    **options: Unpack[Options],
-) -> Any:
-    """The distance from each row of a to each row of b, as SciPy's cdist gives it."""
-    with Call(a, options) as call:
-        call.operand(b, "b")  # which refuses None
-        arguments = comparing(call, a, b, metric=metric, p=p, degrees=degrees)
-    found = call.run("rb_pairwise", *arguments)
-    return found if isinstance(found, Path) else found[0]
-
-
-def pdist(
-    a: Any,
-    metric: str = "euclidean",
-    *,
-    p: float | None = None,
-    degrees: bool = False,
-    **options: Unpack[Options],
-) -> Any:
-    """The distances between the rows i < j, as SciPy's pdist gives them."""
-    with Call(a, options) as call:
-        arguments = comparing(call, a, None, metric=metric, p=p, degrees=degrees, keep="condensed")
-    found = call.run("rb_pairwise", *arguments)
-    return found if isinstance(found, Path) else found[0][:, 0]
-
-
-def knn(
-    queries: Any,
-    data: Any = None,
-    k: int = 10,
-    metric: str = "euclidean",
-    *,
-    radius: float | None = None,
-    p: float | None = None,
-    degrees: bool = False,
-    exclude_same: Any = None,
-    exclude_same_b: Any = None,
-    **options: Unpack[Options],
-) -> Any:
-    """(distance, index) of each query's k nearest rows of `data`, or with no data of the other
-    queries. They are exact, and the lower index wins a tie. A short list ends in indices of -1."""
-    with Call(queries, options) as call:
-        arguments = comparing(
-            call,
-            queries,
-            data,
-            metric=metric,
-            p=p,
-            degrees=degrees,
-            keep=f"top={whole(k, 'k')}",
-            has_within=radius is not None,
-            within=radius,
-            exclude_same=exclude_same,
-            exclude_same_b=exclude_same_b,
-        )
-    found = call.run("rb_pairwise", *arguments)
-    return found if isinstance(found, Path) else (found[1], found[0])
-
-
-def within(
-    a: Any,
-    b: Any = None,
-    radius: float = 0.1,
-    metric: str = "euclidean",
-    *,
-    p: float | None = None,
-    degrees: bool = False,
-    exclude_same: Any = None,
-    exclude_same_b: Any = None,
-    **options: Unpack[Options],
-) -> Any:
-    """(pairs, distance) of the rows that are no farther apart than `radius`, in order. With no b,
-    they are the pairs i < j of a."""
-    with Call(a, options) as call:
-        arguments = comparing(
-            call,
-            a,
-            b,
-            metric=metric,
-            p=p,
-            degrees=degrees,
-            has_within=True,
-            within=float(radius),
-            exclude_same=exclude_same,
-            exclude_same_b=exclude_same_b,
-        )
-    found = call.run("rb_pairwise", *arguments)
-    return found if isinstance(found, Path) else (found[0], found[1][:, 0])
-
-
-def join(a: Any, b: Any = None, *, rule: str | os.PathLike[str], **options: Unpack[Options]) -> Any:
-    """(pairs, records) of the rows that a rule keeps. `rule` is its text, or a Path to it. The
-    records are None if it emits nothing."""
-    with Call(a, options) as call:
-        if isinstance(rule, str):
-            arguments = comparing(call, a, b, rule="\n".join(rule.splitlines()))
-        else:
-            arguments = comparing(call, a, b, rule_file=os.fsdecode(rule))
-    found = call.run("rb_pairwise", *arguments)
-    return found if isinstance(found, Path) else (*found, None)[:2]
 
 
 def kinship(

@@ -1,6 +1,7 @@
 """The keywords of the functions that take genotypes."""
 
 import ctypes as c
+import numbers
 import os
 from typing import Any
 
@@ -18,10 +19,10 @@ class GenotypeOptions(Options, total=False):
     read_freq: str | os.PathLike[str] | None
     geno: float | None
     maf: float
-    coding: str | None
+    coding: str | int | None
     dosages: bool
-    chr: str | None
-    not_chr: str | None
+    chr: str | int | None
+    not_chr: str | int | None
     autosomes: int | None
 
 
@@ -29,6 +30,11 @@ def path_of(value: Any, name: str) -> str | None:
     if value is not None and not isinstance(value, (str, os.PathLike)):
         raise TypeError(f"{name} takes the path of a file, not a {type(value).__name__}")
     return None if value is None else os.fsdecode(value)
+
+
+def spelled(value: Any) -> Any:
+    """For chr=1 and coding=-101."""
+    return str(value) if isinstance(value, numbers.Integral) else value
 
 
 def take_genotype_options(options: GenotypeOptions) -> Any:
@@ -44,10 +50,10 @@ def take_genotype_options(options: GenotypeOptions) -> Any:
             has_geno=geno is not None,
             geno=geno,
             maf=options.pop("maf", 0),
-            coding=options.pop("coding", None),
+            coding=spelled(options.pop("coding", None)),
             dosages=options.pop("dosages", False),
-            chr=options.pop("chr", None),
-            not_chr=options.pop("not_chr", None),
+            chr=spelled(options.pop("chr", None)),
+            not_chr=spelled(options.pop("not_chr", None)),
             autosomes=whole(options.pop("autosomes", None) or 0, "autosomes"),
         )
     )
