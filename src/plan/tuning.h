@@ -1,7 +1,7 @@
 /* The numbers that steer the planner and its cost model, each with its origin. None changes a
  * result. "Measured" means on one host with an H100 and 16 Xeon cores, with files in the page
  * cache. The speeds of devices are in kernels/gpu_rates.h, and a kernel's own costs stand beside
- * it. */
+ * it. So do the numbers of an operation that plans its own passes, at the top of its planner. */
 #pragma once
 
 #include "base/common.h"
