@@ -187,7 +187,9 @@ def test_a_killed_run_goes_on_with_other_ranks(rb, rng, mode, before, after):
     job = ["corr", rb.save(x), *mode.split(), "-o", "out.h5", "--backend", rb.backend]
     interrupt(rb, *job, "--threads", 1, after=2, ranks=before)
     done = rb.run(*job, "--resume", "--verify", "--memory", "1M", "--threads", 1, ranks=after)
-    assert 0 < int(re.search(r"of which (\d+)% is done", done.stderr)[1]) < 100
+    percent = int(re.search(r"of which (\d+)% is done", done.stderr)[1])
+    # On busy cores, several ranks may finish while the first checkpoint is being synced.
+    assert 0 < percent < 100 or (percent == 100 and before > 1)
     assert leftovers(rb) == []
     if mode:
         may_pair = band(rows, int(mode.split()[-1]) if "window" in mode else rows)

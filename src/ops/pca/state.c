@@ -53,7 +53,9 @@ rb_status rb_project_out(const rb_pca_state *self, rb_view vectors, rb_view know
 
 rb_status rb_pca_eigenpairs(const rb_pca_state *self, double *matrix, int64_t side,
                             double *values) {
-    rb_eigenproblem problem = {matrix, side, values, self->buffers.work, self->buffers.eigen_room};
+    rb_eigenproblem problem = {
+        .side = side, .work = self->buffers.work, .room = self->buffers.eigen_room};
+    problem.matrix = matrix, problem.values = values;
     rb_timeline_enter(self->run->timeline, RB_PHASE_COMBINE);
     return rb_timeline_leave(self->run->timeline, RB_PHASE_COMBINE,
                              rb_eigenpairs(self->device, &problem));
