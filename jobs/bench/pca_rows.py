@@ -20,10 +20,8 @@ def write_cohort(
     bench: Bench, samples: int, variants: int, populations: int, backend: str
 ) -> Check:
     """F_ST is about 0.01. A repeated band has its samples moved within their populations."""
-    arrays, members = (
-        arrays_on(backend),
-        np.random.default_rng(0).integers(populations, size=samples),
-    )
+    arrays = arrays_on(backend)
+    members = np.random.default_rng(0).integers(populations, size=samples)
 
     def draw(rng: np.random.Generator) -> Matrix:
         shared = rng.uniform(0.1, 0.9, (BAND, 1))

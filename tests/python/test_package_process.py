@@ -353,3 +353,21 @@ def test_hdf5_has_nothing_to_say_at_exit(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True
     )
     assert done.stderr == ""
+
+
+@pytest.mark.parametrize("value", [3, True, np.int64(3), 2.5, b"cpu", ["cpu"]])
+@pytest.mark.parametrize(
+    ("function", "keyword"),
+    [
+        *(
+            (rowblock.pdist, name)
+            for name in ["metric", "backend", "kernel", "transport", "encoding"]
+        ),
+        (rowblock.kinship, "method"),
+        (rowblock.corr, "method"),
+        (rowblock.pca, "solver"),
+    ],
+)
+def test_a_keyword_for_text_takes_nothing_else(function, keyword, value):
+    with pytest.raises(TypeError, match=f"{keyword} takes text|unhashable"):
+        function(np.eye(4), **{keyword: value})

@@ -253,24 +253,6 @@ def test_the_columns_of_files_are_compared(on, rng, tmp_path):
     assert_close(got, scipy.cdist(a.T, b.T))
 
 
-@pytest.mark.parametrize("value", [3, True, np.int64(3), 2.5, b"cpu", ["cpu"]])
-@pytest.mark.parametrize(
-    ("function", "keyword"),
-    [
-        *(
-            (rowblock.pdist, name)
-            for name in ["metric", "backend", "kernel", "transport", "encoding"]
-        ),
-        (rowblock.kinship, "method"),
-        (rowblock.corr, "method"),
-        (rowblock.pca, "solver"),
-    ],
-)
-def test_a_keyword_for_text_takes_nothing_else(function, keyword, value):
-    with pytest.raises(TypeError, match=f"{keyword} takes text|unhashable"):
-        function(np.eye(4), **{keyword: value})
-
-
 def test_chromosomes_and_codings_may_be_numbers(rng, tmp_path):
     calls = rng.integers(0, 3, (20, 60))
     bed = tmp_path / write_bed(tmp_path, "g", calls, [1] * 25 + [2] * 35)

@@ -85,6 +85,14 @@ def whole(value: Any, name: str, bits: int = 31) -> int:
     return operator.index(value)
 
 
+def real(value: Any, name: str) -> float:
+    if value is None or isinstance(value, str):
+        raise TypeError(f"{name} takes a number, not {value!r}")
+    if isinstance(value, complex) or "complex" in str(getattr(value, "dtype", "")):
+        raise TypeError(f"{name} takes a real number, not {value!r}")
+    return float(value)
+
+
 def bytes_in(size: Any) -> int:
     if not isinstance(size, str):
         return whole(math.ceil(size), "memory", 62)

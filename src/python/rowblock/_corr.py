@@ -5,8 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ._call import Call, whole
-from ._functions import real
+from ._call import Call, real, whole
 from ._genotypes import GenotypeOptions, take_genotype_options
 from ._native import CorrOptions
 

@@ -7,20 +7,12 @@ import numbers
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ._call import Call, Options
+from ._call import Call, Options, real
 from ._genotypes import GenotypeOptions, take_genotype_options
 from ._native import KinshipOptions, MatmulOptions, Matrix, OuterOptions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-
-def real(value: Any, name: str) -> float:
-    if value is None or isinstance(value, str):
-        raise TypeError(f"{name} takes a number, not {value!r}")
-    if isinstance(value, complex) or "complex" in str(getattr(value, "dtype", "")):
-        raise TypeError(f"{name} takes a real number, not {value!r}")
-    return float(value)
 
 
 def matmul(

@@ -73,16 +73,16 @@ class Sized(c.Structure):
 
     def __init__(self, **values: Any) -> None:
         super().__init__(size=c.sizeof(self))
-        texts = {name for name, kind, *_ in self._fields_ if kind is c.c_char_p}
         for name, value in values.items():
-            if name in texts and not isinstance(value, (str, type(None))):
-                # ctypes would take a number for the address of some text.
-                raise TypeError(f"{name} takes text, not {value!r}")
+            if value is None:
+                continue
             if isinstance(value, str):
                 value = encoded(value)
+            elif (name, c.c_char_p) in self._fields_:
+                # ctypes would take a number for the address of some text.
+                raise TypeError(f"{name} takes text, not {value!r}")
             try:
-                if value is not None:
-                    setattr(self, name, value)
+                setattr(self, name, value)
             except TypeError:
                 raise TypeError(f"{name} cannot be {value!r}") from None
 

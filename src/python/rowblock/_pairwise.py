@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._call import Call, Options, whole
-from ._functions import real
+from ._call import Call, Options, real, whole
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

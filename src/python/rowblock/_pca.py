@@ -7,8 +7,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ._call import Call, whole
-from ._functions import real
+from ._call import Call, real, whole
 from ._genotypes import GenotypeOptions, path_of, take_genotype_options
 from ._native import PcaOptions, encoded
 
