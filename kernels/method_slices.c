@@ -112,7 +112,7 @@ rb_tile_cost rb_slices_cost(const rb_kernel_params *params, const rb_backend *ba
                             const rb_rates *rates, rb_extent extent, rb_tile_cost blas) {
     bool is_asked = params->method == RB_INT8;
     if (extent.depth > RB_MOST_INT8_DEPTH || extent.depth == 0) {
-        if (is_asked) blas.seconds *= 1e9; /* a last resort */
+        blas.is_last_resort = is_asked;
         return blas;
     }
     if (!is_asked && (params->method != RB_AUTO || backend->is_host || params->saves_memory))

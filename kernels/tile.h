@@ -101,6 +101,7 @@ typedef struct {
     bool keeps_wider_b;    /* that is also saved where a triangle has only cut `b` shorter */
     bool takes_wide_tiles; /* of up to RB_MOST_WIDE_TILE_SIDE columns */
     rb_method method;      /* the one most likely to run */
+    bool is_last_resort;   /* the method that the user asked for cannot take such a tile */
     double burst_seconds;  /* of a search: between two calls of its consumer's pace(); else 0 */
     int slices;            /* of int8, that the workspace has room for */
 } rb_tile_cost;

@@ -175,7 +175,8 @@ static double score(const rb_plan *plan) {
         (estimate->total + RB_COMPUTE_WEIGHT * estimate->compute + RB_READ_WEIGHT * estimate->read +
          is_unsure * RB_IDLE_WEIGHT * estimate->idle) *
         estimate->penalty;
-    return rereads(plan) ? RB_REREADING_FACTOR * seconds + RB_REREADING_SECONDS : seconds;
+    if (rereads(plan)) seconds = RB_REREADING_FACTOR * seconds + RB_REREADING_SECONDS;
+    return plan->tile_cost.is_last_resort ? RB_LAST_RESORT_FACTOR * seconds : seconds;
 }
 
 void rb_plan_consider(rb_plan plan, rb_best_plan *best) {
@@ -275,11 +276,13 @@ static bool has_ample_memory(const rb_plan *plan) {
 
 /* Takes in the best plan with the next count of parts along an axis, and says whether to try more.
  * On one rank with ample memory, more parts help up to a point, and then only add calls. A band has
- * no such point, since its first cut into columns costs the most. */
+ * no such point, since its first cut into columns costs the most. Nor has a last resort, since a
+ * smaller tile may yet suit the method that was asked for. */
 static bool may_gain_by_more(const rb_best_plan *next, rb_best_plan *best) {
     *best = better_of(*best, *next);
     return !next->found || next->score < RB_HOPELESS_FACTOR * best->score || best->plan.ranks > 1 ||
-           best->plan.job->band || !has_ample_memory(&best->plan);
+           best->plan.job->band || best->plan.tile_cost.is_last_resort ||
+           !has_ample_memory(&best->plan);
 }
 
 static rb_best_plan best_of_panels(rb_plan *plan, int64_t passes) {

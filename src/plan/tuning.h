@@ -64,6 +64,7 @@
 #define RB_IDLE_WEIGHT                1.0           /* a choice: as likely to show as not */
 #define RB_REREADING_FACTOR           20.0          /* a real disk against the page cache, roughly */
 #define RB_REREADING_SECONDS          4.0           /* a choice: small jobs never read twice */
+#define RB_LAST_RESORT_FACTOR         1e9           /* a choice: --kernel holds wherever it can */
 #define RB_MOST_PASSES_IF_ALONE       8.0           /* a choice: neighbours each read their borders */
 #define RB_LONG_STEP_SECONDS          1.5           /* a stop must fit its 4 s of grace */
 #define RB_STEPS_PER_CHECKPOINT       8.0           /* a choice: a checkpoint waits for a step */

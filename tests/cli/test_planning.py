@@ -61,6 +61,19 @@ def test_a_card_sets_the_memory_and_the_threads(cpu, options, gibibytes):
     assert gibibytes / 4 < report["per_rank"][0]["peak_device_bytes"] / 2**30 <= gibibytes
 
 
+@pytest.mark.parametrize("kind", ["i8", "f64"])
+def test_a_deep_sum_is_divided_until_int8_takes_it(cpu, kind):
+    operands = f"shape:2x140000:{kind}", f"shape:140000x2:{kind}"
+    _, [report] = planned(cpu, "matmul", *operands, "--card", "h100", "--kernel", "int8")
+    assert report["kernel"] == "int8"
+
+
+@pytest.mark.parametrize(("kernel", "columns"), [("tree", 64), ("filter", 1000000)])
+def test_a_kernel_that_cannot_run_is_planned_like_the_one_that_will(cpu, kernel, columns):
+    job = ["pairwise", f"shape:10000x{columns}:f32", "--top", 5, "--card", "h100", "--kernel"]
+    assert planned(cpu, *job, kernel) == planned(cpu, *job, "direct")
+
+
 def test_a_shape_is_planned_like_its_file_and_on_any_number_of_ranks(cpu):
     np.save(cpu.folder / "x.npy", np.ones((900, 400), "f4"))
     options = ["--card", "a100", "--ranks", "4,2"]

@@ -21,12 +21,16 @@ static rb_tile_cost faster(rb_tile_cost one, rb_tile_cost other) {
 static rb_tile_cost search_cost(const rb_kernel_params *params, const rb_backend *backend,
                                 const rb_rates *rates, rb_extent extent) {
     rb_method asked = params->method;
+    bool may_filter = rb_filter_suits(params, backend, rates, extent);
+    bool may_prune = rb_tree_suits(params, extent);
+    if (asked == RB_FILTER && may_filter) return rb_filter_cost(params, backend, rates, extent);
+    if (asked == RB_TREE && may_prune) return rb_tree_cost(params, backend, rates, extent);
+
     rb_tile_cost best = rb_patches_cost(params, backend, rates, extent);
-    if (asked == RB_FILTER || asked == RB_TREE) best.seconds *= 1e3; /* a last resort */
-    if ((asked == RB_AUTO || asked == RB_FILTER) && rb_filter_suits(params, backend, rates, extent))
-        best = faster(best, rb_filter_cost(params, backend, rates, extent));
-    if ((asked == RB_AUTO || asked == RB_TREE) && rb_tree_suits(params, extent))
-        best = faster(best, rb_tree_cost(params, backend, rates, extent));
+    best.is_last_resort = asked == RB_FILTER || asked == RB_TREE;
+    if (asked != RB_AUTO) return best;
+    if (may_filter) best = faster(best, rb_filter_cost(params, backend, rates, extent));
+    if (may_prune) best = faster(best, rb_tree_cost(params, backend, rates, extent));
     return best;
 }
 
