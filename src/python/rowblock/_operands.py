@@ -41,7 +41,7 @@ def is_instance(value: object, module: str, name: str) -> bool:
 
 def type_number(dtype: np.dtype[Any], role: str) -> int:
     code = "u1" if dtype.kind == "b" else f"{dtype.kind}{dtype.itemsize}"
-    if dtype.name == "bfloat16" or dtype == _dlpack.BFLOAT16:  # ml_dtypes has the first
+    if dtype.type.__name__ == "bfloat16" or dtype == _dlpack.BFLOAT16:  # ml_dtypes has the first
         code = "bfloat16"
     if code not in TYPES:
         raise TypeError(
@@ -186,6 +186,8 @@ def flattened(value: Any) -> Any:
 
 
 def operand_of(value: Any, role: str) -> Operand:
+    if type(value) is np.ndarray:  # first, since the other tests would slow a small call
+        return of_numpy(value, role)
     if isinstance(value, str | os.PathLike):
         path = os.fsdecode(value)
         if path.lower().endswith(".parquet"):
