@@ -12,7 +12,6 @@ from harness import Bench, Matrix, print_row, product_check
 
 FIELD = (16, 8)  # a row's 128 values, as in SIFT
 ROWS = 2**21  # which makes 1 GiB
-LEAST_ROUNDS = 9
 
 
 def save_fvecs(path: Path, x: Matrix) -> None:
@@ -43,8 +42,7 @@ def save_netcdf(path: Path, x: Matrix) -> None:
 
 
 def reading(bench: Bench) -> None:
-    """A product with one column does little but read. The files take turns, so that a busy moment
-    of the host slows both."""
+    """A product with one column does little but read."""
     rng = np.random.default_rng(0)
     x = rng.random((ROWS, np.prod(FIELD)), np.float32)
     column, cube = rng.random((x.shape[1], 1), np.float32), x.reshape(ROWS, *FIELD)
@@ -70,12 +68,8 @@ def reading(bench: Bench) -> None:
         save(bench.path(name), values)
         np.save(bench.path("x.npy"), x)  # anew, since two copies in the page cache differ in speed
         os.sync()  # or writing it back would compete for the cores
-        times: dict[str, list[tuple[float, float]]] = {name: [], "x.npy": []}
-        for turn in range(max(bench.repeats, LEAST_ROUNDS)):
-            for each in sorted(times, reverse=turn % 2 == 1):
-                times[each].append(seconds(each))
-        ours, npy = np.median(list(times.values()), axis=1)
+        ours, npy = bench.in_turns(seconds, [name, "x.npy"], least_rounds=9)
         print(f"    seconds.read: {ours[1]:.3f}, and {npy[1]:.3f} for the .npy")
         print_row(f"reading 1 GiB of f32, {work}", ours[0], ".npy", npy[0], 1 / 1.2)
-        for each in times:
+        for each in name, "x.npy":
             bench.path(each).unlink()

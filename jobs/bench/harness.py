@@ -8,13 +8,14 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 Matrix = NDArray[Any]
+Case = TypeVar("Case")
 
 # Gives the exact rows of the result that are asked for, and the error that each entry may have.
 Reference = Callable[[Matrix], tuple[Matrix, Matrix]]
@@ -78,6 +79,16 @@ class Bench:
         self.path("out.h5").unlink(missing_ok=True)
         words = [sys.executable, "-c", PEAK, *map(str, command)]
         return int(subprocess.check_output(words, cwd=self.folder)) * 1024 / 1e6
+
+    def in_turns(
+        self, measure: Callable[[Case], Any], cases: Sequence[Case], least_rounds: int = 5
+    ) -> Matrix:
+        """Each case's median. They take turns, so that a busy spell of the host slows all alike."""
+        figures: dict[Case, list[Any]] = {case: [] for case in cases}
+        for turn in range(max(self.repeats, least_rounds)):
+            for case in reversed(cases) if turn % 2 else cases:
+                figures[case].append(measure(case))
+        return np.asarray(np.median(list(figures.values()), axis=1))
 
     def check(self, check: Check) -> None:
         with h5py.File(self.path("out.h5")) as file:

@@ -9,7 +9,6 @@ import h5py
 import numpy as np
 from cohorts import BAND, KINDS, arrays_on, draw_bands, draw_calls, on_host, packed, write_bed
 from harness import Bench, Check, Matrix, demand, print_row, sampled_rows
-from pgen_rows import LEAST_ROUNDS
 
 LEAST = 0.0442
 JOB = f"kinship g.bed --method king --above {LEAST}"
@@ -87,13 +86,10 @@ def compare_inputs(bench: Bench, samples: int, variants: int, backend: str) -> N
     jobs = [
         JOB.replace("g.bed", each) for each in ("g.pgen", write_doubled(bench, samples, variants))
     ]
-    # They take turns, since the time of a start varies by more than they differ.
     once = replace(bench, repeats=1)
-    rounds = [
-        [once.rowblock(job, check, backend).wall for job in (JOB, *jobs)]
-        for _ in range(max(bench.repeats, LEAST_ROUNDS))
-    ]
-    plain, *others = np.median(rounds, axis=0)
+    plain, *others = bench.in_turns(
+        lambda job: once.rowblock(job, check, backend).wall, [JOB, *jobs]
+    )
     for name, ours in zip((".pgen", "half filtered out"), others, strict=True):
         print_row(f"king, {samples}x{variants}, {name}", ours, "a plain .bed", plain, 1 / 1.3)
 

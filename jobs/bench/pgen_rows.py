@@ -9,8 +9,6 @@ import numpy as np
 from cohorts import packed, write_bed
 from harness import Bench, Matrix, demand, print_row, sampled_rows
 
-LEAST_ROUNDS = 5
-
 
 def write_cohort(bench: Bench, samples: int, variants: int) -> None:
     """As on an array: frequencies from 1% to 50%, and 2% missing. Every fourth variant is in LD."""
@@ -31,7 +29,6 @@ def write_cohort(bench: Bench, samples: int, variants: int) -> None:
 
 
 def compare(bench: Bench, samples: int, variants: int, options: str) -> None:
-    """The files take turns, so that a busy moment of the host slows both."""
     if not shutil.which("plink2"):
         print("    plink2 is not installed, so the row for .pgen is left out")
         return
@@ -42,14 +39,14 @@ def compare(bench: Bench, samples: int, variants: int, options: str) -> None:
         results.append(file["V"][sampled_rows(len(file["V"]))])
         demand((np.abs(results[-1] - results[0]) <= 1e-12).all())
 
-    times: dict[str, list[tuple[float, float]]] = {"g.pgen": [], "g.bed": []}
-    for turn in range(max(bench.repeats, LEAST_ROUNDS)):
-        for name in sorted(times, reverse=turn % 2 == 1):
-            job = f"kinship {name} {options} -o out.h5 --report report.json --no-sync --quiet"
-            wall = bench.call([bench.binary, *job.split()])
-            bench.check(check)
-            times[name].append((wall, bench.report()["seconds"]["read"]))
-    pgen, bed = np.median(list(times.values()), axis=1)
+    def seconds(name: str) -> tuple[float, float]:
+        """Of the whole process, and of its reading threads."""
+        job = f"kinship {name} {options} -o out.h5 --report report.json --no-sync --quiet"
+        wall = bench.call([bench.binary, *job.split()])
+        bench.check(check)
+        return wall, bench.report()["seconds"]["read"]
+
+    pgen, bed = bench.in_turns(seconds, ["g.pgen", "g.bed"])
     print(f"    seconds.read: {pgen[1]:.3f}, and {bed[1]:.3f} for the .bed")
     print_row(f"kinship g.pgen {options}, {samples}x{variants}", pgen[0], ".bed", bed[0], 1 / 1.3)
 

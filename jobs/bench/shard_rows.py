@@ -48,9 +48,7 @@ def compare(bench: Bench, backend: str) -> None:
         bench.check(check)
         return figure
 
-    # The three take turns, so that a busy spell of the machine slows them alike.
-    rounds = [[measure(bench.call, count) for count in COUNTS] for _ in range(bench.repeats)]
-    whole, some, many = np.median(rounds, axis=0)
+    whole, some, many = bench.in_turns(lambda count: measure(bench.call, count), COUNTS)
     work = f"--top {TOP} of {QUERIES} rows among f32 {ROWS}x{COLS}"
     print_row(f"{work}, in {COUNTS[1]} shards", some, "one file", whole, 1 / 1.15)
     seconds = many - whole
