@@ -69,7 +69,7 @@ def test_a_deep_sum_is_divided_until_int8_takes_it(cpu, kind):
 
 
 @pytest.mark.parametrize(("kernel", "columns"), [("tree", 64), ("filter", 1000000)])
-def test_a_kernel_that_cannot_run_is_planned_like_the_one_that_will(cpu, kernel, columns):
+def test_a_kernel_that_cannot_run_does_not_inflate_the_prediction(cpu, kernel, columns):
     job = ["pairwise", f"shape:10000x{columns}:f32", "--top", 5, "--card", "h100", "--kernel"]
     assert planned(cpu, *job, kernel) == planned(cpu, *job, "direct")
 
